@@ -1,0 +1,1 @@
+"""Logistic regression that is exact by default, fast, and plain enough to learn from."""

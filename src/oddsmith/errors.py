@@ -1,0 +1,17 @@
+"""The errors and warnings that users can catch."""
+
+
+class InputError(ValueError):
+    """The data or options cannot be used. The message names the cause and the remedy."""
+
+
+class SeparationError(InputError):
+    """Some columns split the classes perfectly, so the unpenalised optimum is infinite."""
+
+
+class DataWarning(UserWarning):
+    """The data needed a decision that the user should know about."""
+
+
+class ConvergenceWarning(UserWarning):
+    """The solver stopped short of the optimum."""

@@ -1,0 +1,392 @@
+"""How each library is called. An entrant sets up, untimed, and returns the function that is timed.
+
+That function returns an answer: `coef` (K, columns), `intercept` (K,), and whatever else its task needs.
+Conversions that a peer needs, such as one-hot columns or column-major order, count as set-up.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from benchmarks import CACHE, problems
+from benchmarks.rows import CV_STRENGTHS, LEARNING_RATE, Row, path_lambdas
+
+Answer = dict[str, Any]
+Timed = Callable[[], Answer]
+ENDLESS = 100_000  # The tolerance, or the clock, stops a peer; its iteration limit never does.
+
+
+@dataclass
+class Job:
+    row: Row
+    X: Any
+    y: Any
+    setting: str
+    tol: float
+    threads: int
+
+    @property
+    def matrix(self) -> Any:
+        return problems.as_matrix(self.X) if "category" in list(getattr(self.X, "dtypes", ())) else self.X
+
+    @property
+    def column_major(self) -> Any:
+        return self.X.tocsc() if sparse.issparse(self.X) else np.asfortranarray(self.X)
+
+
+def answer(model: Any, **extra: Any) -> Answer:
+    passes = getattr(model, "n_passes_", None)
+    return {"coef": model.coef_, "intercept": model.intercept_, "passes": passes, **extra}
+
+
+def stacked(answers: list[Answer]) -> Answer:
+    return {
+        "coef": np.vstack([each["coef"] for each in answers]),
+        "intercept": np.hstack([each["intercept"] for each in answers]),
+    }
+
+
+def fitting(job: Job, fit: Callable[[Any], Any]) -> Timed:
+    """Time `fit(y)`, once per class where the row is one-vs-all."""
+    if job.row.loss == "logistic" and job.y.max() > 1:
+        targets = [(job.y == k).astype(int) for k in np.unique(job.y)]
+        return lambda: stacked([answer(fit(target)) for target in targets])
+    return lambda: answer(fit(job.y))
+
+
+def predicting(job: Job, model: Any) -> Timed:
+    model.fit(job.X[:5000], job.y[:5000])
+    X = job.X[: job.row.size]
+    return lambda: answer(model, passes=None, probability=model.predict_proba(X))
+
+
+def folds() -> Any:
+    from sklearn.model_selection import StratifiedKFold
+
+    return StratifiedKFold(5, shuffle=True, random_state=0)
+
+
+def process(command: list[Any], **variables: str) -> Timed:
+    """Time a whole process that prints its answer as JSON."""
+
+    def run() -> Answer:
+        peak = 0
+        with tempfile.TemporaryFile() as output:
+            child = subprocess.Popen(list(map(str, command)), stdout=output, env=os.environ | variables)
+            try:
+                while child.poll() is None:
+                    peak = max(peak, memory("VmHWM", child.pid))
+                    time.sleep(0.004)
+            finally:
+                child.kill()
+            if child.returncode:
+                raise subprocess.CalledProcessError(child.returncode, child.args)
+            output.seek(0)
+            found = json.load(output)
+        scores = found.get("held_out") or {}
+        return {key: found.get(key) for key in ("coef", "intercept")} | {
+            "log_loss": scores.get("log_loss"),
+            "memory": peak,
+        }
+
+    return run
+
+
+def memory(field: str, pid: int | str = "self") -> int:
+    """Bytes, from Linux's account of the process."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next((int(line.split()[1]) * 1024 for line in lines if line.startswith(field)), 0)
+
+
+@cache
+def on_dask(problem: str) -> Any:
+    """X and y, held by two one-thread workers on loopback."""
+    import dask.array as da
+    from distributed import Client, wait
+
+    client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    X, y = problems.load(problem)
+    rows = -(-len(y) // 2)
+    arrays = client.persist([da.from_array(X, (rows, -1), name=False), da.from_array(y, rows, name=False)])
+    wait(arrays)
+    client.rebalance()
+    return client, *arrays
+
+
+@cache
+def on_spark(problem: str) -> Any:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+    from pyspark.ml.functions import array_to_vector
+    from pyspark.sql import SparkSession
+
+    X, y = problems.load(problem)
+    if not (path := CACHE / "data" / f"{problem}.parquet").exists():
+        rows = pa.FixedSizeListArray.from_arrays(X.ravel(), X.shape[1])
+        pq.write_table(pa.table({"x": rows, "label": y}), path, row_group_size=20_000, use_dictionary=False)
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    options = {"spark.driver.memory": "6g", "spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}
+    session = SparkSession.builder.master("local[2]").config(map=options).getOrCreate()
+    frame = session.read.parquet(str(path)).select(array_to_vector("x").alias("features"), "label").cache()
+    frame.count()
+    return frame
+
+
+def ours(job: Job) -> Timed:
+    row, X, y = job.row, job.X, job.y
+    if row.task in ("file", "tune", "start"):
+        flags = ["--lambda", row.lam] if row.task == "file" else []
+        command = Path(sys.executable).with_name("oddsmith")
+        return process([command, "fit", problems.csv_file(row.problem), *flags, "--json"])
+
+    import oddsmith
+
+    if row.task == "path":
+        lambdas = path_lambdas(X, y)
+        X = job.column_major if sparse.issparse(X) else X
+
+        def path() -> Answer:
+            found = oddsmith.logistic_path(X, y, lambdas=lambdas)
+            return {"coef": found.coefs, "intercept": found.intercepts}
+
+        return path
+    if row.task == "descent":
+        from oddsmith.textbook import gradient_descent
+
+        steps = X, y, np.zeros(X.shape[1]), 0.0, LEARNING_RATE, row.size
+        return lambda: dict(zip(("coef", "intercept"), gradient_descent(*steps, verbose=False), strict=False))
+    if row.task == "cv":
+        tuner = oddsmith.LogisticRegressionCV(Cs=list(CV_STRENGTHS), cv=folds())
+        return lambda: answer(tuner.fit(X, y), C=tuner.C_)
+    if row.task == "predict":
+        return predicting(job, oddsmith.LogisticRegression())
+    if row.task == "summary":
+        plain = oddsmith.LogisticRegression(C=np.inf)
+        return lambda: answer(plain.fit(X, y), se=plain.summary().se)
+    if row.task == "cluster":
+        _, X, y = on_dask(row.problem)
+    if row.loss == "squared":
+        return lambda: answer(oddsmith.Ridge(row.lam).fit(X, y))
+    mode = "ovr" if row.loss == "logistic" and job.y.max() > 1 else "multinomial"
+    model = oddsmith.LogisticRegression(1 / row.lam, multiclass=mode, n_jobs=row.threads)
+    return lambda: answer(model.fit(X, y))
+
+
+def sklearn(job: Job) -> Timed:
+    from sklearn.linear_model import LogisticRegression
+
+    solver, X = job.setting.removesuffix("-dual").removesuffix("-float64"), job.matrix
+    model = LogisticRegression(
+        C=1 / job.row.lam, solver=solver, tol=job.tol, max_iter=ENDLESS, random_state=0
+    )
+    if solver == "liblinear":  # It penalises the intercept, by less as this scale grows.
+        model.set_params(dual=job.setting.endswith("dual"), intercept_scaling=1000)
+    widen = job.setting.endswith("float64")
+    return fitting(job, lambda y: model.fit(X.astype(np.float64) if widen else X, y))
+
+
+def intelex(job: Job) -> Timed:
+    from sklearnex.linear_model import LogisticRegression
+
+    options = {"solver": job.setting, "tol": job.tol, "max_iter": ENDLESS, "n_jobs": job.threads}
+    model, X = LogisticRegression(C=1 / job.row.lam, **options), job.matrix
+    return fitting(job, lambda y: model.fit(X, y))
+
+
+def snapml(job: Job) -> Timed:
+    from snapml import LogisticRegression
+
+    options = {"tol": job.tol, "max_iter": ENDLESS, "n_jobs": job.threads, "dual": job.setting == "dual"}
+    model = LogisticRegression(
+        regularizer=job.row.lam, fit_intercept=True, intercept_scaling=100.0, **options
+    )
+    X = problems.as_matrix(job.X)
+    return fitting(job, lambda y: model.fit(X, y))
+
+
+def glum(job: Job) -> Timed:
+    from glum import GeneralizedLinearRegressor
+
+    options = {"family": "binomial", "solver": job.setting, "gradient_tol": job.tol, "l1_ratio": 0}
+    alpha = job.row.lam / len(job.y)
+    return fitting(job, lambda y: GeneralizedLinearRegressor(alpha=alpha, **options).fit(job.X, y))
+
+
+def sklearn_ridge(job: Job) -> Timed:
+    from sklearn.linear_model import Ridge
+
+    return fitting(job, lambda y: Ridge(job.row.lam, solver=job.setting, tol=job.tol).fit(job.X, y))
+
+
+def intelex_ridge(job: Job) -> Timed:
+    from sklearnex.linear_model import Ridge
+
+    return fitting(job, lambda y: Ridge(job.row.lam, n_jobs=job.threads).fit(job.X, y))
+
+
+def sklearn_predict(job: Job) -> Timed:
+    from sklearn.linear_model import LogisticRegression
+
+    return predicting(job, LogisticRegression())
+
+
+def intelex_predict(job: Job) -> Timed:
+    from sklearnex.linear_model import LogisticRegression
+
+    return predicting(job, LogisticRegression(n_jobs=job.threads))
+
+
+def sklearn_cv(job: Job) -> Timed:
+    from sklearn.linear_model import LogisticRegressionCV
+
+    options = {"solver": job.setting, "tol": job.tol, "scoring": "neg_log_loss"}
+    model = LogisticRegressionCV(Cs=list(CV_STRENGTHS), cv=folds(), **options)
+    return lambda: answer(model.fit(job.X, job.y), C=model.C_)
+
+
+def glum_path(job: Job) -> Timed:
+    from glum import GeneralizedLinearRegressor
+
+    X, alphas = job.column_major, list(path_lambdas(job.X, job.y) / len(job.y))
+    options = {"family": "binomial", "solver": job.setting, "gradient_tol": job.tol, "l1_ratio": 1}
+
+    def run() -> Answer:
+        model = GeneralizedLinearRegressor(alpha=alphas, alpha_search=True, **options).fit(X, job.y)
+        return {"coef": model.coef_path_, "intercept": model.intercept_path_}
+
+    return run
+
+
+def skglm(job: Job) -> Timed:
+    from skglm import SparseLogisticRegression
+
+    X, alphas = job.column_major, path_lambdas(job.X, job.y) / len(job.y)
+
+    def run(alphas: Any = alphas) -> Answer:
+        model = SparseLogisticRegression(warm_start=True, max_iter=200)
+        fits = (model.set_params(alpha=alpha, tol=job.tol * alpha).fit(X, job.y) for alpha in alphas)
+        return stacked([answer(fit) for fit in fits])
+
+    run(alphas[:2])  # Compiles its kernels.
+    return run
+
+
+def adelie(job: Job) -> Timed:
+    import adelie as ad
+
+    X, y, alphas = job.column_major, job.y.astype(float), path_lambdas(job.X, job.y) / len(job.y)
+    options = {"tol": job.tol, "irls_tol": job.tol, "max_iters": 10**9, "n_threads": job.threads}
+    wrap = ad.matrix.sparse if sparse.issparse(X) else ad.matrix.dense
+
+    def run() -> Answer:
+        matrix, family = wrap(X, method=job.setting, n_threads=job.threads), ad.glm.binomial(y)
+        state = ad.grpnet(matrix, family, lmda_path=alphas, early_exit=False, progress_bar=False, **options)
+        return {"coef": state.betas, "intercept": state.intercepts}
+
+    return run
+
+
+def statsmodels(job: Job) -> Timed:
+    from statsmodels.discrete.discrete_model import Logit
+
+    X = np.column_stack([np.ones(len(job.y)), job.X])
+    stop = {"tol": job.tol} if job.setting == "newton" else {"pgtol": job.tol, "factr": 1}
+
+    def run() -> Answer:
+        found = Logit(job.y, X, check_rank=False).fit(method=job.setting, maxiter=ENDLESS, disp=False, **stop)
+        return {"coef": found.params[1:], "intercept": found.params[0], "se": found.bse}
+
+    return run
+
+
+def loop(job: Job) -> Timed:
+    """Gradient descent as a learner first writes it: row by row, with the cost after each step."""
+    X, y, (rows, columns) = job.X, job.y, job.X.shape
+
+    def run() -> Answer:
+        w, b, costs = np.zeros(columns), 0.0, []
+        for _ in range(job.row.size):
+            slope, bias_slope, cost = np.zeros(columns), 0.0, 0.0
+            for i in range(rows):
+                miss = 1 / (1 + np.exp(-(X[i] @ w + b))) - y[i]
+                for j in range(columns):
+                    slope[j] += miss * X[i, j]
+                bias_slope += miss
+            w, b = w - LEARNING_RATE * slope / rows, b - LEARNING_RATE * bias_slope / rows
+            for i in range(rows):
+                p = 1 / (1 + np.exp(-(X[i] @ w + b)))
+                cost -= y[i] * np.log(p) + (1 - y[i]) * np.log(1 - p)
+            costs.append(cost / rows)
+        return {"coef": w, "intercept": b}
+
+    return run
+
+
+def dask_ml(job: Job) -> Timed:
+    from dask_ml.linear_model import LogisticRegression
+
+    _, X, y = on_dask(job.row.problem)
+    model = LogisticRegression(C=1 / job.row.lam, solver=job.setting, tol=job.tol, max_iter=ENDLESS)
+    return lambda: answer(model.fit(X, y))
+
+
+def spark(job: Job) -> Timed:
+    from pyspark.ml.classification import LogisticRegression
+
+    frame, strength = on_spark(job.row.problem), job.row.lam / len(job.y)
+    estimator = LogisticRegression(regParam=strength, standardization=False, tol=job.tol, maxIter=ENDLESS)
+    estimator.fit(frame.sample(0.02, seed=0))  # Warms the JVM.
+
+    def run() -> Answer:
+        model = estimator.fit(frame)
+        return {"coef": model.coefficients.toArray(), "intercept": model.intercept}
+
+    return run
+
+
+def script(job: Job) -> Timed:
+    path = Path(__file__).with_name("scripts") / f"{job.row.task}.py"
+    command = [sys.executable, "-W", "ignore", path, problems.csv_file(job.row.problem), job.setting, job.tol]
+    return process(command, OMP_NUM_THREADS=str(job.threads), OPENBLAS_NUM_THREADS=str(job.threads))
+
+
+@dataclass(frozen=True)
+class Entrant:
+    prepare: Callable[[Job], Timed]
+    packages: tuple[str, ...]  # The first one names the environment, and its version is reported.
+    digits: int | None = 3  # The search for a tolerance starts at 10**-digits. None: there is none to set.
+    threaded: bool = True
+
+
+SKLEARN, INTELEX = ("scikit-learn",), ("scikit-learn-intelex", "pandas")
+ENTRANTS = {
+    "oddsmith": Entrant(ours, ("oddsmith",)),
+    "sklearn": Entrant(sklearn, SKLEARN),
+    "sklearn-ridge": Entrant(sklearn_ridge, SKLEARN),
+    "sklearn-predict": Entrant(sklearn_predict, SKLEARN, None),
+    "sklearn-cv": Entrant(sklearn_cv, SKLEARN),
+    "script": Entrant(script, SKLEARN),
+    "intelex": Entrant(intelex, INTELEX, -1),
+    "intelex-ridge": Entrant(intelex_ridge, INTELEX, None),
+    "intelex-predict": Entrant(intelex_predict, INTELEX, None),
+    "snapml": Entrant(snapml, ("snapml", "pandas")),
+    "glum": Entrant(glum, ("glum",)),
+    "glum-path": Entrant(glum_path, ("glum",), 7),
+    "skglm": Entrant(skglm, ("skglm",), 4),
+    "adelie": Entrant(adelie, ("adelie", "numpy<2"), 12),
+    "statsmodels": Entrant(statsmodels, ("statsmodels",), 2),
+    "loop": Entrant(loop, ("numpy",), None, threaded=False),
+    "dask-ml": Entrant(dask_ml, ("dask-ml", "distributed"), 2, threaded=False),
+    "spark": Entrant(spark, ("pyspark", "pandas", "pyarrow"), 7, threaded=False),
+}

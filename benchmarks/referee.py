@@ -1,0 +1,129 @@
+"""Scores everyone's answers. It shares no code with oddsmith or with any peer.
+
+The objective is Σ loss + λ/2 Σ w², with a free intercept. W is (columns, K) and b is (K,).
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse, special
+from scipy.sparse.linalg import LinearOperator, cg
+
+CERTAINTY = 1e-11
+
+
+class Referee:
+    """`loss` is "logistic" (one-vs-all from three classes up), "multinomial" or "squared"."""
+
+    def __init__(self, X: Any, y: Any, loss: str, lam: float) -> None:
+        self.X, self.loss, self.lam = X.astype(np.float64, copy=False), loss, lam
+        one_column = loss == "squared" or (loss == "logistic" and y.max() == 1)
+        self.Y = (y[:, None] if one_column else y[:, None] == np.unique(y)).astype(np.float64)
+
+    def objective(self, W: Any, b: Any) -> float:
+        Z = self.X @ W + b
+        if self.loss == "squared":
+            losses = (Z - self.Y) ** 2 / 2
+        elif self.loss == "multinomial":
+            losses = special.logsumexp(Z, axis=1) - (Z * self.Y).sum(axis=1)
+        else:
+            losses = np.logaddexp(0, (1 - 2 * self.Y) * Z)
+        return float(losses.sum() + self.lam / 2 * (W**2).sum())
+
+    def optimum(self, W: Any, b: Any) -> float:
+        """A floor under the objective, within CERTAINTY of its minimum. The start only saves time.
+
+        With the intercept minimised out, the objective is λ-strongly convex, so no point is more than
+        |gradient|²/2λ below the present one. At λ = 0 the Newton decrement stands in for that bound.
+        """
+        for _ in range(200):
+            b = self._best_intercept(self.X @ W, b)
+            P, value = self._means(self.X @ W + b), self.objective(W, b)
+            slope = self.X.T @ (P - self.Y) + self.lam * W
+            if self.lam and (excess := (slope**2).sum() / (2 * self.lam)) <= CERTAINTY * value:
+                return float(value - excess)
+            dW, db = self._newton_step(P, slope)
+            if not self.lam and (excess := abs((slope * dW).sum())) <= CERTAINTY * value:
+                return float(value - excess)
+            while self.objective(W - dW, b - db) > value * (1 + 1e-14):
+                dW, db = dW / 2, db / 2
+            W, b = W - dW, b - db
+        raise ArithmeticError("the referee could not certify an optimum")
+
+    def _means(self, Z: Any) -> Any:
+        if self.loss == "squared":
+            return Z
+        return special.softmax(Z, axis=1) if self.loss == "multinomial" else special.expit(Z)
+
+    def _variances(self, P: Any) -> Any:
+        return np.ones_like(P) if self.loss == "squared" else P * (1 - P)
+
+    def _best_intercept(self, Z: Any, b: Any) -> Any:
+        for _ in range(200):
+            P = self._means(Z + b)
+            curvature = np.diag(self._variances(P).sum(axis=0))
+            if self.loss == "multinomial":  # The ones fix the shift that all classes share.
+                curvature = np.diag(P.sum(axis=0)) - P.T @ P + 1
+            step = np.linalg.solve(curvature, (P - self.Y).sum(axis=0))
+            b = b - step / (1 if self.loss == "squared" else max(1, abs(step).max()))
+            if abs(step).max() < 1e-9:
+                return b
+        raise ArithmeticError("the referee could not settle the intercept")
+
+    def _newton_step(self, P: Any, slope: Any) -> tuple[Any, Any]:
+        """Conjugate gradients on centred columns. The last row of the unknown is the intercept."""
+        variances = self._variances(P)
+        weights = variances.mean(axis=1)
+        centre = self.X.T @ weights / weights.sum()
+        solve = self._preconditioner(weights, centre)
+
+        def curve(V: Any) -> Any:
+            Z = self.X @ V[:-1] + (V[-1] - centre @ V[:-1])
+            R = P * (Z - (P * Z).sum(axis=1, keepdims=True)) if self.loss == "multinomial" else variances * Z
+            total = R.sum(axis=0)
+            return np.vstack([self.X.T @ R - np.outer(centre, total) + self.lam * V[:-1], total])
+
+        right = np.vstack([slope, np.zeros(P.shape[1])])
+
+        def flat(fn: Callable[[Any], Any]) -> Any:
+            return LinearOperator(
+                (right.size,) * 2, lambda v: fn(v.reshape(right.shape)).ravel(), dtype=float
+            )
+
+        inverse = flat(lambda V: np.vstack([solve(V[:-1]), V[-1] / weights.sum()]))
+        step = cg(flat(curve), right.ravel(), rtol=1e-2, maxiter=500, M=inverse)[0].reshape(right.shape)
+        return step[:-1], step[-1] - centre @ step[:-1]
+
+    def _preconditioner(self, weights: Any, centre: Any) -> Callable[[Any], Any]:
+        rows, columns = self.X.shape
+        if columns > 1000:
+            return lambda V: V
+        stride = max(1, rows // 15_000)
+        sample = self.X[::stride].toarray() if sparse.issparse(self.X) else self.X[::stride]
+        sample = (sample - centre) * np.sqrt(stride * weights[::stride, None])
+        factor = linalg.cho_factor(sample.T @ sample + self.lam * np.eye(columns))
+        return lambda V: linalg.cho_solve(factor, V)
+
+
+def path_error(X: Any, y: Any, lambdas: Any, W: Any, b: Any) -> float:
+    """The worst breach of the lasso's optimality conditions along a path, as a share of its λ."""
+    residuals = special.expit(X @ W + b) - y[:, None]
+    slope = X.T @ residuals
+    breach = np.where(W == 0, np.maximum(abs(slope) - lambdas, 0), abs(slope + lambdas * np.sign(W)))
+    return float((np.maximum(breach.max(axis=0), abs(residuals.sum(axis=0))) / lambdas).max())
+
+
+def standard_errors(X: Any, W: Any, b: Any) -> Any:
+    """Of a binary model, the intercept first."""
+    p = special.expit(X @ W + b)
+    design = np.column_stack([np.ones(len(X)), X]) * np.sqrt(p * (1 - p))
+    return np.sqrt(np.diag(np.linalg.inv(design.T @ design)))
+
+
+def descend(X: Any, y: Any, rate: float, steps: int) -> Any:
+    """Plain gradient descent from zero, the intercept first."""
+    design, theta = np.column_stack([np.ones(len(X)), X]), np.zeros(X.shape[1] + 1)
+    for _ in range(steps):
+        theta -= rate * design.T @ (special.expit(design @ theta) - y) / len(X)
+    return theta

@@ -73,7 +73,8 @@ class Arena:
             if not (line := answered and worker.stdout.readline()):
                 self._stop(key)
                 return {"failure": "its process died" if answered else f"over {limit:.3g} s"}
-            if "failure" in (reply := json.loads(line)):
+            reply = dict(json.loads(line))
+            if "failure" in reply:
                 if row == "cluster":  # Its tasks would go on running.
                     self._stop(key)
                 return reply

@@ -57,7 +57,7 @@ class Contest:
         entrant = ENTRANTS[peer.partition(":")[0]]
         serial = not entrant.threaded or any(name in peer for name in ("liblinear", "sag"))
         counts = [1] if serial or self.row.threads else sorted({CORES, max(1, CORES // 2), 1}, reverse=True)
-        fixed = entrant.digits is None or self.row.task == "tune"
+        fixed = entrant.digits is None or self.row.task in ("tune", "start")
         digits = 4 if fixed or entrant.digits is None else entrant.digits
         wrong = LOOSEST  # The tightest tolerance known to fall short.
         for threads in counts:
@@ -75,9 +75,11 @@ class Contest:
 
     def race(self, quick: bool) -> dict[str, Any]:
         """Alternate our runs with the best peer's, or with its stored time if `quick`."""
+        numbers(self.row.problem)  # Missing data stops the row here.
         if (best := self.best) is None:
             raise Unavailable("not calibrated" if self.untried else "no peer reached the target")
-        rounds = 3 if quick else min(5, math.ceil(4 / best["seconds"]))
+        # A peer's first run is cold, so it gets a second one, unless it is too long for that to matter.
+        rounds = 3 if quick else 1 if best["seconds"] > 10 else min(5, 2 + int(1.5 / best["seconds"]))
         ours, theirs = [self._run("oddsmith", 0, None, PATIENCE)], [best] if quick else []
         for _ in range(0 if "failure" in ours[0] else rounds):
             if not quick:
@@ -116,7 +118,10 @@ class Contest:
     def _run(self, peer: str, digits: int, threads: int | None, limit: float) -> Trial:
         trial = self.arena.run(self.row.name, peer, 10.0**-digits, threads, limit)
         if "answer" in trial:
-            trial["error"] = self._error(trial.pop("answer"))
+            try:
+                trial["error"] = self._error(trial.pop("answer"))
+            except (KeyError, ValueError, ArithmeticError) as fault:
+                trial["failure"] = f"its answer could not be scored: {fault!r}"
         return trial | {"peer": peer, "digits": digits, "threads": threads}
 
     def _error(self, answer: dict[str, Any]) -> float | None:

@@ -46,10 +46,13 @@ def measure(run: Timed, limit: float, answer_file: str) -> dict[str, Any]:
             times.append(time.perf_counter() - start)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
+        if times[-1] > limit:  # adelie catches the alarm, and returns half a path.
+            raise OutOfTime
         if len(times) == 1:
             added = answer.get("memory", memory("VmHWM") - before)
     arrays = {key: value.toarray() if sparse.issparse(value) else value for key, value in answer.items()}
-    np.savez(answer_file, **{key: np.asarray(x, float) for key, x in arrays.items() if x is not None})
+    arrays = {key: np.asarray(value, float) for key, value in arrays.items() if value is not None}
+    np.savez(answer_file, **arrays)
     return {
         "seconds": min(times),
         "memory": added,

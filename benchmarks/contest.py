@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import sys
 import time
 from functools import lru_cache
 from typing import Any
@@ -111,6 +112,8 @@ class Contest:
             if not self.best and self.is_right(trial) and trial["seconds"] < 3:  # A cold run sets a soft bar.
                 again = self._run(peer, digits, threads, limit)
                 trial["seconds"] = min(trial["seconds"], again.get("seconds", math.inf))
+            if not trial.get("failure", "over").startswith("over"):  # Broken, not just slow.
+                print(f"{self.row.name}: {key} failed: {trial['failure']}", file=sys.stderr)
             self.state["trials"][key] = trial
             self._save()
         return dict(self.state["trials"][key])

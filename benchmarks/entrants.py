@@ -14,6 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -208,11 +209,16 @@ def snapml(job: Job) -> Timed:
     from snapml import LogisticRegression
 
     options = {"tol": job.tol, "max_iter": ENDLESS, "n_jobs": job.threads, "dual": job.setting == "dual"}
-    model = LogisticRegression(
-        regularizer=job.row.lam, fit_intercept=True, intercept_scaling=100.0, **options
-    )
-    X = problems.as_matrix(job.X)
-    return fitting(job, lambda y: model.fit(X, y))
+    model, X = LogisticRegression(regularizer=job.row.lam, **options), problems.as_matrix(job.X)
+    # Its own intercept came back as 0. A large constant column makes one that is barely penalised.
+    constant = np.full((X.shape[0], 1), 30.0)
+    X = sparse.hstack([X, constant], format="csr") if sparse.issparse(X) else np.hstack([X, constant])
+
+    def fit(y: Any) -> Any:
+        coef = model.fit(X, y).coef_.ravel()
+        return SimpleNamespace(coef_=coef[:-1], intercept_=coef[-1] * constant[0])
+
+    return fitting(job, fit)
 
 
 def glum(job: Job) -> Timed:
@@ -369,7 +375,7 @@ class Entrant:
     threaded: bool = True
 
 
-SKLEARN, INTELEX = ("scikit-learn",), ("scikit-learn-intelex", "pandas")
+SKLEARN, INTELEX = ("scikit-learn",), ("scikit-learn-intelex", "pandas", "pyarrow")
 ENTRANTS = {
     "oddsmith": Entrant(ours, ("oddsmith",)),
     "sklearn": Entrant(sklearn, SKLEARN),
@@ -380,7 +386,7 @@ ENTRANTS = {
     "intelex": Entrant(intelex, INTELEX, -1),
     "intelex-ridge": Entrant(intelex_ridge, INTELEX, None),
     "intelex-predict": Entrant(intelex_predict, INTELEX, None),
-    "snapml": Entrant(snapml, ("snapml", "pandas")),
+    "snapml": Entrant(snapml, ("snapml", "pandas", "pyarrow")),
     "glum": Entrant(glum, ("glum",)),
     "glum-path": Entrant(glum_path, ("glum",), 7),
     "skglm": Entrant(skglm, ("skglm",), 4),

@@ -1,0 +1,53 @@
+"""Column names and cell values in messages."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+
+from oddsmith.errors import InputError
+
+# Control characters, line separators, lone surrogates and the marks that reverse the direction of text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uid|uuid)$|^id[\W_])|[a-z](Id|ID)$")
+_ID_NAME = re.compile(
+    r"(?i)[\W_]*(unnamed\W*_?\d*|index(_level_\d)?|idx|key|no|nr|obs|#|"
+    r"(row|record|case|serial|customer|account|order|patient|passenger|user)[\W_]?(id|no|nr|num|number)|"
+    r"row(names?|s)?|serial)[\W_]*"
+)
+
+
+def printable(text: object) -> str:
+    """The text with every control character written as an escape, so that a terminal only shows it."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def quoted(text: object) -> str:
+    shown = str(text)
+    return f"'{printable(shown if len(shown) <= 80 else shown[:77] + '...')}'"
+
+
+def listed(texts: Iterable[object], limit: int = 6) -> str:
+    texts = list(texts)
+    rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(map(quoted, texts[:limit])) + rest
+
+
+def unnamed(position: int) -> str:
+    """The name of a column whose header cell is blank."""
+    return f"unnamed_{position + 1}"
+
+
+def looks_like_id(name: str) -> bool:
+    return bool(_ID_WORD.search(name) or _ID_NAME.fullmatch(name))
+
+
+def require_columns(wanted: Iterable[str], present: Sequence[str], file: str) -> None:
+    """Refuse a name that the file lacks, and suggest the nearest."""
+    known = set(present)
+    absent = [name for name in dict.fromkeys(wanted) if name not in known]
+    if not absent:
+        return
+    lowered = {name.lower(): name for name in present}
+    nearest = difflib.get_close_matches(absent[0].lower(), lowered, n=1)
+    hint = f"Did you mean {quoted(lowered[nearest[0]])}?" if nearest else f"It has {listed(present, 12)}."
+    raise InputError(f"{file} has no column {listed(absent)}. {hint}")

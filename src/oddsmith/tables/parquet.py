@@ -1,0 +1,86 @@
+"""Parquet, a slice of rows at a time. Its columns already have types."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from oddsmith.errors import InputError
+from oddsmith.tables.batch import Batch, Span, spellings
+from oddsmith.tables.names import printable, quoted
+from oddsmith.tables.options import Request
+from oddsmith.tables.sources import Source
+
+
+class ParquetFile:
+    separator: str | None = None
+    has_header = True
+    padding: frozenset[str] = frozenset()
+
+    def __init__(self, source: Source, request: Request) -> None:
+        self.source, self.request = source, request
+        self.notes: list[str] = []
+        with self._reading():
+            self._scan = pl.scan_parquet(source.path_or_bytes(), glob=False, hive_partitioning=False)
+            self._stored_names = self._scan.collect_schema().names()
+            self.height: int = self._scan.select(pl.len()).collect().item()
+        self.names = list(self._stored_names)
+
+    def batches(self, wanted: set[str]) -> Iterator[Batch]:
+        pairs = [(at, name) for at, name in enumerate(self.names) if name in wanted]
+        scan = self._scan.select(pl.nth(at).alias(name) for at, name in pairs)
+        step = self._rows_per_batch(scan)
+        for start in range(0, self.height, step):
+            with self._reading():
+                frame = scan.slice(start, step).collect()
+            yield self._batch(frame, start)
+
+    def _rows_per_batch(self, scan: pl.LazyFrame) -> int:
+        with self._reading():
+            sample = scan.head(100).collect()
+        row_bytes = 8 * sample.width + sample.select(pl.selectors.string()).estimated_size() / 100
+        return max(1, int(2 * self.request.batch_bytes / max(row_bytes, 8)))
+
+    def _batch(self, frame: pl.DataFrame, start: int) -> Batch:
+        types, verbatim = self.request.types, self.request.verbatim
+        declared = set(self.request.options.categorical) | self.request.spelled
+        declared.update(name for name, known in (types or {}).items() if known.kind == "text")
+        text = spellings()
+        columns = [
+            self._plain(column, column.name in declared, text)
+            for column in frame.get_columns()
+            if types is None or column.name in types
+        ]
+        batch = Batch.of(pl.DataFrame(columns), Span(self.source.name, start, frame.height))
+        batch.stored = {name: frame[name] for name in verbatim}
+        return batch
+
+    def _plain(self, column: pl.Series, as_text: bool, text: pl.Categorical) -> pl.Series:
+        """As numbers, booleans, times or text."""
+        dtype = column.dtype
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+            raise InputError(
+                f"{self.source.name}: column {quoted(column.name)} holds {dtype.base_type()} values, which "
+                "cannot be features. Leave it out with --drop."
+            )
+        if dtype == pl.Null:
+            return column.cast(pl.Float64)
+        if as_text and dtype.is_float():
+            # Whole numbers become floats when a column has gaps, and are still the same levels.
+            return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0").cast(text)
+        if dtype == pl.Duration:
+            column = column.dt.total_microseconds() / 86_400e6
+        if as_text or dtype in (pl.String, pl.Categorical, pl.Enum):
+            return column.cast(pl.String).cast(text)
+        return column.cast(pl.Float64) if dtype.is_decimal() or dtype.is_float() else column
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            self.source.check_unchanged()
+            reason = printable(str(error).partition("\n")[0][:120])
+            raise InputError(
+                f"{self.source.name} is a truncated or damaged Parquet file ({reason}). Write it again."
+            ) from error

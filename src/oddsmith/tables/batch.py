@@ -44,16 +44,18 @@ class Batch:
     @classmethod
     def of(cls, frame: pl.DataFrame, span: Span) -> "Batch":
         """From a frame whose text columns share one `spellings()` type."""
-        parsed, codes = {}, {}
+        parsed: dict[str, pl.Series] = {}
+        codes: dict[str, Codes] = {}
         words = pl.Series(dtype=pl.String)
+        # The series lose their names, since Polars takes one such as ^a$ for a pattern.
         for column in frame.get_columns():
             dtype = column.dtype
             if not isinstance(dtype, pl.Categorical):
-                parsed[column.name] = column
+                parsed[column.name] = column.alias("")
                 continue
             if not codes:
                 words = dtype.categories.to_series()
-            numbers = column.to_physical()
+            numbers = column.alias("").to_physical()
             codes[column.name] = (
                 numbers.fill_null(len(words)) if numbers.has_nulls() else numbers
             ).to_numpy()
@@ -81,8 +83,7 @@ def spellings() -> pl.Categorical:
 def count_codes(codes: Codes, size: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The codes that occur, and how often."""
     if size > 8 * len(codes):
-        used, counts = np.unique(codes, return_counts=True)
-        return used.astype(np.intp), counts
+        return np.unique(codes.astype(np.intp), return_counts=True)
     counts = np.bincount(codes, minlength=size)
     used = np.flatnonzero(counts)
     return used, counts[used]

@@ -80,7 +80,7 @@ class Converter:
                 readings[known] = _read(batch.words, known)
             column = self._spelled(batch, name, readings[known])
         dtype = pl.Boolean if known.kind == "boolean" else pl.Int64 if name in self.whole else pl.Float64
-        return column if column.dtype == dtype else column.cast(dtype)
+        return (column if column.dtype == dtype else column.cast(dtype)).alias(name)
 
     def _spelled(self, batch: Batch, name: str, reading: Reading) -> pl.Series:
         (values, unreadable, ambiguous), codes, kind = reading, batch.codes[name], self.types[name].kind
@@ -91,7 +91,7 @@ class Converter:
             if ambiguous[code]:
                 raise ambiguous_cell(*cell, kind)
             raise bad_cell(*cell, "infinite" if np.isinf(values[code]) else kind, self.training)
-        return pl.Series(name, values[codes], nan_to_null=True)
+        return pl.Series(values[codes], nan_to_null=True)
 
     def _parsed(self, batch: Batch, name: str, known: ColumnType) -> pl.Series:
         column = batch.parsed[name]
@@ -100,7 +100,7 @@ class Converter:
             fault = column.is_not_null()
         elif is_time:
             return _days(column)
-        elif column.dtype.is_float() and not np.isfinite(column.sum()):
+        elif column.dtype.is_float() and not np.isfinite(float(column.sum())):
             column = column.fill_nan(None)
             fault, kind = column.is_infinite(), "infinite"
         elif known.kind == "boolean" and column.dtype != pl.Boolean:

@@ -250,7 +250,7 @@ class _Judge:
             votes: Counter[str] = Counter()
             for typed, trimmed in group:
                 votes[trimmed] += spellings[typed]
-            level = min(votes, key=lambda spelling: (-votes[spelling], spelling))  # noqa: B023
+            level = min(votes, key=lambda spelling: (-votes[spelling], spelling))
             levels[level] = votes.total()
             merges.append(f"{listed(sorted(t for t, _ in group if t != level), 3)} into {quoted(level)}")
         if merges:
@@ -262,7 +262,7 @@ class _Judge:
         levels = [level for level in levels if level.lower() in MARKERS]
         if levels and name == self.heading.target:
             raise InputError(
-                f"{self.heading.file}: the target {quoted(name)} holds {listed(levels)}, which may be a class "
+                f"{self.heading.file}: the target {quoted(name)} holds {listed(levels)}, a class "
                 f"or a missing label. Pass --na {quoted(levels[0])} if it is missing, or --na '' if a class."
             )
         if levels:

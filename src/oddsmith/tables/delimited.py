@@ -96,7 +96,7 @@ class DelimitedFile:
         if has_quotes or len(self.names) == 1:
             line_count = block.count(b"\n") + (not block.endswith(b"\n"))
         # Polars pads short and blank lines with nulls, so they can only hide where the last cell is blank.
-        suspects = _blank_cells(frame[self.names[-1]])
+        suspects = _blank_cells(frame.to_series(-1).alias(""))
         if line_count == frame.height and not suspects.size:
             return frame, None, line_count
         return self._check_rows(block, frame, suspects, line_count)

@@ -143,8 +143,8 @@ def gather(source: Source, request: Request, keep: Callable[[Batch], None] | Non
 
 def observe(evidence: Evidence, batch: Batch, request: Request) -> None:
     evidence.rows += batch.span.height
-    for name, column in batch.parsed.items():
-        _observe_parsed(evidence.columns[name], column, batch.span)
+    for name, parsed in batch.parsed.items():
+        _observe_parsed(evidence.columns[name], parsed, batch.span)
     if not batch.codes:
         return
     used, declared = set(evidence.heading.used), request.spelled.union(request.options.categorical)
@@ -211,7 +211,7 @@ def _observe_parsed(column: ColumnEvidence, values: pl.Series, span: Span) -> No
     cell = Cell.NUMBER if dtype.is_numeric() else Cell.BOOLEAN if dtype == pl.Boolean else Cell.DATE
     if dtype.is_float():
         # One sum shows whether there is any NaN or infinity to look for.
-        if not np.isfinite(values.sum()):
+        if not np.isfinite(float(values.sum())):
             missing += _observe_not_finite(column, values, span)
         if not column.fractional[0] and _is_fractional(values.to_numpy()).any():
             column.fractional = (True, True)

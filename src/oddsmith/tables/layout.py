@@ -7,11 +7,15 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from oddsmith.errors import InputError
 from oddsmith.tables.cells import MARKERS, PLACEHOLDERS
 from oddsmith.tables.names import quoted, unnamed
 from oddsmith.tables.options import Request
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 # In order of preference: commas also occur inside the numbers of files that use the others.
 SEPARATORS = "\t;|,"
@@ -44,7 +48,7 @@ class _Row:
         return not any(map(_VALUE.fullmatch, self.cells))
 
 
-def records(text: str, separator: str) -> "csv._reader":
+def records(text: str, separator: str) -> "Reader":
     """The forgiving parser: it accepts spaces around quotes, and quotes inside a cell."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if separator == " ":
@@ -230,9 +234,9 @@ def _positional_names(body: list[_Row], file: str, request: Request) -> list[str
     padded = width > (trained or 1) and not any(row.cells[-1] for row in body)
     count = width - padded
     if request.types is None:
-        names = _x_names(count - 1) + ["y"]
+        names = [*_x_names(count - 1), "y"]
     elif trained is None:
-        names = _x_names(count - 1) + ["y" if "y" in request.named else f"x{count}"]
+        names = [*_x_names(count - 1), "y" if "y" in request.named else f"x{count}"]
     elif count in (trained, trained - 1):
         absent = None if count == trained else request.target or "y"
         names = [name for name in [*_x_names(trained - 1), "y"] if name != absent][:count]

@@ -10,7 +10,7 @@ from oddsmith.tables.sources import Source
 
 
 def sheet_as_csv(source: Source, sheet: str | None) -> tuple[Source, list[str]]:
-    """The sheet, with a line for each of its rows, and a note if there was a choice of sheets."""
+    """The sheet, with a line for each row of its used range, and a note if there was a choice of sheets."""
     import fastexcel
 
     try:
@@ -18,8 +18,7 @@ def sheet_as_csv(source: Source, sheet: str | None) -> tuple[Source, list[str]]:
             book = fastexcel.read_excel(stream.read())
         name = _choose(book.sheet_names, sheet, source.name)
         text, numbers = (
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-            for dtype in ("string", "float")
+            book.load_sheet(name, header_row=None, dtypes=dtype).to_polars() for dtype in ("string", "float")
         )
     except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
         raise InputError(

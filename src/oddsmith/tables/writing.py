@@ -1,5 +1,6 @@
 """Frames to CSV or Parquet, one at a time."""
 
+import gzip
 import os
 import sys
 import tempfile
@@ -39,14 +40,12 @@ def frame_writer(path: PathLike | None) -> Iterator[Write]:
         if last in (".parquet", ".pq"):
             yield from _parquet_writer(draft)
             return
-        import gzip
-
         with gzip.open(draft, "wb", 6) if last == ".gz" else draft.open("wb") as sink:
             yield _csv_writer(sink, "\t" if ".tsv" in suffixes else ",", False)  # type: ignore[arg-type]
 
 
 def refuse_overwriting(outputs: PathLike | Iterable[PathLike | None] | None, inputs: Iterable[Input]) -> None:
-    """Refuse an output that is one of the inputs, or another output, under any name. Inputs may be patterns."""
+    """Refuse an output that an input or pattern names, or another output, even through a link."""
     given = [outputs] if outputs is None or isinstance(outputs, str | os.PathLike) else outputs
     read = [path for item in inputs for path in ([item.path] if isinstance(item, Source) else expand(item))]
     read = ["/dev/stdin" if path == "-" else path for path in read]
@@ -83,14 +82,14 @@ def _csv_writer(sink: IO[bytes], separator: str, is_terminal: bool) -> Write:
 
 def _inert(column: pl.Series, is_terminal: bool) -> pl.Series:
     """Text that stays text: a leading apostrophe stops a spreadsheet from running it."""
-    text = column.cast(pl.String)
+    text = column.alias("").cast(pl.String)
     distinct = text.unique().drop_nulls()
     formulas = distinct.filter(distinct.str.contains(_FORMULA) & ~distinct.str.contains(_NUMBER))
     if len(formulas):
         text = text.replace(formulas, "'" + formulas)
     if is_terminal and text.str.contains(_CONTROL).any():
         text = pl.Series(text.name, [cell and printable(cell) for cell in text], pl.String)
-    return text
+    return text.alias(column.name)
 
 
 def _parquet_writer(draft: Path) -> Iterator[Write]:

@@ -11,6 +11,8 @@ from oddsmith.tables.names import printable, quoted
 from oddsmith.tables.options import Request
 from oddsmith.tables.sources import Source
 
+_MOST_READS = 20
+
 
 class ParquetFile:
     separator: str | None = None
@@ -22,24 +24,28 @@ class ParquetFile:
         self.notes: list[str] = []
         with self._reading():
             self._scan = pl.scan_parquet(source.path_or_bytes(), glob=False, hive_partitioning=False)
-            self._stored_names = self._scan.collect_schema().names()
+            self.names = self._scan.collect_schema().names()
             self.height: int = self._scan.select(pl.len()).collect().item()
-        self.names = list(self._stored_names)
 
     def batches(self, wanted: set[str]) -> Iterator[Batch]:
-        pairs = [(at, name) for at, name in enumerate(self.names) if name in wanted]
-        scan = self._scan.select(pl.nth(at).alias(name) for at, name in pairs)
-        step = self._rows_per_batch(scan)
+        positions = [at for at, name in enumerate(self.names) if name in wanted]
+        sample = self._slice(positions, 0, 100)
+        text_bytes = sum(c.estimated_size() for c in sample.get_columns() if c.dtype == pl.String)
+        step = max(1, int(2 * self.request.batch_bytes / max(8 * sample.width + text_bytes / 100, 8)))
         for start in range(0, self.height, step):
-            with self._reading():
-                frame = scan.slice(start, step).collect()
-            yield self._batch(frame, start)
+            yield self._batch(self._slice(positions, start, step), start)
 
-    def _rows_per_batch(self, scan: pl.LazyFrame) -> int:
+    def _slice(self, positions: list[int], start: int, height: int) -> pl.DataFrame:
+        # Polars maps all of a row group's column to read any of it, and a group can be the whole file.
+        at_once = max(1, len(positions) // _MOST_READS)
+        if 8 * self.height * len(positions) <= 16 * self.request.batch_bytes:
+            at_once = max(len(positions), 1)
+        columns: list[pl.Series] = []
         with self._reading():
-            sample = scan.head(100).collect()
-        row_bytes = 8 * sample.width + sample.select(pl.selectors.string()).estimated_size() / 100
-        return max(1, int(2 * self.request.batch_bytes / max(row_bytes, 8)))
+            for first in range(0, len(positions), at_once):
+                chosen = self._scan.select(pl.nth(positions[first : first + at_once]))
+                columns += chosen.slice(start, height).collect().get_columns()
+        return pl.DataFrame([c.alias(self.names[at]) for at, c in zip(positions, columns, strict=True)])
 
     def _batch(self, frame: pl.DataFrame, start: int) -> Batch:
         types, verbatim = self.request.types, self.request.verbatim

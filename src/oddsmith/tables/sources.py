@@ -49,9 +49,10 @@ class Source:
     @contextmanager
     def open_utf8(self, options: ReadOptions) -> Iterator["IO[bytes] | _Recoded"]:
         """The text as UTF-8, in lines that end with a line feed."""
+        is_ready = options.is_utf8 and (b"\n" in self.start or b"\r" not in self.start)
         try:
             with self.open() as stream:
-                if options.is_utf8 and (b"\n" in self.start or b"\r" not in self.start):
+                if is_ready:
                     yield stream
                     return
                 text = io.TextIOWrapper(stream, options.encoding or "utf-8")

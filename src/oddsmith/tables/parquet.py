@@ -1,7 +1,9 @@
 """Parquet, a slice of rows at a time. Its columns already have types."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 import polars as pl
 
@@ -12,6 +14,7 @@ from oddsmith.tables.options import Request
 from oddsmith.tables.sources import Source
 
 _MOST_READS = 20
+_FOOTER_BYTES_PER_CHUNK = 200  # on the high side, so that row groups are taken for large ones
 
 
 class ParquetFile:
@@ -27,6 +30,15 @@ class ParquetFile:
             self.names = self._scan.collect_schema().names()
             self.height: int = self._scan.select(pl.len()).collect().item()
 
+    @cached_property
+    def has_huge_groups(self) -> bool:
+        """Polars does not tell the number of row groups, but the footer grows with it."""
+        with self.source.open() as stream:
+            stream.seek(-8, os.SEEK_END)
+            footer_bytes = int.from_bytes(stream.read(4), "little")
+        groups = max(1, footer_bytes // (_FOOTER_BYTES_PER_CHUNK * max(len(self.names), 1)))
+        return 8 * self.height * len(self.names) / groups > 16 * self.request.batch_bytes
+
     def batches(self, wanted: set[str]) -> Iterator[Batch]:
         positions = [at for at, name in enumerate(self.names) if name in wanted]
         sample = self._slice(positions, 0, 100)
@@ -37,9 +49,7 @@ class ParquetFile:
 
     def _slice(self, positions: list[int], start: int, height: int) -> pl.DataFrame:
         # Polars maps all of a row group's column to read any of it, and a group can be the whole file.
-        at_once = max(1, len(positions) // _MOST_READS)
-        if 8 * self.height * len(positions) <= 16 * self.request.batch_bytes:
-            at_once = max(len(positions), 1)
+        at_once = max(1, len(positions) // (_MOST_READS if self.has_huge_groups else 1))
         columns: list[pl.Series] = []
         with self._reading():
             for first in range(0, len(positions), at_once):

@@ -52,6 +52,9 @@ class Spool:
         except OSError as error:
             raise scratch_error(error) from error
 
+    def __contains__(self, file: str) -> bool:
+        return file in self._starts
+
     def batches(self, file: str) -> Iterator[Batch]:
         for start in self._starts.get(file, ()):
             assert self._file is not None
@@ -111,12 +114,16 @@ class Parts:
         converter = Converter.of(self.schema)
         for source in self.sources:
             source.check_unchanged()
-            if source.format == "parquet":
+            if source.name not in self._spool:
                 batches = TableFile(source, self.request).batches(list(columns or ()))
             else:
                 batches = self._spool.batches(source.name)
             for batch in batches:
                 yield piece_of(batch, converter, self.request, self.schema, columns)
+
+
+def _is_slow_to_read(source: Source, request: Request) -> bool:
+    return source.format != "parquet" or ParquetFile(source, request).has_huge_groups
 
 
 def batch_bytes(memory_bytes: int | None) -> int:
@@ -144,10 +151,8 @@ def open_parts(
     with closing(Spool()) as spool:
 
         def gather_all(job: Request) -> Iterator[Evidence]:
-            spooled = set()
             for source in sources:
-                is_needed = source.format != "parquet" and source.name not in spooled
-                spooled.add(source.name)
+                is_needed = source.name not in spool and _is_slow_to_read(source, job)
                 yield gather(source, job, spool.append if is_needed else None)
 
         if types is None:

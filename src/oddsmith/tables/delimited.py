@@ -71,7 +71,7 @@ class DelimitedFile:
             while block:
                 size = self.request.batch_bytes
                 following = _finish_row(stream.read(size), stream.readline)
-                if not following.strip():
+                if not following or following.isspace():
                     self._refuse_totals(block)
                 yield block
                 block = following

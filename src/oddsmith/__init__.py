@@ -1,1 +1,49 @@
 """Logistic regression that is exact by default, fast, and plain enough to learn from."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from oddsmith.errors import ConvergenceWarning, DataWarning, InputError, SeparationError
+
+if TYPE_CHECKING:
+    from oddsmith.estimators.linear import Ridge
+    from oddsmith.estimators.loading import load
+    from oddsmith.estimators.logistic import LogisticRegression
+
+__version__ = "0.1.0"
+
+# scikit-learn takes a second to import, so each name waits until it is used.
+_HOMES = {
+    "LogisticRegression": "estimators.logistic",
+    "Ridge": "estimators.linear",
+    "Lasso": "estimators.lasso",
+    "ElasticNet": "estimators.lasso",
+    "LogisticRegressionCV": "estimators.tuned",
+    "RidgeCV": "estimators.tuned",
+    "logistic_path": "estimators.path",
+    "fit_files": "estimators.files",
+    "load": "estimators.loading",
+}
+
+__all__ = [
+    "ConvergenceWarning",
+    "DataWarning",
+    "InputError",
+    "LogisticRegression",
+    "Ridge",
+    "SeparationError",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("plots", "textbook"):
+        return import_module(f"oddsmith.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'oddsmith' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"oddsmith.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,131 @@
+"""Rows stored in full, in the user's own array."""
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks.block import Block
+
+# BLAS multiplies products of up to about this many operations without repacking their operands.
+_UNPACKED_PRODUCT = 900_000
+# NumPy's matmul keeps the interpreter lock unless its result has more entries than this.
+_UNLOCKED_RESULT = 500
+
+
+class DenseBlock(Block):
+    """An array of any number type and layout. It is converted and shifted only tile by tile."""
+
+    def __init__(self, source: Array, shift: Array | None = None, dtype: type = np.float64) -> None:
+        self.source = source
+        self.shift = shift
+        self.dtype = dtype
+        self.n_rows = source.shape[0]
+        self.n_terms = self.dense_terms = source.shape[1]
+        self._values: Array | None = None
+
+    def _with(self, source: Array, shift: Array | None) -> "DenseBlock":
+        return DenseBlock(source, shift, self.dtype)
+
+    def _unshifted(self) -> Array:
+        return self.source
+
+    def dense(self) -> Array:
+        if self._values is None:
+            values = self._unshifted()
+            if self.shift is not None:
+                values = np.subtract(values, self.shift, dtype=self.dtype)
+            elif values.dtype != self.dtype or not _suits_blas(values):
+                values = values.astype(self.dtype)
+            self._values = values
+        return self._values
+
+    @property
+    def entries_per_row(self) -> float:
+        return self.n_terms
+
+    def times(self, coefficients: Array) -> Array:
+        values = self.dense()
+        across = coefficients.astype(self.dtype, copy=False).T
+        slabs = self._slab_count(len(across))
+        if slabs == 1 or len(across) == 1:
+            return _product(across, values.T).T
+        scores = np.empty((len(across), self.n_rows), self.dtype)
+        stacked, whole = _stack(values, slabs)
+        into = scores[:, :whole].reshape(len(across), slabs, -1).swapaxes(0, 1)
+        np.matmul(np.ascontiguousarray(across), stacked.swapaxes(1, 2), out=into)
+        scores[:, whole:] = across @ values[whole:].T
+        return scores.T
+
+    def t_times(self, residuals: Array) -> Array:
+        values = self.dense()
+        across = residuals.astype(self.dtype, copy=False).T
+        slabs = self._slab_count(len(across))
+        if slabs == 1:
+            return _product(across, values).T
+        stacked, whole = _stack(values, slabs)
+        sums = np.matmul(across[:, :whole].reshape(len(across), slabs, -1).swapaxes(0, 1), stacked)
+        total: Array = sums.sum(axis=0) + across[:, whole:] @ values[whole:]
+        return total.T
+
+    def _slab_count(self, width: int) -> int:
+        """Into how many runs of rows to cut a product, so that it is quick and frees other threads."""
+        if self.n_rows < 256 or not self.n_terms:
+            return 1
+        if width > 1:
+            slabs = -(-self.n_rows * self.n_terms * width // _UNPACKED_PRODUCT)
+            return slabs if self.n_rows >= 64 * slabs else 1
+        if self.dense().flags.forc:
+            return 1
+        return min(_UNLOCKED_RESULT // self.n_terms + 1, self.n_rows // 64)
+
+    def gram(self, weights: Array) -> Array:
+        scaled = self.dense() * np.sqrt(weights, dtype=self.dtype)[:, None]
+        product: Array = np.dot(scaled.T, scaled)
+        return product
+
+    def quadratic_forms(self, matrix: Array) -> Array:
+        values = self.dense()
+        forms: Array = np.einsum("ij,ij->i", values @ matrix, values)
+        return forms
+
+    def rows(self, start: int, stop: int) -> "DenseBlock":
+        return self._with(self.source[start:stop], self.shift)
+
+    def take(self, rows: Array) -> "DenseBlock":
+        # `take` is the quicker gather, but would first copy a source that is not row-major.
+        chosen = self.source.take(rows, axis=0) if self.source.flags.c_contiguous else self.source[rows]
+        return self._with(chosen, self.shift)
+
+    def columns(self, terms: Array) -> "DenseBlock":
+        shift = None if self.shift is None else self.shift[terms]
+        return DenseBlock(self._unshifted()[:, terms], shift, self.dtype)
+
+    def shifted(self, shift: Array) -> "DenseBlock":
+        if not shift.any():
+            return self._with(self.source, self.shift)
+        return self._with(self.source, shift if self.shift is None else self.shift + shift)
+
+    def squared(self) -> "DenseBlock":
+        return DenseBlock(np.square(self.dense()), dtype=self.dtype)
+
+    def single(self) -> "DenseBlock":
+        values = self._unshifted()
+        if self.shift is not None:
+            # The subtraction comes before the rounding, or it would cancel the digits that are left.
+            values = np.subtract(values, self.shift, out=np.empty_like(values, np.float32))
+        return DenseBlock(values.astype(np.float32, copy=False), dtype=np.float32)
+
+
+def _suits_blas(values: Array) -> bool:
+    return values.flags.aligned and (values.flags.forc or min(values.strides) == values.itemsize)
+
+
+def _product(left: Array, right: Array) -> Array:
+    # `dot` always frees the interpreter lock, but copies a view that skips over memory.
+    product: Array = np.dot(left, right) if right.flags.forc else left @ right
+    return product
+
+
+def _stack(values: Array, slabs: int) -> tuple[Array, int]:
+    """A view of the leading rows as equal slabs, and how many rows that covers."""
+    whole = len(values) // slabs * slabs
+    return values[:whole].reshape(slabs, -1, values.shape[1]), whole

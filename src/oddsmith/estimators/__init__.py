@@ -1,0 +1,1 @@
+"""The scikit-learn estimators. Nothing else in the package imports scikit-learn."""

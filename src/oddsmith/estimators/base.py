@@ -1,0 +1,168 @@
+"""What every estimator shares: a fitted model behind scikit-learn's attributes."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import sklearn.exceptions
+from sklearn.base import BaseEstimator
+
+from oddsmith import errors
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.estimators.elsewhere import apply_elsewhere, source_elsewhere
+from oddsmith.estimators.inference import InferenceMixin
+from oddsmith.features.inputs import as_inputs
+from oddsmith.fitting import Chunk, MemorySource, Options, Source, fit
+from oddsmith.fitting.options import SOLVERS, require_number
+from oddsmith.fitting.source import per_row_numbers
+from oddsmith.model import Model
+from oddsmith.notes import Note
+
+_SCIKIT_LEARN_SOLVERS = (
+    "liblinear",
+    "newton-cg",
+    "newton-cholesky",
+    "sag",
+    "saga",
+    "svd",
+    "cholesky",
+    "lsqr",
+    "sparse_cg",
+)
+
+
+class ConvergenceWarning(errors.ConvergenceWarning, sklearn.exceptions.ConvergenceWarning):  # type: ignore[misc]
+    """Caught by a filter for either package's warning."""
+
+
+def warn(notes: Iterable[Note], stacklevel: int = 4) -> None:
+    for note in notes:
+        if note.kind != "decision":
+            category = ConvergenceWarning if note.kind == "convergence" else errors.DataWarning
+            warnings.warn(note.text, category, stacklevel=stacklevel)
+
+
+class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
+    model_: Model
+    coef_: Array
+    intercept_: Any
+
+    def _options(self) -> Options:
+        raise NotImplementedError
+
+    def _shared_options(self) -> dict[str, Any]:
+        """The options that every estimator takes under the same names."""
+        solver, tolerance = getattr(self, "solver", "auto"), getattr(self, "tol", None)
+        if solver not in SOLVERS + _SCIKIT_LEARN_SOLVERS:
+            raise InputError(f"solver must be one of {', '.join(SOLVERS)}; got {solver!r}.")
+        if tolerance is not None:
+            require_number("tol", tolerance, 0, np.inf, "a number, 0 or more")
+            tolerance = max(tolerance, 1e-16)
+        return {
+            "intercept": self.fit_intercept,
+            "degree": self.degree,
+            "standardize": self.standardize,
+            "missing": self.missing,
+            "penalty_factors": self.penalty_factor,
+            "solver": solver if solver in SOLVERS else "auto",
+            "tolerance": tolerance,
+            "max_iterations": getattr(self, "max_iter", None),
+            "learning_rate": getattr(self, "learning_rate", None),
+            "errors": getattr(self, "errors", "plain"),
+            "n_jobs": self.n_jobs,
+        }
+
+    def _source(
+        self, X: Any, y: Any, task: str, sample_weight: Any, offset: Any, groups: Any = None
+    ) -> Source:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if task == "classification" and len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
+            text = (
+                "A column-vector y was passed when a 1d array was expected. It is read as one label per row."
+            )
+            warnings.warn(text, sklearn.exceptions.DataConversionWarning, stacklevel=3)
+        rows = (X, y, task, sample_weight, offset, groups)
+        return source_elsewhere(*rows) or MemorySource(Chunk.of(*rows))
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None) -> Self:
+        """Fit to X and y. Weights count as repeated rows, and `offset` is added to each row's score.
+
+        Rows with the same `cluster` label are treated as dependent by the standard errors.
+        """
+        options = self._options() if cluster is None else replace(self._options(), errors="clustered")
+        return self._adopt(fit(self._source(X, y, options.task, sample_weight, offset, cluster), options), y)
+
+    def _adopt(self, model: Model, y: Any = None) -> Self:
+        """Take on a fitted model, and pass on its warnings. `y` is absent for a loaded one."""
+        if y is not None:
+            warn(model.record.notes)
+        self.model_ = model
+        self.coef_, self.intercept_ = model.coef, model.intercept
+        self.n_features_in_ = model.encoding.n_columns
+        self.n_iter_ = np.array([len(history) for history in model.record.histories])
+        self.n_passes_ = model.record.passes
+        if model.encoding.names is None:
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            self.feature_names_in_ = np.array(model.encoding.names, object)
+        return self
+
+    def _model(self) -> Model:
+        """The fitted model, with any coefficients that the user has assigned since."""
+        if "model_" not in self.__dict__:
+            raise sklearn.exceptions.NotFittedError(
+                f"This {type(self).__name__} is not fitted yet. Call fit first."
+            )
+        model = self.model_
+        if self.coef_ is model.coef and self.intercept_ is model.intercept:
+            return model
+        coef = np.asarray(self.coef_, float).reshape(model.coef.shape)
+        return replace(model, coef=coef, intercept=np.zeros(len(coef)) + self.intercept_)
+
+    @property
+    def terms_(self) -> list[str]:
+        """A name for each coefficient."""
+        return self._model().term_names
+
+    @property
+    def cost_history_(self) -> Array:
+        """The cost J after each step; for several outputs, the sum of theirs."""
+        histories = self._model().record.histories
+        longest = max(map(len, histories))
+        return np.sum([np.pad(history, (0, longest - len(history)), "edge") for history in histories], axis=0)  # type: ignore[no-any-return]
+
+    def _apply(self, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Array:
+        model = self._model()
+        if type(X) is not np.ndarray and (lazy := apply_elsewhere(model, finish, X, offset)) is not None:
+            return lazy  # type: ignore[no-any-return]
+        inputs, expected = as_inputs(X, model.encoding.names), model.encoding.n_columns
+        if inputs.n_columns != expected:
+            raise InputError(
+                f"X has {inputs.n_columns} features, but {type(self).__name__} is expecting {expected} features as input."
+            )
+        notes: list[Note] = []
+        offsets = None if offset is None else per_row_numbers(offset, "offset", inputs)
+        results = model.apply(lambda scores: finish(model, scores), inputs, notes, offsets)
+        warn(notes)
+        return results
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `oddsmith.load` or `oddsmith predict`."""
+        from oddsmith.model.file import save_model
+
+        save_model(self._model(), path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.degree == 1
+        tags.input_tags.string = True
+        tags.input_tags.allow_nan = self.missing != "error"
+        return tags

@@ -1,0 +1,5 @@
+"""The estimators' statistical methods."""
+
+
+class InferenceMixin:
+    pass

@@ -1,0 +1,128 @@
+"""Logistic regression as a scikit-learn classifier."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.estimators.base import Estimator
+from oddsmith.fitting import Options
+from oddsmith.model import Model
+
+
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    def _adopt(self, model: Model, y: Any = None) -> Self:
+        assert model.classes is not None
+        dtype = getattr(y, "dtype", str if isinstance(y, list) and isinstance(y[0], str) else None)
+        if dtype is str or (isinstance(dtype, np.dtype) and dtype.kind in "biufSU"):
+            model = replace(model, classes=model.classes.astype(dtype))
+        self.classes_ = model.classes
+        return super()._adopt(model, y)
+
+    def decision_function(self, X: Any, offset: Any = None) -> Array:
+        """The scores z: one per row for two classes, and otherwise one per row and class."""
+        return self._apply(
+            lambda model, scores: scores[:, 0] if model.kind == "binary" else scores, X, offset
+        )
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        """The most probable class of each row. A tie between two classes goes to the second."""
+        return self._apply(Model.predictions, X, offset)
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Array:
+        """The probability of each of `classes_`, for each row."""
+        return self._apply(Model.probabilities, X, offset)
+
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
+        """The logarithms of the probabilities, accurate where those would round to 0."""
+        return self._apply(Model.log_probabilities, X, offset)
+
+
+def strength_of(C: Any) -> float:
+    """λ = 1 / C."""
+    if not (isinstance(C, float | int | np.number) and C > 0):
+        raise InputError(f"C must be a positive number, or np.inf for no penalty; got {C!r}.")
+    return 1 / float(C)
+
+
+class LogisticRegression(Classifier):
+    """Logistic regression, fitted to its exact optimum with λ = 1 / C.
+
+    The parameters are described in docs/python.md. `dual`, `intercept_scaling`, `random_state`,
+    `verbose` and `warm_start` are accepted for scikit-learn's sake: none could change the optimum.
+
+    >>> model = LogisticRegression().fit([[0.0], [1.0], [2.0], [3.0]], ["no", "no", "yes", "yes"])
+    >>> model.predict([[0.5], [2.5]]).tolist()
+    ['no', 'yes']
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        l1_ratio: float | None = 0.0,
+        fit_intercept: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None,
+        solver: str = "auto",
+        multiclass: str = "multinomial",
+        degree: int = 1,
+        standardize: bool = False,
+        missing: str = "error",
+        firth: bool = False,
+        errors: str = "plain",
+        penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        learning_rate: float | None = None,
+        tol: float | None = None,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+        penalty: str | None = "from l1_ratio",
+        dual: bool = False,
+        intercept_scaling: float = 1,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+    ) -> None:
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.solver = solver
+        self.multiclass = multiclass
+        self.degree = degree
+        self.standardize = standardize
+        self.missing = missing
+        self.firth = firth
+        self.errors = errors
+        self.penalty_factor = penalty_factor
+        self.learning_rate = learning_rate
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.penalty = penalty
+        self.dual = dual
+        self.intercept_scaling = intercept_scaling
+        self.random_state = random_state
+        self.verbose = verbose
+        self.warm_start = warm_start
+
+    def _options(self) -> Options:
+        unpenalised = self.penalty in (None, "none") or self.firth
+        return Options(
+            strength=0.0 if unpenalised else strength_of(self.C),
+            l1_ratio=l1_share(self.penalty, self.l1_ratio),
+            multiclass=self.multiclass,  # type: ignore[arg-type]
+            class_weight=self.class_weight,
+            firth=self.firth,
+            **self._shared_options(),
+        )
+
+
+def l1_share(penalty: str | None, l1_ratio: float | None) -> float:
+    """The L1 share that scikit-learn's older `penalty` parameter asks for."""
+    if penalty not in ("from l1_ratio", "deprecated", "l1", "l2", "elasticnet", "none", None):
+        raise InputError(f'penalty must be "l1", "l2", "elasticnet" or None; got {penalty!r}.')
+    return {"l1": 1.0, "l2": 0.0}.get(penalty or "", l1_ratio or 0.0)

@@ -1,0 +1,66 @@
+"""A column of labels or levels, as small integer codes and the values that they stand for."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
+
+
+class Coded(NamedTuple):
+    codes: Array
+    values: list[Any]
+    """None stands for a missing cell. A value may be one that no row has."""
+    declared: bool = False
+    """Whether the column was marked as a category, so that it is never read as numbers."""
+
+    @classmethod
+    def of(cls, cells: Array) -> "Coded":
+        if cells.dtype.kind in "biuf" and len(cells):
+            low, high = cells.min().item(), cells.max().item()
+            if high - low < 256:  # false for NaN
+                # Most labels are a few small integers, which need no sorting.
+                codes = np.empty(len(cells), np.uint8)
+                np.subtract(cells, low + 0, out=codes, casting="unsafe")
+                values = (np.arange(int(high - low) + 1).astype(cells.dtype) + cells.dtype.type(low)).tolist()
+                if cells.dtype.kind != "f" or (
+                    low % 1 == 0 and (codes + cells.dtype.type(low) == cells).all()
+                ):
+                    return cls(codes, values)
+        if cells.dtype.kind == "O":
+            positions: dict[Any, int] = {}
+            codes = np.array([positions.setdefault(cell, len(positions)) for cell in cells.tolist()], np.intp)
+            values = [value.item() if isinstance(value, np.generic) else value for value in positions]
+        else:
+            distinct = np.unique(cells)
+            codes, values = np.searchsorted(distinct, cells), distinct.tolist()
+        return cls(codes, [None if is_missing(value) else value for value in values])
+
+    def totals(self, weights: Array | None = None) -> dict[Any, float]:
+        """The total weight of each value that some row has."""
+        if weights is None and len(self.values) == 2:
+            ones = np.count_nonzero(self.codes)
+            sums = [len(self.codes) - ones, ones]
+        else:
+            sums = np.bincount(self.codes, weights, len(self.values)).tolist()
+        totals: dict[Any, float] = {}
+        for value, total in zip(self.values, sums, strict=True):
+            if total:
+                totals[value] = totals.get(value, 0) + total
+        return totals
+
+    def recoded(self, new_codes: list[int], dtype: Any) -> Array:
+        """Each row's entry in `new_codes`, which has one for each value."""
+        if new_codes == list(range(len(new_codes))):
+            return self.codes.astype(dtype, copy=False)
+        return np.array(new_codes, dtype).take(self.codes)
+
+    def missing(self) -> Array:
+        return np.array([value is None for value in self.values], bool).take(self.codes)
+
+    def take(self, rows: Array) -> "Coded":
+        return self._replace(codes=self.codes[rows])

@@ -1,0 +1,88 @@
+"""One fit at a given λ."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.datasets.threads import own_threads
+from oddsmith.fitting.options import Options
+from oddsmith.fitting.problem import Problem, prepare, why_not_finite
+from oddsmith.fitting.source import Source
+from oddsmith.fitting.statistics import solve_firth, with_statistics
+from oddsmith.fitting.unpenalised import MissingCellsSeparate, solve_unpenalised, without_dependent_terms
+from oddsmith.model import Model
+from oddsmith.notes import Note
+from oddsmith.objective import NotFinite, Objective, Penalty
+from oddsmith.solvers import Settings, Solution, solve
+from oddsmith.solvers.l1 import solve_l1
+from oddsmith.solvers.rank import unpenalised_terms
+
+
+@contextmanager
+def prepared(source: Source, options: Options) -> Iterator[Problem]:
+    """A problem to work on, with our threads running and a bad cell explained by name."""
+    with own_threads(options.n_jobs), np.errstate(all="ignore"):
+        problem = prepare(source, options)
+        try:
+            yield problem
+        except NotFinite:
+            raise why_not_finite(problem.source, problem.encoding) from None
+
+
+def fit(source: Source, options: Options) -> Model:
+    try:
+        with prepared(source, options) as problem:
+            return fit_problem(problem, options.strength, options.l1_ratio)
+    except MissingCellsSeparate:
+        model = fit(source, replace(options, missing="drop"))
+    note = Note("Terms for missing cells would separate the classes, so rows with such cells were left out.")
+    counts = [
+        replace(note, kind="warning") if "Left out" in note.text else note for note in model.record.notes
+    ]
+    return replace(model, record=replace(model.record, notes=(note, *counts)))
+
+
+def fit_problem(
+    problem: Problem, strength: float, l1_ratio: float, starts: list[Array] | None = None
+) -> Model:
+    """`starts` holds a theta near the answer for each output, where one is known."""
+    objectives, settings = problem.objectives(strength, l1_ratio), solver_settings(problem)
+    if settings.method == "gd" and not problem.options.firth:
+        # A fixed number of plain steps is well defined even where the optimum is not.
+        return problem.model(solve(objectives, settings, starts), strength, l1_ratio)
+    not_estimable: tuple[int, ...] = ()
+    if strength == 0 or problem.options.penalty_factors is not None:
+        objectives, not_estimable = without_dependent_terms(problem, objectives)
+    if strength == 0:
+        solutions = (solve_firth if problem.options.firth else solve_unpenalised)(
+            problem, objectives, settings
+        )
+    else:
+        if starts is None and unpenalised_terms(objectives[0])[1:].any():
+            starts = [solution.theta for solution in solve_unpenalised_part(problem, objectives)]
+        solutions = (solve_l1 if l1_ratio else solve)(objectives, settings, starts)
+    model = replace(problem.model(solutions, strength, l1_ratio), not_estimable=not_estimable)
+    return model if strength else with_statistics(problem, objectives, solutions, model)
+
+
+def solve_unpenalised_part(problem: Problem, objectives: list[Objective]) -> list[Solution]:
+    """The fit of the unpenalised terms alone: the optimum as λ grows without limit."""
+    free, zeros = unpenalised_terms(objectives[0]), np.zeros_like(objectives[0].penalty.l2)
+    parts = [replace(objective, free=free, penalty=Penalty(zeros, zeros)) for objective in objectives]
+    return solve_unpenalised(problem, parts, Settings())
+
+
+def solver_settings(problem: Problem) -> Settings:
+    options, dataset, weight = problem.options, problem.design.dataset, float(problem.design.totals.sum())
+    progress = options.progress
+    return Settings(
+        options.solver,
+        options.tolerance,
+        options.max_iterations,
+        options.learning_rate,
+        options.standardize,
+        on_step=progress and (lambda value: progress(dataset.count.passes, dataset.n_rows, value / weight)),
+    )

@@ -1,0 +1,142 @@
+"""Rows as users give them, before they are encoded. They may come in many chunks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.datasets import Batch, Dataset, MemoryDataset
+from oddsmith.datasets.dataset import Sum
+from oddsmith.errors import InputError
+from oddsmith.features.coded import Coded
+from oddsmith.features.encode import for_many_passes
+from oddsmith.features.frames import Column, as_array, as_column
+from oddsmith.features.inputs import Inputs, as_inputs
+from oddsmith.features.text import as_numbers
+
+
+@dataclass(frozen=True)
+class Chunk:
+    inputs: Inputs
+    targets: Column
+    """Coded labels, or (rows, outputs) numbers."""
+    weights: Array | None = None
+    offsets: Array | None = None
+    roles: Array | None = None
+    groups: Array | None = None
+    """These last four pass straight into a `Batch`."""
+    unlabelled: int = 0
+    incomplete: int = 0
+    """How many rows were left out of it, for want of a target or a feature."""
+
+    @classmethod
+    def of(
+        cls, X: Any, y: Any, task: str, weights: Any = None, offsets: Any = None, groups: Any = None
+    ) -> "Chunk":
+        """From users' arrays, series and frames, with their shapes and weights checked."""
+        inputs = as_inputs(X)
+        targets = _labels(y) if task == "classification" else per_row_numbers(y, "y", inputs)
+        if isinstance(targets, Coded):
+            _check_length("y", len(targets.codes), inputs)
+        if weights is not None:
+            weights = _weights(weights, inputs)
+        if offsets is not None:
+            offsets = per_row_numbers(offsets, "offset", inputs)
+            for row in np.flatnonzero(~np.isfinite(offsets).all(axis=1))[:1]:
+                raise InputError(f"The offset is missing or infinite in {inputs.place(int(row))}.")
+        if groups is not None:
+            coded = _labels(groups)
+            _check_length("groups", len(coded.codes), inputs)
+            groups = coded.codes.astype(np.int64)
+        return cls(inputs, targets, weights, offsets, None, groups)
+
+    def take(self, rows: Array) -> "Chunk":
+        targets = self.targets.take(rows) if isinstance(self.targets, Coded) else self.targets[rows]
+        rest = {name: getattr(self, name) for name in ("weights", "offsets", "roles", "groups")}
+        rest = {name: part[rows] for name, part in rest.items() if part is not None}
+        return replace(self, inputs=self.inputs.take(rows), targets=targets, **rest)
+
+
+def _check_length(name: str, length: int, inputs: Inputs) -> None:
+    if length != inputs.n_rows:
+        raise InputError(
+            f"X has {inputs.n_rows:,} rows, but {name} has {length:,}: inconsistent numbers of samples."
+        )
+
+
+def _labels(y: Any) -> Coded:
+    if isinstance(y, Coded):
+        return y
+    if not hasattr(y, "shape") or len(y.shape) != 1:
+        y = as_array(y)
+        if y.ndim != 1 and y.shape[1:] != (1,):
+            raise InputError(f"y should be a 1d array with one label per row, but its shape is {y.shape}.")
+        y = y.ravel()
+    column = as_column(y)
+    return column if isinstance(column, Coded) else Coded.of(column)
+
+
+def per_row_numbers(data: Any, name: str, inputs: Inputs) -> Array:
+    """A (rows, k) array of floats."""
+    if len(getattr(data, "shape", ())) == 1:
+        columns = [as_column(data)]
+    else:
+        array = as_array(data)
+        if array.ndim not in (1, 2) or not array.shape[-1]:
+            raise InputError(
+                f"{name} must have a value or a row of values per row, but its shape is {array.shape}."
+            )
+        columns = [as_column(cells) for cells in np.atleast_2d(array.T)]
+    _check_length(name, len(columns[0].codes if isinstance(columns[0], Coded) else columns[0]), inputs)
+    numbers = [
+        as_numbers(column, name, inputs) if isinstance(column, Coded) else column for column in columns
+    ]
+    return np.asarray(numbers[0], float)[:, None] if len(numbers) == 1 else np.array(numbers, float).T
+
+
+def _weights(given: Any, inputs: Inputs) -> Array:
+    numbers = per_row_numbers(
+        np.full(inputs.n_rows, given) if np.isscalar(given) else given, "sample_weight", inputs
+    )
+    if numbers.shape[1] != 1:
+        raise InputError(f"sample_weight must have one number per row, but its shape is {numbers.shape}.")
+    weights = numbers[:, 0]
+    if len(weights) and not (weights.min() >= 0 and weights.max() < np.inf):
+        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        what = "negative" if weights[row] < 0 else "missing or infinite"
+        raise InputError(
+            f"The weight in {inputs.place(row)} is {what} ({weights[row]:g}). Weights must be 0 or more."
+        )
+    return weights
+
+
+class Source(ABC):
+    @abstractmethod
+    def total(self, function: Callable[[Chunk], Sum]) -> Sum:
+        """The sum of the function over the chunks, in a fixed order."""
+
+    @abstractmethod
+    def mapped(self, function: Callable[[Chunk], Chunk]) -> "Source":
+        """The same source with each chunk changed by `function`."""
+
+    @abstractmethod
+    def dataset(self, encode: Callable[[Chunk], Batch], n_rows: int) -> Dataset:
+        """The encoded chunks, which have `n_rows` in all."""
+
+
+class MemorySource(Source):
+    def __init__(self, chunk: Chunk) -> None:
+        self.chunk = chunk
+
+    def total(self, function: Callable[[Chunk], Sum]) -> Sum:
+        return function(self.chunk)
+
+    def mapped(self, function: Callable[[Chunk], Chunk]) -> "MemorySource":
+        return MemorySource(function(self.chunk))
+
+    def dataset(self, encode: Callable[[Chunk], Batch], n_rows: int) -> Dataset:
+        batch = encode(self.chunk)
+        return MemoryDataset([batch._replace(block=for_many_passes(batch.block))])

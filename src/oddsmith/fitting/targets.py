@@ -1,0 +1,89 @@
+"""What the targets are: their classes, and the weight of each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.features.coded import Coded
+from oddsmith.features.text import spelling_notes
+from oddsmith.fitting.options import Options
+from oddsmith.notes import Note, listing
+
+MOST_CLASSES = 5000
+
+
+@dataclass(frozen=True)
+class Classes:
+    labels: Array
+    codes: dict[Any, int]
+    """The class of each label in the data."""
+    totals: Array
+    """Each class's total row weight, before class weights."""
+    weights: Array | None
+    against_rest: bool = False
+
+    def encode(self, coded: Coded) -> Array:
+        # A label that is not listed belongs only to rows of no weight.
+        codes = [self.codes.get(value, 0) for value in coded.values]
+        return coded.recoded(codes, np.uint8 if len(self.labels) <= 256 else np.int16)
+
+
+def learn_classes(totals: dict[Any, float], options: Options, notes: list[Note]) -> Classes:
+    try:
+        labels = sorted(totals)
+    except TypeError:
+        raise InputError(
+            f"The labels in {options.target!r} mix text and numbers: {listing([*totals])}."
+        ) from None
+    if any(isinstance(label, float) and np.isinf(label) for label in labels):
+        raise InputError(f"The target {options.target!r} has an infinite value (inf).")
+    is_continuous = len(labels) > 2 and any(isinstance(label, float) and label % 1 for label in labels)
+    if options.positive is None and (is_continuous or len(labels) > MOST_CLASSES):
+        raise InputError(
+            f"Unknown label type: {options.target!r} looks continuous, with {len(labels):,} different values "
+            f"(the limit is {MOST_CLASSES:,} classes). Use regression, or choose another target."
+        )
+    notes += spelling_notes(labels, f"Labels of {options.target!r}")
+    weights = _class_weights(labels, totals, options)
+    if len(labels) < 2:
+        raise InputError(
+            f"The target {options.target!r} has only one class, {listing(labels)}, among the rows that count. "
+            "A classifier needs at least two."
+        )
+    codes, against_rest = {label: code for code, label in enumerate(labels)}, False
+    if options.positive is not None:
+        if options.positive not in codes:
+            raise InputError(f"No row has the label {options.positive!r}. The labels are {listing(labels)}.")
+        codes = {label: int(label == options.positive) for label in labels}
+        others, against_rest = [label for label in labels if not codes[label]], len(labels) > 2
+        labels = (
+            [f"not {options.positive}", str(options.positive)]
+            if against_rest
+            else [*others, options.positive]
+        )
+    sums = np.bincount(list(codes.values()), [totals[label] for label in codes])
+    factors = None if weights is None else np.array([weights.get(label, 1.0) for label in labels])
+    if options.class_weight == "balanced":
+        factors = sums.sum() / (len(sums) * sums)
+    is_number = isinstance(labels[0], int | float)
+    return Classes(np.array(labels, None if is_number else object), codes, sums, factors, against_rest)
+
+
+def _class_weights(
+    labels: list[Any], totals: dict[Any, float], options: Options
+) -> Mapping[Any, float] | None:
+    given = options.class_weight
+    if given is None or given == "balanced":
+        return None
+    if not isinstance(given, Mapping):
+        raise InputError(f'class_weight must be "balanced" or a dict of weights by label; got {given!r}.')
+    if not all(0 <= weight < np.inf for weight in given.values()):
+        raise InputError(f"A class weight is negative or not finite: {dict(given)}.")
+    unknown = [label for label in given if label not in totals]
+    if unknown and any(label not in given for label in labels):
+        raise InputError(f"class_weight names {listing(unknown)}, but the labels are {listing(labels)}.")
+    return {label: float(weight) for label, weight in given.items()}

@@ -1,0 +1,97 @@
+"""Fitting without a penalty, where the optimum may not be unique, or may not exist."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError, SeparationError
+from oddsmith.features.encoding import Term
+from oddsmith.fitting.problem import Problem
+from oddsmith.notes import Note, counted, listing
+from oddsmith.objective import Objective
+from oddsmith.solvers import Settings, Solution, Status, solve
+from oddsmith.solvers.curvature import LARGEST_FACTOR
+from oddsmith.solvers.rank import dependent_terms, unpenalised_terms
+from oddsmith.solvers.separation import Certificate, certificate, separating_alone
+
+# What may be left to gain, in rows, each time that a fit with long steps is checked for separation.
+_SUSPICIOUS_GAPS = (1e-4, 1e-7, 1e-10, 0.0)
+_MOST_TERMS_TRIED_ALONE = 500
+
+
+class MissingCellsSeparate(SeparationError):
+    """Terms that stand for missing cells are among those that separate the classes."""
+
+
+def without_dependent_terms(
+    problem: Problem, objectives: list[Objective]
+) -> tuple[list[Objective], tuple[int, ...]]:
+    """The objectives with dependent terms held at zero, and those terms' positions as users see them."""
+    first, encoding = objectives[0], problem.encoding
+    unknowns = int(unpenalised_terms(first).sum()) * first.loss.basis.shape[1]
+    if unknowns > LARGEST_FACTOR:
+        raise InputError(
+            f"A fit without a penalty is limited to {LARGEST_FACTOR:,} coefficients, and this one has "
+            f"{unknowns:,}. Use a penalty, however small."
+        )
+    dependent = dependent_terms(first, np.append(0, 1 + encoding.order))
+    if not len(dependent):
+        return objectives, ()
+    free = first.free.copy()
+    free[dependent] = False
+    names = [encoding.block_terms[row - 1].name for row in dependent]
+    text = f"Not estimable, because earlier terms determine them, and left at 0: {listing(names, 50)}."
+    problem.notes.append(Note(text))
+    positions = np.flatnonzero(np.isin(1 + encoding.order, dependent))
+    return [replace(objective, free=free) for objective in objectives], tuple(positions.tolist())
+
+
+def solve_unpenalised(problem: Problem, objectives: list[Objective], settings: Settings) -> list[Solution]:
+    """The optimum, proved finite; or a SeparationError, proved too."""
+    settings = replace(settings, exact_finish=True)
+    if objectives[0].loss.quadratic:
+        return solve(objectives, settings)
+    row = float(problem.design.totals.sum()) / problem.design.dataset.n_rows
+    solutions = solve(objectives, replace(settings, suspicious_gap=_SUSPICIOUS_GAPS[0] * row))
+    for position, objective in enumerate(objectives):
+        for gap in _SUSPICIOUS_GAPS[1:]:
+            found = solutions[position]
+            if found.status is Status.CONVERGED:
+                break
+            if proof := certificate(objective, found.theta):
+                raise _separation_error(problem, objective, proof)
+            if found.status is not Status.DIVERGING:
+                break
+            (further,) = solve([objective], replace(settings, suspicious_gap=gap * row), [found.theta])
+            solutions[position] = replace(further, history=found.history + further.history)
+    return solutions
+
+
+def _separation_error(problem: Problem, objective: Objective, proof: Certificate) -> SeparationError:
+    rows = problem.design.dataset.n_rows
+    terms = _terms_to_blame(problem, objective, proof)
+    error = SeparationError
+    if any(term.kind != "number" and term.level is None for term in terms):
+        error = MissingCellsSeparate
+    firth = " or Firth's method (firth=True, --firth)" if problem.kind == "binary" else ""
+    return error(
+        f"Separation: {listing([term.name for term in terms], 30)} can tell some classes apart perfectly on "
+        f"{counted(proof.rows, 'row')} of {rows:,}, so without a penalty the best coefficients are infinite. "
+        f"Use a penalty (C=1, --lambda 1){firth}, or leave out or merge what is named."
+    )
+
+
+def _terms_to_blame(problem: Problem, objective: Objective, proof: Certificate) -> list[Term]:
+    terms = problem.encoding.block_terms
+    blamed: Array = np.flatnonzero(proof.involved)
+    if proof.rows == problem.design.dataset.n_rows or len(blamed) > 1:
+        alone = separating_alone(objective, blamed[:_MOST_TERMS_TRIED_ALONE])
+        if len(alone):
+            return [terms[place] for place in alone]
+    if proof.rows < problem.design.dataset.n_rows:
+        # A baseline level has no term, so all the other levels of its column move in its place.
+        pure = [place for place in np.flatnonzero(proof.pure) if terms[place].kind == "level"]
+        explained = {terms[place].columns for place in pure}
+        blamed = np.union1d(pure, [place for place in blamed if terms[place].columns not in explained])
+    return [terms[int(place)] for place in blamed]

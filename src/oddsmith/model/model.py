@@ -1,0 +1,137 @@
+"""A fitted model: an encoding, coefficients and classes. It holds no training rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block
+from oddsmith.datasets import Batch, MemoryDataset
+from oddsmith.errors import InputError
+from oddsmith.features.encode import encode, refuse_bad_cells
+from oddsmith.features.encoding import Encoding
+from oddsmith.features.inputs import as_inputs
+from oddsmith.model.statistics import Statistics
+from oddsmith.notes import Note
+from oddsmith.objective.losses import log_softmax, sigmoid, softmax
+
+Kind = Literal["binary", "multinomial", "ovr", "linear"]
+
+_ONE_TILE = 100_000
+
+
+@dataclass(frozen=True)
+class Training:
+    """The choices that define the objective."""
+
+    strength: float = 1.0
+    """λ."""
+    l1_ratio: float = 0.0
+    standardize: bool = False
+    intercept: bool = True
+    firth: bool = False
+    class_weights: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    """How the fit went."""
+
+    rows_used: int
+    weight: float
+    cost: float
+    """The textbook J; for several outputs, the sum of theirs."""
+    histories: tuple[tuple[float, ...], ...]
+    """J after each step, for each output."""
+    passes: int
+    notes: tuple[Note, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    kind: Kind
+    encoding: Encoding
+    coef: Array
+    """(scores, terms), in the user's units and the order of `encoding.terms`."""
+    intercept: Array
+    classes: Array | None
+    """The positive class of a binary model is the second."""
+    training: Training
+    record: Record
+    target: str = "y"
+    against_rest: bool = False
+    """Whether the first class stands for every label but the second."""
+    threshold: float = 0.5
+    not_estimable: tuple[int, ...] = ()
+    """The terms that earlier ones determine, whose coefficients were left at zero."""
+    statistics: Statistics | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
+    """How the training file was read, so that later files are read alike."""
+
+    @property
+    def term_names(self) -> list[str]:
+        return [term.name for term in self.encoding.terms]
+
+    @property
+    def theta(self) -> Array:
+        """The intercepts above the coefficients of a block's terms."""
+        return np.vstack([self.intercept, self.encoding.in_block_order(self.coef.T)])
+
+    def apply(
+        self, finish: Callable[[Array], Array], data: Any, notes: list[Note], offset: Array | None = None
+    ) -> Array:
+        """`finish` of the scores of X, which is worked through tile by tile. Guesses go to `notes`."""
+        inputs = as_inputs(data, self.encoding.names)
+        block = encode(self.encoding, inputs, notes)
+        coefficients = self.encoding.in_block_order(self.coef.T)
+
+        def finished(tile: Block, rows: slice) -> Array:
+            scores = tile.times_once(coefficients) + self.intercept
+            if offset is not None:
+                scores += offset[rows]
+            if not np.isfinite(scores).all():
+                refuse_bad_cells(self.encoding, inputs)
+                raise InputError(
+                    "A score is not finite. Check X and the offsets for infinite or huge values."
+                )
+            return finish(scores)
+
+        with np.errstate(all="ignore"):
+            if block.n_rows * (block.entries_per_row + len(self.intercept)) < _ONE_TILE:
+                return finished(block, slice(None))
+            if block.dense_terms < block.n_terms:
+                coefficients = np.ascontiguousarray(coefficients)
+            first = finished(block.rows(0, 1), slice(1))
+            results = np.empty((block.n_rows, *first.shape[1:]), first.dtype)
+
+            def fill(batch: Batch) -> int:
+                results[batch.span] = finished(batch.block, batch.span)
+                return batch.block.n_rows
+
+            MemoryDataset([Batch(block, results)]).total(fill, width=len(self.intercept))
+            return results
+
+    def probabilities(self, scores: Array) -> Array:
+        """A column per class. One-vs-all models' probabilities are scaled to sum to 1."""
+        if self.kind == "binary":
+            return sigmoid(np.concatenate([-scores.T, scores.T])).T
+        return softmax(scores if self.kind == "multinomial" else -np.logaddexp(0, -scores))
+
+    def log_probabilities(self, scores: Array) -> Array:
+        if self.kind == "binary":
+            return -np.logaddexp(0, np.hstack([scores, -scores]))
+        return log_softmax(scores if self.kind == "multinomial" else -np.logaddexp(0, -scores))
+
+    def class_codes(self, scores: Array, threshold: float | None = None) -> Array:
+        """The position in `classes` of each row's class. A tie at the threshold goes to the positive one."""
+        if self.kind != "binary":
+            return np.asarray(scores.argmax(axis=1))
+        cut = np.float64(self.threshold if threshold is None else threshold)
+        with np.errstate(divide="ignore"):
+            return np.asarray(scores[:, 0] >= np.log(cut / (1 - cut))).view(np.uint8)
+
+    def predictions(self, scores: Array, threshold: float | None = None) -> Array:
+        """A label per row; for a linear model, the scores themselves."""
+        return scores if self.classes is None else self.classes.take(self.class_codes(scores, threshold))

@@ -1,0 +1,17 @@
+"""Losses, the penalty and the change of coordinates, combined into what a solver minimises."""
+
+from oddsmith.objective.design import Design, NotFinite
+from oddsmith.objective.hessian import Hessian
+from oddsmith.objective.objective import Objective, Point, evaluate_together, scores_of
+from oddsmith.objective.penalty import Penalty
+
+__all__ = [
+    "Design",
+    "Hessian",
+    "NotFinite",
+    "Objective",
+    "Penalty",
+    "Point",
+    "evaluate_together",
+    "scores_of",
+]

@@ -1,0 +1,133 @@
+"""A dataset made ready for solving: its change of coordinates, and a pilot sample of its rows.
+
+Solvers work on theta, of shape (terms + 1, K). Row 0 is the intercept of the *shifted* terms.
+Nothing is ever rescaled, because Newton-like steps do not depend on units.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.datasets import Batch, Dataset
+from oddsmith.objective.moments import Moments, moments
+from oddsmith.objective.sampling import draw_pilot
+
+_PILOT_SHARE = 1 / 16
+_PILOT_ENTRIES = 5_000_000
+_SMALLEST_PILOT = 1000
+_SURVEY_ROWS = 6000
+# A mean this many spreads from zero would cost the scores three digits.
+_FAR_OFF = 1e3
+# A term whose variance rests on fewer sampled rows than this cannot be judged from the sample.
+_THIN_ROWS = 15
+
+
+class NotFinite(ValueError):
+    """A sum over the rows was NaN or infinite. The caller knows the columns' names, and finds why."""
+
+
+@dataclass(frozen=True)
+class Design:
+    dataset: Dataset
+    """The rows, with `shift` subtracted."""
+    totals: Array
+    """Each class's total weight; a single total for regression."""
+    intercept: bool
+    shift: Array
+    centre: Array
+    """A further shift, for Hessians only, where an offset costs twice the digits."""
+    survey: Dataset
+    """A few thousand rows, or all of them, that stand for the rest."""
+    pilot_rows: Dataset | None
+
+    @classmethod
+    def of(cls, dataset: Dataset, totals: Array, intercept: bool = True, shifted: bool = True) -> "Design":
+        size = _pilot_size(dataset)
+        pilot = draw_pilot(dataset, totals, size) if size else None
+        survey = pilot or dataset
+        if pilot and pilot.n_rows > 2 * _SURVEY_ROWS:
+            survey = draw_pilot(pilot, totals, _SURVEY_ROWS)
+        _, mean, spread = moments(survey)
+        if not np.isfinite(spread).all():
+            raise NotFinite
+        # An outlier drags the mean too, but never beyond the spread, and is then left alone.
+        centre = np.where(np.abs(mean) > spread, mean, 0.0) if intercept else np.zeros(len(mean))
+        shift = np.zeros(len(mean))
+        if centre.any():
+            far_off = np.abs(centre) > _FAR_OFF * spread
+            if pilot is None:
+                far_off[: dataset.dense_terms] = True  # nearly free on few rows
+            if shifted and far_off.any():
+                far_off[: dataset.dense_terms] |= far_off[: dataset.dense_terms].any()
+                shift = np.where(far_off, centre, 0.0)
+                dataset, survey = _shifted(dataset, shift), _shifted(survey, shift)
+                pilot = pilot and _shifted(pilot, shift)  # type: ignore[assignment]
+            centre = centre - shift
+            centre[dataset.dense_terms :] = 0
+        return cls(dataset, totals, intercept, shift, centre, survey, pilot)
+
+    @cached_property
+    def pilot(self) -> "Design | None":
+        """The pilot sample as a design of its own, in the same coordinates."""
+        if self.pilot_rows is None:
+            return None
+        smaller = self.survey if self.survey is not self.pilot_rows else None
+        if smaller is not None and 2 * smaller.n_rows > self.pilot_rows.n_rows:
+            smaller = None
+        pilot = replace(self, dataset=self.pilot_rows, pilot_rows=smaller)
+        pilot.__dict__["_tails"] = self._tails
+        return pilot
+
+    @cached_property
+    def _tails(self) -> tuple[Array, Array]:
+        def sums(batch: Batch) -> tuple[Array, Array]:
+            squares = batch.block.shifted(self.centre).squared()
+            ones = np.ones((squares.n_rows, 1))
+            return squares.t_times(ones)[:, 0], squares.squared().t_times(ones)[:, 0]
+
+        return self.survey.total(sums, result_size=2 * self.dataset.n_terms)
+
+    @cached_property
+    def thin_terms(self) -> Array:
+        """Terms that are rare or heavy-tailed, so that a plain sample may miss the rows that matter."""
+        second, fourth = self._tails
+        return np.flatnonzero(~(second * second > _THIN_ROWS * fourth))
+
+    @cached_property
+    def typical_squares(self) -> Array:
+        """The square of each term on the rows where it counts: 1 for an indicator, however rare."""
+        second, fourth = self._tails
+        return np.asarray(np.divide(fourth, second, out=np.ones(len(second)), where=fourth > 0))
+
+    def moments(self, fold: int | None = None) -> Moments:
+        """Exact moments of the shifted terms."""
+        if self.intercept:
+            return moments(self.dataset, fold, self.centre if self.centre.any() else None)
+        rough = moments(self.survey)
+        return moments(self.dataset, fold, np.where(np.abs(rough.mean) > rough.spread, rough.mean, 0.0))
+
+    def in_user_units(self, theta: Array) -> Array:
+        """Theta with the intercept of the terms as given."""
+        moved = theta.copy()
+        moved[0] -= self.shift @ theta[1:]
+        return moved
+
+    def from_user_units(self, coefficients: Array) -> Array:
+        theta = coefficients.copy()
+        theta[0] += self.shift @ coefficients[1:]
+        return theta
+
+
+def _pilot_size(dataset: Dataset) -> int:
+    """0 where the rows are too few, or too wide, for a sample to save time."""
+    size = int(min(dataset.n_rows * _PILOT_SHARE, _PILOT_ENTRIES / (dataset.entries_per_row + 8)))
+    if size >= _SMALLEST_PILOT and (dataset.n_terms < size or not dataset.resident):
+        return size
+    is_large = dataset.n_rows * dataset.dense_terms > 1_000_000
+    return min(_SMALLEST_PILOT, dataset.n_rows // 4) if is_large and dataset.n_rows > 2000 else 0
+
+
+def _shifted(dataset: Dataset, shift: Array) -> Dataset:
+    return dataset.mapped(lambda batch: batch._replace(block=batch.block.shifted(shift)))

@@ -1,0 +1,253 @@
+"""The objective's second derivative at one point, from all rows or from a sample.
+
+It is kept in centred coordinates, whose intercept is that of the terms less `design.centre`.
+`centred` carries a gradient into them, and `uncentred` carries a step back.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block
+from oddsmith.datasets import Batch, Dataset, collect
+from oddsmith.objective.objective import Objective, Point, scores_of
+from oddsmith.objective.sampling import draw
+
+Parts = Callable[[Batch], Iterator[Array]]
+"""Row weights for each of the loss's contrasts."""
+
+# A thin term gets about this many sampled rows of its own.
+_ROWS_PER_THIN_TERM = 60
+_DENSE_ENTRIES = 2_000_000
+
+
+def bordered_gram(block: Block, weights: Array) -> Array:
+    """[1 X]' diag(weights) [1 X]."""
+    gram = np.empty((block.n_terms + 1, block.n_terms + 1))
+    gram[0, 0] = weights.sum()
+    gram[0, 1:] = gram[1:, 0] = block.t_times(weights[:, None])[:, 0]
+    gram[1:, 1:] = block.gram(weights)
+    return gram
+
+
+@dataclass(frozen=True)
+class Hessian:
+    objective: Objective
+    theta: Array
+    rows: Dataset
+    curved: Callable[[Batch], Batch]
+    """Gives a batch of `rows` its centring, weights and curvature, unless it has them already."""
+    single: bool = False
+    complete: bool = True
+    """Whether no row was left out."""
+
+    @classmethod
+    def exact(cls, objective: Objective, point: Point, single: bool = False) -> "Hessian":
+        curve, centre = _curver(objective, point), objective.design.centre
+        return cls(
+            objective, point.theta, objective.dataset, lambda b: _centred(curve(b), centre, single), single
+        )
+
+    @classmethod
+    def sampled(cls, objective: Objective, point: Point, size: int, single: bool, pilot: bool) -> "Hessian":
+        """From about `size` rows of the dataset or its pilot, drawn in proportion to their curvature."""
+        design, loss = objective.design, objective.loss
+        source = design.pilot_rows if pilot and design.pilot_rows else design.dataset
+        curve = _curver(objective, point._replace(scores=None) if pilot else point)
+        thin = np.empty(0, np.intp) if pilot else design.thin_terms
+        total, thin_rates = _sampling_rates(objective, point.theta, thin)
+
+        def choose(batch: Batch) -> Batch:
+            batch = curve(batch)
+            assert batch.weights is not None and batch.curvature is not None
+            rates: Array | float = size / total
+            if len(thin):
+                squares = batch.block.columns(thin).shifted(design.centre[thin]).squared()
+                rates = rates + squares.times(thin_rates[:, None])[:, 0]
+            chances = batch.weights * loss.diagonal(batch.curvature).sum(axis=1) * rates
+            return _centred(draw(batch, batch.weights, chances, seed=size), design.centre, single)
+
+        rows = collect(source, choose, size / source.n_rows)
+        return cls(objective, point.theta, rows, _unchanged, single, complete=False)
+
+    def kept(self) -> "Hessian":
+        """The same Hessian, with each row's curvature worked out once for many products."""
+        if self.curved is _unchanged:
+            return self
+        rows = collect(self.rows, self.curved, 0.0) if self.rows.resident else self.rows.mapped(self.curved)
+        rows.count = self.rows.count
+        return Hessian(self.objective, self.theta, rows, _unchanged, self.single, self.complete)
+
+    def centred(self, gradient: Array) -> Array:
+        moved: Array = gradient.copy()
+        moved[1:] -= self.objective.design.centre[:, None] * gradient[0]
+        return moved
+
+    def uncentred(self, step: Array) -> Array:
+        step[0] -= self.objective.design.centre @ step[1:]
+        return step
+
+    def grams(self, parts: Parts | None = None) -> tuple[Array, ...]:
+        """The bordered Gram matrix of all terms for each of the loss's contrasts."""
+        curved, parts = self.curved, parts or self._parts()
+
+        def sums(batch: Batch) -> tuple[Array, ...]:
+            batch = curved(batch)
+            return tuple(bordered_gram(batch.block, weights) for weights in parts(batch))
+
+        return self.rows.total(sums, width=self.objective.loss.width, result_size=self.rows.n_terms**2)
+
+    def _parts(self) -> Parts:
+        loss = self.objective.loss  # not `self`, which would send the dataset along to a cluster's workers
+        return lambda batch: (part * batch.weights for part in loss.contrast_weights(_state(batch)))
+
+    def matrix(self, parts: Parts | None = None) -> Array:
+        """The Hessian in the free terms and the loss's basis, term by term."""
+        objective, loss, free = self.objective, self.objective.loss, self.objective.free
+        grams = self.grams(parts)
+        if not free.all():
+            grams = tuple(gram[np.ix_(free, free)] for gram in grams)
+        matrix = grams[0]
+        if loss.width > 1:
+            contrasts = loss.contrasts @ loss.basis
+            blocks = np.tensordot(np.array(grams), contrasts[:, :, None] * contrasts[:, None, :], (0, 0))
+            matrix = blocks.transpose(0, 2, 1, 3).reshape(len(matrix) * loss.basis.shape[1], -1)
+        matrix.flat[:: len(matrix) + 1] += self._l2()
+        return matrix
+
+    def _l2(self) -> Array:
+        objective = self.objective
+        return objective.penalty.l2[objective.free, 0].repeat(objective.loss.basis.shape[1])
+
+    def triangle(self, parts: Parts | None = None) -> Array:
+        """R with R'R = `matrix()`, by QR of the rows themselves, which keeps twice the digits."""
+        curved, parts, free = self.curved, parts or self._parts(), self.objective.free
+        contrasts = self.objective.loss.contrasts @ self.objective.loss.basis
+        size = int(free.sum()) * contrasts.shape[1]
+        step = max(_DENSE_ENTRIES // max(size, len(free)) // 8, 4 * size)
+
+        def reduced(batch: Batch) -> _Triangle:
+            triangle = _Triangle(np.zeros((0, size)))
+            for start in range(0, batch.block.n_rows, step):
+                piece = curved(batch.rows(start, min(start + step, batch.block.n_rows)))
+                terms = np.column_stack([np.ones(piece.block.n_rows), piece.block.dense()])[:, free]
+                for weights, contrast in zip(parts(piece), contrasts, strict=True):
+                    rows = (terms * np.sqrt(weights)[:, None])[weights > 0]
+                    triangle += _Triangle((rows[:, :, None] * contrast).reshape(-1, size))
+            return triangle
+
+        return (self.rows.total(reduced, result_size=size**2) + _Triangle(np.diag(np.sqrt(self._l2())))).rows
+
+    def times(self, step: Array) -> Array:
+        """The Hessian times a step in all terms and scores. Call `kept` first."""
+        loss = self.objective.loss
+
+        def sums(batch: Batch) -> tuple[Array, Array]:
+            change = batch.block.times(step[1:])
+            change += step[0]
+            bent = loss.bend(_state(batch), change)
+            bent *= batch.weights_in(None)[:, None]
+            return bent.sum(axis=0), batch.block.t_times(bent)
+
+        intercept, terms = self.rows.total(sums, width=loss.width, result_size=step.size)
+        product: Array = np.multiply(self.objective.penalty.l2, step, dtype=step.dtype)
+        product[0] = intercept
+        product[1:] += terms
+        return product
+
+    def weighted_moments(self) -> tuple[Array, Array, Array]:
+        """For each score, the total curvature, and each term's mean and centred sum of squares under it."""
+        loss, curved = self.objective.loss, self.curved
+
+        def sums(batch: Batch) -> tuple[Array, Array, Array]:
+            batch = curved(batch)
+            weights = loss.diagonal(_state(batch)) * batch.weights_in(None)[:, None].astype(np.float64)
+            return weights.sum(axis=0), batch.block.t_times(weights), batch.block.squared().t_times(weights)
+
+        total, first, second = self.rows.total(sums, width=loss.width, result_size=self.theta.size)
+        total = np.maximum(total, 1e-300)
+        mean = first / total if self.objective.free[0] else np.zeros_like(first)
+        return total, mean, np.maximum(second - mean * first, 1e-7 * second)
+
+    def drift(self, theta: Array) -> float:
+        """The furthest that a score which adds curvature moves between this Hessian's point and theta.
+
+        No row's curvature changes by more than a factor of exp(drift) on the way.
+        """
+        loss, curved = self.objective.loss, self.curved
+        if loss.quadratic:
+            return 0.0
+        step = theta - self.theta
+        step[0] += self.objective.design.centre @ step[1:]
+
+        def furthest(batch: Batch) -> list[float]:
+            batch = curved(batch)
+            change = batch.block.times(step[1:]) + step[0]
+            moves = np.abs(change[:, 0]) if loss.width == 1 else np.ptp(change, axis=1)
+            counts = batch.weights_in(None) * np.count_nonzero(_state(batch), axis=1) > 0
+            return [float(moves.max(initial=0.0, where=counts))]
+
+        return max(self.rows.total(furthest, width=loss.width))
+
+
+class _Triangle:
+    """Rows that stand for their own Gram matrix. Adding two stacks them and reduces them by QR."""
+
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
+
+    def __add__(self, other: "_Triangle") -> "_Triangle":
+        return _Triangle(np.linalg.qr(np.vstack([self.rows, other.rows]), mode="r"))
+
+
+def _unchanged(batch: Batch) -> Batch:
+    return batch
+
+
+def _state(batch: Batch) -> Array:
+    assert batch.curvature is not None
+    return batch.curvature
+
+
+def _curver(objective: Objective, point: Point) -> Callable[[Batch], Batch]:
+    loss, fold, theta, kept = objective.loss, objective.fold, point.theta, point.scores
+
+    def curve(batch: Batch) -> Batch:
+        if loss.quadratic:
+            scores = np.zeros((batch.block.n_rows, 1))
+        else:
+            scores = scores_of(batch, theta) if kept is None else kept[batch.span]
+        weights, curvature = batch.weights_in(fold), loss.curvature(scores)
+        return Batch(batch.block, batch.targets, weights, curvature=curvature, start=batch.start)
+
+    return curve
+
+
+def _centred(batch: Batch, centre: Array, single: bool) -> Batch:
+    block = batch.block.shifted(centre)
+    if not single:
+        return batch._replace(block=block)
+    # Curvature this small adds nothing, and would be a slow subnormal number in single precision.
+    curvature = np.where(_state(batch) < 1e-15, 0, _state(batch)).astype(np.float32)
+    weights = batch.weights_in(None).astype(np.float32)
+    return batch._replace(block=block.single(), weights=weights, curvature=curvature)
+
+
+def _sampling_rates(objective: Objective, theta: Array, thin: Array) -> tuple[float, Array]:
+    """The survey's estimate of the total curvature, and a chance per unit of each thin term's."""
+    design, loss = objective.design, objective.loss
+    curve = _curver(objective, Point(theta, 0.0, theta))
+
+    def sums(batch: Batch) -> tuple[float, Array]:
+        batch = curve(batch)
+        weights = batch.weights_in(None) * loss.diagonal(_state(batch)).sum(axis=1)
+        if not len(thin):
+            return weights.sum(), np.zeros(0)
+        squares = batch.block.columns(thin).shifted(design.centre[thin]).squared()
+        return weights.sum(), squares.t_times(weights[:, None])[:, 0]
+
+    total, squares = design.survey.total(sums, width=loss.width)
+    diagonal = squares + objective.penalty.l2[1 + thin, 0]
+    return max(float(total), 1e-300), _ROWS_PER_THIN_TERM / np.maximum(diagonal, 1e-200)

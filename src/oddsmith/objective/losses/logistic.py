@@ -1,0 +1,55 @@
+"""-y log g(z) - (1 - y) log(1 - g(z)), with g the sigmoid."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from oddsmith.arrays import Array, namespace
+from oddsmith.objective.losses.loss import Loss
+
+
+def sigmoid(scores: Array) -> Array:
+    """1 / (1 + exp(-z)), accurate in both tails."""
+    xp = namespace(scores)
+    small = xp.exp(-xp.abs(scores))
+    probabilities: Array = xp.where(scores < 0, small, 1.0) / (1 + small)
+    return probabilities
+
+
+class LogisticLoss(Loss):
+    """Output k is the model of class k against the rest."""
+
+    largest_curvature = 0.25
+
+    def expected(self, targets: Array, outputs: Array) -> Array:
+        indicators: Array = (outputs[:, None] == targets).T
+        return indicators
+
+    def value_and_slope(self, scores: Array, expected: Array) -> tuple[Array, Array]:
+        # With the sign flipped for positive rows, the loss is log(1 + exp(m)). Written in
+        # exp(-|m|), nothing overflows and a tiny loss or slope keeps all its digits.
+        xp = namespace(scores)
+        sign = 1.0 - 2.0 * xp.astype(expected, scores.dtype)
+        margin = scores * sign
+        below = xp.minimum(margin, 0.0)
+        above = margin - below
+        small = xp.exp(below - above)
+        values = xp.log1p(small)
+        values += above
+        slopes = xp.exp(below)
+        small += 1.0
+        slopes /= small
+        slopes *= sign
+        return values, slopes
+
+    def curvature(self, scores: Array) -> Array:
+        small = np.exp(-np.abs(scores))
+        second: Array = small / np.square(1 + small)
+        return second
+
+    def null_scores(self, totals: Array, output: int) -> Array:
+        others = totals[:output].sum() + totals[output + 1 :].sum()
+        return np.array([np.log(totals[output] / others)])
+
+    def contrast_sides(self, targets: Array, output: int) -> Iterator[Array]:
+        yield np.where(targets == output, 1.0, -1.0)

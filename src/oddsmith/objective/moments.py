@@ -1,0 +1,30 @@
+"""The mean and spread of each term."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.datasets import Batch, Dataset
+
+
+class Moments(NamedTuple):
+    weight: float
+    mean: Array
+    spread: Array
+    """The population standard deviation; exactly 0 for a constant term."""
+
+
+def moments(dataset: Dataset, fold: int | None = None, around: Array | None = None) -> Moments:
+    """Weighted moments, in one pass. They are accurate if no mean is far from `around`."""
+
+    def sums(batch: Batch) -> tuple[float, Array, Array]:
+        block = batch.block if around is None else batch.block.shifted(around)
+        weights = batch.weights_in(fold)[:, None]
+        return weights.sum(), block.t_times(weights)[:, 0], block.squared().t_times(weights)[:, 0]
+
+    weight, first, second = dataset.total(sums, result_size=2 * dataset.n_terms)
+    mean, square = first / weight, second / weight
+    variance = square - mean * mean
+    spread = np.sqrt(np.where(variance <= 1e-13 * square, 0.0, variance))
+    return Moments(float(weight), mean if around is None else mean + around, spread)

@@ -1,0 +1,26 @@
+"""Seeded draws of rows, reweighted so that sums over them estimate sums over all rows."""
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.datasets import Batch, Dataset, MemoryDataset, collect
+
+
+def draw(batch: Batch, weights: Array, chances: Array, seed: int) -> Batch:
+    """Keep each row with its chance."""
+    lots = np.random.default_rng([seed, batch.start]).random(len(chances), np.float32)
+    # Lots are multiples of 2^-24, and a lot of 0 must not admit a row whose chance is far smaller.
+    rows = np.flatnonzero(lots + np.float32(2.0**-25) < chances)
+    return batch.take(rows)._replace(weights=weights[rows] / np.minimum(chances[rows], 1))
+
+
+def draw_pilot(dataset: Dataset, totals: Array, size: int) -> MemoryDataset:
+    """About `size` rows, in proportion to their weights, with rare classes kept in force."""
+    quotas = size * np.maximum(totals / totals.sum(), 0.4 / len(totals))
+    rates = quotas / totals
+
+    def choose(batch: Batch) -> Batch:
+        weights = batch.weights_in(None)
+        return draw(batch, weights, weights * (rates[batch.targets] if len(rates) > 1 else rates), seed=size)
+
+    return collect(dataset, choose, size / dataset.n_rows)

@@ -1,0 +1,6 @@
+"""Minimisers. They see only an Objective."""
+
+from oddsmith.solvers.driver import solve
+from oddsmith.solvers.solution import Settings, Solution, Status
+
+__all__ = ["Settings", "Solution", "Status", "solve"]

@@ -1,0 +1,41 @@
+"""Rough seconds that each kind of work takes. Only their ratios matter, and only to speed."""
+
+from oddsmith.objective import Objective
+
+_CALL = 5e-5
+_DENSE_READ = 2e-10
+_SPARSE_READ = 6e-10
+_SCORE = 3e-9
+_SPARSE_PAIR = 4e-10
+_FLOP = 1.2e-11
+
+
+class Costs:
+    def __init__(self, objective: Objective) -> None:
+        dataset, width = objective.dataset, objective.loss.width
+        self.rows = dataset.n_rows
+        self.terms = dataset.n_terms + 1
+        self.unknowns = self.terms * max(width - 1, 1)
+        self.contrasts = max(width * (width - 1) // 2, 1)
+        dense, sparse = dataset.dense_terms, dataset.entries_per_row - dataset.dense_terms
+        self.is_dense = dense >= 4 * sparse
+        reading = dense * _DENSE_READ + sparse * _SPARSE_READ
+        self.row_product = reading * (1 + (width - 1) / 6)
+        self.one_pass = _CALL + self.rows * (self.row_product + width * _SCORE)
+        if not dataset.resident:
+            self.one_pass *= 5
+        pairs = dense * dense * _FLOP / 2 + dense * sparse * _DENSE_READ + sparse * sparse * _SPARSE_PAIR
+        self.row_gram = _SCORE + reading + pairs
+
+    def gram(self, rows: int) -> float:
+        return _CALL + rows * self.row_gram + self.terms**2 * 2e-9
+
+    def cholesky(self, size: int) -> float:
+        return size**3 * _FLOP / 2 + size**2 * 3e-9
+
+    def factor(self, rows: int) -> float:
+        """Forming and factoring the whole Hessian from this many rows."""
+        return self.contrasts * self.gram(rows) + self.cholesky(self.unknowns)
+
+    def product(self, rows: int) -> float:
+        return 2 * _CALL + rows * self.row_product + self.unknowns * 4e-9

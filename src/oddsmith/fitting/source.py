@@ -28,6 +28,8 @@ class Chunk:
     roles: Array | None = None
     groups: Array | None = None
     """These last four pass straight into a `Batch`."""
+    start: int = 0
+    """The position of its first row in its source, before any rows were left out."""
     unlabelled: int = 0
     incomplete: int = 0
     """How many rows were left out of it, for want of a target or a feature."""

@@ -1,5 +1,6 @@
 """Some rows of a file, before their types are known."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +26,14 @@ class Span:
         if self.lines is None:
             return row
         return f"{row} (line {self.lines + index if isinstance(self.lines, int) else self.lines[index]})"
+
+
+def place_among(spans: Sequence[Span], row: int) -> str:
+    for span in spans:
+        if row < span.height:
+            return span.place(row)
+        row -= span.height
+    raise IndexError("The table has no such row.")
 
 
 @dataclass

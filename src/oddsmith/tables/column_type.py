@@ -19,6 +19,7 @@ class ColumnType:
     decimal, date_order: what settles 1,234 and 01/02/2024.
     separator: that of the training file, which shows whether a new file is in the same dialect.
     width: the number of columns of a training file without a header.
+    guessed: learnt from an array and not a file, so that these numbers may be dates or booleans.
     """
 
     kind: Literal["number", "date", "boolean", "text"]
@@ -28,6 +29,7 @@ class ColumnType:
     date_order: str | None = None
     separator: str | None = None
     width: int | None = None
+    guessed: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, without those that are at their default."""

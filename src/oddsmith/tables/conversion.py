@@ -9,7 +9,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.tables.batch import Batch, spellings
-from oddsmith.tables.cells import MARKERS, TEXT_MARKERS, Floats, Words, fold, numeric_markers, trim
+from oddsmith.tables.cells import (
+    DATES,
+    MARKERS,
+    TEXT_MARKERS,
+    Cell,
+    Floats,
+    Words,
+    fold,
+    numeric_markers,
+    trim,
+)
 from oddsmith.tables.column_type import ColumnType
 from oddsmith.tables.decisions import Schema, ambiguous_cell, bad_cell, proven
 from oddsmith.tables.evidence import ColumnEvidence, Evidence, observe
@@ -160,7 +170,9 @@ def _in_dialect(heading: Heading, head: Batch, request: Request) -> dict[str, Co
     for name, known in (request.types or {}).items():
         decimal = known.decimal if known.separator == heading.separator else None
         decimal = decimal or (None if heading.separator == ";" else ".")
-        missing = known.missing
+        missing, column = known.missing, evidence.columns[name]
+        if known.guessed and (column.mostly(DATES) or column.mostly((Cell.BOOLEAN,))):
+            known = replace(known, kind="date" if column.mostly(DATES) else "boolean")
         if options.na is not None:
             usual = TEXT_MARKERS if known.kind == "text" else MARKERS
             missing = (*(usual if missing is None else missing), *options.na)

@@ -9,6 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.errors import InputError
+from oddsmith.tables.column_type import ColumnType
+from oddsmith.tables.decisions import ColumnSummary, Schema
 from oddsmith.tables.names import quoted
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.sources import Input, Source, open_sources
@@ -25,6 +27,11 @@ class SparseTable:
     labels: NDArray[Any]
     first_index: int
     notes: list[str]
+
+    def schema(self, file: str) -> Schema:
+        """The labels as a column "y", from which to decide the task."""
+        summary = ColumnSummary(len(self.labels), len(np.unique(self.labels)), self.labels.dtype.kind == "i")
+        return Schema(file, ["y"], "y", len(self.labels), {"y": ColumnType("number")}, {"y": summary})
 
 
 def is_libsvm(source: Source) -> bool:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import polars as pl
 
-from oddsmith.tables.batch import Batch, Span
+from oddsmith.tables.batch import Batch, Span, place_among
 from oddsmith.tables.column_type import ColumnType
 from oddsmith.tables.conversion import Converter, replay, verbatim_columns, with_categories
 from oddsmith.tables.decisions import Schema, decide
@@ -37,11 +37,7 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where a row of the frame came from, such as "sales.csv, row 7 (line 8)"."""
-        for span in self.spans:
-            if row < span.height:
-                return span.place(row)
-            row -= span.height
-        raise IndexError("The table has no such row.")
+        return place_among(self.spans, row)
 
 
 class Store(Protocol):

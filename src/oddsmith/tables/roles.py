@@ -55,9 +55,16 @@ def decide_roles(
     require_columns([target, *(features or ()), *drop, *categorical, *special], schema.names, schema.file)
     _refuse_conflicts(schema, target, features or (), drop, special, weight)
     chosen, notes = _features(schema, {target, *drop}, set(special), features, categorical)
-    decided = _task(schema, target, task, positive)
-    label = None if positive is None else _label(schema, target, positive)
+    decided, label = decide_task(schema, target, task, positive)
     return Roles(target, decided, tuple(chosen), label, weight, group, cluster, tuple(notes))
+
+
+def decide_task(
+    schema: Schema, target: str, task: str | None, positive: str | None
+) -> tuple[Task, Label | None]:
+    """The task, and the positive label as the frame holds it."""
+    decided = _task(schema, target, task, positive)
+    return decided, None if positive is None else _label(schema, target, positive)
 
 
 def _refuse_conflicts(

@@ -1,0 +1,76 @@
+"""From a typed frame of a file to a chunk. Everything here can be sent to a cluster's workers."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.features.coded import Coded
+from oddsmith.features.frames import polars_column
+from oddsmith.features.inputs import Inputs, numbered_row
+from oddsmith.fitting.source import Chunk
+from oddsmith.tables import Roles, Table
+from oddsmith.tables.batch import place_among
+
+Place = Callable[[int], str]
+
+
+def columns_of(roles: Roles) -> list[str]:
+    """The columns that `chunk_of` reads."""
+    names = (*roles.features, roles.target, roles.weight, roles.group, roles.cluster)
+    return [name for name in dict.fromkeys(names) if name is not None]
+
+
+def chunk_of(frame: pl.DataFrame, roles: Roles, start: int = 0, place: Place = numbered_row) -> Chunk:
+    """`start` is the position of the frame's first row among all rows, and `place` says where a row is."""
+    target = frame.get_column(roles.target)
+    chunk = Chunk.of(
+        inputs_of(frame, roles.features, place),
+        labels_of(target) if roles.task == "classification" else target,
+        roles.task,
+        None if roles.weight is None else frame.get_column(roles.weight),
+    )
+    grouping = roles.cluster or roles.group
+    groups = None if grouping is None else _keys(frame.get_column(grouping), place)
+    return replace(chunk, groups=groups, start=start)
+
+
+def chunks_of(tables: Iterable[Table], roles: Roles) -> Iterator[Chunk]:
+    start = 0
+    for table in tables:
+        yield chunk_of(table.frame, roles, start, places_of(table))
+        start += table.frame.height
+
+
+def places_of(table: Table) -> Place:
+    """Like `table.place`, without keeping the table's rows alive."""
+    return partial(place_among, table.spans)
+
+
+def inputs_of(frame: pl.DataFrame, names: Sequence[str], place: Place) -> Inputs:
+    columns = [polars_column(frame.get_column(name)) for name in names]
+    return Inputs(frame.height, None, columns, tuple(names), place)
+
+
+def labels_of(series: pl.Series) -> Coded:
+    """Integers and booleans keep their type beside a missing label, where NumPy would make floats."""
+    if not series.has_nulls():
+        column = polars_column(series)
+        return column if isinstance(column, Coded) else Coded.of(column)
+    present = labels_of(series.drop_nulls())
+    codes = np.full(len(series), len(present.values))
+    codes[series.is_not_null().to_numpy()] = present.codes
+    return Coded(codes, [*present.values, None], present.declared)
+
+
+def _keys(series: pl.Series, place: Place) -> Array:
+    """An integer for each value, which is the same in every frame."""
+    for row in series.is_null().arg_true().head(1):
+        raise InputError(
+            f"{place(row)}: column {series.name!r} is empty, so the row belongs to no group. Fill it in."
+        )
+    return series.cast(pl.String).hash(seed=0).to_numpy().view(np.int64)

@@ -1,0 +1,149 @@
+"""From files and the user's choice of columns to a source of rows, in memory or streamed."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from oddsmith.datasets.dataset import PassCount
+from oddsmith.errors import InputError
+from oddsmith.fitting.chunks import chunks_of, columns_of
+from oddsmith.fitting.memory import streaming_budget
+from oddsmith.fitting.options import Options
+from oddsmith.fitting.reading import Reading
+from oddsmith.fitting.source import Chunk, MemorySource, Source
+from oddsmith.fitting.streamed import OnRows, StreamedSource
+from oddsmith.model import Model
+from oddsmith.notes import Note
+from oddsmith.tables import (
+    ReadOptions,
+    Roles,
+    Schema,
+    decide_roles,
+    estimate_bytes,
+    is_libsvm,
+    open_parts,
+    open_sources,
+    read_libsvm,
+    read_table,
+)
+from oddsmith.tables import Source as File
+from oddsmith.tables.roles import decide_task
+from oddsmith.tables.sources import Input
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user says about the files and their columns. None leaves it to the defaults."""
+
+    target: str | None = None
+    features: tuple[str, ...] | None = None
+    drop: tuple[str, ...] = ()
+    weight: str | None = None
+    group: str | None = None
+    cluster: str | None = None
+    positive: str | None = None
+    task: str | None = None
+    read: ReadOptions = field(default_factory=ReadOptions)
+
+    def __post_init__(self) -> None:
+        if len({self.group, self.cluster} - {None}) > 1:
+            raise InputError("--group and --cluster both say which rows belong together. Name one column.")
+
+    def request(self) -> dict[str, Any]:
+        """The arguments that `read_table`, `open_parts` and `make_request` share."""
+        special = [name for name in (self.weight, self.group, self.cluster) if name is not None]
+        # Groups are told apart as text, because long IDs do not survive as floats.
+        groups = {self.group, self.cluster} - {None, self.weight, self.target, *(self.features or ())}
+        as_text = (*self.read.categorical, *filter(None, groups))
+        return {
+            "options": replace(self.read, categorical=as_text),
+            "target": self.target,
+            "columns": (*self.features, *special) if self.features else None,
+            "drop": self.drop,
+        }
+
+    def roles(self, schema: Schema) -> Roles:
+        return decide_roles(
+            schema,
+            features=self.features,
+            drop=self.drop,
+            categorical=self.read.categorical,
+            weight=self.weight,
+            group=self.group,
+            cluster=self.cluster,
+            positive=self.positive,
+            task=self.task,
+        )
+
+
+@dataclass(frozen=True)
+class Data:
+    """Files that are ready to be fitted."""
+
+    source: Source
+    roles: Roles
+    rows: int
+    reading: Reading
+    notes: tuple[str, ...]
+    """The decisions that reading them took."""
+
+    @classmethod
+    def of(cls, source: Source, schema: Schema, roles: Roles, choices: Choices) -> "Data":
+        types = {name: schema.types[name] for name in (*roles.features, roles.target)}
+        reading = Reading(types, choices.read.separator)
+        return cls(source, roles, schema.rows, reading, (*schema.notes, *roles.notes))
+
+    def options(self, **chosen: Any) -> Options:
+        """The options of a fit, with those that follow from the files."""
+        roles = self.roles
+        if roles.cluster is not None:
+            chosen["errors"] = "clustered"
+        return Options(
+            roles.task, target=roles.target, positive=roles.positive, drop_unlabelled=True, **chosen
+        )
+
+    def stamped(self, model: Model) -> Model:
+        """The model, with a record of how the files were read."""
+        notes = (*(Note(text, "decision") for text in self.notes), *model.record.notes)
+        return replace(model, reading=self.reading.stored(), record=replace(model.record, notes=notes))
+
+
+@contextmanager
+def open_data(
+    paths: Input | Iterable[Input], choices: Choices, memory: int | None = None, on_rows: OnRows | None = None
+) -> Iterator[Data]:
+    """The rows are streamed if they would not fit in `memory` bytes: by default, what is available."""
+    files = open_sources(paths)
+    if is_libsvm(files[0]):
+        yield _sparse_data(files, choices, memory)
+    elif (budget := streaming_budget(estimate_bytes(files), memory)) is None:
+        yield _resident_data(files, choices)
+    else:
+        with open_parts(files, memory_bytes=budget, **choices.request()) as parts:
+            roles = choices.roles(parts.schema)
+            # Deciding the columns' types was the first reading.
+            source = StreamedSource(
+                lambda: chunks_of(parts.tables(columns_of(roles)), roles), PassCount(1), on_rows
+            )
+            yield Data.of(source, parts.schema, roles, choices)
+
+
+def _resident_data(files: list[File], choices: Choices) -> Data:
+    table = read_table(files, **choices.request())
+    roles = choices.roles(table.schema)
+    return Data.of(MemorySource(next(chunks_of([table], roles))), table.schema, roles, choices)
+
+
+def _sparse_data(files: list[File], choices: Choices, memory: int | None) -> Data:
+    name = files[0].name
+    named = (choices.features, choices.drop, choices.weight, choices.group, choices.cluster)
+    if any(named) or choices.read.categorical or choices.target not in (None, "y"):
+        raise InputError(f"{name} is LIBSVM text, which has no named columns to choose among.")
+    if memory is not None and estimate_bytes(files) > memory:
+        raise InputError(f"{name} is LIBSVM text, which cannot be streamed. Allow it more --memory.")
+    table = read_libsvm(files)
+    task, positive = decide_task(table.schema(name), "y", choices.task, choices.positive)
+    source = MemorySource(Chunk.of(table.matrix, table.labels, task))
+    roles = Roles("y", task, (), positive, None, None, None, ())
+    return Data(source, roles, len(table.labels), Reading(first_index=table.first_index), tuple(table.notes))

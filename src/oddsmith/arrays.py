@@ -7,6 +7,15 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+_DEVICE_LIBRARIES = {"torch", "cupy", "array_api_strict"}
+
+
+def is_device_array(data: Any) -> bool:
+    """Whether `data` is an array that must be worked on where it is. Nothing is imported to find out."""
+    return hasattr(data, "__dlpack__") and any(
+        base.__module__.partition(".")[0] in _DEVICE_LIBRARIES for base in type(data).__mro__
+    )
+
 
 def namespace(array: Any) -> Any:
     """The array-API module that operates on `array` where it lives."""
@@ -17,20 +26,28 @@ def namespace(array: Any) -> Any:
     return array_namespace(array)
 
 
-def beside(host: Any, neighbour: Any) -> Any:
-    """`host` on the device where `neighbour` lives."""
-    if isinstance(neighbour, np.ndarray):
-        return host
-    from array_api_compat import device
-
-    return namespace(neighbour).asarray(np.array(host), device=device(neighbour))
+def beside(array: Any, neighbour: Any) -> Any:
+    """`array` on the device where `neighbour` lives. One that is not NumPy's is there already."""
+    if isinstance(neighbour, np.ndarray) or not isinstance(array, np.ndarray):
+        return array
+    # PyTorch takes neither read-only memory nor negative strides, and a copy has neither.
+    return namespace(neighbour).asarray(np.array(array), device=neighbour.device)
 
 
 def to_host(array: Any) -> Array:
-    """`array` as a NumPy array."""
+    """`array` as a NumPy array. This is the only way by which numbers leave a device."""
     if isinstance(array, np.ndarray):
         return array
-    from array_api_compat import is_numpy_array, to_device
+    if hasattr(array, "detach"):
+        array = array.detach().cpu()
+    elif hasattr(array, "get"):
+        return np.asarray(array.get())
+    return np.from_dlpack(array, device="cpu")
 
-    moved = array if hasattr(array, "__array_namespace__") else to_device(array, "cpu")
-    return np.asarray(moved) if is_numpy_array(moved) else np.from_dlpack(moved)
+
+def look_up(table: Array, positions: Array) -> Array:
+    """`table[positions]`, beside the positions. No device holds text, so that comes back to the host."""
+    if isinstance(positions, np.ndarray) or table.dtype.kind not in "biuf":
+        return table.take(to_host(positions))
+    xp = namespace(positions)
+    return xp.take(beside(table, positions), xp.astype(positions, xp.int64))

@@ -52,8 +52,9 @@ def test_degree_six_chip_tests(reference, strength):
 def test_separation_names_what_diverges_in_r(reference, table, model):
     expected = json.loads((reference / f"tables/{table}.json").read_text())["models"][model]
     frame = pd.read_csv(reference / f"tables/{table}.csv", skipinitialspace=True, na_values="?").dropna()
+    features = frame.columns[:4] if table == "iris" else expected["features"]
     with pytest.raises(SeparationError) as raised:
-        LogisticRegression(np.inf).fit(frame[expected["features"]], frame[expected["target"]])
+        LogisticRegression(np.inf).fit(frame[features], frame[expected["target"]])
     named = str(raised.value).partition(" can tell")[0].removeprefix("Separation: ").replace("=", "")
     diverging = expected.get("diverging_terms", ["Petal.Length", "Petal.Width"])  # each splits off setosa
     assert {name.strip("'") for name in named.split(", ")} == set(diverging)

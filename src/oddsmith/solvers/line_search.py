@@ -8,6 +8,8 @@ from oddsmith.arrays import Array
 from oddsmith.objective import Point
 
 _MOST_TRIALS = 40
+# On nearly dependent terms, large coefficients cancel and leave the value this uncertain.
+_VALUE_ROUNDING = 1e-7
 
 
 def line_search(
@@ -24,7 +26,9 @@ def line_search(
         slope = float(np.vdot(trial.gradient, step))
         rise = trial.value - start.value
         # Near the optimum, rounding hides the fall in value, but the slope still shows it.
-        if rise <= -1e-4 * length * descent or (rise <= 1e-10 * start.value and abs(slope) <= 0.8 * descent):
+        if rise <= -1e-4 * length * descent or (
+            rise <= _VALUE_ROUNDING * start.value and abs(slope) <= 0.8 * descent
+        ):
             break
         lowest = descent * length / (2 * (rise + descent * length))  # of the parabola through both ends
         length *= min(max(lowest, 0.02), 0.5) if np.isfinite(rise) else 0.02

@@ -1,0 +1,1 @@
+"""Paths over λ, and choosing λ."""

@@ -3,7 +3,8 @@ import pytest
 
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
-from oddsmith.tables import frame_writer, printable, refuse_overwriting
+from oddsmith.printable import printable
+from oddsmith.tables import frame_writer, refuse_overwriting
 
 
 def test_formulas_are_escaped_and_numbers_are_not(tmp_path):

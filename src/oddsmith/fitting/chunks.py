@@ -21,7 +21,7 @@ Place = Callable[[int], str]
 
 def columns_of(roles: Roles) -> list[str]:
     """The columns that `chunk_of` reads."""
-    names = (*roles.features, roles.target, roles.weight, roles.group, roles.cluster)
+    names = (*roles.features, roles.target, roles.weight, roles.group, roles.cluster, roles.offset)
     return [name for name in dict.fromkeys(names) if name is not None]
 
 
@@ -32,7 +32,8 @@ def chunk_of(frame: pl.DataFrame, roles: Roles, start: int = 0, place: Place = n
         inputs_of(frame, roles.features, place),
         labels_of(target) if roles.task == "classification" else target,
         roles.task,
-        None if roles.weight is None else frame.get_column(roles.weight),
+        None if roles.weight is None else finite_column(frame.get_column(roles.weight), place),
+        None if roles.offset is None else finite_column(frame.get_column(roles.offset), place),
     )
     grouping = roles.cluster or roles.group
     groups = None if grouping is None else _keys(frame.get_column(grouping), place)
@@ -65,6 +66,13 @@ def labels_of(series: pl.Series) -> Coded:
     codes = np.full(len(series), len(present.values))
     codes[series.is_not_null().to_numpy()] = present.codes
     return Coded(codes, [*present.values, None], present.declared)
+
+
+def finite_column(series: pl.Series, place: Place) -> Array:
+    """Weights or offsets, as a (rows, 1) array. Neither can be imputed."""
+    for row in series.is_null().arg_true().head(1):
+        raise InputError(f"{place(row)}: column {series.name!r} is empty, but needs a number. Fill it in.")
+    return series.cast(pl.Float64).to_numpy()[:, None]
 
 
 def _keys(series: pl.Series, place: Place) -> Array:

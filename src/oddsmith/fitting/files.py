@@ -9,26 +9,27 @@ from oddsmith.datasets.dataset import PassCount
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunks import chunks_of, columns_of
 from oddsmith.fitting.memory import streaming_budget
-from oddsmith.fitting.options import Options
 from oddsmith.fitting.reading import Reading
 from oddsmith.fitting.source import Chunk, MemorySource, Source
 from oddsmith.fitting.streamed import OnRows, StreamedSource
 from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.tables import (
+    ColumnType,
     ReadOptions,
     Roles,
     Schema,
     decide_roles,
     estimate_bytes,
     is_libsvm,
+    make_request,
     open_parts,
     open_sources,
     read_libsvm,
     read_table,
 )
 from oddsmith.tables import Source as File
-from oddsmith.tables.roles import decide_task
+from oddsmith.tables.roles import Label, decide_task, label_of
 from oddsmith.tables.sources import Input
 
 
@@ -42,6 +43,7 @@ class Choices:
     weight: str | None = None
     group: str | None = None
     cluster: str | None = None
+    offset: str | None = None
     positive: str | None = None
     task: str | None = None
     read: ReadOptions = field(default_factory=ReadOptions)
@@ -52,9 +54,15 @@ class Choices:
 
     def request(self) -> dict[str, Any]:
         """The arguments that `read_table`, `open_parts` and `make_request` share."""
-        special = [name for name in (self.weight, self.group, self.cluster) if name is not None]
+        special = [name for name in (self.weight, self.offset, self.group, self.cluster) if name is not None]
         # Groups are told apart as text, because long IDs do not survive as floats.
-        groups = {self.group, self.cluster} - {None, self.weight, self.target, *(self.features or ())}
+        groups = {self.group, self.cluster} - {
+            None,
+            self.weight,
+            self.offset,
+            self.target,
+            *(self.features or ()),
+        }
         as_text = (*self.read.categorical, *filter(None, groups))
         return {
             "options": replace(self.read, categorical=as_text),
@@ -72,6 +80,7 @@ class Choices:
             weight=self.weight,
             group=self.group,
             cluster=self.cluster,
+            offset=self.offset,
             positive=self.positive,
             task=self.task,
         )
@@ -90,18 +99,18 @@ class Data:
 
     @classmethod
     def of(cls, source: Source, schema: Schema, roles: Roles, choices: Choices) -> "Data":
-        types = {name: schema.types[name] for name in (*roles.features, roles.target)}
-        reading = Reading(types, choices.read.separator)
+        types = {
+            name: schema.types[name]
+            for name in (*roles.features, roles.target, roles.offset)
+            if name is not None
+        }
+        reading = Reading(types, choices.read.separator, offset=roles.offset)
         return cls(source, roles, schema.rows, reading, (*schema.notes, *roles.notes))
 
-    def options(self, **chosen: Any) -> Options:
-        """The options of a fit, with those that follow from the files."""
-        roles = self.roles
-        if roles.cluster is not None:
-            chosen["errors"] = "clustered"
-        return Options(
-            roles.task, target=roles.target, positive=roles.positive, drop_unlabelled=True, **chosen
-        )
+    def label(self, typed: object, flag: str) -> Label:
+        """A label as the rows hold it, from the user's spelling of it."""
+        target = self.roles.target
+        return label_of(self.reading.columns.get(target, ColumnType("number")), target, typed, flag)
 
     def stamped(self, model: Model) -> Model:
         """The model, with a record of how the files were read."""
@@ -111,12 +120,24 @@ class Data:
 
 @contextmanager
 def open_data(
-    paths: Input | Iterable[Input], choices: Choices, memory: int | None = None, on_rows: OnRows | None = None
+    paths: Input | Iterable[Input],
+    choices: Choices,
+    memory: int | None = None,
+    scheduler: str | None = None,
+    on_rows: OnRows | None = None,
 ) -> Iterator[Data]:
     """The rows are streamed if they would not fit in `memory` bytes: by default, what is available."""
     files = open_sources(paths)
     if is_libsvm(files[0]):
+        if scheduler is not None:
+            raise InputError(f"{files[0].name} is LIBSVM text, which cannot be fitted on a cluster.")
         yield _sparse_data(files, choices, memory)
+    elif scheduler is not None:
+        from oddsmith.fitting.cluster_files import read_on_cluster
+
+        request = make_request(**choices.request())
+        with read_on_cluster(scheduler, files, request, choices.roles, memory) as (source, schema, roles):
+            yield Data.of(source, schema, roles, choices)
     elif (budget := streaming_budget(estimate_bytes(files), memory)) is None:
         yield _resident_data(files, choices)
     else:
@@ -137,7 +158,7 @@ def _resident_data(files: list[File], choices: Choices) -> Data:
 
 def _sparse_data(files: list[File], choices: Choices, memory: int | None) -> Data:
     name = files[0].name
-    named = (choices.features, choices.drop, choices.weight, choices.group, choices.cluster)
+    named = (choices.features, choices.drop, choices.weight, choices.offset, choices.group, choices.cluster)
     if any(named) or choices.read.categorical or choices.target not in (None, "y"):
         raise InputError(f"{name} is LIBSVM text, which has no named columns to choose among.")
     if memory is not None and estimate_bytes(files) > memory:

@@ -17,20 +17,23 @@ class _Stored:
     columns: dict[str, Any] = field(default_factory=dict)
     separator: Annotated[str, msgspec.Meta(min_length=1, max_length=1)] | None = None
     first_index: Annotated[int, msgspec.Meta(ge=0, le=1)] | None = None
+    offset: str | None = None
 
 
 @dataclass(frozen=True)
 class Reading:
     columns: dict[str, ColumnType] = field(default_factory=dict)
-    """The features and the target. Empty for a model fitted to arrays or LIBSVM text."""
+    """The features, the target and the offset. Empty for a model fitted to arrays or LIBSVM text."""
     separator: str | None = None
     """Where the user had to name it."""
     first_index: int | None = None
     """Of LIBSVM text."""
+    offset: str | None = None
+    """The column that is added to each score, which new files need too."""
 
     def stored(self) -> dict[str, Any]:
         columns = {name: known.to_dict() for name, known in self.columns.items()}
-        return {"columns": columns, "separator": self.separator, "first_index": self.first_index}
+        return vars(self) | {"columns": columns}
 
     @classmethod
     def of(cls, model: Model) -> "Reading":
@@ -38,10 +41,10 @@ class Reading:
             stored = msgspec.convert(model.reading, _Stored)
             columns = {name: ColumnType.from_dict(known) for name, known in stored.columns.items()}
             if columns:
-                _check_against(model, columns)
+                _check_against(model, columns, stored.offset)
         except (msgspec.ValidationError, InputError) as cause:
             raise InputError(f"The model's record of its columns is damaged. {cause}") from None
-        return cls(columns, stored.separator, stored.first_index)
+        return cls(columns, stored.separator, stored.first_index, stored.offset)
 
     def feature_type(self, model: Model, position: int) -> ColumnType:
         if self.columns:
@@ -61,9 +64,9 @@ class Reading:
         return ColumnType("number", guessed=True)
 
 
-def _check_against(model: Model, columns: dict[str, ColumnType]) -> None:
+def _check_against(model: Model, columns: dict[str, ColumnType], offset: str | None) -> None:
     encoding = model.encoding
-    if encoding.names is None or columns.keys() != {*encoding.names, model.target}:
+    if encoding.names is None or columns.keys() != {*encoding.names, model.target, *filter(None, [offset])}:
         raise InputError("They are not those of its terms.")
     for position, name in enumerate(encoding.names):
         levels = columns[name].levels or ()

@@ -9,7 +9,6 @@ from oddsmith.tables.column_type import ColumnType
 from oddsmith.tables.decisions import ColumnSummary, Schema
 from oddsmith.tables.evidence import Evidence, gather
 from oddsmith.tables.libsvm import SparseTable, is_libsvm, read_libsvm
-from oddsmith.tables.names import printable
 from oddsmith.tables.options import ReadOptions, Request
 from oddsmith.tables.parts import Parts, batch_bytes, estimate_bytes, open_parts
 from oddsmith.tables.reading import Table, learn_schema, make_request, read_frames, read_table
@@ -41,7 +40,6 @@ __all__ = [
     "open_parts",
     "open_source",
     "open_sources",
-    "printable",
     "read_frames",
     "read_libsvm",
     "read_table",

@@ -5,20 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 
 from oddsmith.errors import InputError
+from oddsmith.printable import printable
 
-# Control characters, line separators, lone surrogates and the marks that reverse the direction of text.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uid|uuid)$|^id[\W_])|[a-z](Id|ID)$")
 _ID_NAME = re.compile(
     r"(?i)[\W_]*(unnamed\W*_?\d*|index(_level_\d)?|idx|key|no|nr|obs|#|"
     r"(row|record|case|serial|customer|account|order|patient|passenger|user)[\W_]?(id|no|nr|num|number)|"
     r"row(names?|s)?|serial)[\W_]*"
 )
-
-
-def printable(text: object) -> str:
-    """The text with every control character written as an escape, so that a terminal only shows it."""
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def quoted(text: object) -> str:

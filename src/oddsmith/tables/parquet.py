@@ -8,8 +8,9 @@ from functools import cached_property
 import polars as pl
 
 from oddsmith.errors import InputError
+from oddsmith.printable import printable
 from oddsmith.tables.batch import Batch, Span, spellings
-from oddsmith.tables.names import printable, quoted
+from oddsmith.tables.names import quoted
 from oddsmith.tables.options import Request
 from oddsmith.tables.sources import Source
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from oddsmith.errors import InputError
+from oddsmith.tables.column_type import ColumnType
 from oddsmith.tables.decisions import Schema
 from oddsmith.tables.evidence import MOST_CLASS_NUMBERS
 from oddsmith.tables.names import listed, looks_like_id, quoted, require_columns
@@ -31,6 +32,7 @@ class Roles:
     group: str | None
     cluster: str | None
     notes: tuple[str, ...]
+    offset: str | None = None
 
 
 def decide_roles(
@@ -43,6 +45,7 @@ def decide_roles(
     weight: str | None = None,
     group: str | None = None,
     cluster: str | None = None,
+    offset: str | None = None,
     positive: str | None = None,
     task: str | None = None,
 ) -> Roles:
@@ -50,13 +53,16 @@ def decide_roles(
     schema = table if isinstance(table, Schema) else table.schema
     target = schema.target if target is None else target
     assert target is not None
-    given = {"--weight": weight, "--group": group, "--cluster": cluster}
+    given = {"--weight": weight, "--group": group, "--cluster": cluster, "--offset": offset}
     special = {name: flag for flag, name in given.items() if name is not None}
     require_columns([target, *(features or ()), *drop, *categorical, *special], schema.names, schema.file)
-    _refuse_conflicts(schema, target, features or (), drop, special, weight)
+    _refuse_conflicts(schema, target, features or (), drop, special)
+    for flag in ("--weight", "--offset"):
+        if (name := given[flag]) is not None and schema.types[name].kind != "number":
+            raise InputError(f"{schema.file}: {flag} needs numbers, and {quoted(name)} does not hold them.")
     chosen, notes = _features(schema, {target, *drop}, set(special), features, categorical)
     decided, label = decide_task(schema, target, task, positive)
-    return Roles(target, decided, tuple(chosen), label, weight, group, cluster, tuple(notes))
+    return Roles(target, decided, tuple(chosen), label, weight, group, cluster, tuple(notes), offset)
 
 
 def decide_task(
@@ -64,7 +70,9 @@ def decide_task(
 ) -> tuple[Task, Label | None]:
     """The task, and the positive label as the frame holds it."""
     decided = _task(schema, target, task, positive)
-    return decided, None if positive is None else _label(schema, target, positive)
+    return decided, None if positive is None else label_of(
+        schema.types[target], target, positive, "--positive"
+    )
 
 
 def _refuse_conflicts(
@@ -73,7 +81,6 @@ def _refuse_conflicts(
     features: Sequence[str],
     drop: Sequence[str],
     special: dict[str, str],
-    weight: str | None,
 ) -> None:
     uses = {**dict.fromkeys(features, "--features"), **dict.fromkeys(drop, "--drop"), **special}
     if target in uses:
@@ -87,8 +94,6 @@ def _refuse_conflicts(
         raise InputError(
             f"{schema.file}: the target {quoted(target)} has no values. Choose one with --target."
         )
-    if weight is not None and schema.types[weight].kind != "number":
-        raise InputError(f"{schema.file}: --weight needs numbers, and {quoted(weight)} does not hold them.")
 
 
 def _features(
@@ -141,8 +146,9 @@ def _task(schema: Schema, target: str, task: str | None, positive: str | None) -
     return "classification" if distinct <= 2 or repeated else "regression"
 
 
-def _label(schema: Schema, target: str, typed: str) -> Label:
-    known, key = schema.types[target], typed.strip().lower()
+def label_of(known: ColumnType, target: str, typed: object, flag: str) -> Label:
+    """The label that the user typed, as the frame holds it."""
+    key = str(typed).strip().lower()
     labels: dict[str, Label] = {level.lower(): level for level in known.levels or ()}
     if known.kind == "boolean":
         labels = {"true": True, "false": False}
@@ -150,11 +156,11 @@ def _label(schema: Schema, target: str, typed: str) -> Label:
         try:
             number = float(key)
         except ValueError:
-            raise InputError(f"--positive {quoted(typed)} is not a number, as {quoted(target)} is.") from None
+            raise InputError(f"{flag} {quoted(typed)} is not a number, as {quoted(target)} is.") from None
         return int(number) if number.is_integer() else number
     if key not in labels:
         raise InputError(
-            f"--positive {quoted(typed)} is not a label of {quoted(target)}, "
+            f"{flag} {quoted(typed)} is not a label of {quoted(target)}, "
             f"which has {listed(labels.values(), 12)}."
         )
     return labels[key]

@@ -16,7 +16,7 @@ from functools import cached_property
 from typing import IO, Literal, TypeAlias, cast
 
 from oddsmith.errors import InputError
-from oddsmith.tables.names import printable
+from oddsmith.printable import printable
 from oddsmith.tables.options import ReadOptions
 
 _LIBSVM_LINE = re.compile(rb"\s*[-+.\deE]+(\s+(qid|\d+):[-+.\w]+)*\s*")

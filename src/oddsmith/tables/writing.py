@@ -13,7 +13,7 @@ import polars as pl
 
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
-from oddsmith.tables.names import printable
+from oddsmith.printable import printable
 from oddsmith.tables.sources import Input, PathLike, Source, expand
 
 Write = Callable[[pl.DataFrame], None]

@@ -1,0 +1,201 @@
+"""The commands and their flags. The work is imported only when it is run, so that `--help` is quick."""
+
+from typing import Any
+
+import click
+from click import Choice, option
+
+from oddsmith import __version__
+from oddsmith.cli import flags
+from oddsmith.cli.failures import plain_failures
+from oddsmith.cli.flags import DATA, JSON, MEMORY, MODEL, READING, REPORT, names, numbers_by_name, section
+
+
+class _Commands(click.Group):
+    command_class = flags.SectionedCommand
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.obj = ["oddsmith", *args]  # reports quote the command that made them
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> None:
+        with plain_failures():
+            super().invoke(ctx)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__)
+def oddsmith() -> None:
+    """Exact, fast logistic regression on your tables. To see it work, run: oddsmith demo"""
+
+
+@oddsmith.command()
+@DATA
+@section(
+    "Columns",
+    option("--target", metavar="COL", help="What to predict.  [default: the last column]"),
+    names("--features", "Use only these."),
+    names("--drop", "Leave these out."),
+    names("--categorical", "Read these as categories, even if they hold numbers."),
+    option("--weight", metavar="COL", help="How many rows each row counts for."),
+    option("--offset", metavar="COL", help="Added to each row's score, with no coefficient."),
+    option("--positive", metavar="LABEL", help="Fit this label against all the others."),
+    option("--task", type=Choice(["classification", "regression"]), help="[default: told by the target]"),
+    option(
+        "--missing", type=Choice(["impute", "drop", "error"]), help="For missing features.  [default: impute]"
+    ),
+)
+@section(
+    "Model",
+    option("--lambda", "lambda_", type=float, metavar="L", help="The penalty λ.  [default: cross-validated]"),
+    option(
+        "--l1-ratio",
+        type=float,
+        metavar="R",
+        help="The L1 share of the penalty, from 0 (ridge) to 1 (lasso).",
+    ),
+    option("--standardize", is_flag=True, help="Penalise unit-variance terms, as is done when λ is chosen."),
+    numbers_by_name("--penalty-factor", "COL=F,...", "Multiply λ for these columns or terms. 0 frees one."),
+    option("--degree", default="1", metavar="D|auto", callback=flags.degree, help="Add polynomial terms."),
+    option("--intercept/--no-intercept", default=True, help="Whether to fit an intercept."),
+    option(
+        "--multiclass",
+        type=Choice(["multinomial", "ovr"]),
+        help="From three classes up.  [default: multinomial]",
+    ),
+    numbers_by_name("--class-weight", "balanced|LABEL=W,...", "Weigh the classes.", "balanced"),
+    option(
+        "--error-costs",
+        metavar="FP,FN",
+        callback=flags.error_costs,
+        help="Set the threshold from the costs of a false positive and a false negative.",
+    ),
+)
+@section(
+    "Held-out figures",
+    option("--folds", type=int, metavar="K", help="Cross-validate in K folds."),
+    option("--group", metavar="COL", help="Rows with the same value stay in the same fold."),
+    option("--seed", type=click.IntRange(0), metavar="N", help="For drawing the folds."),
+    option(
+        "--held-out/--no-held-out",
+        default=None,
+        help="Score rows that were left out.  [default: unless --lambda is given]",
+    ),
+)
+@section(
+    "Statistics (each means --lambda 0)",
+    option("--firth", is_flag=True, help="Firth's method: finite estimates under separation."),
+    option("--errors", type=Choice(["plain", "robust"]), help="The kind of standard errors."),
+    option("--cluster", metavar="COL", help="Standard errors for rows that depend on each other."),
+    option("--profile", is_flag=True, help="Profile-likelihood intervals."),
+    option("--lr-tests", is_flag=True, help="A likelihood-ratio test of each column."),
+    option("--marginal-effects", is_flag=True, help="Average effects on the probability."),
+)
+@section(
+    "Solver",
+    option("--solver", type=Choice(["auto", "newton", "lbfgs", "gd"]), help="[default: auto]"),
+    option("--learning-rate", type=float, metavar="A", help="The step size α of --solver gd."),
+    option(
+        "--iterations", type=click.IntRange(1), metavar="N", help="The steps of gd; the most for the others."
+    ),
+    MEMORY,
+    option(
+        "--scheduler", metavar="ADDRESS|local", help="Fit on a Dask cluster, whose workers read the files."
+    ),
+)
+@READING
+@section("Output", option("--model", "model_path", metavar="FILE.json", help="Save the model."), REPORT, JSON)
+@click.pass_obj
+def fit(command: list[str], /, **given: Any) -> None:
+    """Fit a model to a table.
+
+    DATA is CSV, TSV, Parquet, xlsx or LIBSVM text: a file, several, a folder, a quoted pattern, or - for
+    standard input.
+    """
+    from oddsmith.cli.fit import run
+
+    run(command, **given)
+
+
+@oddsmith.command()
+@MODEL
+@DATA
+@section(
+    "Options",
+    option(
+        "-o", "--output", metavar="FILE", help="CSV, or Parquet by its suffix.  [default: standard output]"
+    ),
+    option(
+        "--threshold", type=float, metavar="T", help="The probability from which a row is called positive."
+    ),
+    names("--keep", "Copy these columns, such as IDs, to the output."),
+    MEMORY,
+)
+@READING
+def predict(**given: Any) -> None:
+    """Score each row of a table with a saved model."""
+    from oddsmith.cli.predict import run
+
+    run(**given)
+
+
+@oddsmith.command()
+@MODEL
+@DATA
+@section(
+    "Options",
+    option("--target", metavar="COL", help="The true values.  [default: as in training]"),
+    option("--weight", metavar="COL", help="How many rows each row counts for."),
+    option(
+        "--threshold", type=float, metavar="T", help="The probability from which a row is called positive."
+    ),
+    option(
+        "--error-costs", metavar="FP,FN", callback=flags.error_costs, help="Also give the cost of the errors."
+    ),
+    MEMORY,
+    REPORT,
+    JSON,
+)
+@READING
+@click.pass_obj
+def evaluate(command: list[str], /, **given: Any) -> None:
+    """Measure a saved model on a table that has the true values."""
+    from oddsmith.cli.evaluate import run
+
+    run(command, **given)
+
+
+@oddsmith.command()
+@MODEL
+@DATA
+@section(
+    "Options",
+    option("-o", "--output", metavar="FILE", required=True, help="PNG, SVG or PDF, by its suffix."),
+    names("--features", "The one or two columns on the axes.  [default: the strongest]"),
+    option("--target", metavar="COL", help="The true values.  [default: as in training]"),
+)
+@READING
+def plot(**given: Any) -> None:
+    """Draw a saved model over the rows of a table."""
+    from oddsmith.cli.plot import run
+
+    run(**given)
+
+
+@oddsmith.command()
+@section(
+    "Options",
+    option(
+        "-o", "--output", "folder", metavar="FOLDER", help="For its files.  [default: a new oddsmith-demo]"
+    ),
+)
+def demo(folder: str | None) -> None:
+    """Make up a table, then fit, score and draw it."""
+    from oddsmith.cli.demo import run
+
+    run(folder, oddsmith.main)

@@ -1,0 +1,111 @@
+"""What `oddsmith fit` found, as tables and as JSON."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from oddsmith.cli.figures import evaluation_fields, show_confusion, show_figures, task_facts, task_fields
+from oddsmith.cli.terminal import show_facts, show_table, show_text
+from oddsmith.metrics.evaluation import Evaluation
+from oddsmith.model import Model
+from oddsmith.notes import Note
+from oddsmith.tuning.results import Assessment, Search
+
+if TYPE_CHECKING:
+    from oddsmith.inference import ColumnTests, MarginalEffects, Summary
+
+
+@dataclass(frozen=True)
+class Findings:
+    model: Model
+    summary: "Summary"
+    training: Evaluation
+    search: Search | None
+    assessment: Assessment | None
+    passes: int
+    """Every reading of files that were streamed; in memory, the passes of the fit."""
+    lr_tests: "ColumnTests | None" = None
+    marginal_effects: "MarginalEffects | None" = None
+
+    @property
+    def notes(self) -> list[Note]:
+        later = () if self.assessment is None else self.assessment.notes
+        return list(dict.fromkeys((*self.model.record.notes, *later)))
+
+    @property
+    def held_out(self) -> Evaluation | None:
+        return None if self.assessment is None else self.assessment.held_out
+
+    @property
+    def flags(self) -> str:
+        """Those that give this model again, without a search."""
+        training, degree = self.model.training, self.model.encoding.degree
+        flags = [f"--lambda {training.strength:.15g}", *["--standardize"] * training.standardize]
+        flags += [f"--l1-ratio {training.l1_ratio:.15g}"] * bool(training.l1_ratio)
+        return " ".join(flags + [f"--degree {degree}"] * (degree > 1))
+
+    def fields(self) -> dict[str, Any]:
+        model, training = self.model, self.model.training
+        which = 0 if len(model.coef) == 1 else slice(None)
+        fields = {
+            **task_fields(model),
+            "lambda": training.strength,
+            "l1_ratio": training.l1_ratio,
+            "standardize": training.standardize,
+            "degree": model.encoding.degree,
+            "flags": self.flags,
+            "rows_used": model.record.rows_used,
+            "passes": self.passes,
+            "terms": model.term_names,
+            "coef": model.coef[which],
+            "intercept": model.intercept[which],
+            "cost": model.record.cost,
+            "accuracy": self.training.figures.get("accuracy"),
+            "training": evaluation_fields(self.training),
+            **self.summary.json_fields(),
+        }
+        if (assessment := self.assessment) is not None:
+            held_out = self.held_out and {**evaluation_fields(self.held_out), "method": assessment.method}
+            fields |= {"held_out": held_out, "verdict": assessment.verdict}
+        extras = {"lr_tests": self.lr_tests, "marginal_effects": self.marginal_effects}
+        fields |= {name: result.records() for name, result in extras.items() if result is not None}
+        return fields | {"notes": [note.text for note in self.notes]}
+
+    def show(self) -> None:
+        show_facts([*task_facts(self.model), *self._facts()])
+        for result in (self.summary, self.lr_tests, self.marginal_effects):
+            if result is not None:
+                for table in result.tables():
+                    show_table(table.title, table.header, table.rows)
+                show_facts(result.facts())
+                show_text(*result.notes)
+        self._show_figures()
+
+    def _facts(self) -> list[tuple[str, str]]:
+        model, training = self.model, self.model.training
+        penalty = f"λ = {training.strength:g}" if training.strength else "none"
+        if training.strength:
+            penalty += f", L1 share {training.l1_ratio:g}" * bool(training.l1_ratio)
+            penalty += ", on standardised terms" * training.standardize
+        facts = [("Rows used", f"{model.record.rows_used:,}"), ("Penalty", penalty)]
+        facts += [("Degree", str(model.encoding.degree))] * (model.encoding.degree > 1)
+        if self.search is not None:
+            facts += [("Chosen by", self.search.method), ("To reproduce", self.flags)]
+        return [*facts, ("Cost J", f"{model.record.cost:.7g}")]
+
+    def _show_figures(self) -> None:
+        held_out, training = self.held_out, {"training rows": self.training.figures}
+        if held_out is None:
+            show_figures({**training, "no features": self.training.baseline})
+            show_confusion(self.model, self.training, "Training rows")
+        else:
+            columns = {"held out": held_out.figures, "±": held_out.spread, "no features": held_out.baseline}
+            show_figures(columns | training)
+            show_confusion(self.model, held_out, "Held-out rows")
+        if (assessment := self.assessment) is not None:
+            verdict = assessment.verdict
+            facts = [
+                ("Held out by", assessment.method),
+                ("Verdict", verdict.text),
+                ("To try", verdict.advice),
+            ]
+            show_facts([fact for fact in facts if fact[1]])

@@ -1,0 +1,126 @@
+"""`oddsmith fit`."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from oddsmith.cli.findings import Findings
+from oddsmith.cli.outputs import check_outputs
+from oddsmith.cli.progress import Progress, showing_progress
+from oddsmith.cli.terminal import show_json, tell, tell_notes
+from oddsmith.fitting import MemorySource, Options, Source
+from oddsmith.fitting.files import Data, open_data
+from oddsmith.fitting.held_out import assess, evaluate
+from oddsmith.fitting.plan import Plan, planned
+from oddsmith.fitting.rows import usable_rows
+from oddsmith.fitting.sample import sample_of
+from oddsmith.fitting.tuned import fit_tuned
+from oddsmith.inference import summarise
+from oddsmith.model import Model
+from oddsmith.model.file import save_model
+
+_STATISTICS = ("profile", "lr_tests", "marginal_effects")
+# Rows times terms cubed, up to which Firth's profile intervals come unasked.
+_CHEAP_PROFILES = 1e10
+
+
+def run(
+    command: Sequence[str],
+    *,
+    data: Sequence[str],
+    memory: int | None,
+    scheduler: str | None,
+    held_out: bool | None,
+    model_path: str | None,
+    report: str | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    asked = [name for name in _STATISTICS if given.pop(name)]
+    choices, plan = planned(given, next((f"--{name.replace('_', '-')}" for name in asked), None))
+    if held_out is None:
+        is_tuned = plan.lambda_ is None or plan.degree == "auto"
+        held_out = bool(is_tuned or report or plan.folds or choices.group)
+    check_outputs([model_path, report], data)
+    with (
+        showing_progress("Reading") as progress,
+        open_data(data, choices, memory, scheduler, progress.on_rows) as opened,
+    ):
+        found = _fit(opened, plan, progress, held_out, curves=report is not None)
+        found = _with_statistics(found, opened.source, asked, progress)
+        sample = None if report is None else sample_of(opened.source)
+    tell_notes(found.notes)
+    if model_path is not None:
+        save_model(found.model, model_path)
+        tell(f"Saved the model to {model_path}")
+    if report is not None:
+        from oddsmith.report import write_report
+
+        parts = {"search": found.search, "assessment": found.assessment, "summary": found.summary}
+        if found.assessment is None:
+            parts["evaluation"] = found.training
+        write_report(
+            report,
+            found.model,
+            sample=sample,
+            data_name=", ".join(data),
+            command=shlex.join(command),
+            **parts,
+        )
+        tell(f"Wrote the report to {report}")
+    if as_json:
+        show_json(found.fields())
+    else:
+        found.show()
+
+
+def _fit(data: Data, plan: Plan, progress: Progress, held_out: bool, curves: bool) -> Findings:
+    source, options = data.source, plan.options(data, progress.on_step)
+    if not isinstance(source, MemorySource):
+        progress.total_rows, progress.logs_steps = data.rows, True
+    progress.begin("Choosing λ" if plan.lambda_ is None else "Fitting")
+    model, search = fit_tuned(source, options, plan.tuning)
+    model = data.stamped(model)
+    progress.begin("Scoring")
+    assessment = assess(source, options, plan.tuning, model, curves=curves) if held_out else None
+    if assessment is None:
+        rows = _fitted_rows(source, options, model)
+        training = evaluate(model, rows, curves=curves, error_costs=plan.error_costs)
+    else:
+        training = assessment.training
+    count = getattr(source, "count", None)
+    passes = model.record.passes if count is None else count.passes
+    return Findings(model, summarise(model), training, search, assessment, passes)
+
+
+def _fitted_rows(source: Source, options: Options, model: Model) -> Source:
+    """Without the rows that the fit left out."""
+    options = replace(options, missing=model.encoding.missing, progress=None)
+    return source.mapped(partial(usable_rows, options=options))
+
+
+def _with_statistics(found: Findings, source: Source, asked: Sequence[str], progress: Progress) -> Findings:
+    model = found.model
+    wants_profile = "profile" in asked or _profile_is_default(model, source)
+    if not (asked or wants_profile):
+        return found
+    from oddsmith.fitting.inference import column_tests, marginal_effects, profile_intervals
+
+    progress.begin("Working out the statistics")
+    return replace(
+        found,
+        summary=profile_intervals(model, source) if wants_profile else found.summary,
+        lr_tests=column_tests(model, source) if "lr_tests" in asked else None,
+        marginal_effects=marginal_effects(model, source) if "marginal_effects" in asked else None,
+    )
+
+
+def _profile_is_default(model: Model, source: Source) -> bool:
+    """Firth's method is for small or separated data, where intervals from standard errors are poor."""
+    is_cheap = (
+        isinstance(source, MemorySource) and model.record.rows_used * model.coef.size**3 < _CHEAP_PROFILES
+    )
+    is_plain = model.statistics is not None and model.statistics.errors == "plain"
+    return model.training.firth and is_plain and is_cheap

@@ -1,0 +1,108 @@
+"""The kinds of value that flags take, and the flags that several commands share."""
+
+import csv
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Flag = Callable[[Function], Function]
+
+
+def _items(values: tuple[str, ...]) -> list[str]:
+    """Split as a line of CSV is, so that a name with a comma can be quoted."""
+    try:
+        rows = [next(csv.reader([value], skipinitialspace=True)) for value in values]
+    except csv.Error:
+        raise click.BadParameter("give the names on one line, with commas between them.") from None
+    if values and not (items := [item.strip() for row in rows for item in row if item.strip()]):
+        raise click.BadParameter("it names nothing.")
+    return items if values else []
+
+
+def _numbers_by_name(items: list[str]) -> dict[str, float]:
+    pairs = [item.rpartition("=") for item in items]
+    try:
+        if all(name for name, _, _ in pairs):
+            return {name.strip(): float(number) for name, _, number in pairs}
+    except ValueError:
+        pass
+    raise click.BadParameter("give NAME=NUMBER for each, with commas between them.")
+
+
+def names(flag: str, help: str) -> Flag[Function]:
+    return click.option(
+        flag, metavar="A,B", multiple=True, help=help, callback=lambda _, __, given: tuple(_items(given))
+    )
+
+
+def numbers_by_name(flag: str, metavar: str, help: str, word: str | None = None) -> Flag[Function]:
+    """`word` may be given in place of the numbers."""
+
+    def parse(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, float] | str | None:
+        return word if given == (word,) else _numbers_by_name(_items(given)) or None
+
+    return click.option(flag, metavar=metavar, multiple=True, help=help, callback=parse)
+
+
+def degree(_: click.Context, __: click.Parameter, given: str) -> int | str:
+    return given if given == "auto" else int(click.IntRange(1)(given))
+
+
+def error_costs(_: click.Context, __: click.Parameter, given: str | None) -> tuple[float, float] | None:
+    if given is None:
+        return None
+    try:
+        false_positive, false_negative = map(float, given.split(","))
+    except ValueError:
+        raise click.BadParameter("give two numbers, such as 1,5.") from None
+    return false_positive, false_negative
+
+
+def size(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
+    if given is None:
+        return None
+    from oddsmith.fitting.memory import parse_size
+
+    return parse_size(given)
+
+
+def section(title: str, *flags: Flag[Function]) -> Flag[Function]:
+    """Flags that `--help` lists together."""
+
+    def declare(function: Function) -> Function:
+        for flag in reversed(flags):
+            function = flag(function)
+            vars(function)["__click_params__"][-1].section = title
+        return function
+
+    return declare
+
+
+class SectionedCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for flag in self.get_params(ctx):
+            if record := flag.get_help_record(ctx):
+                sections.setdefault(getattr(flag, "section", "Help"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
+DATA = click.argument("data", nargs=-1, required=True)
+MODEL = click.argument("model_path", metavar="MODEL")
+MEMORY = click.option("--memory", metavar="SIZE", callback=size, help="Stream within this much, as in 500MB.")
+REPORT = click.option("--report", metavar="FILE.html", help="Write a self-contained report.")
+JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON object in place of the tables.")
+READING: Flag[Any] = section(
+    "Reading (each is worked out from the file if not given)",
+    click.option("--separator", metavar="CHAR", help="Between cells: a character, tab or space."),
+    click.option("--encoding", metavar="NAME", help="Of text that is not UTF-8, as in cp1252."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
+    click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
+    click.option("--na", metavar="WORD", multiple=True, help="A word that means missing. May be repeated."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or number."),
+)

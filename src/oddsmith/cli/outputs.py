@@ -1,0 +1,21 @@
+"""Output files are checked before the work starts, so that none of it is wasted."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from oddsmith.atomic import replacing
+from oddsmith.errors import InputError
+from oddsmith.tables import refuse_overwriting
+
+
+class _OnlyTrying(Exception):
+    pass
+
+
+def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
+    if "-" in outputs or "" in outputs:
+        raise InputError("An output needs the name of a file. For standard output, name /dev/stdout.")
+    refuse_overwriting(outputs, inputs)
+    for path in filter(None, outputs):
+        with suppress(_OnlyTrying), replacing(path):
+            raise _OnlyTrying

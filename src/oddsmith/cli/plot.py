@@ -1,0 +1,34 @@
+"""`oddsmith plot`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from oddsmith import plots
+from oddsmith.cli.outputs import check_outputs
+from oddsmith.cli.progress import showing_progress
+from oddsmith.cli.saved import saved_model
+from oddsmith.cli.terminal import tell, tell_notes
+from oddsmith.fitting.new_files import open_new
+from oddsmith.fitting.sample import sample_of
+from oddsmith.tables import ReadOptions
+
+
+def run(
+    model_path: str,
+    data: Sequence[str],
+    output: str,
+    features: Sequence[str],
+    target: str | None,
+    **reading: Any,
+) -> None:
+    plots.check_format(output)
+    check_outputs([output], [model_path, *data])
+    model = saved_model(model_path)
+    with (
+        showing_progress("Reading") as progress,
+        open_new(model, data, ReadOptions(**reading), labelled=True, target=target) as files,
+    ):
+        sample = sample_of(files.source(progress.on_rows))
+    plots.save(plots.model_figure(model, sample.inputs, sample.targets, features=features or None), output)
+    tell_notes(files.notes)
+    tell(f"Wrote the picture to {output}")

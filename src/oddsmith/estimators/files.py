@@ -1,0 +1,41 @@
+"""`oddsmith fit`, from Python."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from oddsmith.estimators.base import Estimator, warn
+from oddsmith.estimators.loading import estimator_of
+from oddsmith.fitting.files import open_data
+from oddsmith.fitting.memory import parse_size
+from oddsmith.fitting.plan import planned
+from oddsmith.fitting.tuned import fit_tuned
+
+
+def fit_files(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    target: str | None = None,
+    *,
+    features: Sequence[str] | None = None,
+    lambda_: float | None = None,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> Estimator:
+    """Fit files as `oddsmith fit` does, streaming them if they would not fit in `memory`.
+
+    `paths` is a file, a folder, a pattern such as "parts/*.parquet", or a list of them. Without `lambda_`,
+    λ is chosen by cross-validation. The other options are the command's flags, with `_` for `-`, and
+    lists and dicts for its comma-separated values: `drop=["id"]`, `class_weight={"yes": 5}`.
+
+    The result is a fitted estimator, with the decisions that were taken in `model_.record.notes`.
+    """
+    options |= {"target": target, "features": features, "lambda_": lambda_}
+    for name in ("features", "drop", "categorical", "na"):
+        if (value := options.get(name)) is not None:
+            options[name] = (value,) if isinstance(value, str) else tuple(value)
+    choices, plan = planned(options)
+    with open_data(paths, choices, None if memory is None else parse_size(memory), scheduler) as data:
+        model = data.stamped(fit_tuned(data.source, plan.options(data), plan.tuning)[0])
+    warn(model.record.notes, stacklevel=3)
+    return estimator_of(model)

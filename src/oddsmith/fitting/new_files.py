@@ -1,0 +1,174 @@
+"""Files that a fitted model is applied to: always streamed, and read as its training files were."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.features.inputs import Inputs, as_inputs
+from oddsmith.fitting.chunks import finite_column, inputs_of, labels_of, places_of
+from oddsmith.fitting.reading import Reading
+from oddsmith.fitting.source import Chunk
+from oddsmith.fitting.streamed import OnRows, StreamedSource
+from oddsmith.model import Model
+from oddsmith.notes import Note
+from oddsmith.tables import (
+    ColumnType,
+    Parts,
+    ReadOptions,
+    Request,
+    SparseTable,
+    is_libsvm,
+    open_parts,
+    open_sources,
+    read_libsvm,
+)
+from oddsmith.tables.files import Heading, TableFile
+from oddsmith.tables.names import listed, looks_like_id, unnamed
+from oddsmith.tables.sources import Input
+
+# Each row gets a score and a probability for every class, which with many classes outweigh the row itself.
+_SCORES_AT_A_TIME = 2_000_000
+
+
+class NewRows(NamedTuple):
+    inputs: Inputs
+    others: pl.DataFrame
+    """The target, the weights and the offsets, where they are needed."""
+    kept: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class NewFiles:
+    model: Model
+    table: Parts | SparseTable
+    features: Sequence[str]
+    target: str | None
+    weight: str | None = None
+    offset: str | None = None
+    choices: Sequence[str] = ()
+
+    @property
+    def notes(self) -> list[Note]:
+        """Complete once the rows have been read."""
+        return [Note(text, "decision") for text in (*self.choices, *self.table.notes)]
+
+    def rows(self) -> Iterator[NewRows]:
+        """Every row, in order, in pieces of bounded size. There is always at least one piece."""
+        step = max(1, _SCORES_AT_A_TIME // len(self.model.intercept))
+        for piece in self._pieces():
+            if (height := piece.inputs.n_rows) <= step:
+                yield piece
+                continue
+            for start in range(0, height, step):
+                inputs = piece.inputs.take(np.arange(start, min(start + step, height)))
+                yield NewRows(inputs, piece.others.slice(start, step), piece.kept.slice(start, step))
+
+    def _pieces(self) -> Iterator[NewRows]:
+        if isinstance(self.table, SparseTable):
+            yield NewRows(
+                as_inputs(self.table.matrix), pl.DataFrame({"y": self.table.labels}), pl.DataFrame()
+            )
+            return
+        others = [name for name in dict.fromkeys((self.target, self.weight, self.offset)) if name is not None]
+        for table in self.table.tables():
+            inputs = inputs_of(table.frame, self.features, places_of(table))
+            yield NewRows(inputs, pl.DataFrame([table.frame[name] for name in others]), table.verbatim)
+
+    def offsets(self, rows: NewRows) -> Array | None:
+        return None if self.offset is None else finite_column(rows.others[self.offset], rows.inputs.place)
+
+    def source(self, on_rows: OnRows | None = None) -> StreamedSource:
+        """The rows with their targets, to be scored."""
+        return StreamedSource(self._chunks, on_rows=on_rows)
+
+    def _chunks(self) -> Iterator[Chunk]:
+        start, task = 0, "regression" if self.model.classes is None else "classification"
+        for rows in self.rows():
+            inputs, target = rows.inputs, rows.others.to_series()
+            weights = None if self.weight is None else finite_column(rows.others[self.weight], inputs.place)
+            chunk = Chunk.of(inputs, target if task == "regression" else labels_of(target), task, weights)
+            yield replace(chunk, offsets=self.offsets(rows), start=start)
+            start += inputs.n_rows
+
+
+@contextmanager
+def open_new(
+    model: Model,
+    paths: Input | Iterable[Input],
+    options: ReadOptions,
+    *,
+    keep: Sequence[str] = (),
+    labelled: bool = False,
+    target: str | None = None,
+    weight: str | None = None,
+    memory: int | None = None,
+) -> Iterator[NewFiles]:
+    """With `labelled`, the target is read too: by default the column that it was in training."""
+    files, reading = open_sources(paths), Reading.of(model)
+    if is_libsvm(files[0]):
+        if model.encoding.names is not None or keep or weight is not None:
+            raise InputError(
+                f"{files[0].name} is LIBSVM text, which has no named columns. A table is needed here."
+            )
+        table = read_libsvm(files, first_index=reading.first_index, width=model.encoding.n_columns)
+        yield NewFiles(model, table, (), "y")
+        return
+    if options.separator is None and reading.separator and reading.separator.encode() in files[0].start:
+        options = replace(options, separator=reading.separator)
+    features, notes, width = model.encoding.names, [], None
+    if not reading.columns and (features is None or (labelled and target is None)):
+        # A model from Python may know neither its columns' names nor its target's.
+        heading = TableFile(files[0], Request(options)).heading
+        if features is None:
+            features, notes = _by_position(model, heading, {target or model.target, weight}, keep)
+            width = None if heading.has_header else len(features) + 1
+        target = target or _spare_column(heading, model.target, {*features, weight})
+    assert features is not None
+    types = {name: reading.feature_type(model, position) for position, name in enumerate(features)}
+    target = target or model.target
+    if labelled:
+        if target in types or target == weight:
+            raise InputError(
+                f"{target!r} cannot be the target, as it has another use. Pass another --target."
+            )
+        types[target] = reading.target_type(model)
+    for name in filter(None, (weight, reading.offset)):
+        types.setdefault(name, reading.columns.get(name, ColumnType("number")))
+    if width is not None:
+        types = {name: replace(known, width=width) for name, known in types.items()}
+    with open_parts(files, options, memory, target=target, types=types, verbatim=keep) as parts:
+        yield NewFiles(model, parts, features, target if labelled else None, weight, reading.offset, notes)
+
+
+def _by_position(
+    model: Model, heading: Heading, others: set[str | None], keep: Sequence[str]
+) -> tuple[tuple[str, ...], list[str]]:
+    """The file's columns that stand for those of a model that was fitted without names, and a note."""
+    count = model.encoding.n_columns
+    numbered = tuple(map(model.encoding.name, range(count)))
+    if not heading.has_header or set(numbered) <= set(heading.names):
+        return numbered, []
+    names = [name for name in heading.names if name not in heading.padding]
+    for spare in (others, {unnamed(0)}, set(keep), set(filter(looks_like_id, names))):
+        if len(names) > count:
+            names = [name for name in names if name not in spare]
+    has_target = len(names) == count + 1 and not others.intersection(heading.names)
+    if len(names) != count and not has_target:
+        raise InputError(
+            f"The model was fitted to {count:,} columns without names, but {heading.file} has {len(names):,}: "
+            f"{listed(names)}. Give the same columns in the same order, or name them x1, x2, ..."
+        )
+    note = f"The model has no column names, so these were taken in order: {listed(names[:count], 20)}."
+    return tuple(names[:count]), [note]
+
+
+def _spare_column(heading: Heading, usual: str, taken: set[str | None]) -> str:
+    """The target: the column of the usual name, or else the last one, unless that has another use."""
+    last = heading.target
+    return usual if usual in heading.names or last is None or last in taken else last

@@ -1,0 +1,97 @@
+"""Minimising and checking any function that returns `(J, grad)`."""
+
+import warnings
+from collections.abc import Callable
+from math import isfinite
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oddsmith.arrays import Array
+from oddsmith.errors import ConvergenceWarning, InputError
+from oddsmith.objective import Point
+from oddsmith.solvers.quasi_newton import minimise
+from oddsmith.textbook.shapes import numbers, shaped_like
+
+CostFunction = Callable[[Any], tuple[Any, Any]]
+
+
+def fminunc(fun: CostFunction, theta0: ArrayLike) -> tuple[Array, float]:
+    """`(theta, J)` at the minimum of `fun(theta) -> (J, grad)`, by L-BFGS from `theta0`.
+
+    Each step is theta := theta - t H⁻¹ grad, where H is learnt from the gradients so far and a line
+    search picks t. So there is no learning rate to choose.
+
+    >>> theta, J = fminunc(lambda theta: (((theta - 5) ** 2).sum(), 2 * (theta - 5)), [0, 0])
+    >>> theta.round(6).tolist(), round(J, 6)
+    ([5.0, 5.0], 0.0)
+    """
+    evaluate, start = _started(fun, theta0)
+    with np.errstate(all="ignore"):  # trial points may overflow
+        best, converged = minimise(evaluate, start)
+        further = evaluate(2 * best.theta).value
+    problem = None
+    if further < best.value - 1e-6 * abs(best.value) and best.value < start.value:
+        problem = (
+            "J keeps falling as theta grows, so it may have no minimum. "
+            "That happens when the classes can be separated: use lambda_ > 0."
+        )
+    elif not converged:
+        problem = "Check the gradient with check_gradient, or scale the features."
+    if problem:
+        text = f"fminunc stopped at J = {best.value:.6g} without converging. {problem}"
+        warnings.warn(text, ConvergenceWarning, stacklevel=2)
+    return shaped_like(theta0, best.theta), best.value
+
+
+def check_gradient(fun: CostFunction, theta: ArrayLike) -> float:
+    """The largest relative difference between the gradient of `fun(theta) -> (J, grad)` and its slopes.
+
+    Entry j is compared with (J(theta + h e_j) - J(theta - h e_j)) / 2h, at the h that suits it.
+    A right gradient gives less than 1e-6.
+
+    >>> check_gradient(lambda theta: ((theta**3).sum(), 3 * theta**2), [1, 2]) < 1e-6
+    True
+    >>> round(check_gradient(lambda theta: ((theta**3).sum(), theta**2), [1, 2]), 3)
+    0.667
+    """
+    evaluate, point = _started(fun, theta)
+    with np.errstate(all="ignore"):
+        slopes, doubts = np.array([_slope(evaluate, point, entry) for entry in range(point.theta.size)]).T
+    # A slope near zero is known to few digits, and must not fail a right gradient.
+    sizes = np.max([np.abs(slopes), np.abs(point.gradient), 1e7 * doubts + 1e-300], axis=0)
+    return float((np.abs(point.gradient - slopes) / sizes).max())
+
+
+def _slope(evaluate: Callable[[Array], Point], point: Point, entry: int) -> tuple[float, float]:
+    """The surest of a series of ever shorter central differences, and its likely error."""
+    unit = np.arange(point.theta.size) == entry
+    best = np.nan, np.inf
+    for step in max(abs(point.theta[entry]), 1.0) * 10.0 ** -np.arange(2, 16):
+        values = np.array([evaluate(point.theta + k * step * unit).value for k in (-2, -1, 1, 2)])
+        near, far = (values[2] - values[1]) / (2 * step), (values[3] - values[0]) / (4 * step)
+        rounding = 1e-15 * np.abs(values).max() / step
+        if rounding > best[1]:
+            break
+        if (doubt := abs(near - far) + rounding) < best[1]:
+            best = near + (near - far) / 3, doubt
+    return best
+
+
+def _started(fun: CostFunction, theta: ArrayLike) -> tuple[Callable[[Array], Point], Point]:
+    """`fun` on flat arrays, and its answer at `theta`."""
+
+    def evaluate(flat: Array) -> Point:
+        answer = fun(shaped_like(theta, flat.copy()))
+        if not (isinstance(answer, tuple | list) and len(answer) == 2 and np.size(answer[0]) == 1):
+            raise InputError("fun must return a pair (J, grad), in which J is a single number.")
+        gradient = np.array(answer[1], float)
+        if gradient.size != flat.size:
+            raise InputError(f"grad has shape {gradient.shape}, but theta has shape {np.shape(theta)}.")
+        return Point(flat, float(np.asarray(answer[0]).item()), gradient.ravel())
+
+    start = evaluate(numbers("theta", theta).flatten())
+    if not (isfinite(start.value) and np.isfinite(start.gradient).all()):
+        raise InputError(f"fun gave a cost ({start.value:g}) or gradient that is not finite at the start.")
+    return evaluate, start

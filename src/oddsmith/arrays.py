@@ -45,6 +45,11 @@ def to_host(array: Any) -> Array:
     return np.from_dlpack(array, device="cpu")
 
 
+def on_host(data: Any) -> Any:
+    """A device array as a NumPy array, and anything else as it is."""
+    return to_host(data) if is_device_array(data) else data
+
+
 def look_up(table: Array, positions: Array) -> Array:
     """`table[positions]`, beside the positions. No device holds text, so that comes back to the host."""
     if isinstance(positions, np.ndarray) or table.dtype.kind not in "biuf":

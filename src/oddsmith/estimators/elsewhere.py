@@ -1,16 +1,102 @@
-"""Rows that do not live in this process's memory: Dask collections and GPU arrays."""
+"""Rows that do not live in this process's memory: Dask collections and GPU arrays.
+
+Every fit and prediction asks here first, so nothing is imported until such rows are met.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from oddsmith.arrays import Array
-from oddsmith.fitting import Source
+import numpy as np
+
+from oddsmith.arrays import Array, beside, is_device_array, namespace
+from oddsmith.errors import InputError
+from oddsmith.features.coded import Coded
+from oddsmith.features.encode import encode, refuse_bad_cells
+from oddsmith.features.inputs import as_inputs
+from oddsmith.fitting import Chunk, Source
+from oddsmith.fitting.source import per_row_numbers
 from oddsmith.model import Model
 
 
-def source_elsewhere(X: Any, y: Any, task: str, weights: Any, offsets: Any, groups: Any) -> Source | None:
+def _is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "ndim")
+
+
+def source_elsewhere(
+    X: Any, y: Any, task: str, weights: Any, offsets: Any, groups: Any, names: tuple[str, ...] | None = None
+) -> Source | None:
+    """None if X is in this process's memory. A table with names gives its columns called `names`."""
+    if type(X) is np.ndarray:
+        return None
+    if _is_dask(X):
+        from oddsmith.fitting.dask_collections import source_of
+
+        return source_of(task, (X, y, weights, offsets, groups), names)
+    if is_device_array(X):
+        from oddsmith.fitting.device import DeviceSource
+
+        return DeviceSource(Chunk.of(X, y, task, weights, offsets, groups))
     return None
 
 
 def apply_elsewhere(model: Model, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Any:
-    return None
+    """`finish` of the scores, where X is: lazily for Dask, or on its device. None if X is in memory."""
+    if _is_dask(X):
+        from oddsmith.estimators.lazy import apply_lazily
+
+        return apply_lazily(model, finish, X, offset)
+    return _apply_on_device(model, finish, X, offset) if is_device_array(X) else None
+
+
+def _apply_on_device(model: Model, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Any:
+    from oddsmith.datasets.device import tile_spans
+
+    xp, inputs = namespace(X), as_inputs(X)
+    block, theta, results = encode(model.encoding, inputs, []), model.theta, []
+    offsets = None if offset is None else per_row_numbers(offset, "offset", inputs)
+    for start, stop in tile_spans(block, theta.shape[1]):
+        scores = block.rows(start, stop).times_here(theta[1:]) + beside(theta[0], X)
+        if offsets is not None:
+            scores += beside(offsets[start:stop], X)
+        if not xp.all(xp.isfinite(scores)):
+            refuse_bad_cells(model.encoding, inputs)
+            raise InputError("A score is not finite. Check X and the offsets for infinite or huge values.")
+        results.append(finish(model, scores))
+    return results[0] if len(results) == 1 else namespace(results[0]).concat(results)
+
+
+def score_elsewhere(model: Model, X: Any, y: Any, weights: Any) -> float | None:
+    """Accuracy, or R² averaged over the targets, from sums formed where X is. None if X is in memory."""
+    task = "regression" if model.classes is None else "classification"
+    source = source_elsewhere(X, y, task, weights, None, None, model.encoding.names)
+    if source is None:
+        return None
+    if task == "classification":
+        weight, right = source.total(partial(_right_answers, model))
+        return float(right / weight)
+    totals, means, spreads, errors = map(np.array, zip(*source.total(partial(_errors, model)), strict=True))
+    overall = totals @ means / totals.sum()
+    spread, error = spreads.sum(axis=0) + totals @ (means - overall) ** 2, errors.sum(axis=0)
+    # As in scikit-learn, a constant target scores 1 if it is predicted exactly, and otherwise 0.
+    return float(1 - np.divide(error, spread, out=np.sign(error), where=spread > 0).mean())
+
+
+def _row_weights(chunk: Chunk) -> Array:
+    return np.ones(chunk.inputs.n_rows) if chunk.weights is None else chunk.weights
+
+
+def _right_answers(model: Model, chunk: Chunk) -> tuple[float, float]:
+    assert model.classes is not None and isinstance(chunk.targets, Coded)
+    codes = {label: code for code, label in enumerate(model.classes.tolist())}
+    wanted = chunk.targets.recoded([codes.get(label, -1) for label in chunk.targets.values], np.intp)
+    weights = _row_weights(chunk)
+    return weights.sum(), weights @ (model.apply(model.class_codes, chunk.inputs, []) == wanted)
+
+
+def _errors(model: Model, chunk: Chunk) -> list[tuple[float, Array, Array, Array]]:
+    """The chunk's weight, and for each target its mean, and the squares about that and about the fit."""
+    targets, weights = np.asarray(chunk.targets), _row_weights(chunk)
+    mean = weights @ targets / (weights.sum() or 1.0)
+    residuals = targets - model.apply(model.predictions, chunk.inputs, [])
+    return [(weights.sum(), mean, weights @ (targets - mean) ** 2, weights @ residuals**2)]

@@ -1,0 +1,134 @@
+"""Files that a Dask cluster's workers read for themselves, each file on one worker."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from operator import itemgetter
+from typing import Any
+
+from oddsmith.errors import InputError
+from oddsmith.fitting.chunks import chunk_of, columns_of, places_of
+from oddsmith.fitting.files import Choices, Data
+from oddsmith.fitting.source import Chunk
+from oddsmith.tables import Evidence, Request, Roles, Schema, gather, learn_schema, make_request
+from oddsmith.tables import Source as File
+from oddsmith.tables.batch import Batch
+from oddsmith.tables.conversion import Converter, with_categories
+from oddsmith.tables.reading import piece_of
+
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 60
+
+Parsed = tuple[Evidence, list[Batch]]
+
+
+@contextmanager
+def open_on_cluster(files: list[File], choices: Choices, address: str, memory: int | None) -> Iterator[Data]:
+    """`address` is a scheduler's, or "local" for a cluster that lasts as long as the data is open."""
+    _refuse_what_cannot_work(files, memory)
+    from oddsmith.datasets.cluster import fetch
+    from oddsmith.fitting.cluster import ClusterSource, Recipe
+
+    # Made anew, so that the first bytes of each, if they were looked at here, do not travel.
+    files = [replace(file) for file in files]
+    with _local_client(len(files)) if address == "local" else _connected(address) as client:
+        parsed: list[Any] = []
+        heights: list[int] = []
+
+        def gather_all(job: Request) -> list[Evidence]:
+            parsed[:] = client.map(oddsmith_read, files, request=job, pure=False)
+            found = fetch(client, client.map(itemgetter(0), parsed, pure=False))
+            heights[:] = [evidence.rows for evidence in found]
+            return found
+
+        schema, request = learn_schema(gather_all, make_request(**choices.request()))
+        roles, recipes, start = choices.roles(schema), [], 0
+        for future, height in zip(parsed, heights, strict=True):
+            if height:
+                recipes.append(Recipe(partial(_chunks, request, schema, roles, start), [future]))
+            start += height
+        source = ClusterSource.of(client, recipes, passes=1)
+        del parsed[:], recipes, future  # so that Dask frees the parsed cells once they are chunks
+        yield Data.of(source, schema, roles, choices)
+
+
+def _refuse_what_cannot_work(files: list[File], memory: int | None) -> None:
+    if find_spec("distributed") is None:
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'oddsmith[dask]'")
+    if memory is not None:
+        raise InputError(
+            "--memory streams rows on this machine, and --scheduler holds them on a cluster. Choose one."
+        )
+    for file in files:
+        if file.copy is not None:
+            raise InputError(f"A cluster's workers cannot read {file.name}. Save it as a file that they see.")
+
+
+@contextmanager
+def _local_client(n_files: int) -> Iterator[Any]:
+    import dask
+    from dask.system import CPU_COUNT
+    from distributed import Client, LocalCluster
+
+    # A file is read by one worker, so more workers than files would leave cores idle.
+    workers = min(n_files, max(2, CPU_COUNT // 4))
+    with ExitStack() as stack:
+        # Dask would serve its status pages on a port of their own, even without a dashboard.
+        stack.enter_context(
+            dask.config.set({f"distributed.{part}.http.routes": [] for part in ("scheduler", "worker")})
+        )
+        cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=max(1, CPU_COUNT // workers),
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+        )
+        stack.enter_context(cluster)
+        yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r} ({error}). "
+            "Give an address such as tcp://HOST:8786, or 'local' to start one."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(
+                f"The scheduler at {address!r} had no worker for {_WORKER_SECONDS} seconds. Start some."
+            ) from error
+        yield client
+
+
+def oddsmith_read(file: File, request: Request) -> Parsed:
+    """A worker's task, under the name that the dashboard shows. The cells are kept, to be parsed only once."""
+    if not os.path.isfile(file.path):
+        raise InputError(
+            f"A worker cannot find {file.name}. Every worker must see the files at the same paths as "
+            "this machine does, as on a shared disk."
+        )
+    batches: list[Batch] = []
+    return gather(file, request, batches.append), batches
+
+
+def _chunks(request: Request, schema: Schema, roles: Roles, start: int, parsed: Parsed) -> Iterator[Chunk]:
+    converter = Converter.of(schema)
+    for batch in parsed[1]:
+        if height := batch.span.height:
+            table = piece_of(batch, converter, request, schema, columns_of(roles))
+            yield chunk_of(with_categories(table.frame), roles, start, places_of(table))
+            start += height

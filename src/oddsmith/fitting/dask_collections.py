@@ -1,0 +1,167 @@
+"""Dask arrays and data frames as a source: on their cluster, or in this process where there is none."""
+
+import os
+import pickle
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import IO, Any
+from weakref import finalize
+
+import dask
+from dask.base import collections_to_expr, get_scheduler
+from dask.core import flatten
+from dask.sizeof import sizeof
+from dask.task_spec import Task, TaskRef
+
+from oddsmith.datasets import Batch, Dataset, MemoryDataset, add
+from oddsmith.datasets.dataset import Sum
+from oddsmith.fitting.memory import streaming_budget
+from oddsmith.fitting.partitions import ROLES, Survey, in_whole_rows, is_array, known_lengths, plans, survey
+from oddsmith.fitting.source import Chunk, Source
+from oddsmith.fitting.streamed import StreamedSource
+
+Names = tuple[str, ...] | None
+
+
+def source_of(task: str, rows: Sequence[Any], names: Names = None) -> Source:
+    """`rows` has an entry for each of ROLES. X is a Dask collection, and any other may be, or be None."""
+    given = {role: data for role, data in zip(ROLES, rows, strict=True) if data is not None}
+    lazy = {role: in_whole_rows(data, role) for role, data in given.items() if dask.is_dask_collection(data)}
+    in_memory = {role: data for role, data in given.items() if role not in lazy}
+    client = getattr(get_scheduler(collections=list(lazy.values())), "__self__", None)
+    if hasattr(client, "who_has"):
+        return _on_cluster(client, task, lazy, in_memory, names)
+    return _in_process(task, lazy, in_memory, names)
+
+
+def _alike(lazy: dict[str, Any]) -> list[dict[str, Any]]:
+    """The arrays, and the frames. Each kind is computed in one go, because a shuffle need not repeat."""
+    kinds = [{role: data for role, data in lazy.items() if is_array(data) == kind} for kind in (True, False)]
+    return [kind for kind in kinds if kind]
+
+
+def _known_surveys(role: str, collection: Any) -> list[Survey] | None:
+    lengths = known_lengths(collection)
+    if lengths is None or (role == "X" and collection.dtype.kind in "OSUT"):
+        return None
+    return [Survey(length, {}) for length in lengths]
+
+
+def _on_cluster(
+    client: Any, task: str, lazy: dict[str, Any], in_memory: dict[str, Any], names: Names
+) -> Source:
+    from oddsmith.datasets.cluster import fetch
+    from oddsmith.fitting.cluster import ClusterSource, Recipe
+
+    futures: dict[str, list[Any]] = {}
+    for kind in _alike(lazy):
+        futures |= zip(kind, _futures(client, list(kind.values())), strict=True)
+    surveys = {role: known for role, data in lazy.items() if (known := _known_surveys(role, data))}
+    asked = {
+        role: client.map(partial(survey, is_X=role == "X", names=names), futures[role], pure=False)
+        for role in lazy.keys() - surveys.keys()
+    }
+    surveys |= {role: fetch(client, found) for role, found in asked.items()}
+    recipes = [
+        Recipe(plan.chunks, [futures[cut.role][cut.partition] for cut in plan.cuts])
+        for plan in plans(task, surveys, in_memory, names)
+    ]
+    return ClusterSource.of(client, recipes)
+
+
+def _futures(client: Any, collections: list[Any]) -> list[list[Any]]:
+    """The future of each partition of each collection, which is computed unless it was persisted."""
+    from distributed import futures_of
+
+    held = {future.key: future for future in futures_of(collections)}
+    keys = [list(flatten(data.__dask_keys__())) for data in collections if is_array(data)]
+    if not keys or not held.keys() >= set(flatten(keys)):
+        expression = collections_to_expr(collections).optimize()
+        keys = [list(flatten(found)) for found in expression.__dask_keys__()]
+        return list(client.get(expression, keys, sync=False))
+    return [[held[key] for key in found] for found in keys]
+
+
+class _Store:
+    """Holds partitions in memory while they fit, and the rest in a scratch file that has no name."""
+
+    def __init__(self) -> None:
+        self.file: IO[bytes] | None = None
+        self._size = 0
+        self._lock = threading.Lock()
+
+    def keep(self, partition: Any) -> Callable[[], Any]:
+        """Returns a function that gives the partition back."""
+        with self._lock:
+            self._size += sizeof(partition)
+            if self.file is None and streaming_budget(self._size, None) is None:
+                return lambda: partition
+            return partial(self._read, self._write(partition))
+
+    def _write(self, partition: Any) -> int:
+        try:
+            if self.file is None:
+                self.file = tempfile.TemporaryFile(prefix="oddsmith-")  # noqa: SIM115
+                finalize(self, self.file.close)
+            start = self.file.seek(0, os.SEEK_END)
+            pickle.dump(partition, self.file, pickle.HIGHEST_PROTOCOL)
+            self.file.flush()
+        except OSError as error:
+            from oddsmith.tables.sources import scratch_error
+
+            raise scratch_error(error) from error
+        return start
+
+    def _read(self, start: int) -> Any:
+        assert self.file is not None
+        with self._lock:
+            self.file.seek(start)
+            return pickle.load(self.file)
+
+
+def _in_process(task: str, lazy: dict[str, Any], in_memory: dict[str, Any], names: Names) -> Source:
+    store = _Store()
+
+    def keep(role: str, partition: Any) -> tuple[Survey, Callable[[], Any]]:
+        return survey(partition, role == "X", names), store.keep(partition)
+
+    kept: dict[str, Any] = {}
+    for kind in _alike(lazy):
+        expression = collections_to_expr(list(kind.values())).optimize()
+        graph, wanted = dict(expression.__dask_graph__()), []
+        for role, keys in zip(kind, expression.__dask_keys__(), strict=True):
+            tasks = [
+                Task((f"keep-{role}", at), keep, role, TaskRef(key)) for at, key in enumerate(flatten(keys))
+            ]
+            graph |= {task.key: task for task in tasks}
+            wanted.append([task.key for task in tasks])
+        kept |= zip(kind, dask.threaded.get(graph, wanted), strict=True)
+    found = list(
+        plans(task, {role: [part[0] for part in parts] for role, parts in kept.items()}, in_memory, names)
+    )
+
+    def read() -> Any:
+        for plan in found:
+            yield from plan.chunks(*(kept[cut.role][cut.partition][1]() for cut in plan.cuts))
+
+    return ChunkedSource(list(read())) if store.file is None else StreamedSource(read)
+
+
+@dataclass(frozen=True)
+class ChunkedSource(Source):
+    """Chunks that are all in this process's memory."""
+
+    chunks: Sequence[Chunk]
+
+    def total(self, function: Callable[[Chunk], Sum]) -> Sum:
+        total: Sum = reduce(add, map(function, self.chunks))
+        return total
+
+    def mapped(self, function: Callable[[Chunk], Chunk]) -> "ChunkedSource":
+        return ChunkedSource([function(chunk) for chunk in self.chunks])
+
+    def dataset(self, encode: Callable[[Chunk], Batch], n_rows: int) -> Dataset:
+        return MemoryDataset([encode(chunk) for chunk in self.chunks])

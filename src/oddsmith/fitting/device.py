@@ -1,0 +1,18 @@
+"""A source whose X stays on a GPU or other device. What is known of each row besides is kept on the host."""
+
+from collections.abc import Callable
+
+from oddsmith.blocks import DenseBlock
+from oddsmith.datasets import Batch, Dataset, MemoryDataset
+from oddsmith.datasets.device import DeviceDataset
+from oddsmith.fitting.source import Chunk, MemorySource
+
+
+class DeviceSource(MemorySource):
+    def mapped(self, function: Callable[[Chunk], Chunk]) -> "DeviceSource":
+        return DeviceSource(function(self.chunk))
+
+    def dataset(self, encode: Callable[[Chunk], Batch], n_rows: int) -> Dataset:
+        batch = encode(self.chunk)
+        # A small X comes to the host when some of its rows are left out.
+        return MemoryDataset([batch]) if isinstance(batch.block, DenseBlock) else DeviceDataset(batch)

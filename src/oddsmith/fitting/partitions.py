@@ -1,0 +1,183 @@
+"""From the partitions of Dask collections to chunks. Rows are matched by position, however they are cut."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import blake2b
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array, on_host
+from oddsmith.errors import InputError
+from oddsmith.features.census import merged_totals
+from oddsmith.features.coded import Coded
+from oddsmith.features.frames import Column, as_array, as_column, library_of
+from oddsmith.features.inputs import Inputs, as_inputs, numbered_row
+from oddsmith.features.text import are_numbers, as_numbers, level_name, number_evidence
+from oddsmith.fitting.source import Chunk
+
+ROLES = ("X", "y", "sample_weight", "offset", "groups")
+
+
+class Survey(NamedTuple):
+    """What must be known of all the partitions before any of them is read as a chunk."""
+
+    rows: int
+    text: dict[int, Array]
+    """The `number_evidence` of each of X's columns that holds text."""
+
+
+def survey(partition: Any, is_X: bool, names: tuple[str, ...] | None) -> Survey:
+    columns = as_inputs(partition, names).columns if is_X else ()
+    text = {
+        position: number_evidence(column)
+        for position, column in enumerate(columns)
+        if isinstance(column, Coded) and not column.declared
+    }
+    return Survey(partition.shape[0], text)
+
+
+def known_lengths(collection: Any) -> list[int] | None:
+    """The rows in each partition, if Dask knows them without computing any."""
+    lengths = collection.chunks[0] if is_array(collection) else [np.nan]
+    return None if np.isnan(lengths).any() else list(lengths)
+
+
+def is_array(collection: Any) -> bool:
+    return hasattr(type(collection), "chunks")
+
+
+def in_whole_rows(collection: Any, role: str) -> Any:
+    """The collection with each row in one partition."""
+    if collection.ndim != 2 and (role == "X" or collection.ndim != 1):
+        raise InputError(
+            f"{role} has {collection.ndim} dimension(s), but "
+            + ("needs rows and columns." if role == "X" else "needs a value or a row of values per row.")
+        )
+    is_cut_across = is_array(collection) and collection.numblocks[1:] > (1,)
+    return collection.rechunk({1: -1}) if is_cut_across else collection
+
+
+class Cut(NamedTuple):
+    """Some rows of one partition of a collection."""
+
+    role: str
+    partition: int
+    rows: slice
+
+
+def cuts(role: str, bounds: Sequence[int], start: int, stop: int) -> list[Cut]:
+    """Rows `start` to `stop` of a collection whose partitions begin at `bounds`. There is at least one cut."""
+    first = min(bisect_right(bounds, start), len(bounds) - 1) - 1
+    found = [Cut(role, first, slice(start - bounds[first], stop - bounds[first]))]
+    for partition in range(first + 1, len(bounds) - 1):
+        if bounds[partition] >= stop:
+            break
+        found.append(Cut(role, partition, slice(stop - bounds[partition])))
+    return found
+
+
+def rows_of(data: Any, rows: slice) -> Any:
+    return getattr(data, "iloc", data)[rows]
+
+
+def joined(pieces: Sequence[Any]) -> Any:
+    if len(pieces) == 1:
+        return pieces[0]
+    if library_of(pieces[0]) == "pandas":
+        import pandas as pd
+
+        return pd.concat(pieces)
+    return np.concatenate(pieces)
+
+
+def sliceable(data: Any) -> Any:
+    """Something that is given in memory for each row, in a form that `rows_of` can cut."""
+    data = on_host(data)
+    return data if library_of(data) in ("pandas", "polars") else as_array(data)
+
+
+def check_length(role: str, length: int, n_rows: int) -> None:
+    if length != n_rows:
+        raise InputError(
+            f"X has {n_rows:,} rows, but {role} has {length:,}: inconsistent numbers of samples."
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to make the chunk of one partition of X."""
+
+    task: str
+    start: int
+    cuts: list[Cut]
+    """The first is X's own."""
+    given: dict[str, Any]
+    """The chunk's share of whatever was given in memory."""
+    names: tuple[str, ...] | None
+    holds_numbers: dict[int, bool]
+    """For each column that is text in some partition, as judged on all the rows."""
+
+    def chunks(self, *partitions: Any) -> list[Chunk]:
+        """From the partition of each cut."""
+        pieces: dict[str, list[Any]] = {}
+        for cut, partition in zip(self.cuts[1:], partitions[1:], strict=True):
+            pieces.setdefault(cut.role, []).append(rows_of(on_host(partition), cut.rows))
+        given = self.given | {role: joined(found) for role, found in pieces.items()}
+        inputs = replace(as_inputs(partitions[0], self.names), place=partial(_place, self.start))
+        check_length("its partition", inputs.n_rows, self.cuts[0].rows.stop)
+        chunk = Chunk.of(
+            self._typed(inputs), given["y"], self.task, given.get("sample_weight"), given.get("offset")
+        )
+        groups = _group_keys(given["groups"]) if "groups" in given else None
+        return [replace(chunk, groups=groups, start=self.start)]
+
+    def _typed(self, inputs: Inputs) -> Inputs:
+        if not self.holds_numbers:
+            return inputs
+        columns: list[Column] = list(inputs.as_columns())
+        for position, is_number in self.holds_numbers.items():
+            column = columns[position]
+            if not is_number:
+                coded = column if isinstance(column, Coded) else Coded.of(column)
+                columns[position] = coded._replace(declared=True)
+            elif isinstance(column, Coded):
+                columns[position] = as_numbers(column, inputs.name(position), inputs)
+        return replace(inputs, matrix=None, columns=columns)
+
+
+def plans(
+    task: str, surveys: dict[str, list[Survey]], in_memory: dict[str, Any], names: tuple[str, ...] | None
+) -> Iterator[Plan]:
+    """A plan for each partition of X that has rows, or for one of them if none has."""
+    bounds = {role: [0, *accumulate(part.rows for part in parts)] for role, parts in surveys.items()}
+    own = bounds.pop("X")
+    constants = {role: value for role, value in in_memory.items() if np.isscalar(value)}
+    arrays = {role: sliceable(value) for role, value in in_memory.items() if role not in constants}
+    for role, length in [*((r, b[-1]) for r, b in bounds.items()), *((r, len(a)) for r, a in arrays.items())]:
+        check_length(role, length, own[-1])
+    evidence: dict[int, Array] = {}
+    for part in surveys["X"]:
+        evidence = merged_totals(evidence, part.text)
+    holds_numbers = {position: are_numbers(found) for position, found in evidence.items()}
+    for partition, (start, stop) in enumerate(pairwise(own)):
+        if stop > start or (partition == 0 and not own[-1]):
+            others = [cut for role, limits in bounds.items() for cut in cuts(role, limits, start, stop)]
+            given = constants | {role: rows_of(array, slice(start, stop)) for role, array in arrays.items()}
+            whole = Cut("X", partition, slice(stop - start))
+            yield Plan(task, start, [whole, *others], given, names, holds_numbers)
+
+
+def _place(start: int, row: int) -> str:
+    return numbered_row(start + row)
+
+
+def _group_keys(labels: Any) -> Array:
+    """An integer for each label, which is the same in every partition and every process."""
+    column = as_column(labels if len(labels.shape) == 1 else as_array(labels).ravel())
+    coded = column if isinstance(column, Coded) else Coded.of(column)
+    digests = (blake2b(repr(level_name(value)).encode(), digest_size=8).digest() for value in coded.values)
+    return np.frombuffer(b"".join(digests), "<i8").take(coded.codes)

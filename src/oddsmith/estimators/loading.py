@@ -5,6 +5,7 @@ from math import inf
 from typing import Any
 
 from oddsmith.estimators.base import Estimator
+from oddsmith.estimators.lasso import ElasticNet, Lasso
 from oddsmith.estimators.linear import Ridge
 from oddsmith.estimators.logistic import LogisticRegression
 from oddsmith.model import Model
@@ -25,6 +26,11 @@ def estimator_of(model: Model) -> Estimator:
         "standardize": training.standardize,
         "missing": model.encoding.missing,
     }
+    if model.classes is None and training.l1_ratio:
+        alpha = training.strength / model.record.weight
+        if training.l1_ratio == 1:
+            return Lasso(alpha, **shared)._adopt(model)
+        return ElasticNet(alpha, l1_ratio=training.l1_ratio, **shared)._adopt(model)
     if model.classes is None:
         return Ridge(training.strength, **shared)._adopt(model)
     weights = training.class_weights

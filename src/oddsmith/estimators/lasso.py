@@ -1,0 +1,136 @@
+"""Linear regression with an L1 or elastic-net penalty, as scikit-learn regressors."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import inf
+from typing import Any, Self
+
+from oddsmith.errors import InputError
+from oddsmith.estimators.linear import Regressor
+from oddsmith.fitting import Options
+from oddsmith.fitting.fit import fit_problem, prepared
+from oddsmith.fitting.options import require_number
+from oddsmith.model import Model
+
+
+class ElasticNet(Regressor):
+    """Least squares with the penalty alpha · [r Σ|w| + (1 - r)/2 Σw²] on half the mean squared error.
+
+    So λ = alpha · m, where m is the rows' total weight. The parameters are described in
+    docs/penalties.md. `precompute`, `copy_X`, `warm_start`, `random_state` and `selection` are accepted
+    for scikit-learn's sake: none could change the optimum.
+
+    >>> ElasticNet(alpha=1, l1_ratio=0.5).fit([[-1.0], [1.0]], [-2.0, 2.0]).coef_.round(12).tolist()
+    [1.0]
+    """
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        l1_ratio: float = 0.5,
+        fit_intercept: bool = True,
+        degree: int = 1,
+        standardize: bool = False,
+        missing: str = "error",
+        penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        tol: float | None = None,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+        positive: bool = False,
+        precompute: Any = False,
+        copy_X: bool = True,
+        warm_start: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+    ) -> None:
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.degree = degree
+        self.standardize = standardize
+        self.missing = missing
+        self.penalty_factor = penalty_factor
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.positive = positive
+        self.precompute = precompute
+        self.copy_X = copy_X
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.selection = selection
+
+    def _options(self) -> Options:
+        require_number("alpha", self.alpha, 0, inf, "a finite number, 0 or more")
+        if self.positive:
+            raise InputError("positive=True is not supported: coefficients cannot be held above zero.")
+        return Options("regression", self.alpha, self.l1_ratio, **self._shared_options())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None) -> Self:
+        """Fit to X and y. Weights count as repeated rows, and `offset` is added to each row's score."""
+        options = self._options() if cluster is None else replace(self._options(), errors="clustered")
+        source = self._source(X, y, options.task, sample_weight, offset, cluster)
+        with prepared(source, options) as problem:
+            strength = options.strength * float(problem.design.totals.sum())
+            model = fit_problem(problem, strength, options.l1_ratio)
+        return self._adopt(model, y)
+
+    def _adopt(self, model: Model, y: Any = None) -> Self:
+        super()._adopt(model, y)
+        steps = [len(history) for history in model.record.histories]
+        self.n_iter_ = steps[0] if len(steps) == 1 else steps  # type: ignore[assignment]
+        return self
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """The coefficients as a sparse matrix, with a row for each target."""
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix(self._model().coef)
+
+
+class Lasso(ElasticNet):
+    """Least squares with the penalty alpha · Σ|w| on half the mean squared error. See `ElasticNet`.
+
+    >>> Lasso(alpha=0.5).fit([[-1.0, 0.1], [1.0, 0.0]], [-2.0, 2.0]).coef_.round(12).tolist()
+    [1.5, 0.0]
+    """
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        fit_intercept: bool = True,
+        degree: int = 1,
+        standardize: bool = False,
+        missing: str = "error",
+        penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        tol: float | None = None,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+        positive: bool = False,
+        precompute: Any = False,
+        copy_X: bool = True,
+        warm_start: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+    ) -> None:
+        super().__init__(
+            alpha,
+            l1_ratio=1.0,
+            fit_intercept=fit_intercept,
+            degree=degree,
+            standardize=standardize,
+            missing=missing,
+            penalty_factor=penalty_factor,
+            tol=tol,
+            max_iter=max_iter,
+            n_jobs=n_jobs,
+            positive=positive,
+            precompute=precompute,
+            copy_X=copy_X,
+            warm_start=warm_start,
+            random_state=random_state,
+            selection=selection,
+        )

@@ -1,0 +1,108 @@
+"""Logistic regression at many λ at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.estimators.base import Estimator, warn
+from oddsmith.estimators.loading import estimator_of
+from oddsmith.estimators.logistic import LogisticRegression
+from oddsmith.fitting.options import require_number
+from oddsmith.fitting.path import Grid, fit_path
+from oddsmith.model import Model
+
+MOST_LAMBDAS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """The optimum at each λ. From three classes up, `coefs` and `intercepts` have a middle axis of classes."""
+
+    lambdas: Array
+    coefs: Array
+    """A row for each λ and a column for each of `terms`, in the user's units."""
+    intercepts: Array
+    _models: list[Model] = field(repr=False)
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return self._models[0].term_names
+
+    @property
+    def classes(self) -> Array | None:
+        return self._models[0].classes
+
+    @property
+    def costs(self) -> Array:
+        """The cost J at each λ, with its penalty."""
+        return np.array([model.record.cost for model in self._models])
+
+    def estimator(self, position: int) -> Estimator:
+        """The fitted `LogisticRegression` at `lambdas[position]`."""
+        return estimator_of(self._models[position])
+
+
+def logistic_path(
+    X: Any,
+    y: Any,
+    *,
+    lambdas: Sequence[float] | Array | None = None,
+    l1_ratio: float = 1.0,
+    standardize: bool = False,
+    n_lambdas: int = 100,
+    lambda_min_ratio: float | None = None,
+    sample_weight: Any = None,
+    offset: Any = None,
+    fit_intercept: bool = True,
+    class_weight: Mapping[Any, float] | str | None = None,
+    multiclass: str = "multinomial",
+    degree: int = 1,
+    missing: str = "error",
+    penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    n_jobs: int | None = None,
+) -> Path:
+    """Fit at each of `lambdas` (λ = 1 / C), which come back in the order given.
+
+    By default there are `n_lambdas`, falling from the least λ that makes every coefficient zero to
+    `lambda_min_ratio` of it. The other parameters are those of `LogisticRegression` and its `fit`.
+
+    >>> path = logistic_path([[0.0], [1.0], [2.0], [3.0]], [0, 0, 1, 1], n_lambdas=3)
+    >>> float(path.lambdas[0]), (path.coefs[:, 0] != 0).tolist()
+    (2.0, [False, True, True])
+    """
+    if not (isinstance(n_lambdas, int | Integral) and 1 <= n_lambdas <= MOST_LAMBDAS):
+        raise InputError(f"n_lambdas must be a whole number from 1 to {MOST_LAMBDAS:,}; got {n_lambdas!r}.")
+    if lambda_min_ratio is not None:
+        require_number("lambda_min_ratio", lambda_min_ratio, 1e-300, 1, "above 0 and below 1")
+    template = LogisticRegression(
+        l1_ratio=l1_ratio,
+        standardize=standardize,
+        fit_intercept=fit_intercept,
+        class_weight=class_weight,
+        multiclass=multiclass,
+        degree=degree,
+        missing=missing,
+        penalty_factor=penalty_factor,
+        tol=tol,
+        max_iter=max_iter,
+        n_jobs=n_jobs,
+    )
+    options = template._options()
+    source = template._source(X, y, options.task, sample_weight, offset)
+    models = fit_path(source, options, Grid(lambdas, int(n_lambdas), lambda_min_ratio))
+    warn(dict.fromkeys(note for model in models for note in model.record.notes), stacklevel=3)
+    scores = 0 if models[0].kind == "binary" else slice(None)
+    return Path(
+        np.array([model.training.strength for model in models]),
+        np.array([model.coef[scores] for model in models]),
+        np.array([model.intercept[scores] for model in models]),
+        models,
+    )

@@ -1,0 +1,74 @@
+"""Fits at many λ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.fitting.fit import prepared, solve_unpenalised_part, solver_settings
+from oddsmith.fitting.options import Options
+from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.source import Source
+from oddsmith.fitting.unpenalised import solve_unpenalised, without_dependent_terms
+from oddsmith.model import Model
+from oddsmith.solvers import Solution
+from oddsmith.solvers.rank import unpenalised_terms
+from oddsmith.tuning.path import largest_strength, null_thetas, path
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The λ of a path: as given, or `count` of them from the largest useful one down to `depth` of it."""
+
+    strengths: Sequence[float] | Array | None = None
+    count: int = 100
+    depth: float | None = None
+    """By default 1e-3, or 1e-2 where the terms outnumber the rows."""
+
+
+def fit_path(source: Source, options: Options, grid: Grid) -> list[Model]:
+    """A model for each λ, in the order of the grid. Those at λ = 0 keep a term for every level."""
+    with prepared(source, replace(options, strength=1.0)) as problem:
+        units, starts = problem.objectives(1.0, options.l1_ratio), None
+        if unpenalised_terms(units[0])[1:].any():
+            units, _ = without_dependent_terms(problem, units)
+            starts = [solution.theta for solution in solve_unpenalised_part(problem, units)]
+        if grid.strengths is None:
+            starts = starts or null_thetas(units)
+            strengths = largest_strength(units, starts) * _shares(problem, grid)
+        else:
+            strengths = _checked(grid.strengths)
+        falling = np.unique(strengths[strengths > 0])[::-1].tolist()
+        found = path(units, falling, solver_settings(problem), starts)
+        models = {
+            strength: problem.model(solutions, strength, options.l1_ratio)
+            for strength, solutions in zip(falling, found, strict=True)
+        }
+        if not strengths.all():
+            models[0.0] = problem.model(_unpenalised(problem), 0.0, options.l1_ratio)
+        return [models[strength] for strength in strengths.tolist()]
+
+
+def _shares(problem: Problem, grid: Grid) -> Array:
+    dataset = problem.design.dataset
+    depth = grid.depth or (1e-3 if dataset.n_rows > dataset.n_terms else 1e-2)
+    if not problem.options.l1_ratio and grid.depth is None:
+        depth *= 1e-3  # a ridge path starts that much higher
+    return np.geomspace(1, depth, grid.count)
+
+
+def _checked(given: Sequence[float] | Array) -> Array:
+    try:
+        strengths = np.array(given, float, ndmin=1)
+    except (TypeError, ValueError):
+        strengths = np.zeros(0)
+    if strengths.ndim != 1 or not (len(strengths) and ((strengths >= 0) & (strengths < np.inf)).all()):
+        raise InputError("lambdas must be a list of at least one number, each finite and 0 or more.")
+    return strengths
+
+
+def _unpenalised(problem: Problem) -> list[Solution]:
+    objectives, _ = without_dependent_terms(problem, problem.objectives(0.0, 0.0))
+    return solve_unpenalised(problem, objectives, solver_settings(problem))

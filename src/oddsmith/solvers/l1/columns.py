@@ -1,0 +1,80 @@
+"""The loss's Hessian in many coordinates, held as the columns of X and each row's curvature."""
+
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block, SideBySide, SparseBlock
+from oddsmith.blocks import coordinate_descent as kernels
+from oddsmith.datasets import Batch
+from oddsmith.objective import Hessian
+from oddsmith.solvers.l1.working_set import WorkingSet
+
+
+class Columns:
+    damping = 1e-10
+
+    def __init__(self, hessian: Hessian, working: WorkingSet) -> None:
+        curved, loss = hessian.curved, hessian.objective.loss
+
+        def pieces(batch: Batch) -> list[tuple[Block, Array, Array | None]]:
+            batch = curved(batch)
+            return [(working.columns_of(batch.block), batch.weights_in(None), batch.curvature)]
+
+        found = hessian.rows.total(pieces, result_size=hessian.rows.n_rows * hessian.rows.n_terms)
+        blocks, weights, states = zip(*found, strict=True)
+        weight, state = np.concatenate(weights), np.concatenate(states)
+        self.columns, self.owners = _by_column(blocks), working.owners
+        self.shares = np.ascontiguousarray(state.T)
+        self.weights = self.shares * weight
+        self._inverse_weights = np.divide(
+            1, self.weights, np.zeros_like(self.weights), where=self.weights > 1e-300
+        )
+        self._inverse_weight = np.divide(1, weight, np.zeros_like(weight), where=weight > 0)
+        self._diagonal = np.empty(len(working.places))
+        curvature = np.ascontiguousarray(loss.diagonal(state).T * weight)
+        kernels.column_diagonal(*self.columns, curvature, self.owners, self._diagonal)
+
+    def diagonal(self) -> Array:
+        return self._diagonal
+
+    def bend(self, step: Array) -> Array:
+        """What `sweep` keeps up to date as the step changes."""
+        width, rows = self.weights.shape
+        bent = np.zeros((width + (width > 1), rows))
+        kernels.bend_columns(*self.columns, self.weights, self.owners, step, bent)
+        return bent
+
+    def form(self, step: Array, bent: Array) -> float:
+        """d'Hd."""
+        own = bent[: len(self.weights)]
+        common = bent[-1] @ (bent[-1] * self._inverse_weight) if len(bent) > 1 else 0.0
+        return float(np.vdot(own, own * self._inverse_weights) - common)
+
+    def sweep(self, terms: Array, trail: Array, bent: Array) -> float:
+        arguments = self.weights, self.owners, self.shares, terms, trail, bent
+        return float(kernels.sweep_columns(*self.columns, *arguments))
+
+
+def _by_column(blocks: tuple[Block, ...]) -> tuple[Array, Array | None, Array]:
+    """Starts, row numbers and values of the columns of [1 X]."""
+    rows, terms = sum(block.n_rows for block in blocks), blocks[0].n_terms
+    if blocks[0].dense_terms == terms:
+        values = np.ones((terms + 1, rows))
+        np.concatenate([block.dense().T for block in blocks], axis=1, out=values[1:])
+        return np.arange(terms + 2) * rows, None, values.ravel()
+    from scipy import sparse
+
+    matrix = sparse.vstack([_as_scipy(block) for block in blocks], format="csr").tocsc()
+    starts = np.append(0, matrix.indptr.astype(np.int64) + rows)
+    places = np.concatenate([np.arange(rows), matrix.indices], dtype=np.uint32, casting="unsafe")
+    return starts, places, np.concatenate([np.ones(rows), matrix.data])
+
+
+def _as_scipy(block: Block) -> Any:
+    from scipy import sparse
+
+    if isinstance(block, SideBySide):
+        return sparse.hstack([_as_scipy(block.left), _as_scipy(block.right)], format="csr")
+    return block.to_scipy() if isinstance(block, SparseBlock) else sparse.csr_array(block.dense())

@@ -1,0 +1,133 @@
+"""The loss's Hessian in a few coordinates, written out in full."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block
+from oddsmith.datasets import Batch
+from oddsmith.objective import Hessian, Penalty
+from oddsmith.objective.hessian import bordered_gram
+from oddsmith.solvers.l1.working_set import WorkingSet
+
+_DENSE_ENTRIES = 400_000
+
+
+class Gram:
+    damping = 1e-12
+    """Dependent terms make H singular, so this share of its diagonal is added to it."""
+
+    def __init__(self, matrix: Array) -> None:
+        self.matrix = matrix
+
+    @classmethod
+    def of(cls, hessian: Hessian, working: WorkingSet) -> "Gram":
+        curved, loss = hessian.curved, hessian.objective.loss
+
+        def sums(batch: Batch) -> Array:
+            batch = curved(batch)
+            assert batch.curvature is not None
+            block, weights = working.columns_of(batch.block), batch.weights_in(None)
+            if loss.width > 1:
+                return _softmax_gram(block, weights, batch.curvature, working)
+            return bordered_gram(block, weights * batch.curvature[:, 0])
+
+        matrix = hessian.rows.total(sums, width=loss.width, result_size=len(working.places) ** 2 // 4)
+        if len(matrix) > len(working.places):
+            matrix = matrix[np.ix_(working.owners[0], working.owners[0])]
+        return cls(matrix)
+
+    def diagonal(self) -> Array:
+        return self.matrix.diagonal()
+
+    def times(self, steps: Array) -> Array:
+        """H d, for a step or for each row of several."""
+        product: Array = steps @ self.matrix
+        return product
+
+    def solve(self, face: Array, ridge: Array, right: Array) -> Array:
+        """(H + diag(ridge))⁻¹ b in the coordinates of `face` alone."""
+        matrix = self.matrix.take(face, 0).take(face, 1)
+        diagonal = matrix.diagonal() + ridge
+        matrix.flat[:: len(face) + 1] = diagonal
+        # Pivoting goes by size, so rows are brought to the same units.
+        scale = diagonal**-0.5
+        matrix *= scale[:, None]
+        solved: Array = np.linalg.solve(matrix, right * scale)
+        return solved
+
+    def learn(self, step: Array, gradient_change: Array) -> None:
+        """The BFGS update, which makes H true along the last step."""
+        bent = self.times(step)
+        believed, seen = float(step @ bent), float(step @ gradient_change)
+        if 1e-3 * believed < seen < 1e3 * believed:
+            pair = np.array([gradient_change, bent])
+            self.matrix = self.matrix + (pair.T / [seen, -believed]) @ pair
+
+    def bend(self, step: Array) -> Array:
+        """What `sweep` keeps up to date as the step changes."""
+        return self.times(step)
+
+    def form(self, step: Array, bent: Array) -> float:
+        """d'Hd."""
+        return float(step @ bent)
+
+    def sweep(self, terms: Array, trail: Array, bent: Array) -> float:
+        from oddsmith.blocks.coordinate_descent import sweep_gram
+
+        return float(sweep_gram(self.matrix, terms, trail, bent))
+
+
+class Root:
+    """R with R'R = H, by QR of the rows. It keeps twice the digits, for terms that are nearly dependent."""
+
+    damping = 1e-26
+
+    def __init__(self, hessian: Hessian, working: WorkingSet) -> None:
+        objective = hessian.objective
+        free, zeros = np.zeros_like(objective.free), np.zeros_like(objective.penalty.l2)
+        free[working.rows] = True
+        plain = replace(objective, free=free, penalty=Penalty(zeros, zeros))
+        triangle, basis = replace(hessian, objective=plain).triangle(), objective.loss.basis
+        by_score = triangle.reshape(len(triangle), -1, basis.shape[1]) @ basis.T
+        self.root: Array = by_score[:, (np.cumsum(free) - 1)[working.rows], working.owners[1]]
+
+    def diagonal(self) -> Array:
+        return np.asarray(np.square(self.root).sum(axis=0))
+
+    def times(self, steps: Array) -> Array:
+        product: Array = steps @ self.root.T @ self.root
+        return product
+
+    def solve(self, face: Array, ridge: Array, right: Array) -> Array:
+        stacked = np.vstack([self.root[:, face], np.diag(np.sqrt(ridge))])
+        scale = 1 / np.linalg.norm(stacked, axis=0)
+        inverse = np.linalg.inv(np.linalg.qr(stacked * scale, mode="r"))
+        solved: Array = scale * (inverse @ (scale * right @ inverse))
+        return solved
+
+
+def _softmax_gram(block: Block, weights: Array, shares: Array, working: WorkingSet) -> Array:
+    """Each row adds x x' ⊗ (diag(p) - p p'). One product gives every pair of different classes."""
+    columns, scores = working.owners
+    matrix = np.zeros((len(columns), len(columns)))
+    members = [np.flatnonzero(scores == score) for score in range(shares.shape[1])]
+    within = [np.zeros((len(member), len(member))) for member in members]
+    others = 1 - np.eye(len(members))  # summed, they keep the digits that 1 - p would lose
+    step = max(_DENSE_ENTRIES // len(columns), 256)
+    for start in range(0, block.n_rows, step):
+        span = slice(start, min(start + step, block.n_rows))
+        terms = np.ones((block.n_terms + 1, span.stop - start))
+        terms[1:] = block.rows(start, span.stop).dense().T
+        terms *= np.sqrt(weights[span])
+        across = np.ascontiguousarray(shares[span].T)
+        scaled = terms[columns]
+        for member, gram, spread in zip(members, within, np.sqrt(across * (others @ across)), strict=True):
+            own = scaled[member] * spread
+            gram += own @ own.T
+        scaled *= across[scores]
+        matrix -= scaled @ scaled.T
+    for member, gram in zip(members, within, strict=True):
+        matrix[np.ix_(member, member)] = gram
+    return matrix

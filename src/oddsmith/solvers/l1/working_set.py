@@ -1,0 +1,46 @@
+"""The coordinates of theta that a step may move: those that are not zero, and those likely to join them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block
+
+_FIRST_SIZE = 100
+# A coordinate whose slope is this share of its penalty may well enter within the next few steps.
+_LIKELY = 0.8
+
+
+class WorkingSet(NamedTuple):
+    places: Array
+    """Positions in the flattened theta, in increasing order."""
+    rows: Array
+    """The row of theta of each."""
+    terms: Array
+    """The terms that they belong to, each once."""
+    owners: Array
+    """(2, places): each one's column in [1, `terms`], and its score."""
+
+    @classmethod
+    def of(cls, chosen: Array) -> "WorkingSet":
+        """From a mask shaped like theta."""
+        places = np.flatnonzero(chosen)
+        rows, scores = np.divmod(places, chosen.shape[1])
+        is_first = rows > 0
+        is_first[1:] &= rows[1:] > rows[:-1]
+        return cls(places, rows, rows[is_first] - 1, np.array([np.cumsum(is_first), scores]))
+
+    def columns_of(self, block: Block) -> Block:
+        return block if len(self.terms) == block.n_terms else block.columns(self.terms)
+
+
+def likely_coordinates(theta: Array, pressure: Array) -> Array:
+    """A mask like theta. `pressure` is the size of each slope as a share of its L1 penalty."""
+    held = (theta != 0) | np.isinf(pressure)
+    rising = np.where(held, 0.0, pressure)
+    room = max(_FIRST_SIZE, np.count_nonzero(held))
+    likely = rising[rising > _LIKELY]
+    least = _LIKELY if len(likely) <= room else np.partition(likely, -room)[-room]
+    chosen: Array = held | (rising >= least)
+    return chosen

@@ -1,0 +1,207 @@
+"""L1 fits meet the optimality conditions, as checked here in plain NumPy."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse, special
+
+from oddsmith import ConvergenceWarning, ElasticNet, Lasso, LogisticRegression, logistic_path
+
+pytestmark = pytest.mark.filterwarnings("error")
+KINDS = ["binary", "multinomial", "ovr", "linear"]
+
+
+def made(storage, kind, rows=300, columns=12, seed=0):
+    """X as a user holds it, the same as a matrix of numbers, and y."""
+    rng = np.random.default_rng(seed)
+    if storage == "sparse":
+        X = matrix = sparse.random_array(
+            (rows, columns), density=min(0.3, 20 / columns), rng=rng, format="csr"
+        )
+    else:
+        X = matrix = rng.standard_normal((rows, columns)) + 0.7 * rng.standard_normal((rows, 1)) + 2
+    if storage == "category":
+        levels = {name: rng.integers(count, size=rows) for name, count in (("a", 3), ("b", rows // 20))}
+        X = (
+            pd.DataFrame(matrix)
+            .add_prefix("x")
+            .assign(**{k: [f"v{c:04}" for c in v] for k, v in levels.items()})
+        )
+        matrix = pd.get_dummies(X).to_numpy(float)
+    truth = rng.standard_normal((matrix.shape[1], 3)) * (rng.random((matrix.shape[1], 1)) < 0.5)
+    scores = matrix @ truth
+    scores = 2 * (scores - scores.mean(axis=0)) / scores.std() + rng.gumbel(size=scores.shape)
+    return X, matrix, {"linear": scores[:, 0], "binary": scores[:, :2].argmax(1)}.get(kind, scores.argmax(1))
+
+
+def fitted(kind, X, y, strength, l1_ratio=1.0, weights=None, offset=None, **options):
+    if kind == "linear":
+        model = ElasticNet(
+            strength / (len(y) if weights is None else weights.sum()), l1_ratio=l1_ratio, **options
+        )
+    else:
+        mode = "ovr" if kind == "ovr" else "multinomial"
+        model = LogisticRegression(1 / strength, l1_ratio=l1_ratio, multiclass=mode, **options)
+    return model.fit(X, y, weights, offset)
+
+
+def breach(kind, matrix, y, coef, intercept, l1, l2=0.0, weights=None, offset=None, has_intercept=True):
+    """The largest amount by which a slope misses its condition."""
+    coef = np.atleast_2d(coef)
+    scores = matrix @ coef.T + intercept + (0 if offset is None else offset.reshape(len(y), -1))
+    means = {"linear": scores, "multinomial": special.softmax(scores, axis=1)}.get(
+        kind, special.expit(scores)
+    )
+    residuals = means - (y[:, None] if kind in ("linear", "binary") else y[:, None] == np.unique(y))
+    residuals *= 1 if weights is None else weights[:, None]
+    slope = (matrix.T @ residuals).T + l2 * coef
+    misses = np.where(coef == 0, abs(slope) - l1, abs(slope + l1 * np.sign(coef)))
+    return max(misses.max(), has_intercept * abs(residuals.sum(axis=0)).max())
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.4])
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("storage", "rows", "columns", "strength"),
+    [
+        ("dense", 300, 12, 30),
+        ("dense", 60, 900, 1),
+        ("dense", 20_000, 30, 150),
+        ("sparse", 300, 12, 6),
+        ("sparse", 1500, 3000, 0.5),
+        ("category", 300, 4, 3),
+        ("category", 6000, 2, 2),
+    ],
+)
+def test_conditions_hold(storage, rows, columns, strength, kind, l1_ratio):
+    X, matrix, y = made(storage, kind, rows, columns)
+    model = fitted(kind, X, y, strength, l1_ratio)
+    l1, l2 = strength * l1_ratio, strength * (1 - l1_ratio)
+    assert breach(kind, matrix, y, model.coef_, model.intercept_, l1, l2) < 1e-5 * l1
+    assert 0 < np.count_nonzero(model.coef_) < model.coef_.size
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(12))
+def test_conditions_hold_under_any_options(seed, kind):
+    rng = np.random.default_rng([1, seed])
+    X, matrix, y = made(["dense", "sparse", "category"][seed % 3], kind, 200, 8, seed)
+    weights, intercept, standardize = rng.integers(0, 4, 200) / 2, bool(seed % 4), seed % 2 == 1
+    offset = rng.standard_normal((200, 3 if kind == "multinomial" else 1))
+    factors, l1_ratio = rng.uniform(0.2, 3, matrix.shape[1]), rng.choice([1, 0.5, 0.01])
+    factors[seed % 8] *= seed % 5 > 1
+    strength, scales = 10 ** rng.uniform(-3, 1.5), np.ones(matrix.shape[1])
+    if standardize:
+        numbers = sparse.csr_array(matrix)[:, :8].toarray()
+        scales[:8] = np.sqrt(np.cov(numbers.T, aweights=weights, ddof=0).diagonal())
+    options = {"fit_intercept": intercept, "standardize": standardize, "penalty_factor": factors}
+    model = fitted(kind, X, y, strength, l1_ratio, weights, offset, **options)
+    l1, l2 = strength * factors * l1_ratio * scales, strength * factors * (1 - l1_ratio) * scales**2
+    assert breach(kind, matrix, y, model.coef_, model.intercept_, l1, l2, weights, offset, intercept) < 1e-7
+
+
+@pytest.mark.parametrize("rows", [300, 40_000])
+@pytest.mark.parametrize("kind", KINDS)
+def test_units_do_not_matter(kind, rows):
+    X, _, y = made("dense", kind, rows, 6)
+    units, origins = np.array([1e-9, 1e7, 1, 1e-3, 1e12, 5]), np.array([0, 1.7e9, 2020, 0, 0, -1e6])
+    plain = fitted(kind, X, y, rows / 50)
+    moved = fitted(kind, X * units + origins, y, rows / 50, penalty_factor=units)
+    assert moved.cost_history_[-1] == pytest.approx(plain.cost_history_[-1], rel=1e-9)
+    np.testing.assert_allclose(moved.coef_ * units, plain.coef_, rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_repeated_and_constant_columns_change_nothing(kind):
+    X, _, y = made("dense", kind)
+    plain = fitted(kind, X, y, 2)
+    padded = fitted(kind, np.column_stack([X, X[:, :5], -X[:, 0] / 2, np.full((300, 2), [0.1, 0])]), y, 2)
+    assert padded.cost_history_[-1] == pytest.approx(plain.cost_history_[-1], rel=1e-12)
+    assert not padded.coef_[..., -3:].any()
+
+
+@pytest.mark.parametrize("kind", ["binary", "multinomial", "linear"])
+@pytest.mark.parametrize("degree", [3, 4])
+def test_powers_of_a_year_reach_the_fit_on_a_sound_basis(kind, degree):
+    """In such units the penalty is next to nothing, so the optimum is that of the centred powers."""
+    rng = np.random.default_rng(0)
+    year = rng.integers(1900, 2025, (400, 1)).astype(float)
+    scores = np.sin((year - 1960) / [20, 30, -25]) + rng.gumbel(size=(400, 3))
+    y = {"linear": scores[:, 0], "binary": scores[:, 1:].argmax(1)}.get(kind, scores.argmax(1))
+    sound = fitted(kind, (year - 1960) / 60, y, 1e-13, 0.0, degree=degree)
+    raw = fitted(kind, year, y, 1e-13, degree=degree)
+    assert raw.cost_history_[-1] == pytest.approx(sound.cost_history_[-1], rel=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["binary", "multinomial"])
+@pytest.mark.parametrize("strength", [1e-2, 1e-8])
+def test_separable_classes(kind, strength):
+    X, _, _ = made("dense", kind, 100, 5)
+    y = X[:, : 2 if kind == "binary" else 3].argmax(axis=1)
+    model = fitted(kind, X, y, strength)
+    assert breach(kind, X, y, model.coef_, model.intercept_, strength) < 1e-4 * strength
+
+
+def test_a_far_row_does_not_hide_the_optimum():
+    X, _, y = made("dense", "binary", 200, 3, seed=3)
+    plain = fitted("binary", X, y, 1)
+    far = fitted("binary", np.vstack([X, 1e12 * plain.coef_]), np.append(y, 1), 1)
+    np.testing.assert_allclose(far.coef_, plain.coef_, rtol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["binary", "linear"])
+def test_a_column_that_a_sample_would_miss(kind):
+    X, _, y = made("dense", kind, 100_000, 20)
+    X[:, 0] = 0
+    X[np.argsort(y)[-5:], 0] = 1
+    model = fitted(kind, X, y, 0.5)
+    assert model.coef_.flat[0] > 0
+    assert breach(kind, X, y, model.coef_, model.intercept_, 0.5) < 1e-4
+
+
+def test_orthogonal_columns_are_soft_thresholded():
+    X = np.linalg.qr(np.random.default_rng(0).standard_normal((50, 4)))[0] * np.sqrt(50)
+    model = Lasso(1.0, fit_intercept=False).fit(X, X @ [3, -1.5, 0.5, 1])
+    np.testing.assert_allclose(model.coef_, [2, -0.5, 0, 0], rtol=1e-12)
+
+
+def test_stopping_early_is_never_silent():
+    X, _, y = made("dense", "binary")
+    with pytest.warns(ConvergenceWarning, match="above its minimum"):
+        fitted("binary", X, y, 1, max_iter=1)
+
+
+@pytest.mark.parametrize("kind", KINDS[:3])
+@pytest.mark.parametrize(
+    ("storage", "rows", "columns", "l1_ratio"),
+    [
+        ("dense", 200, 10, 0.0),
+        ("dense", 20_000, 15, 1.0),
+        ("dense", 50, 2000, 1.0),
+        ("dense", 50, 600, 0.3),
+        ("sparse", 600, 2000, 1.0),
+        ("category", 400, 3, 0.7),
+    ],
+)
+def test_conditions_hold_along_a_path(storage, rows, columns, l1_ratio, kind):
+    X, matrix, y = made(storage, kind, rows, columns)
+    mode = "ovr" if kind == "ovr" else "multinomial"
+    path = logistic_path(X, y, l1_ratio=l1_ratio, n_lambdas=20, multiclass=mode)
+    for strength, coef, intercept in zip(path.lambdas, path.coefs, path.intercepts, strict=True):
+        l1, l2 = strength * l1_ratio, strength * (1 - l1_ratio)
+        assert breach(kind, matrix, y, coef, intercept, l1, l2) < 1e-4 * strength
+    assert path.coefs[0].any() == (l1_ratio == 0)
+    assert path.coefs[1].any()
+
+
+def test_a_small_fit_loads_no_compiler():
+    script = (
+        "import sys, numpy as np; from oddsmith.fitting import *\n"
+        "X = np.random.default_rng(0).standard_normal((300, 200))\n"
+        "fit(MemorySource(Chunk.of(X, X[:, 0] > X[:, 1], 'classification')), Options(l1_ratio=0.5))\n"
+        "sys.exit('numba' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -22,7 +22,6 @@ from oddsmith.tables import (
     decide_roles,
     estimate_bytes,
     is_libsvm,
-    make_request,
     open_parts,
     open_sources,
     read_libsvm,
@@ -133,11 +132,10 @@ def open_data(
             raise InputError(f"{files[0].name} is LIBSVM text, which cannot be fitted on a cluster.")
         yield _sparse_data(files, choices, memory)
     elif scheduler is not None:
-        from oddsmith.fitting.cluster_files import read_on_cluster
+        from oddsmith.fitting.cluster_files import open_on_cluster
 
-        request = make_request(**choices.request())
-        with read_on_cluster(scheduler, files, request, choices.roles, memory) as (source, schema, roles):
-            yield Data.of(source, schema, roles, choices)
+        with open_on_cluster(files, choices, scheduler, memory) as data:
+            yield data
     elif (budget := streaming_budget(estimate_bytes(files), memory)) is None:
         yield _resident_data(files, choices)
     else:

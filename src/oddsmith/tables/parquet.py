@@ -15,6 +15,7 @@ from oddsmith.tables.options import Request
 from oddsmith.tables.sources import Source
 
 _MOST_READS = 20
+_BATCHES_PER_READ = 8
 _FOOTER_BYTES_PER_CHUNK = 200  # on the high side, so that row groups are taken for large ones
 
 
@@ -45,8 +46,11 @@ class ParquetFile:
         sample = self._slice(positions, 0, 100)
         text_bytes = sum(c.estimated_size() for c in sample.get_columns() if c.dtype == pl.String)
         step = max(1, int(2 * self.request.batch_bytes / max(8 * sample.width + text_bytes / 100, 8)))
-        for start in range(0, self.height, step):
-            yield self._batch(self._slice(positions, start, step), start)
+        # Each read decodes its row group from the start, so a huge one is read in few, long slices.
+        long_step = step * (_BATCHES_PER_READ if self.has_huge_groups else 1)
+        for first in range(0, self.height, long_step):
+            for at, rows in enumerate(self._slice(positions, first, long_step).iter_slices(step)):
+                yield self._batch(rows, first + at * step)
 
     def _slice(self, positions: list[int], start: int, height: int) -> pl.DataFrame:
         # Polars maps all of a row group's column to read any of it, and a group can be the whole file.

@@ -1,8 +1,68 @@
 """What an unpenalised fit keeps, so that its summary needs no rows."""
 
 from dataclasses import dataclass
+from math import inf
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from oddsmith.model.model import Model
+
+Errors = Literal["plain", "robust", "clustered"]
 
 
 @dataclass(frozen=True)
 class Statistics:
-    deviance: float
+    """An output is a separately fitted model: one-vs-all and several targets make more than one.
+
+    An equation is an output, or for a multinomial model a class against the first.
+    """
+
+    errors: Errors
+    observations: float
+    """The sum of the row weights, before class weights."""
+    clusters: int
+    """0 unless the errors are clustered."""
+    deviance: tuple[float, ...]
+    null_deviance: tuple[float, ...]
+    """One of each for each output. For a linear model they are sums of squares."""
+    se: list[list[float]]
+    """For each equation, of the intercept and then each term; 0 for one that was not estimated."""
+    roots: bytes = b""
+    """For each output, a square L whose L'L is the covariance, as little-endian float64.
+
+    Empty where they would be too large to keep.
+    """
+
+    def check(self, model: "Model") -> None:
+        """Raise a ValueError unless these could be the statistics of `model`."""
+        outputs, equations, terms = model_sizes(model)
+        unknowns = int(estimated_terms(model).sum()) * equations
+        figures = [*self.deviance, *self.null_deviance, *(se for row in self.se for se in row)]
+        is_sound = (
+            model.training.strength == 0
+            and 0 < self.observations < inf
+            and (2 <= self.clusters < 2**63 if self.errors == "clustered" else self.clusters == 0)
+            and len(self.deviance) == len(self.null_deviance) == outputs
+            and [len(row) for row in self.se] == [terms + 1] * (outputs * equations)
+            and all(0 <= figure < inf for figure in figures)
+            and len(self.roots) in (0, 8 * outputs * unknowns**2)
+            and np.isfinite(np.frombuffer(self.roots, "<f8")).all()
+        )
+        if not is_sound:
+            raise ValueError("its statistics do not suit its coefficients")
+
+
+def model_sizes(model: "Model") -> tuple[int, int, int]:
+    """How many outputs, equations in each output, and terms."""
+    scores, terms = model.coef.shape
+    return (1, scores - 1, terms) if model.kind == "multinomial" else (scores, 1, terms)
+
+
+def estimated_terms(model: "Model") -> "np.typing.NDArray[np.bool_]":
+    """A mask over the intercept and the terms that users see."""
+    estimated = np.ones(model.coef.shape[1] + 1, bool)
+    estimated[0] = model.training.intercept
+    estimated[1:][list(model.not_estimable)] = False
+    return estimated

@@ -1,0 +1,141 @@
+"""The covariance of a model's coefficients, kept as a root.
+
+A root L is (unknowns, estimated terms, equations), in the user's units and order, and the covariance is
+L'L. A variance is then a sum of squares, which keeps its digits where the covariance itself would cancel.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf, sqrt
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.inference.information import Information
+from oddsmith.inference.sandwich import cluster_keys, clustered_covariance, robust_covariance, square_root
+from oddsmith.model import Model
+from oddsmith.model.statistics import Errors, Statistics, estimated_terms, model_sizes
+from oddsmith.objective import Objective
+from oddsmith.solvers.factor import Triangle
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """An unpenalised model beside the rows that it was fitted to. The sequences run over its outputs."""
+
+    model: Model
+    objectives: Sequence[Objective]
+    thetas: Sequence[Array]
+    losses: Sequence[float]
+    errors: Errors
+    constant_hessian: Triangle | None = None
+    """The factor that the solver of a linear model made."""
+
+    @cached_property
+    def class_weights(self) -> Array | None:
+        weights = self.model.training.class_weights
+        return None if weights is None else np.array(weights)
+
+    @cached_property
+    def observations(self) -> float:
+        totals = self.objectives[0].design.totals
+        return float((totals if self.class_weights is None else totals / self.class_weights).sum())
+
+    @cached_property
+    def clusters(self) -> Array:
+        return cluster_keys(self.objectives[0].dataset) if self.errors == "clustered" else np.empty(0)
+
+    def informations(self) -> Iterator[Information]:
+        shared = None
+        for objective, theta in zip(self.objectives, self.thetas, strict=True):
+            if objective.loss.quadratic:
+                shared = shared or Information.at(objective, theta, self.constant_hessian)
+                yield shared._replace(objective=objective)
+            else:
+                yield Information.at(objective, theta)
+
+    def roots(self) -> Iterator[Array]:
+        for information, theta, loss in zip(self.informations(), self.thetas, self.losses, strict=True):
+            spare = self.observations - len(information.half)
+            if self.errors == "plain":
+                root = self.root_of(information)
+                if self.model.kind == "linear":
+                    root *= sqrt(2 * loss / spare) if spare > 0 else 0.0
+                yield root
+                continue
+            if self.errors == "robust":
+                covariance = robust_covariance(information, theta, self.class_weights)
+            else:
+                # The small-sample correction of statsmodels, and of Stata's `regress`.
+                covariance = clustered_covariance(information, theta, self.clusters)
+                covariance *= len(self.clusters) / (len(self.clusters) - 1)
+                covariance *= (self.observations - 1) / spare if spare > 0 else 1.0
+            yield self.root_of(information, square_root(covariance))
+
+    def root_of(self, information: Information, whitened: Array | None = None) -> Array:
+        """The root that is `whitened` in whitened coordinates; by default that of the inverse Hessian."""
+        steps = information.steps(whitened)
+        steps[:, 0] -= information.objective.design.shift @ steps[:, 1:]
+        steps = steps[:, theta_rows(self.model)]
+        return steps[:, :, 1:] - steps[:, :, :1] if steps.shape[2] > 1 else steps
+
+
+def is_reweighted(model: Model) -> bool:
+    """Class weights are not counts of rows, so under them the loss is no likelihood."""
+    return any(weight != 1 for weight in model.training.class_weights or ())
+
+
+def errors_for(model: Model, asked: Errors) -> Errors:
+    return "robust" if asked == "plain" and is_reweighted(model) else asked
+
+
+def theta_rows(model: Model) -> Array:
+    """The row of theta that holds each estimated term."""
+    return np.concatenate([[0], 1 + model.encoding.order])[estimated_terms(model)]
+
+
+def equation_coefficients(model: Model) -> Array:
+    """(equations, terms + 1), with multinomial classes against the first."""
+    coef = np.column_stack([model.intercept, model.coef])
+    return coef[1:] - coef[0] if model.kind == "multinomial" else coef
+
+
+def statistics_of(model: Model) -> Statistics:
+    if model.training.strength:
+        raise InputError(
+            "A penalty shrinks the coefficients, so tests and intervals do not hold. "
+            f"Fit without one: {how_to_unpenalise(model)}."
+        )
+    if model.statistics is None:
+        raise InputError(f"This model has no standard errors. {NOT_AT_OPTIMUM}")
+    return model.statistics
+
+
+NOT_AT_OPTIMUM = (
+    "They hold only at the optimum, which gradient descent, a fit that stopped early and coefficients "
+    'set by hand may not have reached. Fit again with the "auto" solver and its default limits.'
+)
+
+
+def how_to_unpenalise(model: Model) -> str:
+    return f"{'Ridge(alpha=0)' if model.kind == 'linear' else 'LogisticRegression(C=np.inf)'} or --lambda 0"
+
+
+def stored_roots(model: Model) -> Array | None:
+    """A root for each output; None where they were too large to keep."""
+    outputs, equations, _ = model_sizes(model)
+    terms, stored = int(estimated_terms(model).sum()), statistics_of(model).roots
+    if terms and not stored:
+        return None
+    return np.frombuffer(stored, "<f8").reshape(outputs, terms * equations, terms, equations)
+
+
+def degrees_of_freedom(model: Model) -> float:
+    """The degrees of freedom of t and F tests: infinite for a classifier, and NaN if none are left."""
+    statistics = statistics_of(model)
+    if model.kind != "linear":
+        return inf
+    spare = statistics.observations - int(estimated_terms(model).sum())
+    return np.nan if spare <= 0 else statistics.clusters - 1 if statistics.clusters else spare

@@ -1,0 +1,56 @@
+"""Figures about a whole fit, as R defines them."""
+
+from math import log, nan, pi
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.inference.covariance import is_reweighted
+from oddsmith.model import Model
+from oddsmith.model.statistics import estimated_terms, model_sizes
+
+# Residuals this far below the targets' own spread are rounding.
+_EXACT_FIT = 1e-26
+
+
+class Goodness(NamedTuple):
+    """An array over the outputs for each figure; NaN where a figure does not apply."""
+
+    deviance: Array
+    null_deviance: Array
+    df_residual: Array
+    log_likelihood: Array
+    aic: Array
+    bic: Array
+    pseudo_r2: Array
+    """McFadden's; for a linear model, R² itself."""
+    adjusted_r2: Array
+    residual_sd: Array
+
+    @property
+    def is_exact(self) -> bool:
+        return bool((self.deviance <= _EXACT_FIT * self.null_deviance).any())
+
+
+def goodness_of(model: Model) -> Goodness:
+    outputs, equations, _ = model_sizes(model)
+    statistics, absent = model.statistics, np.full(outputs, nan)
+    if statistics is None:
+        return Goodness(*[absent] * len(Goodness._fields))
+    deviance, null = np.array(statistics.deviance), np.array(statistics.null_deviance)
+    rows, parameters = statistics.observations, int(estimated_terms(model).sum()) * equations
+    spare = np.full(outputs, rows - parameters)
+    log_likelihood, adjusted, residual_sd = -deviance / 2, absent, absent
+    with np.errstate(all="ignore"):
+        explained = np.where(null > 0, 1 - deviance / null, nan)
+        if model.kind == "linear":
+            log_likelihood = -rows / 2 * (np.log(2 * pi * deviance / rows) + 1)
+            parameters += 1  # the variance of the errors
+            variance = np.where(spare > 0, deviance / spare, nan)
+            adjusted = 1 - variance / np.where(null > 0, null, nan) * (rows - model.training.intercept)
+            residual_sd = np.sqrt(variance)
+    if is_reweighted(model):
+        log_likelihood = absent
+    aic, bic = (cost * parameters - 2 * log_likelihood for cost in (2, log(rows)))
+    return Goodness(deviance, null, spare, log_likelihood, aic, bic, explained, adjusted, residual_sd)

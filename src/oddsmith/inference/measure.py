@@ -1,0 +1,69 @@
+"""Measuring an optimum: the standard errors and deviances that a model keeps."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.datasets import Batch, Dataset
+from oddsmith.inference.covariance import Optimum
+from oddsmith.model.statistics import Statistics, estimated_terms, model_sizes
+from oddsmith.solvers import Settings, solve
+
+MOST_KEPT_COVARIANCES = 400**2
+"""They then take 1.7 MB of a model file."""
+
+
+def measure(optimum: Optimum) -> Statistics | None:
+    """None where a figure is too large for a float."""
+    outputs, equations, terms = model_sizes(optimum.model)
+    estimated = estimated_terms(optimum.model)
+    se, kept = np.zeros((outputs, equations, terms + 1)), []
+    for own, root in zip(se, optimum.roots(), strict=True):
+        own[:, estimated] = np.sqrt(np.einsum("jte,jte->et", root, root))
+        if outputs * root.size <= MOST_KEPT_COVARIANCES:
+            kept.append(root.astype("<f8", copy=False).tobytes())
+    null_deviances = _null_deviances(optimum)
+    if not np.isfinite(se.sum() + null_deviances.sum()):
+        return None
+    return Statistics(
+        optimum.errors,
+        optimum.observations,
+        len(optimum.clusters),
+        tuple(2 * float(loss) for loss in optimum.losses),
+        tuple(null_deviances.tolist()),
+        se.reshape(-1, terms + 1).tolist(),
+        b"".join(kept),
+    )
+
+
+def _null_deviances(optimum: Optimum) -> Array:
+    """Of the model with the intercept and offsets alone, where it has them."""
+    first, kind = optimum.objectives[0], optimum.model.kind
+    design = first.design
+    if kind == "linear":
+        return _total_squares(design.dataset, design.intercept)
+    if design.survey.total(lambda batch: int(batch.offsets is not None)):
+        free = np.append(design.intercept, np.zeros(design.dataset.n_terms, bool))
+        nulls = [replace(objective, free=free) for objective in optimum.objectives]
+        if not design.intercept:
+            return np.array([2 * null.evaluate(null.null_theta()).value for null in nulls])
+        return np.array([2 * solution.value for solution in solve(nulls, Settings(tolerance=1e-13))])
+    totals = design.totals
+    counts = np.column_stack([totals, totals.sum() - totals]) if kind == "ovr" else totals[None]
+    shares = counts / totals.sum() if design.intercept else 1 / counts.shape[1]
+    return np.asarray(-2 * (counts * np.log(shares)).sum(axis=1))
+
+
+def _total_squares(dataset: Dataset, about_mean: bool) -> Array:
+    """Each batch's squares are taken about its own mean, so that a large mean cancels nothing."""
+
+    def sums(batch: Batch) -> list[tuple[float, Array, Array]]:
+        weights = batch.weights_in(None)
+        targets = batch.targets if batch.offsets is None else batch.targets - batch.offsets
+        weight = float(weights.sum())
+        mean = weights @ targets / weight if about_mean and weight else np.zeros(targets.shape[1])
+        return [(weight, mean, weights @ np.square(targets - mean))]
+
+    weights, means, squares = map(np.array, zip(*dataset.total(sums), strict=True))
+    return np.asarray(squares.sum(axis=0) + weights @ np.square(means - weights @ means / weights.sum()))

@@ -1,0 +1,141 @@
+"""Robust and clustered errors: H⁻¹ (Σ s s') H⁻¹, where s is the gradient of one row, or of one cluster.
+
+In whitened coordinates H is the identity, and the sum in the middle is the whole covariance.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.datasets import Batch, Dataset
+from oddsmith.errors import InputError
+from oddsmith.inference.information import Information, score_changes, side_by_side
+from oddsmith.objective import scores_of
+from oddsmith.objective.hessian import bordered_gram
+from oddsmith.objective.losses import Loss
+
+CLUSTER_SUMS_AT_ONCE = 4_000_000
+"""Where clusters times coefficients is more, each pass takes a share of the clusters."""
+
+PerRow = Callable[[Batch], Array]
+
+
+def robust_covariance(information: Information, theta: Array, class_weights: Array | None) -> Array:
+    """HC0. A row weight repeats its row, but a class weight stretches its gradient, and so counts twice."""
+    objective = information.objective
+    dataset, loss, centre = objective.dataset, objective.loss, objective.design.centre
+    slopes = partial(_slopes, theta=theta, loss=loss, output=objective.output)
+
+    def weights(batch: Batch) -> Array:
+        return batch.weights_in(None) * (1.0 if class_weights is None else class_weights[batch.targets])
+
+    if loss.width == 1 and not information.by_qr:
+        # A plain Gram matrix, which sparse and coded rows form without being written out.
+        gram = dataset.total(
+            lambda batch: bordered_gram(
+                batch.block.shifted(centre), weights(batch) * slopes(batch)[:, 0] ** 2
+            ),
+            result_size=dataset.n_terms**2,
+        )
+        return np.asarray(
+            information.half @ gram[np.ix_(objective.free, objective.free)] @ information.half.T
+        )
+    gradients, size = _row_gradients(information, theta), len(information.half)
+
+    def products(batch: Batch) -> Array:
+        rows = gradients(batch) * np.sqrt(weights(batch))[:, None]
+        return np.asarray(rows.T @ rows)
+
+    return dataset.total(products, width=size * loss.width // 2 + 1, result_size=size**2)
+
+
+def clustered_covariance(information: Information, theta: Array, clusters: Array) -> Array:
+    """Before any small-sample correction. `clusters` comes from `cluster_keys`."""
+    objective, size = information.objective, len(information.half)
+    gradients, covariance = _row_gradients(information, theta), np.zeros((size, size))
+    shares = np.array_split(clusters, min(len(clusters), len(clusters) * size // CLUSTER_SUMS_AT_ONCE + 1))
+    for share in shares:
+        _, sums = objective.dataset.total(
+            partial(_cluster_sums, gradients=gradients, first=share[0], last=share[-1], size=size),
+            width=size * objective.loss.width // (2 * len(shares)) + 1,
+        ).merged()
+        covariance += sums.T @ sums
+    return covariance
+
+
+def cluster_keys(dataset: Dataset) -> Array:
+    """The sorted keys of the clusters that have any weight."""
+    keys, _ = dataset.total(_keys).merged()
+    if len(keys) < 2:
+        raise InputError("Clustered errors need at least two clusters, but every row is in the same one.")
+    return keys
+
+
+def square_root(covariance: Array) -> Array:
+    """L with L'L = `covariance`, which is singular where there are fewer clusters than coefficients."""
+    try:
+        return np.linalg.cholesky(covariance).T
+    except np.linalg.LinAlgError:
+        variances, directions = np.linalg.eigh(covariance)
+        return np.asarray((directions * np.sqrt(np.maximum(variances, 0))).T)
+
+
+def _slopes(batch: Batch, theta: Array, loss: Loss, output: int) -> Array:
+    return loss.value_and_slope(scores_of(batch, theta), loss.expected(batch.targets, np.array([output])))[1]
+
+
+def _row_gradients(information: Information, theta: Array) -> PerRow:
+    """A function that gives each row's unweighted gradient, whitened."""
+    loss, output = information.objective.loss, information.objective.output
+    steps = side_by_side(information.steps())
+
+    def gradients(batch: Batch) -> Array:
+        changes = score_changes(batch.block, steps, loss.width)
+        return np.asarray(np.einsum("kjn,nk->nj", changes, _slopes(batch, theta, loss, output)))
+
+    return gradients
+
+
+class _ByCluster:
+    """A sum for each cluster met so far. A cluster's rows may lie in any number of batches."""
+
+    def __init__(self, pieces: list[tuple[Array, Array]]) -> None:
+        self.pieces = pieces
+
+    def __add__(self, other: "_ByCluster") -> "_ByCluster":
+        joined = _ByCluster(self.pieces + other.pieces)
+        # Merging only when the size has doubled keeps the work in proportion to the rows.
+        has_doubled = sum(len(keys) for keys, _ in joined.pieces) > 2 * len(joined.pieces[0][0])
+        return _ByCluster([joined.merged()]) if has_doubled else joined
+
+    def merged(self) -> tuple[Array, Array]:
+        from scipy.sparse import csc_array
+
+        keys, sums = (np.concatenate(parts) for parts in zip(*self.pieces, strict=True))
+        distinct, codes = np.unique(keys, return_inverse=True)
+        rows = len(keys)
+        membership = csc_array((np.ones(rows), codes, np.arange(rows + 1)), (len(distinct), rows))
+        return distinct, membership @ sums
+
+
+def _groups(batch: Batch) -> Array:
+    if batch.groups is None:
+        raise InputError("Clustered errors need each row's cluster. Pass cluster=... (--cluster COL).")
+    return batch.groups
+
+
+def _keys(batch: Batch) -> _ByCluster:
+    keys = np.unique(_groups(batch)[batch.weights_in(None) > 0])
+    return _ByCluster([(keys, np.empty((len(keys), 0)))])
+
+
+def _cluster_sums(batch: Batch, gradients: PerRow, first: int, last: int, size: int) -> _ByCluster:
+    rows = np.flatnonzero((first <= _groups(batch)) & (_groups(batch) <= last))
+    if not len(rows):
+        return _ByCluster([(_groups(batch)[:0], np.empty((0, size)))])
+    if len(rows) < batch.block.n_rows:
+        batch = batch.take(rows)
+    each = _ByCluster([(_groups(batch), gradients(batch) * batch.weights_in(None)[:, None])])
+    return _ByCluster([each.merged()])

@@ -1,0 +1,268 @@
+"""The table of coefficients. It needs only the model, so a loaded one gives the same."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.inference.covariance import (
+    NOT_AT_OPTIMUM,
+    degrees_of_freedom,
+    equation_coefficients,
+    how_to_unpenalise,
+    is_reweighted,
+)
+from oddsmith.inference.display import (
+    Result,
+    Table,
+    as_given,
+    for_json,
+    format_number,
+    format_total,
+    interval_header,
+    table_of,
+)
+from oddsmith.inference.distributions import critical_value, two_sided_p
+from oddsmith.inference.goodness import Goodness, goodness_of
+from oddsmith.model import Model
+from oddsmith.model.statistics import estimated_terms
+from oddsmith.notes import counted
+
+INTERCEPT = "(Intercept)"
+# Clustered errors are known to be too small with fewer clusters than about this.
+_ENOUGH_CLUSTERS = 30
+
+
+def _figure(name: str) -> Any:
+    """A figure of the whole fit: a number, or an array where there are several outputs."""
+    return property(lambda summary: as_given(getattr(summary.goodness, name)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Result):
+    """Each array runs over `terms`, and has a row for each of `equations` where there are several.
+
+    NaN stands where there is no value: for a term that is not estimable, and for the errors of a
+    penalised fit.
+    """
+
+    model: Model
+    equations: tuple[str, ...]
+    terms: Array
+    coef: Array
+    se: Array
+    z: Array
+    """Each coefficient in standard errors; for a linear model it follows Student's t."""
+    p: Array
+    low: Array
+    high: Array
+    level: float
+    notes: tuple[str, ...]
+
+    deviance = _figure("deviance")
+    null_deviance = _figure("null_deviance")
+    df_residual = _figure("df_residual")
+    log_likelihood = _figure("log_likelihood")
+    aic = _figure("aic")
+    bic = _figure("bic")
+    pseudo_r2 = r2 = _figure("pseudo_r2")
+    adjusted_r2 = _figure("adjusted_r2")
+    residual_sd = _figure("residual_sd")
+
+    @cached_property
+    def goodness(self) -> Goodness:
+        return goodness_of(self.model)
+
+    @property
+    def shrunk(self) -> bool:
+        return self.model.training.strength > 0
+
+    @property
+    def has_errors(self) -> bool:
+        return self.model.statistics is not None
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.model.training.intercept
+
+    @property
+    def estimable(self) -> Array:
+        return estimated_terms(self.model)[not self.has_intercept :]
+
+    @cached_property
+    def reference(self) -> list[str | None]:
+        """For each term of a category, the level that its odds ratio is against."""
+        levels: list[str | None] = [None] * self.has_intercept
+        for term in self.model.encoding.terms:
+            category = self.model.encoding.categories.get(term.columns[0])
+            levels.append(category.levels[0] if category and (category.has_baseline or self.shrunk) else None)
+        return levels
+
+    @cached_property
+    def odds_ratio(self) -> Array:
+        if not self.shrunk:
+            return self._odds(self.coef)
+        # A penalty gives every level a term, and only their differences mean anything.
+        contrasts = self.coef.copy()
+        firsts: dict[tuple[int, ...], int] = {}
+        for at, term in enumerate(self.model.encoding.terms, self.has_intercept):
+            if term.kind == "level":
+                contrasts[..., at] -= np.nan_to_num(self.coef[..., firsts.setdefault(term.columns, at)])
+        return self._odds(contrasts)
+
+    @property
+    def odds_low(self) -> Array:
+        return self._odds(self.low)
+
+    @property
+    def odds_high(self) -> Array:
+        return self._odds(self.high)
+
+    def _odds(self, logs: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.full(logs.shape, nan) if self.model.kind == "linear" else np.exp(logs)
+
+    def _fields(self) -> dict[str, Array]:
+        names = ["coef", *["se", "z", "p", "low", "high"] * self.has_errors]
+        if self.model.kind != "linear":
+            names += ["odds_ratio", *["odds_low", "odds_high"] * self.has_errors]
+        return {"term": self.terms} | {name: getattr(self, name) for name in names}
+
+    def tables(self) -> list[Table]:
+        mark, (low, high) = " (shrunk)" * self.shrunk, interval_header(self.level)
+        labels = {"coef": f"coef{mark}", "se": "std error", "z": "t" if self.model.kind == "linear" else "z"}
+        labels |= {"p": "p", "low": low, "high": high, "odds_ratio": f"odds ratio{mark}"}
+        shown = [
+            (labels[name], np.atleast_2d(rows)) for name, rows in self._fields().items() if name in labels
+        ]
+        return [
+            table_of(title, ("term", self.terms), [(label, rows[at]) for label, rows in shown])
+            for at, title in enumerate(self.equations)
+        ]
+
+    def facts(self) -> list[tuple[str, str]]:
+        model, fit = self.model, self.goodness
+        facts = [("Rows", f"{model.record.rows_used:,}")]
+        if model.statistics is None:
+            return [*facts, ("λ", f"{model.training.strength:g}")]
+        if abs(model.statistics.observations / model.record.rows_used - 1) > 1e-9:
+            facts.append(("Sum of weights", f"{model.statistics.observations:,.10g}"))
+        facts.append(("Residual df", f"{fit.df_residual[0]:,.10g}"))
+        linear = model.kind == "linear"
+        figures = [
+            ("Residual sum of squares" if linear else "Deviance", fit.deviance, format_total),
+            ("Total sum of squares" if linear else "Null deviance", fit.null_deviance, format_total),
+            ("Residual sd", fit.residual_sd, format_number),
+            ("AIC", fit.aic, format_total),
+            ("BIC", fit.bic, format_total),
+            ("R²" if linear else "Pseudo-R² (McFadden)", fit.pseudo_r2, format_number),
+            ("Adjusted R²", fit.adjusted_r2, format_number),
+        ]
+        return facts + [
+            (label, "; ".join(shown(value) or "none" for value in values.tolist()))
+            for label, values, shown in figures
+            if not np.isnan(values).all()
+        ]
+
+    def json_fields(self) -> dict[str, Any]:
+        """What `--json` adds without a penalty. `se` and `p` are laid out like the model's `coef`."""
+        if self.shrunk:
+            return {}
+        model, fields = self.model, {}
+
+        def like_model(values: Array, of_first_class: float = nan) -> tuple[Any, Any]:
+            rows = np.atleast_2d(values)
+            before = (int(model.kind == "multinomial"), 0), (int(not self.has_intercept), 0)
+            rows = np.pad(rows, before, constant_values=of_first_class)
+            return for_json(as_given(rows[:, 0])), for_json(as_given(rows[:, 1:]))
+
+        if model.kind == "multinomial":
+            fields["intercept"], fields["coef"] = like_model(np.nan_to_num(self.coef), 0.0)
+        fields["intercept_se"], fields["se"] = like_model(self.se)
+        fields["intercept_p"], fields["p"] = like_model(self.p)
+        fields["deviance"] = for_json(2 * model.record.cost * model.record.weight)
+        fields["summary"] = {
+            "errors": model.statistics and model.statistics.errors,
+            "level": self.level,
+            **{name: for_json(as_given(values)) for name, values in self.goodness._asdict().items()},
+            "table": self.records(),
+            "notes": list(self.notes),
+        }
+        return fields
+
+
+def summarise(model: Model, level: float = 0.95) -> Summary:
+    """The coefficients of any model, with errors, tests and intervals where they hold."""
+    first = int(not model.training.intercept)
+    estimable = estimated_terms(model)[first:]
+    coef = as_given(np.where(estimable, equation_coefficients(model)[:, first:], nan))
+    se, df = np.full(coef.shape, nan), np.inf
+    if model.statistics is not None:
+        df = degrees_of_freedom(model)
+        se = as_given(np.where(estimable & (df > 0), np.array(model.statistics.se)[:, first:], nan))
+    terms = np.array([INTERCEPT, *model.term_names][first:], object)
+    tests = wald(coef, se, df, level)
+    return Summary(model, equation_names(model), terms, coef, se, *tests, level, tuple(_notes(model)))
+
+
+def wald(estimate: Array, se: Array, df: float, level: float) -> tuple[Array, Array, Array, Array]:
+    """z, p, and the two ends of the interval."""
+    reach = critical_value(level, df)
+    with np.errstate(all="ignore"):
+        z = estimate / se
+        return z, two_sided_p(z, df), estimate - reach * se, estimate + reach * se
+
+
+def equation_names(model: Model) -> tuple[str, ...]:
+    if model.classes is None:
+        count = len(model.intercept)
+        return (model.target,) if count == 1 else tuple(f"{model.target}[{at}]" for at in range(count))
+    labels = model.classes.tolist()
+    if model.kind == "ovr":
+        return tuple(f"{model.target}: {label} against the rest" for label in labels)
+    return tuple(f"{model.target}: {label} against {labels[0]}" for label in labels[1:])
+
+
+def error_notes(model: Model) -> list[str]:
+    """What a reader must know about the kind of standard errors."""
+    statistics, notes = model.statistics, []
+    assert statistics is not None
+    if statistics.errors == "robust":
+        notes.append("Standard errors are robust (HC0).")
+    if statistics.errors == "clustered":
+        caution = " With so few, they tend to be too small." * (statistics.clusters < _ENOUGH_CLUSTERS)
+        notes.append(f"Standard errors allow for {counted(statistics.clusters, 'cluster')}.{caution}")
+    if is_reweighted(model):
+        notes.append("Class weights rule out the plain errors, AIC and BIC, and the deviances are weighted.")
+    if model.kind == "linear" and np.isnan(degrees_of_freedom(model)):
+        notes.append("No rows are left over to estimate the noise, so there are no standard errors.")
+    elif model.kind == "linear" and goodness_of(model).is_exact:
+        notes.append("The fit is exact, so the standard errors and tests reflect only rounding.")
+    return notes
+
+
+FIRTH_NOTE = (
+    "Firth's method, with errors from the inverse Fisher information. Near separation, trust its profile "
+    "intervals and likelihood-ratio tests over the z tests."
+)
+
+
+def _notes(model: Model) -> list[str]:
+    if model.training.strength:
+        notes = [
+            "The penalty shrinks these figures toward no effect, so they have no standard errors or "
+            f"p-values. For those, fit without it: {how_to_unpenalise(model)}."
+        ]
+        if model.encoding.categories and model.kind != "linear":
+            notes.append("A level's odds ratio is against the first level of its column.")
+    elif model.statistics is None:
+        notes = [f"There are no standard errors. {NOT_AT_OPTIMUM}"]
+    else:
+        notes = [FIRTH_NOTE] * model.training.firth + error_notes(model)
+    if model.not_estimable:
+        count = counted(len(model.not_estimable), "term")
+        notes.append(f"Not estimable: {count} that earlier terms determine.")
+    return notes

@@ -7,6 +7,7 @@ from numbers import Integral
 
 from oddsmith.errors import InputError
 
+FOLDS = 5
 MOST_FOLDS = 1000
 
 

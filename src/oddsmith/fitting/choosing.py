@@ -1,0 +1,217 @@
+"""How a problem's λ is judged: on which rows, and by which method."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import ceil, log
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.datasets import Batch, Dataset, collect
+from oddsmith.fitting.problem import Problem
+from oddsmith.objective import Design
+from oddsmith.solvers.costs import Costs
+from oddsmith.tuning.choices import FOLDS, Tuning
+from oddsmith.tuning.cross_validation import CrossValidation
+from oddsmith.tuning.folds import Dealer, Folds, Headcount, Rows, Total, lots
+from oddsmith.tuning.grid import Span, rounded, search_among, search_briefly, search_thoroughly
+from oddsmith.tuning.leave_one_out import LeaveOneOut, Leaving
+from oddsmith.tuning.ridge import TallRidge, WideRidge
+from oddsmith.tuning.trials import Fitter, Judge, Trial, best_of
+
+_SAMPLE_ROWS = 100_000
+_SAMPLE_ENTRIES = 5_000_000
+_SAMPLE_ROWS_PER_UNKNOWN = 50
+# A sample settles λ only if it shows the signal plainly: by this much log-likelihood.
+_PLAIN_GAIN = 100
+_LARGEST_EIGENPROBLEM = 3000
+_QUICK_SECONDS = 0.005
+_PASSES_PER_HESSIAN = 12
+# A brief search needs no more held-out rows than this, in all and of the rarest class.
+_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 2000, 100
+
+
+@dataclass(frozen=True)
+class Curve:
+    problem: Problem
+    """On the rows that were used."""
+    method: str
+    trials: list[Trial]
+    cases: int
+
+    @property
+    def best(self) -> Trial:
+        return best_of(self.trials)
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A problem on which λ can be tried."""
+
+    problem: Problem
+    tuning: Tuning
+
+    @property
+    def _reader(self) -> "_Reader":
+        classes = self.problem.classes
+        return _Reader(None if classes is None else classes.weights)
+
+    @cached_property
+    def count(self) -> Headcount:
+        return Headcount.of(self._reader.total(self.problem.design.dataset), len(self.problem.design.totals))
+
+    def curve(self, thorough: bool = True) -> Curve | None:
+        """None where the rows are too few to hold any out."""
+        if (sample := self._sample()) is not None:
+            is_all = sample.problem.design.dataset.n_rows == self.problem.design.dataset.n_rows
+            if curve := sample._curve(thorough, must_be_plain=not is_all):
+                rows = sample.problem.design.dataset.n_rows
+                return (
+                    curve if is_all else replace(curve, method=f"{curve.method} on a sample of {rows:,} rows")
+                )
+        return self._curve(thorough)
+
+    def _curve(self, thorough: bool, must_be_plain: bool = False) -> Curve | None:
+        if (judged := self.judge(thorough)) is None:
+            return None
+        problem, method, judge = judged
+        trials, cases = self.search(judge, thorough), int(self.count.cases.sum())
+        if must_be_plain:
+            null = rounded(self._span.top)
+            (blank,) = trials[:1] if trials[0].strength >= null else judge([null])
+            if (
+                not log_likelihood_gain(problem.kind, blank.held_out, best_of(trials).held_out, cases)
+                > _PLAIN_GAIN
+            ):
+                return None
+        return Curve(problem, method, trials, cases)
+
+    @cached_property
+    def _span(self) -> Span:
+        problem = self.problem
+        return Span.of(problem.objectives(1.0, problem.options.l1_ratio), problem.design.moments())
+
+    def search(self, judge: Judge, thorough: bool = True) -> list[Trial]:
+        if self.tuning.strengths is not None:
+            return search_among(judge, self.tuning.strengths, self.tuning.extend)
+        if not thorough:
+            return search_briefly(judge, self._span)
+        is_dear = self._costs.one_pass * len(self.problem.outputs) > _QUICK_SECONDS
+        return search_thoroughly(judge, self._span, self._span.step / (1 if is_dear else 2))
+
+    @cached_property
+    def _costs(self) -> Costs:
+        return Costs(self.problem.objectives(0.0, 0.0)[0])
+
+    def judge(self, thorough: bool = True) -> tuple[Problem, str, Judge] | None:
+        cases = self.count.cases
+        if np.count_nonzero(cases > 1) < min(2, len(cases)):
+            return None
+        if (judge := self.leave_one_out()) is not None:
+            exactness = "exact" if self.problem.kind == "linear" else "approximate"
+            return self.problem, f"{exactness} leave-one-out", judge
+        if (dealt := self.dealt(thorough)) is None:
+            return None
+        problem, n_folds = dealt
+        fitter = Fitter(problem, problem.options.l1_ratio, [*range(n_folds), *[None] * thorough])
+        by_group = " by group" if self.count.groups else ""
+        return problem, f"{n_folds}-fold cross-validation{by_group}", CrossValidation(fitter)
+
+    def leave_one_out(self, keeps_scores: bool = False) -> Judge | None:
+        """None where it would be inaccurate or slow, or where folds were asked for."""
+        problem, costs, count = self.problem, self._costs, self.count
+        if self.tuning.folds or count.groups or problem.options.l1_ratio or count.cases.min() < 1:
+            return None
+        class_weights = self._reader.class_weights
+        copy_weights = np.ones(len(count.cases)) if class_weights is None else class_weights
+        leaving = Leaving(count.cases, copy_weights if count.are_counts else None)
+        if problem.kind != "linear":
+            is_quick = costs.factor(costs.rows) < max(_QUICK_SECONDS, _PASSES_PER_HESSIAN * costs.one_pass)
+            is_accurate = costs.unknowns <= count.rows.sum()
+            return LeaveOneOut(Fitter(problem, 0.0, [None]), leaving) if is_quick and is_accurate else None
+        is_wide = costs.rows < costs.terms and problem.design.dataset.resident
+        if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.options.penalty_factors is None:
+            return WideRidge(problem, leaving, keeps_scores)
+        return TallRidge(problem, leaving, keeps_scores) if costs.terms <= _LARGEST_EIGENPROBLEM else None
+
+    def dealt(self, thorough: bool = True) -> tuple[Problem, int] | None:
+        """The problem with its rows dealt into folds, and how many there are."""
+        dataset, reader, count = self.problem.design.dataset, self._reader, self.count
+        if not dataset.resident and not count.groups:
+            # Its batches may be cut differently in each pass, so a row's place in its class is unknown.
+            reader = replace(reader, rows_are_groups=True)
+            count = Headcount.of(reader.total(dataset), len(count.rows))
+        folds = Dealer.of(count, self.tuning.folds or FOLDS, self.tuning.seed).folds(reader.total(dataset))
+        if not folds.count:
+            return None
+        if not thorough and not self.tuning.folds:
+            share = max(_ENOUGH_ROWS / count.rows.sum(), _ENOUGH_OF_A_CLASS / max(count.rows.min(), 1))
+            folds = folds.first(ceil(FOLDS * share))
+        return _on_rows(self.problem, dataset.mapped(partial(reader.with_roles, folds=folds))), folds.count
+
+    def _sample(self) -> "Bench | None":
+        """Enough rows to settle λ, in memory. Like a prior, the best λ does not grow with the rows."""
+        dataset = self.problem.design.dataset
+        size = max(
+            min(_SAMPLE_ROWS, _SAMPLE_ENTRIES / (dataset.entries_per_row + 1)),
+            _SAMPLE_ROWS_PER_UNKNOWN * self._costs.unknowns,
+        )
+        share = size / dataset.n_rows if dataset.n_rows > 2 * size else 1.0
+        fits = share * dataset.n_rows * dataset.entries_per_row <= 2 * _SAMPLE_ENTRIES
+        if (share == 1) if dataset.resident else not fits:
+            return None
+        rows = collect(dataset, partial(self._reader.drawn, share=share, seed=self.tuning.seed), share)
+        if share == 1:
+            return Bench(_on_rows(self.problem, rows), self.tuning)
+        totals = rows.total(partial(_class_totals, n_classes=len(self.problem.design.totals)))
+        return Bench(_on_rows(self.problem, rows, totals), self.tuning) if totals.all() else None
+
+
+def log_likelihood_gain(kind: str, before: float, after: float, cases: int) -> float:
+    """What a fall in the mean loss is worth over all the rows, in nats."""
+    if kind != "linear":
+        return cases * (before - after)
+    return cases / 2 * log((before + 1e-300) / (after + 1e-300))
+
+
+def _on_rows(problem: Problem, dataset: Dataset, totals: Array | None = None) -> Problem:
+    """The same problem on other rows, which have already had its shift."""
+    old = problem.design
+    design = Design.of(dataset, old.totals if totals is None else totals, old.intercept)
+    return replace(problem, design=replace(design, shift=old.shift + design.shift), _scales={})
+
+
+def _class_codes(batch: Batch) -> Array:
+    return batch.targets if batch.targets.ndim == 1 else np.zeros(len(batch.targets), np.uint8)
+
+
+def _class_totals(batch: Batch, n_classes: int) -> Array:
+    return np.bincount(_class_codes(batch), batch.weights_in(None), n_classes)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Sees batches as the dealer does, without their class weights."""
+
+    class_weights: Array | None
+    rows_are_groups: bool = False
+
+    def rows(self, batch: Batch) -> Rows:
+        classes, weights, factors = _class_codes(batch), batch.weights, self.class_weights
+        if weights is not None and factors is not None:
+            weights = weights / np.where(factors > 0, factors, 1.0)[classes]
+        groups = batch.start + np.arange(len(classes)) if self.rows_are_groups else batch.groups
+        return Rows(batch.start, classes, weights, groups)
+
+    def total(self, dataset: Dataset) -> Total:
+        return lambda function: dataset.total(lambda batch: function(self.rows(batch)))
+
+    def drawn(self, batch: Batch, share: float, seed: int) -> Batch:
+        return batch.take(np.flatnonzero(lots(self.rows(batch), seed) < share))
+
+    def with_roles(self, batch: Batch, folds: Folds) -> Batch:
+        dealt, roles = folds.roles(self.rows(batch))
+        if dealt.rows is not None:
+            batch, factors = batch.take(dealt.rows), self.class_weights
+            batch = batch._replace(weights=dealt.weights * (1 if factors is None else factors[batch.targets]))
+        return batch._replace(roles=roles)

@@ -1,0 +1,145 @@
+"""A fit whose λ, degree and threshold are chosen for it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.blocks.polynomial import monomial_count
+from oddsmith.errors import InputError
+from oddsmith.features.encoding import Encoding
+from oddsmith.fitting.choosing import Bench, Curve
+from oddsmith.fitting.fit import fit, fit_problem, prepared
+from oddsmith.fitting.options import Options
+from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.source import Source
+from oddsmith.metrics.losses import loss_name
+from oddsmith.model import Model
+from oddsmith.notes import Note
+from oddsmith.tuning.choices import Tuning
+from oddsmith.tuning.results import Search
+
+HIGHEST_DEGREE = 8
+MOST_MONOMIALS_TRIED = 1000
+# A higher degree has to cut the held-out loss to this share of the best so far.
+_WORTH_A_DEGREE = 0.99
+_DEGREES_WITHOUT_GAIN = 2
+_FALLBACK_STRENGTH = 1.0
+SLIGHT_STRENGTH = 1e-4
+"""On standardised terms, it stands in for no penalty where a fold might have no optimum."""
+
+_DEFAULTS = Tuning()
+
+
+def fit_tuned(
+    source: Source, options: Options, tuning: Tuning = _DEFAULTS, *, thorough: bool = True
+) -> tuple[Model, Search | None]:
+    """The search is None where nothing was chosen, or the rows are too few to choose by.
+
+    Without `thorough` fewer λ are tried, and no search is kept.
+    """
+    degrees: dict[int, float] = {}
+    if tuning.choose_degree:
+        degrees = _degree_losses(source, options, tuning)
+        options = replace(options, degree=_best_degree(degrees))
+    if tuning.choose_strength:
+        model, curve = _fit_at_best_strength(source, options, tuning, thorough)
+    else:
+        model = fit(source, options)
+        curve = curve_of(source, options, tuning) if degrees and thorough else None
+    search = replace(search_of(curve), degrees=degrees) if curve and thorough else None
+    return _with_threshold(model, tuning.error_costs), search
+
+
+def _fit_at_best_strength(
+    source: Source, options: Options, tuning: Tuning, thorough: bool
+) -> tuple[Model, Curve | None]:
+    with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
+        curve = Bench(problem, tuning).curve(thorough)
+        return fit_chosen(problem, curve and curve.best.strength, options.l1_ratio), curve
+
+
+def fit_chosen(problem: Problem, strength: float | None, l1_ratio: float) -> Model:
+    """The very fit that the same λ gives when it is asked for. None stands for no way to choose."""
+    if strength is None:
+        strength = _FALLBACK_STRENGTH
+        text = f"Too few rows or groups can be held out to choose λ by, so it was set to {strength:g}."
+        problem.notes.append(Note(text))
+    if strength == 0:  # categories then need a baseline, and so another encoding
+        return fit(problem.source, replace(problem.options, strength=0.0))
+    return fit_problem(problem, strength, l1_ratio)
+
+
+def curve_of(source: Source, options: Options, tuning: Tuning, thorough: bool = True) -> Curve | None:
+    """Held-out losses over λ; at the options' own λ alone, where it is not to be chosen."""
+    if not tuning.choose_strength:
+        tuning = replace(tuning, strengths=[options.strength or SLIGHT_STRENGTH])
+        options = options if options.strength else replace(options, standardize=True, l1_ratio=0.0)
+    with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
+        return Bench(problem, tuning).curve(thorough)
+
+
+def can_raise_degree(encoding: Encoding, most_monomials: int = MOST_MONOMIALS_TRIED) -> bool:
+    numbers = encoding.n_columns - len(encoding.categories)
+    return (
+        encoding.degree < HIGHEST_DEGREE
+        and 0 < monomial_count(numbers, encoding.degree + 1) <= most_monomials
+    )
+
+
+def _degree_losses(source: Source, options: Options, tuning: Tuning) -> dict[int, float]:
+    """The best held-out loss of each degree, until higher ones stop helping."""
+    losses: dict[int, float] = {}
+    for degree in range(1, HIGHEST_DEGREE + 1):
+        try:
+            curve = curve_of(source, replace(options, degree=degree), tuning, thorough=False)
+        except InputError:
+            if degree == 1:
+                raise
+            break  # the matrix is sparse, or its powers overflow
+        if curve is None:
+            break
+        losses[degree] = curve.best.held_out
+        if degree >= _best_degree(losses) + _DEGREES_WITHOUT_GAIN or not can_raise_degree(
+            curve.problem.encoding
+        ):
+            break
+    return losses
+
+
+def _best_degree(losses: dict[int, float]) -> int:
+    best = 1
+    for degree, loss in losses.items():
+        # Below this share of a straight line's loss, only rounding is left to fit.
+        if loss < _WORTH_A_DEGREE * losses[best] - 1e-12 * losses[1]:
+            best = degree
+    return best
+
+
+def search_of(curve: Curve) -> Search:
+    problem, trials = curve.problem, curve.trials
+    order = problem.encoding.order
+    return Search(
+        curve.method,
+        loss_name(problem.kind),
+        np.array([trial.strength for trial in trials]),
+        np.array([trial.held_out for trial in trials]),
+        np.array([trial.spread for trial in trials]),
+        np.array([trial.training for trial in trials]),
+        [trial.strength for trial in trials].index(curve.best.strength),
+        [term.name for term in problem.encoding.terms],
+        np.array([trial.theta[1 + order].T for trial in trials if trial.theta is not None]),
+        problem.scales()[order],
+    )
+
+
+def _with_threshold(model: Model, costs: tuple[float, float] | None) -> Model:
+    """A row is called positive where that has the lower expected cost."""
+    if costs is None:
+        return model
+    if model.kind != "binary":
+        raise InputError(
+            "Costs of errors set a threshold, which needs two classes. Name one with --positive."
+        )
+    # Class weights multiply the model's odds, so the threshold's odds follow them.
+    negative, positive = np.multiply(costs, (model.training.class_weights or (1.0, 1.0))[::-1])
+    return replace(model, threshold=float(np.clip(negative / (negative + positive), 1e-15, 1 - 1e-15)))

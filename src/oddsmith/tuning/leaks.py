@@ -1,0 +1,40 @@
+"""How much of the target one column explains, on rows that are left out of the explaining."""
+
+import numpy as np
+
+from oddsmith.arrays import Array
+
+# A number that this share of the rows have, such as 0, is a level in its own right.
+_COMMON_SHARE = 1 / 30
+
+
+def explained_by(values: Array, is_ordered: bool, aims: Array, weights: Array) -> float:
+    """R² of predicting `aims`, which are centred, from rows with the same level or the neighbouring numbers.
+
+    It finds any threshold or smooth curve, and gives an ID no credit.
+    """
+    distinct, levels = np.unique(values, return_inverse=True)
+    counts, totals = np.bincount(levels), np.bincount(levels, weights)[:, None]
+    weighted = aims * weights[:, None]
+    sums = np.column_stack([np.bincount(levels, column) for column in weighted.T])
+    guesses = _ratio(
+        sums[levels] - weighted, (totals[levels] - weights[:, None]) * (counts[levels, None] > 1)
+    )
+    if is_ordered:
+        # A rare number is not guessed from itself, because rows that share one are often copies of each other.
+        known = ~np.isnan(distinct)[:, None]
+        is_rare = (counts < max(3, _COMMON_SHARE * len(values))) & known[:, 0]
+        nearby = _ratio(_neighbours(sums / totals * known), _neighbours(known * 1.0))
+        guesses = np.where(is_rare[levels, None], nearby[levels], guesses)
+    return float(1 - weights @ np.square(aims - guesses).sum(axis=1) / np.vdot(weighted, aims))
+
+
+def _neighbours(rows: Array) -> Array:
+    sums = np.zeros(rows.shape)
+    sums[1:] += rows[:-1]
+    sums[:-1] += rows[1:]
+    return sums
+
+
+def _ratio(sums: Array, totals: Array) -> Array:
+    return np.asarray(np.divide(sums, totals, out=np.zeros(sums.shape), where=totals > 0))

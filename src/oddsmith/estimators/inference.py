@@ -1,5 +1,110 @@
-"""The estimators' statistical methods."""
+"""The estimators' statistical methods. docs/statistics.md shows them at work.
+
+A model keeps none of its rows, so some methods take the same X, y, weights and offset as `fit` did.
+"""
+
+from collections.abc import Callable, Mapping
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+
+from oddsmith.arrays import Array, to_host
+from oddsmith.errors import InputError
+from oddsmith.estimators.elsewhere import source_elsewhere
+from oddsmith.features.encode import encode
+from oddsmith.features.inputs import as_inputs
+from oddsmith.fitting import Chunk, MemorySource, Source, inference
+from oddsmith.inference import Summary, summarise
+from oddsmith.inference.column_tests import ColumnTests
+from oddsmith.inference.covariance import stored_roots
+from oddsmith.inference.effects import MarginalEffects
+from oddsmith.inference.predictions import Interval, prediction_intervals
+from oddsmith.model import Model
+from oddsmith.model.statistics import Errors
 
 
 class InferenceMixin:
-    pass
+    model_: Model
+    errors: Any
+    _model: Callable[[], Model]
+    _apply: Callable[..., Array]
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """The table of coefficients; without a penalty, with standard errors, p-values and intervals."""
+        return summarise(self._model(), level)
+
+    def profile_intervals(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, *, level: float = 0.95
+    ) -> Summary:
+        """The summary with `low` and `high` from the profile likelihood, as R's `confint` gives them."""
+        return inference.profile_intervals(self._model(), self._rows(X, y, sample_weight, offset), level)
+
+    def column_tests(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None
+    ) -> ColumnTests:
+        """A likelihood-ratio test of each column, with all of its levels and powers together."""
+        return inference.column_tests(self._model(), self._rows(X, y, sample_weight, offset, cluster))
+
+    def marginal_effects(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        cluster: Any = None,
+        *,
+        level: float = 0.95,
+    ) -> MarginalEffects:
+        """How far each column moves the prediction, on average over the rows."""
+        return inference.marginal_effects(
+            self._model(), self._rows(X, y, sample_weight, offset, cluster), level
+        )
+
+    def with_errors(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        cluster: Any = None,
+        *,
+        errors: Errors = "robust",
+    ) -> Self:
+        """A copy with other standard errors, which are clustered if `cluster` is given. Nothing is refitted."""
+        rows, changed = self._rows(X, y, sample_weight, offset, cluster), copy(self)
+        changed.errors = errors if cluster is None else "clustered"
+        changed.model_ = inference.with_errors(self._model(), rows, changed.errors)
+        return changed
+
+    def predict_interval(
+        self, X: Any, offset: Any = None, *, level: float = 0.95, training: Mapping[str, Any] | None = None
+    ) -> Interval:
+        """Estimates and confidence limits, shaped like `predict_proba`; for regression, like `predict`.
+
+        A model with over 400 coefficients keeps no covariance, and needs `training`: the arguments
+        of its `fit`, by name.
+        """
+        model = self._model()
+        roots = stored_roots(model)
+        if roots is None:
+            if training is None:
+                raise InputError(
+                    "This model has too many coefficients to keep their covariance. "
+                    'Pass the rows that it was fitted to, as training={"X": X, "y": y}.'
+                )
+            roots = inference.covariance_roots(model, self._rows(**training))
+        inputs = as_inputs(X, model.encoding.names)
+        scores = to_host(self._apply(lambda _, scores: scores, inputs, offset))
+        found = prediction_intervals(model, roots, encode(model.encoding, inputs, []), scores, level)
+        return Interval(*map(np.ravel, found)) if found.estimate.shape[1] == 1 else found
+
+    def _rows(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None
+    ) -> Source:
+        model = self._model()
+        names, task = model.encoding.names, "regression" if model.classes is None else "classification"
+        if y is None:
+            raise InputError("This needs the y that the model was fitted to, but y is None.")
+        rest = (y, task, sample_weight, offset, cluster)
+        return source_elsewhere(X, *rest, names) or MemorySource(Chunk.of(as_inputs(X, names), *rest))

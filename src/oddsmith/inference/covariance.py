@@ -123,13 +123,13 @@ def how_to_unpenalise(model: Model) -> str:
     return f"{'Ridge(alpha=0)' if model.kind == 'linear' else 'LogisticRegression(C=np.inf)'} or --lambda 0"
 
 
-def stored_roots(model: Model) -> Array | None:
+def stored_roots(model: Model) -> list[Array] | None:
     """A root for each output; None where they were too large to keep."""
     outputs, equations, _ = model_sizes(model)
     terms, stored = int(estimated_terms(model).sum()), statistics_of(model).roots
     if terms and not stored:
         return None
-    return np.frombuffer(stored, "<f8").reshape(outputs, terms * equations, terms, equations)
+    return list(np.frombuffer(stored, "<f8").reshape(outputs, terms * equations, terms, equations))
 
 
 def degrees_of_freedom(model: Model) -> float:

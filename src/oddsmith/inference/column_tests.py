@@ -1,0 +1,152 @@
+"""Whether each column matters, with all of its terms left out together, as in R's `drop1`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.inference.covariance import Optimum, degrees_of_freedom, equation_coefficients, theta_rows
+from oddsmith.inference.display import Result, Table, as_given, table_of
+from oddsmith.inference.distributions import joint_p
+from oddsmith.inference.summary import equation_names, error_notes
+from oddsmith.inference.surface import NOT_FOUND, Surface
+from oddsmith.model.statistics import estimated_terms
+from oddsmith.objective import Hessian, Point
+from oddsmith.objective.losses import SquaredLoss
+
+# On columns of unit length, a smaller share in an aliased term is rounding.
+_NO_SHARE = 1e-7
+_SINGULAR = 1e-13
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ColumnTests(Result):
+    """`statistic` and `p` run over `columns`, with a row for each of `equations` where there are several."""
+
+    equations: tuple[str, ...]
+    columns: Array
+    df: Array
+    """How many coefficients go with the column. It is 0 where other columns can take its place."""
+    statistic: Array
+    p: Array
+    test: str
+    notes: tuple[str, ...]
+
+    def _fields(self) -> dict[str, Array]:
+        return {"column": self.columns, "statistic": self.statistic, "df": self.df, "p": self.p}
+
+    def tables(self) -> list[Table]:
+        rows = zip(self.equations, np.atleast_2d(self.statistic), np.atleast_2d(self.p), strict=True)
+        return [
+            table_of(title, ("column", self.columns), [(self.test, statistic), ("df", self.df), ("p", p)])
+            for title, statistic, p in rows
+        ]
+
+
+class Restriction(NamedTuple):
+    """Without a column, each of these combinations of the estimated `terms`' coefficients is zero."""
+
+    terms: Array
+    combinations: Array
+
+
+def compare_columns(optimum: Optimum, roots: Sequence[Array] | None) -> ColumnTests:
+    """`roots` are those of the model's covariance, where it kept them."""
+    model, df = optimum.model, degrees_of_freedom(optimum.model)
+    restrictions, linear = _restrictions(optimum), model.kind == "linear"
+    coef = equation_coefficients(model)[:, estimated_terms(model)]
+    by_output = coef.reshape(len(optimum.thetas), len(coef) // len(optimum.thetas), coef.shape[1])
+    counts = np.array([len(restriction.combinations) * by_output.shape[1] for restriction in restrictions])
+    tested = [restriction for restriction in restrictions if len(restriction.combinations)]
+    by_likelihood = optimum.errors == "plain" and not linear
+    statistic = np.full((len(by_output), len(counts)), np.nan)
+    if by_likelihood:
+        statistic[:, counts > 0] = _likelihood_ratios(optimum, by_output, tested)
+    else:
+        for row, root, own in zip(statistic, roots or optimum.roots(), by_output, strict=True):
+            row[counts > 0] = [np.square(_nearest_without(root, own, each)[0]).sum() for each in tested]
+    if optimum.errors == "clustered":  # so few clusters leave some direction with no variance at all
+        statistic[:, counts >= len(optimum.clusters)] = np.nan
+    if linear:
+        statistic /= np.where(df > 0, counts, np.nan)
+    test = "F" if linear else "LR χ²" if by_likelihood else "Wald χ²"
+    return ColumnTests(
+        (model.target,) if model.kind == "multinomial" else equation_names(model),
+        np.array([model.encoding.name(column) for column in range(len(counts))], object),
+        counts,
+        as_given(statistic),
+        as_given(joint_p(statistic, counts, df)),
+        test,
+        _notes(optimum, counts, by_likelihood and bool(np.isnan(statistic[:, counts > 0]).any())),
+    )
+
+
+def _likelihood_ratios(optimum: Optimum, by_output: Array, tested: list[Restriction]) -> Array:
+    rises = []
+    for information, theta, coef in zip(optimum.informations(), optimum.thetas, by_output, strict=True):
+        surface, root = (
+            Surface(information, theta, optimum.model.training.firth),
+            optimum.root_of(information),
+        )
+        rises.append(surface.run(surface.rise_at(*_nearest_without(root, coef, each)) for each in tested))
+    return np.asarray(2 * np.maximum(rises, 0))
+
+
+def _nearest_without(root: Array, coef: Array, restriction: Restriction) -> tuple[Array, Array]:
+    """The nearest whitened position that obeys the restriction, and the directions that it fixes.
+
+    The position's squared length is Wald's statistic.
+    """
+    terms, combinations = restriction
+    moves = (combinations @ root[:, terms]).reshape(len(root), -1)
+    held, upper = np.linalg.qr(moves)
+    if not (np.abs(upper.diagonal()) > _SINGULAR * np.linalg.norm(moves, axis=0)).all():
+        return np.full(len(root), np.nan), held
+    return -held @ np.linalg.solve(upper.T, (combinations @ coef.T[terms]).ravel()), held
+
+
+def _restrictions(optimum: Optimum) -> list[Restriction]:
+    encoding, rows = optimum.model.encoding, theta_rows(optimum.model)
+    members: list[list[int]] = [[] for _ in range(encoding.n_columns)]
+    for position, row in enumerate(rows):
+        for column in set(encoding.block_terms[row - 1].columns if row else ()):
+            members[column].append(position)
+    restrictions = [Restriction(np.array(terms, np.intp), np.eye(len(terms))) for terms in members]
+    if not (optimum.model.not_estimable and len(rows)):
+        return restrictions
+    # An aliased term of another column steps in when this one goes, and keeps part of its effect.
+    aliased = 1 + encoding.order[list(optimum.model.not_estimable)]
+    shares, lengths = _shares_in_aliased(optimum, rows, aliased)
+    for column, (terms, _) in enumerate(restrictions):
+        others = [column not in encoding.block_terms[row - 1].columns for row in aliased]
+        kept = shares[terms][:, others]
+        if (np.abs(kept) > _NO_SHARE).any():
+            directions, sizes, _ = np.linalg.svd(kept)
+            lost = directions[:, np.count_nonzero(sizes > _NO_SHARE) :]
+            restrictions[column] = Restriction(terms, lost.T * lengths[terms])
+    return restrictions
+
+
+def _shares_in_aliased(optimum: Optimum, rows: Array, aliased: Array) -> tuple[Array, Array]:
+    """Each aliased term as a sum of the estimated ones, all at unit length; and the latter's lengths."""
+    objective, zeros = optimum.objectives[0], np.zeros((len(optimum.thetas[0]), 1))
+    plain = replace(objective, loss=SquaredLoss(), free=np.ones(len(zeros), bool))
+    columns = Hessian.exact(plain, Point(zeros, 0.0, zeros)).triangle()
+    lengths = np.linalg.norm(columns, axis=0)
+    columns = columns / np.where(lengths > 0, lengths, 1.0)
+    return np.linalg.lstsq(columns[:, rows], columns[:, aliased], rcond=0)[0], lengths[rows]
+
+
+def _notes(optimum: Optimum, counts: Array, has_failure: bool) -> tuple[str, ...]:
+    notes = ["Each row tests leaving out one column, with all of its terms."]
+    if optimum.errors != "plain":
+        notes.append(f"Likelihood ratios do not hold with {optimum.errors} errors, so these are Wald tests.")
+    elif optimum.model.training.firth:
+        notes.append("The ratios are of Firth's penalised likelihood.")
+    if not counts.all():
+        notes.append("A column with 0 df adds nothing that the others do not hold.")
+    if optimum.errors == "clustered" and counts.max() >= len(optimum.clusters):
+        notes.append("A column can be tested only if it has fewer coefficients than there are clusters.")
+    return (*notes, *error_notes(optimum.model), *[NOT_FOUND] * has_failure)

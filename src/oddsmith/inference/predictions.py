@@ -1,0 +1,77 @@
+"""Intervals on predictions. They are made on the log odds, so that they stay between 0 and 1."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block
+from oddsmith.datasets import Batch, MemoryDataset
+from oddsmith.errors import InputError
+from oddsmith.inference.covariance import degrees_of_freedom, theta_rows
+from oddsmith.inference.distributions import critical_value
+from oddsmith.inference.information import score_changes, side_by_side
+from oddsmith.model import Model
+from oddsmith.objective.losses import sigmoid
+
+
+class Interval(NamedTuple):
+    """Three arrays shaped like the predictions."""
+
+    estimate: Array
+    low: Array
+    high: Array
+
+
+def prediction_intervals(
+    model: Model, roots: Sequence[Array], block: Block, scores: Array, level: float
+) -> Interval:
+    """On each class's probability, or on a linear model's mean, for rows with these terms and scores."""
+    if model.kind == "ovr":
+        raise InputError(
+            "One-vs-all models are fitted apart, so their joint probabilities have no intervals. "
+            'Use multiclass="multinomial".'
+        )
+    reach = critical_value(level, degrees_of_freedom(model))
+    if model.kind == "linear":
+        spread = np.hstack([_spread(model, root, block, scores) for root in roots])
+        return Interval(scores, scores - reach * spread, scores + reach * spread)
+    if model.kind == "binary":
+        log_odds = np.hstack([-scores, scores])
+    else:
+        rests = [
+            np.logaddexp.reduce(np.delete(scores, own, axis=1), axis=1) for own in range(scores.shape[1])
+        ]
+        log_odds = scores - np.column_stack(rests)
+    spread = _spread(model, roots[0], block, scores)
+    return Interval(
+        model.probabilities(scores), sigmoid(log_odds - reach * spread), sigmoid(log_odds + reach * spread)
+    )
+
+
+def _spread(model: Model, root: Array, block: Block, scores: Array) -> Array:
+    """The standard error of each row's score; for a multinomial model, of each class's log odds."""
+    width = root.shape[2] + (model.kind == "multinomial")
+    padded = np.zeros((len(root), block.n_terms + 1, width))
+    padded[:, theta_rows(model), -root.shape[2] :] = root
+    steps = side_by_side(padded)
+
+    def spreads(batch: Batch) -> list[Array]:
+        changes = score_changes(batch.block, steps, width)
+        if width > 1:
+            changes = _log_odds_slopes(batch.targets) @ changes.transpose(2, 0, 1)
+            return [np.linalg.norm(changes, axis=2)]
+        return [np.linalg.norm(changes, axis=1).T]
+
+    return np.concatenate(
+        MemoryDataset([Batch(block, scores)]).total(spreads, width=steps.shape[1] // 2 + width**2)
+    )
+
+
+def _log_odds_slopes(scores: Array) -> Array:
+    """(rows, classes, scores): 1 in a class's own score, less each other class's share of the rest."""
+    own = np.eye(scores.shape[1], dtype=bool)
+    others = np.where(own, -np.inf, scores[:, None, :])
+    odds = np.exp(others - others.max(axis=2, keepdims=True))
+    return np.asarray(own - odds / odds.sum(axis=2, keepdims=True))

@@ -1,0 +1,64 @@
+"""Profile-likelihood intervals: the values of a coefficient that a likelihood-ratio test would not reject."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.inference.covariance import Optimum
+from oddsmith.inference.display import as_given
+from oddsmith.inference.distributions import critical_value, joint_p
+from oddsmith.inference.summary import FIRTH_NOTE, Summary, summarise
+from oddsmith.inference.surface import NOT_FOUND, Surface
+
+_PLAIN = "Intervals are from the profile likelihood."
+_FIRTH = (
+    "Firth's method. Intervals and p are from the penalised profile likelihood, and standard errors "
+    "from the inverse Fisher information."
+)
+
+
+def profile(optimum: Optimum, level: float) -> Summary:
+    """The summary with profile intervals, and under Firth's method with the p-values that agree with them."""
+    model, summary = optimum.model, summarise(optimum.model, level)
+    if optimum.errors != "plain":
+        raise InputError(
+            f"Profile intervals rest on the likelihood, which {optimum.errors} errors and class weights "
+            "do not trust. Use the intervals of the summary."
+        )
+    if model.kind == "linear":
+        return replace(
+            summary, notes=("For a linear model, t intervals are the profile intervals.", *summary.notes)
+        )
+    firth, rise = model.training.firth, critical_value(level, np.inf) ** 2 / 2
+    reaches, rises = [], []
+    for information, theta in zip(optimum.informations(), optimum.thetas, strict=True):
+        surface = Surface(information, theta, firth)
+        # A unit along one of these moves its coefficient by one standard error.
+        directions = (
+            optimum.root_of(information).T.reshape(-1, surface.size) if surface.size else np.zeros((0, 0))
+        )
+        directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+        reaches.append(
+            surface.run(surface.reach(side * along, rise) for along in directions for side in (-1, 1))
+        )
+        if firth:
+            pairs = zip(directions, summary.z[summary.estimable], strict=True)
+            rises.append(surface.run(surface.rise_at(-z * along, along[:, None]) for along, z in pairs))
+    found = np.concatenate(reaches)
+    notes = [_FIRTH if firth else _PLAIN, *(note for note in summary.notes if note != FIRTH_NOTE)]
+    return replace(
+        summary,
+        low=summary.coef - _by_term(summary, found[0::2]) * summary.se,
+        high=summary.coef + _by_term(summary, found[1::2]) * summary.se,
+        p=joint_p(2 * _by_term(summary, rises[0]).clip(0), np.ones(1), np.inf) if firth else summary.p,
+        notes=(*notes, *[NOT_FOUND] * bool(np.isnan(found).any())),
+    )
+
+
+def _by_term(summary: Summary, figures: Array) -> Array:
+    """From a figure for each estimated coefficient to the summary's layout."""
+    rows = np.full((len(summary.equations), len(summary.terms)), np.nan)
+    rows[:, summary.estimable] = figures.reshape(len(rows), -1)
+    return as_given(rows)

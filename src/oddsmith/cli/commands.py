@@ -88,7 +88,7 @@ def oddsmith() -> None:
     ),
 )
 @section(
-    "Statistics (each means --lambda 0)",
+    "Statistics (these imply --lambda 0)",
     option("--firth", is_flag=True, help="Firth's method: finite estimates under separation."),
     option("--errors", type=Choice(["plain", "robust"]), help="The kind of standard errors."),
     option("--cluster", metavar="COL", help="Standard errors for rows that depend on each other."),

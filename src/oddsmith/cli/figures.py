@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from oddsmith.cli.terminal import show_table
+from oddsmith.inference.display import Table
 from oddsmith.metrics.evaluation import FIGURE_NAMES, Evaluation
 from oddsmith.model import Model
 from oddsmith.notes import listing
@@ -43,7 +44,7 @@ def show_figures(columns: Mapping[str, Mapping[str, float]]) -> None:
         for key, name in FIGURE_NAMES.items()
         if any(key in figures for figures in columns.values())
     ]
-    show_table("", ["figure", *columns], rows)
+    show_table(Table("", ["figure", *columns], rows))
 
 
 def _figure(key: str, value: float | None) -> str:
@@ -64,4 +65,4 @@ def show_confusion(model: Model, evaluation: Evaluation, title: str) -> None:
         return
     labels = [str(label) for label in model.classes.tolist()]
     rows = [[label, *(f"{count:,.10g}" for count in row)] for label, row in zip(labels, counts, strict=True)]
-    show_table(title, ["true \\ predicted", *labels], rows)
+    show_table(Table(title, ["true \\ predicted", *labels], rows))

@@ -1,30 +1,29 @@
 """What `oddsmith fit` found, as tables and as JSON."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from oddsmith.cli.figures import evaluation_fields, show_confusion, show_figures, task_facts, task_fields
 from oddsmith.cli.terminal import show_facts, show_table, show_text
+from oddsmith.inference import Summary
+from oddsmith.inference.display import Result
 from oddsmith.metrics.evaluation import Evaluation
 from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.tuning.results import Assessment, Search
 
-if TYPE_CHECKING:
-    from oddsmith.inference import ColumnTests, MarginalEffects, Summary
-
 
 @dataclass(frozen=True)
 class Findings:
     model: Model
-    summary: "Summary"
+    summary: Summary
     training: Evaluation
     search: Search | None
     assessment: Assessment | None
     passes: int
     """Every reading of files that were streamed; in memory, the passes of the fit."""
-    lr_tests: "ColumnTests | None" = None
-    marginal_effects: "MarginalEffects | None" = None
+    lr_tests: Result | None = None
+    marginal_effects: Result | None = None
 
     @property
     def notes(self) -> list[Note]:
@@ -75,7 +74,7 @@ class Findings:
         for result in (self.summary, self.lr_tests, self.marginal_effects):
             if result is not None:
                 for table in result.tables():
-                    show_table(table.title, table.header, table.rows)
+                    show_table(table)
                 show_facts(result.facts())
                 show_text(*result.notes)
         self._show_figures()

@@ -84,7 +84,7 @@ class SectionedCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
         for flag in self.get_params(ctx):
-            if record := flag.get_help_record(ctx):
+            if isinstance(flag, click.Option) and (record := flag.get_help_record(ctx)):
                 sections.setdefault(getattr(flag, "section", "Help"), []).append(record)
         for title, records in sections.items():
             with formatter.section(title):

@@ -1,4 +1,4 @@
-"""Results on standard output, and notes on standard error. Users' text is never taken for markup."""
+"""Results on standard output, and notes on standard error. Control characters are escaped."""
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,12 +6,11 @@ from typing import Any
 
 import msgspec
 
+from oddsmith.inference.display import Table
 from oddsmith.notes import Note
 from oddsmith.printable import printable
 
 MOST_ROWS = 200
-# A number is never wrapped or cut short to suit the window.
-_UNBOUNDED = 100_000
 
 
 def tell(text: str) -> None:
@@ -38,23 +37,7 @@ def show_facts(facts: Sequence[tuple[str, str]]) -> None:
     show_text(*(f"{name:<{width}}  {value}" for name, value in facts))
 
 
-def show_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """The first column holds names, and the others numbers."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for position, name in enumerate(header):
-        table.add_column(Text(printable(name)), justify="right" if position else "left")
-    for row in rows[:MOST_ROWS]:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console(width=_UNBOUNDED, highlight=False)
-    # Captured, because Rich ends the process in its own way at a closed pipe.
-    with console.capture() as drawn:
-        if title:
-            console.print(Text(printable(title), "bold"))
-        console.print(table)
-    rest = len(rows) - MOST_ROWS
-    print(drawn.get() + (f"... and {rest:,} more, which --json lists.\n" if rest > 0 else ""))
+def show_table(table: Table) -> None:
+    rest = len(table.rows) - MOST_ROWS
+    print(table._replace(rows=table.rows[:MOST_ROWS]).text().removeprefix("\n"))
+    print(f"... and {rest:,} more, which --json lists.\n" if rest > 0 else "")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddsmith.tables.batch import Batch, spellings
+from oddsmith.tables.batch import Batch
 from oddsmith.tables.cells import (
     DATES,
     MARKERS,
@@ -74,7 +74,7 @@ class Converter:
         ]
 
     def convert(self, batch: Batch, columns: Collection[str] | None = None) -> pl.DataFrame:
-        """Text with levels that are not known in advance is left as strings, for `with_categories`."""
+        """Text becomes an Enum: of the training levels in training, and otherwise of the batch's own."""
         readings: dict[ColumnType, Reading] = {}
         names = self.types if columns is None else columns
         return pl.DataFrame([self._column(batch, name, readings) for name in names], height=batch.span.height)
@@ -127,7 +127,7 @@ class Converter:
             words, codes = Words(pl.Series([""])), np.zeros(batch.span.height, np.uint32)
         missing = pl.Series(words.missing(TEXT_MARKERS if known.missing is None else known.missing))
         if known.levels is None:
-            return words.keys.set(missing, None).gather(codes).alias(name)
+            return _as_category(words.keys.set(missing, None)).gather(codes).alias(name)
         levels = self._levels.setdefault(name, _Levels(known.levels))
         found = pl.Series(levels.find(words), dtype=pl.UInt32)
         if self.training:
@@ -136,14 +136,20 @@ class Converter:
         if len(respelled := typed.filter(typed != trim(matched))) and len(self.respelled.get(name, ())) < 100:
             self.respelled.setdefault(name, set()).update(respelled.head(100))
         unseen = typed.set(missing, None)
-        return matched.zip_with(matched.is_not_null(), unseen).gather(codes).alias(name)
+        return _as_category(matched.zip_with(matched.is_not_null(), unseen)).gather(codes).alias(name)
+
+
+def _as_category(text: pl.Series) -> pl.Series:
+    return text.cast(pl.Enum(text.drop_nulls().unique(maintain_order=True)))
 
 
 def with_categories(frame: pl.DataFrame) -> pl.DataFrame:
     columns = frame.get_columns()
     if not any(column.dtype == pl.String for column in columns):
         return frame
-    return pl.DataFrame([c.cast(spellings()) if c.dtype == pl.String else c for c in columns])
+    return pl.DataFrame(
+        [_as_category(c.alias("")).alias(c.name) if c.dtype == pl.String else c for c in columns]
+    )
 
 
 def verbatim_columns(batch: Batch, names: tuple[str, ...]) -> pl.DataFrame:

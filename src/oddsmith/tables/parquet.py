@@ -91,7 +91,7 @@ class ParquetFile:
             return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0").cast(text)
         if dtype == pl.Duration:
             column = column.dt.total_microseconds() / 86_400e6
-        if as_text or dtype in (pl.String, pl.Categorical, pl.Enum):
+        if as_text or dtype.base_type() in (pl.String, pl.Categorical, pl.Enum):
             return column.cast(pl.String).cast(text)
         return column.cast(pl.Float64) if dtype.is_decimal() or dtype.is_float() else column
 

@@ -151,6 +151,14 @@ def empty_table(request: Request, schema: Schema) -> Table:
 
 
 def _joined(pieces: list[Table]) -> Table:
-    frame = with_categories(pl.concat([piece.frame for piece in pieces], rechunk=False))
+    frames = [piece.frame for piece in pieces]
+    # Where levels were not known in advance, each piece has its own.
+    first = frames[0].schema
+    uneven = {name for frame in frames[1:] for name, dtype in frame.schema.items() if dtype != first[name]}
+    if uneven:
+        frames = [
+            pl.DataFrame([c.cast(pl.String) if c.name in uneven else c for c in frame]) for frame in frames
+        ]
+    frame = with_categories(pl.concat(frames, rechunk=False))
     verbatim = pl.concat([piece.verbatim for piece in pieces], how="vertical_relaxed")
     return Table(frame, verbatim, pieces[0].schema, [span for piece in pieces for span in piece.spans])

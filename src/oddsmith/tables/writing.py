@@ -70,8 +70,7 @@ def _csv_writer(sink: IO[bytes], separator: str, is_terminal: bool) -> Write:
             header = pl.DataFrame([names.to_list()], orient="row")
             sink.write(header.write_csv(include_header=False, separator=separator).encode())
             is_first = False
-        texts = (pl.String, pl.Categorical, pl.Enum)
-        frame = pl.DataFrame([_inert(c, is_terminal) if c.dtype in texts else c for c in frame.get_columns()])
+        frame = pl.DataFrame([_inert(c, is_terminal) if _is_text(c) else c for c in frame.get_columns()])
         if any(dtype.is_nested() or dtype in (pl.Binary, pl.Duration) for dtype in frame.dtypes):
             raise InputError("A kept column holds values that CSV cannot. Write to a .parquet file instead.")
         for rows in frame.iter_slices(_ROWS_AT_A_TIME):
@@ -80,14 +79,17 @@ def _csv_writer(sink: IO[bytes], separator: str, is_terminal: bool) -> Write:
     return write
 
 
+def _is_text(column: pl.Series) -> bool:
+    return column.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
+
+
 def _inert(column: pl.Series, is_terminal: bool) -> pl.Series:
     """Text that stays text: a leading apostrophe stops a spreadsheet from running it."""
-    text = column.alias("").cast(pl.String)
-    distinct = text.unique().drop_nulls()
+    text, distinct = column.alias(""), column.alias("").unique().drop_nulls().cast(pl.String)
     formulas = distinct.filter(distinct.str.contains(_FORMULA) & ~distinct.str.contains(_NUMBER))
     if len(formulas):
-        text = text.replace(formulas, "'" + formulas)
-    if is_terminal and text.str.contains(_CONTROL).any():
+        text = text.cast(pl.String).replace(formulas, "'" + formulas)
+    if is_terminal and distinct.str.contains(_CONTROL).any():
         text = pl.Series(text.name, [cell and printable(cell) for cell in text], pl.String)
     return text.alias(column.name)
 
@@ -101,7 +103,7 @@ def _parquet_writer(draft: Path) -> Iterator[Write]:
     with tempfile.TemporaryFile(dir=draft.parent) as waiting:
 
         def write(frame: pl.DataFrame) -> None:
-            frame = frame.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+            frame = pl.DataFrame([c.cast(pl.String) if _is_text(c) else c for c in frame.get_columns()])
             if not schemas:
                 schemas.append(frame.schema)
             sizes.append(waiting.write(frame.cast(schemas[0]).write_ipc(None).getbuffer()))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import accumulate
 from operator import itemgetter
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
@@ -61,8 +62,8 @@ class Shards:
         found = fetch(self.client, self.changed(function).futures)
         return dict(sorted((part for shard in found for part in shard.parts.items()), key=itemgetter(0)))
 
-    def total(self, function: Callable[[int, Any], Sum], separately: bool = True) -> Sum:
-        """The sum of `function(position, part)`. Unless `separately`, each worker first adds up its own."""
+    def total(self, function: Callable[[Any], Sum], separately: bool = True) -> Sum:
+        """The sum of `function` over the parts. Unless `separately`, each worker first adds up its own."""
         total: Sum = reduce(add, self.gathered(partial(_sums, function, separately)).values())
         return total
 
@@ -75,11 +76,11 @@ def oddsmith_pass(shard: Shard, job: bytes) -> Shard:
     return found
 
 
-def _sums(function: Callable[[int, Any], Any], separately: bool, shard: Shard) -> Shard:
+def _sums(function: Callable[[Any], Any], separately: bool, shard: Shard) -> Shard:
     sums: dict[int, Any] = {}
     first = min(shard.parts)
     for position, part in shard.parts.items():
-        found = function(position, part)
+        found = function(part)
         # Joining lists would save nothing, and would put their rows out of order.
         if separately or position == first or isinstance(found, list):
             sums[position] = found
@@ -117,26 +118,27 @@ class ClusterDataset(Dataset):
     resident = False
 
     def __init__(self, batches: Shards, count: PassCount) -> None:
-        self._batches, self.count = batches, count
+        self.count = count
         self._changes: tuple[Callable[[Batch], Batch], ...] = ()
         shapes = batches.gathered(_shapes)
         rows, entries, terms, dense_terms = zip(*shapes.values(), strict=True)
         self.n_rows, self.n_terms, self.dense_terms = sum(rows), terms[0], min(dense_terms)
         self.entries_per_row = sum(entries) / max(self.n_rows, 1)
-        self._starts = dict(zip(shapes, np.cumsum([0, *rows[:-1]]).tolist(), strict=True))
+        starts = dict(zip(shapes, accumulate(rows, initial=0), strict=False))
+        self._batches, self._n_parts = batches.changed(partial(_numbered, starts)), len(starts)
 
     def total(self, function: Callable[[Batch], Sum], *, width: int = 1, result_size: int = 0) -> Sum:
         self.count.passes += 1
-        starts, changes = self._starts, self._changes
+        changes = self._changes
 
-        def over_tiles(position: int, batch: Batch) -> Sum:
+        def over_tiles(batch: Batch) -> Sum:
             def of_tile(tile: Batch) -> Sum:
-                tile = tile._replace(start=starts[position] + tile.start)
+                tile = tile._replace(start=batch.start + tile.start)
                 return function(reduce(lambda it, change: change(it), changes, tile))
 
             return MemoryDataset([batch]).total(of_tile, width=width, result_size=result_size)
 
-        return self._batches.total(over_tiles, result_size * len(starts) <= _SEPARATE_NUMBERS)
+        return self._batches.total(over_tiles, result_size * self._n_parts <= _SEPARATE_NUMBERS)
 
     def mapped(self, function: Callable[[Batch], Batch]) -> "ClusterDataset":
         """The change is made tile by tile in each pass, so that the workers never hold a second copy."""
@@ -153,3 +155,7 @@ def _shapes(shard: Shard) -> Shard:
             for position, block in blocks.items()
         }
     )
+
+
+def _numbered(starts: dict[int, int], shard: Shard) -> Shard:
+    return Shard({at: batch._replace(start=starts[at]) for at, batch in shard.parts.items()}, shard.cells)

@@ -46,8 +46,7 @@ class ClusterSource(Source):
 
     def total(self, function: Callable[[Chunk], Sum]) -> Sum:
         self.count.passes += 1
-        changes = self.changes
-        return self.chunks.total(lambda _, chunk: _after(changes, function, chunk))
+        return self.chunks.total(partial(_after, self.changes, function))
 
     def mapped(self, function: Callable[[Chunk], Chunk]) -> "ClusterSource":
         return replace(self, changes=(*self.changes, function))

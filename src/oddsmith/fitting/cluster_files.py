@@ -35,7 +35,9 @@ def open_on_cluster(files: list[File], choices: Choices, address: str, memory: i
 
     # Made anew, so that the first bytes of each, if they were looked at here, do not travel.
     files = [replace(file) for file in files]
-    with _local_client(len(files)) if address == "local" else _connected(address) as client:
+    # A file is read by one worker, so more workers than files would leave cores idle.
+    workers = min(len(files), max(2, (os.cpu_count() or 1) // 4))
+    with local_client(workers) if address == "local" else _connected(address) as client:
         parsed: list[Any] = []
         heights: list[int] = []
 
@@ -69,13 +71,12 @@ def _refuse_what_cannot_work(files: list[File], memory: int | None) -> None:
 
 
 @contextmanager
-def _local_client(n_files: int) -> Iterator[Any]:
+def local_client(workers: int) -> Iterator[Any]:
+    """A client of worker processes that share this machine's cores, and listen on loopback alone."""
     import dask
     from dask.system import CPU_COUNT
     from distributed import Client, LocalCluster
 
-    # A file is read by one worker, so more workers than files would leave cores idle.
-    workers = min(n_files, max(2, CPU_COUNT // 4))
     with ExitStack() as stack:
         # Dask would serve its status pages on a port of their own, even without a dashboard.
         stack.enter_context(
@@ -115,7 +116,7 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 def oddsmith_read(file: File, request: Request) -> Parsed:
-    """A worker's task, under the name that the dashboard shows. The cells are kept, to be parsed only once."""
+    """A worker's task, under the name that the dashboard shows. It keeps the cells, to parse them once."""
     if not os.path.isfile(file.path):
         raise InputError(
             f"A worker cannot find {file.name}. Every worker must see the files at the same paths as "

@@ -70,7 +70,7 @@ class Cut(NamedTuple):
 
 
 def cuts(role: str, bounds: Sequence[int], start: int, stop: int) -> list[Cut]:
-    """Rows `start` to `stop` of a collection whose partitions begin at `bounds`. There is at least one cut."""
+    """Rows `start` to `stop` of a collection whose partitions begin at `bounds`. There is always one."""
     first = min(bisect_right(bounds, start), len(bounds) - 1) - 1
     found = [Cut(role, first, slice(start - bounds[first], stop - bounds[first]))]
     for partition in range(first + 1, len(bounds) - 1):

@@ -10,6 +10,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks.compiler import compiled
 
+_MOST_ROUNDS = 30
+
 
 @compiled
 def _best(terms: Array, at: int, now: float, bent: float) -> float:
@@ -159,3 +161,105 @@ def column_diagonal(
     squares = data * data
     for at in range(len(diagonal)):
         diagonal[at] = _dot(starts, rows, squares, owners[0, at], curvature[owners[1, at]])
+
+
+@compiled
+def newton_steps(
+    columns: Array, weights: Array, slopes: Array, l1: Array, l2: Array, thetas: Array, most_active: int
+) -> None:
+    """Move each theta to the minimum of its own quadratic model, for a few dense rows.
+
+    `columns` is (terms, rows), and the other arrays have a row for each theta. The equations of the
+    non-zero terms are solved exactly, and then a sweep lets others in.
+    """
+    for model in range(len(thetas)):
+        theta, residuals = thetas[model], slopes[model].copy()
+        for _ in range(_MOST_ROUNDS):
+            face = np.flatnonzero(theta)
+            if len(face) > most_active:
+                break
+            _solve_face(columns, weights[model], residuals, l1[model], l2[model], theta, face)
+            if not _sweep_rows(columns, weights[model], residuals, l1[model], l2[model], theta):
+                break
+
+
+@compiled
+def _inner(left: Array, right: Array) -> float:
+    total = 0.0
+    for at in range(len(left)):
+        total += left[at] * right[at]
+    return total
+
+
+@compiled
+def _shift(column: Array, weights: Array, size: float, residuals: Array) -> None:
+    for row in range(len(column)):
+        residuals[row] += size * weights[row] * column[row]
+
+
+@compiled
+def _sweep_rows(columns: Array, weights: Array, residuals: Array, l1: Array, l2: Array, theta: Array) -> bool:
+    """One sweep over the terms that are zero. Returns whether any moved."""
+    entered = False
+    for term in range(len(theta)):
+        if theta[term] == 0:
+            column = columns[term]
+            slope = _inner(column, residuals)
+            if abs(slope) > l1[term] * (1 + 1e-10):
+                curvature = l2[term]
+                for row in range(len(column)):
+                    curvature += weights[row] * column[row] * column[row]
+                theta[term] = -np.sign(slope) * (abs(slope) - l1[term]) / curvature
+                _shift(column, weights, theta[term], residuals)
+                entered = True
+    return entered
+
+
+@compiled
+def _solve_face(
+    columns: Array, weights: Array, residuals: Array, l1: Array, l2: Array, theta: Array, face: Array
+) -> None:
+    """Head for the minimum with the signs held. A term that reaches zero stays there, and the rest go on."""
+    size = len(face)
+    gram, weighted = np.empty((size, size)), np.empty(len(weights))
+    lower, step = np.empty((size, size)), np.empty(size)
+    for first in range(size):
+        for row in range(len(weights)):
+            weighted[row] = weights[row] * columns[face[first], row]
+        for second in range(first + 1):
+            gram[first, second] = _inner(weighted, columns[face[second]])
+        gram[first, first] += l2[face[first]] + 1e-12 * gram[first, first]
+    length = 0.0
+    while length < 1:
+        for at, term in enumerate(face):
+            step[at] = (
+                -_inner(columns[term], residuals) - l2[term] * theta[term] - l1[term] * np.sign(theta[term])
+            )
+            if theta[term] == 0:
+                gram[at], gram[:, at], gram[at, at], step[at] = 0, 0, 1, 0
+        _cholesky_solve(gram, lower, step)
+        length, stopped = 1.0, -1
+        for at, term in enumerate(face):
+            if l1[term] and theta[term] * (theta[term] + length * step[at]) < 0:
+                length, stopped = -theta[term] / step[at], term
+        for at, term in enumerate(face):
+            theta[term] = 0.0 if term == stopped else theta[term] + length * step[at]
+            _shift(columns[term], weights, length * step[at], residuals)
+
+
+@compiled
+def _cholesky_solve(matrix: Array, lower: Array, vector: Array) -> None:
+    """In place. It reads the matrix's lower half."""
+    for row in range(len(vector)):
+        for column in range(row + 1):
+            left = matrix[row, column]
+            for at in range(column):
+                left -= lower[row, at] * lower[column, at]
+            lower[row, column] = left / lower[column, column] if column < row else np.sqrt(left)
+        for at in range(row):
+            vector[row] -= lower[row, at] * vector[at]
+        vector[row] /= lower[row, row]
+    for row in range(len(vector) - 1, -1, -1):
+        vector[row] /= lower[row, row]
+        for at in range(row):
+            vector[at] -= lower[row, at] * vector[row]

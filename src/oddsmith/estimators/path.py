@@ -6,46 +6,40 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator, warn
 from oddsmith.estimators.loading import estimator_of
 from oddsmith.estimators.logistic import LogisticRegression
 from oddsmith.fitting.options import require_number
-from oddsmith.fitting.path import Grid, fit_path
-from oddsmith.model import Model
+from oddsmith.fitting.path import Fits, Grid, fit_path
 
 MOST_LAMBDAS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """The optimum at each λ. From three classes up, `coefs` and `intercepts` have a middle axis of classes."""
+    """The optimum at each λ. From three classes up, `coefs` and `intercepts` have an axis of classes too."""
 
     lambdas: Array
     coefs: Array
     """A row for each λ and a column for each of `terms`, in the user's units."""
     intercepts: Array
-    _models: list[Model] = field(repr=False)
+    costs: Array
+    """The cost J at each λ, with its penalty."""
+    _fits: Fits = field(repr=False)
 
     @cached_property
     def terms(self) -> list[str]:
-        return self._models[0].term_names
+        return self._fits.common.term_names
 
     @property
     def classes(self) -> Array | None:
-        return self._models[0].classes
-
-    @property
-    def costs(self) -> Array:
-        """The cost J at each λ, with its penalty."""
-        return np.array([model.record.cost for model in self._models])
+        return self._fits.common.classes
 
     def estimator(self, position: int) -> Estimator:
         """The fitted `LogisticRegression` at `lambdas[position]`."""
-        return estimator_of(self._models[position])
+        return estimator_of(self._fits.model(position))
 
 
 def logistic_path(
@@ -97,12 +91,7 @@ def logistic_path(
     )
     options = template._options()
     source = template._source(X, y, options.task, sample_weight, offset)
-    models = fit_path(source, options, Grid(lambdas, int(n_lambdas), lambda_min_ratio))
-    warn(dict.fromkeys(note for model in models for note in model.record.notes), stacklevel=3)
-    scores = 0 if models[0].kind == "binary" else slice(None)
-    return Path(
-        np.array([model.training.strength for model in models]),
-        np.array([model.coef[scores] for model in models]),
-        np.array([model.intercept[scores] for model in models]),
-        models,
-    )
+    fits = fit_path(source, options, Grid(lambdas, int(n_lambdas), lambda_min_ratio))
+    warn(fits.common.record.notes, stacklevel=3)
+    scores = 0 if fits.common.kind == "binary" else slice(None)
+    return Path(fits.strengths, fits.coefs[:, scores], fits.intercepts[:, scores], fits.costs, fits)

@@ -1,7 +1,8 @@
 """Fits at many λ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -28,8 +29,31 @@ class Grid:
     """By default 1e-3, or 1e-2 where the terms outnumber the rows."""
 
 
-def fit_path(source: Source, options: Options, grid: Grid) -> list[Model]:
-    """A model for each λ, in the order of the grid. Those at λ = 0 keep a term for every level."""
+@dataclass(frozen=True)
+class Fits:
+    """What differs from λ to λ, beside one whole model that holds the rest and everyone's notes."""
+
+    strengths: Array
+    coefs: Array
+    """(λ, scores, terms)."""
+    intercepts: Array
+    histories: list[tuple[tuple[float, ...], ...]]
+    costs: Array
+    common: Model
+
+    def model(self, at: int) -> Model:
+        common = self.common
+        return replace(
+            common,
+            coef=self.coefs[at].copy(),
+            intercept=self.intercepts[at].copy(),
+            training=replace(common.training, strength=float(self.strengths[at])),
+            record=replace(common.record, cost=float(self.costs[at]), histories=self.histories[at]),
+        )
+
+
+def fit_path(source: Source, options: Options, grid: Grid) -> Fits:
+    """A fit for each λ, in the order of the grid. Even at λ = 0, every level has a term."""
     with prepared(source, replace(options, strength=1.0)) as problem:
         units, starts = problem.objectives(1.0, options.l1_ratio), None
         if unpenalised_terms(units[0])[1:].any():
@@ -40,15 +64,24 @@ def fit_path(source: Source, options: Options, grid: Grid) -> list[Model]:
             strengths = largest_strength(units, starts) * _shares(problem, grid)
         else:
             strengths = _checked(grid.strengths)
-        falling = np.unique(strengths[strengths > 0])[::-1].tolist()
-        found = path(units, falling, solver_settings(problem), starts)
-        models = {
-            strength: problem.model(solutions, strength, options.l1_ratio)
-            for strength, solutions in zip(falling, found, strict=True)
-        }
-        if not strengths.all():
-            models[0.0] = problem.model(_unpenalised(problem), 0.0, options.l1_ratio)
-        return [models[strength] for strength in strengths.tolist()]
+        order = np.argsort(-strengths, kind="stable")
+        found = path(units, strengths[order][: np.count_nonzero(strengths)], solver_settings(problem), starts)
+        unpenalised = (_unpenalised(problem) for strength in strengths if not strength)
+        return _collected(problem, strengths, zip(order, chain(found, unpenalised), strict=True))
+
+
+def _collected(problem: Problem, strengths: Array, found: Iterable[tuple[int, list[Solution]]]) -> Fits:
+    shape = len(strengths), len(problem.outputs) * problem.loss.width
+    coefs, intercepts = np.zeros((*shape, len(problem.encoding.order))), np.empty(shape)
+    costs, histories, notes = np.empty(len(strengths)), {}, []
+    for at, solutions in found:
+        model = problem.model(solutions, strengths[at], problem.options.l1_ratio)
+        # Memory that is never written is never taken, and most of a wide lasso path stays zero.
+        np.copyto(coefs[at], model.coef, where=model.coef != 0)
+        intercepts[at], costs[at], histories[at] = model.intercept, model.record.cost, model.record.histories
+        notes += model.record.notes
+    common = replace(model, record=replace(model.record, notes=tuple(dict.fromkeys(notes))))
+    return Fits(strengths, coefs, intercepts, [histories[at] for at in range(len(costs))], costs, common)
 
 
 def _shares(problem: Problem, grid: Grid) -> Array:

@@ -2,18 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat, takewhile
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Objective, Penalty, evaluate_together
 from oddsmith.solvers import Settings, Solution, solve
-from oddsmith.solvers.l1 import solve_l1
-from oddsmith.solvers.l1.curvature import Curvature
+from oddsmith.solvers.l1 import few_rows, solve_l1
+from oddsmith.solvers.l1.curvature import Curvature, shared_curvatures
+from oddsmith.solvers.l1.screening import Screen, is_wide
+from oddsmith.solvers.l1.trail import Trail
 from oddsmith.solvers.rank import unpenalised_terms
 
 # No λ makes a ridge coefficient zero. As in glmnet, its path starts where that of this L1 share would.
 _LEAST_L1_RATIO = 1e-3
+_SHARED_DEPTH = 0.5
+_SCREENED_DEPTH = 0.4
+_LONGEST_RUN = 20
+_COMPILED_CELLS = 500_000
+_CHECKED_SLOPES = 5_000_000
 
 
 def at_strength(unit: Objective, strength: float) -> Objective:
@@ -47,13 +55,82 @@ def path(
     starts: Sequence[Array] | None = None,
 ) -> Iterator[list[Solution]]:
     """For each λ, a solution for each of `units`, the objectives at λ = 1. Falling λ are the quickest."""
-    thetas = starts or [unit.null_theta() for unit in units]
+    trail = Trail(starts or [unit.null_theta() for unit in units])
+    waiting = [float(strength) for strength in strengths]
+    if units[0].penalty.l1.any() and is_wide(units[0].dataset) and waiting:
+        return _screened(units, waiting, settings, trail)
+    return _unscreened(units, waiting, settings, trail)
+
+
+def _next_run(waiting: list[float], most: int, depth: float) -> list[float]:
+    """Up to `most` of the first λ, which lie within a factor of `depth`."""
+    return list(takewhile(lambda strength: depth * waiting[0] <= strength <= waiting[0], waiting[:most]))
+
+
+def _unscreened(
+    units: Sequence[Objective], waiting: list[float], settings: Settings, trail: Trail
+) -> Iterator[list[Solution]]:
+    """Where a pass is dear, neighbouring λ share it, and start from one Gram matrix."""
     curvatures = [Curvature(unit, lasting=True) for unit in units]
-    for strength in strengths:
-        objectives = [at_strength(unit, strength) for unit in units]
-        if units[0].penalty.l1.any():
-            solutions = solve_l1(objectives, settings, thetas, curvatures)
+    together = curvatures[0].sharers // len(units) or 1
+    while waiting:
+        run = _next_run(waiting, together, _SHARED_DEPTH)
+        objectives = [at_strength(unit, strength) for strength in run for unit in units]
+        starts = [start for starts in zip(*trail.guesses(run, units), strict=True) for start in starts]
+        if not units[0].penalty.l1.any():
+            solutions = solve(objectives, settings, starts)
         else:
-            solutions = solve(objectives, settings, thetas)
+            if len(run) > 1:
+                middle = slice(len(run) // 2 * len(units), (len(run) // 2 + 1) * len(units))
+                curvatures = shared_curvatures(objectives[middle], starts[middle], curvatures, len(run))
+            solutions = solve_l1(objectives, settings, starts, curvatures)
+            curvatures = curvatures[-len(units) :]
+        waiting = waiting[len(run) :]
+        for place, strength in enumerate(run):
+            found = solutions[place * len(units) : (place + 1) * len(units)]
+            trail.add(strength, [solution.theta for solution in found])
+            yield found
+
+
+def _screened(
+    units: Sequence[Objective], waiting: list[float], settings: Settings, trail: Trail
+) -> Iterator[list[Solution]]:
+    """A run of λ is solved on the likely terms. It counts up to the first λ at which another should move."""
+    screen, dataset = Screen(units, trail.thetas[-1]), units[0].dataset
+    most = max(1, min(_LONGEST_RUN, _CHECKED_SLOPES // trail.thetas[-1][0].size))
+    repays_compiler = dataset.n_rows * dataset.n_terms > _COMPILED_CELLS and not settings.max_iterations
+    while waiting:
+        run = _next_run(waiting, most, _SCREENED_DEPTH)
+        terms = screen.likely_terms(trail.thetas[-1], min(run))
+        if not screen.is_worth_copying(terms):
+            yield from _unscreened(units, waiting, settings, trail)
+            return
+        narrow, rows = screen.narrowed(terms), np.append(0, terms + 1)
+        nearby = trail.in_rows(rows)
+        is_quick = repays_compiler and few_rows.suits(narrow[0], nearby.thetas[-1][0])
+        found = list((_on_few_rows if is_quick else _unscreened)(narrow, run, settings, nearby))
+        thetas = np.array([[solution.theta for solution in solutions] for solutions in found])
+        for solutions in found[: screen.check(terms, narrow[0].dataset, run, thetas)]:
+            widened = [_widened(solution, rows, dataset.n_terms) for solution in solutions]
+            trail.add(waiting.pop(0), [solution.theta for solution in widened])
+            yield widened
+
+
+def _on_few_rows(
+    units: Sequence[Objective], run: list[float], settings: Settings, trail: Trail
+) -> Iterator[list[Solution]]:
+    found = map(few_rows.solve_together, units, repeat(run), trail.guesses(run, units))
+    thetas = trail.thetas[-1]
+    for strength, answers in zip(run, zip(*found, strict=True), strict=True):
+        solutions = [
+            answer or solve_l1([at_strength(unit, strength)], settings, [theta])[0]
+            for answer, unit, theta in zip(answers, units, thetas, strict=True)
+        ]
         thetas = [solution.theta for solution in solutions]
         yield solutions
+
+
+def _widened(solution: Solution, rows: Array, n_terms: int) -> Solution:
+    theta = np.zeros((n_terms + 1, solution.theta.shape[1]))
+    theta[rows] = solution.theta
+    return replace(solution, theta=theta)

@@ -8,18 +8,20 @@
 | a Gram matrix                    | its root, by QR           | exact steps still gain little |
 """
 
+from collections.abc import Sequence
+from copy import copy
 from math import log
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.objective import Hessian, Objective, Point
+from oddsmith.objective import Hessian, Objective, Point, evaluate_together
 from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.l1.gram import Gram, Root
 from oddsmith.solvers.l1.levelling import level_classes
 from oddsmith.solvers.l1.subproblem import ENTERING, Subproblem, by_active_set, by_coordinates
-from oddsmith.solvers.l1.working_set import WorkingSet, likely_coordinates
+from oddsmith.solvers.l1.working_set import WorkingSet, likely_coordinates, pressure_at
 
 if TYPE_CHECKING:
     from oddsmith.solvers.l1.columns import Columns
@@ -34,6 +36,8 @@ _FLOP = 1.2e-11
 _SPARSE_ENTRY = 1e-9
 _DENSE_ENTRY = 2e-10
 _SWEEPS_PER_MATRIX = 60
+_SCORE = 2e-9
+_MOST_SHARERS = 16
 _MOST_SWEEPS = 300
 _SAMPLE_ROWS_PER_TERM = 30
 _COPIED_ENTRIES = 30_000_000
@@ -60,6 +64,14 @@ class Curvature:
         """What building it cost."""
         self.solved_exactly = False
         """Whether the last step was the exact minimum of its model."""
+
+    @property
+    def sharers(self) -> int:
+        """How many λ gain by sharing each pass, which pays while reading X takes longer than the loss."""
+        if self.costs.one_pass < _CHEAP_SECONDS or self.chosen.size > _LARGEST_ACTIVE_SET * 8:
+            return 1
+        reading = (self.costs.one_pass / self.costs.rows) / _SCORE
+        return int(min(reading, _MOST_SHARERS) // self.chosen.shape[1])
 
     @property
     def is_exact(self) -> bool:
@@ -220,3 +232,21 @@ class Curvature:
             change = reached.gradient - point.gradient - objective.penalty.l2 * step
             step[0] += centre @ step[1:]
             self.matrix.learn(step.take(self.working.places), self._centred(change, centre))
+
+
+def shared_curvatures(
+    objectives: Sequence[Objective], thetas: Sequence[Array], curvatures: Sequence[Curvature], count: int
+) -> list[Curvature]:
+    """`count` copies of the curvatures, each brought up to date at its theta."""
+    if not all(
+        curvature.is_exact and curvature.matrix and curvature.chosen.all() for curvature in curvatures
+    ):
+        for curvature, objective, point in zip(
+            curvatures, objectives, evaluate_together(objectives, thetas), strict=True
+        ):
+            curvature.rebuild(objective, point, pressure_at(objective, point.gradient))
+    copies = [copy(curvature) for _ in range(count) for curvature in curvatures]
+    for own in copies:
+        # A new matrix would serve one λ alone, so it has to save that many more passes.
+        own.matrix, own.age, own.seconds = copy(own.matrix), 1, own.seconds * count
+    return copies

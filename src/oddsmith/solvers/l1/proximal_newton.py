@@ -12,6 +12,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.objective import NotFinite, Objective, Point
 from oddsmith.solvers.l1.curvature import Curvature
+from oddsmith.solvers.l1.working_set import pressure_at
 from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Status
 
 _MOST_STEPS = 500
@@ -114,11 +115,3 @@ class ProximalNewton:
             if length * descent < 1e-3 * _ROUNDING_GAP * value:
                 break
         return None
-
-
-def pressure_at(objective: Objective, gradient: Array) -> Array:
-    """Each slope's size as a share of its L1 penalty: infinite without one, and 0 where theta is held."""
-    l1 = objective.penalty.l1
-    pressure = np.divide(np.abs(gradient), l1, np.full(gradient.shape, inf), where=l1 > 0)
-    pressure[~objective.free] = 0
-    return pressure

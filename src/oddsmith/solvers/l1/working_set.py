@@ -6,6 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
+from oddsmith.objective import Objective
 
 _FIRST_SIZE = 100
 # A coordinate whose slope is this share of its penalty may well enter within the next few steps.
@@ -44,3 +45,11 @@ def likely_coordinates(theta: Array, pressure: Array) -> Array:
     least = _LIKELY if len(likely) <= room else np.partition(likely, -room)[-room]
     chosen: Array = held | (rising >= least)
     return chosen
+
+
+def pressure_at(objective: Objective, gradient: Array) -> Array:
+    """Each slope's size as a share of its L1 penalty: infinite without one, and 0 where theta is held."""
+    l1 = objective.penalty.l1
+    pressure = np.divide(np.abs(gradient), l1, np.full(gradient.shape, np.inf), where=l1 > 0)
+    pressure[~objective.free] = 0
+    return pressure

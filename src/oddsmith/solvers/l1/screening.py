@@ -1,0 +1,111 @@
+"""Wide data: solve on a copy of the few terms that matter, then check all the others in one pass."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import DenseBlock
+from oddsmith.datasets import Batch, Dataset, collect
+from oddsmith.datasets.dataset import PassCount
+from oddsmith.objective import NotFinite, Objective, Penalty, evaluate_together, scores_of
+from oddsmith.solvers.l1.subproblem import ENTERING
+
+_WIDE_TERMS = 400
+_SPARE_TERMS = 100
+_SMALL_COPY = 5_000_000
+
+
+def is_wide(dataset: Dataset) -> bool:
+    return dataset.resident and dataset.n_terms > _WIDE_TERMS
+
+
+class Screen:
+    def __init__(self, units: Sequence[Objective], thetas: Sequence[Array]) -> None:
+        """`units` are objectives at λ = 1, and the path is now at `thetas`."""
+        self.units, self.dataset = units, units[0].dataset
+        l1 = np.array([unit.penalty.l1[1:, 0] for unit in units])
+        free = np.array([unit.free[1:] for unit in units])
+        self.per_penalty = np.divide(free, l1, np.zeros(l1.shape), where=l1 > 0)
+        self.unpenalised = np.flatnonzero((free & (l1 == 0)).any(axis=0))
+        slopes = np.array([point.gradient[1:].T for point in evaluate_together(units, thetas)])
+        self.entries: Array = (np.abs(slopes).max(axis=1) * self.per_penalty).max(axis=0)
+        """The λ below which each term's present slope would move it."""
+        if not np.isfinite(self.entries).all():
+            raise NotFinite
+        self.strength = float(self.entries.max())
+        self.kept = self.unpenalised
+
+    def likely_terms(self, thetas: Sequence[Array], ahead: float) -> Array:
+        """The terms in use, and the nearest to entering of those that the strong rule keeps down to `ahead`."""
+        used = [np.flatnonzero(theta[1:] != 0) // theta.shape[1] for theta in thetas]
+        held = np.unique(np.concatenate([self.kept, [self.entries.argmax()], *used]))
+        is_likely = self.entries > max(2 * ahead - self.strength, 0.0)
+        is_likely[held] = False
+        likely, room = np.flatnonzero(is_likely), _SPARE_TERMS * len(thetas) + 2 * len(held)
+        if len(likely) > room:
+            likely = likely[np.argpartition(self.entries[likely], -room)[-room:]]
+        return np.sort(np.append(held, likely))
+
+    def is_worth_copying(self, terms: Array) -> bool:
+        dataset = self.dataset
+        dense = np.searchsorted(terms, dataset.dense_terms)
+        is_small = dense * dataset.n_rows < _SMALL_COPY or dense < dataset.dense_terms / 5
+        return bool(len(terms) < dataset.n_terms / 2 and is_small)
+
+    def narrowed(self, terms: Array) -> list[Objective]:
+        """The objectives on a copy of `terms` alone."""
+
+        def narrow(batch: Batch) -> Batch:
+            block = batch.block.columns(terms)
+            return batch._replace(block=DenseBlock(block.dense()) if isinstance(block, DenseBlock) else block)
+
+        whole, design, rows = self.dataset, self.units[0].design, np.append(0, terms + 1)
+        # Polynomial terms are all computed before any is chosen, so many rows go tile by tile.
+        is_small = whole.n_rows * whole.dense_terms < _SMALL_COPY
+        copied = whole.mapped(narrow) if is_small else collect(whole, narrow)
+        copied.count = PassCount()
+        shift, centre = design.shift[terms], design.centre[terms]
+        design = replace(design, dataset=copied, survey=copied, pilot_rows=None, shift=shift, centre=centre)
+        penalties = [Penalty(unit.penalty.l2[rows], unit.penalty.l1[rows]) for unit in self.units]
+        return [
+            replace(unit, design=design, penalty=penalty, free=unit.free[rows])
+            for unit, penalty in zip(self.units, penalties, strict=True)
+        ]
+
+    def check(self, terms: Array, narrow: Dataset, strengths: Sequence[float], thetas: Array) -> int:
+        """At how many of the first λ no other term should move. `thetas` is (λ, objectives, rows, scores)."""
+        entries = self._entries(0, narrow, thetas)
+        for place in range(1, len(self.units)):
+            np.maximum(entries, self._entries(place, narrow, thetas), out=entries)
+        inside, entries[:, terms] = entries[:, terms], 0
+        fails = np.append(entries.max(axis=1) > ENTERING * np.array(strengths), True)
+        passed = int(fails.argmax())
+        reached = min(passed, len(strengths) - 1)
+        self.strength, self.entries = strengths[reached], entries[reached].copy()
+        self.entries[terms] = inside[reached]
+        self.kept = self.unpenalised if passed else terms  # so the set grows until a λ is solved
+        return passed
+
+    def _entries(self, place: int, narrow: Dataset, thetas: Array) -> Array:
+        """(λ, terms). The scores come from the narrow copy, so all of X is multiplied only once."""
+        unit, stacked = self.units[place], np.hstack(list(thetas[:, place]))
+        residuals = np.empty((stacked.shape[1], narrow.n_rows)).T
+
+        def fill(batch: Batch) -> int:
+            expected = unit.loss.expected(batch.targets, np.full(len(thetas), unit.output))
+            slopes = unit.loss.value_and_slope(scores_of(batch, stacked), expected)[1]
+            residuals[batch.span] = slopes * batch.weights_in(unit.fold)[:, None]
+            return 0
+
+        narrow.total(fill, width=stacked.shape[1])
+        size = self.dataset.n_terms * stacked.shape[1]
+        slopes = self.dataset.total(
+            lambda batch: batch.block.t_times(residuals[batch.span]), result_size=size
+        ).T
+        entries: Array = np.abs(slopes, out=slopes)
+        if unit.loss.width > 1:
+            entries = entries.reshape(len(thetas), unit.loss.width, -1).max(axis=1)
+        entries *= self.per_penalty[place]
+        return entries

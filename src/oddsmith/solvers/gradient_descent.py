@@ -55,7 +55,7 @@ def _evaluator(objective: Objective) -> Callable[[Array], Point]:
 
 def gradient_descent(objective: Objective, start: Array, settings: Settings) -> Search:
     """Exactly `max_iterations` steps; without that limit, it also stops once nothing changes."""
-    rate, move = _step_rule(objective, settings)
+    rate, move = step_rule(objective, settings)
     first = point = yield start
     if not np.isfinite(point.gradient).all():
         raise NotFinite
@@ -85,7 +85,7 @@ def divergence(lower: float, higher: float, rate: float) -> str:
     )
 
 
-def _step_rule(objective: Objective, settings: Settings) -> tuple[float, Callable[[Array], Array]]:
+def step_rule(objective: Objective, settings: Settings) -> tuple[float, Callable[[Array], Array]]:
     """The learning rate, and the function from a gradient to the step against it."""
     weight, mean, spread = objective.design.moments(objective.fold)
     centre, scale = np.zeros_like(mean), np.ones_like(mean)

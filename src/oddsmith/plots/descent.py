@@ -1,0 +1,177 @@
+"""The cost, and the way down it."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from oddsmith import examples
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.fitting import Chunk, MemorySource, Options
+from oddsmith.fitting.fit import prepared
+from oddsmith.objective import Objective, evaluate_together, losses
+from oddsmith.plots.canvas import Entry, axes, label, legend, number, panels, plain_log_ticks, title
+from oddsmith.plots.fitted import as_model, is_parameters
+from oddsmith.plots.rows import Rows, drawn, inputs_of, numbers_of, padded
+from oddsmith.plots.style import GREY, INK, Style, colour
+from oddsmith.solvers import Settings
+from oddsmith.solvers.gradient_descent import plain_steps, step_rule
+
+_GRID = 60
+_MOST_ROWS = 2000
+
+
+def cost_history(histories: Any, *, ax: Axes | None = None, **style: Any) -> Axes:
+    """The cost after each step, of a `J_history` or a fitted estimator, or of several in a dict by name."""
+    named = histories if isinstance(histories, Mapping) else {"": histories}
+    costs = {name: _costs(history) for name, history in named.items()}
+    if not costs or not all(map(len, costs.values())):
+        raise InputError("There is no cost to draw: a history is empty.")
+    ax, look = axes(ax), Style(style)
+    entries: list[Entry] = []
+    for index, (name, values) in enumerate(costs.items()):
+        dots = {"marker": "o"} if len(values) <= 25 else {}
+        (line,) = ax.plot(np.arange(1, len(values) + 1), values, **look.series(index, **dots))
+        entries.append((line, f"{name} (diverges)".strip() if _diverges(values) else name))
+    lengths = [len(values) for values in costs.values()]
+    if max(lengths) > 20 * min(lengths):
+        ax.set_xscale("log")
+        plain_log_ticks(ax.xaxis)
+    # A diverging cost leaves through the top, rather than flattening the others.
+    steady = [values[0] for values in costs.values() if (np.diff(values) <= 1e-9 * values[0]).all()]
+    if steady and ax.get_ylim()[1] > 2 * max(steady) > 0:
+        ax.set_ylim(0, 2 * max(steady))
+    label(ax, "iteration", "cost J")
+    legend(ax, [entry for entry in entries if entry[1] != ""])
+    return ax
+
+
+def _costs(history: Any) -> Array:
+    return np.asarray(
+        history if is_parameters(history) else as_model(history).record.cost_history, float
+    ).ravel()
+
+
+def _diverges(costs: Array) -> bool:
+    """Whether the cost ends above its start, or is still rising at times in the last tenth of the steps."""
+    late = costs[-max(len(costs) // 10, 2) - 1 :]
+    return not (costs[-1] <= costs[0] * (1 + 1e-9) and np.diff(late).max(initial=0) <= 1e-9 * costs.max())
+
+
+def cost_surface(
+    x: Any,
+    y: Any,
+    *,
+    alpha: float | None = None,
+    num_iters: int = 1000,
+    start: tuple[float, float] = (0.0, 0.0),
+    lambda_: float = 0.0,
+    ax: Axes | None = None,
+    **style: Any,
+) -> Axes:
+    """J over (w, b) for one feature, and gradient descent's path from `start` at learning rate `alpha`.
+
+    The cost is logistic for two classes, and linear for numbers. On 3D axes it is drawn as a surface.
+    """
+    rows, values, targets = _one_feature(x, y)
+    task: Any = "classification" if rows.classes else "regression"
+    options = Options(task, lambda_, solver="gd", learning_rate=alpha)
+    with prepared(MemorySource(Chunk.of(values[:, None], targets, task)), options) as problem:
+        (objective,) = problem.objectives(lambda_, 0.0)
+        rate, move = step_rule(objective, Settings(learning_rate=alpha))
+        first = objective.evaluate(objective.design.from_user_units(np.array([start[::-1]], float).T))
+        path = [first, *islice(plain_steps(objective, first, move), num_iters)]
+        heights = np.array([point.value for point in path]) / len(values)
+        kept = [point for point in path if point.value <= 1e3 * first.value]  # a runaway is cut short
+        b, w = np.hstack([objective.design.in_user_units(point.theta) for point in kept])
+        grid = np.meshgrid(np.linspace(*padded(w, 0.5), _GRID), np.linspace(*padded(b, 0.3), _GRID))
+        costs = _costs_at(objective, *grid) / len(values)
+    ax = axes(ax)
+    track = _draw_surface(ax, grid, costs, [w, b, np.array([point.value for point in kept]) / len(values)])
+    dots = np.unique(np.geomspace(1, len(w), 25).astype(int) - 1).tolist()
+    look = Style(style).series(color=colour(1), marker="o", markevery=dots, zorder=4)
+    ends = {"linestyle": "none", "markersize": 8, "color": INK, "markeredgecolor": "white", "zorder": 5}
+    entries: list[Entry] = [
+        (ax.plot(*(part[:1] for part in track), marker="s", **ends)[0], f"start, J = {number(heights[0])}"),
+        (ax.plot(*track, gid="path", **look)[0], f"α = {number(rate)}" + " (diverges)" * _diverges(heights)),
+        (
+            ax.plot(*(part[-1:] for part in track), marker="X", **ends)[0],
+            f"step {len(w) - 1:,}, J = {number(heights[len(w) - 1])}",
+        ),
+    ]
+    label(ax, "w", "b")
+    legend(ax, entries, _sample_caption(rows, len(values)))
+    return ax
+
+
+def _costs_at(objective: Objective, w: Array, b: Array) -> Array:
+    thetas = objective.design.from_user_units(np.array([b.ravel(), w.ravel()]))
+    points = evaluate_together([objective] * w.size, list(thetas.T[:, :, None]))
+    return np.reshape([point.value for point in points], w.shape)
+
+
+def _draw_surface(ax: Any, grid: Sequence[Array], costs: Array, track: list[Array]) -> list[Array]:
+    """Returns as many of the path's coordinates as the axes have."""
+    if ax.name == "3d":
+        ax.plot_surface(*grid, costs, cmap="Blues", alpha=0.6, linewidth=0)
+        ax.set_zlabel("cost J")
+        return track
+    levels = np.unique(
+        [float(f"{level:.2g}") for level in np.quantile(costs, np.linspace(0.12, 0.97, 9) ** 2)]
+    )
+    ax.contourf(*grid, np.log(costs + 1e-3 * costs.mean()), 30, cmap="Blues", vmax=np.log(300 * costs.max()))
+    ax.clabel(
+        ax.contour(*grid, costs, levels, colors=GREY, linewidths=0.7),
+        fmt=number,
+        colors=INK,
+        fontsize="x-small",
+    )
+    return track[:2]
+
+
+def convexity(x: Any = None, y: Any = None, *, ax: Sequence[Axes] | None = None, **style: Any) -> list[Axes]:
+    """Squared error on a sigmoid beside log loss, as w turns with the boundary held at the mean of x.
+
+    A convex cost never rises above the straight line between two of its points. With no data, x is 0 to 5.
+    """
+    rows, values, targets = _one_feature(*((np.arange(6), examples.six_points().y) if x is None else (x, y)))
+    if len(rows.classes or ()) != 2 or not values.std():
+        raise InputError("This plot needs two classes, and a feature that varies.")
+    centred, look, both = values - values.mean(), Style(style), panels(ax, 2)
+    w = np.linspace(-10, 10, 201) / values.std()
+    scores, expected = np.outer(centred, w), targets[:, None]
+    squared, _ = losses.SquaredLoss().value_and_slope(losses.sigmoid(scores), expected)
+    logistic, _ = losses.LogisticLoss().value_and_slope(scores, expected == 1)
+    chord = [10, 140] if centred @ targets > 0 else [190, 60]  # from where w has the wrong sign
+    names = ("Squared error: not convex", "crosses"), ("Log loss: convex", "stays under")
+    for index, (panel, each_row, (name, verdict)) in enumerate(
+        zip(both, (squared, logistic), names, strict=True)
+    ):
+        costs = each_row.mean(axis=0)
+        panel.plot(w, costs, **look.series(index, linestyle="-", color=colour(1 - index)))
+        (line,) = panel.plot(w[chord], costs[chord], "o--", color=INK, linewidth=1, markersize=4)
+        title(panel, name)
+        label(panel, "w", "cost J")
+        legend(panel, [(line, f"J {verdict} this line")], _sample_caption(rows, len(values)))
+    return both
+
+
+def _one_feature(x: Any, y: Any) -> tuple[Rows, Array, Array]:
+    """A fair sample of x and y, since one that favoured rare classes would have another cost."""
+    inputs = inputs_of(x)
+    rows = Rows.of(inputs, y)
+    if inputs.n_columns != 1 or len(rows.classes or ()) > 2:
+        raise InputError("A cost can be drawn for one feature and at most two classes.")
+    chosen = drawn(inputs.n_rows, _MOST_ROWS)
+    targets = np.ravel(y)[chosen]
+    if rows.classes:
+        targets = targets == rows.classes[-1]
+    return rows, numbers_of(inputs.take(chosen), 0), targets.astype(float)
+
+
+def _sample_caption(rows: Rows, count: int) -> str:
+    total = rows.everything.n_rows
+    return f"The cost of a random {count:,} of {total:,} rows." * (count < total)

@@ -1,0 +1,76 @@
+"""The largest effects, as a forest plot."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from oddsmith.inference import summarise
+from oddsmith.plots.canvas import AS_TYPED, axes, label, legend, number, plain_log_ticks, short
+from oddsmith.plots.fitted import as_model, class_names
+from oddsmith.plots.ranking import Effect, Ranking
+from oddsmith.plots.rows import inputs_of, sample_of
+from oddsmith.plots.style import GUIDE, Style
+
+# Matplotlib's logarithmic axes overflow not far beyond this.
+_LARGEST_LOG_ODDS = 100
+
+
+def effects(model: Any, X: Any = None, *, most: int = 15, ax: Axes | None = None, **style: Any) -> Axes:
+    """The `most` largest effects as odds ratios (changes, for a linear model), with any 95% intervals.
+
+    Given X, each number's effect is for a round step near its standard deviation, so that they can be
+    compared. Without it, the step is 1.
+    """
+    model = as_model(model)
+    sample = None if X is None else sample_of(inputs_of(X, model.encoding))
+    ranking = Ranking(model, sample, summarise(model) if model.statistics else None)
+    return draw_effects(ranking, most, axes(ax, height_for(ranking, most)), Style(style))
+
+
+def height_for(ranking: Ranking, most: int) -> float:
+    return 1.4 + 0.33 * max(min(most, ranking.count), 2)
+
+
+def draw_effects(ranking: Ranking, most: int, ax: Axes, style: Style) -> Axes:
+    model, chosen = ranking.model, ranking.effects(0, most)
+    values = np.array([[one.step * value for value in (one.coef, one.low, one.high)] for one in chosen])
+    values, places = values.reshape(-1, 3), np.arange(len(chosen))
+    is_odds = model.kind != "linear"
+    if is_odds:
+        values = np.exp(values.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
+        ax.set_xscale("log")
+    ax.axvline(float(is_odds), **GUIDE | {"linestyle": "-"})
+    ax.plot(values[:, 0], places, **style.series(marker="o", markersize=6, linestyle="none"))
+    ax.hlines(places, values[:, 1], values[:, 2], **style.line(linewidth=1.5))
+    ax.set_yticks(places, [_name(effect) for effect in chosen], fontsize="small", linespacing=1, **AS_TYPED)
+    ax.set_ylim(max(len(chosen), 1) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", color="#e8e8e8")
+    ax.set_axisbelow(True)
+    if is_odds:
+        plain_log_ticks(ax.xaxis)
+    names = [short(name, 16) for name in class_names(model)]
+    against = {"multinomial": f", against {names[:1] and names[0]}", "ovr": ", against the rest"}
+    of = f" of {short(model.target, 16)} = {names[1]}" if model.kind == "binary" else against.get(model.kind)
+    label(ax, f"odds ratio{of}" if is_odds else f"change in {model.target}", "")
+    cut = f"The {len(chosen)} largest of {ranking.count:,}. " * (ranking.count > len(chosen))
+    has_bars = np.isfinite(values[:, 1]).any()
+    bars = f"Bars: {ranking.summary.level:.0%} intervals." if ranking.summary and has_bars else ""
+    if caption := cut + bars if chosen else "Every coefficient is zero.":
+        legend(ax, [], caption)
+    return ax
+
+
+def _name(effect: Effect) -> str:
+    change = f"+{number(effect.step)}"
+    if effect.level is not None:
+        change = f"{short(effect.level, 14)} vs {short(effect.reference, 14)}"
+    subject = short(effect.subject, 24)
+    if effect.outcome:
+        return (
+            f"{subject} {change}\n→ {short(effect.outcome, 24)}"
+            if effect.level is None
+            else (f"{subject} → {short(effect.outcome, 12)}\n{change}")
+        )
+    return f"{subject} {change}" if effect.level is None else f"{subject}\n{change}"

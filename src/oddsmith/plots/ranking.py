@@ -1,0 +1,181 @@
+"""A model's coefficients as effects that a reader can compare: each a named change in one column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.datasets import Batch, MemoryDataset
+from oddsmith.features.coded import Coded
+from oddsmith.features.encode import encode
+from oddsmith.features.encoding import Term
+from oddsmith.features.inputs import Inputs
+from oddsmith.inference import Summary
+from oddsmith.model import Model
+from oddsmith.objective.moments import moments
+from oddsmith.plots.canvas import exact_enough
+from oddsmith.plots.fitted import class_names
+from oddsmith.plots.rows import numbers_of, percentiles
+
+
+@dataclass(frozen=True)
+class Effect:
+    subject: str
+    """The column, or a polynomial term."""
+    level: str | None
+    reference: str | None
+    """For a level, a missing cell or a move of a polynomial's column: what it is compared with."""
+    outcome: str
+    """Where the model has several equations: which one."""
+    coef: float
+    """The change in the log odds, or in a linear model's target, for one unit."""
+    step: float
+    """A round number of units, near the term's standard deviation; 1 for a level."""
+    low: float
+    high: float
+    p: float
+    """These three are NaN where the model has no standard errors."""
+
+
+class Ranking:
+    """Effects by how much they move the score over the data: coefficient times standard deviation."""
+
+    def __init__(self, model: Model, sample: Inputs | None, summary: Summary | None = None) -> None:
+        self.model, self.terms, self.sample, self.summary = model, model.encoding.terms, sample, summary
+        self.spreads = _spreads(model, sample, self.terms)
+        self.coef = model.coef.copy()
+        self.references = {column: self._reference(column) for column in model.encoding.categories}
+        self.moves: dict[int, tuple[float, float]] = {}
+        self.is_listed = np.ones(len(self.terms), bool)
+        self.is_listed[list(model.not_estimable)] = False
+        self._contrast_levels()
+        if model.encoding.degree > 1 and sample is not None:
+            self._move_whole_columns(sample)
+        if model.kind == "multinomial":
+            self.coef = self.coef[1:] - self.coef[0]
+        self.is_listed = self.is_listed & (self.coef != 0)
+        self.sizes = np.abs(self.coef) * self.spreads * self.is_listed
+
+    def _contrast_levels(self) -> None:
+        levels = {
+            (term.columns[0], term.level): at for at, term in enumerate(self.terms) if term.kind == "level"
+        }
+        for (column, _), at in levels.items():
+            if (reference := levels.get((column, self.references[column]))) is not None:
+                self.coef[:, at] -= self.model.coef[:, reference]
+
+    def _move_whole_columns(self, sample: Inputs) -> None:
+        """No polynomial term can change alone. So the places of x and x² go to two moves of x itself.
+
+        They are from its median to its 10th and its 90th percentile, with the other columns at their medians.
+        """
+        encoding = self.model.encoding
+        places = [at for at, term in enumerate(self.terms) if term.kind == "number"]
+        self.is_listed[places] = False
+        places = [at for at in places if len(of := self.terms[at].columns) <= 2 and of[0] == of[-1]]
+        columns: dict[int, Any] = {
+            column: Coded(np.zeros(len(places) + 1, int), [category.levels[0]])
+            for column, category in encoding.categories.items()
+        }
+        marks = {column: percentiles(sample, column, [50, 10, 90]) for column in encoding.numbers}
+        columns |= {column: np.full(len(places) + 1, mark[0]) for column, mark in marks.items()}
+        for row, at in enumerate(places, 1):
+            column, power = self.terms[at].columns[0], len(self.terms[at].columns)
+            columns[column][row] = marks[column][power]
+            self.moves[at] = marks[column][power], marks[column][0]
+        rows = Inputs(len(places) + 1, None, [columns[column] for column in sorted(columns)])
+        scores = self.model.apply(np.asarray, rows, [])
+        self.coef[:, places], self.spreads[places] = (scores[1:] - scores[0]).T, 0.5
+        self.is_listed[places] = [self.moves[at][0] != self.moves[at][1] for at in places]
+
+    def _reference(self, column: int) -> str | None:
+        """Under a penalty every level has a term, so the commonest can serve, which is the steadiest."""
+        category = self.model.encoding.categories[column]
+        known = [
+            share * (level is not None) for level, share in zip(category.levels, category.shares, strict=True)
+        ]
+        return category.levels[0 if category.has_baseline else int(np.argmax(known))]
+
+    @property
+    def count(self) -> int:
+        return int(self.is_listed.sum())
+
+    def columns(self) -> list[int]:
+        """The input columns, those that move the score most first."""
+        squares = np.zeros(self.model.encoding.n_columns)
+        for term, square in zip(self.terms, np.square(self.sizes).sum(axis=0), strict=True):
+            for column in set(term.columns):
+                squares[column] += square
+        return list(np.argsort(-squares, kind="stable").tolist())
+
+    def effects(self, start: int, stop: int) -> list[Effect]:
+        """Those of the given ranks, with each column's kept together."""
+        order = np.argsort(np.where(self.is_listed, -self.sizes, 1).ravel(), kind="stable")
+        groups: dict[frozenset[int], list[tuple[int, int]]] = {}
+        for place in order[start : min(stop, self.count)].tolist():
+            equation, at = divmod(place, len(self.terms))
+            groups.setdefault(frozenset(self.terms[at].columns), []).append((at, equation))
+        return [self._effect(*pair) for group in groups.values() for pair in sorted(group)]
+
+    def _effect(self, at: int, equation: int) -> Effect:
+        term, model = self.terms[at], self.model
+        subject, level, reference, step = model.encoding.name(term.columns[0]), None, None, 1.0
+        if at in self.moves:
+            level, reference = map(exact_enough, self.moves[at])
+        elif term.kind == "number":
+            subject, step = term.name, 1.0 if self._is_count(term) else _round_step(self.spreads[at])
+        else:
+            level = "missing" if term.level is None else term.level
+            reference = "the mean" if term.kind == "missing" else self.references[term.columns[0]]
+        low = high = p = np.nan
+        if self.summary is not None and self.summary.has_errors and at not in self.moves:
+            place = equation, at + self.summary.has_intercept
+            low, high, p = (
+                np.atleast_2d(of)[place] for of in (self.summary.low, self.summary.high, self.summary.p)
+            )
+        coef = float(self.coef[equation, at])
+        return Effect(subject, level, reference, self._outcome(equation), coef, step, low, high, p)
+
+    def _is_count(self, term: Term) -> bool:
+        """Whether the column holds a few whole numbers, as a flag does, so that a step of 0.5 means nothing."""
+        if self.sample is None or len(term.columns) > 1:
+            return False
+        values = numbers_of(self.sample, term.columns[0])
+        known = values[np.isfinite(values)]
+        return bool(len(known) and not (known % 1).any() and known.std() < 1.5)
+
+    def _outcome(self, equation: int) -> str:
+        if len(self.model.coef) == 1:
+            return ""
+        if self.model.kind == "linear":
+            return f"target {equation + 1}"
+        return class_names(self.model)[equation + (self.model.kind == "multinomial")]
+
+
+def _spreads(model: Model, sample: Inputs | None, terms: list[Term]) -> Array:
+    """Each term's standard deviation. With no rows to go by, a number's is taken as 1."""
+    spreads = np.ones(len(terms))
+    if sample is not None and model.encoding.numbers:
+        block = encode(model.encoding, sample, [])
+        first_row = block.rows(0, 1).dense()[0] * (np.arange(block.n_terms) < block.dense_terms)
+        # The levels' spreads are known already, and would need the compiled kernels.
+        numbers = block if not model.encoding.categories else block.columns(np.arange(block.dense_terms))
+        rows = MemoryDataset([Batch(numbers, np.zeros(block.n_rows))])
+        found = moments(rows, around=first_row[: numbers.n_terms] if first_row.any() else None).spread
+        is_number = model.encoding.order < len(found)
+        spreads[is_number] = np.nan_to_num(found[model.encoding.order[is_number]])
+    for at, term in enumerate(terms):
+        if term.kind == "level":
+            category = model.encoding.categories[term.columns[0]]
+            share = category.shares[category.codes[term.level]]
+            spreads[at] = np.sqrt(max(share * (1 - share), 0.0))
+    return spreads
+
+
+def _round_step(spread: float) -> float:
+    """1, 2 or 5 times a power of ten."""
+    if not spread:
+        return 1.0
+    steps = 10.0 ** np.floor(np.log10(spread)) * np.array([1, 2, 5, 10])
+    return float(steps[np.abs(np.log(steps / spread)).argmin()])

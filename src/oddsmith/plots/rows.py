@@ -1,0 +1,211 @@
+"""The rows behind a picture: a fair sample to take typical values from, and the few that are drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import DenseBlock
+from oddsmith.errors import InputError
+from oddsmith.features.coded import Coded
+from oddsmith.features.encoding import Encoding
+from oddsmith.features.frames import Column, as_array
+from oddsmith.features.inputs import Inputs, as_inputs
+from oddsmith.features.text import as_numbers, holds_numbers, level_name, sorted_levels
+from oddsmith.fitting import Chunk
+from oddsmith.model import Model
+from oddsmith.notes import listing
+
+MOST_LEVELS = 30
+_MOST_CLASSES = 1000
+_MOST_POINTS = 1500
+_RARE_POINTS = 300
+_SAMPLE_ROWS = 20_000
+_SAMPLE_ENTRIES = 4_000_000
+
+Features = Sequence[str | int] | str | int | None
+
+
+def inputs_of(X: Any, encoding: Encoding | None = None, names: Sequence[str] | None = None) -> Inputs:
+    """A flat X is one feature. `names` names the columns of an array."""
+    if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1:
+        names = names or ([X.name] if isinstance(getattr(X, "name", None), str) else None)  # type: ignore[union-attr]
+        X = as_array(X)
+        X = X[:, None] if X.ndim == 1 else X
+    inputs = as_inputs(X, encoding.names if encoding else None)
+    if not inputs.n_rows or not inputs.n_columns:
+        raise InputError("There is nothing to draw: X has no rows or no columns.")
+    if encoding and inputs.n_columns != encoding.n_columns:
+        raise InputError(f"X has {inputs.n_columns} columns, but the model has {encoding.n_columns}.")
+    if names is not None and len(names) != inputs.n_columns:
+        raise InputError(f"X has {inputs.n_columns} columns, but {len(names)} names were given.")
+    return replace(inputs, names=tuple(names or inputs.names or (encoding and encoding.names) or ()) or None)
+
+
+def sample_of(inputs: Inputs) -> Inputs:
+    width = inputs.n_columns if inputs.matrix is None else inputs.matrix.entries_per_row
+    size = int(np.clip(_SAMPLE_ENTRIES / (width + 1), 200, _SAMPLE_ROWS))
+    return inputs if inputs.n_rows <= size else inputs.take(drawn(inputs.n_rows, size))
+
+
+def drawn(count: int, size: int) -> Array:
+    """The positions of up to `size` of `count` rows, at random but the same every time."""
+    return np.sort(np.random.default_rng(0).choice(count, min(size, count), replace=False))
+
+
+def column_of(inputs: Inputs, position: int) -> Column:
+    if inputs.matrix is None:
+        return inputs.columns[position]
+    if isinstance(inputs.matrix, DenseBlock):
+        return inputs.matrix.source[:, position]
+    return inputs.matrix.columns(np.array([position])).dense()[:, 0]
+
+
+def numbers_of(inputs: Inputs, position: int) -> Array:
+    column = column_of(inputs, position)
+    if isinstance(column, Coded):
+        return as_numbers(column, inputs.name(position), inputs)
+    return column.astype(float)
+
+
+def percentiles(inputs: Inputs, position: int, ranks: list[int]) -> list[float]:
+    """Values that the column really has, so that a flag is never held at a half. Zeros where it has none."""
+    values = numbers_of(inputs, position)
+    known = np.sort(values[np.isfinite(values)])
+    return [float(known[(len(known) - 1) * rank // 100]) if len(known) else 0.0 for rank in ranks]
+
+
+def positions_of(features: Features, inputs: Inputs) -> list[int]:
+    """Where one or two columns are, given their names or positions."""
+    chosen = [features] if isinstance(features, str | int | Integral) else list(features or ())
+    names = [inputs.name(position) for position in range(inputs.n_columns)]
+    for feature in chosen:
+        if feature not in (names if isinstance(feature, str) else range(len(names))):
+            raise InputError(f"There is no feature {feature!r} to draw. The features are {listing(names)}.")
+    positions = [names.index(feature) if isinstance(feature, str) else int(feature) for feature in chosen]
+    if len(positions) not in (1, 2) or len(set(positions)) < len(positions):
+        raise InputError(f"Choose one feature to draw, or two different ones; got {listing(chosen)}.")
+    return positions
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column as an axis. A category's levels lie at 0, 1, 2 and so on, with their points spread out."""
+
+    position: int
+    name: str
+    values: Array
+    levels: Sequence[str | None] = ()
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        if self.levels:
+            return -0.5, len(self.levels) - 0.5
+        return padded(self.values, 0.05)
+
+
+def padded(values: Array, share: float) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    margin = share * (high - low) or share * abs(high) or 1.0
+    return low - margin, high + margin
+
+
+@dataclass(frozen=True)
+class Rows:
+    everything: Inputs
+    shown: Inputs
+    targets: Array | None
+    """Of the rows shown: positions in `classes`, or numbers."""
+    classes: list[Any] | None
+    target: str
+    favours_rare: bool = False
+
+    @classmethod
+    def of(cls, inputs: Inputs, y: Any, model: Model | None = None, task: str | None = None) -> "Rows":
+        """With neither a model nor a task, a y of few whole numbers, or of anything else, is classes."""
+        name = getattr(y, "name", None)
+        target = name if isinstance(name, str) and name else model.target if model else "y"
+        classes = None if model is None or model.classes is None else model.classes.tolist()
+        if y is None:
+            return cls(inputs, inputs.take(drawn(inputs.n_rows, _MOST_POINTS)), None, classes, target)
+        task = task or (_task_of(y) if model is None else "classification" if classes else "regression")
+        if task == "regression" and isinstance(y, Coded):
+            y = as_numbers(y, target, inputs)
+        targets = Chunk.of(inputs, y, task).targets
+        if not isinstance(targets, Coded):
+            rows = drawn(inputs.n_rows, _MOST_POINTS)
+            return cls(inputs, inputs.take(rows), targets[rows, 0], None, target)
+        classes = classes or _classes_of(targets)
+        codes = _class_codes(targets, classes, bool(model and model.against_rest))
+        rows, favours_rare = _thinned(codes, len(classes))
+        return cls(inputs, inputs.take(rows), codes[rows], classes, target, favours_rare)
+
+    def feature(self, position: int, encoding: Encoding | None = None) -> Feature:
+        name, column = self.shown.name(position), column_of(self.shown, position)
+        levels: Sequence[str | None] = ()
+        if encoding and position in encoding.categories:
+            levels = encoding.categories[position].levels
+        elif not encoding and isinstance(column, Coded) and not holds_numbers(column):
+            levels = sorted_levels(filter(None, map(level_name, column.totals())))
+        if not levels:
+            return Feature(position, name, numbers_of(self.shown, position))
+        if len(levels) > MOST_LEVELS:
+            raise InputError(f"{name!r} has {len(levels):,} levels; an axis can show {MOST_LEVELS}.")
+        coded = column if isinstance(column, Coded) else Coded.of(column)
+        places = {level: place for place, level in enumerate(levels)}
+        values = np.array([places.get(level_name(value), np.nan) for value in coded.values])[coded.codes]
+        spread = np.random.default_rng(position).uniform(-0.35, 0.35, len(values))
+        return Feature(position, name, values + spread, levels)
+
+    def caption(self, count: int) -> str:
+        """What to say where only `count` of the rows are drawn."""
+        if count == self.everything.n_rows:
+            return ""
+        rare = ", with more than their share of rare classes" * self.favours_rare
+        return f"{count:,} of {self.everything.n_rows:,} rows are shown{rare}."
+
+
+def _task_of(y: Any) -> str:
+    values = np.asarray(y.codes if isinstance(y, Coded) else y)
+    if isinstance(y, Coded) or values.dtype.kind not in "iuf":
+        return "classification"
+    known = values[np.isfinite(values)]
+    distinct = np.unique(known[:: len(known) // _SAMPLE_ROWS + 1])
+    are_labels = len(distinct) <= 20 and len(distinct) < len(known) and not (distinct % 1).any()
+    return "classification" if are_labels or len(distinct) <= 2 else "regression"
+
+
+def _classes_of(labels: Coded) -> list[Any]:
+    by_name = {level_name(label) or "": label for label in labels.totals() if label is not None}
+    if len(by_name) > _MOST_CLASSES:
+        raise InputError(f"y has {len(by_name):,} different labels; a plot can show {_MOST_CLASSES:,}.")
+    return [by_name[name] for name in sorted_levels(by_name)]
+
+
+def _class_codes(labels: Coded, classes: list[Any], against_rest: bool) -> Array:
+    """Each row's position in `classes`, or -1 for a label that is missing or not among them."""
+    known = {key: code for code, label in enumerate(classes) for key in (label, level_name(label))}
+    other = 0 if against_rest else -1
+    new_codes = [
+        -1 if value is None else known.get(value, known.get(level_name(value), other))
+        for value in labels.values
+    ]
+    codes = labels.recoded(new_codes, np.int16)
+    if codes.max() < 0:
+        raise InputError(f"No label in y is one of the classes {listing(classes)}.")
+    return codes
+
+
+def _thinned(codes: Array, n_classes: int) -> tuple[Array, bool]:
+    """The same share of each class, except that a rare one keeps enough points to be seen."""
+    counts = np.bincount(codes + 1, minlength=n_classes + 1)[1:]
+    fair = np.minimum(counts, np.round(counts * _MOST_POINTS / counts.sum())).astype(int)
+    sizes = np.maximum(fair, np.minimum(counts, max(_RARE_POINTS // n_classes, 1)))
+    by_class = np.argsort(codes, kind="stable")[len(codes) - counts.sum() :]
+    groups = np.split(by_class, np.cumsum(counts)[:-1])
+    rows = [group[drawn(len(group), size)] for group, size in zip(groups, sizes, strict=True)]
+    return np.sort(np.concatenate(rows)), bool((sizes > fair).any())

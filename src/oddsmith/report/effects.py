@@ -1,0 +1,124 @@
+"""The effects, in words and in tables."""
+
+from dataclasses import dataclass
+from math import exp, floor, isnan, log10
+from typing import NamedTuple
+
+from oddsmith.inference import Summary, Table, format_p
+from oddsmith.inference.display import format_number
+from oddsmith.model import Model
+from oddsmith.plots.canvas import number
+from oddsmith.plots.fitted import class_names
+from oddsmith.plots.ranking import Effect, Ranking
+
+_SHOWN = 25
+_FOLDED = 500
+_MOST_COEFFICIENTS = 2000
+
+
+class Row(NamedTuple):
+    subject: str
+    change: str
+    outcome: str
+    size: str
+    per_unit: str
+    interval: str
+    p: str
+
+
+@dataclass(frozen=True)
+class Section:
+    paragraphs: list[str]
+    size_name: str
+    interval_name: str
+    """Empty where there are no intervals."""
+    rows: list[Row]
+    more_rows: list[Row]
+    unlisted: int
+    coefficients: list[Table]
+    facts: list[tuple[str, str]]
+
+
+def section(ranking: Ranking, summary: Summary) -> Section:
+    model, first = ranking.model, ranking.effects(0, _SHOWN)
+    is_odds, has_intervals = model.kind != "linear", any(not isnan(effect.low) for effect in first)
+    return Section(
+        _paragraphs(ranking, summary),
+        "Odds ratio" if is_odds else "Change",
+        f"{summary.level:.0%} interval" * has_intervals,
+        [_row(effect, is_odds) for effect in first],
+        [_row(effect, is_odds) for effect in ranking.effects(_SHOWN, _FOLDED)],
+        max(ranking.count - _FOLDED, 0),
+        _coefficients(summary),
+        summary.facts() if summary.has_errors else [],
+    )
+
+
+def _coefficients(summary: Summary) -> list[Table]:
+    if summary.coef.size > _MOST_COEFFICIENTS:
+        return []
+    # A penalised summary's odds ratios are against other levels than the effects' are.
+    width = 2 if summary.shrunk else None
+    return [
+        Table(title, header[:width], [row[:width] for row in rows])
+        for title, header, rows in summary.tables()
+    ]
+
+
+def _paragraphs(ranking: Ranking, summary: Summary) -> list[str]:
+    model, largest = ranking.model, ranking.effects(0, 1)
+    if not largest:
+        return ["Every coefficient is zero, so the model gives every row the same prediction."]
+    reading = [_example(model, largest[0]), "These are associations in the data, which need not be causes."]
+    caveats = [note for note in summary.notes if not summary.shrunk]
+    if summary.shrunk:
+        caveats.append(
+            "The penalty shrinks every effect toward none, so there are no intervals or p-values. For those, fit with --lambda 0."
+        )
+    if model.training.l1_ratio and summary.shrunk:
+        caveats.append(f"It set {(model.coef == 0).sum():,} of the {model.coef.size:,} coefficients to zero.")
+    if ranking.moves:
+        caveats.append(
+            "With polynomial terms, a column's effect depends on where it starts. Each number is moved from its "
+            "median to its 10th and its 90th percentile, with the others at their medians."
+        )
+    return [" ".join(sentences) for sentences in (reading, caveats) if sentences]
+
+
+def _example(model: Model, effect: Effect) -> str:
+    change = f"raising {effect.subject} by {number(effect.step)}"
+    if effect.level is not None:
+        change = f"having {effect.subject} = {effect.level} rather than {effect.reference}"
+    start, size = f"With the other columns unchanged, {change}", effect.coef * effect.step
+    if model.kind == "linear":
+        return f"{start} {'raises' if size > 0 else 'lowers'} {effect.outcome or model.target} by {number(abs(size))}."
+    names = class_names(model)
+    against = {"multinomial": f" against {names[0]}", "ovr": " against the rest"}.get(model.kind, "")
+    return (
+        f"{start} multiplies the odds of {model.target} = {effect.outcome or names[1]}{against} by "
+        f"{odds_ratio(size)}. An odds ratio of 1 is no effect."
+    )
+
+
+def _row(effect: Effect, is_odds: bool) -> Row:
+    shown = odds_ratio if is_odds else format_number
+    size, low, high = (effect.step * value for value in (effect.coef, effect.low, effect.high))
+    return Row(
+        effect.subject,
+        f"+{number(effect.step)}" if effect.level is None else f"{effect.level} vs {effect.reference}",
+        effect.outcome,
+        shown(size),
+        f"{shown(effect.coef)} per unit"
+        * (effect.step != 1 and (not is_odds or 1e-9 < abs(effect.coef) < 12)),
+        "" if isnan(low) else f"{shown(low)} to {shown(high)}",
+        format_p(effect.p),
+    )
+
+
+def odds_ratio(log_odds: float) -> str:
+    """With enough digits to tell a ratio near 1 from 1."""
+    if abs(log_odds) > 690:
+        return "> 1e+299" if log_odds > 0 else "< 1e-299"
+    if 0 < abs(log_odds) < 0.1:
+        return f"{exp(log_odds):.{min(1 - floor(log10(abs(log_odds))), 10)}f}"
+    return number(exp(log_odds)) if abs(log_odds) > 4 else f"{exp(log_odds):#.3g}"

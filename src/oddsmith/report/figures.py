@@ -1,0 +1,108 @@
+"""The tables that say how good the predictions are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.inference import Table
+from oddsmith.inference.display import format_number
+from oddsmith.metrics.evaluation import FIGURE_NAMES, Evaluation
+from oddsmith.model import Model
+from oddsmith.plots.fitted import class_names
+
+_NAMED_CLASSES = 5
+_MATRIX_CLASSES = 20
+_LISTED_CLASSES = 30
+
+_MEANINGS = {
+    "log_loss": "how far the probabilities are from what happened; lower is better",
+    "accuracy": "the share of rows given the right class",
+    "auc": "the chance that a row of a class is ranked above a row that is not; 0.5 is guessing",
+    "average_precision": "precision averaged over every threshold; higher is better",
+    "brier": "the mean squared error of the probabilities; lower is better",
+    "error_cost": "with the costs that were given; lower is better",
+    "rmse": "the typical error, with large ones counting more; in the target's units",
+    "mae": "the mean size of the error, in the target's units",
+    "r2": "the share of the target's variance that is explained; 1 is perfect",
+}
+
+
+class Confusion(NamedTuple):
+    table: Table
+    shares: list[list[float]] | None
+    """Each cell's share of its row, for shading. None where the table only lists the commonest errors."""
+
+
+def figure_table(scored: Evaluation, rows_name: str, training: Evaluation | None) -> Table:
+    beside = training if training is not scored else None
+    header = [
+        "",
+        {"given": "This model"}.get(rows_name, rows_name.capitalize().replace("-", " ")),
+        "No features",
+    ]
+    rows = []
+    for key, name in FIGURE_NAMES.items():
+        if key in scored.figures:
+            spread = f" ± {_figure(key, scored.spread[key], 2)}" if key in scored.spread else ""
+            rows.append(
+                [name, _figure(key, scored.figures[key]) + spread, _figure(key, scored.baseline.get(key))]
+            )
+            rows[-1] += [_figure(key, beside.figures.get(key))] if beside else []
+    return Table("", header + ["Training"] * bool(beside), rows)
+
+
+def meanings(scored: Evaluation) -> list[tuple[str, str]]:
+    return [(name, _MEANINGS[key]) for key, name in FIGURE_NAMES.items() if key in scored.figures]
+
+
+def _figure(key: str, value: float | None, digits: int = 4) -> str:
+    if value is None or np.isnan(value):
+        return "–"
+    if key in ("rmse", "mae", "error_cost"):
+        return format_number(value) if digits == 4 or value >= 100 else f"{value:.2g}"
+    return f"{value:.1%}" if key == "accuracy" else f"{round(value, 3) + 0.0:.3f}"
+
+
+def _count(weight: float) -> str:
+    return f"{weight:,.0f}" if weight >= 100 or not weight % 1 else f"{weight:.3g}"
+
+
+def confusion(model: Model, scored: Evaluation) -> Confusion | None:
+    if scored.confusion is None:
+        return None
+    names, counts = class_names(model), scored.confusion
+    if len(names) > _MATRIX_CLASSES:
+        errors = counts * (1 - np.eye(len(names)))
+        pairs = (divmod(place, len(names)) for place in np.argsort(-errors, axis=None)[:15].tolist())
+        rows = [
+            [f"{names[true]} taken for {names[said]}", _count(errors[true, said])]
+            for true, said in pairs
+            if errors[true, said]
+        ]
+        return Confusion(Table("The commonest errors", ["", "Rows"], rows), None)
+    header, title = names, "True class (down) against predicted class (across)"
+    if len(names) > _NAMED_CLASSES and max(map(len, names)) > 3:
+        header = [str(number) for number in range(1, len(names) + 1)]
+        names = [f"{number}. {name}" for number, name in zip(header, names, strict=True)]
+    if model.kind == "binary":
+        title += f", at a threshold of {model.threshold:.3g}"
+    rows = [[name, *map(_count, row)] for name, row in zip(names, counts.tolist(), strict=True)]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+    return Confusion(Table(title, ["", *header], rows), shares.round(2).tolist())
+
+
+def class_table(model: Model, scored: Evaluation) -> Table | None:
+    if model.kind == "binary" or scored.confusion is None or not scored.curves:
+        return None
+    counts, places = scored.confusion, {name: place for place, name in enumerate(class_names(model))}
+    curves, title = list(scored.curves), "Each class against the rest"
+    if len(curves) > _LISTED_CLASSES:
+        curves = sorted(curves, key=lambda curve: curve.auc)[:_LISTED_CLASSES]
+        title = f"The {_LISTED_CLASSES} classes of lowest AUC, each against the rest"
+    rows = []
+    for curve in curves:
+        place = places[str(curve.label)]
+        right, totals = counts[place, place], (counts[place].sum(), counts[:, place].sum())
+        rates = [f"{right / total:.0%}" if total else "–" for total in totals]
+        rows.append([str(curve.label), _count(totals[0]), *rates, _figure("auc", curve.auc)])
+    return Table(title, ["", "Rows", "Recall", "Precision", "AUC"], rows)

@@ -127,8 +127,7 @@ class Bench:
         leaving = Leaving(count.cases, copy_weights if count.are_counts else None)
         if problem.kind != "linear":
             is_quick = costs.factor(costs.rows) < max(_QUICK_SECONDS, _PASSES_PER_HESSIAN * costs.one_pass)
-            is_accurate = costs.unknowns <= count.rows.sum()
-            return LeaveOneOut(Fitter(problem, 0.0, [None]), leaving) if is_quick and is_accurate else None
+            return LeaveOneOut(Fitter(problem, 0.0, [None]), leaving) if is_quick else None
         is_wide = costs.rows < costs.terms and problem.design.dataset.resident
         if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.options.penalty_factors is None:
             return WideRidge(problem, leaving, keeps_scores)

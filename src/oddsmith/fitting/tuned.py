@@ -1,5 +1,6 @@
 """A fit whose λ, degree and threshold are chosen for it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -55,13 +56,22 @@ def _fit_at_best_strength(
 ) -> tuple[Model, Curve | None]:
     with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
         curve = Bench(problem, tuning).curve(thorough)
-        return fit_chosen(problem, curve and curve.best.strength, options.l1_ratio), curve
+        return fit_chosen(problem, curve and curve.best.strength, options.l1_ratio, tuning.strengths), curve
 
 
-def fit_chosen(problem: Problem, strength: float | None, l1_ratio: float) -> Model:
-    """The very fit that the same λ gives when it is asked for. None stands for no way to choose."""
+def fit_chosen(
+    problem: Problem, strength: float | None, l1_ratio: float, offered: Sequence[float] | None = None
+) -> Model:
+    """The very fit that the same λ gives when it is asked for.
+
+    None stands for no way to choose, and takes the `offered` λ that is nearest to 1.
+    """
     if strength is None:
-        strength = _FALLBACK_STRENGTH
+        strength = (
+            _FALLBACK_STRENGTH
+            if offered is None
+            else max(offered, key=lambda each: min(each, 1 / (each or 1)))
+        )
         text = f"Too few rows or groups can be held out to choose λ by, so it was set to {strength:g}."
         problem.notes.append(Note(text))
     if strength == 0:  # categories then need a baseline, and so another encoding

@@ -1,0 +1,110 @@
+"""What the cross-validating estimators share: from their parameters to the trials of each λ."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import check_scoring
+from sklearn.utils import check_random_state
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.estimators.base import Estimator
+from oddsmith.estimators.splitters import Scoring, roles_of, splitter_of
+from oddsmith.fitting import MemorySource, Options, Source
+from oddsmith.fitting.choosing import Bench, Curve
+from oddsmith.fitting.fit import prepared
+from oddsmith.fitting.problem import Problem
+from oddsmith.solvers import Solution
+from oddsmith.tuning.choices import Tuning
+from oddsmith.tuning.cross_validation import CrossValidation
+from oddsmith.tuning.trials import Fitter, Judge, Trial
+
+# Scores are reported, so folds are solved more finely than choosing λ alone would need.
+_FOLD_GAP = 1e-8
+
+
+@dataclass(frozen=True)
+class Given:
+    """The arguments of `fit`."""
+
+    X: Any
+    y: Any
+    sample_weight: Any
+    offset: Any
+    groups: Any
+
+
+def tuning_of(cv: Any, random_state: Any, strengths: Sequence[float] | None, extend: bool = False) -> Tuning:
+    if not (random_state is None or isinstance(random_state, Integral)):
+        random_state = check_random_state(random_state).randint(2**31)
+    # In memory any number of folds goes to a splitter, but it is checked here all the same.
+    folds = int(cv) if isinstance(cv, Integral) else None
+    return Tuning(folds=folds, seed=int(random_state or 0), strengths=strengths, extend=extend)
+
+
+@dataclass(frozen=True)
+class Searcher:
+    """Tries λ for one estimator on one set of rows."""
+
+    estimator: Estimator
+    given: Given
+    problem: Problem
+    tuning: Tuning
+    roles: Array | None
+    """From a splitter. None leaves the method to us."""
+    scorer: Any
+    weights: Array | None
+
+    def curve(self, l1_ratio: float) -> Curve | None:
+        problem = replace(self.problem, options=replace(self.problem.options, l1_ratio=l1_ratio))
+        bench = Bench(problem, self.tuning)
+        if self.roles is None:
+            return bench.curve()
+        n_folds = self.roles.shape[1]
+        fitter = Fitter(problem, l1_ratio, range(n_folds), _FOLD_GAP)
+        judge: Judge = partial(_mean_of_folds, CrossValidation(fitter, keeps_fits=True))
+        if self.scorer is not None:
+            fitted, given = partial(self._fitted, l1_ratio), self.given
+            judge = Scoring(judge, self.scorer, fitted, self.roles, given.X, given.y, self.weights)
+        return Curve(problem, f"{n_folds}-fold cross-validation", bench.search(judge), len(self.roles))
+
+    def _fitted(self, l1_ratio: float, solutions: Sequence[Solution], strength: float) -> Estimator:
+        model = self.problem.model(solutions, strength, l1_ratio)
+        quiet = replace(model, record=replace(model.record, notes=()))
+        return copy(self.estimator)._adopt(quiet, self.given.y)
+
+
+def _mean_of_folds(judge: Judge, strengths: Sequence[float]) -> list[Trial]:
+    """As in scikit-learn, every fold counts the same, whatever its size."""
+    return [
+        replace(trial, held_out=float(np.nanmean(np.asarray(trial.by_fold)))) for trial in judge(strengths)
+    ]
+
+
+@contextmanager
+def searching(
+    estimator: Estimator, given: Given, options: Options, tuning: Tuning, scoring: Any
+) -> Iterator[Searcher]:
+    """`scoring` is None for the model's own loss, which needs no scorer."""
+    X, y, cv = given.X, given.y, estimator.cv
+    source: Source = estimator._source(X, y, options.task, given.sample_weight, given.offset, given.groups)
+    roles = weights = None
+    if scoring is not None and given.offset is not None:
+        raise InputError("A scorer cannot be told of an offset. Use the default scoring.")
+    if type(source) is MemorySource and (cv is not None or scoring is not None):
+        chunk = source.chunk
+        roles = roles_of(splitter_of(cv, chunk, tuning.seed), chunk, X, y, given.groups)
+        source, weights = MemorySource(replace(chunk, roles=roles)), chunk.weights
+    elif scoring is not None or not (cv is None or isinstance(cv, Integral)):
+        raise InputError(
+            "Rows on a cluster or a device need the default scoring, and cv as None or a number."
+        )
+    scorer = None if scoring is None else check_scoring(estimator, scoring)
+    with prepared(source, options) as problem:
+        yield Searcher(estimator, given, problem, tuning, roles, scorer, weights)

@@ -50,8 +50,8 @@ class DenseBlock(Block):
             return _product(across, values.T).T
         scores = np.empty((len(across), self.n_rows), self.dtype)
         stacked, whole = _stack(values, slabs)
-        into = scores[:, :whole].reshape(len(across), slabs, -1).swapaxes(0, 1)
-        np.matmul(np.ascontiguousarray(across), stacked.swapaxes(1, 2), out=into)
+        # BLAS is about twice as quick with the rows first, which repays the transposition.
+        scores[:, :whole] = np.matmul(stacked, np.ascontiguousarray(across.T)).reshape(whole, -1).T
         scores[:, whole:] = across @ values[whole:].T
         return scores.T
 
@@ -78,7 +78,9 @@ class DenseBlock(Block):
         return min(_UNLOCKED_RESULT // self.n_terms + 1, self.n_rows // 64)
 
     def gram(self, weights: Array) -> Array:
-        scaled = self.dense() * np.sqrt(weights, dtype=self.dtype)[:, None]
+        scaled = self.dense()
+        if len(weights) and not (weights[0] == 1 and scaled.flags.forc and (weights == 1).all()):
+            scaled = scaled * np.sqrt(weights, dtype=self.dtype)[:, None]
         product: Array = np.dot(scaled.T, scaled)
         return product
 

@@ -3,18 +3,23 @@
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks.compiler import compiled
+from oddsmith.blocks.compiler import compiled, compiled_in_order
 
-_ONE = np.uint64(1)  # a plain 1 would turn an unsigned index into a signed one
+_ONE, _TWO, _THREE, _FOUR = np.arange(1, 5, dtype=np.uint64)  # a plain 1 would turn an unsigned index into a signed one
 
 
-@compiled
+@compiled_in_order
 def times_vector(starts: Array, indices: Array, data: Array | None, vector: Array, scores: Array) -> None:
     for row in range(len(scores)):
-        total = 0.0
-        for at in range(starts[row], starts[row + 1]):
-            total += vector[indices[at]] if data is None else data[at] * vector[indices[at]]
-        scores[row] = total
+        at, stop = starts[row], starts[row + 1]
+        even = odd = 0.0  # two sums, so that neither waits for the other
+        while at + _ONE < stop:
+            even += vector[indices[at]] * (1.0 if data is None else data[at])
+            odd += vector[indices[at + _ONE]] * (1.0 if data is None else data[at + _ONE])
+            at += _TWO
+        if at < stop:
+            even += vector[indices[at]] * (1.0 if data is None else data[at])
+        scores[row] = even + odd
 
 
 @compiled
@@ -27,31 +32,39 @@ def t_times_vector(starts: Array, indices: Array, data: Array | None, residuals:
 
 @compiled
 def times_matrix(starts: Array, indices: Array, data: Array | None, matrix: Array, scores: Array) -> None:
-    width = matrix.shape[1]
-    totals = np.empty(width, matrix.dtype)
+    width, number = np.uint64(matrix.shape[1]), matrix.dtype.type
+    totals = np.empty(matrix.shape[1], matrix.dtype)
     for row in range(scores.shape[1]):
         totals[:] = 0
-        for at in range(starts[row], starts[row + 1]):
-            term = indices[at]
-            value = matrix.dtype.type(1 if data is None else data[at])
-            for column in range(width):
-                totals[column] += value * matrix[term, column]
-        for column in range(width):
-            scores[column, row] = totals[column]
+        at, stop = starts[row], starts[row + 1]
+        while at + _THREE < stop:  # four entries a round, since starting the inner loop costs the most
+            a, b, c, d = indices[at], indices[at + _ONE], indices[at + _TWO], indices[at + _THREE]
+            p = q = r = s = number(1)
+            if data is not None:
+                p, q = number(data[at]), number(data[at + _ONE])
+                r, s = number(data[at + _TWO]), number(data[at + _THREE])
+            for k in range(width):
+                totals[k] += p * matrix[a, k] + q * matrix[b, k] + r * matrix[c, k] + s * matrix[d, k]
+            at += _FOUR
+        for last in range(at, stop):
+            a, p = indices[last], number(1 if data is None else data[last])
+            for k in range(width):
+                totals[k] += p * matrix[a, k]
+        for k in range(width):
+            scores[k, row] = totals[k]
 
 
 @compiled
 def t_times_matrix(starts: Array, indices: Array, data: Array | None, residuals: Array, sums: Array) -> None:
-    width = sums.shape[1]
-    residual = np.empty(width, sums.dtype)
+    width, number = np.uint64(sums.shape[1]), sums.dtype.type
+    residual = np.empty(sums.shape[1], sums.dtype)
     for row in range(residuals.shape[1]):
-        for column in range(width):
-            residual[column] = residuals[column, row]
+        for k in range(width):
+            residual[k] = residuals[k, row]
         for at in range(starts[row], starts[row + 1]):
-            term = indices[at]
-            value = sums.dtype.type(1 if data is None else data[at])
-            for column in range(width):
-                sums[term, column] += value * residual[column]
+            term, value = indices[at], number(1 if data is None else data[at])
+            for k in range(width):
+                sums[term, k] += value * residual[k]
 
 
 @compiled
@@ -99,6 +112,37 @@ def gather_rows(starts: Array, entries: Array, rows: Array, taken: Array) -> Non
         for at in range(starts[row], starts[row + 1]):
             taken[end] = entries[at]
             end += _ONE
+
+
+@compiled
+def regroup(
+    starts: Array,
+    indices: Array,
+    data: Array | None,
+    places: Array,
+    factors: Array | None,
+    new_starts: Array,
+    new_indices: Array,
+    new_data: Array | None,
+) -> None:
+    """Move each entry to its term's place, if it has one. Entries that meet are added."""
+    written_at = np.full(places.max() + 1, -1)
+    end = 0
+    for row in range(len(starts) - 1):
+        new_starts[row] = first = end
+        for at in range(starts[row], starts[row + 1]):
+            place = places[indices[at]]
+            if place < 0:
+                continue
+            value = (1.0 if data is None else data[at]) * (1.0 if factors is None else factors[indices[at]])
+            if factors is not None and new_data is not None and written_at[place] >= first:
+                new_data[written_at[place]] += value
+                continue
+            new_indices[end], written_at[place] = place, end
+            if new_data is not None:
+                new_data[end] = value
+            end += 1
+    new_starts[-1] = end
 
 
 @compiled

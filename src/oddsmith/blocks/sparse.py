@@ -135,7 +135,18 @@ class SparseBlock(Block):
         return SparseBlock(starts, gather(self.indices), data, self.n_terms)
 
     def columns(self, terms: Array) -> "SparseBlock":
-        return SparseBlock.from_scipy(self.to_scipy()[:, terms])
+        places = np.full(self.n_terms, -1)
+        places[terms] = np.arange(len(terms))
+        return self.regrouped(places, len(terms))
+
+    def regrouped(self, places: Array, n_terms: int, factors: Array | None = None) -> "SparseBlock":
+        """Each term moved to its place, or left out at -1. With `factors`, terms may share a place."""
+        size = int(self.starts[-1] - self.starts[0])
+        starts, indices = np.empty_like(self.starts), np.empty(size, self.indices.dtype)
+        data = None if self.data is None and factors is None else np.empty(size)
+        self._run("regroup", places, factors, starts, indices, data)
+        end = int(starts[-1])
+        return SparseBlock(starts, indices[:end], None if data is None else data[:end], n_terms)
 
     def shifted(self, shift: Array) -> "SparseBlock":
         if not shift.any():

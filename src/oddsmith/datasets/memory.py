@@ -55,7 +55,8 @@ class MemoryDataset(Dataset):
 
     def _tiles(self, row_entries: float, result_size: int) -> list[Tile]:
         # A tile must be large enough to repay adding its result to the others.
-        wanted = self.n_rows * row_entries / max(_TILE_ENTRIES, 4 * result_size)
+        is_sparse = self.dense_terms < self.n_terms and result_size >= self.n_terms
+        wanted = self.n_rows * row_entries / max(_TILE_ENTRIES, (20 if is_sparse else 4) * result_size)
         n_tiles = max(1, round(wanted / LANES)) * LANES if wanted > LANES else min(LANES, max(2, wanted))
         tiles = []
         for segment in self.segments:

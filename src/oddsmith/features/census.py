@@ -11,7 +11,7 @@ from oddsmith.errors import InputError
 from oddsmith.features.coded import Coded
 from oddsmith.features.encoding import Category, Encoding, MissingPolicy
 from oddsmith.features.inputs import Inputs
-from oddsmith.features.text import as_numbers, holds_numbers, level_name, sorted_levels, spelling_notes
+from oddsmith.features.text import as_numbers, holds_numbers, level_names, sorted_levels, spelling_notes
 from oddsmith.notes import Note, counted
 
 MOST_MONOMIALS = 200_000
@@ -57,10 +57,7 @@ def take_census(inputs: Inputs, weights: Array | None, degree: int, missing: Mis
         return census  # nothing to learn, and the first pass of the fit will notice a NaN
     for position, column in enumerate(inputs.as_columns()):
         if isinstance(column, Coded):
-            totals = census.levels[position] = {}
-            for value, total in column.totals(weights).items():
-                name = level_name(value)
-                totals[name] = totals.get(name, 0) + total
+            census.levels[position] = column._replace(values=level_names(column.values)).totals(weights)
         elif missing != "error":
             census.sums[position] = _power_sums(column, weights, degree)
     return census
@@ -85,19 +82,17 @@ def learn_encoding(
     categories, notes = {}, []
     named = Encoding(census.n_columns, census.names)
     for column, totals in census.levels.items():
-        levels: list[str | None] = [*sorted_levels(level for level in totals if level is not None)]
+        levels: list[str | None] = [*sorted_levels([level for level in totals if level is not None])]
         notes += spelling_notes(levels, f"Levels of column {named.name(column)!r}")
         if None in totals and missing == "impute":
             levels.append(None)
             notes.append(
                 Note(f"Missing cells of {named.name(column)!r} form a level of their own.", "decision")
             )
-        weight = sum(totals.values())
+        shares = np.fromiter(map(totals.get, levels), float, len(levels)) / sum(totals.values())
         # Without an intercept, the first category stands in for it and keeps every level.
         has_baseline = baselines and (intercept or bool(categories))
-        categories[column] = Category(
-            tuple(levels), tuple(totals[level] / weight for level in levels), has_baseline
-        )
+        categories[column] = Category(tuple(levels), tuple(shares.tolist()), has_baseline)
     sums = {column: found for column, found in census.sums.items() if column not in categories}
     means = {column: tuple((found[2:] / (found[1] or 1.0)).tolist()) for column, found in sums.items()}
     imputed = tuple(column for column, found in sorted(sums.items()) if found[0] and missing == "impute")

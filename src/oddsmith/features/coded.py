@@ -47,7 +47,10 @@ class Coded(NamedTuple):
             sums = [len(self.codes) - ones, ones]
         else:
             sums = np.bincount(self.codes, weights, len(self.values)).tolist()
-        totals: dict[Any, float] = {}
+        totals: dict[Any, float] = dict(zip(self.values, sums, strict=True))
+        if len(totals) == len(sums) and all(sums):
+            return totals
+        totals = {}
         for value, total in zip(self.values, sums, strict=True):
             if total:
                 totals[value] = totals.get(value, 0) + total

@@ -10,9 +10,10 @@ from oddsmith.errors import InputError
 from oddsmith.features.coded import Coded
 from oddsmith.features.encoding import Category, Encoding
 from oddsmith.features.frames import Column
+from oddsmith.features.guesses import average_effect, respelled
 from oddsmith.features.inputs import Inputs
-from oddsmith.features.text import as_numbers, level_name, plain_spelling
-from oddsmith.notes import Note, counted
+from oddsmith.features.text import as_numbers, level_names, plain_spelling
+from oddsmith.notes import Note
 
 # Up to this size, writing a block out in full is quicker than loading the compiled kernels.
 _SMALL_CELLS = 500_000
@@ -63,7 +64,7 @@ def _number_block(encoding: Encoding, columns: Sequence[Column], inputs: Inputs,
             source[indicators[position]] = absent
         else:
             guessed[position] = absent
-            notes.append(_average_effect_note(name, f"{counted(int(absent.sum()), 'missing cell')}"))
+            notes.append(average_effect(name, {None: int(absent.sum())}))
     if encoding.degree == 1:
         return DenseBlock(source.T)
     block = PolynomialBlock(source.T, encoding.degree, len(indicators))
@@ -82,12 +83,6 @@ def _with_average_powers(block: Block, encoding: Encoding, guessed: dict[int, Ar
                 average = encoding.means[column][power - 1]
                 terms[:, place] *= np.where(guessed.get(column, False), average, plain[column] ** power)
     return DenseBlock(terms)
-
-
-def _average_effect_note(name: str, what: str) -> Note:
-    return Note(
-        f"Column {name!r} has {what}, which training did not have: scored at the column's average effect."
-    )
 
 
 def _level_block(encoding: Encoding, columns: Sequence[Column], inputs: Inputs, notes: list[Note]) -> Block:
@@ -120,26 +115,25 @@ def _level_codes(
     coded: Coded, category: Category, position: int, encoding: Encoding, inputs: Inputs, notes: list[Note]
 ) -> list[int | None]:
     """The training level of each of the column's values, or None where there is none."""
-    levels = [level_name(value) for value in coded.values]
-    codes = [category.codes.get(level) for level in levels]
+    levels = level_names(coded.values)
+    codes = list(map(category.codes.get, levels))
     if None not in codes:
         return codes
     name, counts = encoding.name(position), np.bincount(coded.codes, minlength=len(levels))
     unknown = [at for at, code in enumerate(codes) if code is None and counts[at]]
     spellings = {plain_spelling(level): level for level in category.levels if unknown and level is not None}
-    unseen = []
+    unseen: dict[str | None, int] = {}
     for at in unknown:
-        level, rows = levels[at], counted(int(counts[at]), "row")
+        level, rows = levels[at], int(counts[at])
         if level is None and encoding.missing == "error":
             raise _missing_cell(name, inputs, int(coded.missing().argmax()))
         if level is not None and (known := spellings.get(plain_spelling(level))) is not None:
             codes[at] = category.codes[known]
-            notes.append(Note(f"Column {name!r} has {level!r} in {rows}: read as the level {known!r}."))
+            notes.append(respelled(name, level, known, rows))
         else:
-            unseen.append(f"{'a missing cell' if level is None else repr(level)} in {rows}")
+            unseen[level] = unseen.get(level, 0) + rows
     if unseen:
-        more = f" and {counted(len(unseen) - 8, 'other level')}" if len(unseen) > 8 else ""
-        notes.append(_average_effect_note(name, ", ".join(unseen[:8]) + more))
+        notes.append(average_effect(name, unseen))
     return codes
 
 

@@ -28,7 +28,7 @@ class Category:
 
     @cached_property
     def codes(self) -> dict[str | None, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+        return dict(zip(self.levels, range(len(self.levels)), strict=True))
 
 
 class Term(NamedTuple):
@@ -70,6 +70,14 @@ class Encoding:
         return slice(len(self.imputed), len(self.imputed) + count)
 
     @cached_property
+    def level_terms(self) -> dict[int, slice]:
+        """Where each category's levels lie in a block."""
+        spans, start = {}, self.number_terms.stop
+        for column, category in sorted(self.categories.items()):
+            spans[column] = slice(start, start := start + len(category.levels))
+        return spans
+
+    @cached_property
     def block_width(self) -> int:
         return int(self.number_terms.stop) + sum(
             len(category.levels) for category in self.categories.values()
@@ -95,13 +103,14 @@ class Encoding:
         """The place in a block of each term that users see."""
         if self.is_plain:
             return np.arange(self.n_columns)
-        keyed = []
-        for place, term in enumerate(self.block_terms):
-            category = self.categories[term.columns[0]] if term.kind == "level" else None
-            if not (category and category.has_baseline and term.level == category.levels[0]):
-                column = term.columns[0] if len(term.columns) == 1 else self.n_columns
-                keyed.append((column, term.kind == "missing", place))
-        return np.array([place for *_, place in sorted(keyed)], np.intp)
+        numbers = self.number_terms.start
+        places: dict[int, list[Any]] = {column: [[numbers + at]] for at, column in enumerate(self.numbers)}
+        for at, column in enumerate(self.imputed):
+            places[column].append([at])
+        for column, span in self.level_terms.items():
+            places[column] = [np.arange(span.start + self.categories[column].has_baseline, span.stop)]
+        monomials = np.arange(numbers + len(self.numbers), self.number_terms.stop)
+        return np.concatenate([*(part for column in sorted(places) for part in places[column]), monomials])
 
     @property
     def terms(self) -> list[Term]:

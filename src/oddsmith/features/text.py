@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable
+from contextlib import suppress
 from math import isfinite, nan
 from typing import Any
 
@@ -52,8 +53,8 @@ def as_numbers(column: Coded, name: str, inputs: Inputs) -> Array:
     if typos.any():
         row = int(typos.argmax())
         raise InputError(
-            f"Column {name!r} holds numbers, but {inputs.place(row)} has {column.values[column.codes[row]]!r}. "
-            "Correct the cell, or declare the column a category."
+            f"Column {name!r} holds numbers, but {inputs.place(row)} has "
+            f"{column.values[column.codes[row]]!r}. Correct the cell, or declare the column a category."
         )
     return np.array(numbers, float).take(column.codes)
 
@@ -65,11 +66,16 @@ def level_name(value: Any) -> str | None:
     return None if value is None else str(value)
 
 
+def level_names(values: list[Any]) -> list[str | None]:
+    return values if set(map(type, values)) <= {str} else list(map(level_name, values))
+
+
 def sorted_levels(levels: Iterable[str]) -> list[str]:
     """In numerical order if all are numbers, and otherwise by code point."""
     ordered = sorted(levels)
-    if all((number := _number(level)) is not None and isfinite(number) for level in ordered):
-        ordered.sort(key=float)
+    with suppress(ValueError):
+        if all(map(isfinite, map(float, ordered))) and "_" not in "".join(ordered):
+            ordered.sort(key=float)
     return ordered
 
 
@@ -78,10 +84,12 @@ def plain_spelling(level: str) -> str:
 
 
 def spelling_notes(values: Iterable[Any], what: str) -> list[Note]:
+    words = [value for value in values if isinstance(value, str)]
+    if len(set(map(str.casefold, map(str.strip, words)))) == len(words):
+        return []
     spellings: dict[str, list[str]] = {}
-    for value in values:
-        if isinstance(value, str):
-            spellings.setdefault(plain_spelling(value), []).append(value)
+    for word in words:
+        spellings.setdefault(plain_spelling(word), []).append(word)
     alike = [value for group in spellings.values() if len(group) > 1 for value in group]
     text = f"{what} differ only in case or outer spaces, and are kept apart: {listing(alike)}."
     return [Note(text + " Make them agree if they mean the same.")] if alike else []

@@ -1,7 +1,7 @@
 """From a source of rows to objectives: the rows that count, their encoding, and the loss."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -123,6 +123,8 @@ def prepare(source: Source, options: Options) -> Problem:
         design = Design.of(dataset, totals, options.intercept, shifted=options.solver != "gd")
     except NotFinite:
         raise why_not_finite(source, encoding) from None
+    if encoding.categories:
+        design = replace(design, partitions=tuple(encoding.level_terms.values()))
     return Problem(source, options, encoding, classes, design, kind, outputs, notes)
 
 

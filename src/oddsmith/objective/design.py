@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.blocks.narrowing import Narrowed
 from oddsmith.datasets import Batch, Dataset
 from oddsmith.objective.moments import Moments, moments
 from oddsmith.objective.sampling import draw_pilot
@@ -41,6 +42,8 @@ class Design:
     survey: Dataset
     """A few thousand rows, or all of them, that stand for the rest."""
     pilot_rows: Dataset | None
+    partitions: tuple[slice, ...] = ()
+    """Runs of terms that add up to 1 in every row, as a category's levels do. They end the block."""
 
     @classmethod
     def of(cls, dataset: Dataset, totals: Array, intercept: bool = True, shifted: bool = True) -> "Design":
@@ -67,6 +70,10 @@ class Design:
             centre = centre - shift
             centre[dataset.dense_terms :] = 0
         return cls(dataset, totals, intercept, shift, centre, survey, pilot)
+
+    @cached_property
+    def is_off_centre(self) -> bool:
+        return bool(self.centre.any())
 
     @cached_property
     def pilot(self) -> "Design | None":
@@ -100,6 +107,11 @@ class Design:
         """The square of each term on the rows where it counts: 1 for an indicator, however rare."""
         second, fourth = self._tails
         return np.asarray(np.divide(fourth, second, out=np.ones(len(second)), where=fourth > 0))
+
+    @cached_property
+    def narrowings(self) -> list[tuple[Array, Narrowed | None]]:
+        """The last shape of penalty and what it was narrowed to, kept for the next λ."""
+        return []
 
     def moments(self, fold: int | None = None) -> Moments:
         """Exact moments of the shifted terms."""

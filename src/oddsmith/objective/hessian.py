@@ -58,16 +58,16 @@ class Hessian:
         curve = _curver(objective, point._replace(scores=None) if pilot else point)
         thin = np.empty(0, np.intp) if pilot else design.thin_terms
         total, thin_rates = _sampling_rates(objective, point.theta, thin)
+        centre = design.centre
 
         def choose(batch: Batch) -> Batch:
             batch = curve(batch)
             assert batch.weights is not None and batch.curvature is not None
             rates: Array | float = size / total
             if len(thin):
-                squares = batch.block.columns(thin).shifted(design.centre[thin]).squared()
-                rates = rates + squares.times(thin_rates[:, None])[:, 0]
+                rates = rates + _squares(batch.block, thin, centre).times(thin_rates[:, None])[:, 0]
             chances = batch.weights * loss.diagonal(batch.curvature).sum(axis=1) * rates
-            return _centred(draw(batch, batch.weights, chances, seed=size), design.centre, single)
+            return _centred(draw(batch, batch.weights, chances, seed=size), centre, single)
 
         rows = collect(source, choose, size / source.n_rows)
         return cls(objective, point.theta, rows, _unchanged, single, complete=False)
@@ -81,23 +81,38 @@ class Hessian:
         return Hessian(self.objective, self.theta, rows, _unchanged, self.single, self.complete)
 
     def centred(self, gradient: Array) -> Array:
+        """The gradient itself where nothing is centred, so not to be changed."""
+        if not self.objective.design.is_off_centre:
+            return gradient
         moved: Array = gradient.copy()
         moved[1:] -= self.objective.design.centre[:, None] * gradient[0]
         return moved
 
     def uncentred(self, step: Array) -> Array:
-        step[0] -= self.objective.design.centre @ step[1:]
+        if self.objective.design.is_off_centre:
+            step[0] -= self.objective.design.centre @ step[1:]
         return step
 
-    def grams(self, parts: Parts | None = None) -> tuple[Array, ...]:
-        """The bordered Gram matrix of all terms for each of the loss's contrasts."""
+    def grams(self, parts: Parts | None = None, terms: Array | None = None) -> tuple[Array, ...]:
+        """The bordered Gram matrix of the terms (by default all) for each of the loss's contrasts."""
         curved, parts = self.curved, parts or self._parts()
 
         def sums(batch: Batch) -> tuple[Array, ...]:
             batch = curved(batch)
-            return tuple(bordered_gram(batch.block, weights) for weights in parts(batch))
+            block = batch.block if terms is None else batch.block.columns(terms)
+            return tuple(bordered_gram(block, weights) for weights in parts(batch))
 
-        return self.rows.total(sums, width=self.objective.loss.width, result_size=self.rows.n_terms**2)
+        size = self.rows.n_terms if terms is None else len(terms)
+        return self.rows.total(sums, width=self.objective.loss.width, result_size=size**2)
+
+    def average_gram(self, terms: Array | None) -> Array:
+        """The bordered Gram matrix under the curvature of an average score."""
+        loss = self.objective.loss
+
+        def parts(batch: Batch) -> Iterator[Array]:
+            yield batch.weights_in(None) * loss.diagonal(_state(batch)).mean(axis=1)
+
+        return self.grams(parts, terms)[0]
 
     def _parts(self) -> Parts:
         loss = self.objective.loss  # not `self`, which would send the dataset along to a cluster's workers
@@ -176,20 +191,40 @@ class Hessian:
 
         No row's curvature changes by more than a factor of exp(drift) on the way.
         """
-        loss, curved = self.objective.loss, self.curved
+        loss, curved, step = self.objective.loss, self.curved, self._in_own_coordinates(theta - self.theta)
         if loss.quadratic:
             return 0.0
-        step = theta - self.theta
-        step[0] += self.objective.design.centre @ step[1:]
+        return max(self.rows.total(lambda batch: [_furthest(curved(batch), step)], width=loss.width))
 
-        def furthest(batch: Batch) -> list[float]:
+    def outlook(self, theta: Array, step: Array) -> tuple[float, float]:
+        """How many times this Hessian may overstate a term's curvature at theta, and a step's drift."""
+        loss, curved = self.objective.loss, self.curved
+        since, step = self._in_own_coordinates(theta - self.theta), self._in_own_coordinates(step.copy())
+
+        def sums(batch: Batch) -> tuple[Array, list[float]]:
             batch = curved(batch)
-            change = batch.block.times(step[1:]) + step[0]
-            moves = np.abs(change[:, 0]) if loss.width == 1 else np.ptp(change, axis=1)
-            counts = batch.weights_in(None) * np.count_nonzero(_state(batch), axis=1) > 0
-            return [float(moves.max(initial=0.0, where=counts))]
+            then = batch.weights_in(None) * loss.diagonal(_state(batch)).sum(axis=1)
+            now, squares = then * np.exp(-_moves(batch, since)), batch.block.squared()
+            diagonals = [np.append(each.sum(), squares.t_times(each[:, None])) for each in (then, now)]
+            return np.array(diagonals), [_furthest(batch, step)]
 
-        return max(self.rows.total(furthest, width=loss.width))
+        diagonals, drifts = self.rows.total(sums, width=loss.width, result_size=2 * len(theta))
+        then, now = (diagonals + self.objective.penalty.l2[:, 0])[:, self.objective.free] + 1e-300
+        return float((then / now).max(initial=1.0)), max(drifts)
+
+    def _in_own_coordinates(self, step: Array) -> Array:
+        step[0] += self.objective.design.centre @ step[1:]
+        return step
+
+
+def _moves(batch: Batch, step: Array) -> Array:
+    change = batch.block.times(step[1:]) + step[0]
+    return np.asarray(np.abs(change[:, 0]) if change.shape[1] == 1 else np.ptp(change, axis=1))
+
+
+def _furthest(batch: Batch, step: Array) -> float:
+    counts = (batch.weights_in(None) > 0) & _state(batch).any(axis=1)
+    return float((_moves(batch, step) * counts).max(initial=0.0))
 
 
 class _Triangle:
@@ -245,9 +280,17 @@ def _sampling_rates(objective: Objective, theta: Array, thin: Array) -> tuple[fl
         weights = batch.weights_in(None) * loss.diagonal(_state(batch)).sum(axis=1)
         if not len(thin):
             return weights.sum(), np.zeros(0)
-        squares = batch.block.columns(thin).shifted(design.centre[thin]).squared()
-        return weights.sum(), squares.t_times(weights[:, None])[:, 0]
+        return weights.sum(), _squares(batch.block, thin, design.centre).t_times(weights[:, None])[:, 0]
 
     total, squares = design.survey.total(sums, width=loss.width)
-    diagonal = squares + objective.penalty.l2[1 + thin, 0]
-    return max(float(total), 1e-300), _ROWS_PER_THIN_TERM / np.maximum(diagonal, 1e-200)
+    rates = np.zeros(len(squares))
+    own = slice(None) if len(squares) == len(thin) else thin
+    rates[own] = _ROWS_PER_THIN_TERM / np.maximum(squares[own] + objective.penalty.l2[1 + thin, 0], 1e-200)
+    return max(float(total), 1e-300), rates
+
+
+def _squares(block: Block, thin: Array, centre: Array) -> Block:
+    """The squares of the thin terms; or of all terms, where picking them out would take longer."""
+    if 8 * len(thin) < block.n_terms:
+        return block.columns(thin).shifted(centre[thin]).squared()
+    return (block.shifted(centre) if centre[thin].any() else block).squared()

@@ -10,18 +10,17 @@ _MOST_PRODUCTS = 2000
 
 
 class ConjugateGradient:
-    def __init__(self, hessian: Hessian, shared: Array | None, forcing: float) -> None:
+    def __init__(self, hessian: Hessian, precondition: Preconditioner, forcing: float) -> None:
         """`forcing` is the share of the squared residual that a solve may leave."""
         self.hessian = hessian
-        self.precondition = Preconditioner(hessian, shared)
+        self.precondition = precondition
         self.forcing = forcing
         self.products = 0
 
     def solve(self, gradient: Array, enough: float = 0.0) -> Array:
         """Roughly H⁻¹ g. It claims a gap below `enough` only once the residual cannot hide more."""
         hessian = self.hessian
-        residual = hessian.centred(gradient)
-        residual[~hessian.objective.free] = 0
+        residual = hessian.centred(gradient) * hessian.objective.free[:, None]
         unit = float(np.abs(residual).max()) or 1.0  # keeps single precision in its range
         residual = (residual / unit).astype(np.float32 if hessian.single else np.float64)
         enough /= unit * unit
@@ -34,7 +33,7 @@ class ConjugateGradient:
                 break
             if gain > enough and size <= max(self.forcing, 0.05 * enough / gain) * first_size:
                 break
-            if gain + size <= enough and gain + self._hidden_gain(residual) <= enough:
+            if gain + size <= enough and gain + self.precondition.most_gain(residual) <= enough:
                 break
             product = hessian.times(direction)
             self.products += 1
@@ -52,13 +51,3 @@ class ConjugateGradient:
             direction *= size / last_size
             direction += preconditioned
         return hessian.uncentred(np.multiply(step, unit, dtype=np.float64))
-
-    def _hidden_gain(self, residual: Array) -> float:
-        """A bound on what solving further could gain: no direction is flatter than the penalty."""
-        objective, precondition = self.hessian.objective, self.precondition
-        free = objective.free[1:]
-        squares = np.square(residual[1:] - precondition.mean * residual[0]).sum(axis=1)
-        terms = np.divide(
-            squares, objective.penalty.l2[1:, 0], out=np.zeros(len(free)), where=free & (squares > 0)
-        )
-        return float(terms.sum() + np.square(residual[0]) @ precondition.intercept_scale) / 2

@@ -30,12 +30,33 @@ class Costs:
     def gram(self, rows: int) -> float:
         return _CALL + rows * self.row_gram + self.terms**2 * 2e-9
 
+    def draw(self, rows: int) -> float:
+        """Choosing a sample of this many rows."""
+        return 0.0 if rows >= self.rows else self.rows * 4 * _SCORE + rows * 3 * self.row_product
+
     def cholesky(self, size: int) -> float:
         return size**3 * _FLOP / 2 + size**2 * 3e-9
 
     def factor(self, rows: int) -> float:
         """Forming and factoring the whole Hessian from this many rows."""
         return self.contrasts * self.gram(rows) + self.cholesky(self.unknowns)
+
+    def correlated_terms(self, rows: int, seconds: float) -> int:
+        """Of how many terms a correlation matrix can be formed and inverted in this time."""
+        count = min(self.terms - 1, 3000)
+        while count and self._correlation(rows, count) > seconds:
+            count = count * 4 // 5
+        return count
+
+    def _correlation(self, rows: int, count: int) -> float:
+        # The heaviest sparse terms hold most of the entries, however few they are.
+        share = (count / self.terms) ** 2 if self.is_dense else 0.3
+        return _CALL + rows * (2 * self.row_product + share * self.row_gram) + 3 * self.cholesky(count)
+
+    @property
+    def memory_length(self) -> int:
+        """As many steps as L-BFGS can go through in about half a pass."""
+        return int(min(max(0.5 * self.one_pass / (self.unknowns * 1.5e-9), 6), 20))
 
     def product(self, rows: int) -> float:
         return 2 * _CALL + rows * self.row_product + self.unknowns * 4e-9

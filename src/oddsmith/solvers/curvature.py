@@ -5,17 +5,18 @@
 | the pilot's rows               | a sample of all rows       | progress is slow                     |
 | a sample                       | a larger one, then all     | progress is slow, or it is singular  |
 | single precision               | double, then QR            | a pivot is small                     |
+| L-BFGS alone (if large, sparse) | conjugate gradients       | it has taken many steps              |
 | conjugate gradients (if large) | a factor (if it would fit) | they have cost as much as the factor |
 """
 
-from math import log
+from math import inf, log
 
-from oddsmith.arrays import Array
 from oddsmith.objective import Hessian, Objective, Point
 from oddsmith.solvers.conjugate_gradient import ConjugateGradient
 from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.factor import Factor
-from oddsmith.solvers.preconditioner import Preconditioner, shared_inverse
+from oddsmith.solvers.preconditioner import Correlation, Preconditioner
+from oddsmith.solvers.solution import Settings
 
 Metric = Factor | ConjugateGradient | Preconditioner
 
@@ -26,44 +27,55 @@ _PRODUCTS_PER_STEP = 12
 _PILOT_ROWS_PER_TERM = 150
 _SAMPLE_ROWS_PER_TERM = 12
 _SINGLE_ENTRIES = 30_000_000
-_PLAIN_LBFGS_STEPS = 40
+# L-BFGS renews its preconditioner at these steps, and gives way at the last.
+_RENEWALS = (2, 6, 14, 30, 70)
+# Terms with less curvature than this many times their penalty do no harm by being correlated.
+_HEAVY = 8.0
 
 
 class Curvature:
-    def __init__(self, objective: Objective, method: str) -> None:
+    def __init__(self, objective: Objective, settings: Settings, searches: int = 1) -> None:
+        """`searches` is how many like this one share each pass, and the memory."""
         self.objective = objective
         self.costs = costs = Costs(objective)
-        design = objective.design
-        self.is_cheap = costs.factor(costs.rows) < _CHEAP_SECONDS
+        design, method = objective.design, settings.method
+        self.is_cheap = costs.factor(costs.rows) < _CHEAP_SECONDS / (5 if settings.rough_gap else 1)
         self.always_rebuild = method == "newton" or self.is_cheap
-        self.diagonal_only = method == "lbfgs"
         self.rows = costs.rows
         # A quadratic's exact Hessian gives the answer in one step.
         exact = self.always_rebuild or (
             objective.loss.quadratic and costs.factor(costs.rows) < 8 * costs.one_pass
         )
         if not exact and design.pilot_rows is not None:
-            self.rows = self._sample_size()
+            self.rows = self._sample_size(searches)
         self.direct = costs.unknowns <= LARGEST_FACTOR and (
             exact or costs.factor(self.rows) < 2.5 * _PRODUCTS_PER_STEP * costs.product(self.rows)
         )
         if not self.direct and objective.loss.width > 1 and self.rows < costs.rows:
             self.rows = max(self.rows, min(costs.rows // 4, 40 * costs.unknowns))
-        self.single = not exact and (costs.is_dense or objective.loss.width > 1)
+        is_lone_ridge = searches == 1 and not self.always_rebuild and objective.penalty.l2[1:].all()
+        self.single = (not exact or is_lone_ridge) and (costs.is_dense or objective.loss.width > 1)
+        is_dear = not self.direct or (bool(design.partitions) and costs.factor(self.rows) > 6 * costs.one_pass)
+        is_sparse = not (costs.is_dense or exact) and objective.loss.width == 1 and objective.dataset.resident
+        self.diagonal_only = method == "lbfgs" or (is_dear and is_sparse and objective.penalty.l2[1:].all())
+        self.may_give_way = method != "lbfgs"
         self.by_qr = False
         self.from_pilot = self.rows < costs.rows and self._pilot_suffices()
         self.last: Metric | None = None
         self.spent_on_products = 0.0
-        self.shared: Array | None = None
-        self.shared_at = float("inf")
+        self.preconditioner: Preconditioner | None = None
+        self.correlation: Correlation | None = None
+        self.correlated_at = inf
+        self.steps_to_go = 0.0
+        self.first_gap = inf
         self.builds = 0
         self.built_near_optimum = False
 
-    def _sample_size(self) -> int:
+    def _sample_size(self, searches: int) -> int:
         """As many rows as cost about one pass, or all of them where that is most."""
         costs = self.costs
         affordable = 0.7 * costs.one_pass / (costs.row_gram + 2 * costs.row_product)
-        size = max(min(affordable, 2000 * costs.terms), _SAMPLE_ROWS_PER_TERM * costs.terms)
+        size = max(min(affordable, 2000 * costs.terms, costs.rows / 4 / searches), _SAMPLE_ROWS_PER_TERM * costs.terms)
         if not self.objective.dataset.resident:
             size = min(size, _SINGLE_ENTRIES / 4 / (self.objective.dataset.entries_per_row + 4))
         enough = size >= _SAMPLE_ROWS_PER_TERM * costs.terms
@@ -112,8 +124,14 @@ class Curvature:
     def is_outworn(self, gap: float, last_gap: float, target: float, age: int) -> bool:
         """Whether, at the present rate, a new Hessian would save more passes than it costs."""
         if self.diagonal_only:
-            return age >= _PLAIN_LBFGS_STEPS
+            if age == 1:
+                self.first_gap = min(last_gap, 10 * gap)
+            rate = (gap / self.first_gap) ** (1 / age) if age and gap else 1e-9
+            self.steps_to_go = log(target / gap) / log(min(rate, 0.9))
+            return age in _RENEWALS
         if self.objective.loss.quadratic and self.is_exact:
+            return False
+        if last_gap == inf:
             return False
         if gap >= last_gap:
             return age > 1 or gap > 4 * last_gap
@@ -121,12 +139,16 @@ class Curvature:
         to_go = log(target / gap)
         # Far from the optimum, even a fresh Hessian gains only so much a step.
         saved = min(to_go / log(gap / last_gap) - to_go / log(fresh_rate), 3.0 * age + 2)
-        return saved > 1 + self.costs.factor(self.rows) / self.costs.one_pass
+        return saved > 1 + (self.costs.factor(self.rows) + self.costs.draw(self.rows)) / self.costs.one_pass
 
     def rebuild(self, point: Point, gap: float) -> Metric:
         """Curvature at `point`, which is thought to be `gap` above the optimum."""
         near = gap < 1e-4 * point.value
-        if self.diagonal_only and self.last is not None:
+        if self.diagonal_only:
+            is_slow = self.steps_to_go * self.costs.one_pass > 3 * self.costs.factor(self.rows)
+            if self.builds >= len(_RENEWALS) or (self.may_give_way and self.direct and is_slow and self.builds > 1):
+                self.improve()
+        elif self.from_pilot and self.builds and self.objective.dataset.resident:
             self.improve()
         elif self.direct and not self.is_exact and (self.builds >= 8 or (near and self.built_near_optimum)):
             self.improve()  # the point has hardly moved, so the fault lies with the source
@@ -141,9 +163,7 @@ class Curvature:
     def _review_products(self, near: bool) -> None:
         if isinstance(self.last, ConjugateGradient):
             self.spent_on_products += self.last.products * self.costs.product(self.rows)
-        if self.costs.unknowns <= LARGEST_FACTOR and self.spent_on_products > 3 * self.costs.factor(
-            self.rows
-        ):
+        if self.costs.unknowns <= LARGEST_FACTOR and self.spent_on_products > self.costs.factor(self.rows):
             self.direct, self.builds = True, 0
         elif not self.is_exact and self.builds >= (12 if near else 25):
             self.improve()
@@ -157,7 +177,8 @@ class Curvature:
 
     def _build(self, point: Point, gap: float) -> Metric:
         if self.diagonal_only:
-            return Preconditioner(Hessian.exact(self.objective, point))
+            seconds = 0.3 * min(self.steps_to_go, 40 * (self.builds - 2)) * self.costs.one_pass
+            return self._preconditioner(Hessian.exact(self.objective, point), seconds)
         if not self.direct:
             return self._conjugate_gradient(self._hessian(point).kept(), point, gap)
         while not self.by_qr:
@@ -171,11 +192,28 @@ class Curvature:
         return Factor.by_qr(Hessian.exact(self.objective, point))
 
     def _conjugate_gradient(self, hessian: Hessian, point: Point, gap: float) -> ConjugateGradient:
-        costs = self.costs
-        shared_cost = costs.gram(self.rows) + 3 * costs.cholesky(costs.terms)
-        affordable = shared_cost < 5 * _PRODUCTS_PER_STEP * costs.product(self.rows) and costs.terms < 3000
-        if self.objective.loss.width > 1 and affordable and point.value < 0.4 * self.shared_at:
-            self.shared, self.shared_at = shared_inverse(hessian), point.value
+        costs, preconditioner = self.costs, self.preconditioner
+        # Near the optimum the curvature has all but settled.
+        if preconditioner is None or gap > 1e-3 * point.value or preconditioner.hessian.single != self.single:
+            seconds = self.spent_on_products / 2
+            if self.objective.loss.width > 1 and point.value < 0.4 * self.correlated_at:
+                seconds, self.correlation = 5 * _PRODUCTS_PER_STEP * costs.product(self.rows), None
+                self.correlated_at = point.value
+            preconditioner = self._preconditioner(hessian, seconds)
+        preconditioner.hessian = hessian
         # Solving finer than the Hessian is right would be wasted.
         error = 1e-3 if hessian.complete else 0.3 * costs.unknowns / self.rows
-        return ConjugateGradient(hessian, self.shared, min(0.1, max((gap / point.value) ** 0.5, error)))
+        return ConjugateGradient(hessian, preconditioner, min(0.1, max((gap / point.value) ** 0.5, error)))
+
+    def _preconditioner(self, hessian: Hessian, seconds: float) -> Preconditioner:
+        """It undoes the correlation of as many heavy terms as can be had in about `seconds`."""
+        self.preconditioner = preconditioner = Preconditioner(hessian)
+        count = self.costs.correlated_terms(self.rows, seconds)
+        known = 0 if self.correlation is None else len(self.correlation.inverse)
+        if count >= self.costs.terms - 1 > known:
+            self.correlation = Correlation.of(hessian)
+        elif count > known and not self.costs.is_dense and len(heavy := preconditioner.heaviest(count, _HEAVY)) > max(1.3 * known, 20):
+            self.correlation = Correlation.of(hessian, heavy)
+        if self.correlation is not None:
+            preconditioner.undo(self.correlation)
+        return preconditioner

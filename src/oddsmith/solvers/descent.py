@@ -16,6 +16,7 @@ from oddsmith.solvers.curvature import Curvature, Metric
 from oddsmith.solvers.factor import Factor
 from oddsmith.solvers.line_search import line_search
 from oddsmith.solvers.memory import Memory
+from oddsmith.solvers.preconditioner import Preconditioner
 from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Status
 
 _MOST_STEPS = 500
@@ -27,9 +28,9 @@ class Descent:
     def __init__(self, objective: Objective, settings: Settings, curvature: Curvature | None = None) -> None:
         self.objective = objective
         self.settings = settings
-        self.curvature = curvature or Curvature(objective, settings.method)
+        self.curvature = curvature or Curvature(objective, settings)
         self.metric: Metric | None = self.curvature.last
-        self.memory = Memory()
+        self.memory: Memory | None = None
         self.age = 0 if self.metric is None else 1
         """Steps taken since the metric was built."""
         self.history: list[float] = []
@@ -49,7 +50,8 @@ class Descent:
             if self.metric is None:
                 last_gap = min(last_gap, gap) if self.curvature.is_exact else inf
                 continue
-            reached, length = yield from line_search(point, step, self.curvature.is_dear and not self.age)
+            is_dear = self.curvature.is_dear and not (self.age or self.curvature.diagonal_only)
+            reached, length = yield from line_search(point, step, is_dear, self._first_length(point, gap))
             at_rounding = gap <= PROMISED_GAP * point.value + 1e10 * self.noise
             if reached is None or (at_rounding and gap > last_gap / 2 and self._is_newton()):
                 if at_rounding and self._is_newton() and (reached is None or self._settled(point, step)):
@@ -59,8 +61,18 @@ class Descent:
                         return self._finish(point, step, gap, Status.STALLED)
                     self.metric = None
                     continue
-            self._advance(point, reached, length)
+            self._advance(point, reached, length, gap)
             point, last_gap = reached, gap
+
+    def _first_length(self, point: Point, gap: float) -> float:
+        """From the null model, Newton's step falls short of Fisher's discriminant by the factor 1 - R²."""
+        objective, totals = self.objective, self.objective.design.totals
+        if self.history or objective.loss.quadratic or objective.loss.width > 1 or point.theta[1:].any():
+            return 1.0
+        share = float(totals[objective.output] / totals.sum())
+        # The step overshoots on a rare class, so it is lengthened only as far as the classes are even.
+        explained = 2 * gap / float(totals.sum()) * (4 * share * (1 - share)) ** 2
+        return 1 / (1 - min(explained, 0.6)) if isinstance(self.metric, Factor) else 1.0
 
     def _is_newton(self) -> bool:
         return self.curvature.is_exact and (not self.age or self.objective.loss.quadratic)
@@ -84,13 +96,17 @@ class Descent:
             if isfinite(gap) and not self.curvature.is_outworn(gap, last_gap, target, self.age):
                 return step, gap
             expected = gap
+        was_diagonal = isinstance(self.metric, Preconditioner)
         self.metric = None
         self.metric = self.curvature.rebuild(point, expected)
-        self.memory, self.age = Memory(), 0
+        if not (was_diagonal and isinstance(self.metric, Preconditioner)):
+            self.memory, self.age = None, 0
         return self._solve(self.metric, point, target)
 
     def _solve(self, metric: Metric, point: Point, target: float) -> tuple[Array, float]:
-        step = -self.memory.solve(point.gradient, partial(metric.solve, enough=target))
+        initial = partial(metric.solve, enough=target)
+        step = initial(point.gradient) if self.memory is None else self.memory.solve(point.gradient, initial)
+        step *= -1
         return step, abs(float(np.vdot(point.gradient, step))) / 2
 
     def _settled(self, point: Point, step: Array) -> bool:
@@ -99,31 +115,46 @@ class Descent:
 
     def _verdict(self, point: Point, step: Array, gap: float, last_gap: float) -> Status | None:
         """Why to stop here, if at all. Drops the metric where it cannot be trusted to say."""
-        settings, curvature = self.settings, self.curvature
-        is_close = gap <= self._target(point, self.age > 0 and gap < 0.05 * last_gap < inf)
-        if is_close and settings.rough_gap:
-            return Status.CONVERGED
-        if is_close and (curvature.diagonal_only or (settings.exact_finish and not self._is_newton())):
-            if curvature.diagonal_only and not settings.exact_finish:
-                curvature.improve()
-            else:
-                curvature.make_exact()
-            self.metric = None
-            return None
-        if is_close or (gap < settings.suspicious_gap and not self.age and gap > 0.1 * last_gap):
-            if self._settled(point, step):
-                if is_close:
-                    return Status.CONVERGED
-            elif self.age:
-                self.metric = None
-                return None
-            elif gap < settings.suspicious_gap:
-                return Status.DIVERGING
-        if len(self.history) >= (settings.max_iterations or _MOST_STEPS):
-            return Status.OUT_OF_STEPS
-        return None
+        settings = self.settings
+        if gap <= self._target(point, self.age > 0 and gap < 0.05 * last_gap < inf):
+            if settings.rough_gap or self._is_proved(point, step, gap):
+                return Status.CONVERGED
+            is_suspect = self.metric is not None and not self.curvature.diagonal_only
+        else:
+            is_slow = gap < settings.suspicious_gap and not self.age and gap > 0.1 * last_gap
+            is_suspect = is_slow and not self._settled(point, step)
+        if is_suspect and gap < settings.suspicious_gap:
+            return Status.DIVERGING
+        is_spent = len(self.history) >= (settings.max_iterations or _MOST_STEPS)
+        return Status.OUT_OF_STEPS if is_spent and self.metric is not None else None
 
-    def _advance(self, point: Point, reached: Point, length: float) -> None:
+    def _is_proved(self, point: Point, step: Array, gap: float) -> bool:
+        """Whether a small gap can be believed. Drops the metric where a better one is needed to tell."""
+        curvature, metric = self.curvature, self.metric
+        allowed = min(PROMISED_GAP, self.settings.tolerance or inf) * point.value + self.noise
+        if (self.settings.exact_finish and not self._is_newton()) or (
+            curvature.diagonal_only and curvature.is_cheap
+        ):
+            curvature.make_exact()
+        elif isinstance(metric, Preconditioner):
+            most = metric.most_gain(metric.hessian.centred(point.gradient))
+            if most < 1e5 * allowed:  # a few more steps will do
+                return most <= 0.8 * allowed
+            curvature.improve()
+        elif not self.age or curvature.always_rebuild or self.objective.loss.quadratic:
+            if (isinstance(metric, ConjugateGradient) and not step.any()) or self._settled(point, step):
+                return True
+            if not self.age:
+                return False
+        elif metric is not None:
+            overstated, drift = metric.hessian.outlook(point.theta, step)
+            # The last step closes at least part of the gap, and `overstated` is an upper bound.
+            if gap * overstated <= 2 * allowed and drift * overstated < _SETTLED_DRIFT:
+                return True
+        self.metric = None
+        return False
+
+    def _advance(self, point: Point, reached: Point, length: float, gap: float) -> None:
         curvature = self.curvature
         self.history.append(reached.value)
         if self.settings.on_step:
@@ -134,8 +165,11 @@ class Descent:
         elif isinstance(self.metric, ConjugateGradient) or (
             curvature.always_rebuild and not self.objective.loss.quadratic and not curvature.diagonal_only
         ):
-            self.metric = None
+            # Newton's gap is squared by each step, so a small one leaves only a check to make.
+            is_last = isinstance(self.metric, Factor) and gap < 3e-7 * point.value and not self.age
+            self.metric = self.metric if is_last and not self.settings.exact_finish else None
         elif not (self.objective.loss.quadratic and curvature.is_exact):
+            self.memory = self.memory or Memory(curvature.costs.memory_length)
             self.memory.remember(reached.theta - point.theta, reached.gradient - point.gradient)
         self.age += 1
 

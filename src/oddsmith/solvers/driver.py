@@ -8,11 +8,12 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.datasets.threads import in_parallel
 from oddsmith.objective import Objective, Point, evaluate_together
+from oddsmith.objective.narrowing import moved, narrowed_objectives
 from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.curvature import Curvature
 from oddsmith.solvers.descent import Descent
 from oddsmith.solvers.gradient_descent import gradient_descent
-from oddsmith.solvers.solution import Search, Settings, Solution
+from oddsmith.solvers.solution import Search, Settings, Solution, Status
 
 _PILOT_ROWS_PER_UNKNOWN = 10
 # Searches that run together each hold a Hessian and a few copies of theta.
@@ -23,6 +24,24 @@ def solve(
     objectives: Sequence[Objective], settings: Settings, starts: Sequence[Array] | None = None
 ) -> list[Solution]:
     """Minimise smooth objectives that share a design and a loss."""
+    with np.errstate(all="ignore"):  # trial points may overflow; the searches check what they get
+        narrowed = narrowed_objectives(objectives) if settings.method == "auto" else None
+        if narrowed is None:
+            return _solve_as_given(objectives, settings, starts)
+        fewer, terms = narrowed
+        inner = _solve_as_given(fewer, settings, starts and [moved(start, terms.narrow) for start in starts])
+        inner = [replace(found, theta=moved(found.theta, terms.widen), factor=None) for found in inner]
+        if any(found.status is Status.OUT_OF_STEPS for found in inner):
+            return inner
+        # Narrowing rounds, so its answers are checked, and if need be finished, on the real terms.
+        outer = _solve_as_given(objectives, settings, [found.theta for found in inner])
+        pairs = zip(inner, outer, strict=True)
+        return [replace(last, history=first.history[:-1] + last.history) for first, last in pairs]
+
+
+def _solve_as_given(
+    objectives: Sequence[Objective], settings: Settings, starts: Sequence[Array] | None
+) -> list[Solution]:
     costs = Costs(objectives[0])
     together = max(1, _NUMBERS_IN_FLIGHT // (min(costs.unknowns, 3000) ** 2 + 20 * costs.unknowns))
     if len(objectives) > together:
@@ -30,23 +49,22 @@ def solve(
         return [
             found
             for group in groups
-            for found in solve(objectives[group], settings, starts and starts[group])
+            for found in _solve_as_given(objectives[group], settings, starts and starts[group])
         ]
-    with np.errstate(all="ignore"):  # trial points may overflow; the searches check what they get
-        if settings.method == "gd":
-            starts = starts or [0 * objective.null_theta() for objective in objectives]
-            pairs = zip(objectives, starts, strict=True)
-            return run_together(objectives, [gradient_descent(*pair, settings) for pair in pairs])
-        guesses = [(start, np.inf) for start in starts] if starts else _guesses(objectives, costs, settings)
-        searches = []
-        shared: dict[tuple[int, int | None], Curvature] = {}
-        for objective, (start, expected) in zip(objectives, guesses, strict=True):
-            curvature = Curvature(objective, settings.method)
-            if objective.loss.quadratic and curvature.is_exact and curvature.direct:
-                # The outputs of a linear model all have the same Hessian.
-                curvature = shared.setdefault((id(objective.penalty), objective.fold), curvature)
-            searches.append(_descend(objective, settings, curvature, start, expected))
-        return run_together(objectives, searches, threaded=not shared and costs.one_pass > 5e-4)
+    if settings.method == "gd":
+        starts = starts or [0 * objective.null_theta() for objective in objectives]
+        pairs = zip(objectives, starts, strict=True)
+        return run_together(objectives, [gradient_descent(*pair, settings) for pair in pairs])
+    guesses = [(start, np.inf) for start in starts] if starts else _guesses(objectives, costs, settings)
+    searches = []
+    shared: dict[tuple[int, int | None], Curvature] = {}
+    for objective, (start, expected) in zip(objectives, guesses, strict=True):
+        curvature = Curvature(objective, settings, len(objectives))
+        if objective.loss.quadratic and curvature.is_exact and curvature.direct:
+            # The outputs of a linear model all have the same Hessian.
+            curvature = shared.setdefault((id(objective.penalty), objective.fold), curvature)
+        searches.append(_descend(objective, settings, curvature, start, expected))
+    return run_together(objectives, searches, threaded=not shared and costs.factor(costs.rows) > 7e-4)
 
 
 def _descend(

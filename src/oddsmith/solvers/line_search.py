@@ -13,14 +13,13 @@ _VALUE_ROUNDING = 1e-7
 
 
 def line_search(
-    start: Point, step: Array, stretch: bool
+    start: Point, step: Array, stretch: bool, length: float = 1.0
 ) -> Generator[Array, Point, tuple[Point | None, float]]:
     """A lower point along `step`, and the share of it taken; None if there is none to be found.
 
     With `stretch`, a step that ends while still going well downhill is tried at a greater length.
     """
     descent = -float(np.vdot(start.gradient, step))
-    length = 1.0
     for _ in range(_MOST_TRIALS):
         trial = yield start.theta + length * step
         slope = float(np.vdot(trial.gradient, step))

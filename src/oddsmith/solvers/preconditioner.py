@@ -1,5 +1,7 @@
 """A cheap stand-in for the inverse Hessian."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oddsmith.arrays import Array
@@ -7,53 +9,100 @@ from oddsmith.objective import Hessian
 from oddsmith.solvers.factor import Triangle
 
 
-def shared_inverse(hessian: Hessian) -> Array | None:
-    """The inverse correlation matrix of the terms, under the curvature of an average class."""
-    objective, loss = hessian.objective, hessian.objective.loss
-    (gram,) = hessian.grams(lambda b: iter([b.weights * loss.diagonal(b.curvature).mean(axis=1)]))  # type: ignore[arg-type]
-    matrix = gram[1:, 1:]
-    if objective.free[0]:
-        matrix = matrix - np.outer(gram[0, 1:], gram[0, 1:] / gram[0, 0])
-    # The small addition keeps dependent terms from failing; a preconditioner need not be exact.
-    diagonal = 1.0001 * np.maximum(matrix.diagonal(), 0) + objective.penalty.l2[1:, 0]
-    matrix[~objective.free[1:]] = matrix[:, ~objective.free[1:]] = 0
-    np.fill_diagonal(matrix, np.where(diagonal > 0, diagonal, 1.0))
-    triangle = Triangle.by_cholesky(matrix)
-    return triangle and (triangle.inverse() / (triangle.scale * triangle.scale.T)).astype(np.float32)
+class Correlation(NamedTuple):
+    """The inverse correlation matrix of some terms, under the curvature of an average class."""
+
+    terms: Array | slice
+    inverse: Array
+
+    @classmethod
+    def of(cls, hessian: Hessian, terms: Array | None = None) -> "Correlation | None":
+        objective, chosen = hessian.objective, slice(None) if terms is None else terms
+        gram, held = hessian.average_gram(terms), ~objective.free[1:][chosen]
+        matrix = gram[1:, 1:]
+        if objective.free[0]:
+            matrix = matrix - np.outer(gram[0, 1:], gram[0, 1:] / gram[0, 0])
+        # The small addition keeps dependent terms from failing; a preconditioner need not be exact.
+        diagonal = 1.0001 * np.maximum(matrix.diagonal(), 0) + objective.penalty.l2[1:, 0][chosen]
+        matrix[held] = matrix[:, held] = 0
+        np.fill_diagonal(matrix, np.where(diagonal > 0, diagonal, 1.0))
+        if (triangle := Triangle.by_cholesky(matrix)) is None:
+            return None
+        return cls(chosen, (triangle.inverse() / (triangle.scale * triangle.scale.T)).astype(np.float32))
 
 
 class Preconditioner:
-    """Centres each term under each score's curvature, and divides by the Hessian's diagonal.
+    """Centres each term under each score's curvature, and divides by the Hessian's diagonal."""
 
-    With a `shared_inverse`, it also undoes the correlation between terms.
-    """
-
-    def __init__(self, hessian: Hessian, shared: Array | None = None) -> None:
-        objective = hessian.objective
-        dtype = np.float32 if hessian.single else np.float64
-        total, mean, squares = hessian.weighted_moments()
-        diagonal = squares + objective.penalty.l2[1:]
-        moves = objective.free[1:, None] & (diagonal > 0)
-        inverse = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=moves)
+    def __init__(self, hessian: Hessian) -> None:
         self.hessian = hessian
-        self.shared = shared
-        self.mean = mean.astype(dtype)
-        self.intercept_scale = (objective.free[0] / total).astype(dtype)
-        self.scale = (inverse if shared is None else np.sqrt(inverse)).astype(dtype)
+        self.dtype = np.float32 if hessian.single else np.float64
+        total, mean, self.squares = hessian.weighted_moments()
+        self.mean = mean.astype(self.dtype, copy=False)
+        self.intercept_scale = (hessian.objective.free[0] / total).astype(self.dtype)
+        self.undo(None)
+        objective = hessian.objective
+        l2, free = objective.penalty.l2[1:], objective.free[1:] & objective.free[0]
+        self.partitions = [
+            (span, 1 / float(l2[span].sum()))
+            for span in objective.design.partitions
+            if free[span].all() and l2[span].any()
+        ]
+
+    def undo(self, correlation: Correlation | None) -> None:
+        """From now on, also undo this correlation between terms."""
+        objective, dataset = self.hessian.objective, self.hessian.objective.dataset
+        # Terms that outnumber the rows must overlap, so that a step in all of them meets less curvature.
+        diagonal = self.squares * min(max(dataset.n_rows / dataset.n_terms, 0.1), 1.0)
+        if correlation is not None:
+            diagonal[correlation.terms] = self.squares[correlation.terms]
+        diagonal += objective.penalty.l2[1:]
+        moves = objective.free[1:, None] & (diagonal > 0)
+        self.scale = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=moves).astype(self.dtype)
+        self.correlation = correlation
+        if correlation is not None:
+            self.roots = np.sqrt(self.scale[correlation.terms])
+
+    def heaviest(self, count: int, least: float) -> Array:
+        """Up to `count` terms, of those whose curvature is most beyond `least` times their penalty."""
+        objective = self.hessian.objective
+        squares, penalty = self.squares.mean(axis=1), objective.penalty.l2[1:, 0]
+        heavy = np.flatnonzero(objective.free[1:] & (squares > least * penalty))
+        return np.sort(heavy[np.argsort(penalty[heavy] / squares[heavy], kind="stable")[:count]])
+
+    def _centred(self, residual: Array, out: Array | None = None) -> Array:
+        terms: Array = np.multiply(self.mean, residual[0], out=out)
+        return np.subtract(residual[1:], terms, out=terms)
 
     def __call__(self, residual: Array) -> Array:
         step = np.empty_like(residual)
-        terms = step[1:]
-        np.multiply(self.mean, residual[0], out=terms)
-        np.subtract(residual[1:], terms, out=terms)
-        terms *= self.scale
-        if self.shared is not None:
-            np.multiply(self.shared @ terms, self.scale, out=terms)
-        step[0] = residual[0] * self.intercept_scale - np.einsum("ij,ij->j", self.mean, terms)
+        terms = self._centred(residual, step[1:])
+        if self.correlation is None:
+            terms *= self.scale
+        else:
+            chosen, inverse = self.correlation
+            undone = (inverse @ (terms[chosen] * self.roots).astype(np.float32, copy=False)) * self.roots
+            terms *= self.scale
+            terms[chosen] = undone
         width = step.shape[1]
+        centring = np.vdot(self.mean, terms) if width == 1 else np.einsum("ij,ij->j", self.mean, terms)
+        step[0] = residual[0] * self.intercept_scale - centring
+        for span, inverse_penalty in self.partitions:
+            # Raising all of a category's levels and lowering the intercept meets the penalty alone.
+            move = (np.add.reduce(residual[1:][span]) - residual[0]) * inverse_penalty
+            terms[span] += move
+            step[0] -= move
         if width > 1:
             step -= step @ np.full((width, 1), 1 / width, step.dtype)  # scores keep summing to zero
         return step
 
     def solve(self, gradient: Array, enough: float = 0.0) -> Array:
         return self.hessian.uncentred(self(self.hessian.centred(gradient)))
+
+    def most_gain(self, residual: Array) -> float:
+        """A bound on what a centred gradient could gain: no direction is flatter than the penalty."""
+        objective, terms = self.hessian.objective, self._centred(residual)
+        squares = np.einsum("ij,ij->i", terms, terms)
+        counts = objective.free[1:] & (squares != 0)
+        gains = np.divide(squares, objective.penalty.l2[1:, 0], out=np.zeros(len(squares)), where=counts)
+        return float(gains.sum() + np.square(residual[0]) @ self.intercept_scale) / 2

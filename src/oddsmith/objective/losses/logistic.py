@@ -7,6 +7,9 @@ import numpy as np
 from oddsmith.arrays import Array, namespace
 from oddsmith.objective.losses.loss import Loss
 
+# Past this margin the loss is a straight line to every digit, and its exponential soon overflows.
+_LARGEST_MARGIN = 700.0
+
 
 def sigmoid(scores: Array) -> Array:
     """1 / (1 + exp(-z)), accurate in both tails."""
@@ -26,21 +29,24 @@ class LogisticLoss(Loss):
         return indicators
 
     def value_and_slope(self, scores: Array, expected: Array) -> tuple[Array, Array]:
-        # With the sign flipped for positive rows, the loss is log(1 + exp(m)). Written in
-        # exp(-|m|), nothing overflows and a tiny loss or slope keeps all its digits.
+        # With the sign flipped for positive rows, the loss is log(1 + exp(m)), and a tiny loss or
+        # slope keeps all its digits.
         xp = namespace(scores)
-        sign = 1.0 - 2.0 * xp.astype(expected, scores.dtype)
+        sign = xp.astype(1 - 2 * xp.astype(expected, xp.int8), scores.dtype)
         margin = scores * sign
-        below = xp.minimum(margin, 0.0)
-        above = margin - below
-        small = xp.exp(below - above)
-        values = xp.log1p(small)
-        values += above
-        slopes = xp.exp(below)
-        small += 1.0
-        slopes /= small
-        slopes *= sign
-        return values, slopes
+        beyond = None
+        if scores.shape[0] and xp.max(margin) > _LARGEST_MARGIN:
+            beyond = xp.maximum(margin - _LARGEST_MARGIN, 0.0)
+            margin = xp.minimum(margin, _LARGEST_MARGIN)
+        odds = xp.exp(margin)
+        del margin  # so that the next array takes its place in the cache
+        values = xp.log1p(odds)
+        if beyond is not None:
+            values += beyond
+        sign *= odds
+        odds += 1.0
+        sign /= odds
+        return values, sign
 
     def curvature(self, scores: Array) -> Array:
         small = np.exp(-np.abs(scores))

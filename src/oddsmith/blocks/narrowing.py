@@ -1,0 +1,87 @@
+"""Fewer columns that give the same ridge-penalised fit.
+
+Under an L2 penalty the optimum lies in the span of the rows, so all other directions can be left out.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks.block import Block
+from oddsmith.blocks.dense import DenseBlock
+from oddsmith.blocks.sparse import SparseBlock
+
+_MOST_DENSE_ROWS = 1500
+_FEWEST_SPARSE_TERMS = 5000
+
+
+class Narrowed(NamedTuple):
+    block: Block
+    penalty: Array
+    """The L2 strength of each new term, as a column."""
+    widen: Callable[[Array], Array]
+    """From coefficients of the new terms to those of the old ones, with the same scores and penalty."""
+    narrow: Callable[[Array], Array]
+    """The other way."""
+
+
+def is_worth_narrowing(rows: int, terms: int, dense_terms: int, entries_per_row: float) -> bool:
+    if dense_terms == terms:
+        return rows <= _MOST_DENSE_ROWS and terms > max(3 * rows, 300)
+    return terms > max(rows, rows * entries_per_row / 15, _FEWEST_SPARSE_TERMS)
+
+
+def narrowed(block: Block, penalty: Array) -> Narrowed | None:
+    """`penalty` is a column of positive L2 strengths. None where little would be saved."""
+    if isinstance(block, SparseBlock):
+        return _lone_terms_merged(block, penalty)
+    return _row_space(block.dense(), penalty) if isinstance(block, DenseBlock) else None
+
+
+def _row_space(values: Array, penalty: Array) -> Narrowed | None:
+    """A term for each row: any L with L L' = X Λ⁻¹ X' serves in place of X."""
+    scaled = values if (penalty == 1).all() else values / np.sqrt(penalty.T)
+    kernel = np.dot(scaled, scaled.T)
+    kernel.flat[:: len(kernel) + 1] += 1e-13 * kernel.trace()  # rows may repeat, or be centred
+    try:
+        lower = np.linalg.cholesky(kernel)
+    except np.linalg.LinAlgError:
+        return None
+    inverse = np.linalg.inv(lower)
+    return Narrowed(
+        DenseBlock(lower),
+        np.ones((len(lower), 1)),
+        lambda new: ((inverse.T @ new).T @ values).T / penalty,
+        lambda old: inverse @ (values @ old),
+    )
+
+
+def _lone_terms_merged(block: SparseBlock, penalty: Array) -> Narrowed | None:
+    """Without empty terms, and with the terms that occur in a single row merged into one for that row."""
+    pattern, ones = SparseBlock(block.starts, block.indices, None, block.n_terms), np.ones((block.n_rows, 1))
+    counts = pattern.t_times(ones)[:, 0]
+    shared, lone = np.flatnonzero(counts > 1), np.flatnonzero(counts == 1)
+    if len(shared) + min(len(lone), block.n_rows) > 0.7 * block.n_terms:
+        return None
+    owners = pattern.t_times(np.arange(block.n_rows, dtype=float)[:, None])[lone, 0].astype(np.intp)
+    values = block.t_times(ones)[lone, 0]
+    shares = values / penalty[lone, 0]
+    lengths = np.sqrt(np.bincount(owners, shares * values, block.n_rows))
+    places, factors = np.zeros(block.n_terms, np.intp), np.zeros(block.n_terms)
+    places[shared], factors[shared] = np.arange(len(shared)), 1.0
+    places[lone] = len(shared) + np.cumsum(lengths > 0)[owners] - 1
+    factors[lone] = shares / np.where(lengths > 0, lengths, np.inf)[owners]
+    places[factors == 0] = -1
+    new_penalty = np.vstack([penalty[shared], np.ones((np.count_nonzero(lengths), 1))])
+
+    def narrow(old: Array) -> Array:
+        weighted = old * factors[:, None] * penalty
+        sums = [np.bincount(places + 1, column, len(new_penalty) + 1)[1:] for column in weighted.T]
+        return np.asarray(np.array(sums).T / new_penalty)
+
+    if not len(new_penalty):
+        return None
+    merged = block.regrouped(places, len(new_penalty), factors)
+    return Narrowed(merged, new_penalty, lambda new: new[places] * factors[:, None], narrow)

@@ -11,3 +11,12 @@ def reference():
     if not folder:
         pytest.skip("ODDSMITH_REFERENCE_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A client of two worker processes on loopback. Dask uses it only inside `with cluster.as_current()`."""
+    from oddsmith.fitting.cluster_files import local_client
+
+    with local_client(workers=2) as client:
+        yield client

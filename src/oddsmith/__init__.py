@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 from oddsmith.errors import ConvergenceWarning, DataWarning, InputError, SeparationError
 
 if TYPE_CHECKING:
+    from oddsmith.estimators.files import fit_files
+    from oddsmith.estimators.lasso import ElasticNet, Lasso
     from oddsmith.estimators.linear import Ridge
     from oddsmith.estimators.loading import load
     from oddsmith.estimators.logistic import LogisticRegression
+    from oddsmith.estimators.path import logistic_path
+    from oddsmith.estimators.tuned import LogisticRegressionCV, RidgeCV
 
 __version__ = "0.1.0"
 
@@ -28,16 +32,22 @@ _HOMES = {
 __all__ = [
     "ConvergenceWarning",
     "DataWarning",
+    "ElasticNet",
     "InputError",
+    "Lasso",
     "LogisticRegression",
+    "LogisticRegressionCV",
     "Ridge",
+    "RidgeCV",
     "SeparationError",
+    "fit_files",
     "load",
+    "logistic_path",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("plots", "textbook"):
+    if name in ("examples", "plots", "textbook"):
         return import_module(f"oddsmith.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'oddsmith' has no attribute {name!r}")

@@ -65,3 +65,7 @@ class Block(ABC):
     def times_once(self, coefficients: Array) -> Array:
         """X W where one product does not repay loading a compiler."""
         return self.times(coefficients)
+
+    def times_here(self, coefficients: Array) -> Array:
+        """X W, left on the device where the rows are. `t_times` takes residuals from there."""
+        return self.times(coefficients)

@@ -5,6 +5,7 @@ from functools import reduce
 from itertools import pairwise
 
 from oddsmith.datasets.batch import Batch
+from oddsmith.datasets.coalescing import coalesced
 from oddsmith.datasets.dataset import Dataset, PassCount, Sum, add
 from oddsmith.datasets.threads import LANES, in_parallel
 
@@ -77,4 +78,5 @@ def collect(dataset: Dataset, choose: Callable[[Batch], Batch], share: float = 1
     """Bring into memory what `choose` keeps of each batch, which is about `share` of its rows."""
     # Larger batches, so that what is kept of each still fills a tile.
     result_size = int(max(_TILE_ENTRIES / max(share, 0.02) / 4, dataset.n_terms))
-    return MemoryDataset(dataset.total(lambda batch: [choose(batch)], result_size=result_size))
+    chosen = dataset.total(lambda batch: [choose(batch)], result_size=result_size)
+    return MemoryDataset(chosen if dataset.resident else coalesced(chosen))

@@ -122,7 +122,10 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
         if self.coef_ is model.coef and self.intercept_ is model.intercept:
             return model
         coef = np.asarray(self.coef_, float).reshape(model.coef.shape)
-        return replace(model, coef=coef, intercept=np.zeros(len(coef)) + self.intercept_)
+        intercept = np.zeros(len(coef)) + self.intercept_
+        if np.array_equal(coef, model.coef) and np.array_equal(intercept, model.intercept):
+            return model
+        return replace(model, coef=coef, intercept=intercept, statistics=None)
 
     @property
     def terms_(self) -> list[str]:
@@ -143,7 +146,8 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
         inputs, expected = as_inputs(X, model.encoding.names), model.encoding.n_columns
         if inputs.n_columns != expected:
             raise InputError(
-                f"X has {inputs.n_columns} features, but {type(self).__name__} is expecting {expected} features as input."
+                f"X has {inputs.n_columns} features, but {type(self).__name__} is expecting "
+                f"{expected} features as input."
             )
         notes: list[Note] = []
         offsets = None if offset is None else per_row_numbers(offset, "offset", inputs)

@@ -7,6 +7,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from oddsmith.arrays import Array
 from oddsmith.estimators.base import Estimator
+from oddsmith.estimators.elsewhere import score_elsewhere
 from oddsmith.fitting import Options
 from oddsmith.model import Model
 
@@ -19,6 +20,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[mi
             if len(getattr(y, "shape", ())) < 2:
                 self.intercept_ = model.intercept[0]
         return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over the targets."""
+        elsewhere = score_elsewhere(self._model(), X, y, sample_weight)
+        return float(super().score(X, y, sample_weight)) if elsewhere is None else elsewhere
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """The fitted value of each row; a column for each, where there are several targets."""

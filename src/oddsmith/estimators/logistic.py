@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
+from oddsmith.estimators.elsewhere import score_elsewhere
 from oddsmith.fitting import Options
 from oddsmith.model import Model
 
@@ -32,6 +33,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def predict(self, X: Any, offset: Any = None) -> Array:
         """The most probable class of each row. A tie between two classes goes to the second."""
         return self._apply(Model.predictions, X, offset)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted."""
+        elsewhere = score_elsewhere(self._model(), X, y, sample_weight)
+        return float(super().score(X, y, sample_weight)) if elsewhere is None else elsewhere
 
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
         """The probability of each of `classes_`, for each row."""

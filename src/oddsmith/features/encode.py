@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks import Block, DenseBlock, PolynomialBlock, SideBySide, SparseBlock
+from oddsmith.blocks import Block, DenseBlock, DeviceBlock, PolynomialBlock, SideBySide, SparseBlock
 from oddsmith.errors import InputError
 from oddsmith.features.coded import Coded
 from oddsmith.features.encoding import Category, Encoding
@@ -30,6 +30,8 @@ def encode(encoding: Encoding, inputs: Inputs, notes: list[Note]) -> Block:
             f"X has {inputs.n_columns} features, but the model is expecting {encoding.n_columns}."
         )
     matrix = inputs.matrix
+    if isinstance(matrix, DeviceBlock) and not (encoding.categories or encoding.imputed):
+        return DeviceBlock(matrix.source, encoding.degree)
     if matrix is not None and not isinstance(matrix, DenseBlock):
         if not encoding.is_plain:
             raise InputError("Polynomial terms, categories and imputation need a table or a NumPy array.")
@@ -146,6 +148,8 @@ def _missing_cell(name: str, inputs: Inputs, row: int) -> InputError:
 
 def refuse_bad_cells(encoding: Encoding, inputs: Inputs) -> None:
     """Raise an error that names the first cell, if any, which could have made a sum not finite."""
+    if isinstance(inputs.matrix, DeviceBlock):
+        inputs.matrix.refuse_bad_cells(encoding.name, inputs.place)
     if isinstance(inputs.matrix, SparseBlock):
         entries = inputs.matrix.to_scipy().tocoo()
         for at in np.flatnonzero(~np.isfinite(entries.data))[:1]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array
+from oddsmith.arrays import Array, on_host
 from oddsmith.errors import InputError
 from oddsmith.features.coded import Coded
 
@@ -61,7 +61,7 @@ def polars_column(series: Any) -> Column:
         series = series.cast(pl.Float64)
     if series.dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean:
         return array_column(series.to_numpy())
-    if dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
         raise InputError(
             f"Column {series.name!r} holds {dtype}, which is neither numbers nor text. Leave it out."
         )
@@ -90,5 +90,5 @@ def as_array(data: Any) -> Array:
     """Like `np.asarray`, except that numbers beside text stay numbers, and masked cells are missing."""
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         return np.where(data.mask, np.nan if data.dtype.kind in "biuf" else None, data.data)  # type: ignore[arg-type]
-    array = np.asarray(data)
+    array = np.asarray(on_host(data))
     return np.asarray(data, object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array
-from oddsmith.blocks import Block, DenseBlock, SparseBlock
+from oddsmith.arrays import Array, is_device_array
+from oddsmith.blocks import Block, DenseBlock, DeviceBlock, SparseBlock
 from oddsmith.errors import InputError
 from oddsmith.features.coded import Coded
 from oddsmith.features.frames import Column, array_column, as_array, library_of, pandas_column, polars_column
@@ -62,6 +62,8 @@ def as_inputs(data: Any, wanted: tuple[str, ...] | None = None) -> Inputs:
             return _from_pandas(data, wanted)
         if library in ("polars", "pyarrow") and hasattr(data, "schema"):
             return _from_polars(data, wanted)
+        if is_device_array(data) and data.ndim == 2:
+            return Inputs(data.shape[0], DeviceBlock.of(data))
         data = as_array(data)
     if data.ndim != 2:
         raise InputError(

@@ -33,18 +33,26 @@ def _number(value: Any) -> float | None:
 
 def holds_numbers(column: Coded) -> bool:
     """Whether undeclared text is a number column in disguise. Whole numbers alone are codes."""
-    if column.declared:
-        return False
-    numbers = words = 0.0
-    only_codes = True
+    return not column.declared and are_numbers(number_evidence(column))
+
+
+def number_evidence(column: Coded) -> Array:
+    """How many cells are numbers, words, and anything but codes. It adds up over the parts of a column."""
+    numbers = words = not_codes = 0.0
     for value, count in column.totals().items():
         number = _number(value)
         if number is None:
             words += count
         elif number == number:
             numbers += count
-        only_codes &= value is None or (isinstance(value, str) and value.strip().isdigit())
-    return numbers > 0 and not only_codes and numbers >= _NUMBER_SHARE * (numbers + words)
+        if not (value is None or (isinstance(value, str) and value.strip().isdigit())):
+            not_codes += count
+    return np.array([numbers, words, not_codes])
+
+
+def are_numbers(evidence: Array) -> bool:
+    numbers, words, not_codes = evidence.tolist()
+    return bool(numbers > 0 and not_codes > 0 and numbers >= _NUMBER_SHARE * (numbers + words))
 
 
 def as_numbers(column: Coded, name: str, inputs: Inputs) -> Array:

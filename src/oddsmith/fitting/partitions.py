@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from hashlib import blake2b
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -14,9 +13,9 @@ from oddsmith.arrays import Array, on_host
 from oddsmith.errors import InputError
 from oddsmith.features.census import merged_totals
 from oddsmith.features.coded import Coded
-from oddsmith.features.frames import Column, as_array, as_column, library_of
+from oddsmith.features.frames import Column, as_array, library_of
 from oddsmith.features.inputs import Inputs, as_inputs, numbered_row
-from oddsmith.features.text import are_numbers, as_numbers, level_name, number_evidence
+from oddsmith.features.text import are_numbers, as_numbers, number_evidence
 from oddsmith.fitting.source import Chunk
 
 ROLES = ("X", "y", "sample_weight", "offset", "groups")
@@ -129,11 +128,8 @@ class Plan:
         given = self.given | {role: joined(found) for role, found in pieces.items()}
         inputs = replace(as_inputs(partitions[0], self.names), place=partial(_place, self.start))
         check_length("its partition", inputs.n_rows, self.cuts[0].rows.stop)
-        chunk = Chunk.of(
-            self._typed(inputs), given["y"], self.task, given.get("sample_weight"), given.get("offset")
-        )
-        groups = _group_keys(given["groups"]) if "groups" in given else None
-        return [replace(chunk, groups=groups, start=self.start)]
+        chunk = Chunk.of(self._typed(inputs), given["y"], self.task, *map(given.get, ROLES[2:]))
+        return [replace(chunk, start=self.start)]
 
     def _typed(self, inputs: Inputs) -> Inputs:
         if not self.holds_numbers:
@@ -173,11 +169,3 @@ def plans(
 
 def _place(start: int, row: int) -> str:
     return numbered_row(start + row)
-
-
-def _group_keys(labels: Any) -> Array:
-    """An integer for each label, which is the same in every partition and every process."""
-    column = as_column(labels if len(labels.shape) == 1 else as_array(labels).ravel())
-    coded = column if isinstance(column, Coded) else Coded.of(column)
-    digests = (blake2b(repr(level_name(value)).encode(), digest_size=8).digest() for value in coded.values)
-    return np.frombuffer(b"".join(digests), "<i8").take(coded.codes)

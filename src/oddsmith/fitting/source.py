@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,9 @@ class Chunk:
         if groups is not None:
             coded = _labels(groups)
             _check_length("groups", len(coded.codes), inputs)
-            groups = coded.codes.astype(np.int64)
+            if None in coded.values and (absent := coded.missing()).any():
+                raise InputError(f"The group is missing in {inputs.place(int(absent.argmax()))}. Fill it in.")
+            groups = np.array([*map(_group_key, coded.values)], np.int64).take(coded.codes)
         return cls(inputs, targets, weights, offsets, None, groups)
 
     def take(self, rows: Array) -> "Chunk":
@@ -60,6 +63,13 @@ class Chunk:
         rest = {name: getattr(self, name) for name in ("weights", "offsets", "roles", "groups")}
         rest = {name: part[rows] for name, part in rest.items() if part is not None}
         return replace(self, inputs=self.inputs.take(rows), targets=targets, **rest)
+
+
+def _group_key(label: Any) -> int:
+    """The same integer in every chunk and every process, so that groups do not depend on how rows are cut."""
+    if isinstance(label, int | float) and label % 1 == 0 and abs(label) < 2**63:
+        return int(label)
+    return int.from_bytes(blake2b(repr(label).encode(), digest_size=8).digest(), signed=True)
 
 
 def _check_length(name: str, length: int, inputs: Inputs) -> None:

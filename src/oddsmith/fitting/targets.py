@@ -51,8 +51,8 @@ def learn_classes(totals: dict[Any, float], options: Options, notes: list[Note])
     weights = _class_weights(labels, totals, options)
     if len(labels) < 2:
         raise InputError(
-            f"The target {options.target!r} has only one class, {listing(labels)}, among the rows that count. "
-            "A classifier needs at least two."
+            f"The target {options.target!r} has only one class, {listing(labels)}, among the rows "
+            "that count. A classifier needs at least two."
         )
     codes, against_rest = {label: code for code, label in enumerate(labels)}, False
     if options.positive is not None:

@@ -108,6 +108,8 @@ def _model(contents: _Contents) -> Model:
         **{name: getattr(contents, name) for name in _COPIED},
     )
     _require(model.term_names == contents.terms, "its terms do not follow from its encoding")
+    if model.statistics:
+        model.statistics.check(model)
     return model
 
 

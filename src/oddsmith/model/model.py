@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from oddsmith.arrays import Array
+from oddsmith.arrays import Array, look_up, namespace
 from oddsmith.blocks import Block
 from oddsmith.datasets import Batch, MemoryDataset
 from oddsmith.errors import InputError
@@ -116,22 +116,30 @@ class Model:
     def probabilities(self, scores: Array) -> Array:
         """A column per class. One-vs-all models' probabilities are scaled to sum to 1."""
         if self.kind == "binary":
-            return sigmoid(np.concatenate([-scores.T, scores.T])).T
-        return softmax(scores if self.kind == "multinomial" else -np.logaddexp(0, -scores))
+            return sigmoid(namespace(scores).concat([-scores.T, scores.T])).T
+        return softmax(scores if self.kind == "multinomial" else _log_sigmoid(scores))
 
     def log_probabilities(self, scores: Array) -> Array:
         if self.kind == "binary":
-            return -np.logaddexp(0, np.hstack([scores, -scores]))
-        return log_softmax(scores if self.kind == "multinomial" else -np.logaddexp(0, -scores))
+            return _log_sigmoid(namespace(scores).concat([-scores, scores], axis=1))
+        return log_softmax(scores if self.kind == "multinomial" else _log_sigmoid(scores))
 
     def class_codes(self, scores: Array, threshold: float | None = None) -> Array:
         """The position in `classes` of each row's class. A tie at the threshold goes to the positive one."""
         if self.kind != "binary":
-            return np.asarray(scores.argmax(axis=1))
+            best: Array = namespace(scores).argmax(scores, axis=1)
+            return best
         cut = np.float64(self.threshold if threshold is None else threshold)
         with np.errstate(divide="ignore"):
-            return np.asarray(scores[:, 0] >= np.log(cut / (1 - cut))).view(np.uint8)
+            is_positive = scores[:, 0] >= float(np.log(cut / (1 - cut)))
+        return is_positive.view(np.uint8) if isinstance(is_positive, np.ndarray) else is_positive
 
     def predictions(self, scores: Array, threshold: float | None = None) -> Array:
         """A label per row; for a linear model, the scores themselves."""
-        return scores if self.classes is None else self.classes.take(self.class_codes(scores, threshold))
+        return scores if self.classes is None else look_up(self.classes, self.class_codes(scores, threshold))
+
+
+def _log_sigmoid(scores: Array) -> Array:
+    xp = namespace(scores)
+    logs: Array = -xp.logaddexp(xp.zeros((), dtype=scores.dtype, device=scores.device), -scores)
+    return logs

@@ -19,6 +19,7 @@ _PILOT_SHARE = 1 / 16
 _PILOT_ENTRIES = 5_000_000
 _SMALLEST_PILOT = 1000
 _SURVEY_ROWS = 6000
+_FEW_ENTRIES = 200_000
 # A mean this many spreads from zero would cost the scores three digits.
 _FAR_OFF = 1e3
 # A term whose variance rests on fewer sampled rows than this cannot be judged from the sample.
@@ -60,7 +61,7 @@ class Design:
         shift = np.zeros(len(mean))
         if centre.any():
             far_off = np.abs(centre) > _FAR_OFF * spread
-            if pilot is None:
+            if pilot is None and dataset.n_rows * dataset.dense_terms < _FEW_ENTRIES:
                 far_off[: dataset.dense_terms] = True  # nearly free on few rows
             if shifted and far_off.any():
                 far_off[: dataset.dense_terms] |= far_off[: dataset.dense_terms].any()

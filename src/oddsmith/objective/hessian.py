@@ -120,7 +120,7 @@ class Hessian:
 
     def matrix(self, parts: Parts | None = None) -> Array:
         """The Hessian in the free terms and the loss's basis, term by term."""
-        objective, loss, free = self.objective, self.objective.loss, self.objective.free
+        loss, free = self.objective.loss, self.objective.free
         grams = self.grams(parts)
         if not free.all():
             grams = tuple(gram[np.ix_(free, free)] for gram in grams)

@@ -63,7 +63,11 @@ class Objective:
 
 def scores_of(batch: Batch, theta: Array) -> Array:
     """b + X w + offset. Theta may hold several models side by side."""
-    scores = batch.block.times(theta[1:])
+    return to_host(_scores_here(batch, theta))
+
+
+def _scores_here(batch: Batch, theta: Array) -> Array:
+    scores = batch.block.times_here(theta[1:])
     scores += beside(theta[0], scores)
     offsets = batch.offsets
     if offsets is not None:
@@ -87,7 +91,7 @@ def evaluate_together(objectives: Sequence[Objective], thetas: Sequence[Array]) 
     kept = np.empty((width, dataset.n_rows)).T if keeps_scores and not loss.quadratic else None
 
     def sums(batch: Batch) -> tuple[Array, Array, Array]:
-        scores = scores_of(batch, stacked)
+        scores = _scores_here(batch, stacked)
         if kept is not None:
             kept[batch.span] = scores
         expected = loss.expected(beside(batch.targets, scores), beside(outputs, scores))

@@ -34,6 +34,7 @@ class Descent:
         self.age = 0 if self.metric is None else 1
         """Steps taken since the metric was built."""
         self.history: list[float] = []
+        self.drift = inf
         self.noise = 0.0
         """Gaps below this are rounding. It matters where the minimum itself is zero."""
 
@@ -84,6 +85,8 @@ class Descent:
         share = 0.4 * PROMISED_GAP if is_quick else 0.05 * PROMISED_GAP
         if self.curvature.is_cheap:
             share = 1e-12
+        elif self.settings.exact_finish and not self.curvature.is_exact and self.objective.dataset.resident:
+            share = 2e-15  # so near that the one exact Hessian serves the standard errors too
         return min(share, self.settings.tolerance or inf) * point.value + self.noise + 1e-300
 
     def _direction(self, point: Point, last_gap: float) -> tuple[Array, float]:
@@ -111,7 +114,8 @@ class Descent:
 
     def _settled(self, point: Point, step: Array) -> bool:
         assert self.metric is not None
-        return self.metric.hessian.drift(point.theta + step) < _SETTLED_DRIFT
+        self.drift = self.metric.hessian.drift(point.theta + step)
+        return self.drift < _SETTLED_DRIFT
 
     def _verdict(self, point: Point, step: Array, gap: float, last_gap: float) -> Status | None:
         """Why to stop here, if at all. Drops the metric where it cannot be trusted to say."""
@@ -171,7 +175,7 @@ class Descent:
         elif not (self.objective.loss.quadratic and curvature.is_exact):
             self.memory = self.memory or Memory(curvature.costs.memory_length)
             self.memory.remember(reached.theta - point.theta, reached.gradient - point.gradient)
-        self.age += 1
+        self.age, self.drift = self.age + 1, inf
 
     def _finish(self, point: Point, step: Array, gap: float, status: Status) -> Solution:
         metric = self.curvature.last
@@ -181,4 +185,5 @@ class Descent:
         # So short a step needs no pass to check it.
         value = max(point.value - gap, 0.0)
         limit = self.settings.max_iterations or _MOST_STEPS
-        return Solution(point.theta + step, value, 0.0, status, [*self.history[: limit - 1], value], factor)
+        history = [*self.history[: limit - 1], value]
+        return Solution(point.theta + step, value, 0.0, status, history, factor, self.drift)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from math import inf
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Point
@@ -49,6 +50,8 @@ class Solution:
     """The objective after each step."""
     factor: Factor | None = None
     """The last Hessian, where it was exact."""
+    drift: float = inf
+    """How far any score has moved since `factor`, which is therefore right to a factor of exp(drift)."""
 
 
 Search = Generator[Array, Point, Solution]

@@ -35,9 +35,9 @@ class LogisticLoss(Loss):
         sign = xp.astype(1 - 2 * xp.astype(expected, xp.int8), scores.dtype)
         margin = scores * sign
         beyond = None
-        if scores.shape[0] and xp.max(margin) > _LARGEST_MARGIN:
-            beyond = xp.maximum(margin - _LARGEST_MARGIN, 0.0)
-            margin = xp.minimum(margin, _LARGEST_MARGIN)
+        if scores.shape[0] and not xp.max(margin) <= _LARGEST_MARGIN:
+            beyond = xp.clip(margin - _LARGEST_MARGIN, min=0.0)
+            margin = xp.clip(margin, max=_LARGEST_MARGIN)
         odds = xp.exp(margin)
         del margin  # so that the next array takes its place in the cache
         values = xp.log1p(odds)

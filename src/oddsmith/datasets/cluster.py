@@ -53,9 +53,10 @@ class Shards:
 
     def changed(self, function: Callable[[Shard], Shard]) -> "Shards":
         """Start `function` on each shard, without waiting for it."""
-        job = cloudpickle.dumps((function, np.geterr()))
+        # Not a keyword of `map`, which would share a large one between passes under its bare name.
+        task = partial(oddsmith_pass, job=cloudpickle.dumps((function, np.geterr())))
         with large_graphs_allowed():
-            return Shards(self.client, self.client.map(oddsmith_pass, self.futures, job=job, pure=False))
+            return Shards(self.client, self.client.map(task, self.futures, pure=False))
 
     def gathered(self, function: Callable[[Shard], Shard]) -> dict[int, Any]:
         """One round trip: the parts that `function` makes of all the shards, in order."""

@@ -42,7 +42,7 @@ def open_on_cluster(files: list[File], choices: Choices, address: str, memory: i
         heights: list[int] = []
 
         def gather_all(job: Request) -> list[Evidence]:
-            parsed[:] = client.map(oddsmith_read, files, request=job, pure=False)
+            parsed[:] = client.map(partial(oddsmith_read, request=job), files, pure=False)
             found = fetch(client, client.map(itemgetter(0), parsed, pure=False))
             heights[:] = [evidence.rows for evidence in found]
             return found

@@ -12,6 +12,11 @@ from oddsmith.objective import Objective
 from oddsmith.solvers import Settings, Solution
 from oddsmith.solvers.solution import PROMISED_GAP
 
+# Where no score has moved this far since the solver's exact Hessian, no standard error is off by half of it.
+_NO_DRIFT = 1e-6
+# With fewer products than this, a new Hessian buys the last digits for next to nothing.
+_CHEAP_HESSIAN = 10_000_000
+
 
 def solve_firth(problem: Problem, objectives: list[Objective], settings: Settings) -> list[Solution]:
     if problem.kind != "binary":
@@ -29,15 +34,16 @@ def with_statistics(
     """The model with its standard errors, unless the fit stopped short of the optimum where they hold."""
     if any(solution.gap > PROMISED_GAP * solution.value for solution in solutions):
         return model
-    factor = solutions[0].factor
+    dataset = problem.design.dataset
+    drift = _NO_DRIFT if dataset.n_rows * dataset.n_terms**2 > _CHEAP_HESSIAN else 1e-12
     optimum = Optimum(
         model,
         objectives,
         [solution.theta for solution in solutions],
         [solution.value for solution in solutions],
         errors_for(model, problem.options.errors),
-        factor.triangle if factor and problem.kind == "linear" else None,
+        [found.factor.triangle if found.factor and found.drift <= drift else None for found in solutions],
     )
     statistics = measure(optimum)
-    record = replace(model.record, passes=problem.design.dataset.count.passes)
+    record = replace(model.record, passes=dataset.count.passes)
     return replace(model, statistics=statistics, record=record)

@@ -7,6 +7,7 @@ L'L. A variance is then a sum of squares, which keeps its digits where the covar
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from math import inf, sqrt
 
 import numpy as np
@@ -30,8 +31,8 @@ class Optimum:
     thetas: Sequence[Array]
     losses: Sequence[float]
     errors: Errors
-    constant_hessian: Triangle | None = None
-    """The factor that the solver of a linear model made."""
+    factors: Sequence[Triangle | None] = ()
+    """Of the exact Hessian at each theta, where the solver has made it already."""
 
     @cached_property
     def class_weights(self) -> Array | None:
@@ -49,12 +50,12 @@ class Optimum:
 
     def informations(self) -> Iterator[Information]:
         shared = None
-        for objective, theta in zip(self.objectives, self.thetas, strict=True):
+        for objective, theta, known in zip_longest(self.objectives, self.thetas, self.factors):
             if objective.loss.quadratic:
-                shared = shared or Information.at(objective, theta, self.constant_hessian)
+                shared = shared or Information.at(objective, theta, known)
                 yield shared._replace(objective=objective)
             else:
-                yield Information.at(objective, theta)
+                yield Information.at(objective, theta, known)
 
     def roots(self) -> Iterator[Array]:
         for information, theta, loss in zip(self.informations(), self.thetas, self.losses, strict=True):

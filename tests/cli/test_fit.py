@@ -134,10 +134,10 @@ def test_groups_stop_copies_from_flattering(cli):
 
 
 def test_gradient_descent_takes_the_steps_asked_for(cli):
-    flags = ["--lambda", 0, "--solver", "gd", "--learning-rate", 1e-3, "--iterations", 3]
+    flags = ["--lambda", 0, "--solver", "gd", "--learning-rate", 1e-4, "--iterations", 3]
     X, theta = sm.add_constant(EXAMS.X), np.zeros(3)
     for _ in range(3):
-        theta -= 1e-3 * X.T @ (1 / (1 + np.exp(-X @ theta)) - EXAMS.y) / 100
+        theta -= 1e-4 * X.T @ (1 / (1 + np.exp(-X @ theta)) - EXAMS.y) / 100
     found = cli.json("fit", "exams.csv", *flags)
     assert [found["intercept"], *found["coef"]] == pytest.approx(theta)
     assert "did not converge" in found["notes"][-1]

@@ -81,9 +81,9 @@ def test_coefficients_and_errors_match_r(reference, cli, name):
         assert found["rows_used"] == model["rows_used"]
         assert found["deviance"] == pytest.approx(model["deviance"], rel=1e-8)
         terms = ["(Intercept)", *(term.replace("=", "", 1) for term in found["terms"])]
-        for key, intercept, tolerance in (("coef", "intercept", 1e-6), ("se", "intercept_se", 1e-5)):
+        for key, aliased, tolerance in (("coef", 0, 1e-6), ("se", None, 1e-5)):
+            intercept = "intercept" if key == "coef" else "intercept_se"
             ours = dict(zip(terms, [found[intercept], *found[key]], strict=True))
-            aliased = dict.fromkeys(model["aliased"], 0 if key == "coef" else None)
-            assert ours == pytest.approx(
-                dict(zip(model["terms"], model[key], strict=True)) | aliased, rel=tolerance
-            )
+            assert [ours.pop(term) for term in model["aliased"]] == [aliased] * len(model["aliased"])
+            expected = {term: value for term, value in zip(model["terms"], model[key], strict=True) if value}
+            assert ours == pytest.approx(expected, rel=tolerance)

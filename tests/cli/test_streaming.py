@@ -12,7 +12,7 @@ from oddsmith.fitting.files import Choices, open_data
 from oddsmith.fitting.plan import Plan
 from oddsmith.fitting.sample import sample_of
 
-LITTLE = ["--memory", "300kB"]
+LITTLE = ["--memory", "700kB"]
 
 
 @pytest.fixture(params=["csv", "parquet"])

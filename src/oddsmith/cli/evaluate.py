@@ -44,8 +44,10 @@ def run(
     if report is not None:
         from oddsmith.report import write_report
 
-        about = {"notes": notes, "data_name": ", ".join(data), "command": shlex.join(command)}
-        write_report(report, model, evaluation=evaluation, sample=sample, **about)
+        name, line = ", ".join(data), shlex.join(command)
+        write_report(
+            report, model, evaluation=evaluation, sample=sample, notes=notes, data_name=name, command=line
+        )
         tell(f"Wrote the report to {report}")
     if as_json:
         fields = {**task_fields(model), "rows_used": evaluation.rows, **evaluation_fields(evaluation)}

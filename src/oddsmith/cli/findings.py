@@ -75,7 +75,7 @@ class Findings:
             if result is not None:
                 for table in result.tables():
                     show_table(table)
-                show_facts(result.facts())
+                show_facts([] if self.summary.shrunk else result.facts())  # or they repeat those above
                 show_text(*result.notes)
         self._show_figures()
 

@@ -58,16 +58,16 @@ def run(
     if report is not None:
         from oddsmith.report import write_report
 
-        parts = {"search": found.search, "assessment": found.assessment, "summary": found.summary}
-        if found.assessment is None:
-            parts["evaluation"] = found.training
         write_report(
             report,
             found.model,
+            search=found.search,
+            assessment=found.assessment,
+            training=found.training,
             sample=sample,
             data_name=", ".join(data),
             command=shlex.join(command),
-            **parts,
+            summary=found.summary,
         )
         tell(f"Wrote the report to {report}")
     if as_json:

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar in a terminal, and a line now and then elsewhere. Quick work shows none."""
+"""Progress on standard error: a bar in a terminal, else a line now and then. Quick work shows none."""
 
 import sys
 import threading

@@ -13,7 +13,7 @@ from oddsmith.fitting.reading import Reading
 from oddsmith.fitting.source import Chunk, MemorySource, Source
 from oddsmith.fitting.streamed import OnRows, StreamedSource
 from oddsmith.model import Model
-from oddsmith.notes import Note
+from oddsmith.notes import Note, counted
 from oddsmith.tables import (
     ColumnType,
     ReadOptions,
@@ -127,6 +127,26 @@ def open_data(
 ) -> Iterator[Data]:
     """The rows are streamed if they would not fit in `memory` bytes: by default, what is available."""
     files = open_sources(paths)
+    with _opened(files, choices, memory, scheduler, on_rows) as data, _naming(files):
+        yield data
+
+
+@contextmanager
+def _naming(files: list[File]) -> Iterator[None]:
+    """The fit knows nothing of files, so their name is put before its errors."""
+    try:
+        yield
+    except InputError as error:
+        if not any(file.name in str(error) for file in files):
+            others = f" and {counted(len(files) - 1, 'other file')}" if files[1:] else ""
+            error.args = (f"{files[0].name}{others}: {error}",)
+        raise
+
+
+@contextmanager
+def _opened(
+    files: list[File], choices: Choices, memory: int | None, scheduler: str | None, on_rows: OnRows | None
+) -> Iterator[Data]:
     if is_libsvm(files[0]):
         if scheduler is not None:
             raise InputError(f"{files[0].name} is LIBSVM text, which cannot be fitted on a cluster.")

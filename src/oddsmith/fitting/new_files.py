@@ -121,7 +121,7 @@ def open_new(
         return
     if options.separator is None and reading.separator and reading.separator.encode() in files[0].start:
         options = replace(options, separator=reading.separator)
-    features, notes, width = model.encoding.names, [], None
+    features, notes, width = model.encoding.names, list[str](), None
     if not reading.columns and (features is None or (labelled and target is None)):
         # A model from Python may know neither its columns' names nor its target's.
         heading = TableFile(files[0], Request(options)).heading
@@ -161,7 +161,7 @@ def _by_position(
     has_target = len(names) == count + 1 and not others.intersection(heading.names)
     if len(names) != count and not has_target:
         raise InputError(
-            f"The model was fitted to {count:,} columns without names, but {heading.file} has {len(names):,}: "
+            f"The model was fitted to {count:,} unnamed columns, but {heading.file} has {len(names):,}: "
             f"{listed(names)}. Give the same columns in the same order, or name them x1, x2, ..."
         )
     note = f"The model has no column names, so these were taken in order: {listed(names[:count], 20)}."

@@ -138,6 +138,11 @@ def _task(schema: Schema, target: str, task: str | None, positive: str | None) -
                 "Pass --task classification, or another --target."
             )
         return "regression"
+    if task is None and positive is None and kind == "text" and _is_identifier(schema, target):
+        raise InputError(
+            f"{schema.file}: the target {quoted(target)} has {summary.distinct:,} different values in "
+            f"{summary.filled:,} rows, so it holds names or IDs, not classes. Choose another with --target."
+        )
     if task is not None or positive is not None or kind in ("text", "boolean"):
         return "classification"
     distinct = summary.distinct or summary.filled

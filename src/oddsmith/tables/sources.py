@@ -6,6 +6,7 @@ import io
 import os
 import re
 import shutil
+import signal
 import sys
 import tempfile
 import zlib
@@ -121,10 +122,12 @@ def open_source(given: Input) -> Source:
     path = os.fspath(given)
     name = "standard input" if path == "-" else printable(path)
     try:
+        if path != "-" and os.path.isfile(path):
+            return Source(name, os.path.abspath(path), _stamp(path))
+        if hasattr(signal, "siginterrupt"):
+            signal.siginterrupt(signal.SIGINT, True)  # with Polars' handler, Ctrl-C would not end a wait
         if path == "-":
             return Source(name, path, copy=_copy(sys.stdin.buffer))
-        if os.path.isfile(path):
-            return Source(name, os.path.abspath(path), _stamp(path))
         with open(path, "rb") as pipe:
             return Source(name, path, copy=_copy(pipe))
     except OSError as error:

@@ -50,9 +50,8 @@ def cost_history(histories: Any, *, ax: Axes | None = None, **style: Any) -> Axe
 
 
 def _costs(history: Any) -> Array:
-    return np.asarray(
-        history if is_parameters(history) else as_model(history).record.cost_history, float
-    ).ravel()
+    costs = history if is_parameters(history) else as_model(history).record.cost_history
+    return np.ravel(costs).astype(float)
 
 
 def _diverges(costs: Array) -> bool:
@@ -93,7 +92,13 @@ def cost_surface(
     track = _draw_surface(ax, grid, costs, [w, b, np.array([point.value for point in kept]) / len(values)])
     dots = np.unique(np.geomspace(1, len(w), 25).astype(int) - 1).tolist()
     look = Style(style).series(color=colour(1), marker="o", markevery=dots, zorder=4)
-    ends = {"linestyle": "none", "markersize": 8, "color": INK, "markeredgecolor": "white", "zorder": 5}
+    ends: dict[str, Any] = {
+        "linestyle": "none",
+        "markersize": 8,
+        "color": INK,
+        "markeredgecolor": "white",
+        "zorder": 5,
+    }
     entries: list[Entry] = [
         (ax.plot(*(part[:1] for part in track), marker="s", **ends)[0], f"start, J = {number(heights[0])}"),
         (ax.plot(*track, gid="path", **look)[0], f"α = {number(rate)}" + " (diverges)" * _diverges(heights)),

@@ -10,10 +10,11 @@ from oddsmith.plots.canvas import AS_TYPED, axes, label, legend, number, plain_l
 from oddsmith.plots.fitted import as_model, class_names
 from oddsmith.plots.ranking import Effect, Ranking
 from oddsmith.plots.rows import inputs_of, sample_of
-from oddsmith.plots.style import GUIDE, Style
+from oddsmith.plots.style import GREY, Style
 
 # Matplotlib's logarithmic axes overflow not far beyond this.
 _LARGEST_LOG_ODDS = 100
+_LEVEL_CHARACTERS = 28
 
 
 def effects(model: Any, X: Any = None, *, most: int = 15, ax: Axes | None = None, **style: Any) -> Axes:
@@ -40,7 +41,7 @@ def draw_effects(ranking: Ranking, most: int, ax: Axes, style: Style) -> Axes:
     if is_odds:
         values = np.exp(values.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
         ax.set_xscale("log")
-    ax.axvline(float(is_odds), **GUIDE | {"linestyle": "-"})
+    ax.axvline(float(is_odds), color=GREY, linewidth=1)
     ax.plot(values[:, 0], places, **style.series(marker="o", markersize=6, linestyle="none"))
     ax.hlines(places, values[:, 1], values[:, 2], **style.line(linewidth=1.5))
     ax.set_yticks(places, [_name(effect) for effect in chosen], fontsize="small", linespacing=1, **AS_TYPED)
@@ -50,6 +51,8 @@ def draw_effects(ranking: Ranking, most: int, ax: Axes, style: Style) -> Axes:
     ax.set_axisbelow(True)
     if is_odds:
         plain_log_ticks(ax.xaxis)
+    else:
+        ax.locator_params(axis="x", nbins=4)
     names = [short(name, 16) for name in class_names(model)]
     against = {"multinomial": f", against {names[:1] and names[0]}", "ovr": ", against the rest"}
     of = f" of {short(model.target, 16)} = {names[1]}" if model.kind == "binary" else against.get(model.kind)
@@ -63,14 +66,10 @@ def draw_effects(ranking: Ranking, most: int, ax: Axes, style: Style) -> Axes:
 
 
 def _name(effect: Effect) -> str:
-    change = f"+{number(effect.step)}"
-    if effect.level is not None:
-        change = f"{short(effect.level, 14)} vs {short(effect.reference, 14)}"
-    subject = short(effect.subject, 24)
-    if effect.outcome:
-        return (
-            f"{subject} {change}\n→ {short(effect.outcome, 24)}"
-            if effect.level is None
-            else (f"{subject} → {short(effect.outcome, 12)}\n{change}")
-        )
-    return f"{subject} {change}" if effect.level is None else f"{subject}\n{change}"
+    """On two short lines at most, so that the labels leave room for the plot."""
+    subject, outcome = short(effect.subject, 24), f"for {short(effect.outcome, 12)}" * bool(effect.outcome)
+    if effect.level is None:
+        return f"{subject} +{number(effect.step)}\n{outcome}".rstrip()
+    reference = short(effect.reference, max(_LEVEL_CHARACTERS - len(effect.level), _LEVEL_CHARACTERS // 2))
+    level = short(effect.level, _LEVEL_CHARACTERS - len(reference))
+    return f"{subject}{', ' * bool(outcome)}{outcome}\n{level} vs {reference}"

@@ -11,13 +11,18 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.features.inputs import Inputs
 from oddsmith.fitting import Chunk, MemorySource, Options, fit
+from oddsmith.fitting.held_out import assess
+from oddsmith.fitting.tuned import fit_tuned
 from oddsmith.model import Model
-from oddsmith.plots.boundary import Names, Scene, draw
+from oddsmith.plots.boundary import draw
 from oddsmith.plots.canvas import Entry, axes, label, legend, number, panels, plain_log_ticks, short, title
+from oddsmith.plots.fitted import as_model
 from oddsmith.plots.rows import Features, Rows, column_of, inputs_of, positions_of
+from oddsmith.plots.scene import Names, Scene
 from oddsmith.plots.section import Section
 from oddsmith.plots.style import GUIDE, Style
-from oddsmith.tuning.results import LearningCurve, Search
+from oddsmith.tuning.choices import Tuning
+from oddsmith.tuning.results import Assessment, LearningCurve, Search
 
 _NAMED_PATHS = 6
 _GREY_PATHS = 100
@@ -70,8 +75,6 @@ def overfitting(
 
 
 def _around_the_best(source: MemorySource, options: Options) -> list[float]:
-    from oddsmith.fitting.tuned import fit_tuned
-
     best = fit_tuned(source, options)[0].training.strength
     strong = max(100 * best, 5 * source.chunk.inputs.n_rows)
     return [float(f"{strength:.2g}") for strength in (strong, best, min(best * 1e-4, 1e-6))]
@@ -152,11 +155,15 @@ def coefficient_path(path: Any, *, ax: Axes | None = None, **style: Any) -> Axes
     return ax
 
 
-def learning_curve(curve: Any, *, ax: Axes | None = None, **style: Any) -> Axes:
-    """The loss against the number of training rows, from a LearningCurve or the Assessment that has one."""
-    curve, ax = getattr(curve, "learning_curve", curve), axes(ax)
-    if not isinstance(curve, LearningCurve):
-        raise InputError("This plot needs a learning curve: pass the result of assess(..., curves=True).")
+def learning_curve(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None, **style: Any) -> Axes:
+    """The loss against the number of training rows, as a model is fitted again at its λ to parts of X and y.
+
+    An Assessment that holds the curve already may stand for all three.
+    """
+    assessment = model if isinstance(model, Assessment) else _assessed(model, X, y)
+    if (curve := assessment.learning_curve) is None:
+        raise InputError("There is no learning curve to draw: the rows are too few to hold any out.")
+    ax = axes(ax)
     entries = _loss_curves(ax, curve.rows, curve, Style(style))
     entries.append((ax.axhline(curve.baseline, **GUIDE), "no features"))
     ceiling = 2 * max(curve.baseline, curve.held_out[-1])
@@ -167,3 +174,13 @@ def learning_curve(curve: Any, *, ax: Axes | None = None, **style: Any) -> Axes:
     label(ax, "training rows", curve.loss_name)
     legend(ax, entries)
     return ax
+
+
+def _assessed(estimator: Any, X: Any, y: Any) -> Assessment:
+    model = as_model(estimator)
+    if X is None or y is None or estimator is model:
+        raise InputError("This plot needs a fitted estimator, and the X and y to fit it to again.")
+    chosen = model.training  # which may have come from a search
+    options = replace(estimator._options(), strength=chosen.strength, l1_ratio=chosen.l1_ratio)
+    source = MemorySource(Chunk.of(inputs_of(X, model.encoding), y, options.task))
+    return assess(source, options, Tuning(choose_strength=False), model, curves=True)

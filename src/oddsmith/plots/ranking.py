@@ -32,6 +32,8 @@ class Effect:
     """The change in the log odds, or in a linear model's target, for one unit."""
     step: float
     """A round number of units, near the term's standard deviation; 1 for a level."""
+    rows: float
+    """About how many training rows have the level or the missing cell; all of them, for a number."""
     low: float
     high: float
     p: float
@@ -68,7 +70,7 @@ class Ranking:
     def _move_whole_columns(self, sample: Inputs) -> None:
         """No polynomial term can change alone. So the places of x and x² go to two moves of x itself.
 
-        They are from its median to its 10th and its 90th percentile, with the other columns at their medians.
+        They are from its median to its 10th and its 90th percentile, with the others at their medians.
         """
         encoding = self.model.encoding
         places = [at for at, term in enumerate(self.terms) if term.kind == "number"]
@@ -112,10 +114,12 @@ class Ranking:
     def effects(self, start: int, stop: int) -> list[Effect]:
         """Those of the given ranks, with each column's kept together."""
         order = np.argsort(np.where(self.is_listed, -self.sizes, 1).ravel(), kind="stable")
-        groups: dict[frozenset[int], list[tuple[int, int]]] = {}
+        groups: dict[tuple[str, frozenset[int]], list[tuple[int, int]]] = {}
         for place in order[start : min(stop, self.count)].tolist():
             equation, at = divmod(place, len(self.terms))
-            groups.setdefault(frozenset(self.terms[at].columns), []).append((at, equation))
+            groups.setdefault((self.terms[at].kind, frozenset(self.terms[at].columns)), []).append(
+                (at, equation)
+            )
         return [self._effect(*pair) for group in groups.values() for pair in sorted(group)]
 
     def _effect(self, at: int, equation: int) -> Effect:
@@ -135,10 +139,29 @@ class Ranking:
                 np.atleast_2d(of)[place] for of in (self.summary.low, self.summary.high, self.summary.p)
             )
         coef = float(self.coef[equation, at])
-        return Effect(subject, level, reference, self._outcome(equation), coef, step, low, high, p)
+        return Effect(
+            subject,
+            level,
+            reference,
+            self._outcome(equation),
+            coef,
+            step,
+            self._share(term) * model.record.rows_used,
+            low,
+            high,
+            p,
+        )
+
+    def _share(self, term: Term) -> float:
+        if term.kind == "level":
+            category = self.model.encoding.categories[term.columns[0]]
+            return category.shares[category.codes[term.level]]
+        if term.kind == "missing" and self.sample is not None:
+            return float(np.isnan(numbers_of(self.sample, term.columns[0])).mean()) or 1.0
+        return 1.0
 
     def _is_count(self, term: Term) -> bool:
-        """Whether the column holds a few whole numbers, as a flag does, so that a step of 0.5 means nothing."""
+        """Whether the column holds a few whole numbers, as a flag does, so that half a step is no step."""
         if self.sample is None or len(term.columns) > 1:
             return False
         values = numbers_of(self.sample, term.columns[0])

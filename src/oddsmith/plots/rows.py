@@ -32,7 +32,7 @@ Features = Sequence[str | int] | str | int | None
 def inputs_of(X: Any, encoding: Encoding | None = None, names: Sequence[str] | None = None) -> Inputs:
     """A flat X is one feature. `names` names the columns of an array."""
     if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1:
-        names = names or ([X.name] if isinstance(getattr(X, "name", None), str) else None)  # type: ignore[union-attr]
+        names = [X.name] if names is None and isinstance(getattr(X, "name", None), str) else names
         X = as_array(X)
         X = X[:, None] if X.ndim == 1 else X
     inputs = as_inputs(X, encoding.names if encoding else None)
@@ -42,7 +42,8 @@ def inputs_of(X: Any, encoding: Encoding | None = None, names: Sequence[str] | N
         raise InputError(f"X has {inputs.n_columns} columns, but the model has {encoding.n_columns}.")
     if names is not None and len(names) != inputs.n_columns:
         raise InputError(f"X has {inputs.n_columns} columns, but {len(names)} names were given.")
-    return replace(inputs, names=tuple(names or inputs.names or (encoding and encoding.names) or ()) or None)
+    known = inputs.names or (encoding.names if encoding else None)
+    return replace(inputs, names=known if names is None else tuple(map(str, names)))
 
 
 def sample_of(inputs: Inputs) -> Inputs:

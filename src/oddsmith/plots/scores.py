@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.fitting import Chunk, MemorySource
+from oddsmith.fitting.held_out import evaluate
 from oddsmith.metrics.evaluation import ClassCurves, Evaluation
 from oddsmith.plots.canvas import Entry, axes, label, legend, short
 from oddsmith.plots.fitted import as_model
@@ -19,7 +20,7 @@ _NAMED_CLASSES = 5
 
 
 def roc(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None, **style: Any) -> Axes:
-    """The ROC curve of a fitted classifier on X and y, or of an Evaluation. Each class is against the rest."""
+    """The ROC curve of a fitted classifier on X and y, or of an Evaluation: each class against the rest."""
     curves, ax = _curves_of(model, X, y), axes(ax)
     entries = _draw(
         ax,
@@ -64,8 +65,6 @@ def calibration(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = N
 
 def _curves_of(result: Any, X: Any, y: Any) -> Sequence[ClassCurves]:
     if not isinstance(result, Evaluation):
-        from oddsmith.fitting.held_out import evaluate
-
         model = as_model(result)
         if model.kind == "linear" or X is None or y is None:
             raise InputError("This plot needs a fitted classifier, and the X and y to score it on.")
@@ -88,7 +87,7 @@ def _draw(
     entries: list[Entry] = []
     for index, curve in enumerate(ranked[:_NAMED_CLASSES]):
         (line,) = ax.plot(*points(curve), zorder=3, **style.series(index))
-        entries.append((line, short(curve.label, 20) + figure(curve)))
+        entries.append((line, "class " * str(curve.label).isdigit() + short(curve.label, 20) + figure(curve)))
     others = [ax.plot(*points(curve), color="#c4c4c4", linewidth=0.7)[0] for curve in ranked[_NAMED_CLASSES:]]
     return entries + [(line, f"the other {len(others)}") for line in others[:1]]
 

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from oddsmith.inference import Summary, Table, format_p
 from oddsmith.inference.display import format_number
 from oddsmith.model import Model
+from oddsmith.notes import counted
 from oddsmith.plots.canvas import number
 from oddsmith.plots.fitted import class_names
 from oddsmith.plots.ranking import Effect, Ranking
 
-_SHOWN = 25
+_SHOWN = 14
+_FEW_ROWS = 30
 _FOLDED = 500
 _MOST_COEFFICIENTS = 2000
 
@@ -19,7 +21,7 @@ _MOST_COEFFICIENTS = 2000
 class Row(NamedTuple):
     subject: str
     change: str
-    outcome: str
+    remark: str
     size: str
     per_unit: str
     interval: str
@@ -40,14 +42,15 @@ class Section:
 
 
 def section(ranking: Ranking, summary: Summary) -> Section:
-    model, first = ranking.model, ranking.effects(0, _SHOWN)
+    shown = _SHOWN if ranking.count > 1.5 * _SHOWN else ranking.count
+    model, first = ranking.model, ranking.effects(0, shown)
     is_odds, has_intervals = model.kind != "linear", any(not isnan(effect.low) for effect in first)
     return Section(
         _paragraphs(ranking, summary),
         "Odds ratio" if is_odds else "Change",
         f"{summary.level:.0%} interval" * has_intervals,
-        [_row(effect, is_odds) for effect in first],
-        [_row(effect, is_odds) for effect in ranking.effects(_SHOWN, _FOLDED)],
+        [_row(model, effect) for effect in first],
+        [_row(model, effect) for effect in ranking.effects(shown, _FOLDED)],
         max(ranking.count - _FOLDED, 0),
         _coefficients(summary),
         summary.facts() if summary.has_errors else [],
@@ -73,7 +76,8 @@ def _paragraphs(ranking: Ranking, summary: Summary) -> list[str]:
     caveats = [note for note in summary.notes if not summary.shrunk]
     if summary.shrunk:
         caveats.append(
-            "The penalty shrinks every effect toward none, so there are no intervals or p-values. For those, fit with --lambda 0."
+            "The penalty shrinks every effect toward none, so there are no intervals or p-values. "
+            "For those, fit with --lambda 0."
         )
     if model.training.l1_ratio and summary.shrunk:
         caveats.append(f"It set {(model.coef == 0).sum():,} of the {model.coef.size:,} coefficients to zero.")
@@ -91,22 +95,32 @@ def _example(model: Model, effect: Effect) -> str:
         change = f"having {effect.subject} = {effect.level} rather than {effect.reference}"
     start, size = f"With the other columns unchanged, {change}", effect.coef * effect.step
     if model.kind == "linear":
-        return f"{start} {'raises' if size > 0 else 'lowers'} {effect.outcome or model.target} by {number(abs(size))}."
-    names = class_names(model)
-    against = {"multinomial": f" against {names[0]}", "ovr": " against the rest"}.get(model.kind, "")
+        verb = "raises" if size > 0 else "lowers"
+        return f"{start} {verb} {effect.outcome or model.target} by {number(abs(size))}."
+    outcome = (effect.outcome or class_names(model)[1]) + _against(model)
     return (
-        f"{start} multiplies the odds of {model.target} = {effect.outcome or names[1]}{against} by "
+        f"{start} multiplies the odds of {model.target} = {outcome} by "
         f"{odds_ratio(size)}. An odds ratio of 1 is no effect."
     )
 
 
-def _row(effect: Effect, is_odds: bool) -> Row:
+def _against(model: Model) -> str:
+    if model.kind == "multinomial":
+        return f" against {class_names(model)[0]}"
+    return " against the rest" * (model.kind == "ovr")
+
+
+def _row(model: Model, effect: Effect) -> Row:
+    is_odds = model.kind != "linear"
+    remarks = [f"for {effect.outcome}{_against(model)}"] * bool(effect.outcome)
+    if effect.rows < _FEW_ROWS:
+        remarks.append(f"rests on about {counted(max(round(effect.rows), 1), 'row')}")
     shown = odds_ratio if is_odds else format_number
     size, low, high = (effect.step * value for value in (effect.coef, effect.low, effect.high))
     return Row(
         effect.subject,
-        f"+{number(effect.step)}" if effect.level is None else f"{effect.level} vs {effect.reference}",
-        effect.outcome,
+        f"+{number(effect.step)}" if effect.level is None else f"= {effect.level} vs {effect.reference}",
+        "; ".join(remarks),
         shown(size),
         f"{shown(effect.coef)} per unit"
         * (effect.step != 1 and (not is_odds or 1e-9 < abs(effect.coef) < 12)),

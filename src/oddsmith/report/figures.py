@@ -43,7 +43,9 @@ def figure_table(scored: Evaluation, rows_name: str, training: Evaluation | None
     rows = []
     for key, name in FIGURE_NAMES.items():
         if key in scored.figures:
-            spread = f" ± {_figure(key, scored.spread[key], 2)}" if key in scored.spread else ""
+            spread = (
+                f" ±\N{NO-BREAK SPACE}{_figure(key, scored.spread[key], 2)}" if key in scored.spread else ""
+            )
             rows.append(
                 [name, _figure(key, scored.figures[key]) + spread, _figure(key, scored.baseline.get(key))]
             )
@@ -85,7 +87,8 @@ def confusion(model: Model, scored: Evaluation) -> Confusion | None:
         header = [str(number) for number in range(1, len(names) + 1)]
         names = [f"{number}. {name}" for number, name in zip(header, names, strict=True)]
     if model.kind == "binary":
-        title += f", at a threshold of {model.threshold:.3g}"
+        title = f"Rows by true and predicted class, at a threshold of {model.threshold:.3g}"
+        header, names = [f"predicted {name}" for name in names], [f"truly {name}" for name in names]
     rows = [[name, *map(_count, row)] for name, row in zip(names, counts.tolist(), strict=True)]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     return Confusion(Table(title, ["", *header], rows), shares.round(2).tolist())

@@ -35,6 +35,7 @@ def write_report(
     search: Search | None = None,
     assessment: Assessment | None = None,
     evaluation: Evaluation | None = None,
+    training: Evaluation | None = None,
     sample: Chunk | None = None,
     notes: Iterable[Note | str] = (),
     data_name: str = "",
@@ -43,14 +44,15 @@ def write_report(
 ) -> None:
     """Write the report of a fit (`search`, `assessment`), or of a model on given rows (`evaluation`).
 
-    `sample` holds some of the rows, for the boundary and to put effects on one scale. A section whose
-    part is not given is left out.
+    `training` is for a fit with no assessment. `sample` holds some of the rows, for the boundary and to
+    put effects on one scale. A section whose part is not given is left out.
     """
     model = as_model(model)
     summary = summary or summarise(model)
-    ranking = Ranking(model, sample and sample_of(sample.inputs), summary)
-    scored = (assessment.held_out or assessment.training) if assessment else evaluation
-    rows_name = "given" if not assessment else "held-out" if assessment.held_out else "training"
+    ranking = Ranking(model, sample_of(sample.inputs) if sample else None, summary)
+    training, held_out = (assessment.training, assessment.held_out) if assessment else (training, None)
+    scored = held_out or evaluation or training
+    rows_name = "held-out" if held_out else "given" if evaluation else "training"
     everything = [
         *notes,
         *model.record.notes,
@@ -67,7 +69,7 @@ def write_report(
         assessment=assessment,
         scored=scored,
         rows_name=rows_name,
-        figures=scored and figures.figure_table(scored, rows_name, assessment and assessment.training),
+        figures=scored and figures.figure_table(scored, rows_name, training),
         meanings=scored and figures.meanings(scored),
         confusion=scored and figures.confusion(model, scored),
         by_class=scored and figures.class_table(model, scored),
@@ -111,6 +113,8 @@ def _description(model: Model, search: Search | None) -> str:
     )
     if not training.strength:
         return text + (" by Firth's method." if training.firth else " with no penalty.")
-    kind = {0: "ridge", 1: "lasso"}.get(training.l1_ratio, f"elastic net (L1 share {training.l1_ratio:g})")  # type: ignore[call-overload]
+    kind = {0.0: "ridge", 1.0: "lasso"}.get(
+        training.l1_ratio, f"elastic net (L1 share {training.l1_ratio:g})"
+    )
     text += f". Penalty: {kind}, λ = {training.strength:g}" + " on standardised terms" * training.standardize
     return text + (f", chosen by {search.method}." if search and len(search.strengths) > 1 else ".")

@@ -14,10 +14,10 @@ from oddsmith import plots
 from oddsmith.fitting import Chunk
 from oddsmith.metrics.evaluation import Evaluation
 from oddsmith.model import Model
-from oddsmith.plots.boundary import drawable_columns
 from oddsmith.plots.canvas import axes, blank
 from oddsmith.plots.forest import draw_effects, height_for
 from oddsmith.plots.ranking import Ranking
+from oddsmith.plots.scene import drawable_columns
 from oddsmith.plots.style import Style
 from oddsmith.tuning.results import Assessment, Search
 
@@ -91,7 +91,7 @@ def gallery(
                 partial(plots.decision_boundary, model, sample.inputs, sample.targets),
             )
         ]
-    return [Picture(title, caption, _svg(title, draw, 3.9)) for title, caption, draw in wanted]
+    return [Picture(title, caption, _svg(title, draw, 4.1)) for title, caption, draw in wanted]
 
 
 def _svg(title: str, draw: Callable[..., Any], height: float) -> Markup:
@@ -106,5 +106,6 @@ def _svg(title: str, draw: Callable[..., Any], height: float) -> Markup:
     body = re.sub(r'<g id="[^"]*"', "<g", text.getvalue().partition("<svg ")[2].partition(">")[2])
     body = re.sub(r"<style.*?</style>", "", body, flags=re.DOTALL)
     body = re.sub(r"(<text [^>]*?)font-family:[^;\"]*;?", r"\1", body)
+    body = re.sub(r'<path d="[^"]*', lambda path: re.sub(r"(\.\d\d)\d+\s*", r"\1 ", path[0]), body)
     opening = Markup('<svg viewBox="0 0 {:g} {:g}" role="img" aria-label="{}">')
     return opening.format(72 * _WIDTH, 72 * height, title) + Markup(body)

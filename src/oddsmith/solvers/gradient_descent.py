@@ -109,5 +109,5 @@ def step_rule(objective: Objective, settings: Settings) -> tuple[float, Callable
 
 
 def _newton_gap(objective: Objective, point: Point) -> float:
-    step = Curvature(objective, "newton").rebuild(point, 0.0).solve(point.gradient)
+    step = Curvature(objective, Settings("newton")).rebuild(point, 0.0).solve(point.gradient)
     return min(abs(float(np.vdot(point.gradient, step))) / 2, point.value)

@@ -51,7 +51,7 @@ def _descended(evaluate: Callable[[Array], Point], point: Point, scales: Array, 
     for _ in range(_MOST_STEPS):
         step = -memory.solve(point.gradient, scales.__mul__)
         size = abs(point.value) + noise
-        if -np.vdot(point.gradient, step) <= _GAP * size or idle >= _IDLE_STEPS:
+        if -float(np.vdot(point.gradient, step)) <= _GAP * size or idle >= _IDLE_STEPS:
             break
         if not memory.pairs:
             step /= max(np.abs(step).max(), 1.0)

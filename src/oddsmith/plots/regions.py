@@ -1,0 +1,93 @@
+"""A model over two features."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgb
+from matplotlib.lines import Line2D
+
+from oddsmith.arrays import Array
+from oddsmith.features.text import level_name
+from oddsmith.plots.canvas import AS_TYPED, number, short
+from oddsmith.plots.points import add_colour_bar, class_labels, coloured_points, frame, scatter
+from oddsmith.plots.rows import (
+    padded,
+)
+from oddsmith.plots.scene import Drawn, Scene
+from oddsmith.plots.style import COLOURS, INK, Style, colour
+
+_GRID = 200
+_GRID_SCORES = 3_000_000
+_SHADES = LinearSegmentedColormap.from_list("probability", ["#a9cfe5", "#ffffff", "#f3c8a6"])
+
+
+def draw_regions(scene: Scene, ax: Axes, style: Style, colour_bar: bool) -> Drawn:
+    model, rows, (across, up) = scene.model, scene.rows, scene.features
+    side = int(np.clip((_GRID_SCORES / len(model.coef)) ** 0.5, 40, _GRID))
+    x, y = np.meshgrid(np.linspace(*across.limits, side), np.linspace(*up.limits, side))
+    scores = scene.section.scores(x.ravel(), y.ravel())
+    frame(ax, across, up)
+    if model.kind == "linear":
+        scale = Normalize(*padded(scores if rows.targets is None else rows.targets, 0.01))
+        levels: Any = np.linspace(scale.vmin or 0, scale.vmax or 0, 13)
+        ax.contourf(
+            x, y, scores.reshape(x.shape), levels, norm=scale, cmap="viridis", extend="both", alpha=0.55
+        )
+        count = coloured_points(ax, rows, across, up, scale, style)
+        return [], count, "The shading is the prediction, and each point's colour is its own value."
+    probabilities = model.probabilities(scores).reshape(side, side, -1)
+    if model.kind == "binary":
+        shading = ax.contourf(x, y, probabilities[..., 1], np.linspace(0, 1, 11), cmap=_SHADES, zorder=0)
+        if colour_bar:
+            add_colour_bar(ax, shading, scene.positive)
+        margins, name = [scores[:, 0] - scene.cut], f"boundary, P = {number(model.threshold)}"
+    else:
+        _shade_regions(ax, probabilities, (*across.limits, *up.limits))
+        if len(model.coef) > len(COLOURS):
+            _name_regions(
+                ax, np.column_stack([x.ravel(), y.ravel()]), scores.argmax(axis=1), class_labels(rows)
+            )
+        second, best = np.partition(scores, -2, axis=1)[:, -2:].T
+        winners = scores.T[np.unique(scores.argmax(axis=1))]
+        margins, name = [own - np.where(own == best, second, best) for own in winners], "boundary"
+    entries, count = scatter(ax, rows, across.values, up.values, style)
+    margins, line = (
+        [margin for margin in margins if margin.min() < 0 < margin.max()],
+        style.line(color=INK, linewidth=1.6 if len(margins) < 5 else 0.9),
+    )
+    stroke = {"colors": [line["color"]], "linewidths": line["linewidth"], "linestyles": [line["linestyle"]]}
+    for margin in margins:
+        ax.contour(x, y, margin.reshape(x.shape), [0], zorder=3, **stroke).set_gid("boundary")
+    if not margins:
+        only = level_name(model.predictions(scores[:1]).tolist()[0])
+        return entries, count, f"No boundary is in view: the prediction here is always {short(only, 30)}."
+    return [*entries, (Line2D([], [], **line), name)], count, ""
+
+
+def _shade_regions(ax: Axes, probabilities: Array, extent: tuple[float, float, float, float]) -> None:
+    """The likeliest class's colour, paler where it is less sure."""
+    count = probabilities.shape[-1]
+    tints = np.array([to_rgb(colour(index)) for index in range(count)])[probabilities.argmax(axis=-1)]
+    depth = 0.05 + 0.25 * (probabilities.max(axis=-1, keepdims=True) * count - 1) / (count - 1)
+    image = 1 - depth * (1 - tints)
+    ax.imshow(image.clip(0, 1), origin="lower", extent=extent, aspect="auto", interpolation="none", zorder=0)
+
+
+def _name_regions(ax: Axes, grid: Array, winners: Array, names: list[str]) -> None:
+    """Colours repeat among many classes, so each region with room for it is named near its middle."""
+    backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    for winner in np.flatnonzero(np.bincount(winners) > 0.005 * len(winners)):
+        inside = grid[winners == winner]
+        x, y = inside[np.square((inside - inside.mean(axis=0)) / grid.std(axis=0)).sum(axis=1).argmin()]
+        ax.text(
+            x,
+            y,
+            short(names[winner], 12),
+            ha="center",
+            va="center",
+            size="x-small",
+            bbox=backing,
+            zorder=4,
+            **AS_TYPED,
+        )

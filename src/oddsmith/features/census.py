@@ -1,6 +1,7 @@
 """Learning an encoding from sums over the rows, so that they need not be in memory together."""
 
 from dataclasses import dataclass, field, replace
+from math import log10
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,10 @@ def _power_sums(column: Array, weights: Array | None, degree: int) -> Array:
     return np.array([absent, len(values) if weights is None else weights.sum(), *sums])
 
 
+def _rounded(count: int) -> str:
+    return f"{count:,}" if count < 10**18 else f"over 10^{int(log10(count))}"
+
+
 def learn_encoding(
     census: Census, degree: int, missing: MissingPolicy, baselines: bool, intercept: bool
 ) -> tuple[Encoding, list[Note]]:
@@ -104,7 +109,8 @@ def learn_encoding(
     encoding = Encoding(census.n_columns, census.names, degree, missing, categories, imputed, means)
     if degree > 1 and encoding.number_terms.stop > MOST_MONOMIALS:
         raise InputError(
-            f"Degree {degree} on {len(encoding.numbers):,} number columns makes more terms than the limit "
-            f"of {MOST_MONOMIALS:,}. Lower the degree, or use fewer columns."
+            f"Degree {degree} on {len(encoding.numbers):,} number columns makes "
+            f"{_rounded(encoding.number_terms.stop)} terms, and the limit is {MOST_MONOMIALS:,}. "
+            "Lower the degree, or use fewer columns."
         )
     return encoding, notes

@@ -15,14 +15,7 @@ from oddsmith.plots.fitted import as_model, is_parameters
 from oddsmith.plots.forest import effects
 from oddsmith.plots.points import coloured_points, frame, scatter
 from oddsmith.plots.regions import draw_regions
-from oddsmith.plots.rows import (
-    Feature,
-    Features,
-    Rows,
-    inputs_of,
-    padded,
-    positions_of,
-)
+from oddsmith.plots.rows import Feature, Features, Rows, inputs_of, padded, positions_of
 from oddsmith.plots.scene import Names, Scene, drawable_columns
 from oddsmith.plots.style import Style
 

@@ -3,11 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from oddsmith.arrays import Array
 from oddsmith.plots.canvas import label, number
 from oddsmith.plots.points import class_labels, name_axis, scatter
-from oddsmith.plots.rows import (
-    padded,
-)
+from oddsmith.plots.rows import padded
 from oddsmith.plots.scene import Drawn, Scene
 from oddsmith.plots.style import GUIDE, INK, Style
 
@@ -36,9 +35,7 @@ def draw_curve(scene: Scene, ax: Axes, style: Style) -> Drawn:
         return list(zip(lines, class_labels(rows), strict=True)), count, ""
     entries, count = scatter(ax, rows, across.values, heights, style)
     entries += [(ax.plot(x, probabilities[:, 1], gid="curve", **style.line(color=INK))[0], "fitted")]
-    margin = scores[:, 0] - scene.cut
-    before = np.flatnonzero((margin[:-1] < 0) != (margin[1:] < 0))
-    crossings = x[before] + (x[1] - x[0]) * margin[before] / (margin[before] - margin[before + 1])
+    crossings = _zeros(x, scores[:, 0] - scene.cut)
     for crossing in crossings:
         ax.axvline(crossing, gid="boundary", **GUIDE)
     where = f", at {crossings[0]:.4g}" if len(crossings) == 1 and not across.levels else ""
@@ -46,3 +43,8 @@ def draw_curve(scene: Scene, ax: Axes, style: Style) -> Drawn:
     ax.set_ylim(-0.06, 1.06)
     label(ax, across.name, scene.positive)
     return entries, count, ""
+
+
+def _zeros(x: Array, margin: Array) -> Array:
+    before = np.flatnonzero((margin[:-1] < 0) != (margin[1:] < 0))
+    return np.asarray(x[before] + (x[1] - x[0]) * margin[before] / (margin[before] - margin[before + 1]))

@@ -10,10 +10,7 @@ from matplotlib.lines import Line2D
 from oddsmith.arrays import Array
 from oddsmith.features.text import level_name
 from oddsmith.plots.canvas import AS_TYPED, Entry, label, short
-from oddsmith.plots.rows import (
-    Feature,
-    Rows,
-)
+from oddsmith.plots.rows import Feature, Rows
 from oddsmith.plots.style import GREY, Style
 
 

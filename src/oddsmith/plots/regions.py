@@ -11,9 +11,7 @@ from oddsmith.arrays import Array
 from oddsmith.features.text import level_name
 from oddsmith.plots.canvas import AS_TYPED, number, short
 from oddsmith.plots.points import add_colour_bar, class_labels, coloured_points, frame, scatter
-from oddsmith.plots.rows import (
-    padded,
-)
+from oddsmith.plots.rows import padded
 from oddsmith.plots.scene import Drawn, Scene
 from oddsmith.plots.style import COLOURS, INK, Style, colour
 
@@ -25,44 +23,53 @@ _SHADES = LinearSegmentedColormap.from_list("probability", ["#a9cfe5", "#ffffff"
 def draw_regions(scene: Scene, ax: Axes, style: Style, colour_bar: bool) -> Drawn:
     model, rows, (across, up) = scene.model, scene.rows, scene.features
     side = int(np.clip((_GRID_SCORES / len(model.coef)) ** 0.5, 40, _GRID))
-    x, y = np.meshgrid(np.linspace(*across.limits, side), np.linspace(*up.limits, side))
-    scores = scene.section.scores(x.ravel(), y.ravel())
+    grid = np.array(np.meshgrid(np.linspace(*across.limits, side), np.linspace(*up.limits, side)))
+    scores = scene.section.scores(*grid.reshape(2, -1))
     frame(ax, across, up)
     if model.kind == "linear":
-        scale = Normalize(*padded(scores if rows.targets is None else rows.targets, 0.01))
-        levels: Any = np.linspace(scale.vmin or 0, scale.vmax or 0, 13)
-        ax.contourf(
-            x, y, scores.reshape(x.shape), levels, norm=scale, cmap="viridis", extend="both", alpha=0.55
-        )
-        count = coloured_points(ax, rows, across, up, scale, style)
-        return [], count, "The shading is the prediction, and each point's colour is its own value."
+        return _draw_predictions(scene, ax, style, grid, scores.reshape(side, side))
     probabilities = model.probabilities(scores).reshape(side, side, -1)
     if model.kind == "binary":
-        shading = ax.contourf(x, y, probabilities[..., 1], np.linspace(0, 1, 11), cmap=_SHADES, zorder=0)
+        shading = ax.contourf(*grid, probabilities[..., 1], np.linspace(0, 1, 11), cmap=_SHADES, zorder=0)
         if colour_bar:
             add_colour_bar(ax, shading, scene.positive)
-        margins, name = [scores[:, 0] - scene.cut], f"boundary, P = {number(model.threshold)}"
+        margins, name = scores.T - scene.cut, f"boundary, P = {number(model.threshold)}"
     else:
         _shade_regions(ax, probabilities, (*across.limits, *up.limits))
         if len(model.coef) > len(COLOURS):
-            _name_regions(
-                ax, np.column_stack([x.ravel(), y.ravel()]), scores.argmax(axis=1), class_labels(rows)
-            )
-        second, best = np.partition(scores, -2, axis=1)[:, -2:].T
-        winners = scores.T[np.unique(scores.argmax(axis=1))]
-        margins, name = [own - np.where(own == best, second, best) for own in winners], "boundary"
+            _name_regions(ax, grid.reshape(2, -1).T, scores.argmax(axis=1), class_labels(rows))
+        margins, name = _leads(scores), "boundary"
     entries, count = scatter(ax, rows, across.values, up.values, style)
-    margins, line = (
-        [margin for margin in margins if margin.min() < 0 < margin.max()],
-        style.line(color=INK, linewidth=1.6 if len(margins) < 5 else 0.9),
-    )
-    stroke = {"colors": [line["color"]], "linewidths": line["linewidth"], "linestyles": [line["linestyle"]]}
-    for margin in margins:
-        ax.contour(x, y, margin.reshape(x.shape), [0], zorder=3, **stroke).set_gid("boundary")
-    if not margins:
+    if (line := _draw_zeros(ax, grid, margins, style)) is None:
         only = level_name(model.predictions(scores[:1]).tolist()[0])
         return entries, count, f"No boundary is in view: the prediction here is always {short(only, 30)}."
-    return [*entries, (Line2D([], [], **line), name)], count, ""
+    return [*entries, (line, name)], count, ""
+
+
+def _draw_predictions(scene: Scene, ax: Axes, style: Style, grid: Array, predictions: Array) -> Drawn:
+    rows, (across, up) = scene.rows, scene.features
+    low, high = padded(predictions if rows.targets is None else rows.targets, 0.01)
+    scale, levels = Normalize(low, high), np.linspace(low, high, 13)
+    ax.contourf(*grid, predictions, levels, norm=scale, cmap="viridis", extend="both", alpha=0.55)
+    count = coloured_points(ax, rows, across, up, scale, style)
+    return [], count, "The shading is the prediction, and each point's colour is its own value."
+
+
+def _leads(scores: Array) -> Array:
+    """For each class that wins anywhere, its score less the best of the others."""
+    second, best = np.partition(scores, -2, axis=1)[:, -2:].T
+    own = scores.T[np.unique(scores.argmax(axis=1))]
+    return np.asarray(own - np.where(own == best, second, best))
+
+
+def _draw_zeros(ax: Axes, grid: Array, margins: Array, style: Style) -> Line2D | None:
+    """Where each margin is zero. Returns a line like those drawn, if there are any."""
+    crossing = [margin.reshape(grid.shape[1:]) for margin in margins if margin.min() < 0 < margin.max()]
+    line = style.line(color=INK, linewidth=1.6 if len(crossing) < 5 else 0.9)
+    stroke = {"colors": [line["color"]], "linewidths": line["linewidth"], "linestyles": [line["linestyle"]]}
+    for margin in crossing:
+        ax.contour(*grid, margin, [0], zorder=3, **stroke).set_gid("boundary")
+    return Line2D([], [], **line) if crossing else None
 
 
 def _shade_regions(ax: Axes, probabilities: Array, extent: tuple[float, float, float, float]) -> None:
@@ -77,17 +84,8 @@ def _shade_regions(ax: Axes, probabilities: Array, extent: tuple[float, float, f
 def _name_regions(ax: Axes, grid: Array, winners: Array, names: list[str]) -> None:
     """Colours repeat among many classes, so each region with room for it is named near its middle."""
     backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    look: dict[str, Any] = {"ha": "center", "va": "center", "size": "x-small", "zorder": 4} | AS_TYPED
     for winner in np.flatnonzero(np.bincount(winners) > 0.005 * len(winners)):
         inside = grid[winners == winner]
         x, y = inside[np.square((inside - inside.mean(axis=0)) / grid.std(axis=0)).sum(axis=1).argmin()]
-        ax.text(
-            x,
-            y,
-            short(names[winner], 12),
-            ha="center",
-            va="center",
-            size="x-small",
-            bbox=backing,
-            zorder=4,
-            **AS_TYPED,
-        )
+        ax.text(x, y, short(names[winner], 12), bbox=backing, **look)

@@ -12,15 +12,7 @@ from oddsmith.model import Model
 from oddsmith.plots.canvas import Entry, short
 from oddsmith.plots.fitted import as_model, from_parameters, is_parameters
 from oddsmith.plots.ranking import Ranking
-from oddsmith.plots.rows import (
-    MOST_LEVELS,
-    Feature,
-    Features,
-    Rows,
-    inputs_of,
-    positions_of,
-    sample_of,
-)
+from oddsmith.plots.rows import MOST_LEVELS, Feature, Features, Rows, inputs_of, positions_of, sample_of
 from oddsmith.plots.section import Section
 
 Names = Sequence[str] | None

@@ -47,6 +47,7 @@ def test_clustered_errors_match_statsmodels(study, kind, ours, theirs, clusters,
     for model in (ours().fit(X, y, cluster=cluster), ours().fit(X, y).with_errors(X, y, cluster=cluster)):
         assert_allclose(model.summary().se, expected.bse.T, rtol=1e-6)
         assert_allclose(model.summary().p, expected.pvalues.T, rtol=1e-4)
+        assert list(np.isnan(model.column_tests(X, y).p)) == list(model.column_tests(X, y).df >= clusters)
 
 
 @pytest.mark.parametrize("errors", ["plain", "robust", "clustered"])

@@ -71,7 +71,7 @@ class InferenceMixin:
         *,
         errors: Errors = "robust",
     ) -> Self:
-        """A copy with other standard errors, which are clustered if `cluster` is given. Nothing is refitted."""
+        """A copy of the same fit with other standard errors: clustered ones, if `cluster` is given."""
         rows, changed = self._rows(X, y, sample_weight, offset, cluster), copy(self)
         changed.errors = errors if cluster is None else "clustered"
         changed.model_ = inference.with_errors(self._model(), rows, changed.errors)
@@ -85,6 +85,8 @@ class InferenceMixin:
         A model with over 400 coefficients keeps no covariance, and needs `training`: the arguments
         of its `fit`, by name.
         """
+        if hasattr(X, "__dask_graph__"):
+            raise InputError("predict_interval needs X in memory. Pass X.compute(), or a part of it.")
         model = self._model()
         roots = stored_roots(model)
         if roots is None:

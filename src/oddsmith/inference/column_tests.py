@@ -7,7 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.inference.covariance import Optimum, degrees_of_freedom, equation_coefficients, theta_rows
+from oddsmith.inference.covariance import (
+    Optimum,
+    degrees_of_freedom,
+    equation_coefficients,
+    statistics_of,
+    theta_rows,
+)
 from oddsmith.inference.display import Result, Table, as_given, table_of
 from oddsmith.inference.distributions import joint_p
 from oddsmith.inference.summary import equation_names, error_notes
@@ -67,8 +73,8 @@ def compare_columns(optimum: Optimum, roots: Sequence[Array] | None) -> ColumnTe
     else:
         for row, root, own in zip(statistic, roots or optimum.roots(), by_output, strict=True):
             row[counts > 0] = [np.square(_nearest_without(root, own, each)[0]).sum() for each in tested]
-    if optimum.errors == "clustered":  # so few clusters leave some direction with no variance at all
-        statistic[:, counts >= len(optimum.clusters)] = np.nan
+    if clusters := statistics_of(model).clusters:  # too few leave some direction with no variance at all
+        statistic[:, counts >= clusters] = np.nan
     if linear:
         statistic /= np.where(df > 0, counts, np.nan)
     test = "F" if linear else "LR χ²" if by_likelihood else "Wald χ²"
@@ -147,6 +153,6 @@ def _notes(optimum: Optimum, counts: Array, has_failure: bool) -> tuple[str, ...
         notes.append("The ratios are of Firth's penalised likelihood.")
     if not counts.all():
         notes.append("A column with 0 df adds nothing that the others do not hold.")
-    if optimum.errors == "clustered" and counts.max() >= len(optimum.clusters):
+    if 0 < statistics_of(optimum.model).clusters <= counts.max():
         notes.append("A column can be tested only if it has fewer coefficients than there are clusters.")
     return (*notes, *error_notes(optimum.model), *[NOT_FOUND] * has_failure)

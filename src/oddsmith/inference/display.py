@@ -44,7 +44,8 @@ class Table(NamedTuple):
             return f"<tr>{''.join(parts)}</tr>"
 
         head, body = line("th", self.header), "".join(line("td", row) for row in self.rows)
-        return f"<table><caption>{_as_html(self.title)}</caption><thead>{head}</thead><tbody>{body}</tbody></table>"
+        caption = f"<caption>{_as_html(self.title)}</caption>"
+        return f"<table>{caption}<thead>{head}</thead><tbody>{body}</tbody></table>"
 
 
 def _as_html(text: str) -> str:

@@ -63,7 +63,8 @@ def minimise_firth(objective: Objective, settings: Settings) -> Solution:
     point, information, loss = firth_point(objective, objective.null_theta())
     if not np.isfinite(point.value):
         raise NotFinite
-    memory, history, most_steps = Memory(), [], settings.max_iterations or _MOST_STEPS
+    history: list[float] = []
+    memory, most_steps = Memory(), settings.max_iterations or _MOST_STEPS
     while True:
         step = -memory.solve(point.gradient, partial(_inverse_times, information))
         gap = abs(float(np.vdot(point.gradient, step))) / 2

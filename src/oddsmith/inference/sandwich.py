@@ -18,6 +18,8 @@ from oddsmith.objective.losses import Loss
 
 CLUSTER_SUMS_AT_ONCE = 4_000_000
 """Where clusters times coefficients is more, each pass takes a share of the clusters."""
+# A batch returns no more than its own rows, so its size need not grow with the clusters.
+_LARGEST_BATCH_RESULT = 100_000
 
 PerRow = Callable[[Batch], Array]
 
@@ -60,6 +62,7 @@ def clustered_covariance(information: Information, theta: Array, clusters: Array
         _, sums = objective.dataset.total(
             partial(_cluster_sums, gradients=gradients, first=share[0], last=share[-1], size=size),
             width=size * objective.loss.width // (2 * len(shares)) + 1,
+            result_size=min(len(share) * size, _LARGEST_BATCH_RESULT),
         ).merged()
         covariance += sums.T @ sums
     return covariance

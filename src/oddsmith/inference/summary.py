@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import nan
+from math import isclose, nan
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from oddsmith.inference.covariance import (
     equation_coefficients,
     how_to_unpenalise,
     is_reweighted,
+    statistics_of,
 )
 from oddsmith.inference.display import (
     Result,
@@ -148,7 +149,7 @@ class Summary(Result):
         facts = [("Rows", f"{model.record.rows_used:,}")]
         if model.statistics is None:
             return [*facts, ("λ", f"{model.training.strength:g}")]
-        if abs(model.statistics.observations / model.record.rows_used - 1) > 1e-9:
+        if _is_weighted(model):
             facts.append(("Sum of weights", f"{model.statistics.observations:,.10g}"))
         facts.append(("Residual df", f"{fit.df_residual[0]:,.10g}"))
         linear = model.kind == "linear"
@@ -226,15 +227,20 @@ def equation_names(model: Model) -> tuple[str, ...]:
     return tuple(f"{model.target}: {label} against {labels[0]}" for label in labels[1:])
 
 
+def _is_weighted(model: Model) -> bool:
+    return not isclose(statistics_of(model).observations, model.record.rows_used)
+
+
 def error_notes(model: Model) -> list[str]:
     """What a reader must know about the kind of standard errors."""
-    statistics, notes = model.statistics, []
-    assert statistics is not None
+    statistics, notes = statistics_of(model), []
     if statistics.errors == "robust":
         notes.append("Standard errors are robust (HC0).")
     if statistics.errors == "clustered":
         caution = " With so few, they tend to be too small." * (statistics.clusters < _ENOUGH_CLUSTERS)
         notes.append(f"Standard errors allow for {counted(statistics.clusters, 'cluster')}.{caution}")
+    if _is_weighted(model):
+        notes.append("Weights count as repeated rows, so the errors depend on their sum.")
     if is_reweighted(model):
         notes.append("Class weights rule out the plain errors, AIC and BIC, and the deviances are weighted.")
     if model.kind == "linear" and np.isnan(degrees_of_freedom(model)):

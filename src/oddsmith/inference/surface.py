@@ -56,7 +56,7 @@ class Surface:
         """Each search's answer. One that finishes makes room for the next."""
         waiting, room = enumerate(searches), max(1, _SCORES_PER_PASS // self.theta.shape[1])
         running: dict[int, tuple[Search[float], Array]] = {}
-        answers = {}
+        answers: dict[int, float] = {}
         while True:
             running |= {at: (search, next(search)) for at, search in islice(waiting, room - len(running))}
             if not running:

@@ -23,7 +23,7 @@ from oddsmith.fitting.problem import Problem
 from oddsmith.solvers import Solution
 from oddsmith.tuning.choices import Tuning
 from oddsmith.tuning.cross_validation import CrossValidation
-from oddsmith.tuning.trials import Fitter, Judge, Trial
+from oddsmith.tuning.trials import Fitter, Judge, Trial, stacked
 
 # Scores are reported, so folds are solved more finely than choosing λ alone would need.
 _FOLD_GAP = 1e-8
@@ -65,7 +65,8 @@ class Searcher:
         problem = replace(self.problem, options=replace(self.problem.options, l1_ratio=l1_ratio))
         bench = Bench(problem, self.tuning)
         if self.roles is None:
-            return bench.curve()
+            curve = bench.curve()
+            return curve and replace(curve, settles=False)
         n_folds = self.roles.shape[1]
         fitter = Fitter(problem, l1_ratio, range(n_folds), _FOLD_GAP)
         judge: Judge = partial(_mean_of_folds, CrossValidation(fitter, keeps_fits=True))
@@ -81,9 +82,22 @@ class Searcher:
 
 
 def _mean_of_folds(judge: Judge, strengths: Sequence[float]) -> list[Trial]:
-    """As in scikit-learn, every fold counts the same, whatever its size."""
+    """As in scikit-learn, every fold counts the same, whatever its size. Their mean fit stands for all rows'."""
     return [
-        replace(trial, held_out=float(np.nanmean(np.asarray(trial.by_fold)))) for trial in judge(strengths)
+        replace(
+            trial,
+            held_out=float(np.nanmean(np.asarray(trial.by_fold))),
+            theta=stacked(mean_fit(trial.fold_fits)),
+        )
+        for trial in judge(strengths)
+    ]
+
+
+def mean_fit(fits: Sequence[Sequence[Solution]]) -> list[Solution]:
+    """Over the folds, for each output."""
+    return [
+        replace(own[0], theta=np.mean([each.theta for each in own], axis=0))
+        for own in zip(*fits, strict=True)
     ]
 
 

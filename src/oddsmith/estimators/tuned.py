@@ -13,13 +13,15 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.estimators.linear import Regressor
 from oddsmith.estimators.logistic import Classifier, l1_share, strength_of
-from oddsmith.estimators.searching import Given, Searcher, searching, tuning_of
+from oddsmith.estimators.searching import Given, Searcher, mean_fit, searching, tuning_of
 from oddsmith.fitting import Options
 from oddsmith.fitting.choosing import Bench, Curve
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.tuned import fit_chosen
+from oddsmith.fitting.tuned import fit_chosen, search_of
 from oddsmith.model import Model
 from oddsmith.solvers import Solution
+from oddsmith.tuning.choices import Tuning
+from oddsmith.tuning.results import Search
 from oddsmith.tuning.trials import Judge, Trial, best_of, stacked
 
 
@@ -35,6 +37,10 @@ class LogisticRegressionCV(Classifier):
     >>> LogisticRegressionCV(Cs=[1e-9, 1.0]).fit(X, y).C_.tolist()
     [1.0]
     """
+
+    search_: Search | None
+    scores_: Any
+    coefs_paths_: Any
 
     def __init__(
         self,
@@ -95,7 +101,7 @@ class LogisticRegressionCV(Classifier):
         """Choose the penalty, then fit all rows. Rows with the same label in `groups` are held out together."""
         Cs, ratios = self._grid(), self._ratios()
         strengths = [strength_of(C) for C in Cs]
-        tuning = tuning_of(self.cv, self.random_state, strengths, extend=isinstance(self.Cs, Integral))
+        tuning = self._tuning()
         scoring = None if self.scoring == "neg_log_loss" else self.scoring
         if self.class_weight is not None and self.scoring == "neg_log_loss":
             scoring = self.scoring  # which, unlike the model's own loss, has no class weights
@@ -110,8 +116,13 @@ class LogisticRegressionCV(Classifier):
             trials = [[_nearest(row, 1 / C) for C in self.Cs_] for row in table]
             model, C, ratio = self._chosen(searcher.problem, trials, ratios)
         self._adopt(model, y)
+        self.search_ = search_of(min(curves, key=lambda curve: curve.best.held_out))
         self._describe(curves[0].problem, trials, C, ratio)
         return self
+
+    def _tuning(self) -> Tuning:
+        strengths = [strength_of(C) for C in self._grid()]
+        return tuning_of(self.cv, self.random_state, strengths, extend=isinstance(self.Cs, Integral))
 
     def _grid(self) -> list[float]:
         if isinstance(self.Cs, Integral) and self.Cs >= 1:
@@ -130,6 +141,7 @@ class LogisticRegressionCV(Classifier):
     def _unsearched(self, problem: Problem, Cs: list[float], ratios: list[float]) -> Model:
         model = fit_chosen(problem, None, ratios[0], [strength_of(C) for C in Cs])
         self.Cs_, self.scores_, self.coefs_paths_ = np.array(Cs), {}, {}
+        self.search_ = None
         self._record_choice(model, 1 / (model.training.strength or np.float64(0)), ratios[0])
         return model
 
@@ -142,16 +154,17 @@ class LogisticRegressionCV(Classifier):
         best = best_of(flat)
         if self.refit or not best.fold_fits:
             at = next(place for place, trial in enumerate(flat) if trial is best)
-            return fit_chosen(problem, best.strength, float(shares[at])), float(Cs[at]), float(shares[at])
+            starts = [each.theta for each in mean_fit(best.fold_fits)] if self.solver != "gd" else []
+            return (
+                fit_chosen(problem, best.strength, float(shares[at]), starts=starts or None),
+                float(Cs[at]),
+                float(shares[at]),
+            )
         # As in scikit-learn: the mean of each fold's own best fit.
         places = np.nan_to_num(np.array([trial.by_fold for trial in flat]), nan=np.inf).argmin(axis=0)
         fits = [flat[place].fold_fits[fold] for fold, place in enumerate(places)]
-        means = [
-            replace(own[0], theta=np.mean([each.theta for each in own], axis=0))
-            for own in zip(*fits, strict=True)
-        ]
         C, ratio = float(Cs[places].mean()), float(shares[places].mean())
-        return problem.model(means, 1 / C, ratio), C, ratio
+        return problem.model(mean_fit(fits), 1 / C, ratio), C, ratio
 
     def _record_choice(self, model: Model, C: float, ratio: float) -> None:
         self.l1_ratios_ = np.array([None] if self.l1_ratios is None else self.l1_ratios)
@@ -168,8 +181,8 @@ class LogisticRegressionCV(Classifier):
             np.moveaxis(np.array([[cell[part] for cell in row] for row in columns]), 2, 0)
             for part in range(3)
         )
-        self.scores_: Any = scores
-        self.coefs_paths_: Any = paths
+        self.scores_ = scores
+        self.coefs_paths_ = paths
         self.n_iter_ = steps
         if self.use_legacy_attributes:
             scores, paths, steps = (
@@ -241,6 +254,8 @@ class RidgeCV(Regressor):
     0.01
     """
 
+    search_: Search | None
+
     def __init__(
         self,
         alphas: float | Sequence[float] | None = None,
@@ -279,8 +294,8 @@ class RidgeCV(Regressor):
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None
     ) -> Self:
         """Choose alpha, then fit all rows. Rows with the same label in `groups` are held out together."""
-        alphas = None if self.alphas is None else np.ravel(np.asarray(self.alphas, float)).tolist()
-        tuning = tuning_of(self.cv, self.random_state, alphas)
+        tuning = self._tuning()
+        alphas = tuning.strengths
         scoring = None if self.scoring == "neg_mean_squared_error" else self.scoring
         by_row = self.store_cv_results or self.alpha_per_target
         by_row |= scoring is not None and self.cv is None and groups is None
@@ -292,9 +307,14 @@ class RidgeCV(Regressor):
             curve = searcher.curve(0.0)
             model = fit_chosen(problem, curve and curve.best.strength, 0.0, alphas)
         self.alphas_ = np.array(alphas or [trial.strength for trial in (curve.trials if curve else ())])
+        self.search_ = curve and search_of(curve)
         self.alpha_: Any = model.training.strength
         self.best_score_: Any = -curve.best.held_out if curve else np.nan
         return self._adopt(model, y)
+
+    def _tuning(self) -> Tuning:
+        alphas = None if self.alphas is None else np.ravel(np.asarray(self.alphas, float)).tolist()
+        return tuning_of(self.cv, self.random_state, alphas)
 
     def _fit_by_row(self, searcher: Searcher, scoring: Any) -> Model:
         """For the choices that need each row's leave-one-out prediction."""
@@ -310,6 +330,7 @@ class RidgeCV(Regressor):
         if scoring is not None:
             judge = _scored_by_row(judge, check_scoring(self, scoring), targets, weights)
         trials = bench.search(judge)
+        self.search_ = search_of(Curve(problem, "exact leave-one-out", trials, len(targets)))
         by_strength = {trial.strength: trial for trial in trials}
         self.alphas_ = np.array(searcher.tuning.strengths or list(by_strength))
         if self.store_cv_results:

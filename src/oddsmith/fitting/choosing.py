@@ -24,6 +24,8 @@ _SAMPLE_ENTRIES = 5_000_000
 _SAMPLE_ROWS_PER_UNKNOWN = 50
 # A sample settles λ only if it shows the signal plainly: by this much log-likelihood.
 _PLAIN_GAIN = 100
+# Without this margin, one rare level that separates would pull λ toward zero for a hair's gain at each step.
+_SLIVER = 0.3
 _LARGEST_EIGENPROBLEM = 3000
 _QUICK_SECONDS = 0.005
 _PASSES_PER_HESSIAN = 12
@@ -38,10 +40,16 @@ class Curve:
     method: str
     trials: list[Trial]
     cases: int
+    settles: bool = False
+    """Whether a stronger λ is preferred to the lowest loss, where the rows can hardly tell them apart."""
 
     @property
     def best(self) -> Trial:
-        return best_of(self.trials)
+        lowest = best_of(self.trials)
+        for trial in self.trials if self.settles else ():
+            if log_likelihood_gain(self.problem.kind, trial.held_out, lowest.held_out, self.cases) < _SLIVER:
+                return trial
+        return lowest
 
 
 @dataclass(frozen=True)
@@ -84,7 +92,7 @@ class Bench:
                 > _PLAIN_GAIN
             ):
                 return None
-        return Curve(problem, method, trials, cases)
+        return Curve(problem, method, trials, cases, settles=self.tuning.strengths is None)
 
     @cached_property
     def _span(self) -> Span:
@@ -93,7 +101,7 @@ class Bench:
 
     def search(self, judge: Judge, thorough: bool = True) -> list[Trial]:
         if self.tuning.strengths is not None:
-            return search_among(judge, self.tuning.strengths, self.tuning.extend)
+            return search_among(judge, self.tuning.strengths, self._span if self.tuning.extend else None)
         if not thorough:
             return search_briefly(judge, self._span)
         is_dear = self._costs.one_pass * len(self.problem.outputs) > _QUICK_SECONDS

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from oddsmith.arrays import Array
 from oddsmith.blocks.polynomial import monomial_count
 from oddsmith.errors import InputError
 from oddsmith.features.encoding import Encoding
@@ -60,7 +61,11 @@ def _fit_at_best_strength(
 
 
 def fit_chosen(
-    problem: Problem, strength: float | None, l1_ratio: float, offered: Sequence[float] | None = None
+    problem: Problem,
+    strength: float | None,
+    l1_ratio: float,
+    offered: Sequence[float] | None = None,
+    starts: list[Array] | None = None,
 ) -> Model:
     """The very fit that the same λ gives when it is asked for.
 
@@ -76,7 +81,7 @@ def fit_chosen(
         problem.notes.append(Note(text))
     if strength == 0:  # categories then need a baseline, and so another encoding
         return fit(problem.source, replace(problem.options, strength=0.0))
-    return fit_problem(problem, strength, l1_ratio)
+    return fit_problem(problem, strength, l1_ratio, starts)
 
 
 def curve_of(source: Source, options: Options, tuning: Tuning, thorough: bool = True) -> Curve | None:

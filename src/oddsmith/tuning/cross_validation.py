@@ -27,8 +27,8 @@ class CrossValidation:
     def __call__(self, strengths: Sequence[float]) -> list[Trial]:
         trials: list[Trial] = []
         waiting: dict[float, list[list[Solution]]] = {}
-        for strength in strengths:
-            fits = waiting[strength] = self.fitter.fit(strength)
+        for strength, fits in zip(strengths, self.fitter.fits(strengths), strict=True):
+            waiting[strength] = fits
             size = len(waiting) * len(fits) * len(fits[0]) * fits[0][0].theta.size
             if size > _NUMBERS_SCORED_TOGETHER or strength == strengths[-1]:
                 trials += self._scored(waiting)
@@ -39,7 +39,7 @@ class CrossValidation:
         family, folds = self.fitter.family, self.fitter.folds
         paths = [np.hstack([stacked(each[at]) for each in fits.values()]) for at in range(len(folds))]
         score = partial(_fold_losses, kind=family.kind, folds=folds, paths=paths, count=len(fits))
-        weights, losses = family.design.dataset.total(score, width=paths[0].shape[1])
+        weights, losses = family.design.dataset.total(score, width=paths[0].shape[1] // len(folds) + 1)
         tested = np.array([fold is not None for fold in folds])
         trials = []
         for (strength, found), sums in zip(fits.items(), losses.T, strict=True):
@@ -66,10 +66,9 @@ def _fold_losses(
     for at, (fold, path) in enumerate(zip(folds, paths, strict=True)):
         rows = batch if fold is None else batch.take(np.flatnonzero(batch.weights_in(fold, TEST)))
         if rows.block.n_rows:
-            own = rows.weights_in(None)
-            scores = np.hsplit(scores_of(rows, path), count)
-            weights[at], losses[at] = (
-                own.sum(),
-                [own @ row_losses(kind, each, rows.targets) for each in scores],
-            )
+            own, scores = rows.weights_in(None), scores_of(rows, path)
+            # The rows once for each λ, one below another.
+            scores = scores.T.reshape(count, -1, len(own)).swapaxes(0, 1).reshape(-1, count * len(own)).T
+            each = row_losses(kind, scores, np.concatenate([rows.targets] * count))
+            weights[at], losses[at] = own.sum(), each.reshape(count, -1) @ own
     return weights, losses

@@ -16,7 +16,8 @@ from oddsmith.tuning.trials import Judge, Trial, best_of
 _FLAT = 1e-6
 # A loss this far above the best will not come down again.
 _CLEAR_RISE = 1.02
-_MOST_ADDED = 12
+_PLATEAU = 1e-3
+_MOST_ADDED = 30
 
 
 @dataclass(frozen=True)
@@ -78,17 +79,26 @@ def search_briefly(judge: Judge, span: Span) -> list[Trial]:
     return _refined(judge, _walked(judge, trials, span, span.step))
 
 
-def search_among(judge: Judge, strengths: Sequence[float], extend: bool) -> list[Trial]:
-    """The given λ. With `extend`, and as many more at the same spacing as it takes to pass the best."""
+def search_among(judge: Judge, strengths: Sequence[float], span: Span | None) -> list[Trial]:
+    """The given λ. With a span, as many more at the same spacing as it takes to pass the best."""
     ordered = sorted(set(map(float, strengths)), reverse=True)
     trials = judge(ordered)
-    if not extend or len(ordered) < 2 or not ordered[-1]:
+    if span is None or len(ordered) < 2 or not ordered[-1]:
         return trials
     for _ in range(_MOST_ADDED):
-        if not (edge := _best_edge(trials)):
+        if not (edge := _best_edge(trials) or _edge_short_of(span, trials)):
             break
         trials = _with(trials, judge([edge[0].strength ** 2 / edge[1].strength]))
     return trials
+
+
+def _edge_short_of(span: Span, trials: list[Trial]) -> tuple[Trial, Trial] | None:
+    """In other units a whole grid can lie on a plateau, with the dip beyond one end."""
+    best = best_of(trials).held_out
+    for side, (edge, neighbour), landmark in ((1, trials[:2], span.start), (-1, trials[:-3:-1], span.low)):
+        if edge.held_out - best <= _PLATEAU * abs(best) and side * (landmark - log10(edge.strength)) > 0:
+            return edge, neighbour
+    return None
 
 
 def _is_far_enough(trials: list[Trial], span: Span) -> bool:

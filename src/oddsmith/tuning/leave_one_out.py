@@ -21,6 +21,7 @@ from oddsmith.metrics.losses import row_losses
 from oddsmith.model.model import Kind
 from oddsmith.objective import Hessian, Objective, Point, scores_of
 from oddsmith.objective.losses import Loss
+from oddsmith.solvers import Solution
 from oddsmith.solvers.factor import Triangle
 from oddsmith.tuning.trials import Fitter, Trial, loss_sums, mean_and_error, stacked
 
@@ -53,11 +54,12 @@ class LeaveOneOut:
     leaving: Leaving
 
     def __call__(self, strengths: Sequence[float]) -> list[Trial]:
-        return [self._trial(strength) for strength in strengths]
+        fits = zip(strengths, self.fitter.fits(strengths), strict=True)
+        return [self._trial(strength, solutions) for strength, (solutions,) in fits]
 
-    def _trial(self, strength: float) -> Trial:
+    def _trial(self, strength: float, solutions: list[Solution]) -> Trial:
         family = self.fitter.family
-        objectives, (solutions,) = family.objectives(strength, 0.0), self.fitter.fit(strength)
+        objectives = family.objectives(strength, 0.0)
         theta, loss, design = stacked(solutions), objectives[0].loss, family.design
         inverses = [_inverse(each, found.theta) for each, found in zip(objectives, solutions, strict=True)]
         outputs = np.array([objective.output for objective in objectives])

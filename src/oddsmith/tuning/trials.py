@@ -1,7 +1,9 @@
 """What every way of judging a λ shares: fits along a path, and sums of losses."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import takewhile
 from math import inf, isfinite, log
 from typing import Protocol
 
@@ -11,9 +13,11 @@ from oddsmith.arrays import Array
 from oddsmith.model.model import Kind
 from oddsmith.objective import Design, Objective
 from oddsmith.solvers import Settings, Solution, solve
-from oddsmith.solvers.l1 import solve_l1
+from oddsmith.tuning.path import at_strength, path
+from oddsmith.tuning.shared_curvature import SharedCurvature
 
 _NUMBERS_KEPT = 20_000_000
+_TINY = 1e-300
 
 
 class Family(Protocol):
@@ -84,29 +88,46 @@ class Fitter:
     l1_ratio: float
     folds: Sequence[int | None]
     gap: float = 1e-6
-    """The share of the objective that a fit may leave ungained."""
+    """The share of the objective that may be left to gain before the last step, which gains most of it."""
     _found: dict[float, list[Solution]] = field(default_factory=dict)
 
-    def fit(self, strength: float) -> list[list[Solution]]:
-        """For each fold, a solution for each output."""
-        objectives = [
-            objective
-            for fold in self.folds
-            for objective in self.family.objectives(strength, self.l1_ratio, fold)
-        ]
-        settings, starts = Settings(), None
-        if self._found:
-            nearest = min(self._found, key=lambda other: abs(log((other + 1e-300) / (strength + 1e-300))))
-            starts = [solution.theta for solution in self._found[nearest]]
+    def fits(self, strengths: Sequence[float]) -> Iterator[list[list[Solution]]]:
+        """At each λ in turn: for each fold, a solution for each output."""
+        waiting = list(strengths)
+        while waiting:
+            for found in self._next_fits(waiting):
+                if len(self._found) * len(found) * found[0].theta.size > _NUMBERS_KEPT:
+                    del self._found[next(iter(self._found))]
+                self._found[waiting.pop(0)] = found
+                outputs = len(found) // len(self.folds)
+                yield [found[first : first + outputs] for first in range(0, len(found), outputs)]
+
+    @cached_property
+    def _units(self) -> list[Objective]:
+        return [each for fold in self.folds for each in self.family.objectives(1.0, self.l1_ratio, fold)]
+
+    @cached_property
+    def _shared(self) -> SharedCurvature | None:
+        return (
+            SharedCurvature(self._units) if not self.l1_ratio and SharedCurvature.suits(self._units) else None
+        )
+
+    def _next_fits(self, strengths: list[float]) -> Iterable[list[Solution]]:
+        """At one or more of the first λ."""
+        nearest = min(
+            self._found, key=lambda other: abs(log(other + _TINY) - log(strengths[0] + _TINY)), default=None
+        )
+        starts = None if nearest is None else [solution.theta for solution in self._found[nearest]]
+        if self.l1_ratio and strengths[0]:
+            return path(self._units, list(takewhile(bool, strengths)), Settings(tolerance=self.gap), starts)
+        if self._shared:
+            thetas = starts or [unit.null_theta() for unit in self._units]
+            if quick := self._shared.solve(strengths[0], nearest or 0.0, thetas):
+                return [quick]
+        settings = Settings()
+        if nearest:
             # The minimum falls no faster than λ does.
-            least = min(solution.value for solution in self._found[nearest]) * min(
-                1, strength / (nearest or 1)
-            )
+            least = min(solution.value for solution in self._found[nearest]) * min(1, strengths[0] / nearest)
             settings = Settings(rough_gap=self.gap * least)
-        found = (solve_l1 if self.l1_ratio and strength else solve)(objectives, settings, starts)
-        found = [Solution(each.theta, each.value, each.gap, each.status, each.history) for each in found]
-        if len(self._found) * len(found) * found[0].theta.size > _NUMBERS_KEPT:
-            del self._found[next(iter(self._found))]
-        self._found[strength] = found
-        outputs = len(found) // len(self.folds)
-        return [found[first : first + outputs] for first in range(0, len(found), outputs)]
+        found = solve([at_strength(unit, strengths[0]) for unit in self._units], settings, starts)
+        return [[replace(solution, factor=None) for solution in found]]

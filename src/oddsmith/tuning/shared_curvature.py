@@ -1,0 +1,150 @@
+"""A quick way along a ridge path for folds of tall data, whose Hessians differ little and change slowly.
+
+One pass gives every fold's Hessian, because folds are unions of the same few sets of rows. It then
+serves several λ, both to predict the next fit and to correct it. Gradients stay exact.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.datasets import Batch
+from oddsmith.objective import Objective, scores_of
+from oddsmith.objective.hessian import bordered_gram
+from oddsmith.objective.losses import Loss
+from oddsmith.objective.sampling import draw
+from oddsmith.solvers import Solution, Status
+from oddsmith.solvers.driver import run_together
+from oddsmith.solvers.factor import Triangle
+from oddsmith.solvers.line_search import line_search
+from oddsmith.solvers.memory import Memory
+from oddsmith.solvers.solution import Search
+from oddsmith.tuning.path import at_strength
+
+_ROWS_PER_TERM = 100
+_LEAST_ENTRIES = 200_000
+_MOST_FOLDS = 20
+_MOST_STEPS = 12
+_SAMPLED_ROWS_PER_TERM = 150
+_LARGE_TILE = 400_000
+# The share of the objective that is left before the last step, which leaves about a hundredth of that.
+_LAST_GAP = 1e-5
+# The root mean square change of the scores after which curvature is renewed, and that up to which it is trusted.
+_STALE, _TRUSTED = 0.2, 0.5
+_SINGLE_PIVOT = 1e-2
+
+
+@dataclass
+class SharedCurvature:
+    units: Sequence[Objective]
+    """Each fold's objective at λ = 1."""
+    anchor: Array | None = None
+    """The theta at which the curvature was taken."""
+    grams: Array = field(default_factory=lambda: np.zeros(0))
+    """Of each fold's loss, in the design's centred coordinates."""
+
+    @staticmethod
+    def suits(objectives: Sequence[Objective]) -> bool:
+        """With no rare term, a small change in the mean score means a small one in the curvature."""
+        first, dataset = objectives[0], objectives[0].dataset
+        return (
+            1 < len(objectives) == len({objective.fold for objective in objectives}) <= _MOST_FOLDS
+            and first.loss.width == 1
+            and dataset.dense_terms == dataset.n_terms
+            and dataset.n_rows >= max(_ROWS_PER_TERM * dataset.n_terms, _LEAST_ENTRIES / dataset.n_terms)
+            and not len(first.design.thin_terms)
+        )
+
+    def solve(self, strength: float, last: float, thetas: Sequence[Array]) -> list[Solution] | None:
+        """From each fold's optimum at the `last` λ. None leaves it to the general solver."""
+        if self.anchor is None:
+            self._renew(thetas[0])
+        try:
+            if self._drift([ahead := self._predicted(0, strength, last, thetas[0])[1]]) > _STALE:
+                self._renew(ahead)
+            starts = [self._predicted(at, strength, last, theta) for at, theta in enumerate(thetas)]
+        except np.linalg.LinAlgError:
+            return None
+        found = run_together(
+            [metric.objective for metric, _ in starts], [metric.search(start) for metric, start in starts]
+        )
+        return found if self._is_sound(found) else None
+
+    def _renew(self, theta: Array) -> None:
+        design, folds = self.units[0].design, [unit.fold for unit in self.units]
+        share = _SAMPLED_ROWS_PER_TERM * len(theta) / design.dataset.n_rows
+        grams = partial(
+            _grams, loss=self.units[0].loss, theta=theta, centre=design.centre, folds=folds, share=share
+        )
+        self.anchor, self.grams = theta, design.dataset.total(grams, result_size=_LARGE_TILE)
+
+    def _predicted(self, at: int, strength: float, last: float, theta: Array) -> tuple["_Metric", Array]:
+        """The gradient at the last optimum is known without a pass: only the penalty has changed."""
+        metric = _Metric.of(at_strength(self.units[at], strength), self.grams[at])
+        return metric, theta - metric.solve((strength - last) * self.units[at].penalty.l2 * theta)
+
+    def _is_sound(self, fits: list[Solution]) -> bool:
+        has_converged = all(fit.status is Status.CONVERGED for fit in fits)
+        return has_converged and self._drift([fit.theta for fit in fits]) < _TRUSTED
+
+    def _drift(self, thetas: Sequence[Array]) -> float:
+        if self.units[0].loss.quadratic:
+            return 0.0
+        changes, gram = np.hstack(thetas) - self.anchor, self.grams.sum(axis=0)
+        changes[0] += self.units[0].design.centre @ changes[1:]
+        return float(np.sqrt((changes * (gram @ changes)).sum(axis=0).max() / gram[0, 0]))
+
+
+@dataclass(frozen=True)
+class _Metric:
+    objective: Objective
+    triangle: Triangle
+
+    @classmethod
+    def of(cls, objective: Objective, gram: Array) -> "_Metric":
+        matrix = (gram + np.diag(objective.penalty.l2[:, 0]))[np.ix_(objective.free, objective.free)]
+        if (triangle := Triangle.by_cholesky(matrix, _SINGLE_PIVOT)) is None:
+            raise np.linalg.LinAlgError("The terms are too nearly dependent for single precision.")
+        return cls(objective, triangle)
+
+    def solve(self, gradient: Array) -> Array:
+        centre, free = np.append(0.0, self.objective.design.centre), self.objective.free
+        step = np.zeros(gradient.shape)
+        step[free] = self.triangle.solve((gradient - centre[:, None] * gradient[0])[free])
+        step[0] -= centre @ step
+        return step
+
+    def search(self, start: Array) -> Search:
+        point, memory, history = (yield start), Memory(), []
+        for _ in range(_MOST_STEPS):
+            step = -memory.solve(point.gradient, self.solve)
+            gap = -float(np.vdot(point.gradient, step)) / 2
+            history.append(point.value - gap)
+            if 0 <= gap <= _LAST_GAP * point.value:
+                return Solution(point.theta + step, point.value - gap, 0.0, Status.CONVERGED, history)
+            reached, _ = yield from line_search(point, step, False)
+            if reached is None:
+                break
+            memory.remember(reached.theta - point.theta, reached.gradient - point.gradient)
+            point = reached
+        return Solution(point.theta, point.value, np.inf, Status.STALLED, history)
+
+
+def _grams(
+    batch: Batch, loss: Loss, theta: Array, centre: Array, folds: list[int | None], share: float
+) -> Array:
+    """From about `share` of the rows."""
+    batch = draw(batch, batch.weights_in(None), np.full(batch.block.n_rows, share), seed=0)
+    weights = (loss.curvature(scores_of(batch, theta))[:, 0] * batch.weights_in(None)).astype(np.float32)
+    block, grams = batch.block.shifted(centre).single(), np.zeros((len(folds), len(theta), len(theta)))
+    trains = np.array([batch.weights_in(fold) > 0 for fold in folds])
+    patterns, firsts, sets = np.unique(2 ** np.arange(len(folds)) @ trains, True, True)
+    if len(patterns) > 2 * len(folds):  # folds that overlap at random share nothing
+        return np.array([bordered_gram(block, weights * chosen) for chosen in trains])
+    for number, first in enumerate(firsts):
+        rows = np.flatnonzero(sets == number)
+        grams[trains[:, first]] += bordered_gram(block.take(rows), weights[rows])
+    return grams

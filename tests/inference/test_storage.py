@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from oddsmith.datasets import MemoryDataset
 from oddsmith.fitting import Chunk, MemorySource, Options, fit, inference
+from oddsmith.fitting.streamed import StreamedSource
 from oddsmith.inference import summarise
 
 
@@ -61,6 +62,15 @@ def test_scattered_rows_give_the_figures_of_one_dense_array(study, kind, storage
     expected = figures(MemorySource(Chunk.of(dense, *rest)), options)
     assert np.isfinite(expected).all()
     assert_allclose(figures(ScatteredSource(Chunk.of(stored, *rest)), options), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("errors", ["plain", "clustered"])
+def test_streamed_rows_give_the_figures_of_resident_ones(study, errors):
+    X, _, targets = study
+    chunk = Chunk.of(X, targets["binary"], "classification", groups=np.arange(len(X)) % 50)
+    streamed = StreamedSource(lambda: (chunk.take(rows) for rows in np.array_split(np.arange(len(X)), 3)))
+    options = Options(strength=0.0, errors=errors)
+    assert_allclose(figures(streamed, options), figures(MemorySource(chunk), options), rtol=1e-6)
 
 
 def test_rows_are_found_again_as_the_fit_chose_them(study):

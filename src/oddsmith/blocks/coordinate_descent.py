@@ -1,14 +1,14 @@
 """Sweeps of coordinate descent on g'd + d'(H + diag(ridge))d / 2 + Σ l1 |start + d|.
 
-`terms` has the rows start, g, ridge, l1 and the diagonal of H. A kernel begins at `trail[0]`, writes
-each sweep's end into the next row, and returns what the last sweep gained. Only its first sweep
-visits coordinates that are zero.
+`terms` has the rows start, g, ridge, l1 and the diagonal of H. A kernel begins at `trail[0]`, visits
+coordinates in `order`, writes each sweep's end into the next row, and returns what the last sweep
+gained. Only its first sweep visits coordinates that are zero.
 """
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks.compiler import compiled
+from oddsmith.blocks.compiler import compiled, compiled_in_order
 
 _MOST_ROUNDS = 30
 
@@ -16,25 +16,21 @@ _MOST_ROUNDS = 30
 @compiled
 def _best(terms: Array, at: int, now: float, bent: float) -> float:
     """The minimum along one coordinate, where `bent` is its entry of H d."""
-    start, gradient, ridge, l1, diagonal = (
-        terms[0, at],
-        terms[1, at],
-        terms[2, at],
-        terms[3, at],
-        terms[4, at],
-    )
-    pull = (diagonal + ridge) * now - (gradient + bent + ridge * (now - start))
-    return float(np.sign(pull) * max(abs(pull) - l1, 0.0) / (diagonal + ridge))
+    start, ridge, curvature = terms[0, at], terms[2, at], terms[2, at] + terms[4, at]
+    pull = curvature * now - (terms[1, at] + bent + ridge * (now - start))
+    return float(np.sign(pull) * max(abs(pull) - terms[3, at], 0.0) / curvature)
 
 
 @compiled
-def sweep_gram(matrix: Array, terms: Array, trail: Array, bent: Array) -> float:
+def sweep_gram(matrix: Array, terms: Array, order: Array, trail: Array, bent: Array) -> float:
     """H is written out, and `bent` is kept equal to H d."""
     gain = 0.0
     for sweep in range(1, len(trail)):
         gain, point = 0.0, trail[sweep]
         for at in range(len(point)):
-            now = point[at] = trail[sweep - 1, at]
+            point[at] = trail[sweep - 1, at]
+        for at in order:
+            now = point[at]
             if now != 0 or sweep == 1:
                 point[at] = _best(terms, at, now, bent[at])
                 change = point[at] - now
@@ -46,16 +42,25 @@ def sweep_gram(matrix: Array, terms: Array, trail: Array, bent: Array) -> float:
 
 
 @compiled
-def _dot(starts: Array, rows: Array | None, data: Array, column: int, vector: Array) -> float:
-    total, values = 0.0, data[starts[column] : starts[column + 1]]
-    if rows is None:
-        for at in range(len(values)):
-            total += values[at] * vector[at]
-    else:
-        places = rows[starts[column] : starts[column + 1]]
-        for at in range(len(values)):
-            total += values[at] * vector[places[at]]
+def _inner(left: Array, right: Array) -> float:
+    total = 0.0
+    for at in range(len(left)):
+        total += left[at] * right[at]
     return total
+
+
+@compiled_in_order
+def _dot(starts: Array, rows: Array | None, data: Array, column: int, vector: Array) -> float:
+    values = data[starts[column] : starts[column + 1]]
+    if rows is None:
+        return float(_inner(values, vector))
+    places = rows[starts[column] : starts[column + 1]]
+    # Two sums, so that neither waits for the other.
+    even, odd = values[-1] * vector[places[-1]] if len(values) % 2 else 0.0, 0.0
+    for pair in range(len(values) // 2):
+        even += values[2 * pair] * vector[places[2 * pair]]
+        odd += values[2 * pair + 1] * vector[places[2 * pair + 1]]
+    return even + odd
 
 
 @compiled
@@ -136,6 +141,7 @@ def sweep_columns(
     owners: Array,
     shares: Array,
     terms: Array,
+    order: Array,
     trail: Array,
     bent: Array,
 ) -> float:
@@ -143,7 +149,9 @@ def sweep_columns(
     for sweep in range(1, len(trail)):
         gain, point = 0.0, trail[sweep]
         for at in range(len(point)):
-            now = point[at] = trail[sweep - 1, at]
+            point[at] = trail[sweep - 1, at]
+        for at in order:
+            now = point[at]
             if now != 0 or sweep == 1:
                 column, score = owners[0, at], owners[1, at]
                 point[at] = _best(terms, at, now, _slope(starts, rows, data, shares, column, score, bent))
@@ -181,14 +189,6 @@ def newton_steps(
             _solve_face(columns, weights[model], residuals, l1[model], l2[model], theta, face)
             if not _sweep_rows(columns, weights[model], residuals, l1[model], l2[model], theta):
                 break
-
-
-@compiled
-def _inner(left: Array, right: Array) -> float:
-    total = 0.0
-    for at in range(len(left)):
-        total += left[at] * right[at]
-    return total
 
 
 @compiled

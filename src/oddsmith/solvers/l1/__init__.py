@@ -11,6 +11,8 @@ from oddsmith.solvers.l1.curvature import Curvature
 from oddsmith.solvers.l1.proximal_newton import ProximalNewton
 from oddsmith.solvers.solution import Settings, Solution
 
+_PILOT_ROWS_PER_UNKNOWN = 6
+
 
 def solve_l1(
     objectives: Sequence[Objective],
@@ -19,11 +21,23 @@ def solve_l1(
     curvatures: Sequence[Curvature] | None = None,
 ) -> list[Solution]:
     """Minimise objectives that share a design and a loss. `curvatures` carry over from earlier searches."""
-    starts = starts or [objective.null_theta() for objective in objectives]
     curvatures = curvatures or [Curvature(objective) for objective in objectives]
+    guesses = [(start, np.inf) for start in starts] if starts else _guesses(objectives)
     searches = [
-        ProximalNewton(objective, settings, curvature).search(start)
-        for objective, start, curvature in zip(objectives, starts, curvatures, strict=True)
+        ProximalNewton(objective, settings, curvature).search(*guess)
+        for objective, guess, curvature in zip(objectives, guesses, curvatures, strict=True)
     ]
     with np.errstate(all="ignore"):  # trial points may overflow; the searches check what they get
         return run_together(objectives, searches, threaded=curvatures[0].costs.one_pass > 5e-4)
+
+
+def _guesses(objectives: Sequence[Objective]) -> list[tuple[Array, float]]:
+    """A start for each objective, and the value expected there: the pilot's optimum, where that helps."""
+    design, unknowns = objectives[0].design, objectives[0].penalty.l1.size * objectives[0].loss.width
+    rows = design.pilot_rows.n_rows if design.pilot_rows else 0
+    if rows < _PILOT_ROWS_PER_UNKNOWN * unknowns or objectives[0].loss.quadratic:
+        return [(objective.null_theta(), np.inf) for objective in objectives]
+    # Sampling alone leaves a gap of half a row's weight per unknown, so finer work would be wasted.
+    rough = Settings(rough_gap=0.5 * unknowns * design.totals.sum() / rows, max_iterations=25)
+    pilots = [pilot for objective in objectives if (pilot := objective.on_pilot())]
+    return [(found.theta, found.value + 4 * rough.rough_gap) for found in solve_l1(pilots, rough)]

@@ -11,6 +11,9 @@ from oddsmith.datasets import Batch
 from oddsmith.objective import Hessian
 from oddsmith.solvers.l1.working_set import WorkingSet
 
+_SHORT_SHARE = 0.15
+_SHORT_VISITS = 4
+
 
 class Columns:
     damping = 1e-10
@@ -35,6 +38,9 @@ class Columns:
         self._diagonal = np.empty(len(working.places))
         curvature = np.ascontiguousarray(loss.diagonal(state).T * weight)
         kernels.column_diagonal(*self.columns, curvature, self.owners, self._diagonal)
+        # Rare terms are the likeliest to nearly repeat each other, and the cheapest to visit again.
+        lengths = np.diff(self.columns[0])[self.owners[0]]
+        self._short = np.flatnonzero(lengths < _SHORT_SHARE * lengths.mean())
 
     def diagonal(self) -> Array:
         return self._diagonal
@@ -52,8 +58,9 @@ class Columns:
         common = bent[-1] @ (bent[-1] * self._inverse_weight) if len(bent) > 1 else 0.0
         return float(np.vdot(own, own * self._inverse_weights) - common)
 
-    def sweep(self, terms: Array, trail: Array, bent: Array) -> float:
-        arguments = self.weights, self.owners, self.shares, terms, trail, bent
+    def sweep(self, terms: Array, lots: np.random.Generator, trail: Array, bent: Array) -> float:
+        order = np.concatenate([lots.permutation(len(self._diagonal)), *[self._short] * _SHORT_VISITS])
+        arguments = self.weights, self.owners, self.shares, terms, order, trail, bent
         return float(kernels.sweep_columns(*self.columns, *arguments))
 
 

@@ -73,16 +73,16 @@ class Gram:
         """d'Hd."""
         return float(step @ bent)
 
-    def sweep(self, terms: Array, trail: Array, bent: Array) -> float:
+    def sweep(self, terms: Array, lots: np.random.Generator, trail: Array, bent: Array) -> float:
         from oddsmith.blocks.coordinate_descent import sweep_gram
 
-        return float(sweep_gram(self.matrix, terms, trail, bent))
+        return float(sweep_gram(self.matrix, terms, lots.permutation(len(bent)), trail, bent))
 
 
 class Root:
     """R with R'R = H, by QR of the rows. It keeps twice the digits, for terms that are nearly dependent."""
 
-    damping = 1e-26
+    damping = 1e-22
 
     def __init__(self, hessian: Hessian, working: WorkingSet) -> None:
         objective = hessian.objective

@@ -5,14 +5,14 @@ conditions hold: a non-zero coordinate's slope cancels its penalty, and a zero o
 """
 
 from collections.abc import Generator
-from math import inf, isfinite
+from math import inf, isfinite, log
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import NotFinite, Objective, Point
 from oddsmith.solvers.l1.curvature import Curvature
-from oddsmith.solvers.l1.working_set import pressure_at
+from oddsmith.solvers.l1.subproblem import Minimum
 from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Status
 
 _MOST_STEPS = 500
@@ -21,6 +21,8 @@ _BREACH = 5e-5
 """How far the conditions may be from holding before the last step, as a share of each penalty."""
 # In large units, rounding alone breaches the conditions. A gap of this share then suffices.
 _ROUNDING_GAP = 1e-20
+_QUICK_GAP = 1e-14
+"""Where passes are dear, so does this one, if the last step closed nearly all of the gap before it."""
 _SLOW_STEPS = 4
 
 
@@ -31,40 +33,36 @@ class ProximalNewton:
         self.curvature = curvature
         self.history: list[float] = []
         self.share = settings.tolerance or (1e-14 if curvature.is_cheap else 0.02 * PROMISED_GAP)
-        self.breach = _BREACH if self.share < PROMISED_GAP else inf
-        self.noise = 1e-300
-        """Gaps below this are rounding. It matters where the minimum itself is nearly zero."""
+        self.noise = settings.rough_gap + 1e-300
+        """Gaps below this do not count. It matters where the minimum itself is nearly zero."""
+        self.last_gap = inf
+        self.slow_steps = 0
+        self.has_overshot = False
 
-    def search(self, start: Array) -> Search:
+    def search(self, start: Array, expected: float) -> Search:
         point = yield start
+        if point.value > 2 * expected:  # rows that the pilot missed overturn its answer
+            point = yield self.objective.null_theta()
         if not (isfinite(point.value) and np.isfinite(point.gradient).all()):
             raise NotFinite
         curvature, penalty = self.curvature, self.objective.penalty
         value = point.value + penalty.l1_value(point.theta)
         self.noise += 1e-30 * value * curvature.is_quadratic
-        last_gap, slow = inf, 0
         while True:
-            target, gap, is_complete = self._proposal(point, value, last_gap)
-            if is_complete and self._is_optimal(point, value, gap):
+            (target, gap, doubt), is_complete = self._proposal(point, value)
+            if is_complete and self._is_optimal(point, value, gap, doubt):
                 return self._converged(target, value - gap)
             if len(self.history) >= (self.settings.max_iterations or _MOST_STEPS):
-                return Solution(point.theta, value, gap, Status.OUT_OF_STEPS, self.history)
+                return Solution(point.theta, value, max(gap, doubt), Status.OUT_OF_STEPS, self.history)
             reached = yield from self._line_search(point, value, target)
-            at_rounding = is_complete and gap <= 0.1 * PROMISED_GAP * value + 1e10 * self.noise
-            if gap < 1e-5 * value and is_complete and (not curvature.age or curvature.is_exact):
-                slow = slow + 1 if gap > 0.45 * last_gap else 0
-            if reached is None and not curvature.is_exact and curvature.age:
-                curvature.matrix = None
-            elif reached is None or slow >= _SLOW_STEPS:
-                slow = 0
-                if not curvature.improve():
-                    if at_rounding and (reached is None or gap >= last_gap):
-                        return self._converged(point.theta, value)
-                    if reached is None:
-                        return Solution(point.theta, value, gap, Status.STALLED, self.history)
+            if self._is_stuck(reached is None, gap if is_complete else inf, value):
+                if max(gap, doubt) <= 0.5 * PROMISED_GAP * value + 1e10 * self.noise and is_complete:
+                    return self._converged(point.theta, value)
+                if reached is None:
+                    return Solution(point.theta, value, max(gap, doubt), Status.STALLED, self.history)
             if reached is not None:
                 curvature.advance(self.objective, point, reached, gap < _ROUNDING_GAP * value)
-                point, value, last_gap = reached, reached.value + penalty.l1_value(reached.theta), gap
+                point, value, self.last_gap = reached, reached.value + penalty.l1_value(reached.theta), gap
                 self.history.append(value)
                 if self.settings.on_step:
                     self.settings.on_step(value)
@@ -73,28 +71,56 @@ class ProximalNewton:
         value, limit = max(value, 0.0), self.settings.max_iterations or _MOST_STEPS
         return Solution(theta, value, 0.0, Status.CONVERGED, [*self.history[: limit - 1], value])
 
-    def _proposal(self, point: Point, value: float, last_gap: float) -> tuple[Array, float, bool]:
-        """Where to go, the gain expected, and whether every coordinate that should move could."""
-        curvature, objective = self.curvature, self.objective
-        pressure = pressure_at(objective, point.gradient)
-        accuracy = 1e-3 if last_gap > 1e-5 * value else 1e-4
-        if curvature.matrix is not None and curvature.covers(pressure, point.theta):
-            target, gap = curvature.step(objective, point, accuracy)
-            to_go = min(1e-3 * self.share * value / (gap + self.noise), 0.1)
-            if not (gap / last_gap > 0 and curvature.is_outworn(gap / last_gap, to_go + 1e-300)):
-                return target, gap, True
-        curvature.rebuild(objective, point, pressure)
-        return *curvature.step(objective, point, accuracy), curvature.covers(pressure, point.theta)
-
-    def _is_optimal(self, point: Point, value: float, gap: float) -> bool:
-        if not gap <= self.share * value + self.noise:
+    def _is_stuck(self, has_failed: bool, gap: float, value: float) -> bool:
+        """Whether steps gain nothing on the best model that there is. Otherwise a poor one is replaced."""
+        curvature = self.curvature
+        if curvature.age and not curvature.is_exact:
+            if has_failed:
+                curvature.matrix = None
             return False
-        if gap <= _ROUNDING_GAP * value + self.noise:
+        if gap < 1e-3 * value:
+            self.slow_steps = self.slow_steps + 1 if gap > 0.45 * self.last_gap else 0
+        if not has_failed and self.slow_steps < _SLOW_STEPS:
+            return False
+        if curvature.improve():
+            self.slow_steps = 0
+            return False
+        return has_failed or gap >= self.last_gap
+
+    def _proposal(self, point: Point, value: float) -> tuple[Minimum, bool]:
+        """Where to go, and whether every coordinate that should move could."""
+        curvature, objective, left = self.curvature, self.objective, self.last_gap / value if value else inf
+        accuracy = 1e-2 if left > 1e-3 else 1e-3
+        if curvature.matrix is not None and curvature.covers(objective, point):
+            found = curvature.step(objective, point, accuracy)
+            to_go = min(1e-3 * self.share * value / (found.gain + self.noise), 0.1) + 1e-300
+            if not curvature.is_outworn(found.gain / (self.last_gap + 1e-300), to_go):
+                return found, True
+        # Wild steps call for caution, which fades as the optimum nears.
+        is_cautious = self.has_overshot and left > 1e-6
+        curvature.rebuild(objective, point, max(2.0, -log(left) / 2) if is_cautious else inf)
+        found = curvature.step(objective, point, accuracy)
+        if found.gain > value and not (self.has_overshot or curvature.is_quadratic):
+            self.has_overshot, curvature.matrix = True, None
+            return self._proposal(point, value)
+        return found, curvature.covers(objective, point)
+
+    def _is_optimal(self, point: Point, value: float, gap: float, doubt: float) -> bool:
+        if not (
+            gap <= self.share * value + self.noise
+            and doubt <= max(0.5 * PROMISED_GAP, self.share) * value + self.noise
+        ):
+            return False
+        is_quick = gap < 0.1 * self.last_gap < inf and not (self.curvature.lasting or self.curvature.is_cheap)
+        if (
+            gap <= (_QUICK_GAP if is_quick else _ROUNDING_GAP) * value + self.noise
+            or self.share >= PROMISED_GAP
+        ):
             return True
         l1, slope = self.objective.penalty.l1, point.gradient
         breach = np.where(point.theta == 0, np.abs(slope) - l1, np.abs(slope + l1 * np.sign(point.theta)))
         units = np.where(l1 > 0, l1, l1.min(where=l1 > 0, initial=inf))
-        return bool((breach <= self.breach * units)[self.objective.free].all())
+        return bool((breach <= _BREACH * units)[self.objective.free].all())
 
     def _line_search(
         self, start: Point, value: float, target: Array
@@ -110,6 +136,7 @@ class ProximalNewton:
             # Near the optimum, rounding hides the fall in value, but the slope still shows it.
             if rise <= -1e-4 * length * descent or (rise <= 1e-7 * value and slope <= 0.8 * descent):
                 return trial
+            self.has_overshot = True
             lowest = descent * length / (2 * (rise + descent * length))
             length *= min(max(lowest, 0.02), 0.5) if isfinite(rise) else 0.02
             if length * descent < 1e-3 * _ROUNDING_GAP * value:

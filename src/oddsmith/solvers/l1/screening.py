@@ -9,7 +9,7 @@ from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
 from oddsmith.datasets import Batch, Dataset, collect
 from oddsmith.datasets.dataset import PassCount
-from oddsmith.objective import NotFinite, Objective, Penalty, evaluate_together, scores_of
+from oddsmith.objective import Design, NotFinite, Objective, Penalty, evaluate_together, scores_of
 from oddsmith.solvers.l1.subproblem import ENTERING
 
 _WIDE_TERMS = 400
@@ -38,7 +38,7 @@ class Screen:
         self.kept = self.unpenalised
 
     def likely_terms(self, thetas: Sequence[Array], ahead: float) -> Array:
-        """The terms in use, and the nearest to entering of those that the strong rule keeps down to `ahead`."""
+        """The terms in use, and the nearest to entering of those that the strong rule keeps at `ahead`."""
         used = [np.flatnonzero(theta[1:] != 0) // theta.shape[1] for theta in thetas]
         held = np.unique(np.concatenate([self.kept, [self.entries.argmax()], *used]))
         is_likely = self.entries > max(2 * ahead - self.strength, 0.0)
@@ -67,7 +67,7 @@ class Screen:
         copied = whole.mapped(narrow) if is_small else collect(whole, narrow)
         copied.count = PassCount()
         shift, centre = design.shift[terms], design.centre[terms]
-        design = replace(design, dataset=copied, survey=copied, pilot_rows=None, shift=shift, centre=centre)
+        design = Design(copied, design.totals, design.intercept, shift, centre, copied, None)
         penalties = [Penalty(unit.penalty.l2[rows], unit.penalty.l1[rows]) for unit in self.units]
         return [
             replace(unit, design=design, penalty=penalty, free=unit.free[rows])

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
 ENTERING = 1 + 1e-10
 """A zero coordinate moves once its slope exceeds its penalty by more than rounding."""
-_LEAST_ENTERING = 12
+_LEAST_ENTERING = 20
 _TRIED_BENDS = 6
-_SWEEPS_PER_ROUND = 6
+_SWEEPS_PER_ROUND = 7
 
 
 class Subproblem(NamedTuple):
@@ -31,21 +31,27 @@ class Subproblem(NamedTuple):
         """How far the value at each point, whose d'Hd is given, lies above that at the start."""
         steps = points - self.start
         penalty = (np.abs(points) - np.abs(self.start)) * self.l1
-        change: Array = (steps * (self.gradient + 0.5 * self.ridge * steps) + penalty).sum(
-            axis=-1
-        ) + 0.5 * forms
-        return change
+        smooth = steps * (self.gradient + 0.5 * self.ridge * steps)
+        return np.asarray((smooth + penalty).sum(axis=-1) + 0.5 * forms)
 
 
-def by_active_set(matrix: Gram | Root, problem: Subproblem) -> tuple[Array, float]:
-    """The minimum and its gain. With the signs held, the problem is linear equations in the non-zeros."""
+class Minimum(NamedTuple):
+    point: Array
+    gain: float
+    doubt: float = 0.0
+    """What a direction in which sweeps barely move might still hide."""
+
+
+def by_active_set(matrix: Gram | Root, problem: Subproblem, point: Array) -> Minimum:
+    """The exact minimum, from `point` on. With the signs held, the problem is linear equations."""
     start, gradient, ridge, l1, _ = problem
-    point, slope, is_open, bent = start, gradient, True, 0 * start
-    unpenalised, limit = l1 == 0, l1 * ENTERING
+    bent = 0 * start if point is start else matrix.times(point - start)
+    unpenalised, limit, is_open = l1 == 0, l1 * ENTERING, True
     for attempt in range(50 + 5 * len(start)):
+        slope = gradient + bent + ridge * (point - start)
         signs = np.sign(point)
         if is_open:
-            entering = np.flatnonzero((np.abs(slope) > limit) & (point == 0))
+            entering = ((np.abs(slope) > limit) & (point == 0)).nonzero()[0]
             if attempt and not len(entering):
                 break
             entering = _most_promising(problem, entering, slope, np.count_nonzero(point))
@@ -57,12 +63,11 @@ def by_active_set(matrix: Gram | Root, problem: Subproblem) -> tuple[Array, floa
         is_open = not (target * signs < 0).any()
         point = target if is_open else _best_on_the_way(matrix, problem, point, target, signs)
         bent = matrix.times(point - start)
-        slope = gradient + bent + ridge * (point - start)
-    return point, -float(problem.change(point, (point - start) @ bent))
+    return Minimum(point, -float(problem.change(point, (point - start) @ bent)))
 
 
 def _most_promising(problem: Subproblem, entering: Array, slope: Array, active: int) -> Array:
-    room = max(_LEAST_ENTERING, active)
+    room = max(_LEAST_ENTERING, 2 * active)
     if len(entering) <= room:
         return entering
     gains = np.square(np.abs(slope) - problem.l1) / (problem.diagonal + problem.ridge)
@@ -74,7 +79,7 @@ def _face_minimum(
 ) -> Array:
     """The minimum if `signs` held. One that would enter with the wrong sign has its own set to 0."""
     while True:
-        face = np.flatnonzero(unpenalised | (signs != 0))
+        face = (unpenalised | (signs != 0)).nonzero()[0]
         target = point.copy()
         target[face] -= matrix.solve(face, problem.ridge[face], (slope + problem.l1 * signs)[face])
         backward = (target * signs < 0) & (point == 0)
@@ -89,8 +94,7 @@ def _best_on_the_way(
     """Head for the target, with each coordinate stopping at zero. The first such stop is surely downhill."""
     reach = np.where(target * signs < 0, point / (point - target), np.inf)
     stops = np.sort(reach[reach <= 1])
-    spread = np.linspace(0, len(stops) - 1, min(len(stops), _TRIED_BENDS)).astype(np.intp)
-    lengths = np.append(stops[spread], 1.0)[:, None]
+    lengths = np.append(stops[:: len(stops) // _TRIED_BENDS + 1], 1.0)[:, None]
     trials = np.where(reach <= lengths, 0.0, point + lengths * (target - point))
     steps = trials - problem.start
     best: Array = trials[problem.change(trials, (matrix.times(steps) * steps).sum(axis=1)).argmin()]
@@ -98,23 +102,28 @@ def _best_on_the_way(
 
 
 def by_coordinates(
-    matrix: "Gram | Columns", problem: Subproblem, accuracy: float, most_sweeps: int
-) -> tuple[Array, float, bool]:
-    """A point, its gain, and whether the last sweeps added less than `accuracy` of that gain."""
+    matrix: "Gram | Columns", problem: Subproblem, accuracy: float, most_rounds: int
+) -> tuple[Minimum, bool]:
+    """A low point, and whether the last round of sweeps added less than `accuracy` of its gain.
+
+    Each round has an order of its own: in a fixed one, correlated terms take a hundred times the sweeps.
+    """
     terms, trail = np.array(problem), np.empty((_SWEEPS_PER_ROUND + 1, len(problem.start)))
     trail[0], bent = problem.start, matrix.bend(0 * problem.start)
-    earlier = 0.0
-    for _ in range(max(most_sweeps // _SWEEPS_PER_ROUND, 1)):
-        last_sweep = matrix.sweep(terms, trail, bent)
-        point = trail[0] = trail[-1].copy() if last_sweep else trail[-1]
-        gain = -float(problem.change(point, matrix.form(point - problem.start, bent)))
-        if min(gain - earlier, 30 * last_sweep) <= accuracy * gain:
-            return point, gain, True
-        earlier, leap = gain, _extrapolated(trail[1:], problem)
+    gain, lots = 0.0, np.random.default_rng(0)
+    for _ in range(most_rounds):
+        last_sweep = matrix.sweep(terms, lots, trail, bent)
+        point = trail[0] = trail[-1]
+        earlier, gain = gain, -float(problem.change(point, matrix.form(point - problem.start, bent)))
+        if is_settled := min(gain - earlier, 10 * last_sweep) <= accuracy * gain:
+            break
+        leap = _extrapolated(trail[1:], problem)
         leap_bent = matrix.bend(leap - problem.start)
         if -problem.change(leap, matrix.form(leap - problem.start, leap_bent)) > gain:
             trail[0], bent = leap, leap_bent
-    return point, gain, False
+    # Between two terms that nearly repeat each other, what is left of a slope can hold until one is zero.
+    doubts = np.abs((point - trail[-2]) * (problem.diagonal + problem.ridge) * point)
+    return Minimum(point, gain, float(doubts.max(where=problem.l1 > 0, initial=0.0))), is_settled
 
 
 def _extrapolated(trail: Array, problem: Subproblem) -> Array:

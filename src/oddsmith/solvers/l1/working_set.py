@@ -9,8 +9,11 @@ from oddsmith.blocks import Block
 from oddsmith.objective import Objective
 
 _FIRST_SIZE = 100
+_LARGEST_FIRST_SIZE = 2000
+_ROWS_PER_COORDINATE = 30
 # A coordinate whose slope is this share of its penalty may well enter within the next few steps.
 _LIKELY = 0.8
+_POSSIBLE = 0.2
 
 
 class WorkingSet(NamedTuple):
@@ -36,15 +39,16 @@ class WorkingSet(NamedTuple):
         return block if len(self.terms) == block.n_terms else block.columns(self.terms)
 
 
-def likely_coordinates(theta: Array, pressure: Array) -> Array:
-    """A mask like theta. `pressure` is the size of each slope as a share of its L1 penalty."""
+def likely_coordinates(theta: Array, pressure: Array, rows: int) -> Array:
+    """A mask like theta: what is in use, and the most pressed of the rest. Many rows support many terms."""
     held = (theta != 0) | np.isinf(pressure)
-    rising = np.where(held, 0.0, pressure)
-    room = max(_FIRST_SIZE, np.count_nonzero(held))
-    likely = rising[rising > _LIKELY]
-    least = _LIKELY if len(likely) <= room else np.partition(likely, -room)[-room]
-    chosen: Array = held | (rising >= least)
-    return chosen
+    in_use = np.count_nonzero(held)
+    rising = pressure[(pressure > _POSSIBLE) & ~held]
+    room = max(_FIRST_SIZE, in_use, min(rows // _ROWS_PER_COORDINATE, _LARGEST_FIRST_SIZE))
+    room = min(room, max(np.count_nonzero(rising > _LIKELY), in_use // 8, 1))
+    if room >= len(rising):
+        return held | (pressure > _POSSIBLE)  # type: ignore[no-any-return]
+    return held | (pressure >= np.partition(rising, -room)[-room])  # type: ignore[no-any-return]
 
 
 def pressure_at(objective: Objective, gradient: Array) -> Array:

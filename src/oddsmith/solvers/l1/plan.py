@@ -1,0 +1,61 @@
+"""Which form the Hessian should take, and from how many rows. Only speed depends on it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.objective import Objective
+from oddsmith.solvers.costs import Costs
+from oddsmith.solvers.l1.working_set import WorkingSet
+
+LARGEST_GRAM = 4000
+"""The most coordinates whose Hessian is written out."""
+_FLOP = 1e-11
+_DENSE_ENTRY = 2e-10
+_SPARSE_ENTRY = 1.8e-9
+_COLUMN_ENTRY = 6e-10
+_SPARSE_PAIR = 4e-10
+_SWEEPS_PER_MATRIX = 40
+_SAMPLE_ROWS_PER_TERM = 20
+_COPIED_ENTRIES = 30_000_000
+
+
+class Plan(NamedTuple):
+    as_gram: bool
+    rows: int
+    seconds: float
+    """To form a Gram matrix."""
+
+
+def plan(
+    objective: Objective, costs: Costs, working: WorkingSet, needs_gram: bool, generosity: float
+) -> Plan:
+    """A sample is `generosity` times the usual size."""
+    dataset, rows, size = objective.dataset, costs.rows, len(working.places)
+    entries, gram_row, sweep_row = _row_costs(objective, working)
+    # Scaling, adding up and then sweeping the matrix.
+    handling = size * size * (3e-9 + _SWEEPS_PER_MATRIX * _DENSE_ENTRY)
+    least = _SAMPLE_ROWS_PER_TERM * len(working.terms) * objective.loss.width**0.5
+    sample = generosity * max(least, 0.7 * costs.one_pass / (gram_row + 3 * costs.row_product))
+    is_small = sample < rows / 2 and sample * dataset.entries_per_row < _COPIED_ENTRIES / 4
+    used = int(sample) if is_small and costs.is_dense and objective.design.pilot_rows is not None else rows
+    is_quicker = used * gram_row + handling < _SWEEPS_PER_MATRIX * rows * sweep_row
+    if size <= LARGEST_GRAM and (needs_gram or is_quicker or not dataset.resident):
+        return Plan(True, used, used * gram_row + costs.draw(used) + size * size * 3e-9)
+    # Columns are a copy, so they come from a sample where all rows would take too much memory.
+    sample = generosity * _COPIED_ENTRIES / (entries + objective.loss.width)
+    return Plan(False, rows if dataset.resident and not costs.is_dense else int(min(sample, rows)), 0.0)
+
+
+def _row_costs(objective: Objective, working: WorkingSet) -> tuple[float, float, float]:
+    """A row's entries in the working terms, and its seconds in a Gram matrix and in a sweep."""
+    dataset, terms, size = objective.dataset, len(working.terms) + 1, len(working.places)
+    dense = int(np.searchsorted(working.terms, dataset.dense_terms)) + 1
+    # The terms that matter are mostly common ones, which hold much of a sparse row.
+    share = ((terms - dense) / max(dataset.n_terms - dataset.dense_terms, 1)) ** 0.2
+    sparse = min(terms - dense, share * (dataset.entries_per_row - dataset.dense_terms))
+    sweep = (dense + sparse) * (_SPARSE_ENTRY if sparse else _COLUMN_ENTRY) * size / terms
+    if objective.loss.width > 1:
+        return dense + sparse, size * size * _FLOP + size * 2e-9, 2 * sweep
+    gram = dense * dense * _FLOP + dense * (sparse + 3) * _DENSE_ENTRY + sparse * sparse * _SPARSE_PAIR
+    return dense + sparse, gram + 1e-8 + dataset.entries_per_row * _DENSE_ENTRY, sweep

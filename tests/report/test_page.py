@@ -33,7 +33,7 @@ def test_sections_come_in_order_with_the_held_out_figures(report):
     held_out, training = assessment.held_out, assessment.training
     losses = (held_out.figures, held_out.spread, held_out.baseline, training.figures)
     assert "log loss {:.3f} ± {:.3f} {:.3f} {:.3f}".format(*(of["log_loss"] for of in losses)) in words(page)
-    assert "http" not in page
+    assert "://" not in page
     ids = re.findall(r' id="([^"]*)"', page)
     assert len(ids) == len(set(ids))
 

@@ -50,7 +50,9 @@ def cost_history(histories: Any, *, ax: Axes | None = None, **style: Any) -> Axe
 
 
 def _costs(history: Any) -> Array:
-    costs = history if is_parameters(history) else as_model(history).record.cost_history
+    costs = getattr(history, "cost_history_", history)
+    if not is_parameters(costs):
+        costs = as_model(history).record.cost_history
     return np.ravel(costs).astype(float)
 
 
@@ -147,7 +149,7 @@ def convexity(x: Any = None, y: Any = None, *, ax: Sequence[Axes] | None = None,
         raise InputError("This plot needs two classes, and a feature that varies.")
     centred, look, both = values - values.mean(), Style(style), panels(ax, 2)
     w = np.linspace(-10, 10, 201) / values.std()
-    scores, expected = np.outer(centred, w), targets[:, None]
+    scores, expected = np.outer(centred, w), np.outer(targets, np.ones(len(w)))
     squared, _ = losses.SquaredLoss().value_and_slope(losses.sigmoid(scores), expected)
     logistic, _ = losses.LogisticLoss().value_and_slope(scores, expected == 1)
     chord = [10, 140] if centred @ targets > 0 else [190, 60]  # from where w has the wrong sign

@@ -167,3 +167,13 @@ def test_stopping_early_says_how_far_off_it_is(solver):
     with pytest.warns(ConvergenceWarning, match=r"about \d\.\de-\d+ of itself"):
         model = LogisticRegression(solver=solver, max_iter=1).fit(X, labels(rng, X @ [3, 2, 1, 0]))
     assert len(model.cost_history_) == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_faint_penalty_on_rare_words(seed):
+    rng = np.random.default_rng(seed)
+    words = rng.zipf(1.2, 30_000) % 900
+    X = sparse.csr_array((np.exp(seed * rng.normal(size=30_000)), words, np.arange(3001) * 10))
+    y = labels(rng, np.tanh(X @ rng.normal(size=900) / 5) * 6)
+    model = LogisticRegression(1e6).fit(X, y)
+    assert relative_gap(X.toarray(), y, model.coef_[0], model.intercept_[0], 1e-6) < 1e-9

@@ -56,9 +56,13 @@ class Hessian:
         design, loss = objective.design, objective.loss
         source = design.pilot_rows if pilot and design.pilot_rows else design.dataset
         curve = _curver(objective, point._replace(scores=None) if pilot else point)
+        centre = design.centre
+        if pilot and size >= 1.5 * source.n_rows:  # nearly every row would be drawn, so copy none
+            return cls(
+                objective, point.theta, source, lambda b: _centred(curve(b), centre, single), single, False
+            )
         thin = np.empty(0, np.intp) if pilot else design.thin_terms
         total, thin_rates = _sampling_rates(objective, point.theta, thin)
-        centre = design.centre
 
         def choose(batch: Batch) -> Batch:
             batch = curve(batch)

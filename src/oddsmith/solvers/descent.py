@@ -54,7 +54,9 @@ class Descent:
             is_dear = self.curvature.is_dear and not (self.age or self.curvature.diagonal_only)
             reached, length = yield from line_search(point, step, is_dear, self._first_length(point, gap))
             at_rounding = gap <= PROMISED_GAP * point.value + 1e10 * self.noise
-            if reached is None or (at_rounding and gap > last_gap / 2 and self._is_newton()):
+            # Only a factor's gap is exact, so only its failure to fall shows rounding.
+            has_levelled = at_rounding and gap > last_gap / 2 and isinstance(self.metric, Factor)
+            if reached is None or (has_levelled and self._is_newton()):
                 if at_rounding and self._is_newton() and (reached is None or self._settled(point, step)):
                     return self._finish(point, 0 * step, 0.0, Status.CONVERGED)
                 if reached is None:
@@ -141,7 +143,7 @@ class Descent:
         ):
             curvature.make_exact()
         elif isinstance(metric, Preconditioner):
-            most = metric.most_gain(metric.hessian.centred(point.gradient))
+            most = metric.most_gain(metric.hessian.centred(point.gradient), point.value)
             if most < 1e5 * allowed:  # a few more steps will do
                 return most <= 0.8 * allowed
             curvature.improve()
@@ -166,6 +168,8 @@ class Descent:
         if length < 0.3 and not self.age and not curvature.is_exact and not curvature.diagonal_only:
             curvature.improve()  # a sample missed the rows that stopped the step
             self.metric = None
+        elif length < 0.1 and not curvature.diagonal_only:
+            self.metric = None
         elif isinstance(self.metric, ConjugateGradient) or (
             curvature.always_rebuild and not self.objective.loss.quadratic and not curvature.diagonal_only
         ):
@@ -182,6 +186,8 @@ class Descent:
         factor = metric if isinstance(metric, Factor) and self.curvature.is_exact else None
         if status is not Status.CONVERGED:
             return Solution(point.theta, point.value, gap, status, self.history, factor)
+        if isinstance(self.metric, Preconditioner):  # its proof covers the point, and not the step
+            step, gap = 0 * step, 0.0
         # So short a step needs no pass to check it.
         value = max(point.value - gap, 0.0)
         limit = self.settings.max_iterations or _MOST_STEPS

@@ -16,6 +16,7 @@ from oddsmith.solvers.gradient_descent import gradient_descent
 from oddsmith.solvers.solution import Search, Settings, Solution, Status
 
 _PILOT_ROWS_PER_UNKNOWN = 10
+_EASING = [10.0**power for power in range(10, -1, -1)]
 # Searches that run together each hold a Hessian and a few copies of theta.
 _NUMBERS_IN_FLIGHT = 50_000_000
 
@@ -27,9 +28,9 @@ def solve(
     with np.errstate(all="ignore"):  # trial points may overflow; the searches check what they get
         narrowed = narrowed_objectives(objectives) if settings.method == "auto" else None
         if narrowed is None:
-            return _solve_as_given(objectives, settings, starts)
+            return _solve_surely(objectives, settings, starts)
         fewer, terms = narrowed
-        inner = _solve_as_given(fewer, settings, starts and [moved(start, terms.narrow) for start in starts])
+        inner = _solve_surely(fewer, settings, starts and [moved(start, terms.narrow) for start in starts])
         inner = [replace(found, theta=moved(found.theta, terms.widen), factor=None) for found in inner]
         if any(found.status is Status.OUT_OF_STEPS for found in inner):
             return inner
@@ -37,6 +38,25 @@ def solve(
         outer = _solve_as_given(objectives, settings, [found.theta for found in inner])
         pairs = zip(inner, outer, strict=True)
         return [replace(last, history=first.history[:-1] + last.history) for first, last in pairs]
+
+
+def _solve_surely(
+    objectives: Sequence[Objective], settings: Settings, starts: Sequence[Array] | None
+) -> list[Solution]:
+    """A faint penalty on separable rows can trap Newton's method in short steps. Easing it in does not."""
+    solutions = _solve_as_given(objectives, settings, starts)
+    if settings.method == "gd" or settings.max_iterations:
+        return solutions
+    for position, (objective, found) in enumerate(zip(objectives, solutions, strict=True)):
+        if found.status is Status.OUT_OF_STEPS and objective.penalty.l2.any():
+            start = None
+            for factor in _EASING:
+                stronger = replace(objective.penalty, l2=objective.penalty.l2 * factor)
+                (eased,) = _solve_as_given([replace(objective, penalty=stronger)], settings, start)
+                start = [eased.theta]
+            if eased.value < found.value:
+                solutions[position] = replace(eased, history=found.history + eased.history)
+    return solutions
 
 
 def _solve_as_given(

@@ -1,6 +1,7 @@
 """How far to go along a direction."""
 
 from collections.abc import Generator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +9,15 @@ from oddsmith.arrays import Array
 from oddsmith.objective import Point
 
 _MOST_TRIALS = 40
+_MOST_REFINEMENTS = 12
 # On nearly dependent terms, large coefficients cancel and leave the value this uncertain.
 _VALUE_ROUNDING = 1e-7
+
+
+class _Trial(NamedTuple):
+    length: float
+    rise: float
+    slope: float
 
 
 def line_search(
@@ -20,24 +28,39 @@ def line_search(
     With `stretch`, a step that ends while still going well downhill is tried at a greater length.
     """
     descent = -float(np.vdot(start.gradient, step))
-    for _ in range(_MOST_TRIALS):
-        trial = yield start.theta + length * step
-        slope = float(np.vdot(trial.gradient, step))
-        rise = trial.value - start.value
+    near, far = _Trial(0.0, 0.0, -descent), None
+    best, refinements = None, 0
+    for attempt in range(_MOST_TRIALS):
+        point = yield start.theta + length * step
+        trial = _Trial(length, point.value - start.value, float(np.vdot(point.gradient, step)))
         # Near the optimum, rounding hides the fall in value, but the slope still shows it.
-        if rise <= -1e-4 * length * descent or (
-            rise <= _VALUE_ROUNDING * start.value and abs(slope) <= 0.8 * descent
-        ):
+        is_level = trial.rise <= _VALUE_ROUNDING * start.value and abs(trial.slope) <= 0.8 * descent
+        if is_level or trial.rise <= -1e-4 * length * descent:
+            near, best = trial, point
+            # A step that stops well short of the row in its way would meet that row again next time.
+            if far is None or trial.slope >= -0.8 * descent:
+                break
+        else:
+            far = trial
+        refinements += best is not None
+        length = _between(near, far, may_be_smooth=attempt % 3 == 0)
+        if refinements > _MOST_REFINEMENTS or length * descent < 1e-17 * start.value:
             break
-        lowest = descent * length / (2 * (rise + descent * length))  # of the parabola through both ends
-        length *= min(max(lowest, 0.02), 0.5) if np.isfinite(rise) else 0.02
-        if length * descent < 1e-17 * start.value:
-            return None, 0.0
-    else:
-        return None, 0.0
-    if stretch and length == 1 and slope < -0.2 * descent:
-        longer = min(1 + 2 * -slope / max(descent + slope, 1e-300), 3.0)
+    if stretch and near.length == 1 and near.slope < -0.2 * descent:
+        longer = min(1 + 2 * -near.slope / max(descent + near.slope, 1e-300), 3.0)
         further = yield start.theta + longer * step
-        if further.value < trial.value:
+        if further.value < start.value + near.rise:
             return further, longer
-    return trial, length
+    return best, near.length
+
+
+def _between(near: _Trial, far: _Trial, may_be_smooth: bool) -> float:
+    """Where the lowest point is likely to lie."""
+    span, turn = far.length - near.length, far.slope - near.slope
+    if not (np.isfinite(far.rise) and 0 < turn < np.inf):
+        return near.length + 0.02 * span
+    # The two tangents cross half way along a parabola, and at the corner of a steep wall.
+    share = (far.slope - (far.rise - near.rise) / span) / turn
+    if may_be_smooth and 0.3 < share < 0.6:
+        share = -near.slope / turn
+    return near.length + span * min(max(share, 1e-3), 0.999)

@@ -99,10 +99,14 @@ class Preconditioner:
     def solve(self, gradient: Array, enough: float = 0.0) -> Array:
         return self.hessian.uncentred(self(self.hessian.centred(gradient)))
 
-    def most_gain(self, residual: Array) -> float:
-        """A bound on what a centred gradient could gain: no direction is flatter than the penalty."""
+    def most_gain(self, residual: Array, value: float = np.inf) -> float:
+        """A bound on what a centred gradient could gain: no direction is flatter than the penalty.
+
+        The intercept has no penalty. Its curvature may have fallen since, but only as the `value` has.
+        """
         objective, terms = self.hessian.objective, self._centred(residual)
         squares = np.einsum("ij,ij->i", terms, terms)
         counts = objective.free[1:] & (squares != 0)
         gains = np.divide(squares, objective.penalty.l2[1:, 0], out=np.zeros(len(squares)), where=counts)
-        return float(gains.sum() + np.square(residual[0]) @ self.intercept_scale) / 2
+        intercept_scale = np.maximum(self.intercept_scale, 10 / value * objective.free[0])
+        return float(gains.sum() + np.square(residual[0]) @ intercept_scale) / 2

@@ -1,5 +1,6 @@
 """The `oddsmith` command. `commands` declares the flags, and a module for each command does its work."""
 
+import gc
 import io
 import sys
 
@@ -9,4 +10,7 @@ from oddsmith.cli.commands import oddsmith
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # λ and users' names, in any locale
-    oddsmith(prog_name="oddsmith")
+    try:
+        oddsmith(prog_name="oddsmith")
+    finally:
+        gc.freeze()  # spares the way out a last search for garbage

@@ -1,5 +1,8 @@
 """The commands and their flags. The work is imported only when it is run, so that `--help` is quick."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -9,6 +12,17 @@ from oddsmith import __version__
 from oddsmith.cli import flags
 from oddsmith.cli.failures import plain_failures
 from oddsmith.cli.flags import DATA, JSON, MEMORY, MODEL, READING, REPORT, names, numbers_by_name, section
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Modules live until the end, and searching them for garbage takes a tenth of a small job's time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class _Commands(click.Group):
@@ -117,8 +131,8 @@ def fit(command: list[str], /, **given: Any) -> None:
     DATA is CSV, TSV, Parquet, xlsx or LIBSVM text: a file, several, a folder, a quoted pattern, or - for
     standard input.
     """
-    from oddsmith.cli.fit import run
-
+    with _importing():
+        from oddsmith.cli.fit import run
     run(command, **given)
 
 
@@ -139,8 +153,8 @@ def fit(command: list[str], /, **given: Any) -> None:
 @READING
 def predict(**given: Any) -> None:
     """Score each row of a table with a saved model."""
-    from oddsmith.cli.predict import run
-
+    with _importing():
+        from oddsmith.cli.predict import run
     run(**given)
 
 
@@ -165,8 +179,8 @@ def predict(**given: Any) -> None:
 @click.pass_obj
 def evaluate(command: list[str], /, **given: Any) -> None:
     """Measure a saved model on a table that has the true values."""
-    from oddsmith.cli.evaluate import run
-
+    with _importing():
+        from oddsmith.cli.evaluate import run
     run(command, **given)
 
 
@@ -182,8 +196,8 @@ def evaluate(command: list[str], /, **given: Any) -> None:
 @READING
 def plot(**given: Any) -> None:
     """Draw a saved model over the rows of a table."""
-    from oddsmith.cli.plot import run
-
+    with _importing():
+        from oddsmith.cli.plot import run
     run(**given)
 
 
@@ -196,6 +210,6 @@ def plot(**given: Any) -> None:
 )
 def demo(folder: str | None) -> None:
     """Make up a table, then fit, score and draw it."""
-    from oddsmith.cli.demo import run
-
+    with _importing():
+        from oddsmith.cli.demo import run
     run(folder, oddsmith.main)

@@ -34,11 +34,15 @@ class TableFile:
     def __init__(self, source: Source, request: Request) -> None:
         source.check_unchanged()
         self.source, self.request = source, request
-        self._reader, notes = _open_reader(source, request)
-        reader = self._reader
-        if request.types is not None:
-            reader.names = _matched(reader.names, request.named)
-        require_columns(request.named, reader.names, source.name)
+        notes: list[str] = []
+        try:
+            reader = self._reader = _open_reader(source, request, notes)
+            if request.types is not None:
+                reader.names = _matched(reader.names, request.named)
+            require_columns(request.named, reader.names, source.name)
+        except InputError as error:
+            error.args = (" ".join([str(error), *notes]),)  # the cause may be the choice of sheet
+            raise
         used, target = _used_columns(reader.names, reader.padding, request, source.name)
         if reader.separator not in (None, ","):
             notes.append(f"Cells are separated by {reader.separator!r}.")
@@ -70,16 +74,17 @@ def blank_out(column: pl.Series, markers: list[float]) -> pl.Series:
     return column.set(column.cast(pl.Float64).is_in(markers).fill_null(False), None)
 
 
-def _open_reader(source: Source, request: Request) -> tuple[DelimitedFile | ParquetFile, list[str]]:
+def _open_reader(source: Source, request: Request, notes: list[str]) -> DelimitedFile | ParquetFile:
     if source.format == "libsvm":
         raise InputError(f"{source.name} is LIBSVM text, which has no named columns. A table is needed here.")
     if source.format == "parquet":
-        return ParquetFile(source, request), []
+        return ParquetFile(source, request)
     if source.format == "text":
-        return DelimitedFile(source, request), []
-    sheet, notes = sheet_as_csv(source, request.options.sheet)
+        return DelimitedFile(source, request)
+    sheet, choice = sheet_as_csv(source, request.options.sheet)
+    notes += choice
     options = replace(request.options, separator=",", encoding=None)
-    return DelimitedFile(sheet, replace(request, options=options)), notes
+    return DelimitedFile(sheet, replace(request, options=options))
 
 
 def _matched(names: list[str], wanted: list[str]) -> list[str]:

@@ -9,6 +9,8 @@ from oddsmith.arrays import Array
 from oddsmith.blocks.block import Block
 
 _SMALL_ENTRIES = 100_000
+# Up to this many cells, a product in full is too quick to be worth importing SciPy for.
+_SMALL_PRODUCT = 100_000
 
 
 def _kernels() -> ModuleType:
@@ -83,6 +85,10 @@ class SparseBlock(Block):
     def entries_per_row(self) -> float:
         return int(self.starts[-1] - self.starts[0]) / max(self.n_rows, 1)
 
+    @property
+    def is_small(self) -> bool:
+        return self.n_rows * self.n_terms <= _SMALL_PRODUCT
+
     def _run(self, kernel: str, *arguments: Any) -> Any:
         return getattr(_kernels(), kernel)(self.starts, self.indices, self.data, *arguments)
 
@@ -96,7 +102,7 @@ class SparseBlock(Block):
         return scores.T
 
     def times_once(self, coefficients: Array) -> Array:
-        scores: Array = self.to_scipy() @ coefficients
+        scores: Array = (self.dense() if self.is_small else self.to_scipy()) @ coefficients
         return scores
 
     def t_times(self, residuals: Array) -> Array:

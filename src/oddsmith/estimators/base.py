@@ -54,6 +54,12 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
     def _options(self) -> Options:
         raise NotImplementedError
 
+    def _options_for(self, y: Any) -> Options:
+        """A named series names the target, in messages, summaries and plots."""
+        name = getattr(y, "name", None)
+        is_named = name and isinstance(name, str) and not hasattr(y, "chunks")  # a Dask array's name is a key
+        return replace(self._options(), target=str(name)) if is_named else self._options()
+
     def _shared_options(self) -> dict[str, Any]:
         """The options that every estimator takes under the same names."""
         solver, tolerance = getattr(self, "solver", "auto"), getattr(self, "tol", None)
@@ -94,7 +100,9 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
 
         Rows with the same `cluster` label are treated as dependent by the standard errors.
         """
-        options = self._options() if cluster is None else replace(self._options(), errors="clustered")
+        options = self._options_for(y)
+        if cluster is not None:
+            options = replace(options, errors="clustered")
         return self._adopt(fit(self._source(X, y, options.task, sample_weight, offset, cluster), options), y)
 
     def _adopt(self, model: Model, y: Any = None) -> Self:
@@ -135,9 +143,7 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def cost_history_(self) -> Array:
         """The cost J after each step; for several outputs, the sum of theirs."""
-        histories = self._model().record.histories
-        longest = max(map(len, histories))
-        return np.sum([np.pad(history, (0, longest - len(history)), "edge") for history in histories], axis=0)  # type: ignore[no-any-return]
+        return self._model().record.cost_history
 
     def _apply(self, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Array:
         model = self._model()

@@ -106,11 +106,18 @@ def _level_block(encoding: Encoding, columns: Sequence[Column], inputs: Inputs, 
         first += len(category.levels)
     if not terms.size or terms.max() < n_levels:
         return SparseBlock.from_codes(terms, n_levels)
-    from scipy.sparse import block_diag, eye_array, vstack
+    return _with_average_levels(terms, [category for _, category in categories], n_levels)
 
-    averages = block_diag([np.array([category.shares]) for _, category in categories])
-    with_stand_ins = SparseBlock.from_codes(terms, n_levels + len(categories)).to_scipy()
-    return SparseBlock.from_scipy(with_stand_ins @ vstack([eye_array(n_levels), averages]))
+
+def _with_average_levels(terms: Array, categories: list[Category], n_levels: int) -> Block:
+    """Each stand-in becomes its column's levels, in their training shares."""
+    with_stand_ins = SparseBlock.from_codes(terms, n_levels + len(categories))
+    stand_ins = n_levels + np.repeat(np.arange(len(categories)), [len(each.levels) for each in categories])
+    shares = np.concatenate([category.shares for category in categories])
+    is_small = len(terms) * n_levels <= _SMALL_CELLS
+    cells = with_stand_ins.dense() if is_small else with_stand_ins.to_scipy()
+    levels = cells[:, :n_levels] + cells[:, stand_ins] * shares
+    return DenseBlock(levels) if is_small else SparseBlock.from_scipy(levels)
 
 
 def _level_codes(

@@ -48,6 +48,13 @@ class Record:
     passes: int
     notes: tuple[Note, ...] = ()
 
+    @property
+    def cost_history(self) -> Array:
+        """J after each step; for several outputs, the sum of theirs."""
+        longest = max(map(len, self.histories))
+        padded = [np.pad(history, (0, longest - len(history)), "edge") for history in self.histories]
+        return np.asarray(np.sum(padded, axis=0))
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

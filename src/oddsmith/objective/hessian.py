@@ -132,7 +132,7 @@ class Hessian:
         if loss.width > 1:
             contrasts = loss.contrasts @ loss.basis
             blocks = np.tensordot(np.array(grams), contrasts[:, :, None] * contrasts[:, None, :], (0, 0))
-            matrix = blocks.transpose(0, 2, 1, 3).reshape(len(matrix) * loss.basis.shape[1], -1)
+            matrix = blocks.transpose(0, 2, 1, 3).reshape([len(matrix) * loss.basis.shape[1]] * 2)
         matrix.flat[:: len(matrix) + 1] += self._l2()
         return matrix
 

@@ -93,7 +93,7 @@ def evaluate_together(objectives: Sequence[Objective], thetas: Sequence[Array]) 
     def sums(batch: Batch) -> tuple[Array, Array, Array]:
         scores = _scores_here(batch, stacked)
         if kept is not None:
-            kept[batch.span] = scores
+            kept[batch.span] = to_host(scores)
         expected = loss.expected(beside(batch.targets, scores), beside(outputs, scores))
         values, slopes = loss.value_and_slope(scores, expected)
         weights = _weights(batch, folds)

@@ -5,7 +5,7 @@ A divergent fit suggests which rows those are. Its theta is then projected onto 
 leave all the other rows still, and checked on every row.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -24,6 +24,8 @@ _MOST_ROUNDS = 12
 
 Tests = list[tuple[Array, float]]
 """A row is thought separated if its margin under each of these thetas is above the number beside it."""
+Split = Callable[[Batch], Iterator[tuple[Array, Array]]]
+"""For each contrast, the rows thought separated, and the others."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,6 @@ def _margins(batch: Batch, theta: Array, loss: Loss, output: int) -> Iterator[tu
 
 
 def _split(batch: Batch, tests: Tests, loss: Loss, output: int) -> Iterator[tuple[Array, Array]]:
-    """For each contrast, the rows thought separated, and the others."""
     for found in zip(*(_margins(batch, theta, loss, output) for theta, _ in tests), strict=True):
         passes = np.all(
             [margins > least for (_, margins), (_, least) in zip(found, tests, strict=True)], axis=0
@@ -56,7 +57,7 @@ def certificate(objective: Objective, theta: Array) -> Certificate | None:
     """Seek a proof near `theta`, where a fit seemed to diverge."""
     objective = replace(objective, free=unpenalised_terms(objective))
     hessian = Hessian.exact(objective, Point(theta, 0.0, theta))
-    loss, output, curved = objective.loss, objective.output, hessian.curved
+    loss, output = objective.loss, objective.output
     centred = theta.copy()
     centred[0] += objective.design.centre @ theta[1:]
     tests = [(centred, _CERTAIN_MARGIN)]
@@ -65,22 +66,7 @@ def certificate(objective: Objective, theta: Array) -> Certificate | None:
         direction, involved = _still_direction(hessian, split, centred)
         if not involved.any():
             return None
-
-        def check(
-            batch: Batch, split: partial = split, direction: Array = direction
-        ) -> tuple[int, int, Array]:  # type: ignore[type-arg]
-            batch = curved(batch)
-            wrong, separated = 0, np.zeros(batch.block.n_rows, bool)
-            for (thought, _), (_, margins) in zip(
-                split(batch), _margins(batch, direction, loss, output), strict=True
-            ):
-                wrong += int(np.count_nonzero(thought & (margins <= _ROUNDING)))
-                separated |= thought
-            others = (batch.weights_in(None) > 0) & ~separated
-            return wrong, int(separated.sum()), _spans(batch, others, objective_centre)
-
-        objective_centre = objective.design.centre + objective.design.shift
-        wrong, rows, elsewhere = objective.dataset.total(check, width=loss.width)
+        wrong, rows, elsewhere = _check(hessian, split, direction)
         if not rows:
             return None
         if not wrong:
@@ -89,13 +75,30 @@ def certificate(objective: Objective, theta: Array) -> Certificate | None:
     return None
 
 
+def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, int, Array]:
+    """How many of the rows thought separated the direction fails, their count, and the others' `_spans`."""
+    objective, curved = hessian.objective, hessian.curved
+    loss, output, origin = objective.loss, objective.output, objective.design.centre + objective.design.shift
+
+    def sums(batch: Batch) -> tuple[int, int, Array]:
+        batch = curved(batch)
+        wrong, separated = 0, np.zeros(batch.block.n_rows, bool)
+        moves = _margins(batch, direction, loss, output)
+        for (thought, _), (_, margins) in zip(split(batch), moves, strict=True):
+            wrong += int(np.count_nonzero(thought & (margins <= _ROUNDING)))
+            separated |= thought
+        return wrong, int(separated.sum()), _spans(batch, (batch.weights_in(None) > 0) & ~separated, origin)
+
+    return objective.dataset.total(sums, width=loss.width)
+
+
 def _spans(batch: Batch, rows: Array, centre: Array) -> Array:
     """Each term's sum of squares over `rows`, as the user gave it."""
     squares: Array = batch.block.shifted(-centre).squared().t_times(rows[:, None].astype(float))[:, 0]
     return np.where(squares < 1e-20 * centre**2, 0.0, squares)
 
 
-def _still_direction(hessian: Hessian, split: partial, theta: Array) -> tuple[Array, Array]:  # type: ignore[type-arg]
+def _still_direction(hessian: Hessian, split: Split, theta: Array) -> tuple[Array, Array]:
     """A direction like `theta` that moves none of the other rows, and the rows of theta that it uses."""
     objective = hessian.objective
     free, basis = objective.free, objective.loss.basis
@@ -113,9 +116,8 @@ def _still_direction(hessian: Hessian, split: partial, theta: Array) -> tuple[Ar
     unknowns = (theta[free] @ basis).ravel()
     moved = columns[:, ~bound] @ unknowns[~bound]
     unknowns[bound] = -np.linalg.lstsq(columns[:, bound] / lengths[bound], moved, rcond=0)[0] / lengths[bound]
-    unknowns[
-        bound & (np.abs(unknowns) * lengths <= _ROUNDING * (np.abs(unknowns) * lengths)[~bound].sum())
-    ] = 0
+    sizes = np.abs(unknowns) * lengths
+    unknowns[bound & (sizes <= _ROUNDING * sizes[~bound].sum())] = 0
     direction[free] = unknowns.reshape(-1, basis.shape[1]) @ basis.T
     involved[free] = unknowns.reshape(-1, basis.shape[1]).any(axis=1)
     return direction, involved
@@ -128,18 +130,13 @@ def separating_alone(objective: Objective, terms: Array) -> Array:
 
     def ranges(batch: Batch) -> list[Array]:
         values, counts = batch.block.columns(terms).dense(), batch.weights_in(fold) > 0
-        sides = [[counts & (batch.targets == code), counts & (batch.targets != code)] for code in classes]
-        return [
-            np.array(
-                [
-                    [
-                        [(sign * values[rows]).max(axis=0, initial=-np.inf) for sign in (1, -1)]
-                        for rows in pair
-                    ]
-                    for pair in sides
+        extremes = np.empty((len(classes), 2, 2, len(terms)))  # by class, then in it or not, then sign
+        for found, code in zip(extremes, classes, strict=True):
+            for side, rows in enumerate([batch.targets == code, batch.targets != code]):
+                found[side] = [
+                    (sign * values[rows & counts]).max(axis=0, initial=-np.inf) for sign in (1, -1)
                 ]
-            )
-        ]
+        return [extremes]
 
     extremes = np.max(objective.dataset.total(ranges), axis=0)
     highest, lowest = extremes[:, :, 0], -extremes[:, :, 1]

@@ -43,10 +43,10 @@ class LogisticLoss(Loss):
         values = xp.log1p(odds)
         if beyond is not None:
             values += beyond
-        sign *= odds
+        slopes = sign * odds
         odds += 1.0
-        sign /= odds
-        return values, sign
+        slopes /= odds
+        return values, slopes
 
     def curvature(self, scores: Array) -> Array:
         small = np.exp(-np.abs(scores))

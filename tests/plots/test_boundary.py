@@ -147,6 +147,13 @@ def test_names_are_drawn_as_typed(name, tmp_path):
     assert f"{name}!" in text
 
 
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_character_that_the_default_font_lacks_is_found_in_another(ax, tmp_path):
+    name = "\N{SCRIPT SMALL G}"  # in the STIX fonts that come with Matplotlib, and not in DejaVu Sans
+    plots.save(plots.data(EXAMS.X, EXAMS.y, names=[name, "b"], ax=ax), tmp_path / "plot.png")
+    assert len(ax.xaxis.label.get_fontfamily()) == 2
+
+
 @pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("PDF", b"%PDF"), ("svg", b"<?xml")])
 def test_the_suffix_chooses_the_format(ax, tmp_path, suffix, start):
     plots.save(plots.sigmoid(ax=ax), tmp_path / f"plot.{suffix}")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from oddsmith.errors import InputError
 from oddsmith.features.text import level_name
-from oddsmith.plots.canvas import Entry, axes, blank, legend
+from oddsmith.plots.canvas import Entry, axes, blank, grow_by_legend, legend
 from oddsmith.plots.curve import draw_curve
 from oddsmith.plots.fitted import as_model, is_parameters
 from oddsmith.plots.forest import effects
@@ -91,12 +91,12 @@ def fitted_curve(
 
 def model_figure(model: Any, data: Any, y: Any = None, *, features: Features = None) -> Figure:
     """A new figure with the picture that suits the model, as `oddsmith plot` draws it."""
-    figure = blank(6.4, 5.2)
+    figure = blank(6.4, 4.8)
     if features is None and not is_parameters(model) and not drawable_columns(as_model(model)):
         effects(model, data, ax=figure.add_subplot())
     else:
         decision_boundary(model, data, y, features=features, ax=figure.add_subplot())
-    return figure
+    return grow_by_legend(figure)
 
 
 def draw(scene: Scene, ax: Axes, style: Style, key: bool = True, colour_bar: bool = True) -> Axes:

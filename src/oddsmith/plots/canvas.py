@@ -122,6 +122,13 @@ def legend(ax: Axes, entries: Sequence[Entry], caption: str = "") -> None:
         sample.set(alpha=1, markersize=np.clip(sample.get_markersize(), 6, 8))
 
 
+def grow_by_legend(figure: Figure) -> Figure:
+    """Add the legend's height to a figure of one plot, so that a long legend does not squash it."""
+    if (key := figure.axes[0].get_legend()) is not None:
+        figure.set_figheight(figure.get_figheight() + key.get_window_extent().height / figure.dpi)
+    return figure
+
+
 def _columns(texts: list[str], room: int) -> int:
     """The most columns that fit. Matplotlib fills them one after another."""
     for count in range(len(texts), 1, -1):

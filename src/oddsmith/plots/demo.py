@@ -15,7 +15,7 @@ def demo_figures() -> dict[str, Figure]:
     """New figures of the example data, by a name for each one's file."""
     ring, three_fits, descent = examples.ring(), blank(11.4, 4.2), blank()
     overfitting(
-        ring.X, ring.y, (100, 0.1, 1e-7), names=ring.names, target=ring.target, ax=three_fits.subplots(1, 3)
+        ring.X, ring.y, (20, 0.1, 1e-7), names=ring.names, target=ring.target, ax=three_fits.subplots(1, 3)
     )
     cost_surface(np.arange(6), examples.six_points().y, alpha=0.5, start=(-1, 2), ax=descent.add_subplot())
     return {

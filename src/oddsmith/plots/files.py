@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
+from oddsmith.plots.fonts import add_fallback_fonts
 
 
 def check_format(path: str | os.PathLike[str]) -> str:
@@ -24,5 +25,6 @@ def save(figure: Any, path: str | os.PathLike[str], dpi: float = 150) -> None:
     kind = check_format(path)
     if not isinstance(figure, Figure):
         figure = np.ravel(figure)[0].get_figure(root=True)
+    add_fallback_fonts(figure)
     with replacing(path) as draft:
         figure.savefig(draft, format=kind, dpi=dpi, bbox_inches="tight")

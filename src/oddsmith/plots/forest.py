@@ -30,7 +30,7 @@ def effects(model: Any, X: Any = None, *, most: int = 15, ax: Axes | None = None
 
 
 def height_for(ranking: Ranking, most: int) -> float:
-    return 1.4 + 0.33 * max(min(most, ranking.count), 2)
+    return 1.2 + 0.35 * max(min(most, ranking.count), 2)
 
 
 def draw_effects(ranking: Ranking, most: int, ax: Axes, style: Style) -> Axes:
@@ -44,7 +44,7 @@ def draw_effects(ranking: Ranking, most: int, ax: Axes, style: Style) -> Axes:
     ax.axvline(float(is_odds), color=GREY, linewidth=1)
     ax.plot(values[:, 0], places, **style.series(marker="o", markersize=6, linestyle="none"))
     ax.hlines(places, values[:, 1], values[:, 2], **style.line(linewidth=1.5))
-    ax.set_yticks(places, [_name(effect) for effect in chosen], fontsize="small", linespacing=1, **AS_TYPED)
+    ax.set_yticks(places, [_name(effect) for effect in chosen], fontsize="small", linespacing=1.1, **AS_TYPED)
     ax.set_ylim(max(len(chosen), 1) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="y", color="#e8e8e8")

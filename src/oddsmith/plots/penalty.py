@@ -71,6 +71,8 @@ def overfitting(
             panel is three[2],
         )
         title(panel, f"{name}: λ = {number(strength)}\n{_training_score(model, rows)}")
+    for panel in three[1:]:
+        panel.set_ylabel("")
     return three
 
 

@@ -11,7 +11,7 @@ from oddsmith.arrays import Array
 from oddsmith.features.text import level_name
 from oddsmith.plots.canvas import AS_TYPED, Entry, label, short
 from oddsmith.plots.rows import Feature, Rows
-from oddsmith.plots.style import GREY, Style
+from oddsmith.plots.style import COLOURS, GREY, Style
 
 
 def scatter(ax: Axes, rows: Rows, x: Array, y: Array | None, style: Style) -> tuple[list[Entry], int]:
@@ -33,6 +33,8 @@ def scatter(ax: Axes, rows: Rows, x: Array, y: Array | None, style: Style) -> tu
 def class_labels(rows: Rows) -> list[str]:
     """A label like 1 or "yes" means little without its column's name."""
     names = [level_name(name) or "" for name in rows.classes or ()]
+    if len(names) > len(COLOURS) and max(map(len, names)) > 3:  # a number is short enough to mark a region
+        return [f"{number}: {name}" for number, name in enumerate(names, 1)]
     return [f"{short(rows.target, 24)} = {name}" for name in names] if len(names) <= 2 else names
 
 

@@ -82,10 +82,10 @@ def _shade_regions(ax: Axes, probabilities: Array, extent: tuple[float, float, f
 
 
 def _name_regions(ax: Axes, grid: Array, winners: Array, names: list[str]) -> None:
-    """Colours repeat among many classes, so each region with room for it is named near its middle."""
+    """Colours repeat among many classes, so each region with room for it is marked near its middle."""
     backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
     look: dict[str, Any] = {"ha": "center", "va": "center", "size": "x-small", "zorder": 4} | AS_TYPED
     for winner in np.flatnonzero(np.bincount(winners) > 0.005 * len(winners)):
         inside = grid[winners == winner]
         x, y = inside[np.square((inside - inside.mean(axis=0)) / grid.std(axis=0)).sum(axis=1).argmin()]
-        ax.text(x, y, short(names[winner], 12), bbox=backing, **look)
+        ax.text(x, y, names[winner].partition(": ")[0], bbox=backing, **look)

@@ -83,8 +83,8 @@ def _paragraphs(ranking: Ranking, summary: Summary) -> list[str]:
         caveats.append(f"It set {(model.coef == 0).sum():,} of the {model.coef.size:,} coefficients to zero.")
     if ranking.moves:
         caveats.append(
-            "With polynomial terms, a column's effect depends on where it starts. Each number is moved from its "
-            "median to its 10th and its 90th percentile, with the others at their medians."
+            "With polynomial terms, a column's effect depends on where it starts. Each number is moved from "
+            "its median to its 10th and its 90th percentile, with the others at their medians."
         )
     return [" ".join(sentences) for sentences in (reading, caveats) if sentences]
 

@@ -109,7 +109,8 @@ def _description(model: Model, search: Search | None) -> str:
     degree = f" up to degree {encoding.degree}" * (encoding.degree > 1)
     text = (
         f"{_KINDS[model.kind]} of {outcome} on {counted(encoding.n_columns, 'column')} "
-        f"({counted(model.coef.shape[1], 'term')}{degree}), fitted to {counted(model.record.rows_used, 'row')}"
+        f"({counted(model.coef.shape[1], 'term')}{degree}), "
+        f"fitted to {counted(model.record.rows_used, 'row')}"
     )
     if not training.strength:
         return text + (" by Firth's method." if training.firth else " with no penalty.")

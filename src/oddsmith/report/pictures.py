@@ -14,7 +14,7 @@ from oddsmith import plots
 from oddsmith.fitting import Chunk
 from oddsmith.metrics.evaluation import Evaluation
 from oddsmith.model import Model
-from oddsmith.plots.canvas import axes, blank
+from oddsmith.plots.canvas import axes, blank, grow_by_legend
 from oddsmith.plots.forest import draw_effects, height_for
 from oddsmith.plots.ranking import Ranking
 from oddsmith.plots.scene import drawable_columns
@@ -91,7 +91,7 @@ def gallery(
                 partial(plots.decision_boundary, model, sample.inputs, sample.targets),
             )
         ]
-    return [Picture(title, caption, _svg(title, draw, 4.1)) for title, caption, draw in wanted]
+    return [Picture(title, caption, _svg(title, draw, 3.5)) for title, caption, draw in wanted]
 
 
 def _svg(title: str, draw: Callable[..., Any], height: float) -> Markup:
@@ -101,11 +101,13 @@ def _svg(title: str, draw: Callable[..., Any], height: float) -> Markup:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure, text = blank(_WIDTH, height), io.StringIO()
         draw(ax=figure.add_subplot())
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+        grow_by_legend(figure).savefig(
+            text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        )
     # Matplotlib has escaped all text, so these patterns can match only its own markup.
     body = re.sub(r'<g id="[^"]*"', "<g", text.getvalue().partition("<svg ")[2].partition(">")[2])
     body = re.sub(r"<style.*?</style>", "", body, flags=re.DOTALL)
     body = re.sub(r"(<text [^>]*?)font-family:[^;\"]*;?", r"\1", body)
     body = re.sub(r'<path d="[^"]*', lambda path: re.sub(r"(\.\d\d)\d+\s*", r"\1 ", path[0]), body)
     opening = Markup('<svg viewBox="0 0 {:g} {:g}" role="img" aria-label="{}">')
-    return opening.format(72 * _WIDTH, 72 * height, title) + Markup(body)
+    return opening.format(72 * _WIDTH, 72 * figure.get_figheight(), title) + Markup(body)

@@ -44,11 +44,11 @@ class DenseBlock(Block):
 
     def times(self, coefficients: Array) -> Array:
         values = self.dense()
-        across = coefficients.astype(self.dtype, copy=False).T
+        across: Array = coefficients.astype(self.dtype, copy=False).T
         slabs = self._slab_count(len(across))
         if slabs == 1 or len(across) == 1:
             return _product(across, values.T).T
-        scores = np.empty((len(across), self.n_rows), self.dtype)
+        scores: Array = np.empty((len(across), self.n_rows), self.dtype)
         stacked, whole = _stack(values, slabs)
         # BLAS is about twice as quick with the rows first, which repays the transposition.
         scores[:, :whole] = np.matmul(stacked, np.ascontiguousarray(across.T)).reshape(whole, -1).T
@@ -57,7 +57,7 @@ class DenseBlock(Block):
 
     def t_times(self, residuals: Array) -> Array:
         values = self.dense()
-        across = residuals.astype(self.dtype, copy=False).T
+        across: Array = residuals.astype(self.dtype, copy=False).T
         slabs = self._slab_count(len(across))
         if slabs == 1:
             return _product(across, values).T

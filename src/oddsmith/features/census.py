@@ -69,7 +69,7 @@ def _power_sums(column: Array, weights: Array | None, degree: int) -> Array:
     with np.errstate(all="ignore"):  # an infinite cell is reported later, with its place
         if np.isnan(values.sum()):
             present = ~np.isnan(values)
-            absent = np.count_nonzero(~present if weights is None else ~present & (weights > 0))
+            absent = int(np.count_nonzero(~present if weights is None else ~present & (weights > 0)))
             values, weights = values[present], None if weights is None else weights[present]
         powers = (values if power == 1 else values**power for power in range(1, degree + 1))
         sums = [power.sum() if weights is None else power @ weights for power in powers]
@@ -84,7 +84,8 @@ def learn_encoding(
     census: Census, degree: int, missing: MissingPolicy, baselines: bool, intercept: bool
 ) -> tuple[Encoding, list[Note]]:
     """With `baselines`, each category's first level gets no term, as an unpenalised fit needs."""
-    categories, notes = {}, []
+    categories: dict[int, Category] = {}
+    notes = []
     named = Encoding(census.n_columns, census.names)
     for column, totals in census.levels.items():
         levels: list[str | None] = [*sorted_levels([level for level in totals if level is not None])]

@@ -43,7 +43,7 @@ class Coded(NamedTuple):
     def totals(self, weights: Array | None = None) -> dict[Any, float]:
         """The total weight of each value that some row has."""
         if weights is None and len(self.values) == 2:
-            ones = np.count_nonzero(self.codes)
+            ones = int(np.count_nonzero(self.codes))
             sums = [len(self.codes) - ones, ones]
         else:
             sums = np.bincount(self.codes, weights, len(self.values)).tolist()

@@ -7,7 +7,7 @@ and their monomials, then levels. Users see them in the order of their columns. 
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 

@@ -157,7 +157,8 @@ class Hessian:
                     triangle += _Triangle((rows[:, :, None] * contrast).reshape(-1, size))
             return triangle
 
-        return (self.rows.total(reduced, result_size=size**2) + _Triangle(np.diag(np.sqrt(self._l2())))).rows
+        data: _Triangle = self.rows.total(reduced, result_size=size**2)
+        return (data + _Triangle(np.diag(np.sqrt(self._l2())))).rows
 
     def times(self, step: Array) -> Array:
         """The Hessian times a step in all terms and scores. Call `kept` first."""
@@ -238,7 +239,7 @@ class _Triangle:
         self.rows = rows
 
     def __add__(self, other: "_Triangle") -> "_Triangle":
-        return _Triangle(np.linalg.qr(np.vstack([self.rows, other.rows]), mode="r"))
+        return _Triangle(np.asarray(np.linalg.qr(np.vstack([self.rows, other.rows]), mode="r")))
 
 
 def _unchanged(batch: Batch) -> Batch:

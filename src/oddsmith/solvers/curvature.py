@@ -1,12 +1,12 @@
 """Where curvature comes from: the cheapest source first, and a better one whenever it fails.
 
-| what is tried first            | what replaces it           | when                                 |
-| ------------------------------ | -------------------------- | ------------------------------------ |
-| the pilot's rows               | a sample of all rows       | progress is slow                     |
-| a sample                       | a larger one, then all     | progress is slow, or it is singular  |
-| single precision               | double, then QR            | a pivot is small                     |
-| L-BFGS alone (if large, sparse) | conjugate gradients       | it has taken many steps              |
-| conjugate gradients (if large) | a factor (if it would fit) | they have cost as much as the factor |
+| what is tried first             | what replaces it           | when                                 |
+| ------------------------------- | -------------------------- | ------------------------------------ |
+| the pilot's rows                | a sample of all rows       | progress is slow                     |
+| a sample                        | a larger one, then all     | progress is slow, or it is singular  |
+| single precision                | double, then QR            | a pivot is small                     |
+| a preconditioner (large, sparse)| the next line              | progress is slow                     |
+| conjugate gradients (if large)  | a factor (if it would fit) | they have cost as much as the factor |
 """
 
 from math import inf, log
@@ -15,7 +15,7 @@ from oddsmith.objective import Hessian, Objective, Point
 from oddsmith.solvers.conjugate_gradient import ConjugateGradient
 from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.factor import Factor
-from oddsmith.solvers.preconditioner import Correlation, Preconditioner
+from oddsmith.solvers.preconditioner import Preconditioner, Preconditioning
 from oddsmith.solvers.solution import Settings
 
 Metric = Factor | ConjugateGradient | Preconditioner
@@ -29,8 +29,6 @@ _SAMPLE_ROWS_PER_TERM = 12
 _SINGLE_ENTRIES = 30_000_000
 # L-BFGS renews its preconditioner at these steps, and gives way at the last.
 _RENEWALS = (2, 6, 14, 30, 70)
-# Terms with less curvature than this many times their penalty do no harm by being correlated.
-_HEAVY = 8.0
 
 
 class Curvature:
@@ -38,48 +36,46 @@ class Curvature:
         """`searches` is how many like this one share each pass, and the memory."""
         self.objective = objective
         self.costs = costs = Costs(objective)
-        design, method = objective.design, settings.method
         self.is_cheap = costs.factor(costs.rows) < _CHEAP_SECONDS / (5 if settings.rough_gap else 1)
-        self.always_rebuild = method == "newton" or self.is_cheap
-        self.rows = costs.rows
-        # A quadratic's exact Hessian gives the answer in one step.
-        exact = self.always_rebuild or (
+        self.always_rebuild = settings.method == "newton" or self.is_cheap
+        # A quadratic's whole Hessian gives the answer in one step.
+        is_whole = self.always_rebuild or (
             objective.loss.quadratic and costs.factor(costs.rows) < 8 * costs.one_pass
         )
-        if not exact and design.pilot_rows is not None:
-            self.rows = self._sample_size(searches)
+        self.rows = costs.rows if is_whole else self._sample_size(searches)
         self.direct = costs.unknowns <= LARGEST_FACTOR and (
-            exact or costs.factor(self.rows) < 2.5 * _PRODUCTS_PER_STEP * costs.product(self.rows)
+            is_whole or costs.factor(self.rows) < 2.5 * _PRODUCTS_PER_STEP * costs.product(self.rows)
         )
         if not self.direct and objective.loss.width > 1 and self.rows < costs.rows:
             self.rows = max(self.rows, min(costs.rows // 4, 40 * costs.unknowns))
-        is_lone_ridge = searches == 1 and not self.always_rebuild and objective.penalty.l2[1:].all()
-        self.single = (not exact or is_lone_ridge) and (costs.is_dense or objective.loss.width > 1)
-        is_dear = not self.direct or (bool(design.partitions) and costs.factor(self.rows) > 6 * costs.one_pass)
-        is_sparse = not (costs.is_dense or exact) and objective.loss.width == 1 and objective.dataset.resident
-        self.diagonal_only = method == "lbfgs" or (is_dear and is_sparse and objective.penalty.l2[1:].all())
-        self.may_give_way = method != "lbfgs"
-        self.by_qr = False
+        may_round = not is_whole or (searches == 1 and not self.always_rebuild and self._is_all_penalised())
+        self.single = may_round and (costs.is_dense or objective.loss.width > 1)
         self.from_pilot = self.rows < costs.rows and self._pilot_suffices()
+        self.by_qr = False
+        self.is_lbfgs_asked = settings.method == "lbfgs"
+        self.diagonal_only = self.is_lbfgs_asked or (not is_whole and self._lbfgs_suits())
         self.last: Metric | None = None
-        self.spent_on_products = 0.0
-        self.preconditioner: Preconditioner | None = None
-        self.correlation: Correlation | None = None
-        self.correlated_at = inf
-        self.steps_to_go = 0.0
-        self.first_gap = inf
+        self.preconditioning = Preconditioning(costs)
         self.builds = 0
         self.built_near_optimum = False
+        self.spent_on_products = 0.0
+        self.first_gap = inf
+        self.steps_to_go = 0.0
+
+    def _is_all_penalised(self) -> bool:
+        return bool(self.objective.penalty.l2[1:].all())
 
     def _sample_size(self, searches: int) -> int:
         """As many rows as cost about one pass, or all of them where that is most."""
-        costs = self.costs
+        costs, dataset = self.costs, self.objective.dataset
+        if self.objective.design.pilot_rows is None or not costs.is_dense:
+            return costs.rows
         affordable = 0.7 * costs.one_pass / (costs.row_gram + 2 * costs.row_product)
-        size = max(min(affordable, 2000 * costs.terms, costs.rows / 4 / searches), _SAMPLE_ROWS_PER_TERM * costs.terms)
-        if not self.objective.dataset.resident:
-            size = min(size, _SINGLE_ENTRIES / 4 / (self.objective.dataset.entries_per_row + 4))
-        enough = size >= _SAMPLE_ROWS_PER_TERM * costs.terms
-        return int(size) if costs.is_dense and enough and size < costs.rows / 2 else costs.rows
+        fewest = _SAMPLE_ROWS_PER_TERM * costs.terms
+        size = max(min(affordable, 2000 * costs.terms, costs.rows / 4 / searches), fewest)
+        if not dataset.resident:
+            size = min(size, _SINGLE_ENTRIES / 4 / (dataset.entries_per_row + 4))
+        return int(size) if fewest <= size < costs.rows / 2 else costs.rows
 
     def _pilot_suffices(self) -> bool:
         design = self.objective.design
@@ -88,6 +84,14 @@ class Curvature:
         wanted = _PILOT_ROWS_PER_TERM if design.dataset.resident else _SAMPLE_ROWS_PER_TERM
         return design.pilot_rows.n_rows >= wanted * self.costs.unknowns
 
+    def _lbfgs_suits(self) -> bool:
+        """It needs fewer passes than Newton's method where columns hardly overlap, and a penalty to stop."""
+        objective, costs = self.objective, self.costs
+        if costs.is_dense or objective.loss.width > 1 or not objective.dataset.resident:
+            return False
+        has_dear_levels = bool(objective.design.partitions) and costs.factor(self.rows) > 6 * costs.one_pass
+        return (has_dear_levels or not self.direct) and self._is_all_penalised()
+
     @property
     def is_exact(self) -> bool:
         return self.rows >= self.costs.rows and not (self.single or self.diagonal_only)
@@ -95,7 +99,8 @@ class Curvature:
     @property
     def is_dear(self) -> bool:
         """Whether a step costs enough to be worth a second pass to choose its length."""
-        return not self.direct or self.costs.factor(self.rows) > 2 * self.costs.one_pass
+        is_costly = not self.direct or self.costs.factor(self.rows) > 2 * self.costs.one_pass
+        return is_costly and not self.diagonal_only
 
     def make_exact(self) -> None:
         self.rows, self.single, self.from_pilot, self.diagonal_only = self.costs.rows, False, False, False
@@ -123,50 +128,50 @@ class Curvature:
 
     def is_outworn(self, gap: float, last_gap: float, target: float, age: int) -> bool:
         """Whether, at the present rate, a new Hessian would save more passes than it costs."""
+        costs, to_go = self.costs, log(target / gap)
         if self.diagonal_only:
             if age == 1:
                 self.first_gap = min(last_gap, 10 * gap)
-            rate = (gap / self.first_gap) ** (1 / age) if age and gap else 1e-9
-            self.steps_to_go = log(target / gap) / log(min(rate, 0.9))
+            rate = (gap / self.first_gap) ** (1 / max(age, 1))
+            self.steps_to_go = to_go / log(min(rate, 0.9) or 1e-9)
             return age in _RENEWALS
-        if self.objective.loss.quadratic and self.is_exact:
-            return False
-        if last_gap == inf:
+        if (self.objective.loss.quadratic and self.is_exact) or last_gap == inf:
             return False
         if gap >= last_gap:
             return age > 1 or gap > 4 * last_gap
-        fresh_rate = max(0.003, self.costs.terms / self.rows if self.rows < self.costs.rows else 0)
-        to_go = log(target / gap)
+        fresh_rate = max(0.003, costs.terms / self.rows if self.rows < costs.rows else 0)
         # Far from the optimum, even a fresh Hessian gains only so much a step.
         saved = min(to_go / log(gap / last_gap) - to_go / log(fresh_rate), 3.0 * age + 2)
-        return saved > 1 + (self.costs.factor(self.rows) + self.costs.draw(self.rows)) / self.costs.one_pass
+        return saved > 1 + (costs.factor(self.rows) + costs.draw(self.rows)) / costs.one_pass
 
     def rebuild(self, point: Point, gap: float) -> Metric:
         """Curvature at `point`, which is thought to be `gap` above the optimum."""
         near = gap < 1e-4 * point.value
-        if self.diagonal_only:
-            is_slow = self.steps_to_go * self.costs.one_pass > 3 * self.costs.factor(self.rows)
-            if self.builds >= len(_RENEWALS) or (self.may_give_way and self.direct and is_slow and self.builds > 1):
-                self.improve()
-        elif self.from_pilot and self.builds and self.objective.dataset.resident:
+        if isinstance(self.last, ConjugateGradient):
+            self.spent_on_products += self.last.products * self.costs.product(self.rows)
+        is_spent = self.spent_on_products > self.costs.factor(self.rows)
+        if not self.direct and is_spent and self.costs.unknowns <= LARGEST_FACTOR:
+            self.direct, self.builds = True, 0
+        elif self._source_has_failed(near):
             self.improve()
-        elif self.direct and not self.is_exact and (self.builds >= 8 or (near and self.built_near_optimum)):
-            self.improve()  # the point has hardly moved, so the fault lies with the source
-        elif not self.direct:
-            self._review_products(near)
         self.builds += 1
         self.built_near_optimum = near
         self.last = None  # frees the old sample before the new one is drawn
         self.last = self._build(point, gap)
         return self.last
 
-    def _review_products(self, near: bool) -> None:
-        if isinstance(self.last, ConjugateGradient):
-            self.spent_on_products += self.last.products * self.costs.product(self.rows)
-        if self.costs.unknowns <= LARGEST_FACTOR and self.spent_on_products > self.costs.factor(self.rows):
-            self.direct, self.builds = True, 0
-        elif not self.is_exact and self.builds >= (12 if near else 25):
-            self.improve()
+    def _source_has_failed(self, near: bool) -> bool:
+        if self.diagonal_only:
+            is_slow = self.steps_to_go * self.costs.one_pass > 3 * self.costs.factor(self.rows)
+            may_give_way = self.direct and self.builds > 1 and not self.is_lbfgs_asked
+            return self.builds >= len(_RENEWALS) or (is_slow and may_give_way)
+        if self.from_pilot and self.builds and self.objective.dataset.resident:
+            return True
+        if self.is_exact:
+            return False
+        if self.direct:  # where the point has hardly moved, the fault lies with the source
+            return self.builds >= 8 or (near and self.built_near_optimum)
+        return self.builds >= (12 if near else 25)
 
     def _hessian(self, point: Point) -> Hessian:
         if self.rows < self.costs.rows:
@@ -178,7 +183,7 @@ class Curvature:
     def _build(self, point: Point, gap: float) -> Metric:
         if self.diagonal_only:
             seconds = 0.3 * min(self.steps_to_go, 40 * (self.builds - 2)) * self.costs.one_pass
-            return self._preconditioner(Hessian.exact(self.objective, point), seconds)
+            return self.preconditioning.renewed(Hessian.exact(self.objective, point), seconds)
         if not self.direct:
             return self._conjugate_gradient(self._hessian(point).kept(), point, gap)
         while not self.by_qr:
@@ -192,28 +197,14 @@ class Curvature:
         return Factor.by_qr(Hessian.exact(self.objective, point))
 
     def _conjugate_gradient(self, hessian: Hessian, point: Point, gap: float) -> ConjugateGradient:
-        costs, preconditioner = self.costs, self.preconditioner
+        costs, preconditioning = self.costs, self.preconditioning
         # Near the optimum the curvature has all but settled.
-        if preconditioner is None or gap > 1e-3 * point.value or preconditioner.hessian.single != self.single:
+        preconditioner = preconditioning.carried_to(hessian) if gap < 1e-3 * point.value else None
+        if preconditioner is None:
             seconds = self.spent_on_products / 2
-            if self.objective.loss.width > 1 and point.value < 0.4 * self.correlated_at:
-                seconds, self.correlation = 5 * _PRODUCTS_PER_STEP * costs.product(self.rows), None
-                self.correlated_at = point.value
-            preconditioner = self._preconditioner(hessian, seconds)
-        preconditioner.hessian = hessian
+            if self.objective.loss.width > 1 and preconditioning.forget_if_far(point.value):
+                seconds = 5 * _PRODUCTS_PER_STEP * costs.product(self.rows)
+            preconditioner = preconditioning.renewed(hessian, seconds)
         # Solving finer than the Hessian is right would be wasted.
         error = 1e-3 if hessian.complete else 0.3 * costs.unknowns / self.rows
         return ConjugateGradient(hessian, preconditioner, min(0.1, max((gap / point.value) ** 0.5, error)))
-
-    def _preconditioner(self, hessian: Hessian, seconds: float) -> Preconditioner:
-        """It undoes the correlation of as many heavy terms as can be had in about `seconds`."""
-        self.preconditioner = preconditioner = Preconditioner(hessian)
-        count = self.costs.correlated_terms(self.rows, seconds)
-        known = 0 if self.correlation is None else len(self.correlation.inverse)
-        if count >= self.costs.terms - 1 > known:
-            self.correlation = Correlation.of(hessian)
-        elif count > known and not self.costs.is_dense and len(heavy := preconditioner.heaviest(count, _HEAVY)) > max(1.3 * known, 20):
-            self.correlation = Correlation.of(hessian, heavy)
-        if self.correlation is not None:
-            preconditioner.undo(self.correlation)
-        return preconditioner

@@ -51,8 +51,8 @@ class Descent:
             if self.metric is None:
                 last_gap = min(last_gap, gap) if self.curvature.is_exact else inf
                 continue
-            is_dear = self.curvature.is_dear and not (self.age or self.curvature.diagonal_only)
-            reached, length = yield from line_search(point, step, is_dear, self._first_length(point, gap))
+            stretch = self.curvature.is_dear and not self.age
+            reached, length = yield from line_search(point, step, stretch, self._first_length(point, gap))
             at_rounding = gap <= PROMISED_GAP * point.value + 1e10 * self.noise
             # Only a factor's gap is exact, so only its failure to fall shows rounding.
             has_levelled = at_rounding and gap > last_gap / 2 and isinstance(self.metric, Factor)

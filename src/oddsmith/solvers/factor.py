@@ -79,7 +79,7 @@ class Factor:
     @classmethod
     def by_cholesky(cls, hessian: Hessian) -> "Factor | None":
         triangle = Triangle.by_cholesky(hessian.matrix(), _SINGLE_PIVOT if hessian.single else _DOUBLE_PIVOT)
-        return triangle and cls(hessian, triangle)
+        return None if triangle is None else cls(hessian, triangle)
 
     @classmethod
     def by_qr(cls, hessian: Hessian) -> "Factor":

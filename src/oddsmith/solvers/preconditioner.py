@@ -6,7 +6,11 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Hessian
+from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.factor import Triangle
+
+# Terms with less curvature than this many times their penalty do no harm by being correlated.
+_HEAVY = 8.0
 
 
 class Correlation(NamedTuple):
@@ -38,7 +42,7 @@ class Preconditioner:
         self.hessian = hessian
         self.dtype = np.float32 if hessian.single else np.float64
         total, mean, self.squares = hessian.weighted_moments()
-        self.mean = mean.astype(self.dtype, copy=False)
+        self.mean: Array = mean.astype(self.dtype, copy=False)
         self.intercept_scale = (hessian.objective.free[0] / total).astype(self.dtype)
         self.undo(None)
         objective = hessian.objective
@@ -63,11 +67,11 @@ class Preconditioner:
         if correlation is not None:
             self.roots = np.sqrt(self.scale[correlation.terms])
 
-    def heaviest(self, count: int, least: float) -> Array:
-        """Up to `count` terms, of those whose curvature is most beyond `least` times their penalty."""
+    def heaviest(self, count: int) -> Array:
+        """Up to `count` terms, of those whose curvature is furthest beyond their penalty."""
         objective = self.hessian.objective
         squares, penalty = self.squares.mean(axis=1), objective.penalty.l2[1:, 0]
-        heavy = np.flatnonzero(objective.free[1:] & (squares > least * penalty))
+        heavy = np.flatnonzero(objective.free[1:] & (squares > _HEAVY * penalty))
         return np.sort(heavy[np.argsort(penalty[heavy] / squares[heavy], kind="stable")[:count]])
 
     def _centred(self, residual: Array, out: Array | None = None) -> Array:
@@ -110,3 +114,42 @@ class Preconditioner:
         gains = np.divide(squares, objective.penalty.l2[1:, 0], out=np.zeros(len(squares)), where=counts)
         intercept_scale = np.maximum(self.intercept_scale, 10 / value * objective.free[0])
         return float(gains.sum() + np.square(residual[0]) @ intercept_scale) / 2
+
+
+class Preconditioning:
+    """One search's preconditioners, which hand on their dearest part, the correlation."""
+
+    def __init__(self, costs: Costs) -> None:
+        self.costs = costs
+        self.last: Preconditioner | None = None
+        self.correlation: Correlation | None = None
+        self.correlated_at = np.inf
+
+    def renewed(self, hessian: Hessian, seconds: float) -> Preconditioner:
+        """It undoes the correlation of as many heavy terms as can be had in about `seconds`."""
+        self.last = preconditioner = Preconditioner(hessian)
+        count = self.costs.correlated_terms(hessian.rows.n_rows, seconds)
+        known = 0 if self.correlation is None else len(self.correlation.inverse)
+        if count >= self.costs.terms - 1 > known:
+            self.correlation = Correlation.of(hessian)
+        elif count > known and not self.costs.is_dense:
+            heavy = preconditioner.heaviest(count)
+            if len(heavy) > max(1.3 * known, 20):
+                self.correlation = Correlation.of(hessian, heavy)
+        if self.correlation is not None:
+            preconditioner.undo(self.correlation)
+        return preconditioner
+
+    def carried_to(self, hessian: Hessian) -> Preconditioner | None:
+        """The last one, if there is one in the same precision."""
+        if self.last is None or self.last.hessian.single != hessian.single:
+            return None
+        self.last.hessian = hessian
+        return self.last
+
+    def forget_if_far(self, value: float) -> bool:
+        """Drop the correlation once the objective has fallen by more than half, and say so."""
+        if value > 0.4 * self.correlated_at:
+            return False
+        self.correlation, self.correlated_at = None, value
+        return True

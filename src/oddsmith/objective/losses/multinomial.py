@@ -69,7 +69,7 @@ class MultinomialLoss(Loss):
         return np.asarray(logs - logs.mean())
 
     def diagonal(self, curvature: Array) -> Array:
-        return curvature * (1 - curvature)
+        return np.asarray(curvature * (1 - curvature))
 
     def bend(self, curvature: Array, change: Array) -> Array:
         bent: Array = curvature * change

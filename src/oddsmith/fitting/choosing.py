@@ -17,6 +17,7 @@ from oddsmith.tuning.folds import Dealer, Folds, Headcount, Rows, Total, lots
 from oddsmith.tuning.grid import Span, rounded, search_among, search_briefly, search_thoroughly
 from oddsmith.tuning.leave_one_out import LeaveOneOut, Leaving
 from oddsmith.tuning.ridge import TallRidge, WideRidge
+from oddsmith.tuning.row_space import RowSpace
 from oddsmith.tuning.trials import Fitter, Judge, Trial, best_of
 
 _SAMPLE_ROWS = 100_000
@@ -27,9 +28,10 @@ _PLAIN_GAIN = 100
 # Without this margin, one rare level that separates would pull λ toward zero for a hair's gain at each step.
 _SLIVER = 0.3
 _LARGEST_EIGENPROBLEM = 3000
-_QUICK_SECONDS = 0.005
-_PASSES_PER_HESSIAN = 12
-# A brief search needs no more held-out rows than this, in all and of the rarest class.
+# Rough seconds: of a step that is quick enough to try twice as many λ, and of its work on each unknown.
+_QUICK_SECONDS, _UNKNOWN_SECONDS = 0.002, 3e-8
+_HESSIAN_SECONDS, _PASSES_PER_HESSIAN = 0.02, 25
+# A brief or dear search needs no more held-out rows than this, in all and of the rarest class.
 _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 2000, 100
 
 
@@ -104,8 +106,14 @@ class Bench:
             return search_among(judge, self.tuning.strengths, self._span if self.tuning.extend else None)
         if not thorough:
             return search_briefly(judge, self._span)
-        is_dear = self._costs.one_pass * len(self.problem.outputs) > _QUICK_SECONDS
-        return search_thoroughly(judge, self._span, self._span.step / (1 if is_dear else 2))
+        return search_thoroughly(judge, self._span, self._span.step / (1 if self._is_dear else 2))
+
+    @property
+    def _is_dear(self) -> bool:
+        costs = self._costs
+        return (costs.one_pass + _UNKNOWN_SECONDS * costs.unknowns) * len(
+            self.problem.outputs
+        ) > _QUICK_SECONDS
 
     @cached_property
     def _costs(self) -> Costs:
@@ -120,10 +128,9 @@ class Bench:
             return self.problem, f"{exactness} leave-one-out", judge
         if (dealt := self.dealt(thorough)) is None:
             return None
-        problem, n_folds = dealt
-        fitter = Fitter(problem, problem.options.l1_ratio, [*range(n_folds), *[None] * thorough])
-        by_group = " by group" if self.count.groups else ""
-        return problem, f"{n_folds}-fold cross-validation{by_group}", CrossValidation(fitter)
+        problem, folds = dealt
+        fitter = Fitter(problem, problem.options.l1_ratio, [*range(folds.count), *[None] * thorough])
+        return problem, folds.name, CrossValidation(fitter)
 
     def leave_one_out(self, keeps_scores: bool = False) -> Judge | None:
         """None where it would be inaccurate or slow, or where folds were asked for."""
@@ -134,15 +141,23 @@ class Bench:
         copy_weights = np.ones(len(count.cases)) if class_weights is None else class_weights
         leaving = Leaving(count.cases, copy_weights if count.are_counts else None)
         if problem.kind != "linear":
-            is_quick = costs.factor(costs.rows) < max(_QUICK_SECONDS, _PASSES_PER_HESSIAN * costs.one_pass)
-            return LeaveOneOut(Fitter(problem, 0.0, [None]), leaving) if is_quick else None
+            return self._approximate(leaving)
         is_wide = costs.rows < costs.terms and problem.design.dataset.resident
         if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.options.penalty_factors is None:
             return WideRidge(problem, leaving, keeps_scores)
         return TallRidge(problem, leaving, keeps_scores) if costs.terms <= _LARGEST_EIGENPROBLEM else None
 
-    def dealt(self, thorough: bool = True) -> tuple[Problem, int] | None:
-        """The problem with its rows dealt into folds, and how many there are."""
+    def _approximate(self, leaving: Leaving) -> Judge | None:
+        affordable = max(_HESSIAN_SECONDS, _PASSES_PER_HESSIAN * self._costs.one_pass)
+        family = RowSpace.of(self.problem) or self.problem
+        costs = Costs(family.objectives(0.0, 0.0)[0])
+        if costs.factor(costs.rows) > affordable:
+            return None
+        judge = LeaveOneOut(Fitter(family, 0.0, [None]), leaving)
+        return partial(family.widened, judge) if isinstance(family, RowSpace) else judge
+
+    def dealt(self, thorough: bool = True) -> tuple[Problem, Folds] | None:
+        """The problem with its rows dealt into folds."""
         dataset, reader, count = self.problem.design.dataset, self._reader, self.count
         if not dataset.resident and not count.groups:
             # Its batches may be cut differently in each pass, so a row's place in its class is unknown.
@@ -151,10 +166,12 @@ class Bench:
         folds = Dealer.of(count, self.tuning.folds or FOLDS, self.tuning.seed).folds(reader.total(dataset))
         if not folds.count:
             return None
-        if not thorough and not self.tuning.folds:
+        if (self._is_dear or not thorough) and not self.tuning.folds:
             share = max(_ENOUGH_ROWS / count.rows.sum(), _ENOUGH_OF_A_CLASS / max(count.rows.min(), 1))
             folds = folds.first(ceil(FOLDS * share))
-        return _on_rows(self.problem, dataset.mapped(partial(reader.with_roles, folds=folds))), folds.count
+        return _on_rows(self.problem, dataset.mapped(partial(reader.with_roles, folds=folds))), replace(
+            folds, by_group=self.count.groups is not None
+        )
 
     def _sample(self) -> "Bench | None":
         """Enough rows to settle λ, in memory. Like a prior, the best λ does not grow with the rows."""

@@ -67,7 +67,7 @@ def assess(
         held_out = summarise(scored, model.classes, tuning.error_costs, curves)
         evidence = _evidence(rows, options, tuning, model, fitted, scored)
     return Assessment(
-        _method(folds, tuning, rows.count.groups is not None),
+        _method(folds, tuning),
         # A row whose copies were dealt to several folds is still one row.
         replace(held_out, rows=min(held_out.rows, training.rows)),
         training,
@@ -166,14 +166,9 @@ def _evidence(
     )
 
 
-def _method(folds: Folds, tuning: Tuning, grouped: bool) -> str:
+def _method(folds: Folds, tuning: Tuning) -> str:
     chosen = " and ".join(["λ"] * tuning.choose_strength + ["the degree"] * tuning.choose_degree)
-    by_group = " by group" if grouped else ""
-    if folds.count == 1:
-        method, place = f"one part in {folds.dealer.n_parts} held out{by_group}", "without it"
-    else:
-        method, place = f"{folds.count}-fold cross-validation{by_group}", "inside each fold"
-    return f"{method}, with {chosen} chosen again {place}" if chosen else method
+    return f"{folds.name}, with {chosen} chosen again inside each fold" if chosen else folds.name
 
 
 def _notes(model: Model, folds: Folds, results: list[_Fold]) -> list[Note]:

@@ -11,14 +11,15 @@ from oddsmith.datasets import TEST, TRAIN
 from oddsmith.features.coded import Coded
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.rows import count_rows
+from oddsmith.fitting.sample import sample_of
 from oddsmith.fitting.scoring import Marks, mark, mean_target
-from oddsmith.fitting.source import Chunk, Source
+from oddsmith.fitting.source import Chunk, MemorySource, Source
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.metrics.summary import Scored
 from oddsmith.model import Model
 from oddsmith.tuning.folds import Dealer, Folds, Headcount, Rows, Total, lots
 
-# A matrix with more entries than this is not copied: the rows of the other side get no weight.
+# No more entries than this are copied: a larger matrix gives the other side's rows no weight instead.
 _COPIED_ENTRIES = 2_000_000
 
 
@@ -34,6 +35,8 @@ class Population:
     def of(cls, source: Source, options: Options) -> tuple["Population", Options]:
         """With the options that fit it as `options` fit the source."""
         source, tally, _ = count_rows(source, options)
+        if not isinstance(source, MemorySource) and tally.rows * tally.census.n_columns <= _COPIED_ENTRIES:
+            source = MemorySource(sample_of(source, tally.rows))  # which saves a hundred passes
         options = replace(options, progress=None, errors="plain")
         if options.task == "regression":
             return cls(source, 1), options

@@ -220,7 +220,9 @@ class Dealer:
             out[:, parts, fold] = trained.all() if grouped else trained[:, None]
         scored = (out & occupied[:, :, None]).any(axis=1)
         useful = scored.any(axis=0)
-        return Folds(self, np.where(out[:, :, useful], TEST, TRAIN).astype(np.uint8), scored.any(axis=1))
+        return Folds(
+            self, np.where(out[:, :, useful], TEST, TRAIN).astype(np.uint8), scored.any(axis=1), grouped
+        )
 
 
 def _ahead_in_class(classes: Array, cards: Array) -> Array:
@@ -239,6 +241,17 @@ class Folds:
     """The role of a (class, part) in each fold."""
     scored: Array
     """Which classes are ever held out."""
+    by_group: bool
+
+    @property
+    def name(self) -> str:
+        parts = self.dealer.n_parts
+        name = (
+            f"{parts}-fold cross-validation"
+            if self.count == parts
+            else f"holding out {self.count} of {parts} folds"
+        )
+        return name + " by group" * self.by_group
 
     @property
     def count(self) -> int:

@@ -104,7 +104,8 @@ def _edge_short_of(span: Span, trials: list[Trial]) -> tuple[Trial, Trial] | Non
 def _is_far_enough(trials: list[Trial], span: Span) -> bool:
     best, last = best_of(trials), trials[-1]
     passed = sum(trial.strength < best.strength for trial in trials)
-    if passed >= 2 and last.held_out > _CLEAR_RISE * best.held_out:
+    is_well_past = passed >= 2 or last.strength <= best.strength / 10
+    if is_well_past and last.held_out > _CLEAR_RISE * best.held_out:
         return True
     return log10(last.strength) <= span.low and (passed >= 2 or _is_flat(last, trials[-2]))
 

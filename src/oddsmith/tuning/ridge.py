@@ -19,6 +19,8 @@ from oddsmith.tuning.trials import Family, Trial, loss_sums, mean_and_error, sta
 
 # A decomposition made at one λ stays accurate for λ up to this many times greater.
 _REACH = 1e9
+# A search may yet go this much lower.
+_HEADROOM = 1e3
 _SLAB_ENTRIES = 4_000_000
 
 
@@ -71,7 +73,7 @@ class TallRidge:
         trials: list[Trial] = []
         while rest := strengths[len(trials) :]:
             if self._last is None or not self._reaches(rest[0]):
-                self._last = self._spectrum(rest[0] / _REACH)
+                self._last = self._spectrum(max(rest[0] / _REACH, rest[-1] / _HEADROOM))
             count = next((at for at, strength in enumerate(rest) if not self._reaches(strength)), len(rest))
             trials += self._trials(self._last, rest[:count])
         return trials

@@ -1,6 +1,7 @@
 """From held-out and training losses to a plain verdict."""
 
 from dataclasses import dataclass
+from math import sqrt
 from typing import NamedTuple
 
 from oddsmith.notes import listing
@@ -58,10 +59,13 @@ class Evidence:
 
 def verdict_on(evidence: Evidence) -> Verdict:
     verdict = _against_rivals(evidence) or _on_its_own(evidence)
-    figures = (
-        f"The {evidence.loss_name} is {evidence.held_out:.3g} on held-out rows, {evidence.training:.3g} on "
-        f"training rows, and {evidence.baseline:.3g} with no features."
+    name, losses = evidence.loss_name, [evidence.held_out, evidence.training, evidence.baseline]
+    if name == "squared error":  # its root is in the user's units
+        name, losses = "RMSE", [sqrt(loss) for loss in losses]
+    held_out, training, baseline = (
+        f"{loss:,.0f}" if 100 <= loss < 1e15 else f"{loss:.3g}" for loss in losses
     )
+    figures = f"The {name} is {held_out} on held-out rows, {training} on training rows, and {baseline} with no features."
     leaks = f"First check that {listing(evidence.leaks)} would be known at the time of prediction. "
     return Verdict(verdict.kind, f"{verdict.text} {figures}", leaks * bool(evidence.leaks) + verdict.advice)
 

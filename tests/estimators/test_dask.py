@@ -177,6 +177,8 @@ def test_bad_input_is_named_by_its_row_among_all(anywhere):
         LogisticRegression().fit(X[:0], data.y[:0])
     with pytest.raises(InputError, match=r"row 300 .* negative"):
         LogisticRegression().fit(X, data.y, np.where(np.arange(600) == 300, -1, 1))
+    with pytest.raises(InputError, match=r"missing .* row 300"):
+        LogisticRegression().fit(data.X, data.y).score(X, np.where(np.arange(600) == 300, np.nan, data.y))
     data.X[555, 1] = np.nan
     with pytest.raises(InputError, match=r"'x2'.* row 555"):
         LogisticRegression().fit(da.from_array(data.X, (250, -1)), data.y)
@@ -250,3 +252,12 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(on_cluster):
     assert len(set(before.values()) - set(on_cluster.run(os.getpid).values())) == 1
     assert_array_equal(found.coef, expected.coef)
     assert_array_equal(found.intercept, expected.intercept)
+
+
+def test_rows_that_cannot_be_made_again_give_a_clear_error(on_cluster):
+    data = rows()
+    scattered = on_cluster.scatter(data.X, hash=False)
+    X = da.from_delayed(scattered, data.X.shape, float) + 1
+    scattered.cancel()
+    with pytest.raises(InputError, match="lost rows"):
+        LogisticRegression().fit(X, data.y)

@@ -11,7 +11,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import oddsmith
-from oddsmith import LogisticRegression, Ridge
+from oddsmith import LogisticRegression, LogisticRegressionCV, Ridge, RidgeCV
+from oddsmith.errors import InputError
+from oddsmith.estimators.elsewhere import source_elsewhere
+from oddsmith.fitting import Chunk, MemorySource, Options, choosing
+from oddsmith.fitting.held_out import assess
+from oddsmith.fitting.tuned import fit_tuned
+from oddsmith.tuning.choices import Tuning
 
 
 @pytest.fixture(params=["cluster", "device"])
@@ -83,3 +89,35 @@ def test_statistics_that_read_the_rows_again(there, data):
     for method in (model.profile_intervals, model.column_tests, model.marginal_effects):
         found, expected = (method(rows, data.y).records() for rows in (there(X), X))
         assert_frame_equal(pd.DataFrame(found), pd.DataFrame(expected), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("kind", "target"), [(LogisticRegressionCV, "three"), (RidgeCV, "values")])
+def test_choosing_the_penalty(there, data, kind, target):
+    found, expected = (kind().fit(X, getattr(data, target)).model_ for X in (there(data.X), data.X))
+    assert found.training.strength == expected.training.strength
+    assert found.record.cost == pytest.approx(expected.record.cost, rel=1e-9)
+
+
+@pytest.mark.parametrize("grouped", [False, True], ids=["leave-one-out", "folds by group"])
+def test_trying_penalties_on_rows_too_many_to_sample(there, data, monkeypatch, grouped):
+    rows = (data.y, "classification", None, None, data.groups if grouped else None)
+    tuning = Tuning(strengths=[1.0, 30.0])
+    _, expected = fit_tuned(MemorySource(Chunk.of(data.X, *rows)), Options(), tuning)
+    monkeypatch.setattr(choosing.Bench, "_sample", lambda _: None)
+    _, found = fit_tuned(source_elsewhere(there(data.X), *rows), Options(), tuning)
+    assert found.method == expected.method
+    assert_allclose(found.held_out, expected.held_out, rtol=1e-4)
+
+
+def test_held_out_figures(there, data):
+    rows, options, tuning = (data.y, "classification", None, None, None), Options(), Tuning(False, folds=2)
+    found, expected = (
+        assess(source, options, tuning, fit_tuned(source, options, tuning)[0]).held_out
+        for source in (source_elsewhere(there(data.X), *rows), MemorySource(Chunk.of(data.X, *rows)))
+    )
+    assert found.figures == pytest.approx(expected.figures, rel=1e-6)
+
+
+def test_a_scorer_is_refused_with_the_reason(there, data):
+    with pytest.raises(InputError, match="default scoring"):
+        LogisticRegressionCV(scoring="accuracy").fit(there(data.X), data.y)

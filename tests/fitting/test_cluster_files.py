@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -72,7 +73,10 @@ def test_the_command_line_starts_a_cluster_of_its_own(frame, tmp_path):
         "local",
         "--json",
     ]
-    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path, timeout=120)
+    (scratch := tmp_path / "scratch").mkdir()
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=environment, timeout=120)
+    assert not list(scratch.iterdir())
     assert json.loads(done.stdout)["cost"] == pytest.approx(
         fit_files(parts, lambda_=1).model_.record.cost, rel=1e-9
     )
@@ -119,6 +123,12 @@ def test_what_workers_cannot_read_is_refused(cluster, frame, tmp_path):
     (tmp_path / "rows.csv").unlink()  # its start has been read here, but no worker will find it
     with pytest.raises(InputError, match="same paths"), open_data([file], Choices(), None, address):
         pass
+
+
+def test_a_local_cluster_refuses_rows_that_would_not_fit(frame, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster_files, "estimate_bytes", lambda files: 10**15)
+    with pytest.raises(InputError, match="streamed"):
+        fit_files(write_parts(frame, tmp_path, "csv"), scheduler="local")
 
 
 def test_an_address_without_a_scheduler(frame, tmp_path, monkeypatch):

@@ -93,8 +93,14 @@ def _sums(function: Callable[[Any], Any], separately: bool, shard: Shard) -> Sha
 def fetch(client: Any, futures: Iterable[Any]) -> list[Any]:
     """The futures' results. A cluster on this machine can always be asked without the scheduler between."""
     is_here = urlsplit(client.scheduler.address).hostname in ("127.0.0.1", "localhost", "::1")
-    try:
+    with losses_explained():
         return list(client.gather(list(futures), direct=(is_here and client.cluster is not None) or None))
+
+
+@contextmanager
+def losses_explained() -> Iterator[None]:
+    try:
+        yield
     except KilledWorker as error:
         raise InputError(
             "Workers died again and again on the same rows, most likely for want of memory. "

@@ -14,7 +14,8 @@ from oddsmith.errors import InputError
 from oddsmith.features.coded import Coded
 from oddsmith.features.encode import encode, refuse_bad_cells
 from oddsmith.features.inputs import as_inputs
-from oddsmith.fitting import Chunk, Source
+from oddsmith.fitting import Chunk, Options, Source
+from oddsmith.fitting.rows import usable_rows
 from oddsmith.fitting.source import per_row_numbers
 from oddsmith.model import Model
 
@@ -68,10 +69,11 @@ def _apply_on_device(model: Model, finish: Callable[[Model, Array], Array], X: A
 
 def score_elsewhere(model: Model, X: Any, y: Any, weights: Any) -> float | None:
     """Accuracy, or R² averaged over the targets, from sums formed where X is. None if X is in memory."""
-    task = "regression" if model.classes is None else "classification"
+    task: Any = "regression" if model.classes is None else "classification"
     source = source_elsewhere(X, y, task, weights, None, None, model.encoding.names)
     if source is None:
         return None
+    source = source.mapped(partial(usable_rows, options=Options(task)))  # which refuses a missing target
     if task == "classification":
         weight, right = source.total(partial(_right_answers, model))
         return float(right / weight)

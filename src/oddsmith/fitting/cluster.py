@@ -11,7 +11,14 @@ import cloudpickle
 from distributed import wait
 
 from oddsmith.datasets import Batch, Dataset
-from oddsmith.datasets.cluster import ClusterDataset, Shard, Shards, fetch, large_graphs_allowed
+from oddsmith.datasets.cluster import (
+    ClusterDataset,
+    Shard,
+    Shards,
+    fetch,
+    large_graphs_allowed,
+    losses_explained,
+)
 from oddsmith.datasets.dataset import PassCount, Sum
 from oddsmith.fitting.source import Chunk, Source
 
@@ -60,7 +67,8 @@ def _by_worker(client: Any, recipes: Sequence[Recipe]) -> dict[str | None, list[
     """Where several workers hold a partition, the one with least to do gets it."""
     firsts = [recipe.needs[0] for recipe in recipes]
     if not all(future.done() for future in firsts):
-        wait(firsts)
+        with client.as_current(), losses_explained():
+            wait(firsts)
     fetch(client, [future for future in firsts if future.status in ("error", "cancelled")])
     holders = client.who_has(firsts)
     groups: dict[str | None, list[Recipe]] = {}

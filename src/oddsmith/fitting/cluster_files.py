@@ -2,19 +2,31 @@
 
 import logging
 import os
+import signal
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from operator import itemgetter
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunks import chunk_of, columns_of, places_of
 from oddsmith.fitting.files import Choices, Data
+from oddsmith.fitting.memory import streaming_budget
 from oddsmith.fitting.source import Chunk
-from oddsmith.tables import Evidence, Request, Roles, Schema, gather, learn_schema, make_request
+from oddsmith.tables import (
+    Evidence,
+    Request,
+    Roles,
+    Schema,
+    estimate_bytes,
+    gather,
+    learn_schema,
+    make_request,
+)
 from oddsmith.tables import Source as File
 from oddsmith.tables.batch import Batch
 from oddsmith.tables.conversion import Converter, with_categories
@@ -29,7 +41,7 @@ Parsed = tuple[Evidence, list[Batch]]
 @contextmanager
 def open_on_cluster(files: list[File], choices: Choices, address: str, memory: int | None) -> Iterator[Data]:
     """`address` is a scheduler's, or "local" for a cluster that lasts as long as the data is open."""
-    _refuse_what_cannot_work(files, memory)
+    _refuse_what_cannot_work(files, address, memory)
     from oddsmith.datasets.cluster import fetch
     from oddsmith.fitting.cluster import ClusterSource, Recipe
 
@@ -38,6 +50,8 @@ def open_on_cluster(files: list[File], choices: Choices, address: str, memory: i
     # A file is read by one worker, so more workers than files would leave cores idle.
     workers = min(len(files), max(2, (os.cpu_count() or 1) // 4))
     with local_client(workers) if address == "local" else _connected(address) as client:
+        # After Ctrl-C, the client's own event loop would print a traceback for each result that it awaited.
+        client.loop.asyncio_loop.set_exception_handler(lambda loop, context: None)
         parsed: list[Any] = []
         heights: list[int] = []
 
@@ -58,7 +72,7 @@ def open_on_cluster(files: list[File], choices: Choices, address: str, memory: i
         yield Data.of(source, schema, roles, choices)
 
 
-def _refuse_what_cannot_work(files: list[File], memory: int | None) -> None:
+def _refuse_what_cannot_work(files: list[File], address: str, memory: int | None) -> None:
     if find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask. Install it with: pip install 'oddsmith[dask]'")
     if memory is not None:
@@ -68,6 +82,11 @@ def _refuse_what_cannot_work(files: list[File], memory: int | None) -> None:
     for file in files:
         if file.copy is not None:
             raise InputError(f"A cluster's workers cannot read {file.name}. Save it as a file that they see.")
+    if address == "local" and streaming_budget(estimate_bytes(files), None) is not None:
+        raise InputError(
+            "A local cluster holds the rows in memory, and these would not fit. "
+            "Leave out --scheduler, and they will be streamed."
+        )
 
 
 @contextmanager
@@ -79,19 +98,30 @@ def local_client(workers: int) -> Iterator[Any]:
 
     with ExitStack() as stack:
         # Dask would serve its status pages on a port of their own, even without a dashboard.
-        stack.enter_context(
-            dask.config.set({f"distributed.{part}.http.routes": [] for part in ("scheduler", "worker")})
-        )
-        cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=max(1, CPU_COUNT // workers),
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-        )
-        stack.enter_context(cluster)
+        settings: dict[str, Any] = {f"distributed.{part}.http.routes": [] for part in ("scheduler", "worker")}
+        settings["temporary-directory"] = stack.enter_context(TemporaryDirectory(prefix="oddsmith-"))
+        stack.enter_context(dask.config.set(settings))
+        with _ctrl_c_ignored():
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=max(1, CPU_COUNT // workers),
+                memory_limit=0,  # files differ in size, and a worker past an equal share would pause for ever
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
         yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+@contextmanager
+def _ctrl_c_ignored() -> Iterator[None]:
+    """Processes started meanwhile ignore it for good, and so leave it to this one to stop them quietly."""
+    with ExitStack() as stack:
+        with suppress(ValueError):  # only the main thread may set a handler
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield
 
 
 @contextmanager

@@ -41,7 +41,7 @@ def survey(partition: Any, is_X: bool, names: tuple[str, ...] | None) -> Survey:
 
 def known_lengths(collection: Any) -> list[int] | None:
     """The rows in each partition, if Dask knows them without computing any."""
-    lengths = collection.chunks[0] if is_array(collection) else [np.nan]
+    lengths: Any = collection.chunks[0] if is_array(collection) else [np.nan]
     return None if np.isnan(lengths).any() else list(lengths)
 
 
@@ -96,7 +96,7 @@ def joined(pieces: Sequence[Any]) -> Any:
 def sliceable(data: Any) -> Any:
     """Something that is given in memory for each row, in a form that `rows_of` can cut."""
     data = on_host(data)
-    return data if library_of(data) in ("pandas", "polars") else as_array(data)
+    return data if library_of(data) in ("pandas", "polars") else np.atleast_1d(as_array(data))
 
 
 def check_length(role: str, length: int, n_rows: int) -> None:

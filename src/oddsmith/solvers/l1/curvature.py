@@ -10,15 +10,15 @@
 
 from collections.abc import Sequence
 from copy import copy
-from math import inf, log
+from math import log
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch
 from oddsmith.objective import Hessian, Objective, Point, evaluate_together
 from oddsmith.solvers.costs import Costs
+from oddsmith.solvers.l1.caution import Caution
 from oddsmith.solvers.l1.gram import Gram, Root
 from oddsmith.solvers.l1.levelling import level
 from oddsmith.solvers.l1.plan import LARGEST_GRAM, plan
@@ -34,7 +34,7 @@ _LARGEST_UNCOMPILED = 500
 _CHEAP_SECONDS = 1e-3
 _SCORE_SECONDS = 2e-9
 _MOST_SHARERS = 16
-_MOST_ROUNDS = 40
+_MOST_ROUNDS = 25
 
 
 class Curvature:
@@ -53,6 +53,7 @@ class Curvature:
         self.matrix: Gram | Root | Columns | None = None
         self.chosen = np.zeros((costs.terms, objective.loss.width), bool)
         self.all_rows = True
+        self.caution = Caution()
         self.age = 0
         """Steps taken since the matrix was built."""
         self.seconds = 0.0
@@ -70,7 +71,7 @@ class Curvature:
 
     @property
     def is_exact(self) -> bool:
-        return self.all_rows and (not self.age or self.is_quadratic)
+        return self.all_rows and not self.caution and (not self.age or self.is_quadratic)
 
     def covers(self, objective: Objective, point: Point) -> bool:
         """Whether every coordinate that should move may do so."""
@@ -92,6 +93,14 @@ class Curvature:
         self.matrix = None
         return True
 
+    def rein_in(self, length: float, mean_loss: float) -> None:
+        """The model's step was far too long: only `length` of it was any good."""
+        if not self.all_rows:
+            self.generosity *= 4
+        elif not (self.is_quadratic or self.age):
+            self.caution = self.caution.raised(length, mean_loss)
+        self.matrix = None
+
     def _qr_fits(self) -> bool:
         return (len(self.working.terms) + 1) * self.chosen.shape[1] <= LARGEST_GRAM
 
@@ -106,8 +115,7 @@ class Curvature:
         step_seconds = self.costs.one_pass + 2 * self.costs.product(0) + len(self.working.places) ** 2 * 4e-9
         return saved > 0.5 + self.seconds / step_seconds
 
-    def rebuild(self, objective: Objective, point: Point, worst_loss: float = inf) -> None:
-        """A new matrix. No row counts in it as if its loss were above `worst_loss`."""
+    def rebuild(self, objective: Objective, point: Point) -> None:
         self.matrix = None  # frees the old one first
         if not self.is_whole:
             self._choose_coordinates(objective, point)
@@ -115,12 +123,12 @@ class Curvature:
         self.by_qr = self.by_qr and self._qr_fits()
         as_gram, rows, self.seconds = plan(objective, self.costs, self.working, needs_gram, self.generosity)
         self.all_rows, self.age = rows == self.costs.rows or self.by_qr, 0
-        if worst_loss < inf and point.scores is not None:
-            point = point._replace(scores=_tempered(objective, point.scores, worst_loss))
+        point = self.caution.tempered(objective, point)
         if self.all_rows:
             hessian = Hessian.exact(objective, point)
         else:
             hessian = Hessian.sampled(objective, point, rows, single=False, pilot=False)
+        hessian = self.caution.floored(hessian)
         if self.by_qr:
             self.matrix = Root(hessian, self.working)
         elif as_gram:
@@ -174,7 +182,10 @@ class Curvature:
         assert matrix is not None
         self.solved_exactly = False
         if not isinstance(matrix, Gram | Root):
-            return by_coordinates(matrix, problem, accuracy, _MOST_ROUNDS)[0]
+            found, is_settled = by_coordinates(matrix, problem, accuracy, _MOST_ROUNDS)
+            if not is_settled and size <= LARGEST_GRAM / 2:
+                self.by_active_set, self.matrix = True, None
+            return found
         if isinstance(matrix, Gram) and size > self.largest_active_set:
             # So many rounds cost about as much as solving the equations outright.
             found, is_settled = by_coordinates(
@@ -191,7 +202,7 @@ class Curvature:
         self.age += 1
         if self.is_exact:
             return
-        if not isinstance(self.matrix, Gram) or self.seconds < _CHEAP_SECONDS / 10:
+        if self.caution or not isinstance(self.matrix, Gram) or self.seconds < _CHEAP_SECONDS / 10:
             self.matrix = None
         elif not is_rounding:
             step = reached.theta - point.theta
@@ -206,23 +217,6 @@ def _balanced(objective: Objective, point: Point) -> Array:
         return point.gradient
     rounding = (point.gradient - objective.penalty.l2 * point.theta).mean(axis=1, keepdims=True)
     return np.asarray(point.gradient - rounding)
-
-
-def _tempered(objective: Objective, scores: Array, worst_loss: float) -> Array:
-    """The scores, with those of badly misfitted rows pulled back.
-
-    Such a row has a slope but no curvature, so a rare term that rests on it would take a wild step.
-    """
-    loss, outputs, tempered = objective.loss, np.array([objective.output]), scores.copy(order="K")
-
-    def pull(batch: Batch) -> int:
-        values, slopes = loss.value_and_slope(scores[batch.span], loss.expected(batch.targets, outputs))
-        tempered[batch.span] -= np.maximum(values - worst_loss, 0) * slopes / min(loss.width, 2)
-        return 0
-
-    objective.dataset.total(pull, width=loss.width)
-    objective.dataset.count.passes -= 1  # X was not read
-    return tempered
 
 
 def shared_curvatures(

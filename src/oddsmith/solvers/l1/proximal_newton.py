@@ -5,12 +5,13 @@ conditions hold: a non-zero coordinate's slope cancels its penalty, and a zero o
 """
 
 from collections.abc import Generator
-from math import inf, isfinite, log
+from math import inf, isfinite
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import NotFinite, Objective, Point
+from oddsmith.solvers.l1.caution import Caution
 from oddsmith.solvers.l1.curvature import Curvature
 from oddsmith.solvers.l1.subproblem import Minimum
 from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Status
@@ -37,7 +38,7 @@ class ProximalNewton:
         """Gaps below this do not count. It matters where the minimum itself is nearly zero."""
         self.last_gap = inf
         self.slow_steps = 0
-        self.has_overshot = False
+        self.weight = float(objective.design.totals.sum())
 
     def search(self, start: Array, expected: float) -> Search:
         point = yield start
@@ -54,18 +55,27 @@ class ProximalNewton:
                 return self._converged(target, value - gap)
             if len(self.history) >= (self.settings.max_iterations or _MOST_STEPS):
                 return Solution(point.theta, value, max(gap, doubt), Status.OUT_OF_STEPS, self.history)
-            reached = yield from self._line_search(point, value, target)
+            reached, length = yield from self._line_search(point, value, target)
             if self._is_stuck(reached is None, gap if is_complete else inf, value):
                 if max(gap, doubt) <= 0.5 * PROMISED_GAP * value + 1e10 * self.noise and is_complete:
                     return self._converged(point.theta, value)
                 if reached is None:
                     return Solution(point.theta, value, max(gap, doubt), Status.STALLED, self.history)
             if reached is not None:
-                curvature.advance(self.objective, point, reached, gap < _ROUNDING_GAP * value)
+                self._review(point, reached, length, gap / value, value)
                 point, value, self.last_gap = reached, reached.value + penalty.l1_value(reached.theta), gap
                 self.history.append(value)
                 if self.settings.on_step:
                     self.settings.on_step(value)
+
+    def _review(self, point: Point, reached: Point, length: float, gain: float, value: float) -> None:
+        """Tell the model how its step went. `gain` is the share of the value that it expected."""
+        curvature, mean_loss = self.curvature, value / self.weight
+        if length < 0.4 and gain > PROMISED_GAP:
+            curvature.rein_in(length, mean_loss)
+        curvature.advance(self.objective, point, reached, gain < _ROUNDING_GAP)
+        if length == 1 and curvature.caution:
+            curvature.caution = curvature.caution.eased(gain, mean_loss)
 
     def _converged(self, theta: Array, value: float) -> Solution:
         value, limit = max(value, 0.0), self.settings.max_iterations or _MOST_STEPS
@@ -74,9 +84,9 @@ class ProximalNewton:
     def _is_stuck(self, has_failed: bool, gap: float, value: float) -> bool:
         """Whether steps gain nothing on the best model that there is. Otherwise a poor one is replaced."""
         curvature = self.curvature
-        if curvature.age and not curvature.is_exact:
+        if (curvature.age and not curvature.is_exact) or curvature.caution:
             if has_failed:
-                curvature.matrix = None
+                curvature.matrix, curvature.caution = None, Caution()
             return False
         if gap < 1e-3 * value:
             self.slow_steps = self.slow_steps + 1 if gap > 0.45 * self.last_gap else 0
@@ -96,12 +106,10 @@ class ProximalNewton:
             to_go = min(1e-3 * self.share * value / (found.gain + self.noise), 0.1) + 1e-300
             if not curvature.is_outworn(found.gain / (self.last_gap + 1e-300), to_go):
                 return found, True
-        # Wild steps call for caution, which fades as the optimum nears.
-        is_cautious = self.has_overshot and left > 1e-6
-        curvature.rebuild(objective, point, max(2.0, -log(left) / 2) if is_cautious else inf)
+        curvature.rebuild(objective, point)
         found = curvature.step(objective, point, accuracy)
-        if found.gain > value and not (self.has_overshot or curvature.is_quadratic):
-            self.has_overshot, curvature.matrix = True, None
+        if found.gain > 3 * value and not (curvature.caution or curvature.is_quadratic):  # more than there is
+            curvature.rein_in(1.0, value / self.weight)
             return self._proposal(point, value)
         return found, curvature.covers(objective, point)
 
@@ -124,7 +132,7 @@ class ProximalNewton:
 
     def _line_search(
         self, start: Point, value: float, target: Array
-    ) -> Generator[Array, Point, Point | None]:
+    ) -> Generator[Array, Point, tuple[Point | None, float]]:
         """A lower point on the way to `target`. The penalty is taken as its chord, which lies above it."""
         step = target - start.theta
         chord = float((self.objective.penalty.l1 * (np.abs(target) - np.abs(start.theta))).sum())
@@ -135,10 +143,9 @@ class ProximalNewton:
             slope = float(np.vdot(trial.gradient, step)) + chord
             # Near the optimum, rounding hides the fall in value, but the slope still shows it.
             if rise <= -1e-4 * length * descent or (rise <= 1e-7 * value and slope <= 0.8 * descent):
-                return trial
-            self.has_overshot = True
+                return trial, length
             lowest = descent * length / (2 * (rise + descent * length))
             length *= min(max(lowest, 0.02), 0.5) if isfinite(rise) else 0.02
             if length * descent < 1e-3 * _ROUNDING_GAP * value:
                 break
-        return None
+        return None, 0.0

@@ -93,6 +93,19 @@ def test_regression_from_fit_to_picture(cli):
     assert "response" in Path("curve.svg").read_text()
 
 
+def test_rows_without_labels_can_be_drawn(cli, model):
+    pl.read_csv("customers.csv").drop("left").write_csv("new.csv")
+    cli("plot", model, "new.csv", "--features", "months,bill", "-o", "picture.svg")
+    assert "months" in Path("picture.svg").read_text(encoding="utf-8")
+
+
+def test_a_boolean_prediction_names_its_probability(cli):
+    examples.write_csv(EXAMS.columns | {"admitted": np.where(EXAMS.y, "TRUE", "false")}, "exams.csv")
+    cli("fit", "exams.csv", "--lambda", 1, "--model", "model.json")
+    rows = cli.table("predict", "model.json", "exams.csv", infer_schema=False).to_dicts()
+    assert min(float(row[f"probability_{row['prediction']}"]) for row in rows) >= 0.5
+
+
 def test_evaluate_writes_a_report(cli, model):
     cli("evaluate", model, "customers.csv", "--report", "report.html")
     assert "oddsmith evaluate model.json customers.csv" in Path("report.html").read_text(encoding="utf-8")

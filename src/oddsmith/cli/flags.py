@@ -16,9 +16,7 @@ def _items(values: tuple[str, ...]) -> list[str]:
         rows = [next(csv.reader([value], skipinitialspace=True)) for value in values]
     except csv.Error:
         raise click.BadParameter("give the names on one line, with commas between them.") from None
-    if values and not (items := [item.strip() for row in rows for item in row if item.strip()]):
-        raise click.BadParameter("it names nothing.")
-    return items if values else []
+    return [item.strip() for row in rows for item in row if item.strip()]
 
 
 def _numbers_by_name(items: list[str]) -> dict[str, float]:
@@ -32,9 +30,12 @@ def _numbers_by_name(items: list[str]) -> dict[str, float]:
 
 
 def names(flag: str, help: str) -> Flag[Function]:
-    return click.option(
-        flag, metavar="A,B", multiple=True, help=help, callback=lambda _, __, given: tuple(_items(given))
-    )
+    def parse(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+        if given and flag == "--features" and not _items(given):
+            raise click.BadParameter("it names no column.")  # and must not pass for all of them
+        return tuple(_items(given))
+
+    return click.option(flag, metavar="A,B", multiple=True, help=help, callback=parse)
 
 
 def numbers_by_name(flag: str, metavar: str, help: str, word: str | None = None) -> Flag[Function]:
@@ -47,7 +48,10 @@ def numbers_by_name(flag: str, metavar: str, help: str, word: str | None = None)
 
 
 def degree(_: click.Context, __: click.Parameter, given: str) -> int | str:
-    return given if given == "auto" else int(click.IntRange(1)(given))
+    try:
+        return given if given == "auto" else int(given)
+    except ValueError:
+        raise click.BadParameter("give a whole number, or auto.") from None
 
 
 def error_costs(_: click.Context, __: click.Parameter, given: str | None) -> tuple[float, float] | None:

@@ -26,9 +26,10 @@ def run(
     model = saved_model(model_path)
     with (
         showing_progress("Reading") as progress,
-        open_new(model, data, ReadOptions(**reading), labelled=True, target=target) as files,
+        open_new(model, data, ReadOptions(**reading), labelled=None, target=target) as files,
     ):
         sample = sample_of(files.source(progress.on_rows))
-    plots.save(plots.model_figure(model, sample.inputs, sample.targets, features=features or None), output)
+    targets = None if files.target is None else sample.targets
+    plots.save(plots.model_figure(model, sample.inputs, targets, features=features or None), output)
     tell_notes(files.notes)
     tell(f"Wrote the picture to {output}")

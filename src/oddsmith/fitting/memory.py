@@ -32,11 +32,15 @@ def streaming_budget(table_bytes: int, memory: int | None) -> int | None:
 
 
 def available_memory() -> int:
-    """What the machine has free, within the limit of the container, if any."""
+    """What the machine has free, within any limit on the container or the process."""
     import psutil
 
     limits = [int(psutil.virtual_memory().available)]
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # absent, or "max"
             limits.append(int(Path(path).read_text()))
+    with suppress(AttributeError):  # not every system has such limits
+        process = psutil.Process()
+        if (allowed := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+            limits.append(max(0, allowed - process.memory_info().vms))
     return min(limits)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -84,13 +85,14 @@ class NewFiles:
         return None if self.offset is None else finite_column(rows.others[self.offset], rows.inputs.place)
 
     def source(self, on_rows: OnRows | None = None) -> StreamedSource:
-        """The rows with their targets, to be scored."""
+        """The rows with their targets, or with zeros if those were not read."""
         return StreamedSource(self._chunks, on_rows=on_rows)
 
     def _chunks(self) -> Iterator[Chunk]:
         start, task = 0, "regression" if self.model.classes is None else "classification"
         for rows in self.rows():
-            inputs, target = rows.inputs, rows.others.to_series()
+            inputs = rows.inputs
+            target = pl.zeros(inputs.n_rows, eager=True) if self.target is None else rows.others[self.target]
             weights = None if self.weight is None else finite_column(rows.others[self.weight], inputs.place)
             chunk = Chunk.of(inputs, target if task == "regression" else labels_of(target), task, weights)
             yield replace(chunk, offsets=self.offsets(rows), start=start)
@@ -104,35 +106,50 @@ def open_new(
     options: ReadOptions,
     *,
     keep: Sequence[str] = (),
-    labelled: bool = False,
+    labelled: bool | None = False,
     target: str | None = None,
     weight: str | None = None,
     memory: int | None = None,
 ) -> Iterator[NewFiles]:
-    """With `labelled`, the target is read too: by default the column that it was in training."""
+    """With `labelled`, the target is read too: by default the column that it was in training.
+
+    If `labelled` is None, it is read where the file has it.
+    """
     files, reading = open_sources(paths), Reading.of(model)
     if is_libsvm(files[0]):
         if model.encoding.names is not None or keep or weight is not None:
             raise InputError(
-                f"{files[0].name} is LIBSVM text, which has no named columns. A table is needed here."
+                f"{files[0].name} is LIBSVM text, which has no named columns. A table is needed."
             )
         table = read_libsvm(files, first_index=reading.first_index, width=model.encoding.n_columns)
         yield NewFiles(model, table, (), "y")
         return
     if options.separator is None and reading.separator and reading.separator.encode() in files[0].start:
         options = replace(options, separator=reading.separator)
+    # Read only where it is needed: a model from Python may know neither its columns' names nor its target's.
+    heading = cache(lambda: TableFile(files[0], Request(options)).heading)
     features, notes, width = model.encoding.names, list[str](), None
-    if not reading.columns and (features is None or (labelled and target is None)):
-        # A model from Python may know neither its columns' names nor its target's.
-        heading = TableFile(files[0], Request(options)).heading
-        if features is None:
-            features, notes = _by_position(model, heading, {target or model.target, weight}, keep)
-            width = None if heading.has_header else len(features) + 1
-        target = target or _spare_column(heading, model.target, {*features, weight})
-    assert features is not None
+    if features is None:
+        features, notes = _by_position(model, heading(), {target or model.target, weight}, keep)
+        width = None if heading().has_header else len(features) + 1
+    if target is None:
+        is_known = reading.columns or labelled is False
+        target = model.target if is_known else _spare_column(heading(), model.target, {*features, weight})
+        if labelled is None:
+            labelled = target in heading().names and len(heading().names) > len(features)
+    used_target = None if labelled is False else target
+    types = _types(model, reading, features, used_target, weight)
+    if width is not None:
+        types = {name: replace(known, width=width) for name, known in types.items()}
+    with open_parts(files, options, memory, target=target, types=types, verbatim=keep) as parts:
+        yield NewFiles(model, parts, features, used_target, weight, reading.offset, notes)
+
+
+def _types(
+    model: Model, reading: Reading, features: Sequence[str], target: str | None, weight: str | None
+) -> dict[str, ColumnType]:
     types = {name: reading.feature_type(model, position) for position, name in enumerate(features)}
-    target = target or model.target
-    if labelled:
+    if target is not None:
         if target in types or target == weight:
             raise InputError(
                 f"{target!r} cannot be the target, as it has another use. Pass another --target."
@@ -140,10 +157,9 @@ def open_new(
         types[target] = reading.target_type(model)
     for name in filter(None, (weight, reading.offset)):
         types.setdefault(name, reading.columns.get(name, ColumnType("number")))
-    if width is not None:
-        types = {name: replace(known, width=width) for name, known in types.items()}
-    with open_parts(files, options, memory, target=target, types=types, verbatim=keep) as parts:
-        yield NewFiles(model, parts, features, target if labelled else None, weight, reading.offset, notes)
+    if weight is not None and types[weight].kind == "text":
+        raise InputError(f"--weight needs numbers, and {weight!r} is a category. Name another column.")
+    return types
 
 
 def _by_position(

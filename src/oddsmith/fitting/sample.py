@@ -1,4 +1,4 @@
-"""A random sample of a source's rows, for pictures. It is drawn in one pass and bounded memory."""
+"""A random sample of a source's rows, drawn in one pass and bounded memory."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -6,12 +6,14 @@ from functools import partial
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.blocks.stacking import stacked
 from oddsmith.features.coded import Coded
 from oddsmith.features.frames import Column
-from oddsmith.features.inputs import Inputs, as_inputs
+from oddsmith.features.inputs import Inputs
 from oddsmith.fitting.source import Chunk, Source
 
 SAMPLE_ROWS = 20_000
+_SAMPLE_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,14 @@ class _Drawn:
         return _Drawn(_joined(self.chunk, other.chunk), np.append(self.keys, other.keys), self.size).lowest()
 
 
-def sample_of(source: Source, size: int = SAMPLE_ROWS) -> Chunk:
+def sample_of(source: Source, size: int | None = None) -> Chunk:
+    """By default, as many rows as a picture needs, or fewer where the table is wide."""
     return source.total(partial(_draw, size=size)).chunk
 
 
-def _draw(chunk: Chunk, size: int) -> _Drawn:
+def _draw(chunk: Chunk, size: int | None) -> _Drawn:
+    if size is None:
+        size = min(SAMPLE_ROWS, 1 + _SAMPLE_CELLS // max(len(chunk.inputs.as_columns()), 1))
     return _Drawn(chunk, np.random.default_rng(chunk.start).random(chunk.inputs.n_rows), size).lowest()
 
 
@@ -50,10 +55,8 @@ def _joined(first: Chunk, second: Chunk) -> Chunk:
 
 def _joined_inputs(first: Inputs, second: Inputs) -> Inputs:
     if first.matrix is not None and second.matrix is not None:
-        from scipy.sparse import vstack
-
-        return as_inputs(vstack([first.matrix.to_scipy(), second.matrix.to_scipy()]))  # type: ignore[attr-defined]
-    columns = list(map(_joined_column, first.columns, second.columns))
+        return Inputs(first.n_rows + second.n_rows, stacked([first.matrix, second.matrix]), (), first.names)
+    columns = list(map(_joined_column, first.as_columns(), second.as_columns()))
     return Inputs(first.n_rows + second.n_rows, None, columns, first.names)
 
 

@@ -70,13 +70,19 @@ def _csv_writer(sink: IO[bytes], separator: str, is_terminal: bool) -> Write:
             header = pl.DataFrame([names.to_list()], orient="row")
             sink.write(header.write_csv(include_header=False, separator=separator).encode())
             is_first = False
-        frame = pl.DataFrame([_inert(c, is_terminal) if _is_text(c) else c for c in frame.get_columns()])
+        frame = pl.DataFrame([_cells(column, is_terminal) for column in frame.get_columns()])
         if any(dtype.is_nested() or dtype in (pl.Binary, pl.Duration) for dtype in frame.dtypes):
             raise InputError("A kept column holds values that CSV cannot. Write to a .parquet file instead.")
         for rows in frame.iter_slices(_ROWS_AT_A_TIME):
             sink.write(rows.write_csv(include_header=False, separator=separator).encode())
 
     return write
+
+
+def _cells(column: pl.Series, is_terminal: bool) -> pl.Series:
+    if column.dtype == pl.Boolean:  # spelled as in probability_True
+        return pl.Series(column.name, ["False", "True"]).gather(column.cast(pl.UInt8))
+    return _inert(column, is_terminal) if _is_text(column) else column
 
 
 def _is_text(column: pl.Series) -> bool:

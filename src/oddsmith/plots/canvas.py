@@ -84,7 +84,8 @@ def plain_log_ticks(axis: Axis) -> None:
     if high < 4 * low:
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     else:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 150 * low else (1,), numticks=6))
+        most = 6 if high < 1e7 * low else 4  # a wide range has long labels
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 150 * low else (1,), numticks=most))
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
     axis.set_minor_formatter(NullFormatter())
     axis.set_ticks([], minor=True)

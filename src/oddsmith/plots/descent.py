@@ -50,9 +50,7 @@ def cost_history(histories: Any, *, ax: Axes | None = None, **style: Any) -> Axe
 
 
 def _costs(history: Any) -> Array:
-    costs = getattr(history, "cost_history_", history)
-    if not is_parameters(costs):
-        costs = as_model(history).record.cost_history
+    costs = history if is_parameters(history) else as_model(history).record.cost_history
     return np.ravel(costs).astype(float)
 
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ import pytest
 from scipy import sparse, special
 
 from oddsmith import ConvergenceWarning, ElasticNet, Lasso, LogisticRegression, logistic_path
+from oddsmith.datasets.streamed import StreamedDataset
+from oddsmith.fitting import Chunk, MemorySource, Options, fit
 
 pytestmark = pytest.mark.filterwarnings("error")
 KINDS = ["binary", "multinomial", "ovr", "linear"]
@@ -205,3 +208,78 @@ def test_a_small_fit_loads_no_compiler():
         "sys.exit('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("value", [0.0, 1.0])
+def test_nothing_to_fit(kind, value):
+    y = np.arange(6) % (2 if kind == "binary" else 3)
+    assert not fitted(kind, np.full((6, 900), value), y, 100, fit_intercept=False).coef_.any()
+
+
+@pytest.mark.parametrize("kind", ["binary", "linear"])
+def test_of_two_nearly_equal_columns_among_many_the_larger_is_kept(kind):
+    """It gives the same scores for less penalty, but each sweep moves next to nothing toward it."""
+    X, _, y = made("dense", kind, 6000, 250)
+    strongest = abs(fitted(kind, X, y, 3).coef_).argmax()
+    model = fitted(kind, np.column_stack([X, X[:, strongest] * (1 + 1e-5)]), y, 3)
+    assert model.coef_.flat[strongest] == 0 != model.coef_.flat[-1]
+
+
+def test_rare_indicators_that_nearly_repeat_each_other():
+    rng = np.random.default_rng(0)
+    X = (rng.standard_normal((20_000, 100)) + 100 * rng.standard_normal((20_000, 1)) > 230).astype(float)
+    y = (X[:, :30].sum(axis=1) / 10 + rng.logistic(size=20_000) > 0).astype(int)
+    model = fitted("binary", X, y, 0.05)
+    assert breach("binary", X, y, model.coef_, model.intercept_, 0.05) < 1e-5
+    assert model.n_iter_[0] < 40
+
+
+class Streamed(MemorySource):
+    """Rows that a solver may only read batch by batch."""
+
+    def mapped(self, function):
+        return Streamed(function(self.chunk))
+
+    def dataset(self, encode, n_rows):
+        batch, cuts = encode(self.chunk), [0, n_rows // 3, n_rows]
+        return StreamedDataset(lambda: (batch.rows(*span) for span in pairwise(cuts)), n_rows)
+
+
+@pytest.mark.parametrize("kind", ["binary", "multinomial", "linear"])
+@pytest.mark.parametrize(
+    ("storage", "rows", "columns", "l1_ratio"),
+    [("dense", 20_000, 10, 1.0), ("category", 4000, 3, 1.0), ("sparse", 1000, 6000, 0.02)],
+)
+def test_conditions_hold_on_streamed_rows(storage, rows, columns, l1_ratio, kind):
+    X, matrix, y = made(storage, kind, rows, columns)
+    task = "regression" if kind == "linear" else "classification"
+    model = fit(Streamed(Chunk.of(X, y, task)), Options(task, 2.0, l1_ratio))
+    l1, l2 = 2 * l1_ratio, 2 * (1 - l1_ratio)
+    assert breach(kind, matrix, y, model.coef, model.intercept, l1, l2) < 1e-4 * l1
+    assert not model.record.notes
+
+
+def test_conditions_hold_along_a_path_on_few_rows_with_every_option():
+    rng = np.random.default_rng(0)
+    X, _, y = made("dense", "binary", 90, 6000)
+    weights, offset, factors = rng.integers(0, 3, 90), rng.standard_normal(90), rng.uniform(0.5, 2, 6000)
+    factors[17] = 0
+    path = logistic_path(X, y, l1_ratio=0.9, sample_weight=weights, offset=offset, penalty_factor=factors)
+    for strength, coef, intercept in zip(path.lambdas, path.coefs, path.intercepts, strict=True):
+        l1, l2 = 0.9 * strength * factors, 0.1 * strength * factors
+        assert breach("binary", X, y, coef, intercept, l1, l2, weights, offset) < 1e-6 * strength
+    assert np.flatnonzero(path.coefs[0]).tolist() == [17]
+
+
+def test_a_term_that_screening_would_drop_is_found():
+    """The last column says nothing alone. It only cancels the noise in the first, once that has entered."""
+    rng = np.random.default_rng(0)
+    X, signal, noise = rng.standard_normal((200, 3000)), *rng.standard_normal((2, 200))
+    y = (signal > 0).astype(int)
+    noise -= np.where(y, noise[y == 1].mean(), noise[y == 0].mean())
+    X[:, 0], X[:, -1] = 3 * (signal + noise), 3 * noise
+    path = logistic_path(X, y, lambdas=[150, 70, 30])
+    assert path.coefs[1, -1] < 0
+    for strength, coef, intercept in zip(path.lambdas, path.coefs, path.intercepts, strict=True):
+        assert breach("binary", X, y, coef, intercept, strength) < 1e-6 * strength

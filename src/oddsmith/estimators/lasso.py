@@ -69,7 +69,9 @@ class ElasticNet(Regressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None) -> Self:
         """Fit to X and y. Weights count as repeated rows, and `offset` is added to each row's score."""
-        options = self._options() if cluster is None else replace(self._options(), errors="clustered")
+        options = self._options_for(y)
+        if cluster is not None:
+            options = replace(options, errors="clustered")
         source = self._source(X, y, options.task, sample_weight, offset, cluster)
         with prepared(source, options) as problem:
             strength = options.strength * float(problem.design.totals.sum())

@@ -89,7 +89,7 @@ def logistic_path(
         max_iter=max_iter,
         n_jobs=n_jobs,
     )
-    options = template._options()
+    options = template._options_for(y)
     source = template._source(X, y, options.task, sample_weight, offset)
     fits = fit_path(source, options, Grid(lambdas, int(n_lambdas), lambda_min_ratio))
     warn(fits.common.record.notes, stacklevel=3)

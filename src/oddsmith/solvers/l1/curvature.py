@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.objective import Hessian, Objective, Point, evaluate_together
+from oddsmith.objective import Hessian, NotFinite, Objective, Point, evaluate_together
 from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.l1.caution import Caution
 from oddsmith.solvers.l1.gram import Gram, Root
@@ -226,6 +226,8 @@ def shared_curvatures(
     if not all(curvature.is_exact and curvature.matrix and curvature.is_whole for curvature in curvatures):
         points = evaluate_together(objectives, thetas)
         for curvature, objective, point in zip(curvatures, objectives, points, strict=True):
+            if not np.isfinite(point.gradient).all():
+                raise NotFinite
             curvature.rebuild(objective, point)
     copies = [copy(curvature) for _ in range(count) for curvature in curvatures]
     for own in copies:

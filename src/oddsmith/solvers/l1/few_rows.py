@@ -45,7 +45,7 @@ def solve_together(unit: Objective, strengths: Sequence[float], starts: Array) -
     solutions: list[Solution | None] = [None] * len(strengths)
     for _ in range(_MOST_STEPS):
         scores = (thetas @ columns + offsets).T
-        losses, slopes = unit.loss.value_and_slope(scores, np.broadcast_to(expected, scores.shape))
+        losses, slopes = unit.loss.value_and_slope(scores, expected)
         slopes = np.ascontiguousarray(slopes.T * weights)
         gradients = slopes @ columns.T + l2 * thetas
         is_open = ~(np.abs(gradients + l1 * np.sign(thetas)) - l1 * (thetas == 0) <= allowed).all(axis=1)

@@ -21,6 +21,7 @@ from oddsmith.errors import DataWarning, InputError
 from oddsmith.estimators.elsewhere import source_elsewhere
 from oddsmith.fitting import Options, fit
 from oddsmith.fitting.partitions import cuts
+from oddsmith.fitting.problem import prepare
 
 
 @pytest.fixture(params=["cluster", "no cluster"])
@@ -223,6 +224,18 @@ def test_a_pass_is_one_task_per_worker_and_only_sums_and_a_sample_travel(on_clus
     assert all(workers == sorted(on_cluster.nthreads()) for workers, _ in trips if workers)
     assert len(trips) <= 12
     assert sum(size for _, size in trips) < data.X.nbytes / 8
+
+
+def test_a_worker_adds_up_large_sums_before_they_travel(on_cluster, monkeypatch):
+    data, sent, fetch = rows(), [], cluster_dataset.fetch
+    source = source_elsewhere(
+        *spread_over_workers(on_cluster, data.X, data.y), "classification", None, None, None
+    )
+    dataset = prepare(source, Options()).design.dataset
+    monkeypatch.setattr(cluster_dataset, "fetch", lambda *given: sent.append(fetch(*given)) or sent[-1])
+    for size, parts in ((10, 4), (200_000, 1)):
+        assert (dataset.total(lambda batch, size=size: np.full(size, batch.block.n_rows)) == 600).all()
+        assert [len(shard.parts) for shard in sent[-1]] == [parts, parts]
 
 
 def test_each_pass_gets_its_own_function_however_large(on_cluster):

@@ -9,12 +9,14 @@ from copy import copy
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import accumulate
+from math import inf
 from operator import itemgetter
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 import cloudpickle
 import numpy as np
+from dask.sizeof import sizeof
 from distributed import KilledWorker, get_worker
 
 from oddsmith.datasets.batch import Batch
@@ -23,9 +25,9 @@ from oddsmith.datasets.memory import MemoryDataset
 from oddsmith.datasets.threads import own_threads
 from oddsmith.errors import InputError
 
-# While a pass returns fewer numbers than this, each partition's sum travels apart and is added in the
+# While a pass returns fewer bytes than this, each partition's sum travels apart and is added in the
 # order of the rows, so that not even the last bit depends on which worker holds what.
-_SEPARATE_NUMBERS = 500_000
+_SEPARATE_BYTES = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,9 @@ class Shards:
         found = fetch(self.client, self.changed(function).futures)
         return dict(sorted((part for shard in found for part in shard.parts.items()), key=itemgetter(0)))
 
-    def total(self, function: Callable[[Any], Sum], separately: bool = True) -> Sum:
-        """The sum of `function` over the parts. Unless `separately`, each worker first adds up its own."""
-        total: Sum = reduce(add, self.gathered(partial(_sums, function, separately)).values())
+    def total(self, function: Callable[[Any], Sum], room: float = inf) -> Sum:
+        """The sum of `function` over the parts. A worker first adds up any of over `room` bytes."""
+        total: Sum = reduce(add, self.gathered(partial(_sums, function, room)).values())
         return total
 
 
@@ -77,13 +79,13 @@ def oddsmith_pass(shard: Shard, job: bytes) -> Shard:
     return found
 
 
-def _sums(function: Callable[[Any], Any], separately: bool, shard: Shard) -> Shard:
+def _sums(function: Callable[[Any], Any], room: float, shard: Shard) -> Shard:
     sums: dict[int, Any] = {}
     first = min(shard.parts)
     for position, part in shard.parts.items():
         found = function(part)
         # Joining lists would save nothing, and would put their rows out of order.
-        if separately or position == first or isinstance(found, list):
+        if position == first or isinstance(found, list) or sizeof(found) <= room:
             sums[position] = found
         else:
             sums[first] = add(sums[first], found)
@@ -145,7 +147,8 @@ class ClusterDataset(Dataset):
 
             return MemoryDataset([batch]).total(of_tile, width=width, result_size=result_size)
 
-        return self._batches.total(over_tiles, result_size * self._n_parts <= _SEPARATE_NUMBERS)
+        room = _SEPARATE_BYTES / self._n_parts
+        return self._batches.total(over_tiles, room if 8 * result_size <= room else 0)
 
     def mapped(self, function: Callable[[Batch], Batch]) -> "ClusterDataset":
         """The change is made tile by tile in each pass, so that the workers never hold a second copy."""

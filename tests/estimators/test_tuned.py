@@ -100,7 +100,7 @@ def test_l1_shares_without_cv_share_one_grid():
     X, y = classes()
     model = LogisticRegressionCV(Cs=4, l1_ratios=[0, 1]).fit(X * 1e-4, y)
     assert model.scores_[1].shape == (1, len(model.Cs_), 2)
-    assert model.C_[0] > 1e4
+    assert len(model.Cs_) > 4 and model.Cs_[0] < model.C_[0] < model.Cs_[-1]
 
 
 @pytest.mark.parametrize("scale", [1e-5, 1e5])

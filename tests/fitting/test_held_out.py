@@ -20,6 +20,7 @@ from oddsmith.tuning.choices import Tuning
 DEFAULT = Options(standardize=True, missing="impute")
 FIXED = Tuning(choose_strength=False)
 CHOSEN = Tuning()
+RING = examples.ring()
 
 
 def source_of(X, y, weights=None, groups=None, task="classification"):
@@ -146,8 +147,8 @@ def test_many_rows_are_tuned_on_a_sample_only_where_it_shows_the_signal(monkeypa
     monkeypatch.setattr(held_out, "_AMPLE_OF_A_CLASS", 1000)
     model, search, found = run(source)
     assert "sample" in search.method and "1 of 5" in found.method and found.held_out.rows == 1200
-    at_its_choice = fit_tuned(source, DEFAULT, Tuning(strengths=[model.training.strength], folds=5))[1]
-    assert at_its_choice.held_out[0] < 1.01 * whole.held_out.min()
+    at_its_choice = np.interp(model.training.strength, whole.strengths[::-1], whole.held_out[::-1])
+    assert at_its_choice < 1.002 * whole.held_out.min()
     difference = found.held_out.figures["log_loss"] - scored.held_out.figures["log_loss"]
     assert abs(difference) < 4 * found.held_out.spread["log_loss"]
     assert "sample" not in fit_tuned(source_of(*signal(6000, size=0.05)), DEFAULT)[1].method
@@ -193,7 +194,7 @@ def test_sparse_rows_are_scored_as_dense_ones():
 
 
 def test_the_degree_is_raised_only_where_it_helps():
-    ring = source_of(*examples.ring()[:2])
+    ring = source_of(RING.X, RING.y)
     model, search, found = run(ring, Tuning(choose_degree=True))
     assert model.encoding.degree >= 2 and search.degrees[2] < 0.8 * search.degrees[1]
     assert found.verdict.kind == "good" and "degree" in found.method
@@ -202,7 +203,7 @@ def test_the_degree_is_raised_only_where_it_helps():
 
 def test_verdicts_name_the_remedy():
     ring, plain, wide = (
-        source_of(*examples.ring()[:2]),
+        source_of(RING.X, RING.y),
         source_of(*signal()),
         source_of(*signal(120, 60, size=0.3)),
     )
@@ -216,7 +217,7 @@ def test_verdicts_name_the_remedy():
 
 
 def test_class_weights_do_not_hide_what_was_learnt():
-    X, y = signal(1500, size=0.5)
+    X, y = signal(1500)
     kept = (y == 0) | (np.arange(len(y)) % 10 == 0)
     found = run(source_of(X[kept], y[kept]), class_weight="balanced")[2]
     assert found.held_out.figures["log_loss"] > found.held_out.baseline["log_loss"]

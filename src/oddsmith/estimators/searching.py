@@ -82,7 +82,7 @@ class Searcher:
 
 
 def _mean_of_folds(judge: Judge, strengths: Sequence[float]) -> list[Trial]:
-    """As in scikit-learn, every fold counts the same, whatever its size. Their mean fit stands for all rows'."""
+    """As in scikit-learn, every fold counts the same. The mean of their fits stands for that of all rows."""
     return [
         replace(
             trial,

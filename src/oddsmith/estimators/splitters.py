@@ -45,7 +45,7 @@ def _possible(wanted: int, units: int) -> int:
 
 def roles_of(splitter: Any, chunk: Chunk, X: Any, y: Any, groups: Any) -> Array:
     """Each row's role in each of the splitter's folds."""
-    rows, columns = chunk.inputs.n_rows, []
+    rows, columns = chunk.inputs.n_rows, list[Array]()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")  # such a class is looked after below
         for train, test in splitter.split(

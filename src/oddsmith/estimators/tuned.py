@@ -32,9 +32,8 @@ class LogisticRegressionCV(Classifier):
     there. A list is tried as it is. With no `cv`, approximate leave-one-out is used where it is
     quick, and five seeded folds elsewhere.
 
-    >>> from oddsmith.examples import exams
-    >>> X, y, *_ = exams()
-    >>> LogisticRegressionCV(Cs=[1e-9, 1.0]).fit(X, y).C_.tolist()
+    >>> X, y = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0]], [0, 0, 0, 1, 1, 1]
+    >>> LogisticRegressionCV(Cs=[1e-6, 1.0]).fit(X, y).C_.tolist()
     [1.0]
     """
 
@@ -95,10 +94,8 @@ class LogisticRegressionCV(Classifier):
         multiclass: Any = self.multiclass
         return Options(multiclass=multiclass, class_weight=self.class_weight, **self._shared_options())
 
-    def fit(  # type: ignore[override]
-        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None
-    ) -> Self:
-        """Choose the penalty, then fit all rows. Rows with the same label in `groups` are held out together."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
+        """Choose the penalty, then fit all rows. Rows of one of the `groups` are held out together."""
         Cs, ratios = self._grid(), self._ratios()
         strengths = [strength_of(C) for C in Cs]
         tuning = self._tuning()
@@ -125,7 +122,7 @@ class LogisticRegressionCV(Classifier):
         return tuning_of(self.cv, self.random_state, strengths, extend=isinstance(self.Cs, Integral))
 
     def _grid(self) -> list[float]:
-        if isinstance(self.Cs, Integral) and self.Cs >= 1:
+        if isinstance(self.Cs, Integral) and int(self.Cs) >= 1:
             return np.logspace(-4, 4, int(self.Cs)).tolist()  # type: ignore[no-any-return]
         if np.ndim(self.Cs) != 1 or not np.size(self.Cs):
             raise InputError(f"Cs must be a count, or a list of positive numbers; got {self.Cs!r}.")
@@ -290,10 +287,8 @@ class RidgeCV(Regressor):
     def _options(self) -> Options:
         return Options("regression", **self._shared_options())
 
-    def fit(  # type: ignore[override]
-        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None
-    ) -> Self:
-        """Choose alpha, then fit all rows. Rows with the same label in `groups` are held out together."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
+        """Choose alpha, then fit all rows. Rows of one of the `groups` are held out together."""
         tuning = self._tuning()
         alphas = tuning.strengths
         scoring = None if self.scoring == "neg_mean_squared_error" else self.scoring
@@ -305,9 +300,9 @@ class RidgeCV(Regressor):
             if by_row:
                 return self._adopt(self._fit_by_row(searcher, scoring), y)
             curve = searcher.curve(0.0)
-            model = fit_chosen(problem, curve and curve.best.strength, 0.0, alphas)
+            model = fit_chosen(problem, curve.best.strength if curve else None, 0.0, alphas)
         self.alphas_ = np.array(alphas or [trial.strength for trial in (curve.trials if curve else ())])
-        self.search_ = curve and search_of(curve)
+        self.search_ = search_of(curve) if curve else None
         self.alpha_: Any = model.training.strength
         self.best_score_: Any = -curve.best.held_out if curve else np.nan
         return self._adopt(model, y)
@@ -322,8 +317,8 @@ class RidgeCV(Regressor):
         judge = bench.leave_one_out(keeps_scores=True) if problem.design.dataset.resident else None
         if judge is None or self.cv is not None or bench.count.cases.sum() < 2:
             raise InputError(
-                "store_cv_results, alpha_per_target and a scoring with no cv need leave-one-out: no cv or groups, "
-                "rows in memory, more than 1 sample, and at most 3,000 rows or terms."
+                "store_cv_results, alpha_per_target and a scoring with no cv need leave-one-out: no cv or "
+                "groups, rows in memory, more than 1 sample, and at most 3,000 rows or terms."
             )
         rows = problem.design.dataset.total(lambda batch: [(batch.targets, batch.weights_in(None))])
         targets, weights = map(np.concatenate, zip(*rows, strict=True))

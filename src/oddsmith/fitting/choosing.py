@@ -235,7 +235,7 @@ class _Reader:
 
     def with_roles(self, batch: Batch, folds: Folds) -> Batch:
         dealt, roles = folds.roles(self.rows(batch))
-        if dealt.rows is not None:
+        if dealt.rows is not None and dealt.weights is not None:
             batch, factors = batch.take(dealt.rows), self.class_weights
             batch = batch._replace(weights=dealt.weights * (1 if factors is None else factors[batch.targets]))
         return batch._replace(roles=roles)

@@ -1,8 +1,6 @@
 """Honest figures: the whole fit, with every choice in it, is made again without the rows that score it."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
 
 import numpy as np
 
@@ -150,7 +148,7 @@ def _evidence(
 ) -> Evidence:
     losses = np.array([_losses(each, model) for each in scored])
     held_out, baseline = np.average(losses, axis=0, weights=[each.sums.weight for each in scored]).tolist()
-    share = reduce(add, (each.sums.weight for each in scored)) / fitted.sums.weight
+    share = sum(each.sums.weight for each in scored) / fitted.sums.weight
     chosen = replace(options, strength=model.training.strength, degree=model.encoding.degree)
     return Evidence(
         loss_name(model.kind),
@@ -161,8 +159,8 @@ def _evidence(
         log_likelihood_gain(model.kind, baseline, held_out, round(share * rows.count.cases.sum())),
         model.training.strength,
         tuning.choose_strength,
-        None if tuning.choose_strength else better_strength(rows, chosen, tuning),
-        None if tuning.choose_degree else better_degree(rows, chosen, tuning, model.encoding),
+        None if tuning.choose_strength else better_strength(rows.source, chosen, tuning),
+        None if tuning.choose_degree else better_degree(rows.source, chosen, tuning, model.encoding),
     )
 
 

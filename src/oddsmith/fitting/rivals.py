@@ -1,15 +1,13 @@
 """Whether another λ or a higher degree would plainly do better, which is what a verdict should advise."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from oddsmith.errors import InputError
 from oddsmith.features.encoding import Encoding
-from oddsmith.fitting.choosing import log_likelihood_gain
+from oddsmith.fitting.choosing import Curve, log_likelihood_gain
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.sample import sample_of
 from oddsmith.fitting.source import MemorySource, Source
-from oddsmith.fitting.splits import Population
 from oddsmith.fitting.tuned import can_raise_degree, curve_of
 from oddsmith.tuning.choices import Tuning
 from oddsmith.tuning.verdict import Rival
@@ -20,33 +18,33 @@ _MOST_MONOMIALS = 100
 _LEAST_CUT, _LEAST_GAIN = 0.05, 4.0
 
 
-def better_strength(rows: Population, options: Options, tuning: Tuning) -> Rival | None:
-    free = options if options.strength else replace(options, standardize=True)
-    return _compared(rows.source, options, replace(tuning, choose_strength=False), free, tuning)
+def better_strength(source: Source, options: Options, tuning: Tuning) -> Rival | None:
+    """`options` hold the λ and degree of the model, here and below."""
+    own = curve_of(source, options, Tuning(choose_strength=False, seed=tuning.seed), thorough=False)
+    free = options if options.strength else replace(options, standardize=True, l1_ratio=0.0)
+    return _if_better(own, curve_of(source, free, Tuning(seed=tuning.seed), thorough=False))
 
 
-def better_degree(rows: Population, options: Options, tuning: Tuning, encoding: Encoding) -> Rival | None:
+def better_degree(source: Source, options: Options, tuning: Tuning, encoding: Encoding) -> Rival | None:
     if not can_raise_degree(encoding, _MOST_MONOMIALS):
         return None
-    higher = replace(options, degree=options.degree + 1, standardize=True)
-    # Powers may overflow, a sparse matrix has none, and a sample may miss a class.
-    with suppress(InputError):
-        sample = MemorySource(sample_of(rows.source, _DEGREE_ROWS))
-        return _compared(
-            sample, replace(options, standardize=True), replace(tuning, choose_strength=True), higher, tuning
+    sample, options = MemorySource(sample_of(source, _DEGREE_ROWS)), replace(options, standardize=True)
+    # Both degrees get their best λ, which the model has already if it was chosen.
+    own = Tuning(choose_strength=not tuning.choose_strength, seed=tuning.seed)
+    try:
+        higher = curve_of(
+            sample, replace(options, degree=options.degree + 1), Tuning(seed=tuning.seed), False
         )
-    return None
+        return _if_better(curve_of(sample, options, own, thorough=False), higher)
+    except InputError:  # powers may overflow, a sparse matrix has none, and a sample may miss a class
+        return None
 
 
-def _compared(
-    source: Source, ours: Options, our_tuning: Tuning, theirs: Options, tuning: Tuning
-) -> Rival | None:
-    own = curve_of(source, ours, replace(our_tuning, folds=None), thorough=False)
-    rival = curve_of(source, theirs, Tuning(seed=tuning.seed), thorough=False)
-    if own is None or rival is None:
+def _if_better(own: Curve | None, rival: Curve | None) -> Rival | None:
+    if own is None or rival is None or own.method != rival.method:
         return None
     before, after = own.best.held_out, rival.best.held_out
-    gain = log_likelihood_gain(own.problem.kind, before, after, min(own.cases, rival.cases))
+    gain = log_likelihood_gain(own.problem.kind, before, after, own.cases)
     if not (after < (1 - _LEAST_CUT) * before and gain > _LEAST_GAIN):
         return None
-    return Rival(rival.best.strength, theirs.degree, 1 - after / before)
+    return Rival(rival.best.strength, rival.problem.encoding.degree, 1 - after / before)

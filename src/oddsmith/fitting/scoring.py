@@ -48,7 +48,7 @@ class Marks:
 
 
 def evaluate(model: Model, source: Source, *, curves: bool = False, error_costs: Costs = None) -> Evaluation:
-    """The baseline is the best constant for these rows. Rows with no known label are left out, with a note."""
+    """The baseline is the best constant for these rows. Rows of no known label are left out, and noted."""
     if error_costs is not None and model.kind != "binary":
         raise InputError("Costs of errors need a model with two classes.")
     scored, notes = score_as_they_are(model, source)
@@ -81,12 +81,12 @@ def mean_target(source: Source) -> Array:
 def _target_sums(chunk: Chunk) -> tuple[float, Array]:
     assert not isinstance(chunk.targets, Coded)
     known = np.isfinite(chunk.targets).all(axis=1)
-    weights = known * (1.0 if chunk.weights is None else chunk.weights)
+    weights = np.where(known, 1.0 if chunk.weights is None else chunk.weights, 0.0)
     return weights.sum(), weights[known] @ chunk.targets[known]
 
 
 def mark(chunk: Chunk, model: Model, mean: Array | None, slices: Array | None = None) -> Marks:
-    """`mean` is the constant that a linear model is compared with. `slices` numbers sets of rows to sum apart."""
+    """`mean` is the baseline of a linear model. `slices` numbers sets of rows that are summed apart."""
     targets, labelled, unknown = _targets(chunk, model)
     weights = np.ones(len(targets)) if chunk.weights is None else chunk.weights
     usable = (weights > 0) & labelled & (True if model.classes is None else targets >= 0)
@@ -127,7 +127,7 @@ def _targets(chunk: Chunk, model: Model) -> tuple[Array, Array, list[Any]]:
         )
     for row in np.flatnonzero(np.isinf(targets).any(axis=1))[:1]:
         raise InputError(f"The target {model.target!r} is infinite (inf) in {chunk.inputs.place(int(row))}.")
-    return targets, ~np.isnan(targets).any(axis=1), []
+    return targets, np.asarray(~np.isnan(targets).any(axis=1)), []
 
 
 def _class_codes(model: Model, values: list[Any]) -> list[int]:

@@ -9,7 +9,7 @@ from oddsmith.arrays import Array
 from oddsmith.blocks.polynomial import monomial_count
 from oddsmith.errors import InputError
 from oddsmith.features.encoding import Encoding
-from oddsmith.fitting.choosing import Bench, Curve
+from oddsmith.fitting.choosing import Bench, Curve, log_likelihood_gain
 from oddsmith.fitting.fit import fit, fit_problem, prepared
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem
@@ -22,8 +22,9 @@ from oddsmith.tuning.results import Search
 
 HIGHEST_DEGREE = 8
 MOST_MONOMIALS_TRIED = 1000
-# A higher degree has to cut the held-out loss to this share of the best so far.
-_WORTH_A_DEGREE = 0.99
+# A higher degree has to cut the held-out loss to this share of the best so far, and gain this much
+# log-likelihood, as luck alone would often gain less.
+_WORTH_A_DEGREE, _LEAST_GAIN = 0.99, 3.0
 _DEGREES_WITHOUT_GAIN = 2
 _FALLBACK_STRENGTH = 1.0
 SLIGHT_STRENGTH = 1e-4
@@ -41,8 +42,8 @@ def fit_tuned(
     """
     degrees: dict[int, float] = {}
     if tuning.choose_degree:
-        degrees = _degree_losses(source, options, tuning)
-        options = replace(options, degree=_best_degree(degrees))
+        degree, degrees = _search_degrees(source, options, tuning)
+        options = replace(options, degree=degree)
     if tuning.choose_strength:
         model, curve = _fit_at_best_strength(source, options, tuning, thorough)
     else:
@@ -57,7 +58,9 @@ def _fit_at_best_strength(
 ) -> tuple[Model, Curve | None]:
     with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
         curve = Bench(problem, tuning).curve(thorough)
-        return fit_chosen(problem, curve and curve.best.strength, options.l1_ratio, tuning.strengths), curve
+        return fit_chosen(
+            problem, curve.best.strength if curve else None, options.l1_ratio, tuning.strengths
+        ), curve
 
 
 def fit_chosen(
@@ -101,9 +104,9 @@ def can_raise_degree(encoding: Encoding, most_monomials: int = MOST_MONOMIALS_TR
     )
 
 
-def _degree_losses(source: Source, options: Options, tuning: Tuning) -> dict[int, float]:
-    """The best held-out loss of each degree, until higher ones stop helping."""
-    losses: dict[int, float] = {}
+def _search_degrees(source: Source, options: Options, tuning: Tuning) -> tuple[int, dict[int, float]]:
+    """The best degree, and the held-out loss of each that was tried before higher ones stopped helping."""
+    best, losses = 1, dict[int, float]()
     for degree in range(1, HIGHEST_DEGREE + 1):
         try:
             curve = curve_of(source, replace(options, degree=degree), tuning, thorough=False)
@@ -113,21 +116,14 @@ def _degree_losses(source: Source, options: Options, tuning: Tuning) -> dict[int
             break  # the matrix is sparse, or its powers overflow
         if curve is None:
             break
-        losses[degree] = curve.best.held_out
-        if degree >= _best_degree(losses) + _DEGREES_WITHOUT_GAIN or not can_raise_degree(
-            curve.problem.encoding
-        ):
-            break
-    return losses
-
-
-def _best_degree(losses: dict[int, float]) -> int:
-    best = 1
-    for degree, loss in losses.items():
-        # Below this share of a straight line's loss, only rounding is left to fit.
-        if loss < _WORTH_A_DEGREE * losses[best] - 1e-12 * losses[1]:
+        loss = losses[degree] = curve.best.held_out
+        gain = log_likelihood_gain(curve.problem.kind, losses[best], loss, curve.cases)
+        # Below 1e-12 of a straight line's loss, only rounding is left to fit.
+        if gain > _LEAST_GAIN and loss < _WORTH_A_DEGREE * losses[best] - 1e-12 * losses[1]:
             best = degree
-    return best
+        if degree >= best + _DEGREES_WITHOUT_GAIN or not can_raise_degree(curve.problem.encoding):
+            break
+    return best, losses
 
 
 def search_of(curve: Curve) -> Search:

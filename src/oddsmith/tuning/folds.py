@@ -159,7 +159,7 @@ class Dealer:
             parts = count.groups.parts(n_parts, seed)
             return replace(dealer, n_parts=n_parts, group_keys=count.groups.keys, group_parts=parts)
         splits = cases > rows and rows * n_parts <= _SPLIT_CELLS
-        cards, before = np.zeros(len(count.rows), np.int64), {}
+        cards, before = np.zeros(len(count.rows), np.int64), dict[int, Array]()
         for start, sums in sorted(count.runs, key=lambda run: run[0]):
             before.setdefault(start, cards)
             cards = cards + sums[int(splits)].round().astype(np.int64)
@@ -218,10 +218,13 @@ class Dealer:
         for fold, parts in enumerate(held_out):
             trained = np.delete(occupied, parts, axis=1).any(axis=1) | ~occupied.any(axis=1)
             out[:, parts, fold] = trained.all() if grouped else trained[:, None]
-        scored = (out & occupied[:, :, None]).any(axis=1)
+        scored: Array = np.asarray((out & occupied[:, :, None]).any(axis=1))
         useful = scored.any(axis=0)
         return Folds(
-            self, np.where(out[:, :, useful], TEST, TRAIN).astype(np.uint8), scored.any(axis=1), grouped
+            self,
+            np.where(out[:, :, useful], TEST, TRAIN).astype(np.uint8),
+            np.asarray(scored.any(axis=1)),
+            grouped,
         )
 
 

@@ -21,7 +21,7 @@ def explained_by(values: Array, is_ordered: bool, aims: Array, weights: Array) -
         sums[levels] - weighted, (totals[levels] - weights[:, None]) * (counts[levels, None] > 1)
     )
     if is_ordered:
-        # A rare number is not guessed from itself, because rows that share one are often copies of each other.
+        # A rare number is not guessed from itself, as rows that share one are often copies.
         known = ~np.isnan(distinct)[:, None]
         is_rare = (counts < max(3, _COMMON_SHARE * len(values))) & known[:, 0]
         nearby = _ratio(_neighbours(sums / totals * known), _neighbours(known * 1.0))

@@ -6,7 +6,7 @@ A row with leverage h and error e has the error e / (1 - h) when it is left out.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -130,7 +130,7 @@ def _tall_errors(
     shrinks: Array,
     leaving: Leaving,
     keep: bool,
-) -> tuple[tuple[object, ...], ...]:
+) -> tuple[tuple[Any, ...], ...]:
     rotated = batch.block.shifted(centre).times(vectors[1:])
     rotated += vectors[0]
     leverages = shrinks.T @ np.square(rotated, out=rotated).T * leaving.weights(batch)[0]
@@ -179,12 +179,12 @@ class WideRidge:
         errors = -penalty * duals / np.where(self.roots > 0, self.roots, 1.0)[:, None]
         unfitted = np.square(self.vectors) @ (penalty / (self.values + penalty))
 
-        def sums(batch: Batch) -> tuple[object, ...]:
+        def sums(batch: Batch) -> tuple[Any, ...]:
             share = self.leaving.weights(batch)[0] / np.maximum(batch.weights_in(None), 1e-300)
             kept = 1 - share + share * unfitted[batch.span]
             return tuple(_Errors.of(batch, errors[batch.span], kept, self.leaving, self.keeps_scores))
 
-        return _Errors(*self.rows.total(sums)).trial(strength, theta, self.leaving)  # type: ignore[arg-type]
+        return _Errors(*self.rows.total(sums)).trial(strength, theta, self.leaving)
 
 
 def _kernel(rows: MemoryDataset, variances: Array) -> Array:

@@ -32,7 +32,7 @@ _SAMPLED_ROWS_PER_TERM = 150
 _LARGE_TILE = 400_000
 # The share of the objective that is left before the last step, which leaves about a hundredth of that.
 _LAST_GAP = 1e-5
-# The root mean square change of the scores after which curvature is renewed, and that up to which it is trusted.
+# The root mean square change of the scores at which curvature is renewed, and up to which it is trusted.
 _STALE, _TRUSTED = 0.2, 0.5
 _SINGLE_PIVOT = 1e-2
 

@@ -54,7 +54,7 @@ class Evidence:
     @property
     def memorises(self) -> bool:
         lost = self.held_out - self.training
-        return lost > max(_LOST_SHARE * (self.baseline - self.training), self.gain_error)
+        return lost > max(_LOST_SHARE * (self.baseline - self.training), 2 * self.gain_error)
 
 
 def verdict_on(evidence: Evidence) -> Verdict:
@@ -65,7 +65,8 @@ def verdict_on(evidence: Evidence) -> Verdict:
     held_out, training, baseline = (
         f"{loss:,.0f}" if 100 <= loss < 1e15 else f"{loss:.3g}" for loss in losses
     )
-    figures = f"The {name} is {held_out} on held-out rows, {training} on training rows, and {baseline} with no features."
+    figures = f"The {name} is {held_out} on held-out rows, {training} on training rows, "
+    figures += f"and {baseline} with no features."
     leaks = f"First check that {listing(evidence.leaks)} would be known at the time of prediction. "
     return Verdict(verdict.kind, f"{verdict.text} {figures}", leaks * bool(evidence.leaks) + verdict.advice)
 
@@ -95,7 +96,7 @@ def _on_its_own(evidence: Evidence) -> Verdict:
         return Verdict(
             "nothing learnt",
             "Nothing was learnt: on new rows the model does not clearly beat one with no features.",
-            "Look for features that bear on the target, or collect more rows: a weak effect needs many to show.",
+            "Look for features that bear on the target, or collect more rows: weak effects need many.",
         )
     if evidence.memorises:
         penalty = (
@@ -104,7 +105,7 @@ def _on_its_own(evidence: Evidence) -> Verdict:
         return Verdict(
             "overfit",
             "The model is overfit: it does much better on its training rows than on new ones.",
-            f"Trust only the held-out figures. Collect more rows, drop features that add little, or {penalty}.",
+            f"Trust only the held-out figures. Collect more rows, drop weak features, or {penalty}.",
         )
     if evidence.baseline - evidence.held_out < _WEAK_SHARE * evidence.baseline:
         return Verdict(
@@ -114,6 +115,6 @@ def _on_its_own(evidence: Evidence) -> Verdict:
         )
     return Verdict(
         "good",
-        "The fit is good: the model clearly beats one with no features, and what it learnt holds on new rows.",
+        "The fit is good: the model clearly beats one with no features, and holds up on new rows.",
         "Use it as it is. Further gains are most likely to come from new features.",
     )

@@ -147,6 +147,12 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
 
     def _apply(self, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Array:
         model = self._model()
+        if offset is None and (column := model.reading.get("offset")) is not None:
+            if column not in getattr(X, "column_names", getattr(X, "columns", ())):
+                raise InputError(
+                    f"The model adds column {column!r} to each score. Include it, or pass offset."
+                )
+            offset = X[column]
         if type(X) is not np.ndarray and (lazy := apply_elsewhere(model, finish, X, offset)) is not None:
             return lazy  # type: ignore[no-any-return]
         inputs, expected = as_inputs(X, model.encoding.names), model.encoding.n_columns

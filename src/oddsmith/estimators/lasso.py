@@ -5,7 +5,6 @@ from dataclasses import replace
 from math import inf
 from typing import Any, Self
 
-from oddsmith.errors import InputError
 from oddsmith.estimators.linear import Regressor
 from oddsmith.fitting import Options
 from oddsmith.fitting.fit import fit_problem, prepared
@@ -63,8 +62,7 @@ class ElasticNet(Regressor):
 
     def _options(self) -> Options:
         require_number("alpha", self.alpha, 0, inf, "a finite number, 0 or more")
-        if self.positive:
-            raise InputError("positive=True is not supported: coefficients cannot be held above zero.")
+        self._refuse_positive()
         return Options("regression", self.alpha, self.l1_ratio, **self._shared_options())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None) -> Self:

@@ -6,6 +6,7 @@ from typing import Any, Self
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from oddsmith.arrays import Array
+from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import score_elsewhere
 from oddsmith.fitting import Options
@@ -20,6 +21,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[mi
             if len(getattr(y, "shape", ())) < 2:
                 self.intercept_ = model.intercept[0]
         return self
+
+    def _refuse_positive(self) -> None:
+        if self.positive:
+            raise InputError("positive=True is not supported: coefficients cannot be held above zero.")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the targets."""
@@ -55,6 +60,7 @@ class Ridge(Regressor):
         tol: float | None = None,
         max_iter: int | None = None,
         n_jobs: int | None = None,
+        positive: bool = False,
         copy_X: bool = True,
         random_state: Any = None,
     ) -> None:
@@ -70,8 +76,10 @@ class Ridge(Regressor):
         self.tol = tol
         self.max_iter = max_iter
         self.n_jobs = n_jobs
+        self.positive = positive
         self.copy_X = copy_X
         self.random_state = random_state
 
     def _options(self) -> Options:
+        self._refuse_positive()
         return Options("regression", self.alpha, **self._shared_options())

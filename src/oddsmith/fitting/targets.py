@@ -67,6 +67,10 @@ def learn_classes(totals: dict[Any, float], options: Options, notes: list[Note])
         )
     sums = np.bincount(list(codes.values()), [totals[label] for label in codes])
     factors = None if weights is None else np.array([weights.get(label, 1.0) for label in labels])
+    if weights is not None and against_rest:
+        if weights.keys() - {options.positive}:
+            raise InputError(f"Against the rest, only {options.positive!r} can be given a class weight.")
+        factors = np.array([1.0, weights.get(options.positive, 1.0)])
     if options.class_weight == "balanced":
         factors = sums.sum() / (len(sums) * sums)
     is_number = isinstance(labels[0], int | float)

@@ -1,0 +1,43 @@
+"""Imports run down the layers of docs/architecture.md, and heavy libraries stay in their own."""
+
+import ast
+from pathlib import Path
+
+import oddsmith
+
+LAYERS = [
+    ("cli", "estimators", "textbook"),
+    ("report", "plots"),
+    ("fitting",),
+    ("tuning", "inference", "metrics"),
+    ("model",),
+    ("tables", "features"),
+    ("solvers",),
+    ("objective",),
+    ("datasets", "blocks"),
+]
+DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}
+HOMES = {"sklearn": ["estimators"], "numba": ["blocks"], "matplotlib": ["plots", "report"]}
+
+
+def imports():
+    """Each package of ours, with each module that it imports."""
+    root = Path(oddsmith.__file__).parent
+    for path in root.glob("*/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom | ast.Import):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from (
+                    (path.relative_to(root), (prefix + alias.name).split(".")) for alias in node.names
+                )
+
+
+def test_imports_run_downward():
+    ours = [(path, name[1]) for path, name in imports() if name[0] == "oddsmith" and name[1] in DEPTH]
+    assert len(ours) > 100
+    assert [(path, to) for path, to in ours if DEPTH[to] < DEPTH[path.parts[0]]] == []
+    assert [path for path, to in ours if (path.parts[0], to) == ("cli", "estimators")] == []
+
+
+def test_heavy_libraries_have_one_home():
+    assert [(path, name) for path, name in imports() if path.parts[0] not in HOMES.get(name[0], DEPTH)] == []

@@ -27,6 +27,8 @@ _SAMPLE_ROWS_PER_UNKNOWN = 50
 _PLAIN_GAIN = 100
 # Without this margin, one rare level that separates would pull λ toward zero for a hair's gain at each step.
 _SLIVER = 0.3
+# Leaving a row out of a multinomial fit solves a system as large as the classes, for every row.
+_MOST_JOINT_CLASSES = 8
 _LARGEST_EIGENPROBLEM = 3000
 # Rough seconds: of a step that is quick enough to try twice as many λ, and of its work on each unknown.
 _QUICK_SECONDS, _UNKNOWN_SECONDS = 0.002, 3e-8
@@ -151,7 +153,7 @@ class Bench:
         affordable = max(_HESSIAN_SECONDS, _PASSES_PER_HESSIAN * self._costs.one_pass)
         family = RowSpace.of(self.problem) or self.problem
         costs = Costs(family.objectives(0.0, 0.0)[0])
-        if costs.factor(costs.rows) > affordable:
+        if costs.factor(costs.rows) > affordable or self.problem.loss.width > _MOST_JOINT_CLASSES:
             return None
         judge = LeaveOneOut(Fitter(family, 0.0, [None]), leaving)
         return partial(family.widened, judge) if isinstance(family, RowSpace) else judge

@@ -15,7 +15,7 @@ from oddsmith.solvers.descent import Descent
 from oddsmith.solvers.gradient_descent import gradient_descent
 from oddsmith.solvers.solution import Search, Settings, Solution, Status
 
-_PILOT_ROWS_PER_UNKNOWN = 10
+_PILOT_ROWS_PER_UNKNOWN = 5
 _EASING = [10.0**power for power in range(10, -1, -1)]
 # Searches that run together each hold a Hessian and a few copies of theta.
 _NUMBERS_IN_FLIGHT = 50_000_000

@@ -5,29 +5,41 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from math import inf
+from time import monotonic
 from typing import NoReturn
 
 from oddsmith.errors import InputError
 from oddsmith.printable import printable
 
-_STOPPING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_STOPPING_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+_SECONDS_TO_TIDY = 2.0
 
 
-class _Terminated(BaseException):
-    """Unwinds the stack as Ctrl-C does, so that unfinished files are removed."""
+@dataclass
+class _Stopper:
+    """Every signal to stop unwinds the stack as Ctrl-C does, so that unfinished files are removed."""
 
+    number: int = signal.SIGINT
+    deaf_until: float = -inf
 
-def _terminate(number: int, _: object) -> NoReturn:
-    raise _Terminated(number)
+    def __call__(self, number: int, _: object) -> None:
+        # Signals often come in pairs, and Polars raises for Ctrl-C itself. A second must not stop the tidying.
+        if monotonic() > self.deaf_until:
+            self.number, self.deaf_until = number, monotonic() + _SECONDS_TO_TIDY
+            if not isinstance(sys.exception(), KeyboardInterrupt):
+                raise KeyboardInterrupt
 
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
+    stopper, usual = _Stopper(), (signal.SIG_DFL, signal.default_int_handler)
     # A signal that is ignored, as under nohup, stays so.
-    handled = [number for number in _STOPPING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
+    replaced = {n: signal.signal(n, stopper) for n in _STOPPING_SIGNALS if signal.getsignal(n) in usual}
     try:
-        for number in handled:
-            signal.signal(number, _terminate)
         yield
         sys.stdout.flush()
     except InputError as error:
@@ -35,18 +47,18 @@ def plain_failures() -> Iterator[None]:
     except MemoryError:
         _fail("Error: there is not enough memory. Pass --memory to stream the rows, or use fewer terms.", 1)
     except KeyboardInterrupt:
-        _fail("Interrupted.", 128 + signal.SIGINT)
-    except _Terminated as stop:
-        _fail("Terminated.", 128 + stop.args[0])
+        replaced.clear()  # the stopper stays, to see the process out
+        _fail("Interrupted." if stopper.number == signal.SIGINT else "Terminated.", 128 + stopper.number)
     except BrokenPipeError:
         _drop_output()
         sys.exit(141)  # what a shell reports for any program whose reader has had enough
     except OSError as error:
         _drop_output()
-        _fail(f"Error: cannot use {error.filename or 'the output'}: {error.strerror or error}.", 1)
+        place = error.filename or "the output"
+        _fail(f"Error: cannot use {place}: {error.strerror}." if error.strerror else f"Error: {error}", 1)
     finally:
-        for number in handled:
-            signal.signal(number, signal.SIG_DFL)
+        for number, handler in replaced.items():
+            signal.signal(number, handler)
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from oddsmith.datasets.dataset import PassCount
@@ -159,7 +160,8 @@ def _opened(
     elif (budget := streaming_budget(estimate_bytes(files), memory)) is None:
         yield _resident_data(files, choices)
     else:
-        with open_parts(files, memory_bytes=budget, **choices.request()) as parts:
+        first_pass = partial(on_rows or (lambda *_: None), 1)
+        with open_parts(files, memory_bytes=budget, on_rows=first_pass, **choices.request()) as parts:
             roles = choices.roles(parts.schema)
             # Deciding the columns' types was the first reading.
             source = StreamedSource(

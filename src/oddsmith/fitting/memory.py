@@ -42,5 +42,6 @@ def available_memory() -> int:
     with suppress(AttributeError):  # not every system has such limits
         process = psutil.Process()
         if (allowed := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-            limits.append(max(0, allowed - process.memory_info().vms))
+            # Threads and allocators reserve far more addresses than they fill.
+            limits.append(max(0, allowed - process.memory_info().vms) // 4)
     return min(limits)

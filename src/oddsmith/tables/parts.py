@@ -5,9 +5,10 @@ import os
 import pickle
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import IO
 
 import polars as pl
@@ -143,17 +144,30 @@ def open_parts(
     drop: Iterable[str] = (),
     types: Mapping[str, ColumnType] | None = None,
     verbatim: Iterable[str] = (),
+    on_rows: Callable[[int], None] = lambda _: None,
 ) -> Iterator[Parts]:
-    """Like `read_table`, without holding the rows. Unless `types` is given, they are all read once first."""
+    """Like `read_table`, without holding the rows. Unless `types` is given, they are all read once first.
+
+    `on_rows` is told how far that first reading has come.
+    """
     request = make_request(options, target=target, columns=columns, drop=drop, types=types, verbatim=verbatim)
     request = replace(request, batch_bytes=batch_bytes(memory_bytes))
     sources = open_sources(paths)
     with closing(Spool()) as spool:
 
         def gather_all(job: Request) -> Iterator[Evidence]:
+            rows = 0
+
+            def keep(is_spooled: bool, batch: Batch) -> None:
+                nonlocal rows
+                on_rows(rows := rows + batch.span.height)
+                if is_spooled:
+                    spool.append(batch)
+
             for source in sources:
-                is_needed = source.name not in spool and _is_slow_to_read(source, job)
-                yield gather(source, job, spool.append if is_needed else None)
+                yield gather(
+                    source, job, partial(keep, source.name not in spool and _is_slow_to_read(source, job))
+                )
 
         if types is None:
             schema, request = learn_schema(gather_all, request, spool)

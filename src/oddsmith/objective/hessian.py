@@ -12,14 +12,12 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
 from oddsmith.datasets import Batch, Dataset, collect
-from oddsmith.objective.objective import Objective, Point, scores_of
-from oddsmith.objective.sampling import draw
+from oddsmith.objective.curved_rows import centred_rows, chooser, curvature_of, curver
+from oddsmith.objective.objective import Objective, Point
 
 Parts = Callable[[Batch], Iterator[Array]]
 """Row weights for each of the loss's contrasts."""
 
-# A thin term gets about this many sampled rows of its own.
-_ROWS_PER_THIN_TERM = 60
 _DENSE_ENTRIES = 2_000_000
 
 
@@ -45,35 +43,34 @@ class Hessian:
 
     @classmethod
     def exact(cls, objective: Objective, point: Point, single: bool = False) -> "Hessian":
-        curve, centre = _curver(objective, point), objective.design.centre
+        curve, centre = curver(objective, point), objective.design.centre
         return cls(
-            objective, point.theta, objective.dataset, lambda b: _centred(curve(b), centre, single), single
+            objective,
+            point.theta,
+            objective.dataset,
+            lambda b: centred_rows(curve(b), centre, single),
+            single,
         )
 
     @classmethod
     def sampled(cls, objective: Objective, point: Point, size: int, single: bool, pilot: bool) -> "Hessian":
         """From about `size` rows of the dataset or its pilot, drawn in proportion to their curvature."""
-        design, loss = objective.design, objective.loss
+        design = objective.design
         source = design.pilot_rows if pilot and design.pilot_rows else design.dataset
-        curve = _curver(objective, point._replace(scores=None) if pilot else point)
+        curve = curver(objective, point._replace(scores=None) if pilot else point)
         centre = design.centre
         if pilot and size >= 1.5 * source.n_rows:  # nearly every row would be drawn, so copy none
             return cls(
-                objective, point.theta, source, lambda b: _centred(curve(b), centre, single), single, False
+                objective,
+                point.theta,
+                source,
+                lambda b: centred_rows(curve(b), centre, single),
+                single,
+                False,
             )
-        thin = np.empty(0, np.intp) if pilot else design.thin_terms
-        total, thin_rates = _sampling_rates(objective, point.theta, thin)
-
-        def choose(batch: Batch) -> Batch:
-            batch = curve(batch)
-            assert batch.weights is not None and batch.curvature is not None
-            rates: Array | float = size / total
-            if len(thin):
-                rates = rates + _squares(batch.block, thin, centre).times(thin_rates[:, None])[:, 0]
-            chances = batch.weights * loss.diagonal(batch.curvature).sum(axis=1) * rates
-            return _centred(draw(batch, batch.weights, chances, seed=size), centre, single)
-
-        rows = collect(source, choose, size / source.n_rows)
+        rows = collect(
+            source, chooser(objective, point.theta, curve, size, single, pilot), size / source.n_rows
+        )
         return cls(objective, point.theta, rows, _unchanged, single, complete=False)
 
     def kept(self) -> "Hessian":
@@ -114,13 +111,13 @@ class Hessian:
         loss = self.objective.loss
 
         def parts(batch: Batch) -> Iterator[Array]:
-            yield batch.weights_in(None) * loss.diagonal(_state(batch)).mean(axis=1)
+            yield batch.weights_in(None) * loss.diagonal(curvature_of(batch)).mean(axis=1)
 
         return self.grams(parts, terms)[0]
 
     def _parts(self) -> Parts:
         loss = self.objective.loss  # not `self`, which would send the dataset along to a cluster's workers
-        return lambda batch: (part * batch.weights for part in loss.contrast_weights(_state(batch)))
+        return lambda batch: (part * batch.weights for part in loss.contrast_weights(curvature_of(batch)))
 
     def matrix(self, parts: Parts | None = None) -> Array:
         """The Hessian in the free terms and the loss's basis, term by term."""
@@ -167,7 +164,7 @@ class Hessian:
         def sums(batch: Batch) -> tuple[Array, Array]:
             change = batch.block.times(step[1:])
             change += step[0]
-            bent = loss.bend(_state(batch), change)
+            bent = loss.bend(curvature_of(batch), change)
             bent *= batch.weights_in(None)[:, None]
             return bent.sum(axis=0), batch.block.t_times(bent)
 
@@ -183,53 +180,13 @@ class Hessian:
 
         def sums(batch: Batch) -> tuple[Array, Array, Array]:
             batch = curved(batch)
-            weights = loss.diagonal(_state(batch)) * batch.weights_in(None)[:, None].astype(np.float64)
+            weights = loss.diagonal(curvature_of(batch)) * batch.weights_in(None)[:, None].astype(np.float64)
             return weights.sum(axis=0), batch.block.t_times(weights), batch.block.squared().t_times(weights)
 
         total, first, second = self.rows.total(sums, width=loss.width, result_size=self.theta.size)
         total = np.maximum(total, 1e-300)
         mean = first / total if self.objective.free[0] else np.zeros_like(first)
         return total, mean, np.maximum(second - mean * first, 1e-7 * second)
-
-    def drift(self, theta: Array) -> float:
-        """The furthest that a score which adds curvature moves between this Hessian's point and theta.
-
-        No row's curvature changes by more than a factor of exp(drift) on the way.
-        """
-        loss, curved, step = self.objective.loss, self.curved, self._in_own_coordinates(theta - self.theta)
-        if loss.quadratic:
-            return 0.0
-        return max(self.rows.total(lambda batch: [_furthest(curved(batch), step)], width=loss.width))
-
-    def outlook(self, theta: Array, step: Array) -> tuple[float, float]:
-        """How many times this Hessian may overstate a term's curvature at theta, and a step's drift."""
-        loss, curved = self.objective.loss, self.curved
-        since, step = self._in_own_coordinates(theta - self.theta), self._in_own_coordinates(step.copy())
-
-        def sums(batch: Batch) -> tuple[Array, list[float]]:
-            batch = curved(batch)
-            then = batch.weights_in(None) * loss.diagonal(_state(batch)).sum(axis=1)
-            now, squares = then * np.exp(-_moves(batch, since)), batch.block.squared()
-            diagonals = [np.append(each.sum(), squares.t_times(each[:, None])) for each in (then, now)]
-            return np.array(diagonals), [_furthest(batch, step)]
-
-        diagonals, drifts = self.rows.total(sums, width=loss.width, result_size=2 * len(theta))
-        then, now = (diagonals + self.objective.penalty.l2[:, 0])[:, self.objective.free] + 1e-300
-        return float((then / now).max(initial=1.0)), max(drifts)
-
-    def _in_own_coordinates(self, step: Array) -> Array:
-        step[0] += self.objective.design.centre @ step[1:]
-        return step
-
-
-def _moves(batch: Batch, step: Array) -> Array:
-    change = batch.block.times(step[1:]) + step[0]
-    return np.asarray(np.abs(change[:, 0]) if change.shape[1] == 1 else np.ptp(change, axis=1))
-
-
-def _furthest(batch: Batch, step: Array) -> float:
-    counts = (batch.weights_in(None) > 0) & _state(batch).any(axis=1)
-    return float((_moves(batch, step) * counts).max(initial=0.0))
 
 
 class _Triangle:
@@ -244,58 +201,3 @@ class _Triangle:
 
 def _unchanged(batch: Batch) -> Batch:
     return batch
-
-
-def _state(batch: Batch) -> Array:
-    assert batch.curvature is not None
-    return batch.curvature
-
-
-def _curver(objective: Objective, point: Point) -> Callable[[Batch], Batch]:
-    loss, fold, theta, kept = objective.loss, objective.fold, point.theta, point.scores
-
-    def curve(batch: Batch) -> Batch:
-        if loss.quadratic:
-            scores = np.zeros((batch.block.n_rows, 1))
-        else:
-            scores = scores_of(batch, theta) if kept is None else kept[batch.span]
-        weights, curvature = batch.weights_in(fold), loss.curvature(scores)
-        return Batch(batch.block, batch.targets, weights, curvature=curvature, start=batch.start)
-
-    return curve
-
-
-def _centred(batch: Batch, centre: Array, single: bool) -> Batch:
-    block = batch.block.shifted(centre)
-    if not single:
-        return batch._replace(block=block)
-    # Curvature this small adds nothing, and would be a slow subnormal number in single precision.
-    curvature = np.where(_state(batch) < 1e-15, 0, _state(batch)).astype(np.float32)
-    weights = batch.weights_in(None).astype(np.float32)
-    return batch._replace(block=block.single(), weights=weights, curvature=curvature)
-
-
-def _sampling_rates(objective: Objective, theta: Array, thin: Array) -> tuple[float, Array]:
-    """The survey's estimate of the total curvature, and a chance per unit of each thin term's."""
-    design, loss = objective.design, objective.loss
-    curve = _curver(objective, Point(theta, 0.0, theta))
-
-    def sums(batch: Batch) -> tuple[float, Array]:
-        batch = curve(batch)
-        weights = batch.weights_in(None) * loss.diagonal(_state(batch)).sum(axis=1)
-        if not len(thin):
-            return weights.sum(), np.zeros(0)
-        return weights.sum(), _squares(batch.block, thin, design.centre).t_times(weights[:, None])[:, 0]
-
-    total, squares = design.survey.total(sums, width=loss.width)
-    rates = np.zeros(len(squares))
-    own = slice(None) if len(squares) == len(thin) else thin
-    rates[own] = _ROWS_PER_THIN_TERM / np.maximum(squares[own] + objective.penalty.l2[1 + thin, 0], 1e-200)
-    return max(float(total), 1e-300), rates
-
-
-def _squares(block: Block, thin: Array, centre: Array) -> Block:
-    """The squares of the thin terms; or of all terms, where picking them out would take longer."""
-    if 8 * len(thin) < block.n_terms:
-        return block.columns(thin).shifted(centre[thin]).squared()
-    return (block.shifted(centre) if centre[thin].any() else block).squared()

@@ -11,6 +11,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import NotFinite, Objective, Point
+from oddsmith.objective.drift import drift, outlook
 from oddsmith.solvers.conjugate_gradient import ConjugateGradient
 from oddsmith.solvers.curvature import Curvature, Metric
 from oddsmith.solvers.factor import Factor
@@ -116,7 +117,7 @@ class Descent:
 
     def _settled(self, point: Point, step: Array) -> bool:
         assert self.metric is not None
-        self.drift = self.metric.hessian.drift(point.theta + step)
+        self.drift = drift(self.metric.hessian, point.theta + step)
         return self.drift < _SETTLED_DRIFT
 
     def _verdict(self, point: Point, step: Array, gap: float, last_gap: float) -> Status | None:
@@ -153,9 +154,9 @@ class Descent:
             if not self.age:
                 return False
         elif metric is not None:
-            overstated, drift = metric.hessian.outlook(point.theta, step)
+            overstated, moves = outlook(metric.hessian, point.theta, step)
             # The last step closes at least part of the gap, and `overstated` is an upper bound.
-            if gap * overstated <= 2 * allowed and drift * overstated < _SETTLED_DRIFT:
+            if gap * overstated <= 2 * allowed and moves * overstated < _SETTLED_DRIFT:
                 return True
         self.metric = None
         return False

@@ -1,0 +1,94 @@
+"""The rows of a Hessian: each with its curvature, centred, and perhaps drawn as a sample."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block
+from oddsmith.datasets import Batch
+from oddsmith.objective.objective import Objective, Point, scores_of
+from oddsmith.objective.sampling import draw
+
+Change = Callable[[Batch], Batch]
+
+# A thin term gets about this many sampled rows of its own.
+_ROWS_PER_THIN_TERM = 60
+_CACHED_ENTRIES = 60_000
+
+
+def curvature_of(batch: Batch) -> Array:
+    assert batch.curvature is not None
+    return batch.curvature
+
+
+def curver(objective: Objective, point: Point) -> Change:
+    loss, fold, theta, kept = objective.loss, objective.fold, point.theta, point.scores
+
+    def curve(batch: Batch) -> Batch:
+        if loss.quadratic:
+            scores = np.zeros((batch.block.n_rows, 1))
+        else:
+            scores = scores_of(batch, theta) if kept is None else kept[batch.span]
+        weights, curvature = batch.weights_in(fold), loss.curvature(scores)
+        return Batch(batch.block, batch.targets, weights, curvature=curvature, start=batch.start)
+
+    return curve
+
+
+def centred_rows(batch: Batch, centre: Array, single: bool) -> Batch:
+    block = batch.block.shifted(centre)
+    if not single:
+        return batch._replace(block=block)
+    # Curvature this small adds nothing, and would be a slow subnormal number in single precision.
+    curvature = np.where(curvature_of(batch) < 1e-15, 0, curvature_of(batch)).astype(np.float32)
+    weights = batch.weights_in(None).astype(np.float32)
+    return batch._replace(block=block.single(), weights=weights, curvature=curvature)
+
+
+def chooser(
+    objective: Objective, theta: Array, curve: Change, size: int, single: bool, pilot: bool
+) -> Change:
+    """Keeps about `size` rows in all, by their curvature, and more of those that hold a thin term."""
+    loss, centre = objective.loss, objective.design.centre
+    thin = np.empty(0, np.intp) if pilot else objective.design.thin_terms
+    total, thin_rates = _sampling_rates(objective, theta, thin)
+    run = max(_CACHED_ENTRIES // max(len(thin_rates), 1), 200)
+
+    def choose(batch: Batch) -> Batch:
+        batch = curve(batch)
+        block, weights = batch.block, batch.weights_in(None)
+        rates = np.full((block.n_rows, 1), size / total)
+        for start in range(0, block.n_rows if len(thin) else 0, run):
+            rows = block.rows(start, min(start + run, block.n_rows))
+            rates[start : start + run] += _squares(rows, thin, centre).times(thin_rates[:, None])
+        chances = weights * loss.diagonal(curvature_of(batch)).sum(axis=1) * rates[:, 0]
+        return centred_rows(draw(batch, weights, chances, seed=size), centre, single)
+
+    return choose
+
+
+def _sampling_rates(objective: Objective, theta: Array, thin: Array) -> tuple[float, Array]:
+    """The survey's estimate of the total curvature, and a chance per unit of each thin term's."""
+    design, loss = objective.design, objective.loss
+    curve = curver(objective, Point(theta, 0.0, theta))
+
+    def sums(batch: Batch) -> tuple[float, Array]:
+        batch = curve(batch)
+        weights = batch.weights_in(None) * loss.diagonal(curvature_of(batch)).sum(axis=1)
+        if not len(thin):
+            return weights.sum(), np.zeros(0)
+        return weights.sum(), _squares(batch.block, thin, design.centre).t_times(weights[:, None])[:, 0]
+
+    total, squares = design.survey.total(sums, width=loss.width)
+    rates = np.zeros(len(squares))
+    own = slice(None) if len(squares) == len(thin) else thin
+    rates[own] = _ROWS_PER_THIN_TERM / np.maximum(squares[own] + objective.penalty.l2[1 + thin, 0], 1e-200)
+    return max(float(total), 1e-300), rates
+
+
+def _squares(block: Block, thin: Array, centre: Array) -> Block:
+    """The squares of the thin terms; or of all terms, where picking them out would take longer."""
+    if 8 * len(thin) < block.n_terms:
+        return block.columns(thin).shifted(centre[thin]).squared()
+    return (block.shifted(centre) if centre[thin].any() else block).squared()

@@ -12,7 +12,8 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.datasets import Batch
-from oddsmith.objective import Objective, scores_of
+from oddsmith.datasets.threads import in_parallel
+from oddsmith.objective import Objective, Point, evaluate_together, scores_of
 from oddsmith.objective.hessian import bordered_gram
 from oddsmith.objective.losses import Loss
 from oddsmith.objective.sampling import draw
@@ -58,20 +59,36 @@ class SharedCurvature:
             and not len(first.design.thin_terms)
         )
 
-    def solve(self, strength: float, last: float, thetas: Sequence[Array]) -> list[Solution] | None:
-        """From each fold's optimum at the `last` λ. None leaves it to the general solver."""
-        if self.anchor is None:
-            self._renew(thetas[0])
+    def solve(self, strength: float, last: float, fits: Sequence[Solution] | None) -> list[Solution] | None:
+        """From each fold's fit at the `last` λ, if any. None leaves it to the general solver."""
+        objectives = [at_strength(unit, strength) for unit in self.units]
         try:
-            if self._drift([ahead := self._predicted(0, strength, last, thetas[0])[1]]) > _STALE:
-                self._renew(ahead)
-            starts = [self._predicted(at, strength, last, theta) for at, theta in enumerate(thetas)]
+            if fits is None:
+                points = evaluate_together(objectives, [each.null_theta() for each in objectives])
+            else:
+                points = [_repenalised(*pair, strength - last) for pair in zip(self.units, fits, strict=True)]
+            for _ in range(2):
+                found = self._descend(objectives, points)
+                if any(fit.status is not Status.CONVERGED for fit in found):
+                    break
+                if self._drift([fit.theta for fit in found]) < _TRUSTED:
+                    return found
+                points = evaluate_together(objectives, [fit.theta for fit in found])
         except np.linalg.LinAlgError:
-            return None
-        found = run_together(
-            [metric.objective for metric, _ in starts], [metric.search(start) for metric, start in starts]
-        )
-        return found if self._is_sound(found) else None
+            pass
+        return None
+
+    def _descend(self, objectives: list[Objective], points: list[Point]) -> list[Solution]:
+        if self.anchor is None:
+            self._renew(points[0].theta)
+        ahead = points[0].theta - _Metric.of(objectives[0], self.grams[0]).solve(points[0].gradient)
+        if self._drift([ahead]) > _STALE:
+            self._renew(ahead)
+        metrics = in_parallel(lambda at: _Metric.of(objectives[at], self.grams[at]), range(len(objectives)))
+        steps = [metric.step(point, Memory()) for metric, point in zip(metrics, points, strict=True)]
+        if all(finished := [_finished(point, step, []) for point, step in zip(points, steps, strict=True)]):
+            return [fit for fit in finished if fit]
+        return run_together(objectives, list(map(_Metric.search, metrics, points, steps)))
 
     def _renew(self, theta: Array) -> None:
         design, folds = self.units[0].design, [unit.fold for unit in self.units]
@@ -80,15 +97,6 @@ class SharedCurvature:
             _grams, loss=self.units[0].loss, theta=theta, centre=design.centre, folds=folds, share=share
         )
         self.anchor, self.grams = theta, design.dataset.total(grams, result_size=_LARGE_TILE)
-
-    def _predicted(self, at: int, strength: float, last: float, theta: Array) -> tuple["_Metric", Array]:
-        """The gradient at the last optimum is known without a pass: only the penalty has changed."""
-        metric = _Metric.of(at_strength(self.units[at], strength), self.grams[at])
-        return metric, theta - metric.solve((strength - last) * self.units[at].penalty.l2 * theta)
-
-    def _is_sound(self, fits: list[Solution]) -> bool:
-        has_converged = all(fit.status is Status.CONVERGED for fit in fits)
-        return has_converged and self._drift([fit.theta for fit in fits]) < _TRUSTED
 
     def _drift(self, thetas: Sequence[Array]) -> float:
         if self.units[0].loss.quadratic:
@@ -117,20 +125,36 @@ class _Metric:
         step[0] -= centre @ step
         return step
 
-    def search(self, start: Array) -> Search:
-        point, memory, history = (yield start), Memory(), []
+    def step(self, point: Point, memory: Memory) -> Array:
+        return -memory.solve(point.gradient, self.solve)
+
+    def search(self, point: Point, step: Array) -> Search:
+        memory, history = Memory(), list[float]()
         for _ in range(_MOST_STEPS):
-            step = -memory.solve(point.gradient, self.solve)
-            gap = -float(np.vdot(point.gradient, step)) / 2
-            history.append(point.value - gap)
-            if 0 <= gap <= _LAST_GAP * point.value:
-                return Solution(point.theta + step, point.value - gap, 0.0, Status.CONVERGED, history)
             reached, _ = yield from line_search(point, step, False)
             if reached is None:
                 break
             memory.remember(reached.theta - point.theta, reached.gradient - point.gradient)
-            point = reached
+            point, step = reached, self.step(reached, memory)
+            history.append(point.value)
+            if finished := _finished(point, step, history):
+                return finished
         return Solution(point.theta, point.value, np.inf, Status.STALLED, history)
+
+
+def _repenalised(unit: Objective, fit: Solution, change: float) -> Point:
+    """An optimum has no gradient, so after a change of λ it has only the penalty's, which takes no pass."""
+    gradient = change * unit.penalty.l2 * fit.theta
+    return Point(fit.theta, fit.value + float(np.vdot(gradient, fit.theta)) / 2, gradient)
+
+
+def _finished(point: Point, step: Array, history: list[float]) -> Solution | None:
+    gap = -float(np.vdot(point.gradient, step)) / 2
+    if not 0 <= gap <= _LAST_GAP * point.value:
+        return None
+    return Solution(
+        point.theta + step, point.value - gap, 0.0, Status.CONVERGED, [*history, point.value - gap]
+    )
 
 
 def _grams(

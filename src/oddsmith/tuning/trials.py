@@ -120,10 +120,9 @@ class Fitter:
         starts = None if nearest is None else [solution.theta for solution in self._found[nearest]]
         if self.l1_ratio and strengths[0]:
             return path(self._units, list(takewhile(bool, strengths)), Settings(tolerance=self.gap), starts)
-        if self._shared:
-            thetas = starts or [unit.null_theta() for unit in self._units]
-            if quick := self._shared.solve(strengths[0], nearest or 0.0, thetas):
-                return [quick]
+        fits = None if nearest is None else self._found[nearest]
+        if self._shared and (quick := self._shared.solve(strengths[0], nearest or 0.0, fits)):
+            return [quick]
         settings = Settings()
         if nearest:
             # The minimum falls no faster than λ does.

@@ -222,7 +222,7 @@ def _solve_face(
     """Head for the minimum with the signs held. A term that reaches zero stays there, and the rest go on."""
     size = len(face)
     gram, weighted = np.empty((size, size)), np.empty(len(weights))
-    lower, step = np.empty((size, size)), np.empty(size)
+    upper, step = np.empty((size, size)), np.empty(size)
     for first in range(size):
         for row in range(len(weights)):
             weighted[row] = weights[row] * columns[face[first], row]
@@ -237,7 +237,9 @@ def _solve_face(
             )
             if theta[term] == 0:
                 gram[at], gram[:, at], gram[at, at], step[at] = 0, 0, 1, 0
-        _cholesky_solve(gram, lower, step)
+        _cholesky(gram, upper)
+        forward_substitute(upper, step)
+        back_substitute(upper, step)
         length, stopped = 1.0, -1
         for at, term in enumerate(face):
             if l1[term] and theta[term] * (theta[term] + length * step[at]) < 0:
@@ -248,18 +250,48 @@ def _solve_face(
 
 
 @compiled
-def _cholesky_solve(matrix: Array, lower: Array, vector: Array) -> None:
-    """In place. It reads the matrix's lower half."""
+def _cholesky(lower_half: Array, upper: Array) -> None:
+    for size in range(len(upper)):
+        column = lower_half[size, :size].copy()
+        forward_substitute(upper, column)
+        for row in range(size):
+            upper[row, size] = column[row]
+        upper[size, size] = np.sqrt(lower_half[size, size] - _inner(column, column))
+
+
+# The kernels below keep an upper triangular R, with R'R = A, in the first `size` rows and columns of `upper`.
+
+
+@compiled
+def remove_from_factor(upper: Array, size: int, gone: int) -> None:
+    """Close up a column, and rotate away what that leaves below the diagonal."""
+    for row in range(size):
+        line = upper[row]
+        for column in range(max(gone, row - 1), size - 1):
+            line[column] = line[column + 1]
+    for row in range(gone, size - 1):
+        above, below = upper[row, row : size - 1], upper[row + 1, row : size - 1]
+        length = np.hypot(above[0], below[0])
+        cosine, sine = above[0] / length, below[0] / length
+        for at in range(len(above)):
+            above[at], below[at] = (
+                cosine * above[at] + sine * below[at],
+                cosine * below[at] - sine * above[at],
+            )
+
+
+@compiled
+def forward_substitute(upper: Array, vector: Array) -> None:
+    """R'⁻¹ b, in place."""
     for row in range(len(vector)):
-        for column in range(row + 1):
-            left = matrix[row, column]
-            for at in range(column):
-                left -= lower[row, at] * lower[column, at]
-            lower[row, column] = left / lower[column, column] if column < row else np.sqrt(left)
-        for at in range(row):
-            vector[row] -= lower[row, at] * vector[at]
-        vector[row] /= lower[row, row]
+        vector[row] /= upper[row, row]
+        solved, line, rest = vector[row], upper[row, row + 1 : len(vector)], vector[row + 1 :]
+        for at in range(len(rest)):
+            rest[at] -= solved * line[at]
+
+
+@compiled
+def back_substitute(upper: Array, vector: Array) -> None:
+    """R⁻¹ b, in place."""
     for row in range(len(vector) - 1, -1, -1):
-        vector[row] /= lower[row, row]
-        for at in range(row):
-            vector[at] -= lower[row, at] * vector[row]
+        vector[row] = (vector[row] - _inner(vector[row + 1 :], upper[row, row + 1 :])) / upper[row, row]

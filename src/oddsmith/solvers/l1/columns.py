@@ -40,6 +40,7 @@ class Columns:
         kernels.column_diagonal(*self.columns, curvature, self.owners, self._diagonal)
         # Rare terms are the likeliest to nearly repeat each other, and the cheapest to visit again.
         lengths = np.diff(self.columns[0])[self.owners[0]]
+        self.entries = int(lengths.sum())
         self._short = np.flatnonzero(lengths < _SHORT_SHARE * lengths.mean())
 
     def diagonal(self) -> Array:

@@ -30,11 +30,13 @@ if TYPE_CHECKING:
 
 _LARGEST_ACTIVE_SET = 130
 # On few dense rows, Numba takes longer to load than active sets of this size take to solve.
-_LARGEST_UNCOMPILED = 500
+_LARGEST_UNCOMPILED = 300
 _CHEAP_SECONDS = 1e-3
 _SCORE_SECONDS = 2e-9
 _MOST_SHARERS = 16
-_MOST_ROUNDS = 25
+_FEWEST_ROUNDS = 25
+_MOST_ROUNDS = 300
+_SOLVE_PER_SWEPT_ENTRY = 60
 
 
 class Curvature:
@@ -181,19 +183,24 @@ class Curvature:
         matrix, size, start = self.matrix, len(problem.start), problem.start
         assert matrix is not None
         self.solved_exactly = False
+        # Either kind gets about as many rounds of sweeps as would cost an outright solve.
         if not isinstance(matrix, Gram | Root):
-            found, is_settled = by_coordinates(matrix, problem, accuracy, _MOST_ROUNDS)
+            rounds = size**3 // (_SOLVE_PER_SWEPT_ENTRY * matrix.entries)
+            found, is_settled = by_coordinates(
+                matrix, problem, accuracy, _FEWEST_ROUNDS + min(rounds, _MOST_ROUNDS)
+            )
             if not is_settled and size <= LARGEST_GRAM / 2:
                 self.by_active_set, self.matrix = True, None
             return found
         if isinstance(matrix, Gram) and size > self.largest_active_set:
-            # So many rounds cost about as much as solving the equations outright.
+            from oddsmith.solvers.l1.factored import FactoredGram
+
             found, is_settled = by_coordinates(
-                matrix, problem, accuracy, 1 if self.by_active_set else 6 + size // 60
+                matrix, problem, accuracy, 2 if self.by_active_set else 6 + size // 60
             )
             if is_settled and not self.by_active_set:
                 return found
-            start = found.point
+            matrix, start = FactoredGram(matrix.matrix), found.point
         self.solved_exactly = True
         return by_active_set(matrix, problem, start)
 

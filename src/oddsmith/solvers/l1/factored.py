@@ -1,0 +1,57 @@
+"""A large Gram matrix whose Cholesky factor follows the active set, so that a change costs n², not n³."""
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import coordinate_descent as kernels
+from oddsmith.solvers.l1.gram import Gram
+
+_MOST_CHANGES = 40
+
+
+class FactoredGram(Gram):
+    """It serves one subproblem, whose ridge never changes."""
+
+    def __init__(self, matrix: Array) -> None:
+        super().__init__(matrix)
+        self.upper = np.empty(matrix.shape)
+        self.order = np.zeros(0, np.intp)
+        """The coordinates in the factor."""
+
+    def solve(self, face: Array, ridge: Array, right: Array) -> Array:
+        if not (self._update(face, ridge) or self._factor(face, ridge)):
+            return super().solve(face, ridge, right)
+        places = np.searchsorted(face, self.order)
+        vector, solved = right[places], np.empty(len(face))
+        kernels.forward_substitute(self.upper, vector)
+        kernels.back_substitute(self.upper, vector)
+        solved[places] = vector
+        return solved
+
+    def _update(self, face: Array, ridge: Array) -> bool:
+        leaving = np.flatnonzero(~np.isin(self.order, face))
+        entering = np.flatnonzero(~np.isin(face, self.order))
+        if len(leaving) + len(entering) > _MOST_CHANGES:
+            return False
+        for place in leaving[::-1]:
+            kernels.remove_from_factor(self.upper, len(self.order), place)
+            self.order = np.delete(self.order, place)
+        for coordinate, own_ridge in zip(face[entering], ridge[entering], strict=True):
+            column, size = self.matrix[coordinate, self.order], len(self.order)
+            kernels.forward_substitute(self.upper, column)
+            self.upper[:size, size] = column
+            self.upper[size, size] = np.sqrt(
+                max(self.matrix[coordinate, coordinate] - column @ column, 0) + own_ridge
+            )
+            self.order = np.append(self.order, coordinate)
+        return True
+
+    def _factor(self, face: Array, ridge: Array) -> bool:
+        matrix = self.matrix.take(face, 0).take(face, 1)
+        matrix.flat[:: len(face) + 1] += ridge
+        try:
+            self.upper[: len(face), : len(face)] = np.linalg.cholesky(matrix, upper=True)
+        except np.linalg.LinAlgError:
+            return False
+        self.order = face
+        return True

@@ -103,7 +103,7 @@ class LogisticRegressionCV(Classifier):
         if self.class_weight is not None and self.scoring == "neg_log_loss":
             scoring = self.scoring  # which, unlike the model's own loss, has no class weights
         given = Given(X, y, sample_weight, offset, groups)
-        with searching(self, given, self._options(), tuning, scoring) as searcher:
+        with searching(self, given, self._options_for(y), tuning, scoring) as searcher:
             curves = _on_one_grid(searcher, ratios)
             if not curves:
                 return self._adopt(self._unsearched(searcher.problem, Cs, ratios), y)
@@ -295,7 +295,7 @@ class RidgeCV(Regressor):
         by_row = self.store_cv_results or self.alpha_per_target
         by_row |= scoring is not None and self.cv is None and groups is None
         given = Given(X, y, sample_weight, offset, groups)
-        with searching(self, given, self._options(), tuning, None if by_row else scoring) as searcher:
+        with searching(self, given, self._options_for(y), tuning, None if by_row else scoring) as searcher:
             problem = searcher.problem
             if by_row:
                 return self._adopt(self._fit_by_row(searcher, scoring), y)

@@ -216,7 +216,7 @@ class Dealer:
         held_out = [[part] for part in range(self.n_parts)] if held_out is None else held_out
         out = np.zeros((len(self.cards), self.n_parts, len(held_out)), bool)
         for fold, parts in enumerate(held_out):
-            trained = np.delete(occupied, parts, axis=1).any(axis=1) | ~occupied.any(axis=1)
+            trained = np.asarray(np.delete(occupied, parts, axis=1).any(axis=1) | ~occupied.any(axis=1))
             out[:, parts, fold] = trained.all() if grouped else trained[:, None]
         scored: Array = np.asarray((out & occupied[:, :, None]).any(axis=1))
         useful = scored.any(axis=0)

@@ -180,7 +180,7 @@ class Curvature:
         return gradient.take(self.working.places)
 
     def _minimum(self, problem: Subproblem, accuracy: float) -> Minimum:
-        matrix, size, start = self.matrix, len(problem.start), problem.start
+        matrix, size = self.matrix, len(problem.start)
         assert matrix is not None
         self.solved_exactly = False
         # Either kind gets about as many rounds of sweeps as would cost an outright solve.
@@ -200,9 +200,12 @@ class Curvature:
             )
             if is_settled and not self.by_active_set:
                 return found
-            matrix, start = FactoredGram(matrix.matrix), found.point
+            exact = by_active_set(FactoredGram(matrix.matrix), problem, found.point)
+            self.by_active_set |= exact.gain > 3 * found.gain  # so sweeps that seem settled cannot be trusted
+            self.solved_exactly = True
+            return exact
         self.solved_exactly = True
-        return by_active_set(matrix, problem, start)
+        return by_active_set(matrix, problem, problem.start)
 
     def advance(self, objective: Objective, point: Point, reached: Point, is_rounding: bool) -> None:
         """Learn from a step, or drop the matrix where a new one costs next to nothing."""

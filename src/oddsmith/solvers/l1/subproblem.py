@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 ENTERING = 1 + 1e-10
 """A zero coordinate moves once its slope exceeds its penalty by more than rounding."""
-_LEAST_ENTERING = 20
+_FEWEST_ENTERING = 16
 _TRIED_BENDS = 6
 _SWEEPS_PER_ROUND = 7
 
@@ -47,14 +47,19 @@ def by_active_set(matrix: Gram | Root, problem: Subproblem, point: Array) -> Min
     start, gradient, ridge, l1, _ = problem
     bent = 0 * start if point is start else matrix.times(point - start)
     unpenalised, limit, is_open = l1 == 0, l1 * ENTERING, True
+    active_before = 0
     for attempt in range(50 + 5 * len(start)):
         slope = gradient + bent + ridge * (point - start)
         signs = np.sign(point)
         if is_open:
+            # Terms that enter only to leave again cost a solve each, so the number follows how many stayed.
+            active = np.count_nonzero(point)
+            room = max(_FEWEST_ENTERING, 2 * (active - active_before))
+            active_before = active
             entering = ((np.abs(slope) > limit) & (point == 0)).nonzero()[0]
             if attempt and not len(entering):
                 break
-            entering = _most_promising(problem, entering, slope, np.count_nonzero(point))
+            entering = _most_promising(problem, entering, slope, room)
             signs[entering] = -np.sign(slope[entering])
         signs[unpenalised] = 0
         target = _face_minimum(matrix, problem, point, slope, signs, unpenalised)
@@ -66,8 +71,7 @@ def by_active_set(matrix: Gram | Root, problem: Subproblem, point: Array) -> Min
     return Minimum(point, -float(problem.change(point, (point - start) @ bent)))
 
 
-def _most_promising(problem: Subproblem, entering: Array, slope: Array, active: int) -> Array:
-    room = max(_LEAST_ENTERING, 2 * active)
+def _most_promising(problem: Subproblem, entering: Array, slope: Array, room: int) -> Array:
     if len(entering) <= room:
         return entering
     gains = np.square(np.abs(slope) - problem.l1) / (problem.diagonal + problem.ridge)

@@ -50,7 +50,7 @@ def test_alpha_means_what_it_does_in_scikit_learn(name, options, weights, y):
 def test_scikit_learn_parameters_are_accepted():
     for ours, theirs in ((Lasso, linear_model.Lasso), (ElasticNet, linear_model.ElasticNet)):
         model = ours(**theirs(0.1).get_params()).fit(X, VALUES)
-        assert_allclose(model.coef_, ours(0.1).fit(X, VALUES).coef_, atol=1e-9)
+        assert_allclose(model.coef_, ours(0.1).fit(X, VALUES).coef_, rtol=1e-12)
 
 
 def test_without_a_penalty_it_is_least_squares():

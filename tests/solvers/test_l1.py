@@ -12,6 +12,7 @@ from scipy import sparse, special
 from oddsmith import ConvergenceWarning, ElasticNet, Lasso, LogisticRegression, logistic_path
 from oddsmith.datasets.streamed import StreamedDataset
 from oddsmith.fitting import Chunk, MemorySource, Options, fit
+from oddsmith.solvers.l1.factored import FactoredGram
 
 pytestmark = pytest.mark.filterwarnings("error")
 KINDS = ["binary", "multinomial", "ovr", "linear"]
@@ -283,3 +284,21 @@ def test_a_term_that_screening_would_drop_is_found():
     assert path.coefs[1, -1] < 0
     for strength, coef, intercept in zip(path.lambdas, path.coefs, path.intercepts, strict=True):
         assert breach("binary", X, y, coef, intercept, strength) < 1e-6 * strength
+
+
+def test_a_factor_follows_its_active_set():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((150, 100))
+    gram = FactoredGram(rows.T @ rows)
+    for _ in range(6):
+        face = np.flatnonzero(rng.random(100) < 0.85)
+        right, ridge = rng.random(len(face)), face / 10
+        expected = np.linalg.solve(rows[:, face].T @ rows[:, face] + np.diag(ridge), right)
+        np.testing.assert_allclose(gram.solve(face, ridge, right), expected, atol=1e-14)
+
+
+def test_a_loose_tolerance_does_not_loosen_the_fit():
+    X, _, y = made("dense", "binary")
+    model, path = fitted("binary", X, y, 1, tol=0.1), logistic_path(X, y, lambdas=[1], tol=0.1)
+    assert breach("binary", X, y, model.coef_, model.intercept_, 1) < 1e-8
+    assert breach("binary", X, y, path.coefs, path.intercepts, 1) < 1e-8

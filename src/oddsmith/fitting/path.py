@@ -14,6 +14,7 @@ from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.unpenalised import solve_unpenalised, without_dependent_terms
 from oddsmith.model import Model
+from oddsmith.notes import Note
 from oddsmith.solvers import Solution
 from oddsmith.solvers.rank import unpenalised_terms
 from oddsmith.tuning.path import largest_strength, null_thetas, path
@@ -65,7 +66,10 @@ def fit_path(source: Source, options: Options, grid: Grid) -> Fits:
         else:
             strengths = _checked(grid.strengths)
         order = np.argsort(-strengths, kind="stable")
-        found = path(units, strengths[order][: np.count_nonzero(strengths)], solver_settings(problem), starts)
+        settings = solver_settings(problem)
+        if (settings.tolerance or 0) > 1e-14:  # as in a single fit, a user's tolerance can only tighten it
+            settings = replace(settings, tolerance=None)
+        found = path(units, strengths[order][: np.count_nonzero(strengths)], settings, starts)
         unpenalised = (_unpenalised(problem) for strength in strengths if not strength)
         return _collected(problem, strengths, zip(order, chain(found, unpenalised), strict=True))
 
@@ -73,7 +77,8 @@ def fit_path(source: Source, options: Options, grid: Grid) -> Fits:
 def _collected(problem: Problem, strengths: Array, found: Iterable[tuple[int, list[Solution]]]) -> Fits:
     shape = len(strengths), len(problem.outputs) * problem.loss.width
     coefs, intercepts = np.zeros((*shape, len(problem.encoding.order))), np.empty(shape)
-    costs, histories, notes = np.empty(len(strengths)), {}, []
+    costs, histories = np.empty(len(strengths)), {}
+    notes: list[Note] = []
     for at, solutions in found:
         model = problem.model(solutions, strengths[at], problem.options.l1_ratio)
         # Memory that is never written is never taken, and most of a wide lasso path stays zero.

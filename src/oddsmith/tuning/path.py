@@ -54,7 +54,10 @@ def path(
     settings: Settings,
     starts: Sequence[Array] | None = None,
 ) -> Iterator[list[Solution]]:
-    """For each λ, a solution for each of `units`, the objectives at λ = 1. Falling λ are the quickest."""
+    """For each λ, a solution for each of `units`, the objectives at λ = 1. Falling λ are the quickest.
+
+    Under an L1 penalty, a loose `settings.tolerance` is honoured.
+    """
     trail = Trail(starts or [unit.null_theta() for unit in units])
     waiting = [float(strength) for strength in strengths]
     if units[0].penalty.l1.any() and is_wide(units[0].dataset) and waiting:

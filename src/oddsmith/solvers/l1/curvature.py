@@ -10,7 +10,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from math import log
+from math import inf, log
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,7 +21,7 @@ from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.l1.caution import Caution
 from oddsmith.solvers.l1.gram import Gram, Root
 from oddsmith.solvers.l1.levelling import level
-from oddsmith.solvers.l1.plan import LARGEST_GRAM, plan
+from oddsmith.solvers.l1.plan import LARGEST_GRAM, MOST_STREAMED_GENEROSITY, plan
 from oddsmith.solvers.l1.subproblem import ENTERING, Minimum, Subproblem, by_active_set, by_coordinates
 from oddsmith.solvers.l1.working_set import WorkingSet, likely_coordinates, pressure_at
 
@@ -49,6 +49,7 @@ class Curvature:
         self.is_quadratic = objective.loss.quadratic
         self.lasting = lasting
         self.generosity = 8.0 if lasting or self.is_quadratic else 1.0
+        self.most_generosity = inf
         is_small = objective.dataset.dense_terms + 1 == costs.terms and costs.one_pass < _CHEAP_SECONDS / 4
         self.largest_active_set = _LARGEST_UNCOMPILED if is_small else _LARGEST_ACTIVE_SET
         self.by_active_set = self.by_qr = self.is_whole = False
@@ -84,9 +85,9 @@ class Curvature:
 
     def improve(self) -> bool:
         """Move to a better source; False if there is none."""
-        if not self.all_rows:
+        if self._sample_can_grow():
             self.generosity *= 4
-        elif not self.solved_exactly and len(self.working.places) <= LARGEST_GRAM:
+        elif not (self.solved_exactly or self.by_active_set) and len(self.working.places) <= LARGEST_GRAM:
             self.by_active_set = True
         elif self.solved_exactly and not self.by_qr and self._qr_fits():
             self.by_qr = True
@@ -97,11 +98,14 @@ class Curvature:
 
     def rein_in(self, length: float, mean_loss: float) -> None:
         """The model's step was far too long: only `length` of it was any good."""
-        if not self.all_rows:
+        if self._sample_can_grow():
             self.generosity *= 4
         elif not (self.is_quadratic or self.age):
             self.caution = self.caution.raised(length, mean_loss)
         self.matrix = None
+
+    def _sample_can_grow(self) -> bool:
+        return not self.all_rows and self.generosity < self.most_generosity
 
     def _qr_fits(self) -> bool:
         return (len(self.working.terms) + 1) * self.chosen.shape[1] <= LARGEST_GRAM
@@ -125,6 +129,7 @@ class Curvature:
         self.by_qr = self.by_qr and self._qr_fits()
         as_gram, rows, self.seconds = plan(objective, self.costs, self.working, needs_gram, self.generosity)
         self.all_rows, self.age = rows == self.costs.rows or self.by_qr, 0
+        self.most_generosity = inf if as_gram or objective.dataset.resident else MOST_STREAMED_GENEROSITY
         point = self.caution.tempered(objective, point)
         if self.all_rows:
             hessian = Hessian.exact(objective, point)
@@ -144,9 +149,8 @@ class Curvature:
         size = self.chosen.size
         self.is_whole = size <= _LARGEST_ACTIVE_SET
         if not self.is_whole:
-            self.chosen = likely_coordinates(
-                point.theta, pressure_at(objective, point.gradient), self.costs.rows
-            )
+            pressure = pressure_at(objective, point.gradient)
+            self.chosen = likely_coordinates(point.theta, pressure, self.costs.rows)
             self.is_whole = size <= min(LARGEST_GRAM / 2, 1.3 * np.count_nonzero(self.chosen))
         if self.is_whole:
             self.chosen = objective.free[:, None].repeat(objective.loss.width, axis=1)
@@ -165,12 +169,11 @@ class Curvature:
         found = self._minimum(Subproblem(point.theta.take(places), gradient, ridge, l1, diagonal), accuracy)
         target, gain, theta = found.point, found.gain, np.zeros(point.theta.shape)
         # Only rounding holds so small a coordinate off zero.
-        theta.put(
-            places, np.where(target * target * (diagonal + l2) < 1e-28 * point.value * (l1 > 0), 0, target)
-        )
+        is_rounding = target * target * (diagonal + l2) < 1e-28 * point.value
+        theta.put(places, np.where(is_rounding & (l1 > 0), 0.0, target))
         if design.is_off_centre:
             theta[0] -= design.centre @ (theta[1:] - point.theta[1:])
-        if theta.shape[1] > 1 or design.partitions:
+        if objective.loss.width > 1 or design.partitions:
             gain += level(theta, objective)
         return Minimum(theta, max(gain, 0.0), found.doubt)
 

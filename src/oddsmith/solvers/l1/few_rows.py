@@ -24,7 +24,7 @@ def _most_active(unit: Objective) -> int:
 
 def suits(unit: Objective, theta: Array) -> bool:
     is_small = unit.dataset.n_rows * max(unit.dataset.n_terms, 150) <= _MOST_ENTRIES
-    return unit.loss.width == 1 and is_small and 1.5 * np.count_nonzero(theta) < _most_active(unit)
+    return unit.loss.width == 1 and is_small and 1.5 * int(np.count_nonzero(theta)) < _most_active(unit)
 
 
 @np.errstate(all="ignore")

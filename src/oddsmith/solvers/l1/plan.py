@@ -10,6 +10,8 @@ from oddsmith.solvers.l1.working_set import WorkingSet
 
 LARGEST_GRAM = 4000
 """The most coordinates whose Hessian is written out."""
+MOST_STREAMED_GENEROSITY = 4
+"""Columns of rows that do not fit in memory come from a sample no larger than this."""
 _FLOP = 1e-11
 _DENSE_ENTRY = 2e-10
 _SPARSE_ENTRY = 1.8e-9
@@ -43,8 +45,10 @@ def plan(
     if size <= LARGEST_GRAM and (needs_gram or is_quicker or not dataset.resident):
         return Plan(True, used, used * gram_row + costs.draw(used) + size * size * 3e-9)
     # Columns are a copy, so they come from a sample where all rows would take too much memory.
-    sample = generosity * _COPIED_ENTRIES / (entries + objective.loss.width)
-    return Plan(False, rows if dataset.resident and not costs.is_dense else int(min(sample, rows)), 0.0)
+    if dataset.resident and not costs.is_dense:
+        return Plan(False, rows, 0.0)
+    share = generosity if dataset.resident else min(generosity, MOST_STREAMED_GENEROSITY) / 8
+    return Plan(False, min(int(share * _COPIED_ENTRIES / (entries + objective.loss.width)), rows), 0.0)
 
 
 def _row_costs(objective: Objective, working: WorkingSet) -> tuple[float, float, float]:

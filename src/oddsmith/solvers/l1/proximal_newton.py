@@ -18,6 +18,7 @@ from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, 
 
 _MOST_STEPS = 500
 _MOST_TRIALS = 60
+_MOST_FAILURES = 30
 _BREACH = 5e-5
 """How far the conditions may be from holding before the last step, as a share of each penalty."""
 # In large units, rounding alone breaches the conditions. A gap of this share then suffices.
@@ -33,11 +34,14 @@ class ProximalNewton:
         self.settings = settings
         self.curvature = curvature
         self.history: list[float] = []
-        self.share = settings.tolerance or (1e-14 if curvature.is_cheap else 0.02 * PROMISED_GAP)
+        usual = 1e-14 if curvature.is_cheap else 0.02 * PROMISED_GAP
+        asked = settings.tolerance or usual
+        self.share = asked if curvature.lasting else min(asked, usual)
+        """The gap to stop at. Only a path, whose fits may serve just to compare λ, can ask for less."""
         self.noise = settings.rough_gap + 1e-300
         """Gaps below this do not count. It matters where the minimum itself is nearly zero."""
         self.last_gap = inf
-        self.slow_steps = 0
+        self.slow_steps = self.failures = 0
         self.weight = float(objective.design.totals.sum())
 
     def search(self, start: Array, expected: float) -> Search:
@@ -84,6 +88,9 @@ class ProximalNewton:
     def _is_stuck(self, has_failed: bool, gap: float, value: float) -> bool:
         """Whether steps gain nothing on the best model that there is. Otherwise a poor one is replaced."""
         curvature = self.curvature
+        self.failures += has_failed
+        if has_failed and self.failures > _MOST_FAILURES:
+            return True
         if (curvature.age and not curvature.is_exact) or curvature.caution:
             if has_failed:
                 curvature.matrix, curvature.caution = None, Caution()
@@ -114,16 +121,13 @@ class ProximalNewton:
         return found, curvature.covers(objective, point)
 
     def _is_optimal(self, point: Point, value: float, gap: float, doubt: float) -> bool:
-        if not (
-            gap <= self.share * value + self.noise
-            and doubt <= max(0.5 * PROMISED_GAP, self.share) * value + self.noise
-        ):
+        if not gap <= self.share * value + self.noise:
+            return False
+        if doubt > max(0.5 * PROMISED_GAP, self.share) * value + self.noise:
             return False
         is_quick = gap < 0.1 * self.last_gap < inf and not (self.curvature.lasting or self.curvature.is_cheap)
-        if (
-            gap <= (_QUICK_GAP if is_quick else _ROUNDING_GAP) * value + self.noise
-            or self.share >= PROMISED_GAP
-        ):
+        negligible = (_QUICK_GAP if is_quick else _ROUNDING_GAP) * value + self.noise
+        if gap <= negligible or self.share >= PROMISED_GAP:
             return True
         l1, slope = self.objective.penalty.l1, point.gradient
         breach = np.where(point.theta == 0, np.abs(slope) - l1, np.abs(slope + l1 * np.sign(point.theta)))

@@ -53,7 +53,7 @@ def by_active_set(matrix: Gram | Root, problem: Subproblem, point: Array) -> Min
         signs = np.sign(point)
         if is_open:
             # Terms that enter only to leave again cost a solve each, so the number follows how many stayed.
-            active = np.count_nonzero(point)
+            active = int(np.count_nonzero(point))
             room = max(_FEWEST_ENTERING, 2 * (active - active_before))
             active_before = active
             entering = ((np.abs(slope) > limit) & (point == 0)).nonzero()[0]

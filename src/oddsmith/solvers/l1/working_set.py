@@ -43,18 +43,17 @@ def likely_coordinates(theta: Array, pressure: Array, rows: int) -> Array:
     """A mask like theta: what is in use, and the most pressed of the rest. Many rows support many terms."""
     held = (theta != 0) | np.isinf(pressure)
     held.flat[pressure.argmax()] = True  # so that the set is never empty
-    in_use = np.count_nonzero(held)
+    in_use = int(np.count_nonzero(held))
     rising = pressure[(pressure > _POSSIBLE) & ~held]
     room = max(_FIRST_SIZE, in_use, min(rows // _ROWS_PER_COORDINATE, _LARGEST_FIRST_SIZE))
-    room = min(room, max(np.count_nonzero(rising > _LIKELY), in_use // 8, 1))
-    if room >= len(rising):
-        return held | (pressure > _POSSIBLE)  # type: ignore[no-any-return]
-    return held | (pressure >= np.partition(rising, -room)[-room])  # type: ignore[no-any-return]
+    room = min(room, max(int(np.count_nonzero(rising > _LIKELY)), in_use // 8, 1))
+    least = _POSSIBLE if room >= len(rising) else np.partition(rising, -room)[-room]
+    return np.asarray(held | (pressure >= least))
 
 
 def pressure_at(objective: Objective, gradient: Array) -> Array:
     """Each slope's size as a share of its L1 penalty: infinite without one, and -1 where theta is held."""
     l1 = objective.penalty.l1
-    pressure = np.divide(np.abs(gradient), l1, np.full(gradient.shape, np.inf), where=l1 > 0)
+    pressure: Array = np.divide(np.abs(gradient), l1, np.full(gradient.shape, np.inf), where=l1 > 0)
     pressure[~objective.free] = -1
     return pressure

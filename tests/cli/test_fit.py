@@ -184,3 +184,7 @@ def test_fit_files_is_the_command(cli):
     assert (fitted.terms_, fitted.coef_[0].tolist()) == (found["terms"], found["coef"])
     with pytest.raises(TypeError, match="'lamda'"):
         oddsmith.fit_files("customers.csv", lamda=1)
+
+
+def test_a_local_cluster_needs_named_files(cli):
+    assert "standard input" in cli.error("fit", "-", "--scheduler", "local")

@@ -50,3 +50,9 @@ def test_an_input_is_never_an_output(saved, tmp_path):
 
 def test_printable():
     assert printable("é\x1b[31m\n") == "é\\x1b[31m\\n"
+
+
+def test_a_category_of_its_own_type_is_escaped_too(tmp_path):
+    with frame_writer(tmp_path / "out.csv") as write:
+        write(pl.DataFrame([pl.Series("a", ["=1", "b"], pl.Categorical(pl.Categories("own")))]))
+    assert (tmp_path / "out.csv").read_text() == "a\n'=1\nb\n"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from oddsmith.errors import InputError
 
-# The parsed cells, their columns, the encoded block, and the solver's working room.
-_COPIES = 4
+# The file's pages, the parsed cells, their columns, the encoded block, and the solver's working room.
+_COPIES = 5
 _SURELY_FITS = 16 << 20
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _SIZE = re.compile(r"(?i)\s*(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*")

@@ -106,9 +106,9 @@ def test_rows_of_a_group_do_not_give_each_other_away():
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
-def test_counts_are_tuned_and_scored_as_repeated_rows(task):
-    X, y = signal(40)
-    counts = np.random.default_rng(0).integers(0, 8, 40)
+def test_a_frequency_table_is_tuned_and_scored_as_repeated_rows(task):
+    X, y = signal(20)[0].repeat(2, axis=0), np.tile([0, 1], 20)
+    counts = np.random.default_rng(0).poisson(4 * np.exp(X[:, 0] * (y - 0.5)))
     weighted = run(source_of(X, y, counts, task=task), task=task)
     repeated = run(source_of(X.repeat(counts, 0), y.repeat(counts), task=task), task=task)
     np.testing.assert_allclose(weighted[0].theta, repeated[0].theta, rtol=1e-6)
@@ -279,3 +279,11 @@ def test_real_tables_score_as_a_tuned_pipeline_does(reference, name, limit):
         found = run(data.source)[2]
     assert found.training.figures["log_loss"] < found.held_out.figures["log_loss"] <= limit
     assert found.verdict.kind == "good" and not found.leaks
+
+
+def test_weights_do_not_make_noise_look_like_signal():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(200, 300)), rng.integers(2, size=200), rng.integers(3, 9, 200)
+    found = run(source_of(X, y, weights))[2]
+    assert abs(found.held_out.figures["auc"] - 0.5) < 0.12
+    assert found.verdict.kind == "nothing learnt"

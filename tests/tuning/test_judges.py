@@ -30,7 +30,9 @@ def classes(rows, columns, count=2):
 def searched(X, y, weights=None, strengths=STRENGTHS, **options):
     options = Options(**options)
     return fit_tuned(
-        MemorySource(Chunk.of(X, y, options.task, weights)), options, Tuning(strengths=strengths)
+        MemorySource(Chunk.of(X, y, options.task, weights)),
+        options,
+        Tuning(strengths=strengths, weights_are_counts=True),
     )[1]
 
 

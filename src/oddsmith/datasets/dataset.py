@@ -32,6 +32,8 @@ class Dataset(ABC):
     count: PassCount
     resident: bool
     """Whether the rows are in this process's memory, so that a pass is cheap."""
+    fetch_seconds = 0.0
+    """Roughly what it costs, in each pass, to bring one entry into memory."""
 
     @abstractmethod
     def total(self, function: Callable[[Batch], Sum], *, width: int = 1, result_size: int = 0) -> Sum:

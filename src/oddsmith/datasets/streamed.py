@@ -25,6 +25,7 @@ def read_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
 
 class StreamedDataset(Dataset):
     resident = False
+    fetch_seconds = 6e-9
 
     def __init__(
         self, read: Callable[[], Generator[Batch, None, None]], n_rows: int, count: PassCount | None = None

@@ -19,6 +19,7 @@ from oddsmith.estimators.splitters import Scoring, roles_of, splitter_of
 from oddsmith.fitting import MemorySource, Options, Source
 from oddsmith.fitting.choosing import Bench, Curve
 from oddsmith.fitting.fit import prepared
+from oddsmith.fitting.frequencies import with_weights_judged
 from oddsmith.fitting.problem import Problem
 from oddsmith.solvers import Solution
 from oddsmith.tuning.choices import Tuning
@@ -108,6 +109,7 @@ def searching(
     """`scoring` is None for the model's own loss, which needs no scorer."""
     X, y, cv = given.X, given.y, estimator.cv
     source: Source = estimator._source(X, y, options.task, given.sample_weight, given.offset, given.groups)
+    tuning = with_weights_judged(source, tuning)
     roles = weights = None
     if scoring is not None and given.offset is not None:
         raise InputError("A scorer cannot be told of an offset. Use the default scoring.")

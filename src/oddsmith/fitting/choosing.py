@@ -70,7 +70,8 @@ class Bench:
 
     @cached_property
     def count(self) -> Headcount:
-        return Headcount.of(self._reader.total(self.problem.design.dataset), len(self.problem.design.totals))
+        design, may_be_counts = self.problem.design, bool(self.tuning.weights_are_counts)
+        return Headcount.of(self._reader.total(design.dataset), len(design.totals), may_be_counts)
 
     def curve(self, thorough: bool = True) -> Curve | None:
         """None where the rows are too few to hold any out."""

@@ -9,6 +9,7 @@ from oddsmith.datasets.threads import own_threads
 from oddsmith.errors import InputError, SeparationError
 from oddsmith.fitting.choosing import log_likelihood_gain
 from oddsmith.fitting.fit import fit
+from oddsmith.fitting.frequencies import with_weights_judged
 from oddsmith.fitting.leaks import find_leaks
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.rivals import better_degree, better_strength
@@ -47,6 +48,8 @@ def assess(
     """How the model that `fit_tuned` made of the same arguments will do on new rows."""
     with own_threads(options.n_jobs), np.errstate(all="ignore"):
         rows, options = Population.of(source, replace(options, missing=model.encoding.missing))
+        tuning = with_weights_judged(rows.source, tuning)
+        rows = replace(rows, weights_are_counts=bool(tuning.weights_are_counts))
         coded = (
             model
             if model.classes is None
@@ -180,8 +183,8 @@ def _notes(model: Model, folds: Folds, results: list[_Fold]) -> list[Note]:
     if any(note.kind == "convergence" for result in results for note in result.model.record.notes):
         notes.append(Note("Some of the fits behind the held-out figures stopped short of their optimum."))
     if folds.dealer.splits_rows:
-        text = "Whole-number weights count as repeated rows, so a row's copies fall on both sides of a fold."
-        notes.append(Note(text + " If they are not counts, name an ID column with --group.", "decision"))
+        text = "This is a frequency table, so each row's count is shared out between the folds."
+        notes.append(Note(text, "decision"))
     if model.training.class_weights is not None:
         text = (
             "Class weights move the probabilities off the true rates, which raises log loss and Brier score."

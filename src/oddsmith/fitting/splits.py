@@ -30,6 +30,7 @@ class Population:
     source: Source
     n_classes: int
     """1 for regression."""
+    weights_are_counts: bool = False
 
     @classmethod
     def of(cls, source: Source, options: Options) -> tuple["Population", Options]:
@@ -53,7 +54,7 @@ class Population:
 
     @cached_property
     def count(self) -> Headcount:
-        return Headcount.of(self.total, self.n_classes)
+        return Headcount.of(self.total, self.n_classes, self.weights_are_counts)
 
     def folds(self, n_parts: int, seed: int) -> Folds:
         return Dealer.of(self.count, n_parts, seed).folds(self.total)
@@ -63,7 +64,7 @@ class Population:
         dealt = self.source.mapped(partial(_with_roles, folds=folds))
         for fold in range(folds.count):
             train, test = (dealt.mapped(partial(_in_role, fold=fold, role=role)) for role in (TRAIN, TEST))
-            yield Population(train, self.n_classes), Population(test, self.n_classes)
+            yield replace(self, source=train), replace(self, source=test)
 
     def constant(self) -> Array:
         """What a model with no features would learn here."""

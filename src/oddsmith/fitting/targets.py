@@ -87,7 +87,7 @@ def _class_weights(
         raise InputError(f'class_weight must be "balanced" or a dict of weights by label; got {given!r}.')
     if not all(0 <= weight < np.inf for weight in given.values()):
         raise InputError(f"A class weight is negative or not finite: {dict(given)}.")
-    unknown = [label for label in given if label not in totals]
+    unknown = [label for label in given if label not in totals and given[label] != 0]
     if unknown and any(label not in given for label in labels):
         raise InputError(f"class_weight names {listing(unknown)}, but the labels are {listing(labels)}.")
     return {label: float(weight) for label, weight in given.items()}

@@ -11,6 +11,7 @@ from oddsmith.errors import InputError
 from oddsmith.features.encoding import Encoding
 from oddsmith.fitting.choosing import Bench, Curve, log_likelihood_gain
 from oddsmith.fitting.fit import fit, fit_problem, prepared
+from oddsmith.fitting.frequencies import with_weights_judged
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.source import Source
@@ -41,6 +42,8 @@ def fit_tuned(
     Without `thorough` fewer λ are tried, and no search is kept.
     """
     degrees: dict[int, float] = {}
+    if tuning.choose_degree or tuning.choose_strength:
+        tuning = with_weights_judged(source, tuning)
     if tuning.choose_degree:
         degree, degrees = _search_degrees(source, options, tuning)
         options = replace(options, degree=degree)

@@ -24,6 +24,8 @@ class Costs:
         self.one_pass = _CALL + self.rows * (self.row_product + width * _SCORE)
         if not dataset.resident:
             self.one_pass *= 5
+        self.fetch = self.rows * dataset.entries_per_row * dataset.fetch_seconds
+        self.one_pass += self.fetch
         pairs = dense * dense * _FLOP / 2 + dense * sparse * _DENSE_READ + sparse * sparse * _SPARSE_PAIR
         self.row_gram = _SCORE + reading + pairs
 
@@ -32,14 +34,17 @@ class Costs:
 
     def draw(self, rows: int) -> float:
         """Choosing a sample of this many rows."""
-        return 0.0 if rows >= self.rows else self.rows * 4 * _SCORE + rows * 3 * self.row_product
+        return 0.0 if rows >= self.rows else self.rows * 4 * _SCORE + rows * 3 * self.row_product + self.fetch
 
     def cholesky(self, size: int) -> float:
         return size**3 * _FLOP / 2 + size**2 * 3e-9
 
     def factor(self, rows: int) -> float:
         """Forming and factoring the whole Hessian from this many rows."""
-        return self.contrasts * self.gram(rows) + self.cholesky(self.unknowns)
+        return self.contrasts * self.gram(rows) + self.cholesky(self.unknowns) + self._fetch(rows)
+
+    def _fetch(self, rows: int) -> float:
+        return self.fetch if rows >= self.rows else 0.0  # a sample is kept in memory
 
     def correlated_terms(self, rows: int, seconds: float) -> int:
         """Of how many terms a correlation matrix can be formed and inverted in this time."""
@@ -59,4 +64,4 @@ class Costs:
         return int(min(max(0.5 * self.one_pass / (self.unknowns * 1.5e-9), 6), 20))
 
     def product(self, rows: int) -> float:
-        return 2 * _CALL + rows * self.row_product + self.unknowns * 4e-9
+        return 2 * _CALL + rows * self.row_product + self.unknowns * 4e-9 + self._fetch(rows)

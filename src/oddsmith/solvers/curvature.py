@@ -75,6 +75,8 @@ class Curvature:
         size = max(min(affordable, 2000 * costs.terms, costs.rows / 4 / searches), fewest)
         if not dataset.resident:
             size = min(size, _SINGLE_ENTRIES / 4 / (dataset.entries_per_row + 4))
+            if size < 60 * costs.terms and costs.factor(costs.rows) < 8 * costs.fetch:
+                return costs.rows  # so small a sample would cost more readings than it saves
         return int(size) if fewest <= size < costs.rows / 2 else costs.rows
 
     def _pilot_suffices(self) -> bool:

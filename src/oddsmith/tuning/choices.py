@@ -25,6 +25,8 @@ class Tuning:
     """The λ to try. None searches from the scale of the data."""
     extend: bool = False
     """Whether to go on past an end of `strengths` while the best λ lies there."""
+    weights_are_counts: bool | None = None
+    """Whether a whole-number weight may be split between folds. None leaves it to be judged from the rows."""
 
     def __post_init__(self) -> None:
         folds = self.folds

@@ -1,7 +1,7 @@
 """Dealing rows into seeded, stratified parts, in the same way however they are cut into chunks.
 
 Each class is dealt like cards, with every round starting at a random part. Rows of one group stay
-together. Whole-number weights are counts: a row's copies are dealt one by one, as repeated rows are.
+together. Where weights are counts, a row's copies are dealt one by one, as repeated rows are.
 """
 
 from collections.abc import Callable, Sequence
@@ -90,9 +90,9 @@ class Headcount:
     groups: _Groups | None
 
     @classmethod
-    def of(cls, total: Total, n_classes: int) -> "Headcount":
+    def of(cls, total: Total, n_classes: int, may_be_counts: bool = True) -> "Headcount":
         found: Headcount = total(partial(_count, n_classes=n_classes))
-        return found
+        return replace(found, whole=found.whole and may_be_counts)
 
     def __add__(self, other: "Headcount") -> "Headcount":
         groups = self.groups and other.groups and self.groups + other.groups

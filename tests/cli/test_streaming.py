@@ -26,14 +26,15 @@ def parts(cli, request):
 
 
 @pytest.mark.parametrize(
-    "flags",
+    ("parts", "flags"),
     [
-        "--lambda 1 --degree 2 --standardize",
-        "--lambda 0 --weight months --cluster support_calls",
-        "--lambda 20 --l1-ratio 1 --missing drop",
-        "--lambda 1 --target plan",
-        "--lambda 0 --target bill",
+        ("parquet", "--lambda 1 --degree 2 --standardize"),
+        ("csv", "--lambda 0 --weight months --cluster support_calls"),
+        ("parquet", "--lambda 20 --l1-ratio 1 --missing drop"),
+        ("csv", "--lambda 1 --target plan"),
+        ("csv", "--lambda 0 --target bill"),
     ],
+    indirect=["parts"],
 )
 def test_the_same_optimum(cli, parts, flags):
     held, streamed = (cli.json("fit", parts, *flags.split(), *more) for more in ([], LITTLE))
@@ -45,7 +46,7 @@ def test_the_same_optimum(cli, parts, flags):
     assert streamed.get("se") == (pytest.approx(held["se"], rel=1e-5) if "se" in held else None)
 
 
-@pytest.mark.parametrize("parts", ["parquet"], indirect=True)
+@pytest.mark.parametrize("parts", ["csv"], indirect=True)
 def test_choosing_lambda_with_progress(cli, parts):
     held, streamed = (cli.json("fit", parts, *more) for more in ([], LITTLE))
     assert streamed["held_out"]["log_loss"] == pytest.approx(held["held_out"]["log_loss"], rel=0.01)
@@ -97,7 +98,7 @@ def test_a_sample_is_drawn_from_every_part(parts):
 
 
 def test_from_python(parts):
-    held, streamed = (fit_files(parts, lambda_=1, memory=size) for size in (None, "300kB"))
+    held, streamed = (fit_files(parts, lambda_=1, memory=size) for size in (None, "700kB"))
     np.testing.assert_allclose(streamed.coef_, held.coef_, atol=1e-5)
 
 

@@ -85,6 +85,13 @@ def test_a_row_is_read_with_the_training_types(saved):
     assert other.frame.rows() == [(1.001, "Ab", 2), (None, None, None), (2, "new", None)]
 
 
+def test_a_first_row_without_numbers_is_still_data_at_prediction(saved):
+    path = saved("?,red,yes\n2,red,no\n3,blue,yes\n")
+    training = read_table(path)
+    assert read_table(path, types=training.types).frame.rows() == training.frame.rows()
+    assert training.frame.height == 3
+
+
 def test_headerless_prediction(saved):
     types = read_table(saved("1.5,2,0\n2.5,3,1\n")).types
     assert list(types) == ["x1", "x2", "y"]

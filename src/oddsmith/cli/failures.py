@@ -27,7 +27,7 @@ class _Stopper:
     deaf_until: float = -inf
 
     def __call__(self, number: int, _: object) -> None:
-        # Signals often come in pairs, and Polars raises for Ctrl-C itself. A second must not stop the tidying.
+        # Signals often come in pairs, and Polars raises for Ctrl-C itself. Tidying must go on regardless.
         if monotonic() > self.deaf_until:
             self.number, self.deaf_until = number, monotonic() + _SECONDS_TO_TIDY
             if not isinstance(sys.exception(), KeyboardInterrupt):

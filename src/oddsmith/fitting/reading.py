@@ -68,6 +68,8 @@ def _check_against(model: Model, columns: dict[str, ColumnType], offset: str | N
     encoding = model.encoding
     if encoding.names is None or columns.keys() != {*encoding.names, model.target, *filter(None, [offset])}:
         raise InputError("They are not those of its terms.")
+    if offset is not None and columns[offset].kind != "number":
+        raise InputError(f"Its offset, {offset!r}, is not a number.")
     for position, name in enumerate(encoding.names):
         levels = columns[name].levels or ()
         is_text = columns[name].kind == "text"

@@ -143,10 +143,12 @@ def _find_start(rows: list[_Row], request: Request) -> tuple[int, bool]:
         if not recurs or wanted != {"y"}:
             return best, True
     if header is None and request.types and any(known.width for known in request.types.values()):
-        all_text = all(known.kind == "text" for known in request.types.values())
-        header = (
-            rows[start].is_words and not all_text and not set(map(str.lower, rows[start].cells)) <= _ABSENT
-        )
+        # Training had no header, so only a word where it had values can be one.
+        names = _x_names(len(rows[start].cells))
+        names[-1] = "y" if "y" in request.types else names[-1]
+        values = {name for name, known in request.types.items() if known.kind != "text"}
+        cells = (cell for name, cell in zip(names, rows[start].cells, strict=True) if name in values)
+        header = rows[start].is_words and any(cell.lower() not in _ABSENT for cell in cells)
     return start, _looks_like_header(rows[start], rows[start + 1 :]) if header is None else header
 
 

@@ -7,10 +7,11 @@ import polars as pl
 import pytest
 
 from oddsmith import InputError, examples, fit_files
-from oddsmith.fitting import MemorySource, fit, memory
-from oddsmith.fitting.files import Choices, open_data
-from oddsmith.fitting.plan import Plan
-from oddsmith.fitting.sample import sample_of
+from oddsmith.fitting import MemorySource, fit
+from oddsmith.fitting.files import memory
+from oddsmith.fitting.files.opening import Choices, open_data
+from oddsmith.fitting.files.plan import Plan
+from oddsmith.fitting.sources.sample import sample_of
 
 LITTLE = ["--memory", "700kB"]
 

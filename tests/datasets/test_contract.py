@@ -14,9 +14,10 @@ from scipy.special import logsumexp
 from oddsmith.datasets import collect
 from oddsmith.datasets import device as device_dataset
 from oddsmith.estimators.elsewhere import source_elsewhere
-from oddsmith.fitting import Chunk, MemorySource, Options, dask_collections, fit
+from oddsmith.fitting import Chunk, MemorySource, Options, fit
 from oddsmith.fitting.problem import prepare
-from oddsmith.fitting.streamed import StreamedSource
+from oddsmith.fitting.sources import dask_collections
+from oddsmith.fitting.sources.streamed import StreamedSource
 
 ROWS, TERMS = 24_000, 12
 # Uneven parts, of which the first and another are empty, and one has a single row.

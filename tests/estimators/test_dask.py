@@ -20,8 +20,8 @@ from oddsmith.datasets import cluster as cluster_dataset
 from oddsmith.errors import DataWarning, InputError
 from oddsmith.estimators.elsewhere import source_elsewhere
 from oddsmith.fitting import Options, fit
-from oddsmith.fitting.partitions import cuts
 from oddsmith.fitting.problem import prepare
+from oddsmith.fitting.sources.partitions import cuts
 
 
 @pytest.fixture(params=["cluster", "no cluster"])

@@ -14,9 +14,10 @@ import oddsmith
 from oddsmith import LogisticRegression, LogisticRegressionCV, Ridge, RidgeCV
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import source_elsewhere
-from oddsmith.fitting import Chunk, MemorySource, Options, choosing
-from oddsmith.fitting.held_out import assess
-from oddsmith.fitting.tuned import fit_tuned
+from oddsmith.fitting import Chunk, MemorySource, Options
+from oddsmith.fitting.selection import choosing
+from oddsmith.fitting.selection.held_out import assess
+from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.tuning.choices import Tuning
 
 

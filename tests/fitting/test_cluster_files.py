@@ -18,8 +18,8 @@ from numpy.testing import assert_allclose
 
 from oddsmith import fit_files
 from oddsmith.errors import InputError
-from oddsmith.fitting import cluster_files
-from oddsmith.fitting.files import Choices, open_data
+from oddsmith.fitting.files import on_cluster
+from oddsmith.fitting.files.opening import Choices, open_data
 from oddsmith.tables import open_source
 
 
@@ -126,13 +126,13 @@ def test_what_workers_cannot_read_is_refused(cluster, frame, tmp_path):
 
 
 def test_a_local_cluster_refuses_rows_that_would_not_fit(frame, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster_files, "estimate_bytes", lambda files: 10**15)
+    monkeypatch.setattr(on_cluster, "estimate_bytes", lambda files: 10**15)
     with pytest.raises(InputError, match="streamed"):
         fit_files(write_parts(frame, tmp_path, "csv"), scheduler="local")
 
 
 def test_an_address_without_a_scheduler(frame, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster_files, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(on_cluster, "_CONNECT_SECONDS", 0.2)
     frame.write_csv(tmp_path / "rows.csv")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

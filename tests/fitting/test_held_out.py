@@ -9,12 +9,13 @@ from scipy import sparse
 from sklearn.metrics import log_loss, roc_auc_score
 
 from oddsmith import InputError, LogisticRegression, examples
-from oddsmith.fitting import Chunk, MemorySource, Options, choosing, fit, held_out, splits
-from oddsmith.fitting.files import Choices, open_data
-from oddsmith.fitting.held_out import assess
-from oddsmith.fitting.splits import Population
-from oddsmith.fitting.streamed import StreamedSource
-from oddsmith.fitting.tuned import fit_tuned
+from oddsmith.fitting import Chunk, MemorySource, Options, fit
+from oddsmith.fitting.files.opening import Choices, open_data
+from oddsmith.fitting.selection import choosing, held_out, splits
+from oddsmith.fitting.selection.held_out import assess
+from oddsmith.fitting.selection.splits import Population
+from oddsmith.fitting.selection.tuned import fit_tuned
+from oddsmith.fitting.sources.streamed import StreamedSource
 from oddsmith.tuning.choices import Tuning
 
 DEFAULT = Options(standardize=True, missing="impute")

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from oddsmith.datasets import MemoryDataset
 from oddsmith.fitting import Chunk, MemorySource, Options, fit, inference
-from oddsmith.fitting.streamed import StreamedSource
+from oddsmith.fitting.sources.streamed import StreamedSource
 from oddsmith.inference import summarise
 
 

@@ -8,8 +8,8 @@ from sklearn import calibration, metrics
 
 from oddsmith import InputError
 from oddsmith.fitting import Chunk, MemorySource, Options, fit
-from oddsmith.fitting.held_out import evaluate
-from oddsmith.fitting.streamed import StreamedSource
+from oddsmith.fitting.selection.held_out import evaluate
+from oddsmith.fitting.sources.streamed import StreamedSource
 from oddsmith.metrics.ranking import Ranking
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from oddsmith.fitting import Chunk, MemorySource, Options
-from oddsmith.fitting.held_out import assess
-from oddsmith.fitting.tuned import fit_tuned
+from oddsmith.fitting.selection.held_out import assess
+from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.report import write_report
 from oddsmith.tuning.choices import Tuning
 

@@ -6,7 +6,7 @@ import pytest
 
 from oddsmith import LogisticRegression, examples
 from oddsmith.fitting import Chunk, MemorySource
-from oddsmith.fitting.held_out import evaluate
+from oddsmith.fitting.selection.held_out import evaluate
 from oddsmith.notes import Note
 from oddsmith.report import write_report
 from oddsmith.report.effects import odds_ratio

@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, cross_val_
 
 from oddsmith import LogisticRegression, LogisticRegressionCV, RidgeCV
 from oddsmith.fitting import Chunk, MemorySource, Options
-from oddsmith.fitting.tuned import fit_tuned
+from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.tuning.choices import Tuning
 from oddsmith.tuning.grid import Span, search_among, search_briefly, search_thoroughly
 from oddsmith.tuning.shared_curvature import SharedCurvature

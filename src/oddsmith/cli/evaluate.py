@@ -10,9 +10,9 @@ from oddsmith.cli.progress import showing_progress
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import show_facts, show_json, tell, tell_notes
 from oddsmith.features.guesses import merged
-from oddsmith.fitting.held_out import evaluate
-from oddsmith.fitting.new_files import open_new
-from oddsmith.fitting.sample import sample_of
+from oddsmith.fitting.files.applying import open_new
+from oddsmith.fitting.selection.held_out import evaluate
+from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.tables import ReadOptions
 
 

@@ -11,12 +11,12 @@ from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import Progress, showing_progress
 from oddsmith.cli.terminal import show_json, tell, tell_notes
 from oddsmith.fitting import MemorySource, Options, Source
-from oddsmith.fitting.files import Data, open_data
-from oddsmith.fitting.held_out import assess, evaluate
-from oddsmith.fitting.plan import Plan, planned
+from oddsmith.fitting.files.opening import Data, open_data
+from oddsmith.fitting.files.plan import Plan, planned
 from oddsmith.fitting.rows import usable_rows
-from oddsmith.fitting.sample import sample_of
-from oddsmith.fitting.tuned import fit_tuned
+from oddsmith.fitting.selection.held_out import assess, evaluate
+from oddsmith.fitting.selection.tuned import fit_tuned
+from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.inference import summarise
 from oddsmith.model import Model
 from oddsmith.model.file import save_model

@@ -8,8 +8,8 @@ from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import showing_progress
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import tell, tell_notes
-from oddsmith.fitting.new_files import open_new
-from oddsmith.fitting.sample import sample_of
+from oddsmith.fitting.files.applying import open_new
+from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.tables import ReadOptions
 
 

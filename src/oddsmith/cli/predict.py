@@ -15,7 +15,7 @@ from oddsmith.cli.terminal import tell, tell_notes
 from oddsmith.datasets.streamed import read_ahead
 from oddsmith.errors import InputError
 from oddsmith.features.guesses import merged
-from oddsmith.fitting.new_files import open_new
+from oddsmith.fitting.files.applying import open_new
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted, listing
 from oddsmith.tables import ReadOptions, frame_writer

@@ -31,11 +31,11 @@ def source_elsewhere(
     if type(X) is np.ndarray:
         return None
     if _is_dask(X):
-        from oddsmith.fitting.dask_collections import source_of
+        from oddsmith.fitting.sources.dask_collections import source_of
 
         return source_of(task, (X, y, weights, offsets, groups), names)
     if is_device_array(X):
-        from oddsmith.fitting.device import DeviceSource
+        from oddsmith.fitting.sources.device import DeviceSource
 
         return DeviceSource(Chunk.of(X, y, task, weights, offsets, groups))
     return None

@@ -6,10 +6,10 @@ from typing import Any
 
 from oddsmith.estimators.base import Estimator, warn
 from oddsmith.estimators.loading import estimator_of
-from oddsmith.fitting.files import open_data
-from oddsmith.fitting.memory import parse_size
-from oddsmith.fitting.plan import planned
-from oddsmith.fitting.tuned import fit_tuned
+from oddsmith.fitting.files.memory import parse_size
+from oddsmith.fitting.files.opening import open_data
+from oddsmith.fitting.files.plan import planned
+from oddsmith.fitting.selection.tuned import fit_tuned
 
 
 def fit_files(

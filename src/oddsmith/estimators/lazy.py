@@ -13,7 +13,8 @@ import numpy as np
 from oddsmith.arrays import Array, on_host
 from oddsmith.errors import DataWarning
 from oddsmith.features.inputs import as_inputs
-from oddsmith.fitting.partitions import (
+from oddsmith.fitting.source import per_row_numbers
+from oddsmith.fitting.sources.partitions import (
     check_length,
     cuts,
     in_whole_rows,
@@ -23,7 +24,6 @@ from oddsmith.fitting.partitions import (
     rows_of,
     sliceable,
 )
-from oddsmith.fitting.source import per_row_numbers
 from oddsmith.model import Model
 from oddsmith.notes import Note
 

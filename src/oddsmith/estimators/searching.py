@@ -17,10 +17,10 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.splitters import Scoring, roles_of, splitter_of
 from oddsmith.fitting import MemorySource, Options, Source
-from oddsmith.fitting.choosing import Bench, Curve
 from oddsmith.fitting.fit import prepared
-from oddsmith.fitting.frequencies import with_weights_judged
 from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.selection.choosing import Bench, Curve
+from oddsmith.fitting.selection.frequencies import with_weights_judged
 from oddsmith.solvers import Solution
 from oddsmith.tuning.choices import Tuning
 from oddsmith.tuning.cross_validation import CrossValidation

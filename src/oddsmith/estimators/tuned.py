@@ -15,9 +15,9 @@ from oddsmith.estimators.linear import Regressor
 from oddsmith.estimators.logistic import Classifier, l1_share, strength_of
 from oddsmith.estimators.searching import Given, Searcher, mean_fit, searching, tuning_of
 from oddsmith.fitting import Options
-from oddsmith.fitting.choosing import Bench, Curve
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.tuned import fit_chosen, search_of
+from oddsmith.fitting.selection.choosing import Bench, Curve
+from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model import Model
 from oddsmith.solvers import Solution
 from oddsmith.tuning.choices import Tuning

@@ -11,8 +11,8 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.features.inputs import Inputs
 from oddsmith.fitting import Chunk, MemorySource, Options, fit
-from oddsmith.fitting.held_out import assess
-from oddsmith.fitting.tuned import fit_tuned
+from oddsmith.fitting.selection.held_out import assess
+from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
 from oddsmith.plots.boundary import draw
 from oddsmith.plots.canvas import Entry, axes, label, legend, number, panels, plain_log_ticks, short, title

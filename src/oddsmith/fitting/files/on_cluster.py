@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from oddsmith.errors import InputError
-from oddsmith.fitting.chunks import chunk_of, columns_of, places_of
-from oddsmith.fitting.files import Choices, Data
-from oddsmith.fitting.memory import streaming_budget
+from oddsmith.fitting.files.chunks import chunk_of, columns_of, places_of
+from oddsmith.fitting.files.memory import streaming_budget
+from oddsmith.fitting.files.opening import Choices, Data
 from oddsmith.fitting.source import Chunk
 from oddsmith.tables import (
     Evidence,
@@ -43,7 +43,7 @@ def open_on_cluster(files: list[File], choices: Choices, address: str, memory: i
     """`address` is a scheduler's, or "local" for a cluster that lasts as long as the data is open."""
     _refuse_what_cannot_work(files, address, memory)
     from oddsmith.datasets.cluster import fetch
-    from oddsmith.fitting.cluster import ClusterSource, Recipe
+    from oddsmith.fitting.sources.cluster import ClusterSource, Recipe
 
     # Made anew, so that the first bytes of each, if they were looked at here, do not travel.
     files = [replace(file) for file in files]

@@ -11,9 +11,9 @@ from oddsmith.arrays import Array
 from oddsmith.features.coded import Coded
 from oddsmith.features.frames import Column
 from oddsmith.features.inputs import Inputs
-from oddsmith.fitting.sample import sample_of
+from oddsmith.fitting.selection.splits import Population, rows_of
 from oddsmith.fitting.source import Chunk
-from oddsmith.fitting.splits import Population, rows_of
+from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.tuning.folds import lots
 from oddsmith.tuning.leaks import explained_by
 from oddsmith.tuning.results import Leak

@@ -11,9 +11,9 @@ from oddsmith.datasets import TEST, TRAIN
 from oddsmith.features.coded import Coded
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.rows import count_rows
-from oddsmith.fitting.sample import sample_of
-from oddsmith.fitting.scoring import Marks, mark, mean_target
+from oddsmith.fitting.selection.scoring import Marks, mark, mean_target
 from oddsmith.fitting.source import Chunk, MemorySource, Source
+from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.metrics.summary import Scored
 from oddsmith.model import Model

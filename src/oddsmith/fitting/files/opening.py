@@ -8,11 +8,11 @@ from typing import Any
 
 from oddsmith.datasets.dataset import PassCount
 from oddsmith.errors import InputError
-from oddsmith.fitting.chunks import chunks_of, columns_of
-from oddsmith.fitting.memory import streaming_budget
-from oddsmith.fitting.reading import Reading
+from oddsmith.fitting.files.chunks import chunks_of, columns_of
+from oddsmith.fitting.files.memory import streaming_budget
+from oddsmith.fitting.files.reading import Reading
 from oddsmith.fitting.source import Chunk, MemorySource, Source
-from oddsmith.fitting.streamed import OnRows, StreamedSource
+from oddsmith.fitting.sources.streamed import OnRows, StreamedSource
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted
 from oddsmith.tables import (
@@ -153,7 +153,7 @@ def _opened(
             raise InputError(f"{files[0].name} is LIBSVM text, which cannot be fitted on a cluster.")
         yield _sparse_data(files, choices, memory)
     elif scheduler is not None:
-        from oddsmith.fitting.cluster_files import open_on_cluster
+        from oddsmith.fitting.files.on_cluster import open_on_cluster
 
         with open_on_cluster(files, choices, scheduler, memory) as data:
             yield data

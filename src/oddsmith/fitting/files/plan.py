@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 
 from oddsmith.errors import InputError
 from oddsmith.features.encoding import MissingPolicy
-from oddsmith.fitting.files import Choices, Data
+from oddsmith.fitting.files.opening import Choices, Data
 from oddsmith.fitting.options import Options
 from oddsmith.tables import ReadOptions
 from oddsmith.tuning.choices import Tuning

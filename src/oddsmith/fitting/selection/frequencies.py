@@ -11,8 +11,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.features.coded import Coded
 from oddsmith.features.frames import Column
-from oddsmith.fitting.sample import sample_of
 from oddsmith.fitting.source import Chunk, Source
+from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.tuning.choices import Tuning
 from oddsmith.tuning.folds import scrambled
 

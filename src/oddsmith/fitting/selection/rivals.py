@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from oddsmith.errors import InputError
 from oddsmith.features.encoding import Encoding
-from oddsmith.fitting.choosing import Curve, log_likelihood_gain
 from oddsmith.fitting.options import Options
-from oddsmith.fitting.sample import sample_of
+from oddsmith.fitting.selection.choosing import Curve, log_likelihood_gain
+from oddsmith.fitting.selection.tuned import can_raise_degree, curve_of
 from oddsmith.fitting.source import MemorySource, Source
-from oddsmith.fitting.tuned import can_raise_degree, curve_of
+from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.tuning.choices import Tuning
 from oddsmith.tuning.verdict import Rival
 

@@ -9,11 +9,11 @@ from oddsmith.arrays import Array
 from oddsmith.blocks.polynomial import monomial_count
 from oddsmith.errors import InputError
 from oddsmith.features.encoding import Encoding
-from oddsmith.fitting.choosing import Bench, Curve, log_likelihood_gain
 from oddsmith.fitting.fit import fit, fit_problem, prepared
-from oddsmith.fitting.frequencies import with_weights_judged
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.selection.choosing import Bench, Curve, log_likelihood_gain
+from oddsmith.fitting.selection.frequencies import with_weights_judged
 from oddsmith.fitting.source import Source
 from oddsmith.metrics.losses import loss_name
 from oddsmith.model import Model

@@ -12,10 +12,10 @@ import polars as pl
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.features.inputs import Inputs, as_inputs
-from oddsmith.fitting.chunks import finite_column, inputs_of, labels_of, places_of
-from oddsmith.fitting.reading import Reading
+from oddsmith.fitting.files.chunks import finite_column, inputs_of, labels_of, places_of
+from oddsmith.fitting.files.reading import Reading
 from oddsmith.fitting.source import Chunk
-from oddsmith.fitting.streamed import OnRows, StreamedSource
+from oddsmith.fitting.sources.streamed import OnRows, StreamedSource
 from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.tables import (

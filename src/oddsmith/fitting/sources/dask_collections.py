@@ -18,10 +18,18 @@ from dask.task_spec import Task, TaskRef
 
 from oddsmith.datasets import Batch, Dataset, MemoryDataset, add
 from oddsmith.datasets.dataset import Sum
-from oddsmith.fitting.memory import streaming_budget
-from oddsmith.fitting.partitions import ROLES, Survey, in_whole_rows, is_array, known_lengths, plans, survey
+from oddsmith.fitting.files.memory import streaming_budget
 from oddsmith.fitting.source import Chunk, Source
-from oddsmith.fitting.streamed import StreamedSource
+from oddsmith.fitting.sources.partitions import (
+    ROLES,
+    Survey,
+    in_whole_rows,
+    is_array,
+    known_lengths,
+    plans,
+    survey,
+)
+from oddsmith.fitting.sources.streamed import StreamedSource
 
 Names = tuple[str, ...] | None
 
@@ -54,7 +62,7 @@ def _on_cluster(
     client: Any, task: str, lazy: dict[str, Any], in_memory: dict[str, Any], names: Names
 ) -> Source:
     from oddsmith.datasets.cluster import fetch
-    from oddsmith.fitting.cluster import ClusterSource, Recipe
+    from oddsmith.fitting.sources.cluster import ClusterSource, Recipe
 
     futures: dict[str, list[Any]] = {}
     for kind in _alike(lazy):

@@ -7,16 +7,16 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.datasets.threads import own_threads
 from oddsmith.errors import InputError, SeparationError
-from oddsmith.fitting.choosing import log_likelihood_gain
 from oddsmith.fitting.fit import fit
-from oddsmith.fitting.frequencies import with_weights_judged
-from oddsmith.fitting.leaks import find_leaks
 from oddsmith.fitting.options import Options
-from oddsmith.fitting.rivals import better_degree, better_strength
-from oddsmith.fitting.scoring import evaluate
+from oddsmith.fitting.selection.choosing import log_likelihood_gain
+from oddsmith.fitting.selection.frequencies import with_weights_judged
+from oddsmith.fitting.selection.leaks import find_leaks
+from oddsmith.fitting.selection.rivals import better_degree, better_strength
+from oddsmith.fitting.selection.scoring import evaluate
+from oddsmith.fitting.selection.splits import Population
+from oddsmith.fitting.selection.tuned import SLIGHT_STRENGTH, fit_tuned
 from oddsmith.fitting.source import Source
-from oddsmith.fitting.splits import Population
-from oddsmith.fitting.tuned import SLIGHT_STRENGTH, fit_tuned
 from oddsmith.metrics.losses import loss_name
 from oddsmith.metrics.summary import Scored, standard_error, summarise
 from oddsmith.model import Model

@@ -1,0 +1,1 @@
+"""Fitting to files, and applying a model to them."""

@@ -1,0 +1,1 @@
+"""Choosing λ and the degree, and judging the result on held-out rows."""

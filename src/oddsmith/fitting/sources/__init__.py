@@ -1,0 +1,1 @@
+"""Sources whose rows are not in memory, and samples of any source."""

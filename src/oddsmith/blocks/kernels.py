@@ -5,9 +5,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks.compiler import compiled, compiled_in_order
 
-_ONE, _TWO, _THREE, _FOUR = np.arange(
-    1, 5, dtype=np.uint64
-)  # a plain 1 would turn an unsigned index into a signed one
+# A plain 1 would turn an unsigned index into a signed one.
+_ONE, _TWO, _THREE, _FOUR = np.arange(1, 5, dtype=np.uint64)
 
 
 @compiled_in_order

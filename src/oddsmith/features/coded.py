@@ -24,7 +24,7 @@ class Coded(NamedTuple):
             low, high = cells.min().item(), cells.max().item()
             if high - low < 256:  # false for NaN
                 # Most labels are a few small integers, which need no sorting.
-                codes = np.empty(len(cells), np.uint8)
+                codes: Array = np.empty(len(cells), np.uint8)
                 np.subtract(cells, low + 0, out=codes, casting="unsafe")
                 values = (np.arange(int(high - low) + 1).astype(cells.dtype) + cells.dtype.type(low)).tolist()
                 if cells.dtype.kind != "f" or (

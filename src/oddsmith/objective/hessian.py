@@ -135,7 +135,7 @@ class Hessian:
 
     def _l2(self) -> Array:
         objective = self.objective
-        return objective.penalty.l2[objective.free, 0].repeat(objective.loss.basis.shape[1])
+        return np.repeat(objective.penalty.l2[objective.free, 0], objective.loss.basis.shape[1])
 
     def triangle(self, parts: Parts | None = None) -> Array:
         """R with R'R = `matrix()`, by QR of the rows themselves, which keeps twice the digits."""

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from scipy.special import expit, softmax
 
-from oddsmith import ConvergenceWarning, LogisticRegression, Ridge
+from oddsmith import ConvergenceWarning, DataWarning, LogisticRegression, Ridge, SeparationError
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -177,3 +177,23 @@ def test_a_faint_penalty_on_rare_words(seed):
     y = labels(rng, np.tanh(X @ rng.normal(size=900) / 5) * 6)
     model = LogisticRegression(1e6).fit(X, y)
     assert relative_gap(X.toarray(), y, model.coef_[0], model.intercept_[0], 1e-6) < 1e-9
+
+
+def many_levels(rng):
+    codes = np.arange(40_000) % 400
+    return pd.DataFrame({"shop": codes, "town": codes // 20}).astype("category"), rng.integers(2, size=40_000)
+
+
+def test_a_category_nested_in_another_is_not_estimable():
+    frame, y = many_levels(np.random.default_rng(7))
+    with pytest.warns(DataWarning, match="'town=1', 'town=2'"):
+        model = LogisticRegression(np.inf).fit(frame, y)
+    assert not model.coef_[0, 399:].any()
+    shares = np.bincount(frame["shop"], y) / 100
+    np.testing.assert_allclose(model.predict_proba(frame[:400])[:, 1], shares, atol=1e-6)
+
+
+def test_one_level_of_many_that_holds_one_class_is_named():
+    frame, y = many_levels(np.random.default_rng(8))
+    with pytest.raises(SeparationError, match=r"'shop=77' can .* 100 rows of 40,000"):
+        LogisticRegression(np.inf).fit(frame, y | (frame["shop"] == 77))

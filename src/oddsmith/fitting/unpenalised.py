@@ -13,11 +13,12 @@ from oddsmith.objective import Objective
 from oddsmith.solvers import Settings, Solution, Status, solve
 from oddsmith.solvers.curvature import LARGEST_FACTOR
 from oddsmith.solvers.rank import dependent_terms, unpenalised_terms
-from oddsmith.solvers.separation import Certificate, certificate, separating_alone
+from oddsmith.solvers.separation import Certificate, certificate, one_class_indicators, separating_alone
 
 # What may be left to gain, in rows, each time that a fit with long steps is checked for separation.
 _SUSPICIOUS_GAPS = (1e-4, 1e-7, 1e-10, 0.0)
 _MOST_TERMS_TRIED_ALONE = 500
+_MANY_UNKNOWNS = 300
 
 
 class MissingCellsSeparate(SeparationError):
@@ -35,6 +36,10 @@ def without_dependent_terms(
             f"A fit without a penalty is limited to {LARGEST_FACTOR:,} coefficients, and this one has "
             f"{unknowns:,}. Use a penalty, however small."
         )
+    if unknowns > _MANY_UNKNOWNS and not (first.loss.quadratic or problem.options.firth):
+        for objective in objectives:  # the likeliest fault of so large a model, and far quicker to find
+            if proof := one_class_indicators(objective):
+                raise _separation_error(problem, objective, proof)
     dependent = dependent_terms(first, np.append(0, 1 + encoding.order))
     if not len(dependent):
         return objectives, ()

@@ -58,7 +58,10 @@ class Triangle:
 
     def solve(self, right: Array) -> Array:
         """(R'R)⁻¹ B."""
-        solved = self.half_solve(right)
+        return self.back_solve(self.half_solve(right))
+
+    def back_solve(self, solved: Array) -> Array:
+        """R⁻¹ B, in B's own memory."""
         for span, inverse in reversed(self._blocks):
             if span.stop < len(solved):
                 solved[span] -= self.upper[span, span.stop :] @ solved[span.stop :]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.datasets import Batch
 from oddsmith.objective import Hessian, Objective, Penalty, Point
 from oddsmith.objective.losses import SquaredLoss
 from oddsmith.solvers.factor import Triangle
@@ -27,12 +28,43 @@ def dependent_terms(objective: Objective, order: Array) -> Array:
     hessian = Hessian.exact(plain, Point(zeros, 0.0, zeros))
     # Columns that are independent on some rows are independent on all.
     for rows in dict.fromkeys([objective.design.survey, objective.dataset]):
-        if Triangle.by_cholesky(replace(hessian, rows=rows).matrix(), _PLAINLY_INDEPENDENT):
+        gram = replace(hessian, rows=rows).matrix()
+        if Triangle.by_cholesky(gram.copy(), _PLAINLY_INDEPENDENT):
             return np.zeros(0, np.intp)
     order = order[candidates[order]]
-    columns = hessian.triangle()[:, np.cumsum(candidates)[order] - 1]
-    dependent: Array = order[~independent_columns(columns)]
+    places = np.cumsum(candidates)[order] - 1
+    independent = _plainly_independent(hessian, gram[np.ix_(places, places)], order)
+    if independent is None:
+        independent = independent_columns(hessian.triangle()[:, places])
+    dependent: Array = order[~independent]
     return dependent
+
+
+def _plainly_independent(hessian: Hessian, gram: Array, order: Array) -> Array | None:
+    """QR's answer at a fraction of its cost, if each term is either far from dependent or exactly so."""
+    lengths = np.sqrt(gram.diagonal())
+    gram.flat[:: len(gram) + 1] += np.where(lengths > 0, 0.0, 1.0)
+    nudged = Triangle.by_cholesky(gram + np.diag(1e-13 * gram.diagonal()), 0.0)
+    if nudged is None:
+        return None
+    independent: Array = (nudged.upper.diagonal() > _PLAINLY_INDEPENDENT) & (lengths > 0)
+    kept, suspects = np.flatnonzero(independent), np.flatnonzero(~independent & (lengths > 0))
+    triangle = Triangle.by_cholesky(gram[np.ix_(kept, kept)], _PLAINLY_INDEPENDENT)
+    if triangle is None or not len(suspects):
+        return None if triangle is None else independent
+    # A Gram matrix has only half the digits, so what is left of each suspect is measured on the rows.
+    earlier = triangle.half_solve(gram[np.ix_(kept, suspects)]) * (kept[:, None] < suspects)
+    recipes = np.zeros((len(hessian.theta), len(suspects)))
+    recipes[order[kept]] = -triangle.back_solve(earlier)
+    recipes[order[suspects], np.arange(len(suspects))] = 1.0
+    curved = hessian.curved
+
+    def squares(batch: Batch) -> Array:
+        batch = curved(batch)
+        return np.asarray(batch.weights_in(None) @ np.square(batch.block.times(recipes[1:]) + recipes[0]))
+
+    left = np.sqrt(hessian.rows.total(squares, width=len(suspects)))
+    return independent if (left <= DEPENDENT * lengths[suspects]).all() else None
 
 
 def independent_columns(columns: Array) -> Array:

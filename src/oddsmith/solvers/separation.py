@@ -123,6 +123,33 @@ def _still_direction(hessian: Hessian, split: Split, theta: Array) -> tuple[Arra
     return direction, involved
 
 
+def one_class_indicators(objective: Objective) -> Certificate | None:
+    """A proof that needs no fit: unpenalised terms that are 0 or 1, and are 1 in a single class only."""
+    shift = objective.design.shift
+    classes = np.arange(objective.loss.width) if objective.loss.width > 1 else np.array([objective.output])
+
+    def sums(batch: Batch) -> tuple[Array, Array]:
+        powers, counts = [batch.block.shifted(-shift)], (batch.weights_in(None)[:, None] > 0) * 1.0
+        for _ in range(3):
+            powers.append(powers[-1].squared())
+        sides = batch.targets[:, None] == classes
+        sides = np.column_stack([sides, ~sides.any(axis=1)])
+        return powers[1].t_times(sides * counts), np.hstack([power.t_times(counts) for power in powers])
+
+    by_side, totals = objective.dataset.total(sums, width=len(classes), result_size=len(classes) * len(shift))
+    # Equal sums of x, x², x⁴ and x⁸ leave only zeros and ones.
+    is_indicator = (totals == totals[:, :1]).all(axis=1)
+    pure = unpenalised_terms(objective)[1:] & is_indicator & (np.count_nonzero(by_side, axis=1) == 1)
+    if not pure.any():
+        return None
+
+    def rows(batch: Batch) -> int:
+        held = batch.block.shifted(-shift).times(pure[:, None].astype(float))[:, 0]
+        return int(np.count_nonzero((held > 0.5) & (batch.weights_in(None) > 0)))
+
+    return Certificate(objective.dataset.total(rows), pure, pure)
+
+
 def separating_alone(objective: Objective, terms: Array) -> Array:
     """Those of `terms` in which some threshold has a whole class on one side and the rest on the other."""
     classes = [objective.output] if objective.loss.width == 1 else range(objective.loss.width)

@@ -5,6 +5,7 @@ import json
 import random
 from datetime import date, timedelta
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -194,3 +195,48 @@ def test_reference_tables(reference):
     assert tables["telco_churn"].frame["TotalCharges"].null_count() == 11
     assert tables["penguins"].types["sex"].levels == ("female", "male")
     assert tables["pima"].frame["pedigree"][0] == 0.627
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,\ty\n1.5,\t0\n2.5,\t1\n",
+        "# Created by Octave\n# name: data\n# rows: 2\n 1.5 0\n 2.5 1\n",
+        "# a y\n1.5 0\n2.5 1\n",
+    ],
+)
+def test_padding_and_comments_are_not_data(saved, text):
+    assert read_table(saved(text)).frame.rows() == [(1.5, 0), (2.5, 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"l.5,0\n{MANY}".replace(",", ",7.5,"), r"row 1 .*'x1': 'l.5'"),
+        ('{"a":1,"y":0}\n{"a":2,"y":1}\n', "JSON"),
+        ("a,kind,y\n1,u,0\n2,v,1\n3,Total,1\n", "total"),
+        (f"a,y\n{MANY}" + "#NUM!,0\n" * 9, "row 41.*#NUM!"),
+    ],
+)
+def test_what_would_be_misread_is_refused(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_table(saved(text))
+
+
+@pytest.mark.parametrize("name", ["Sl. No.", "EmployeeNumber", "patient_nbr", "CLIENTNUM", "custid"])
+def test_numbered_rows_are_left_out(saved, name):
+    assert decide_roles(read_table(saved(f"{name},a,y\n1,5,0\n2,5,1\n3,6,1\n"))).features == ("a",)
+
+
+@pytest.mark.parametrize("index", [[7, 2, 5], [0, 1, 0], ["u", "v", "w"], pd.Index([7, 2, 5], name="id")])
+def test_a_pandas_index_is_neither_target_nor_feature(tmp_path, index):
+    pd.DataFrame({"a": [1.5, 2.5, 3.5], "y": [0, 1, 1]}, index).to_parquet(tmp_path / "data.parquet")
+    table = read_table(tmp_path / "data.parquet")
+    assert (decide_roles(table).target, decide_roles(table).features) == ("y", ("a",))
+    assert table.frame.select("a", "y").rows() == [(1.5, 0), (2.5, 1), (3.5, 1)]
+
+
+def test_whole_numbers_match_their_levels_with_or_without_a_decimal(saved):
+    types = {"a": ColumnType("text", levels=("1", "2.0", "3", "3.0")), "b": ColumnType("boolean")}
+    frame = read_table(saved("a,b\n1.0,1.0\n2,0.0\n3.0,\n01,1\n"), types=types).frame
+    assert frame.rows() == [("1", True), ("2.0", False), ("3.0", None), ("01", True)]

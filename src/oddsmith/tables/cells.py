@@ -10,8 +10,22 @@ from numpy.typing import NDArray
 
 MARKERS = ("?", "na", "n/a", "nan", "null", "#n/a", "<na>", "\\n")
 TEXT_MARKERS = ("?",)
+_SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 # Not missing unless the user says so, but no sign that a column is text either.
-PLACEHOLDERS = ("none", "-", "--", "–", "—", ".", "missing", "unknown", "nil", "#div/0!", "#value!", "#ref!")
+PLACEHOLDERS = (
+    "none",
+    "-",
+    "--",
+    "–",
+    "—",
+    ".",
+    "..",
+    "n.a.",
+    "missing",
+    "unknown",
+    "nil",
+    *_SPREADSHEET_ERRORS,
+)
 
 _POINT = r"^[+-]?([1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ '’]\d{3})+)(\.\d*)?|(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)$"
 _COMMA = r"^[+-]?([1-9]\d{0,2}([. '’]\d{3})+(,\d+)?|(\d+|\d*,\d+)(e[+-]?\d+)?)$"

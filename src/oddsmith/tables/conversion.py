@@ -44,7 +44,12 @@ class _Levels:
     @cached_property
     def _index(self) -> tuple[dict[str, int], dict[str, int]]:
         keys = fold(pl.Series(self.names, dtype=pl.String))
-        return {name: at for at, name in enumerate(self.names)}, {key: at for at, key in enumerate(keys)}
+        # pandas writes 3 as 3.0 once its column has a gap.
+        twins = keys.str.replace(r"^(-?\d+)$", "${1}.0").zip_with(
+            ~keys.str.ends_with(".0"), keys.str.replace(r"^(-?\d+)\.0$", "${1}")
+        )
+        folded = {key: at for spelt in (twins, keys) for at, key in enumerate(spelt)}
+        return {name: at for at, name in enumerate(self.names)}, folded
 
     def find(self, words: Words) -> list[int | None]:
         # Levels learnt in Python can differ in case alone, so the exact spelling is tried first.
@@ -69,7 +74,8 @@ class Converter:
     @property
     def notes(self) -> list[str]:
         return [
-            f"In {quoted(name)}, matched {listed(sorted(words))} to training levels by ignoring case."
+            f"In {quoted(name)}, matched {listed(sorted(words))} to training levels "
+            "by ignoring case or a zero decimal."
             for name, words in self.respelled.items()
         ]
 
@@ -197,7 +203,9 @@ def _settle(trained: str | None, shown: list[str]) -> str | None:
 
 def _read(words: Words, known: ColumnType) -> Reading:
     if known.kind == "boolean":
-        truth = np.where(words.among(("true", "1")), 1.0, np.where(words.among(("false", "0")), 0.0, np.nan))
+        truth = np.select(
+            [words.among(("true", "1", "1.0")), words.among(("false", "0", "0.0"))], [1.0, 0.0], np.nan
+        )
         first, second, choice = truth, truth, None
     elif known.kind == "date":
         (first, second), choice = words.dates, known.date_order

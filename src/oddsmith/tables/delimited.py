@@ -182,9 +182,9 @@ class DelimitedFile:
 
     def _refuse_totals(self, block: bytes) -> None:
         separator = re.escape(self._layout.separator.encode())
-        total = re.compile(rb'(?im)^[ "%b]*(grand )?(totals?|sum):?[ "]*%b' % (separator, separator))
+        total = re.compile(rb'(?im)(^|%b)[ "]*(grand )?(totals?|sum):?[ "]*%b' % (separator, separator))
         lines = block[-HEAD_BYTES:].rstrip(b" \r\n" + self._layout.separator.encode()).rpartition(b"\n")
-        if self.request.types is None and total.match(lines[2]) and not total.search(lines[0]):
+        if self.request.types is None and total.search(lines[2]) and not total.search(lines[0]):
             raise InputError(f"{self.source.name}: the last row is a total, not an observation. Delete it.")
 
 

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import TYPE_CHECKING
 
 from oddsmith.errors import InputError
@@ -57,16 +57,21 @@ def records(text: str, separator: str) -> "Reader":
 
 
 def find_layout(head: str, file: str, request: Request) -> Layout:
+    if re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', head):
+        raise InputError(f"{file} is JSON, not a table. Give the data as CSV, Parquet or xlsx.")
     declared = re.match(r'"?sep=(.)"?\r?\n', head)
     separator = request.options.separator or (declared[1] if declared else _find_separator(head, request))
     if not separator.isascii() or separator in '"\r':
         raise InputError(f"{file} declares the separator {quoted(separator)}. Choose one with --separator.")
     rows = _rows(head, separator)[bool(declared) :]
+    count = len(rows)
+    if separator == " ":  # comments, as Octave and NumPy write them
+        rows = list(dropwhile(lambda row: row.cells[0] == "#", rows))
     if not rows:
         raise InputError(f"{file} is empty. It needs a line for each row, below an optional header.")
     start, has_header = _find_start(rows, request)
     first, body = rows[start], rows[start + has_header :]
-    notes = [f"Skipped {first.lines_before} line(s) above the table."] if start else []
+    notes = [f"Skipped {first.lines_before} line(s) above the table."] if start or len(rows) < count else []
     if has_header:
         _refuse_second_header(body, file)
         names = _header_names(first, body, file)
@@ -112,12 +117,13 @@ def _find_separator(head: str, request: Request) -> str:
             len(r.cells) > 1 and wanted.intersection(map(str.lower, r.cells)) for r in rows[:20]
         )
         if width > 1 or names_found or (separator == "," and rows and len(rows[0].cells) > 1):
-            # Splitting inside a quoted cell leaves quotes behind.
-            score = (names_found, count / len(rows), not any('"' in cell for cell in rows[-1].cells))
+            # Splitting inside a quoted cell leaves quotes behind, and splitting at padding leaves separators.
+            is_clean = not any('"' in cell or cell.endswith(tuple(SEPARATORS)) for cell in rows[-1].cells)
+            score = (names_found, count / len(rows), is_clean)
             if score > best_score:
                 best, best_score = separator, score
     if best is None:
-        rows = _rows(head, " ")
+        rows = [row for row in _rows(head, " ") if row.cells[0] != "#"]
         width, count = _usual_width(rows)
         if width > 1 and count > 0.8 * len(rows) and not rows[-1].is_words and ":" not in rows[-1].cells[-1]:
             return " "
@@ -187,12 +193,12 @@ def _looks_like_header(first: _Row, body: list[_Row]) -> bool:
         # The names that pandas gives, unless the rows below could be just such a row.
         return first.filled > 4 or any(not cell.isdigit() for column in columns for cell in column)
     words = [(cell, column) for cell, column in pairs if not _VALUE.fullmatch(cell)]
-    if any(_holds_values(column) and not cell[0].isdigit() for cell, column in words):
-        return True
-    # Numbers for names, such as years: then each word is also foreign to the few levels below it.
     names = [cell for cell, _ in pairs if _VALUE.fullmatch(cell)]
-    foreign = all(cell not in column and 0 < 5 * len(set(column)) <= len(column) for cell, column in words)
     ascending = all(map(str.isdigit, names)) and names == sorted(set(names), key=lambda n: (len(n), n))
+    if any(_holds_values(column) and not cell[0].isdigit() for cell, column in words):
+        return ascending or cells[-1] not in columns[-1]  # or else it is a labelled row with a typo
+    # Numbers for names, such as years: then each word is also foreign to the few levels below it.
+    foreign = all(cell not in column and 0 < 5 * len(set(column)) <= len(column) for cell, column in words)
     return bool(words) and foreign and ascending and len(names) > 1
 
 

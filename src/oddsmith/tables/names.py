@@ -10,7 +10,8 @@ from oddsmith.printable import printable
 _ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uid|uuid)$|^id[\W_])|[a-z](Id|ID)$")
 _ID_NAME = re.compile(
     r"(?i)[\W_]*(unnamed\W*_?\d*|index(_level_\d)?|idx|key|no|nr|obs|#|"
-    r"(row|record|case|serial|customer|account|order|patient|passenger|user)[\W_]?(id|no|nr|num|number)|"
+    r"(row|record|case|serial|s[lr]?|cust(omer)?|client|account|order|invoice|transaction|loan|policy|patient|"
+    r"subject|sample|student|emp(loyee)?|member|passenger|user)[\W_]*(id|no|nr|nbr|num|number)|"
     r"row(names?|s)?|serial)[\W_]*"
 )
 

@@ -1,9 +1,11 @@
 """Parquet, a slice of rows at a time. Its columns already have types."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
@@ -28,9 +30,14 @@ class ParquetFile:
         self.source, self.request = source, request
         self.notes: list[str] = []
         with self._reading():
-            self._scan = pl.scan_parquet(source.path_or_bytes(), glob=False, hive_partitioning=False)
-            self.names = self._scan.collect_schema().names()
+            content = source.path_or_bytes()
+            self._scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
+            stored = self._scan.collect_schema().names()
+            index = _pandas_index(pl.read_parquet_metadata(content))
             self.height: int = self._scan.select(pl.len()).collect().item()
+        # pandas shows its index first but stores it last, where it would pass for the target.
+        self._order = sorted(range(len(stored)), key=lambda at: stored[at] not in index)
+        self.names = [stored[at] for at in self._order]
 
     @cached_property
     def has_huge_groups(self) -> bool:
@@ -58,7 +65,9 @@ class ParquetFile:
         columns: list[pl.Series] = []
         with self._reading():
             for first in range(0, len(positions), at_once):
-                chosen = self._scan.select(pl.nth(positions[first : first + at_once]))
+                chosen = self._scan.select(
+                    pl.nth([self._order[at] for at in positions[first : first + at_once]])
+                )
                 columns += chosen.slice(start, height).collect().get_columns()
         return pl.DataFrame([c.alias(self.names[at]) for at, c in zip(positions, columns, strict=True)])
 
@@ -105,3 +114,10 @@ class ParquetFile:
             raise InputError(
                 f"{self.source.name} is a truncated or damaged Parquet file ({reason}). Write it again."
             ) from error
+
+
+def _pandas_index(metadata: dict[str, str]) -> list[Any]:
+    try:
+        return list(json.loads(metadata["pandas"])["index_columns"])
+    except (KeyError, TypeError, ValueError):
+        return []

@@ -120,6 +120,8 @@ def _features(
 
 def _is_identifier(schema: Schema, name: str) -> bool:
     summary = schema.summaries[name]
+    if name.startswith("__index_level_"):  # pandas' row labels, which repeat where frames were stacked
+        return True
     if schema.types[name].kind == "text":
         return summary.filled > FEWEST_NAMES and 2 * (summary.distinct or 0) > summary.filled
     return summary.whole and summary.distinct == summary.filled and looks_like_id(name)

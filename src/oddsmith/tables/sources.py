@@ -156,6 +156,10 @@ def expand(pattern: PathLike) -> list[str]:
     else:
         matches = glob.glob(path, recursive=True)
     files = sorted(filter(os.path.isfile, matches))
+    if not files and os.path.isdir(path):
+        raise InputError(
+            f"{printable(path)} has no files of its own, and folders inside it are not read. Name the files."
+        )
     if not files:
         raise InputError(f"No file matches {printable(path)}. Check the path.")
     return files

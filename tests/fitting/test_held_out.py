@@ -99,6 +99,7 @@ def test_nothing_is_learnt_from_noise():
 def test_rows_of_a_group_do_not_give_each_other_away():
     X, y = signal(60, 80, size=0)
     X, y, groups = X.repeat(4, axis=0), y.repeat(4), np.arange(60).repeat(4)
+    X = X + np.random.default_rng(1).normal(0, 0.01, X.shape)  # exact copies would be grouped unasked
     assert run(source_of(X, y))[2].held_out.figures["auc"] > 0.95
     _, search, found = run(source_of(X, y, groups=groups))
     assert (
@@ -288,3 +289,24 @@ def test_weights_do_not_make_noise_look_like_signal():
     found = run(source_of(X, y, weights))[2]
     assert abs(found.held_out.figures["auc"] - 0.5) < 0.12
     assert found.verdict.kind == "nothing learnt"
+
+
+def test_copies_of_a_row_are_held_out_with_it():
+    X, y = signal(60, 30, size=0)
+    model, _, found = run(source_of(np.tile(X, (4, 1)), np.tile(y, 4)))
+    assert found.verdict.kind == "nothing learnt" and found.held_out.figures["log_loss"] > 0.6
+    assert np.abs(model.coef).max() < 1
+    assert any("copies" in note.text for note in found.notes)
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_rows_that_are_merely_alike_stay_apart(noise):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 4, (400, 3))
+    _, _, found = run(source_of(X, X.sum(axis=1) + noise * rng.logistic(size=400) > 4), FIXED)
+    assert "group" not in found.method
+
+
+def test_folds_of_one_row_cannot_rank():
+    _, _, found = run(source_of(*signal(12)), replace(FIXED, folds=12))
+    assert any("Use fewer folds" in note.text for note in found.notes)

@@ -4,6 +4,7 @@ In a frequency table it must be: holding out a whole row would hold out all of o
 case. Anywhere else it must not, since the row would then be scored by a model that had seen it.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,15 +35,19 @@ def _is_frequency_table(chunk: Chunk) -> bool:
     columns = inputs.as_columns()
     if not columns and inputs.matrix is not None:
         columns = [inputs.matrix.times_once(scrambled(np.arange(inputs.n_columns), 0)[:, None])[:, 0]]
-    cases = _keys(list(columns))
-    outcomes = _keys([cases, *([targets] if isinstance(targets, Coded) else targets.T)])
+    cases = keys_of(columns)
+    outcomes = outcome_keys(cases, targets)
     if len(np.unique(outcomes)) < 0.9 * len(outcomes):
         return False
     _, case, rows = np.unique(cases, return_inverse=True, return_counts=True)
     return bool(chunk.weights[rows[case] > 1].sum() >= chunk.weights.sum() / 2)
 
 
-def _keys(columns: list[Column]) -> Array:
+def outcome_keys(cases: Array, targets: Column) -> Array:
+    return keys_of([cases, *([targets] if isinstance(targets, Coded) else targets.T)])
+
+
+def keys_of(columns: Sequence[Column]) -> Array:
     """A number for each row, equal where the rows are."""
     keys = np.zeros(1)
     for column in columns:

@@ -10,6 +10,7 @@ from oddsmith.errors import InputError, SeparationError
 from oddsmith.fitting.fit import fit
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.selection.choosing import log_likelihood_gain
+from oddsmith.fitting.selection.copies import with_copies_grouped
 from oddsmith.fitting.selection.frequencies import with_weights_judged
 from oddsmith.fitting.selection.leaks import find_leaks
 from oddsmith.fitting.selection.rivals import better_degree, better_strength
@@ -31,6 +32,7 @@ __all__ = ["assess", "evaluate"]
 # With this many rows, in all and of the rarest class, one fold measures as finely as anyone needs.
 _AMPLE_ROWS, _AMPLE_OF_A_CLASS = 250_000, 5000
 _LEARNING_PARTS, _LEARNING_STEPS = 16, (1, 2, 4, 8, 12)
+_COPIES = Note("Many rows repeat others exactly, so each was held out together with its copies.", "decision")
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,10 @@ def assess(
     """How the model that `fit_tuned` made of the same arguments will do on new rows."""
     with own_threads(options.n_jobs), np.errstate(all="ignore"):
         rows, options = Population.of(source, replace(options, missing=model.encoding.missing))
-        tuning = with_weights_judged(rows.source, tuning)
-        rows = replace(rows, weights_are_counts=bool(tuning.weights_are_counts))
+        source = with_copies_grouped(rows.source)
+        copies = [] if source is rows.source else [_COPIES]
+        tuning = with_weights_judged(source, tuning)
+        rows = replace(rows, source=source, weights_are_counts=bool(tuning.weights_are_counts))
         coded = (
             model
             if model.classes is None
@@ -58,7 +62,7 @@ def assess(
         (fitted,) = rows.scored(coded, rows.constant())
         training = summarise([fitted], model.classes, tuning.error_costs, curves)
         leaks = find_leaks(rows, tuning.seed)
-        notes = tuple(leak.note for leak in leaks)
+        notes = (*(leak.note for leak in leaks), *copies)
         folds = _outer_folds(rows, tuning)
         if not folds.count:
             return Assessment("training rows only", None, training, TOO_FEW_ROWS, leaks, None, notes)
@@ -177,6 +181,10 @@ def _notes(model: Model, folds: Folds, results: list[_Fold]) -> list[Note]:
     if model.classes is not None and not folds.scored.all():
         never = listing(model.classes[~folds.scored].tolist())
         notes.append(Note(f"Too rare to hold out, so absent from the held-out figures: {never}."))
+    figures = (each.sums.figures(None) for result in results for each in result.scored)
+    if model.classes is not None and not any("auc" in found for found in figures):
+        text = "No fold holds two classes, so AUC and average precision rank the scores of different models, "
+        notes.append(Note(text + "which makes them too low. Use fewer folds."))
     if separated := sum(result.separated for result in results):
         text = f"The classes separate in {counted(separated, 'fold')}, so a slight penalty was used there."
         notes.append(Note(text + " Expect overconfident predictions from a fit with none."))

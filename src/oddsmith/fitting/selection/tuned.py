@@ -13,6 +13,7 @@ from oddsmith.fitting.fit import fit, fit_problem, prepared
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve, log_likelihood_gain
+from oddsmith.fitting.selection.copies import with_copies_grouped
 from oddsmith.fitting.selection.frequencies import with_weights_judged
 from oddsmith.fitting.source import Source
 from oddsmith.metrics.losses import loss_name
@@ -42,7 +43,9 @@ def fit_tuned(
     Without `thorough` fewer λ are tried, and no search is kept.
     """
     degrees: dict[int, float] = {}
-    if tuning.choose_degree or tuning.choose_strength:
+    # A fold's rows were judged with all the others.
+    if (tuning.choose_degree or tuning.choose_strength) and tuning.weights_are_counts is None:
+        source = with_copies_grouped(source)
         tuning = with_weights_judged(source, tuning)
     if tuning.choose_degree:
         degree, degrees = _search_degrees(source, options, tuning)

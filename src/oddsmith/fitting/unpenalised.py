@@ -60,17 +60,23 @@ def solve_unpenalised(problem: Problem, objectives: list[Objective], settings: S
     row = float(problem.design.totals.sum()) / problem.design.dataset.n_rows
     solutions = solve(objectives, replace(settings, suspicious_gap=_SUSPICIOUS_GAPS[0] * row))
     for position, objective in enumerate(objectives):
-        for gap in _SUSPICIOUS_GAPS[1:]:
+        for gap in (*_SUSPICIOUS_GAPS[1:], None):
             found = solutions[position]
-            if found.status is Status.CONVERGED:
+            if _is_plainly_finite(found):
                 break
             if proof := certificate(objective, found.theta):
                 raise _separation_error(problem, objective, proof)
-            if found.status is not Status.DIVERGING:
+            if found.status is not Status.DIVERGING or gap is None:
                 break
             (further,) = solve([objective], replace(settings, suspicious_gap=gap * row), [found.theta])
             solutions[position] = replace(further, history=found.history + further.history)
     return solutions
+
+
+def _is_plainly_finite(found: Solution) -> bool:
+    """Separated rows can pass for converged, once their curvature is lost to rounding or underflow."""
+    is_curved = found.factor is None or np.abs(found.factor.triangle.upper.diagonal()).min(initial=1) > 1e-7
+    return bool(found.status is Status.CONVERGED and found.drift < 0.1 and is_curved)
 
 
 def _separation_error(problem: Problem, objective: Objective, proof: Certificate) -> SeparationError:
@@ -89,7 +95,11 @@ def _separation_error(problem: Problem, objective: Objective, proof: Certificate
 
 def _terms_to_blame(problem: Problem, objective: Objective, proof: Certificate) -> list[Term]:
     terms = problem.encoding.block_terms
-    blamed: Array = np.flatnonzero(proof.involved)
+    blamed: Array = np.flatnonzero(proof.direction)
+    if proof.rows == problem.design.dataset.n_rows:
+        # Every term then takes some part, so those that move the scores most are named first.
+        effects = proof.direction * problem.design.moments().spread
+        blamed = blamed[np.argsort(-effects[blamed], kind="stable")]
     if proof.rows == problem.design.dataset.n_rows or len(blamed) > 1:
         alone = separating_alone(objective, blamed[:_MOST_TERMS_TRIED_ALONE])
         if len(alone):

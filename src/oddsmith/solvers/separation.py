@@ -2,10 +2,12 @@
 
 The proof is a direction that moves some rows toward their own class, and moves no other row at all.
 A divergent fit suggests which rows those are. Its theta is then projected onto the directions that
-leave all the other rows still, and checked on every row.
+leave all the other rows still, and checked on every row. Where that misleads, a linear programme
+searches those directions instead.
 """
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,6 +16,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.datasets import Batch
 from oddsmith.objective import Hessian, Objective, Point
+from oddsmith.objective.hessian import Parts
 from oddsmith.objective.losses import Loss
 from oddsmith.solvers.factor import Triangle
 from oddsmith.solvers.rank import independent_columns, unpenalised_terms
@@ -21,6 +24,8 @@ from oddsmith.solvers.rank import independent_columns, unpenalised_terms
 _CERTAIN_MARGIN = 7.0
 _ROUNDING = 1e-7
 _MOST_ROUNDS = 12
+_MOST_PROGRAMMES = 50
+_NEW_CONSTRAINTS = 300
 
 Tests = list[tuple[Array, float]]
 """A row is thought separated if its margin under each of these thetas is above the number beside it."""
@@ -32,10 +37,31 @@ Split = Callable[[Batch], Iterator[tuple[Array, Array]]]
 class Certificate:
     rows: int
     """How many rows it separates from at least one other class."""
-    involved: Array
-    """A mask of the terms that the direction uses."""
+    direction: Array
+    """How far it moves each term's coefficient; exactly 0 for those that it does not use."""
     pure: Array
     """A mask of the terms that are zero on every row that it does not separate."""
+
+
+@dataclass(frozen=True)
+class _Still:
+    """The directions that move none of the rows whose triangular factor is `columns`."""
+
+    columns: Array
+    bound: Array
+    """A mask of the unknowns that follow from the others."""
+
+    def like(self, unknowns: Array) -> Array:
+        """The unbound unknowns keep their values, and the others cancel them. Each column is a direction."""
+        columns, bound, found = self.columns, self.bound, unknowns.reshape(len(unknowns), -1).copy()
+        lengths = np.linalg.norm(columns, axis=0)[:, None]
+        moved = columns[:, ~bound] @ found[~bound]
+        found[bound] = (
+            -np.linalg.lstsq(columns[:, bound] / lengths[bound].T, moved, rcond=0)[0] / lengths[bound]
+        )
+        sizes = np.abs(found) * lengths
+        found[bound[:, None] & (sizes <= _ROUNDING * sizes[~bound].sum(axis=0))] = 0
+        return found.reshape(unknowns.shape)
 
 
 def _margins(batch: Batch, theta: Array, loss: Loss, output: int) -> Iterator[tuple[Array, Array]]:
@@ -51,76 +77,6 @@ def _split(batch: Batch, tests: Tests, loss: Loss, output: int) -> Iterator[tupl
             [margins > least for (_, margins), (_, least) in zip(found, tests, strict=True)], axis=0
         )
         yield found[0][0] & passes, found[0][0] & ~passes
-
-
-def certificate(objective: Objective, theta: Array) -> Certificate | None:
-    """Seek a proof near `theta`, where a fit seemed to diverge."""
-    objective = replace(objective, free=unpenalised_terms(objective))
-    hessian = Hessian.exact(objective, Point(theta, 0.0, theta))
-    loss, output = objective.loss, objective.output
-    centred = theta.copy()
-    centred[0] += objective.design.centre @ theta[1:]
-    tests = [(centred, _CERTAIN_MARGIN)]
-    for _ in range(_MOST_ROUNDS):
-        split = partial(_split, tests=tests, loss=loss, output=output)
-        direction, involved = _still_direction(hessian, split, centred)
-        if not involved.any():
-            return None
-        wrong, rows, elsewhere = _check(hessian, split, direction)
-        if not rows:
-            return None
-        if not wrong:
-            return Certificate(rows, involved[1:], elsewhere == 0)
-        tests = [*tests, (direction, _ROUNDING)]
-    return None
-
-
-def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, int, Array]:
-    """How many of the rows thought separated the direction fails, their count, and the others' `_spans`."""
-    objective, curved = hessian.objective, hessian.curved
-    loss, output, origin = objective.loss, objective.output, objective.design.centre + objective.design.shift
-
-    def sums(batch: Batch) -> tuple[int, int, Array]:
-        batch = curved(batch)
-        wrong, separated = 0, np.zeros(batch.block.n_rows, bool)
-        moves = _margins(batch, direction, loss, output)
-        for (thought, _), (_, margins) in zip(split(batch), moves, strict=True):
-            wrong += int(np.count_nonzero(thought & (margins <= _ROUNDING)))
-            separated |= thought
-        return wrong, int(separated.sum()), _spans(batch, (batch.weights_in(None) > 0) & ~separated, origin)
-
-    return objective.dataset.total(sums, width=loss.width)
-
-
-def _spans(batch: Batch, rows: Array, centre: Array) -> Array:
-    """Each term's sum of squares over `rows`, as the user gave it."""
-    squares: Array = batch.block.shifted(-centre).squared().t_times(rows[:, None].astype(float))[:, 0]
-    return np.where(squares < 1e-20 * centre**2, 0.0, squares)
-
-
-def _still_direction(hessian: Hessian, split: Split, theta: Array) -> tuple[Array, Array]:
-    """A direction like `theta` that moves none of the other rows, and the rows of theta that it uses."""
-    objective = hessian.objective
-    free, basis = objective.free, objective.loss.basis
-    direction, involved = np.zeros_like(theta), np.zeros(len(theta), bool)
-
-    def parts(batch: Batch) -> Iterator[Array]:
-        return (others.astype(float) for _, others in split(batch))
-
-    if Triangle.by_cholesky(hessian.matrix(parts), 1e-4):
-        return direction, involved
-    columns = hessian.triangle(parts)
-    lengths = np.linalg.norm(columns, axis=0)
-    bound = independent_columns(columns)
-    # The unbound unknowns keep their values, and the others cancel them on the rows that must stay still.
-    unknowns = (theta[free] @ basis).ravel()
-    moved = columns[:, ~bound] @ unknowns[~bound]
-    unknowns[bound] = -np.linalg.lstsq(columns[:, bound] / lengths[bound], moved, rcond=0)[0] / lengths[bound]
-    sizes = np.abs(unknowns) * lengths
-    unknowns[bound & (sizes <= _ROUNDING * sizes[~bound].sum())] = 0
-    direction[free] = unknowns.reshape(-1, basis.shape[1]) @ basis.T
-    involved[free] = unknowns.reshape(-1, basis.shape[1]).any(axis=1)
-    return direction, involved
 
 
 def one_class_indicators(objective: Objective) -> Certificate | None:
@@ -147,7 +103,147 @@ def one_class_indicators(objective: Objective) -> Certificate | None:
         held = batch.block.shifted(-shift).times(pure[:, None].astype(float))[:, 0]
         return int(np.count_nonzero((held > 0.5) & (batch.weights_in(None) > 0)))
 
-    return Certificate(objective.dataset.total(rows), pure, pure)
+    return Certificate(objective.dataset.total(rows), pure.astype(float), pure)
+
+
+def certificate(objective: Objective, theta: Array) -> Certificate | None:
+    """Seek a proof near `theta`, where a fit seemed to diverge."""
+    loss, centred = copy(objective.loss), theta.copy()
+    centred[0] += objective.design.centre @ theta[1:]
+    if loss.width > 1:
+        # Against the first class, a contrast that leaves an unknown out has an exact zero for it.
+        loss.basis = np.eye(loss.width)[:, 1:]
+        centred -= centred[:, :1]
+    objective = replace(objective, loss=loss, free=unpenalised_terms(objective))
+    hessian = Hessian.exact(objective, Point(theta, 0.0, theta))
+    tests = [(centred, _CERTAIN_MARGIN)]
+    still = _still_directions(hessian, tests)
+    if still is None:
+        return None
+    if proof := _proof(hessian, tests, still, centred):
+        return proof
+    guess = _by_linear_programme(hessian, tests, still)
+    if guess is None:
+        return None
+    tests.append((guess, 10 * _ROUNDING))
+    return _proof(hessian, tests, _still_directions(hessian, tests), guess)
+
+
+def _proof(hessian: Hessian, tests: Tests, still: _Still | None, guess: Array) -> Certificate | None:
+    """Rows that a direction fails are held still in the next round."""
+    for _ in range(_MOST_ROUNDS):
+        if still is None:
+            return None
+        direction = _as_theta(hessian, still.like(_as_unknowns(hessian, guess)))
+        wrong, rows, elsewhere = _check(hessian, _splitter(hessian, tests), direction)
+        if not rows:
+            return None
+        if not wrong:
+            return Certificate(rows, np.abs(direction[1:]).max(axis=1), elsewhere == 0)
+        tests = [*tests, (direction, _ROUNDING)]
+        still = _still_directions(hessian, tests)
+    return None
+
+
+def _splitter(hessian: Hessian, tests: Tests) -> Split:
+    return partial(_split, tests=tests, loss=hessian.objective.loss, output=hessian.objective.output)
+
+
+def _as_unknowns(hessian: Hessian, theta: Array) -> Array:
+    return np.ravel(theta[hessian.objective.free] @ hessian.objective.loss.basis)
+
+
+def _as_theta(hessian: Hessian, unknowns: Array) -> Array:
+    theta, basis = np.zeros_like(hessian.theta), hessian.objective.loss.basis
+    theta[hessian.objective.free] = unknowns.reshape(-1, basis.shape[1]) @ basis.T
+    return theta
+
+
+def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, int, Array]:
+    """How many of the rows thought separated the direction fails, their count, and the others' `_spans`."""
+    objective, curved = hessian.objective, hessian.curved
+    loss, output, origin = objective.loss, objective.output, objective.design.centre + objective.design.shift
+
+    def sums(batch: Batch) -> tuple[int, int, Array]:
+        batch = curved(batch)
+        wrong, separated = 0, np.zeros(batch.block.n_rows, bool)
+        moves = _margins(batch, direction, loss, output)
+        for (thought, _), (_, margins) in zip(split(batch), moves, strict=True):
+            wrong += int(np.count_nonzero(thought & (margins <= _ROUNDING)))
+            separated |= thought
+        return wrong, int(separated.sum()), _spans(batch, (batch.weights_in(None) > 0) & ~separated, origin)
+
+    return objective.dataset.total(sums, width=loss.width)
+
+
+def _spans(batch: Batch, rows: Array, centre: Array) -> Array:
+    """Each term's sum of squares over `rows`, as the user gave it."""
+    squares: Array = batch.block.shifted(-centre).squared().t_times(rows[:, None].astype(float))[:, 0]
+    return np.where(squares < 1e-20 * centre**2, 0.0, squares)
+
+
+def _rows_of(hessian: Hessian, tests: Tests, separated: bool) -> Parts:
+    split = _splitter(hessian, tests)
+    return lambda batch: (
+        (thought if separated else others).astype(float) for thought, others in split(batch)
+    )
+
+
+def _still_directions(hessian: Hessian, tests: Tests) -> _Still | None:
+    """None if every direction moves some row that is not thought separated."""
+    parts = _rows_of(hessian, tests, separated=False)
+    if Triangle.by_cholesky(hessian.matrix(parts), 1e-4):
+        return None
+    columns = hessian.triangle(parts)
+    bound = independent_columns(columns)
+    return None if bound.all() else _Still(columns, bound)
+
+
+def _by_linear_programme(hessian: Hessian, tests: Tests, still: _Still) -> Array | None:
+    """The still direction that adds most to the margins and lowers none. Rows join as it fails them."""
+    from scipy.optimize import linprog
+
+    span = still.like(np.eye(len(still.bound))[:, ~still.bound])
+    # In these units each direction moves a typical row by about 1, which suits the programme's tolerance.
+    moves = hessian.triangle(_rows_of(hessian, tests, separated=True)) @ span
+    scale = Triangle.from_qr(np.linalg.qr(moves, mode="r"))
+    span = scale.half_solve(span.T).T * np.sqrt(hessian.rows.n_rows)
+    guess, constraints = np.zeros_like(hessian.theta), np.zeros((0, span.shape[1]))
+    for attempt in range(_MOST_PROGRAMMES):
+        gain, failed = _gain_and_failures(hessian, _splitter(hessian, tests), guess)
+        if attempt and not len(failed):
+            return guess
+        constraints = np.vstack([constraints, failed @ span])
+        found = linprog(-gain @ span, -constraints, np.zeros(len(constraints)), bounds=(-1, 1))
+        if not found.success or found.fun > -1e-3:
+            return None
+        guess = _as_theta(hessian, span @ found.x)
+    return None
+
+
+def _gain_and_failures(hessian: Hessian, split: Split, direction: Array) -> tuple[Array, Array]:
+    """How each unknown moves the margins thought separated: their sum, and some that `direction` lowers."""
+    objective, curved = hessian.objective, hessian.curved
+    loss, output, free = objective.loss, objective.output, objective.free
+    contrasts = loss.contrasts @ loss.basis
+
+    def sums(batch: Batch) -> tuple[Array, list[Array]]:
+        batch = curved(batch)
+        gain, failed = np.zeros((len(free), contrasts.shape[1])), []
+        moves, sides = _margins(batch, direction, loss, output), loss.contrast_sides(batch.targets, output)
+        for (thought, _), (_, margins), side, contrast in zip(
+            split(batch), moves, sides, contrasts, strict=True
+        ):
+            signs = thought * side.astype(float)
+            gain += np.outer(np.append(signs.sum(), batch.block.t_times(signs[:, None])), contrast)
+            worst = np.argsort(margins * thought)[:_NEW_CONSTRAINTS]
+            if len(worst := np.sort(worst[(margins * thought)[worst] < -3 * _ROUNDING])):
+                terms = np.column_stack([np.ones(len(worst)), batch.block.take(worst).dense()])[:, free]
+                failed += list(np.kron(terms * signs[worst, None], contrast))
+        return gain[free].ravel(), failed
+
+    gain, failed = objective.dataset.total(sums, width=loss.width)
+    return gain, np.reshape(failed, (-1, len(gain)))
 
 
 def separating_alone(objective: Objective, terms: Array) -> Array:

@@ -89,10 +89,8 @@ def _row_weights(chunk: Chunk) -> Array:
 
 
 def _right_answers(model: Model, chunk: Chunk) -> tuple[float, float]:
-    assert model.classes is not None and isinstance(chunk.targets, Coded)
-    codes = {label: code for code, label in enumerate(model.classes.tolist())}
-    wanted = chunk.targets.recoded([codes.get(label, -1) for label in chunk.targets.values], np.intp)
-    weights = _row_weights(chunk)
+    assert isinstance(chunk.targets, Coded)
+    weights, wanted = _row_weights(chunk), model.codes_of(chunk.targets)
     return weights.sum(), weights @ (model.apply(model.class_codes, chunk.inputs, []) == wanted)
 
 

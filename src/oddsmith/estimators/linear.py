@@ -20,6 +20,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[mi
             self.coef_ = model.coef[0]
             if len(getattr(y, "shape", ())) < 2:
                 self.intercept_ = model.intercept[0]
+        if not model.training.intercept:
+            self.intercept_ = 0.0
         return self
 
     def _refuse_positive(self) -> None:

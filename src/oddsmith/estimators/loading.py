@@ -18,7 +18,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
 
 
 def estimator_of(model: Model) -> Estimator:
-    """A fitted estimator whose parameters would fit the model again."""
+    """A fitted estimator whose parameters would fit the model again, but for any penalty factors."""
     training = model.training
     shared: dict[str, Any] = {
         "fit_intercept": training.intercept,
@@ -31,6 +31,8 @@ def estimator_of(model: Model) -> Estimator:
         if training.l1_ratio == 1:
             return Lasso(alpha, **shared)._adopt(model)
         return ElasticNet(alpha, l1_ratio=training.l1_ratio, **shared)._adopt(model)
+    if model.statistics and model.statistics.errors == "robust":
+        shared["errors"] = "robust"
     if model.classes is None:
         return Ridge(training.strength, **shared)._adopt(model)
     weights = training.class_weights

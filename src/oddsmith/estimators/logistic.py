@@ -11,7 +11,9 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import score_elsewhere
-from oddsmith.fitting import Options
+from oddsmith.features.coded import Coded
+from oddsmith.features.inputs import Inputs
+from oddsmith.fitting import Chunk, Options
 from oddsmith.model import Model
 
 
@@ -23,6 +25,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             model = replace(model, classes=model.classes.astype(dtype))
         self.classes_ = model.classes
         return super()._adopt(model, y)
+
+    def _model(self) -> Model:
+        """With any classes that the user has assigned since, too."""
+        model = super()._model()
+        return model if self.classes_ is model.classes else replace(model, classes=np.asarray(self.classes_))
 
     def decision_function(self, X: Any, offset: Any = None) -> Array:
         """The scores z: one per row for two classes, and otherwise one per row and class."""
@@ -36,8 +43,15 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose class is predicted."""
-        elsewhere = score_elsewhere(self._model(), X, y, sample_weight)
-        return float(super().score(X, y, sample_weight)) if elsewhere is None else elsewhere
+        model = self._model()
+        if (elsewhere := score_elsewhere(model, X, y, sample_weight)) is not None:
+            return elsewhere
+        predicted = self._apply(Model.class_codes, X, None)
+        rows = Chunk.of(Inputs(len(predicted)), y, "classification", sample_weight)
+        assert isinstance(rows.targets, Coded)
+        if not (len(predicted) if rows.weights is None else rows.weights.sum()):
+            raise InputError("There are no rows to score: X has 0 samples, or every weight is zero.")
+        return float(np.average(predicted == model.codes_of(rows.targets), weights=rows.weights))
 
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
         """The probability of each of `classes_`, for each row."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.errors import InputError
 
 
 def is_missing(value: Any) -> bool:
@@ -33,7 +34,12 @@ class Coded(NamedTuple):
                     return cls(codes, values)
         if cells.dtype.kind == "O":
             positions: dict[Any, int] = {}
-            codes = np.array([positions.setdefault(cell, len(positions)) for cell in cells.tolist()], np.intp)
+            try:
+                codes = np.array(
+                    [positions.setdefault(cell, len(positions)) for cell in cells.tolist()], np.intp
+                )
+            except TypeError as cause:
+                raise InputError(f"Each cell must be a number or text, but one is of {cause}.") from None
             values = [value.item() if isinstance(value, np.generic) else value for value in positions]
         else:
             distinct = np.unique(cells)

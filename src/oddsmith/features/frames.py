@@ -33,6 +33,10 @@ def pandas_column(series: Any) -> Column:
     dtype = series.dtype
     if dtype.name == "category":
         return _with_missing(series.cat.codes.to_numpy(), dtype.categories.tolist(), declared=True)
+    if hasattr(dtype, "pyarrow_dtype") and (dtype.kind in "mM" or "dictionary" in dtype.name):
+        return as_column(series.array.__arrow_array__(), series.name)
+    if dtype.name.startswith("period"):
+        return array_column(series.dt.to_timestamp().to_numpy())
     if dtype.kind == "M" and series.dt.tz is not None:
         series = series.dt.tz_convert(None)
     if dtype.kind in "mM" or (isinstance(dtype, np.dtype) and dtype.kind != "O"):
@@ -40,8 +44,15 @@ def pandas_column(series: Any) -> Column:
     if dtype.kind in "biuf":
         numbers: Array = series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy()
         return numbers
-    codes, values = series.factorize()
+    try:
+        codes, values = series.factorize()
+    except (TypeError, NotImplementedError):
+        raise _unusable(series.name, "a list or the like") from None
     return _with_missing(codes, values.tolist(), declared=False)
+
+
+def _unusable(name: Any, contents: Any) -> InputError:
+    return InputError(f"Column {name!r} holds {contents}, which is neither numbers nor text. Leave it out.")
 
 
 def _with_missing(codes: Array, values: list[Any], declared: bool) -> Coded:
@@ -57,14 +68,13 @@ def polars_column(series: Any) -> Column:
     dtype = series.dtype
     if dtype == pl.Time:
         return array_column(series.cast(pl.Duration("ns")).to_numpy())
-    if dtype.is_decimal() or dtype == pl.Null or (dtype == pl.Boolean and series.null_count()):
+    is_too_wide = dtype.is_decimal() or str(dtype).endswith("Int128")
+    if is_too_wide or dtype == pl.Null or (dtype == pl.Boolean and series.null_count()):
         series = series.cast(pl.Float64)
     if series.dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean:
         return array_column(series.to_numpy())
     if dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
-        raise InputError(
-            f"Column {series.name!r} holds {dtype}, which is neither numbers nor text. Leave it out."
-        )
+        raise _unusable(series.name, dtype)
     if dtype != pl.Enum:
         series = series.cast(pl.Enum(series.drop_nulls().unique().cast(pl.String)))
     values = series.dtype.categories.to_list()
@@ -74,7 +84,7 @@ def polars_column(series: Any) -> Column:
     return Coded(codes.to_numpy(), values, declared=dtype != pl.String)
 
 
-def as_column(data: Any) -> Column:
+def as_column(data: Any, name: Any = "") -> Column:
     """One column, from a series of any library or anything array-like."""
     library = library_of(data)
     if library == "pandas" and hasattr(data, "iloc"):
@@ -82,13 +92,26 @@ def as_column(data: Any) -> Column:
     if library in ("polars", "pyarrow"):
         import polars as pl
 
-        return polars_column(pl.Series(data))
+        series = pl.Series(data)
+        return declared_if_dictionary(
+            polars_column(series.alias(str(name)) if name else series), getattr(data, "type", None)
+        )
     return array_column(as_array(data))
+
+
+def declared_if_dictionary(column: Column, arrow_type: Any) -> Column:
+    """Arrow's category type, which Polars reads as plain numbers where its levels are numbers."""
+    if isinstance(column, Coded) or not hasattr(arrow_type, "index_type"):
+        return column
+    return Coded.of(column)._replace(declared=True)
 
 
 def as_array(data: Any) -> Array:
     """Like `np.asarray`, except that numbers beside text stay numbers, and masked cells are missing."""
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         return np.where(data.mask, np.nan if data.dtype.kind in "biuf" else None, data.data)  # type: ignore[arg-type]
-    array = np.asarray(on_host(data))
+    try:
+        array = np.asarray(on_host(data))
+    except ValueError as cause:
+        raise InputError(f"The rows must all have the same length: {cause}") from None
     return np.asarray(data, object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array

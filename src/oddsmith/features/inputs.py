@@ -11,7 +11,15 @@ from oddsmith.arrays import Array, is_device_array
 from oddsmith.blocks import Block, DenseBlock, DeviceBlock, SparseBlock
 from oddsmith.errors import InputError
 from oddsmith.features.coded import Coded
-from oddsmith.features.frames import Column, array_column, as_array, library_of, pandas_column, polars_column
+from oddsmith.features.frames import (
+    Column,
+    array_column,
+    as_array,
+    declared_if_dictionary,
+    library_of,
+    pandas_column,
+    polars_column,
+)
 from oddsmith.notes import listing
 
 
@@ -60,7 +68,7 @@ def as_inputs(data: Any, wanted: tuple[str, ...] | None = None) -> Inputs:
             return Inputs(data.shape[0], SparseBlock.from_scipy(data))
         if library == "pandas" and hasattr(data, "columns"):
             return _from_pandas(data, wanted)
-        if library in ("polars", "pyarrow") and hasattr(data, "schema"):
+        if library in ("polars", "pyarrow") and hasattr(type(data), "schema"):
             return _from_polars(data, wanted)
         if is_device_array(data) and data.ndim == 2:
             return Inputs(data.shape[0], DeviceBlock.of(data))
@@ -109,9 +117,11 @@ def _from_polars(table: Any, wanted: tuple[str, ...] | None) -> Inputs:
 
     frame = table.collect() if isinstance(table, pl.LazyFrame) else pl.DataFrame(table)
     names = _chosen(frame.columns, wanted) or ()
-    return Inputs(
-        frame.height, columns=[polars_column(frame.get_column(name)) for name in names], names=names
-    )
+    columns = [polars_column(frame.get_column(name)) for name in names]
+    if library_of(table) == "pyarrow":
+        types = [table.schema.field(name).type for name in names]
+        columns = list(map(declared_if_dictionary, columns, types))
+    return Inputs(frame.height, columns=columns, names=names)
 
 
 def missing_cells(column: Column) -> Array:

@@ -22,6 +22,10 @@ def _number(value: Any) -> float | None:
     """NaN for a missing cell, and None for text that is not a number."""
     if value is None or (isinstance(value, str) and value.strip().lower() in _MISSING_MARKERS):
         return nan
+    if isinstance(value, datetime.timedelta):
+        return value / datetime.timedelta(days=1)
+    if isinstance(value, datetime.time):
+        value = datetime.datetime.combine(datetime.date(1970, 1, 1), value)
     if isinstance(value, datetime.date):
         moment = value if isinstance(value, datetime.datetime) else datetime.datetime(*value.timetuple()[:3])
         return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp() / 86400

@@ -1,6 +1,6 @@
 """Everything that a user can choose about a fit."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf, nextafter
 from numbers import Integral, Real
@@ -46,9 +46,23 @@ class Options:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}; got {getattr(self, name)!r}.")
         require_number("The penalty λ", self.strength, 0, inf, "a finite number, 0 or more")
         require_number("l1_ratio", self.l1_ratio, 0, nextafter(1, 2), "between 0 and 1")
-        for name, count in (("degree", self.degree), ("max_iter", self.max_iterations)):
-            if count is not None and not (isinstance(count, int | Integral) and count >= 1):
+        steps = 1 if self.max_iterations is None else self.max_iterations
+        for name, count in (("degree", self.degree), ("max_iter", steps)):
+            if not (isinstance(count, int | Integral) and count >= 1):
                 raise InputError(f"{name} must be a whole number, 1 or more; got {count!r}.")
+        for name, flag in (
+            ("fit_intercept", self.intercept),
+            ("standardize", self.standardize),
+            ("firth", self.firth),
+        ):
+            if flag not in (True, False):
+                raise InputError(f"{name} must be True or False; got {flag!r}.")
+        if not (self.n_jobs is None or isinstance(self.n_jobs, int | Integral)):
+            raise InputError(f"n_jobs must be a whole number or None; got {self.n_jobs!r}.")
+        if self.class_weight is not None:
+            _check_class_weight(self.class_weight)
+        if self.penalty_factors is not None:
+            _check_penalty_factors(self.penalty_factors)
         if self.learning_rate is not None:
             require_number("The learning rate", self.learning_rate, 1e-300, inf, "a positive number")
         if self.solver == "gd" and self.has_l1:
@@ -68,6 +82,22 @@ _CHOICES = {
     "errors": ("plain", "robust", "clustered"),
     "solver": SOLVERS,
 }
+
+
+def _check_class_weight(given: Any) -> None:
+    if isinstance(given, Mapping):
+        for weight in given.values():
+            require_number("A class weight", weight, 0, inf, "a finite number that is not negative")
+    elif not (isinstance(given, str) and given == "balanced"):
+        raise InputError(f'class_weight must be "balanced" or a dict of weights by label; got {given!r}.')
+
+
+def _check_penalty_factors(given: Any) -> None:
+    if not isinstance(given, Collection):
+        raise InputError(f"penalty_factor must be a dict or a list of numbers; got {given!r}.")
+    for factor in given.values() if isinstance(given, Mapping) else given:
+        if factor not in (True, False):
+            require_number("Each penalty factor", factor, 0, inf, "a finite number, 0 or more")
 
 
 def require_number(name: str, value: Any, low: float, above: float, wanted: str) -> None:

@@ -23,6 +23,7 @@ from oddsmith.notes import Note, listing
 from oddsmith.objective import Design, NotFinite, Objective, Penalty
 from oddsmith.objective.losses import LogisticLoss, Loss, MultinomialLoss, SquaredLoss
 from oddsmith.solvers import Solution, Status
+from oddsmith.solvers.rank import ROUNDING
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,9 @@ class Problem:
         if fold not in self._scales:
             scales = self._scales[fold] = np.ones(self.encoding.block_width)
             if self.options.standardize:
-                spread = self.design.moments(fold).spread[self.encoding.number_terms]
-                scales[self.encoding.number_terms] = np.where(spread > 0, spread, 1.0)
+                _, mean, spread = self.design.moments(fold)
+                varies = spread > ROUNDING * np.abs(mean + self.design.shift)
+                scales[self.encoding.number_terms] = np.where(varies, spread, 1.0)[self.encoding.number_terms]
         return self._scales[fold]
 
     def objectives(self, strength: float, l1_ratio: float, fold: int | None = None) -> list[Objective]:
@@ -171,8 +173,6 @@ def _penalty_factors(
         factors = encoding.in_block_order(np.asarray(given, float)).tolist()
     else:
         raise InputError(f"penalty_factor needs a number for each column or term, but has {len(given):,}.")
-    if not all(0 <= factor < np.inf for factor in factors):
-        raise InputError("Each penalty factor must be a finite number, 0 or more.")
     return np.array(factors, float)
 
 

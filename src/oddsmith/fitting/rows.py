@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.datasets import Batch, MemoryDataset
 from oddsmith.errors import InputError
 from oddsmith.features.census import Census, merged_totals, take_census, typed
 from oddsmith.features.coded import Coded
@@ -54,20 +55,18 @@ def count_rows(source: Source, options: Options) -> tuple[Source, Tally, list[No
 
 def usable_rows(chunk: Chunk, options: Options) -> Chunk:
     """Without unlabelled and incomplete rows, where the options drop them, and without weightless ones."""
-    if (inputs := typed(chunk.inputs)) is not chunk.inputs:
-        chunk = replace(chunk, inputs=inputs)
-    unlabelled = _unlabelled(chunk, options)
-    if unlabelled is not None:
-        chunk = replace(chunk.take(np.flatnonzero(~unlabelled)), unlabelled=int(unlabelled.sum()))
     if isinstance(options.class_weight, Mapping) and isinstance(chunk.targets, Coded):
         counts = np.array([options.class_weight.get(value) != 0 for value in chunk.targets.values])
         if not counts.all():
             weights = counts[chunk.targets.codes] * (1.0 if chunk.weights is None else chunk.weights)
             chunk = replace(chunk, weights=weights)
-    # A large matrix keeps its weightless rows, which add nothing to any sum, rather than be copied.
-    is_copied_anyway = chunk.inputs.matrix is None or chunk.inputs.n_rows * chunk.inputs.n_columns < 100_000
-    if chunk.weights is not None and is_copied_anyway and not chunk.weights.all():
+    if chunk.weights is not None and not chunk.weights.all() and not _can_keep_weightless(chunk):
         chunk = chunk.take(np.flatnonzero(chunk.weights))
+    if (inputs := typed(chunk.inputs)) is not chunk.inputs:
+        chunk = replace(chunk, inputs=inputs)
+    unlabelled = _unlabelled(chunk, options)
+    if unlabelled is not None:
+        chunk = replace(chunk.take(np.flatnonzero(~unlabelled)), unlabelled=int(unlabelled.sum()))
     if options.missing == "drop":
         incomplete = np.zeros(chunk.inputs.n_rows, bool)
         for column in chunk.inputs.as_columns():
@@ -75,6 +74,22 @@ def usable_rows(chunk: Chunk, options: Options) -> Chunk:
         if incomplete.any():
             chunk = replace(chunk.take(np.flatnonzero(~incomplete)), incomplete=int(incomplete.sum()))
     return chunk
+
+
+def _can_keep_weightless(chunk: Chunk) -> bool:
+    """Finite rows of no weight add nothing to any sum, so a large matrix keeps them rather than be copied."""
+    matrix, targets = chunk.inputs.matrix, chunk.targets
+    if matrix is None or matrix.n_rows * matrix.n_terms < 100_000:
+        return False
+    if None in targets.values if isinstance(targets, Coded) else not np.isfinite(targets).all():
+        return False
+    with np.errstate(all="ignore"):
+        sums = MemoryDataset([Batch(matrix, np.zeros(matrix.n_rows, np.uint8))]).total(_column_sums)
+    return bool(np.isfinite(sums).all())
+
+
+def _column_sums(batch: Batch) -> Array:
+    return batch.block.t_times(np.ones((batch.block.n_rows, 1)))
 
 
 def _unlabelled(chunk: Chunk, options: Options) -> Array | None:

@@ -81,12 +81,8 @@ def _class_weights(
     labels: list[Any], totals: dict[Any, float], options: Options
 ) -> Mapping[Any, float] | None:
     given = options.class_weight
-    if given is None or given == "balanced":
-        return None
     if not isinstance(given, Mapping):
-        raise InputError(f'class_weight must be "balanced" or a dict of weights by label; got {given!r}.')
-    if not all(0 <= weight < np.inf for weight in given.values()):
-        raise InputError(f"A class weight is negative or not finite: {dict(given)}.")
+        return None
     unknown = [label for label in given if label not in totals and given[label] != 0]
     if unknown and any(label not in given for label in labels):
         raise InputError(f"class_weight names {listing(unknown)}, but the labels are {listing(labels)}.")

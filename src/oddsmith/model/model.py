@@ -10,11 +10,13 @@ from oddsmith.arrays import Array, look_up, namespace
 from oddsmith.blocks import Block
 from oddsmith.datasets import Batch, MemoryDataset
 from oddsmith.errors import InputError
+from oddsmith.features.coded import Coded
 from oddsmith.features.encode import encode, refuse_bad_cells
 from oddsmith.features.encoding import Encoding
 from oddsmith.features.inputs import as_inputs
+from oddsmith.features.text import level_name
 from oddsmith.model.statistics import Statistics
-from oddsmith.notes import Note
+from oddsmith.notes import Note, counted, listing
 from oddsmith.objective.losses import log_softmax, sigmoid, softmax
 
 Kind = Literal["binary", "multinomial", "ovr", "linear"]
@@ -91,6 +93,10 @@ class Model:
     ) -> Array:
         """`finish` of the scores of X, which is worked through tile by tile. Guesses go to `notes`."""
         inputs = as_inputs(data, self.encoding.names)
+        if offset is not None and offset.shape[1] not in (1, len(self.intercept)):
+            raise InputError(
+                f"The offset has {offset.shape[1]} columns, but the model has {counted(len(self.intercept), 'score')}."
+            )
         block = encode(self.encoding, inputs, notes)
         coefficients = self.encoding.in_block_order(self.coef.T)
 
@@ -140,6 +146,18 @@ class Model:
         with np.errstate(divide="ignore"):
             is_positive = scores[:, 0] >= float(np.log(cut / (1 - cut)))
         return is_positive.view(np.uint8) if isinstance(is_positive, np.ndarray) else is_positive
+
+    def codes_of(self, labels: Coded) -> Array:
+        """The position in `classes` of each row's label; -1 for one that training never saw."""
+        assert self.classes is not None
+        classes, present = self.classes.tolist(), list(labels.totals())
+        if self.against_rest:
+            codes = [int(classes[1] in (str(label), level_name(label))) for label in labels.values]
+            return labels.recoded(codes, np.intp)
+        if None in present or any(isinstance(label, str) != isinstance(classes[0], str) for label in present):
+            raise InputError(f"y has the labels {listing(present)}, but the model's are {listing(classes)}.")
+        known = {label: code for code, label in enumerate(classes)}
+        return labels.recoded([known.get(label, -1) for label in labels.values], np.intp)
 
     def predictions(self, scores: Array, threshold: float | None = None) -> Array:
         """A label per row; for a linear model, the scores themselves."""

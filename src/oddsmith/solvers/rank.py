@@ -13,6 +13,8 @@ from oddsmith.solvers.factor import Triangle
 DEPENDENT = 1e-11
 """A unit-length column is dependent if less than this is left of it beside the earlier ones."""
 _PLAINLY_INDEPENDENT = 1e-4
+ROUNDING = 2 * np.finfo(float).eps
+"""Variation below this share of a column's distance from zero is the rounding of its cells."""
 
 
 def unpenalised_terms(objective: Objective) -> Array:
@@ -26,16 +28,20 @@ def dependent_terms(objective: Objective, order: Array) -> Array:
     candidates, zeros = unpenalised_terms(objective), np.zeros_like(objective.penalty.l2)
     plain = replace(objective, loss=SquaredLoss(), penalty=Penalty(zeros, zeros), free=candidates)
     hessian = Hessian.exact(plain, Point(zeros, 0.0, zeros))
+    origin = np.append(0, objective.design.centre + objective.design.shift)[candidates]
     # Columns that are independent on some rows are independent on all.
     for rows in dict.fromkeys([objective.design.survey, objective.dataset]):
         gram = replace(hessian, rows=rows).matrix()
-        if Triangle.by_cholesky(gram.copy(), _PLAINLY_INDEPENDENT):
+        # Only with an intercept is there an origin, and the first entry is then the rows' weight.
+        noise = ROUNDING * np.abs(origin) * np.sqrt(gram.diagonal()[:1] / (gram.diagonal() + 1e-300))
+        is_coarse = noise[gram.diagonal() > 0].max(initial=0.0) > 0.01 * _PLAINLY_INDEPENDENT
+        if not is_coarse and Triangle.by_cholesky(gram.copy(), _PLAINLY_INDEPENDENT):
             return np.zeros(0, np.intp)
     order = order[candidates[order]]
     places = np.cumsum(candidates)[order] - 1
-    independent = _plainly_independent(hessian, gram[np.ix_(places, places)], order)
+    independent = None if is_coarse else _plainly_independent(hessian, gram[np.ix_(places, places)], order)
     if independent is None:
-        independent = independent_columns(hessian.triangle()[:, places])
+        independent = independent_columns(hessian.triangle()[:, places], noise[places])
     dependent: Array = order[~independent]
     return dependent
 
@@ -67,16 +73,22 @@ def _plainly_independent(hessian: Hessian, gram: Array, order: Array) -> Array |
     return independent if (left <= DEPENDENT * lengths[suspects]).all() else None
 
 
-def independent_columns(columns: Array) -> Array:
-    """Gram-Schmidt in the given order, which passes over a dependent column as plain QR cannot."""
-    basis = np.zeros((min(columns.shape), len(columns)))
-    independent, rank = np.zeros(columns.shape[1], bool), 0
+def independent_columns(columns: Array, noise: Array | None = None) -> Array:
+    """Gram-Schmidt in the given order, which passes over a dependent column as plain QR cannot.
+
+    `noise` is the share of each column that is rounding. Extra entries carry it through the same steps.
+    """
+    size, count = columns.shape
+    noise = np.zeros(count) if noise is None else noise
+    noisy = np.flatnonzero(noise > 1e-3 * DEPENDENT)
+    basis = np.zeros((min(size, count), size + len(noisy)))
+    independent, rank = np.zeros(count, bool), 0
     for position, column in enumerate(np.ascontiguousarray(columns.T)):
-        left = column / (np.linalg.norm(column) or 1.0)
+        left = np.append(column / (np.linalg.norm(column) or 1.0), noise[position] * (noisy == position))
         for _ in range(2):  # the second round removes what rounding left of the first
-            left -= (basis[:rank] @ left) @ basis[:rank]
-        length = np.linalg.norm(left)
-        if length > DEPENDENT and rank < len(basis):
+            left -= (basis[:rank, :size] @ left[:size]) @ basis[:rank]
+        length = np.linalg.norm(left[:size])
+        if length > max(DEPENDENT, np.abs(left[size:]).max(initial=0.0)) and rank < len(basis):
             basis[rank], independent[position] = left / length, True
             rank += 1
     return independent

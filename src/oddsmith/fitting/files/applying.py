@@ -35,6 +35,7 @@ from oddsmith.tables.sources import Input
 
 # Each row gets a score and a probability for every class, which with many classes outweigh the row itself.
 _SCORES_AT_A_TIME = 2_000_000
+_TARGET_NAMES = ("label", "class", "target")
 
 
 class NewRows(NamedTuple):
@@ -127,16 +128,18 @@ def open_new(
     if options.separator is None and reading.separator and reading.separator.encode() in files[0].start:
         options = replace(options, separator=reading.separator)
     # Read only where it is needed: a model from Python may know neither its columns' names nor its target's.
-    heading = cache(lambda: TableFile(files[0], Request(options)).heading)
+    file = cache(lambda: TableFile(files[0], Request(options)))
     features, notes, width = model.encoding.names, list[str](), None
     if features is None:
-        features, notes = _by_position(model, heading(), {target or model.target, weight}, keep)
-        width = None if heading().has_header else len(features) + 1
+        features, notes = _by_position(model, file(), {target or model.target, weight}, keep)
+        width = None if file().heading.has_header else len(features) + 1
     if target is None:
         is_known = reading.columns or labelled is False
-        target = model.target if is_known else _spare_column(heading(), model.target, {*features, weight})
+        target = (
+            model.target if is_known else _spare_column(file().heading, model.target, {*features, weight})
+        )
         if labelled is None:
-            labelled = target in heading().names and len(heading().names) > len(features)
+            labelled = target in file().heading.names and len(file().heading.names) > len(features)
     used_target = None if labelled is False else target
     types = _types(model, reading, features, used_target, weight)
     if width is not None:
@@ -163,25 +166,35 @@ def _types(
 
 
 def _by_position(
-    model: Model, heading: Heading, others: set[str | None], keep: Sequence[str]
+    model: Model, file: TableFile, others: set[str | None], keep: Sequence[str]
 ) -> tuple[tuple[str, ...], list[str]]:
     """The file's columns that stand for those of a model that was fitted without names, and a note."""
-    count = model.encoding.n_columns
+    count, heading = model.encoding.n_columns, file.heading
     numbered = tuple(map(model.encoding.name, range(count)))
     if not heading.has_header or set(numbered) <= set(heading.names):
         return numbered, []
     names = [name for name in heading.names if name not in heading.padding]
-    for spare in (others, {unnamed(0)}, set(keep), set(filter(looks_like_id, names))):
+    targets = {name for name in names if name.lower() in _TARGET_NAMES}
+    for spare in (others, {unnamed(0)}, set(keep), set(filter(looks_like_id, names)), targets):
         if len(names) > count:
             names = [name for name in names if name not in spare]
     has_target = len(names) == count + 1 and not others.intersection(heading.names)
-    if len(names) != count and not has_target:
+    if len(names) != count and not (has_target and _may_be_target(model, file, names[-1])):
         raise InputError(
             f"The model was fitted to {count:,} unnamed columns, but {heading.file} has {len(names):,}: "
             f"{listed(names)}. Give the same columns in the same order, or name them x1, x2, ..."
         )
     note = f"The model has no column names, so these were taken in order: {listed(names[:count], 20)}."
     return tuple(names[:count]), [note]
+
+
+def _may_be_target(model: Model, file: TableFile, name: str) -> bool:
+    """Not if its first rows have more values than the model has classes, with one more for gaps."""
+    batch = next(file.batches(), None)
+    if model.classes is None or model.against_rest or batch is None:
+        return True
+    values = batch.parsed[name] if name in batch.parsed else batch.spelled(name)[0].keys
+    return values.n_unique() <= len(model.classes) + 1
 
 
 def _spare_column(heading: Heading, usual: str, taken: set[str | None]) -> str:

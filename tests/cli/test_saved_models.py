@@ -118,3 +118,23 @@ def test_the_demo_keeps_clear_of_earlier_files(cli):
     assert Path("oddsmith-demo/model.json").read_text() == "mine"
     assert {path.suffix for path in Path("oddsmith-demo-2").iterdir()} == {".csv", ".json", ".html", ".png"}
     assert "new folder" in cli.error("demo", "-o", "oddsmith-demo")
+
+
+def test_a_first_column_of_labels_is_not_taken_for_an_unnamed_feature(cli):
+    exams = examples.exams()
+    X, y = np.asarray(exams.X), np.asarray(exams.y)
+    fitted = oddsmith.LogisticRegression().fit(X, y)
+    fitted.save("model.json")
+    pl.DataFrame({"Label": y, "a": X[:, 0], "b": X[:, 1]}).write_csv("usual.csv")
+    pl.DataFrame({"passed": y, "a": X[:, 0], "b": X[:, 1]}).write_csv("other.csv")
+    assert cli.table("predict", "model.json", "usual.csv")[:, -1].to_numpy() == pytest.approx(
+        fitted.predict_proba(X)[:, 1]
+    )
+    assert "2 unnamed columns" in cli.error("predict", "model.json", "other.csv")
+
+
+def test_a_letter_that_no_font_has_gets_a_plain_warning(cli):
+    pl.read_csv("exams.csv").rename(lambda name: name + "\U0010ff00").write_csv("odd.csv")
+    cli("fit", "odd.csv", "--lambda", 1, "--model", "model.json")
+    cli("fit", "odd.csv", "--lambda", 1, "--report", "report.html")
+    assert cli("plot", "model.json", "odd.csv", "-o", "plot.png").stderr.count("Warning: Glyph") == 1

@@ -1,5 +1,6 @@
 """`oddsmith plot`."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import tell, tell_notes
 from oddsmith.fitting.files.applying import open_new
 from oddsmith.fitting.sources.sample import sample_of
+from oddsmith.notes import Note
 from oddsmith.tables import ReadOptions
 
 
@@ -30,6 +32,8 @@ def run(
     ):
         sample = sample_of(files.source(progress.on_rows))
     targets = None if files.target is None else sample.targets
-    plots.save(plots.model_figure(model, sample.inputs, targets, features=features or None), output)
-    tell_notes(files.notes)
+    with warnings.catch_warnings(record=True) as caught:  # such as of a letter that no font has
+        warnings.simplefilter("always", UserWarning)
+        plots.save(plots.model_figure(model, sample.inputs, targets, features=features or None), output)
+    tell_notes([*files.notes, *dict.fromkeys(Note(str(each.message)) for each in caught)])
     tell(f"Wrote the picture to {output}")

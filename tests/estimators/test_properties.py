@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn import linear_model
 from sklearn.preprocessing import PolynomialFeatures
 
-from oddsmith import DataWarning, InputError, LogisticRegression, Ridge
+from oddsmith import DataWarning, InputError, LogisticRegression, Ridge, SeparationError
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -136,3 +136,9 @@ def test_too_many_terms_or_classes_are_refused_with_the_count():
         LogisticRegression(degree=12).fit(np.eye(60), [0, 1] * 30)
     with pytest.raises(InputError, match="6,000 different values"):
         LogisticRegression().fit(np.ones((6000, 1)), [f"id{row}" for row in range(6000)])
+
+
+def test_a_column_missing_in_just_one_class_is_named():
+    X, y = pd.DataFrame({"age": [30, 41, 35, np.nan, np.nan, np.nan]}), [1, 1, 1, 0, 0, 0]
+    with pytest.raises(SeparationError, match="age is missing"):
+        LogisticRegression(np.inf, missing="impute").fit(X, y)

@@ -8,6 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.datasets.threads import own_threads
+from oddsmith.errors import InputError, SeparationError
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem, prepare, why_not_finite
 from oddsmith.fitting.source import Source
@@ -36,8 +37,17 @@ def fit(source: Source, options: Options) -> Model:
     try:
         with prepared(source, options) as problem:
             return fit_problem(problem, options.strength, options.l1_ratio)
-    except MissingCellsSeparate:
+    except MissingCellsSeparate as cause:
+        return _fit_complete_rows(source, options, cause)
+
+
+def _fit_complete_rows(source: Source, options: Options, cause: SeparationError) -> Model:
+    try:
         model = fit(source, replace(options, missing="drop"))
+    except SeparationError:
+        raise
+    except InputError:  # too little is left, so the separation is the news
+        raise cause from None
     note = Note("Terms for missing cells would separate the classes, so rows with such cells were left out.")
     counts = [
         replace(note, kind="warning") if "Left out" in note.text else note for note in model.record.notes

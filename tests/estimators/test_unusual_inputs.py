@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from oddsmith import DataWarning, InputError, LogisticRegression, Ridge, load
+from oddsmith import DataWarning, InputError, LogisticRegression, Ridge, load, logistic_path
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -137,6 +137,7 @@ def test_no_intercept_is_a_plain_zero():
     [
         ("n_jobs", "all"),
         ("degree", None),
+        ("degree", 1001),
         ("fit_intercept", "no"),
         ("standardize", "False"),
         ("class_weight", {0: "a"}),
@@ -148,3 +149,16 @@ def test_no_intercept_is_a_plain_zero():
 def test_a_parameter_of_the_wrong_type_is_named(name, value):
     with pytest.raises(InputError, match=name.replace("_", ".")):
         LogisticRegression(**{name: value}).fit(X, Y)
+
+
+def test_a_model_that_could_not_be_loaded_is_not_saved(tmp_path):
+    model = LogisticRegression().fit(X, Y)
+    model.intercept_ = np.array([np.nan])
+    with pytest.raises(InputError, match="missing or infinite"):
+        model.save(tmp_path / "model.json")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_list_of_too_many_penalties_is_refused():
+    with pytest.raises(InputError, match="10,001 values"):
+        logistic_path(X, Y, lambdas=np.ones(10_001))

@@ -188,3 +188,8 @@ def test_one_vs_all_minimises_the_cost_of_each_class(data):
     for theta, label in zip(all_theta, classes, strict=True):
         assert_allclose(tb.cost_function(theta, ones_X, data.y == label, 0.5)[1], 0, atol=1e-8)
     assert (classes[tb.predict_one_vs_all(all_theta, data.X)] == data.y).mean() > 0.8
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_cost_is_finite_where_the_sum_of_its_losses_is_not():
+    assert tb.compute_cost_logistic([1, 1, 1], [0, 0, 0], 1e308, 0) == pytest.approx(1e308)

@@ -6,6 +6,8 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator, warn
@@ -74,6 +76,8 @@ def logistic_path(
     """
     if not (isinstance(n_lambdas, int | Integral) and 1 <= n_lambdas <= MOST_LAMBDAS):
         raise InputError(f"n_lambdas must be a whole number from 1 to {MOST_LAMBDAS:,}; got {n_lambdas!r}.")
+    if lambdas is not None and (count := np.size(lambdas)) > MOST_LAMBDAS:
+        raise InputError(f"lambdas has {count:,} values, and the limit is {MOST_LAMBDAS:,}. Use fewer.")
     if lambda_min_ratio is not None:
         require_number("lambda_min_ratio", lambda_min_ratio, 1e-300, 1, "above 0 and below 1")
     template = LogisticRegression(

@@ -16,6 +16,8 @@ from oddsmith.blocks.polynomial import monomial_count
 
 MissingPolicy = Literal["error", "impute", "drop"]
 
+LARGEST_DEGREE = 1000
+
 
 @dataclass(frozen=True)
 class Category:

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 from oddsmith.errors import InputError
-from oddsmith.features.encoding import MissingPolicy
+from oddsmith.features.encoding import LARGEST_DEGREE, MissingPolicy
 
 SOLVERS = ("auto", "newton", "lbfgs", "gd")
 
@@ -50,6 +50,10 @@ class Options:
         for name, count in (("degree", self.degree), ("max_iter", steps)):
             if not (isinstance(count, int | Integral) and count >= 1):
                 raise InputError(f"{name} must be a whole number, 1 or more; got {count!r}.")
+        if self.degree > LARGEST_DEGREE:
+            raise InputError(
+                f"The degree is {self.degree:,}, and the limit is {LARGEST_DEGREE:,}. Lower the degree."
+            )
         for name, flag in (
             ("fit_intercept", self.intercept),
             ("standardize", self.standardize),

@@ -43,9 +43,10 @@ def learn_classes(totals: dict[Any, float], options: Options, notes: list[Note])
         raise InputError(f"The target {options.target!r} has an infinite value (inf).")
     is_continuous = len(labels) > 2 and any(isinstance(label, float) and label % 1 for label in labels)
     if options.positive is None and (is_continuous or len(labels) > MOST_CLASSES):
+        cause = "looks continuous" if is_continuous else f"is past the limit of {MOST_CLASSES:,} classes"
         raise InputError(
-            f"Unknown label type: {options.target!r} looks continuous, with {len(labels):,} different values "
-            f"(the limit is {MOST_CLASSES:,} classes). Use regression, or choose another target."
+            f"Unknown label type: {options.target!r} {cause}, with {len(labels):,} different values. "
+            "Use regression, or choose another target."
         )
     notes += spelling_notes(labels, f"Labels of {options.target!r}")
     weights = _class_weights(labels, totals, options)

@@ -10,13 +10,12 @@ import numpy as np
 
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
-from oddsmith.features.encoding import Encoding
+from oddsmith.features.encoding import LARGEST_DEGREE, Encoding
 from oddsmith.model.model import Kind, Model, Record, Training
 from oddsmith.model.statistics import Statistics
 
 FORMAT = "oddsmith-model"
 VERSION = 1
-_LARGEST_DEGREE = 1000
 
 
 @dataclass
@@ -51,6 +50,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     classes = None if model.classes is None else model.classes.tolist()
     if not all(isinstance(label, bool | int | float | str) for label in classes or []):
         raise InputError("Only a model whose labels are text, numbers or booleans can be saved.")
+    if not (np.isfinite(model.coef).all() and np.isfinite(model.intercept).all()):
+        raise InputError("A coefficient is missing or infinite, so the file could not be loaded again.")
     contents = _Contents(
         FORMAT,
         VERSION,
@@ -117,7 +118,7 @@ def _check_encoding(encoding: Encoding, n_terms: int) -> None:
     columns = range(encoding.n_columns)
     # Sizes come first, so that a damaged count is never used to build anything.
     _require(0 < encoding.n_columns <= n_terms + len(encoding.categories), "its column count is invalid")
-    _require(1 <= encoding.degree <= _LARGEST_DEGREE, "its degree is invalid")
+    _require(1 <= encoding.degree <= LARGEST_DEGREE, "its degree is invalid")
     _require(
         encoding.names is None or len(set(encoding.names)) == len(encoding.names) == len(columns), "bad names"
     )

@@ -206,7 +206,7 @@ def _by_linear_programme(hessian: Hessian, tests: Tests, still: _Still) -> Array
     span = still.like(np.eye(len(still.bound))[:, ~still.bound])
     # In these units each direction moves a typical row by about 1, which suits the programme's tolerance.
     moves = hessian.triangle(_rows_of(hessian, tests, separated=True)) @ span
-    scale = Triangle.from_qr(np.linalg.qr(moves, mode="r"))
+    scale = Triangle.from_qr(np.asarray(np.linalg.qr(moves, mode="r")))
     span = scale.half_solve(span.T).T * np.sqrt(hessian.rows.n_rows)
     guess, constraints = np.zeros_like(hessian.theta), np.zeros((0, span.shape[1]))
     for attempt in range(_MOST_PROGRAMMES):

@@ -1,5 +1,7 @@
 """The course's cost J, as the product's objective divided by m."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -39,9 +41,23 @@ class Cost:
 
     def at(self, w: ArrayLike, b: ArrayLike, name: str = "w") -> tuple[float, float, Array]:
         """J, dJ/db and a flat dJ/dw."""
-        point = self.objective.evaluate(self.parameters(w, b, name))
+        theta = self.parameters(w, b, name)
+        with np.errstate(over="ignore"):
+            point = self.objective.evaluate(theta)
         gradient = point.gradient[:, 0] / self.m
-        return point.value / self.m, float(gradient[0]), gradient[1:]
+        J = point.value / self.m if np.isfinite(point.value) else self._mean_of_shares(theta)
+        return J, float(gradient[0]), gradient[1:]
+
+    def _mean_of_shares(self, theta: Array) -> float:
+        """J with each term divided by m first, for where their sum overflows."""
+        objective, m = self.objective, self.m
+        shares = objective.dataset.mapped(lambda batch: batch._replace(weights=batch.weights_in(None) / m))
+        penalty = replace(objective.penalty, l2=objective.penalty.l2 / m)
+        return (
+            replace(objective, design=replace(objective.design, dataset=shares), penalty=penalty)
+            .evaluate(theta)
+            .value
+        )
 
 
 def _labelled(rows: Array, y: Array) -> Batch:

@@ -100,9 +100,18 @@ def test_labels_that_can_be_fitted_can_be_scored(labels):
     assert LogisticRegression().fit(X, labels).score(X, labels, DAYS) == pytest.approx(expected)
 
 
-def test_labels_of_another_type_are_not_scored_as_all_wrong():
+@pytest.mark.parametrize("unit", ["D", "s", "ns"])
+def test_dates_as_labels_come_back_as_dates(unit):
+    dates = np.array(["2020-01-01", "2021-01-01"], f"datetime64[{unit}]")
+    model, codes = LogisticRegression().fit(X, dates[Y]), LogisticRegression().fit(X, Y).predict(X)
+    assert (model.predict(X) == dates[codes]).all()
+    assert model.score(X, dates[Y]) == np.mean(codes == Y)
+
+
+@pytest.mark.parametrize("labels", [Y.astype(str), X[:, 0], np.where(Y, 1, np.nan)])
+def test_labels_of_another_type_are_not_scored_as_all_wrong(labels):
     with pytest.raises(InputError, match="the model's are 0, 1"):
-        LogisticRegression().fit(X, Y).score(X, Y.astype(str))
+        LogisticRegression().fit(X, Y).score(X, labels)
 
 
 def test_the_rest_are_right_when_predicted_as_the_rest():

@@ -21,7 +21,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _adopt(self, model: Model, y: Any = None) -> Self:
         assert model.classes is not None
         dtype = getattr(y, "dtype", str if isinstance(y, list) and isinstance(y[0], str) else None)
-        if dtype is str or (isinstance(dtype, np.dtype) and dtype.kind in "biufSU"):
+        if dtype is str or (isinstance(dtype, np.dtype) and dtype.kind in "biufSUmM"):
             model = replace(model, classes=model.classes.astype(dtype))
         self.classes_ = model.classes
         return super()._adopt(model, y)

@@ -87,6 +87,8 @@ def _labels(y: Any) -> Coded:
         if y.ndim != 1 and y.shape[1:] != (1,):
             raise InputError(f"y should be a 1d array with one label per row, but its shape is {y.shape}.")
         y = y.ravel()
+    if isinstance(dtype := getattr(y, "dtype", None), np.dtype) and dtype.kind in "mM":
+        return Coded.of(np.asarray(y))  # as a label, a date is not a count of days
     column = as_column(y)
     return column if isinstance(column, Coded) else Coded.of(column)
 

@@ -48,7 +48,8 @@ _COPIED += ["statistics", "reading"]
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     classes = None if model.classes is None else model.classes.tolist()
-    if not all(isinstance(label, bool | int | float | str) for label in classes or []):
+    are_times = model.classes is not None and model.classes.dtype.kind in "mM"
+    if are_times or not all(isinstance(label, bool | int | float | str) for label in classes or []):
         raise InputError("Only a model whose labels are text, numbers or booleans can be saved.")
     if not (np.isfinite(model.coef).all() and np.isfinite(model.intercept).all()):
         raise InputError("A coefficient is missing or infinite, so the file could not be loaded again.")

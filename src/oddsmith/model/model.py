@@ -154,9 +154,13 @@ class Model:
         if self.against_rest:
             codes = [int(classes[1] in (str(label), level_name(label))) for label in labels.values]
             return labels.recoded(codes, np.intp)
-        if None in present or any(isinstance(label, str) != isinstance(classes[0], str) for label in present):
-            raise InputError(f"y has the labels {listing(present)}, but the model's are {listing(classes)}.")
         known = {label: code for code, label in enumerate(classes)}
+        for label in set(present) - known.keys():
+            is_fraction = isinstance(label, float) and not label.is_integer()
+            if label is None or is_fraction or isinstance(label, str) != isinstance(classes[0], str):
+                raise InputError(
+                    f"y has the labels {listing(present)}, but the model's are {listing(classes)}."
+                )
         return labels.recoded([known.get(label, -1) for label in labels.values], np.intp)
 
     def predictions(self, scores: Array, threshold: float | None = None) -> Array:

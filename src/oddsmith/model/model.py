@@ -94,9 +94,8 @@ class Model:
         """`finish` of the scores of X, which is worked through tile by tile. Guesses go to `notes`."""
         inputs = as_inputs(data, self.encoding.names)
         if offset is not None and offset.shape[1] not in (1, len(self.intercept)):
-            raise InputError(
-                f"The offset has {offset.shape[1]} columns, but the model has {counted(len(self.intercept), 'score')}."
-            )
+            wanted = counted(len(self.intercept), "score")
+            raise InputError(f"The offset has {offset.shape[1]} columns, but the model has {wanted}.")
         block = encode(self.encoding, inputs, notes)
         coefficients = self.encoding.in_block_order(self.coef.T)
 

@@ -142,3 +142,15 @@ def test_a_column_missing_in_just_one_class_is_named():
     X, y = pd.DataFrame({"age": [30, 41, 35, np.nan, np.nan, np.nan]}), [1, 1, 1, 0, 0, 0]
     with pytest.raises(SeparationError, match="age is missing"):
         LogisticRegression(np.inf, missing="impute").fit(X, y)
+
+
+@pytest.mark.parametrize("C", [1e13, 1e15, 1e20, 1e42])
+def test_a_huge_c_on_dependent_terms_is_the_unpenalised_fit(C):
+    rng = np.random.default_rng(0)
+    X, y = (
+        pd.DataFrame({"u": rng.normal(size=300), "c": rng.choice(list("abc"), 300)}),
+        rng.integers(2, size=300),
+    )
+    model = LogisticRegression(C).fit(X, y)
+    assert_same(model.predict_proba(X), LogisticRegression(np.inf).fit(X, y).predict_proba(X))
+    assert np.abs(model.coef_).max() < 1

@@ -13,7 +13,12 @@ from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem, prepare, why_not_finite
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.statistics import solve_firth, with_statistics
-from oddsmith.fitting.unpenalised import MissingCellsSeparate, solve_unpenalised, without_dependent_terms
+from oddsmith.fitting.unpenalised import (
+    MissingCellsSeparate,
+    solve_faintly_penalised,
+    solve_unpenalised,
+    without_dependent_terms,
+)
 from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.objective import NotFinite, Objective, Penalty
@@ -70,6 +75,8 @@ def fit_problem(
         solutions = (solve_firth if problem.options.firth else solve_unpenalised)(
             problem, objectives, settings
         )
+    elif not l1_ratio and (faint := solve_faintly_penalised(problem, objectives, settings, strength)):
+        solutions = faint
     else:
         if starts is None and unpenalised_terms(objectives[0])[1:].any():
             starts = [solution.theta for solution in solve_unpenalised_part(problem, objectives)]

@@ -9,16 +9,18 @@ from oddsmith.errors import InputError, SeparationError
 from oddsmith.features.encoding import Term
 from oddsmith.fitting.problem import Problem
 from oddsmith.notes import Note, counted, listing
-from oddsmith.objective import Objective
+from oddsmith.objective import Objective, Penalty
 from oddsmith.solvers import Settings, Solution, Status, solve
 from oddsmith.solvers.curvature import LARGEST_FACTOR
 from oddsmith.solvers.rank import dependent_terms, unpenalised_terms
 from oddsmith.solvers.separation import Certificate, certificate, one_class_indicators, separating_alone
+from oddsmith.solvers.solution import PROMISED_GAP
 
 # What may be left to gain, in rows, each time that a fit with long steps is checked for separation.
 _SUSPICIOUS_GAPS = (1e-4, 1e-7, 1e-10, 0.0)
 _MOST_TERMS_TRIED_ALONE = 500
 _MANY_UNKNOWNS = 300
+_FAINT = 1e-15
 
 
 class MissingCellsSeparate(SeparationError):
@@ -50,6 +52,33 @@ def without_dependent_terms(
     problem.notes.append(Note(text))
     positions = np.flatnonzero(np.isin(1 + encoding.order, dependent))
     return [replace(objective, free=free) for objective in objectives], tuple(positions.tolist())
+
+
+def solve_faintly_penalised(
+    problem: Problem, objectives: list[Objective], settings: Settings, strength: float
+) -> list[Solution] | None:
+    """A λ such as 1e-42 is lost in rounding, and so cannot share an effect between dependent terms.
+
+    The later ones are held at zero instead, if that costs less than the promised gap. Otherwise None.
+    """
+    first = objectives[0]
+    if (
+        strength > _FAINT * problem.design.totals.sum()
+        or first.free.sum() * first.loss.width > LARGEST_FACTOR
+    ):
+        return None
+    if unpenalised_terms(first)[1:].any():
+        return None
+    bare = replace(first, penalty=Penalty(0 * first.penalty.l2, first.penalty.l1))
+    free = first.free.copy()
+    free[dependent_terms(bare, np.append(0, 1 + problem.encoding.order))] = False
+    if (free == first.free).all():
+        return None
+    solutions = solve([replace(objective, free=free) for objective in objectives], settings)
+    is_lost = (
+        np.sum(first.penalty.l2 * each.theta**2) <= 0.1 * PROMISED_GAP * each.value for each in solutions
+    )
+    return solutions if all(is_lost) else None
 
 
 def solve_unpenalised(problem: Problem, objectives: list[Objective], settings: Settings) -> list[Solution]:

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.objective import Point
 
-_MOST_TRIALS = 40
+_MOST_TRIALS = 120
 _MOST_REFINEMENTS = 12
 # On nearly dependent terms, large coefficients cancel and leave the value this uncertain.
 _VALUE_ROUNDING = 1e-7

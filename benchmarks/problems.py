@@ -172,6 +172,7 @@ PROBLEMS: dict[str, Callable[[], Data]] = {
         np.array([[0.5, 1.5], [1, 1], [1.5, 0.5], [3, 0.5], [2, 2], [1, 2.5]]),
         np.array([0, 0, 0, 1, 1, 1]),
     ),
+    "mid-size": lambda: gaussian(5_000, 50),
     "3-columns": lambda: gaussian(500_000, 3),
     "3000-columns": lambda: gaussian(4_000, 3_000),
     "100-classes": lambda: gaussian(10_000, 30, classes=100),

@@ -98,6 +98,7 @@ MAIN = [
     row("start-up", "Whole process: 100-row file", SCRIPT, 2, "hundred-table", task="start"),
 ]
 SWEEP = [
+    row("mid-size", "5,000 x 50", DENSE, 2),
     row("3-columns", "500,000 x 3", DENSE, 2),
     row("3000-columns", "4,000 x 3,000", (*MANY, *DENSE), 2),
     row("100-classes", "10,000 x 30, 100 classes", MANY, 2, **SOFTMAX),

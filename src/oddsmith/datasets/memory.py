@@ -14,7 +14,7 @@ _TILE_ENTRIES = 400_000
 # The loss keeps a few temporary arrays for each score.
 _ENTRIES_PER_SCORE = 4
 # Below this, waking a thread takes longer than the work.
-_THREADED_ENTRIES = 250_000
+_THREADED_ENTRIES = 600_000
 _LARGE_RESULT = 20_000
 
 Tile = tuple[Batch, int, int]
@@ -40,7 +40,8 @@ class MemoryDataset(Dataset):
     def total(self, function: Callable[[Batch], Sum], *, width: int = 1, result_size: int = 0) -> Sum:
         self.count.passes += 1
         row_entries = self.entries_per_row + _ENTRIES_PER_SCORE * width
-        if self.n_rows * row_entries < _THREADED_ENTRIES:
+        sparse_entries = self.entries_per_row - self.dense_terms  # which take three times as long
+        if self.n_rows * (row_entries + 2 * sparse_entries) < _THREADED_ENTRIES:
             small: Sum = reduce(add, map(function, self.segments))
             return small
         tiles = self._tiles(row_entries, result_size)

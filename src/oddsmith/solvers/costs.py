@@ -43,6 +43,11 @@ class Costs:
         """Forming and factoring the whole Hessian from this many rows."""
         return self.contrasts * self.gram(rows) + self.cholesky(self.unknowns) + self._fetch(rows)
 
+    @property
+    def arithmetic(self) -> float:
+        """A factor of all the rows, without the calls that any factor needs."""
+        return self.factor(self.rows) - self.contrasts * _CALL
+
     def _fetch(self, rows: int) -> float:
         return self.fetch if rows >= self.rows else 0.0  # a sample is kept in memory
 

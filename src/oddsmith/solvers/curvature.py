@@ -23,6 +23,7 @@ Metric = Factor | ConjugateGradient | Preconditioner
 LARGEST_FACTOR = 8000
 """The most unknowns whose Hessian is ever formed: it then takes half a gigabyte."""
 _CHEAP_SECONDS = 1.5e-3
+_TINY_SECONDS = 6e-5
 _PRODUCTS_PER_STEP = 12
 _PILOT_ROWS_PER_TERM = 150
 _SAMPLE_ROWS_PER_TERM = 12
@@ -36,8 +37,10 @@ class Curvature:
         """`searches` is how many like this one share each pass, and the memory."""
         self.objective = objective
         self.costs = costs = Costs(objective)
-        self.is_cheap = costs.factor(costs.rows) < _CHEAP_SECONDS / (5 if settings.rough_gap else 1)
-        self.always_rebuild = settings.method == "newton" or self.is_cheap
+        self.is_cheap = costs.factor(costs.rows) < _CHEAP_SECONDS
+        """Whether steps cost so little that a few more digits are worth having."""
+        is_tiny = self.is_cheap and costs.arithmetic < _TINY_SECONDS
+        self.always_rebuild = settings.method == "newton" or is_tiny
         # A quadratic's whole Hessian gives the answer in one step.
         is_whole = self.always_rebuild or (
             objective.loss.quadratic and costs.factor(costs.rows) < 8 * costs.one_pass
@@ -48,7 +51,9 @@ class Curvature:
         )
         if not self.direct and objective.loss.width > 1 and self.rows < costs.rows:
             self.rows = max(self.rows, min(costs.rows // 4, 40 * costs.unknowns))
-        may_round = not is_whole or (searches == 1 and not self.always_rebuild and self._is_all_penalised())
+        may_round = not is_whole or (
+            searches == 1 and not self.is_cheap and not self.always_rebuild and self._is_all_penalised()
+        )
         self.single = may_round and (costs.is_dense or objective.loss.width > 1)
         self.from_pilot = self.rows < costs.rows and self._pilot_suffices()
         self.by_qr = False

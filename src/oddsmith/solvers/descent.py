@@ -86,10 +86,10 @@ class Descent:
         if self.settings.rough_gap:
             return self.settings.rough_gap
         share = 0.4 * PROMISED_GAP if is_quick else 0.05 * PROMISED_GAP
-        if self.curvature.is_cheap:
-            share = 1e-12
-        elif self.settings.exact_finish and not self.curvature.is_exact:
+        if self.settings.exact_finish and not self.curvature.is_exact:
             share = 2e-15  # so near that the one exact Hessian serves the standard errors too
+        elif self.curvature.is_cheap:
+            share = 1e-12
         return min(share, self.settings.tolerance or inf) * point.value + self.noise + 1e-300
 
     def _direction(self, point: Point, last_gap: float) -> tuple[Array, float]:

@@ -120,10 +120,10 @@ def write(docs: Path = ROOT / "docs") -> None:
     parts = [
         f"The geometric mean of the ratios is **{geometric_mean(ratios.values()):.1f}x**, over the "
         f"{len(ratios)} of {len(ROWS)} rows with a right answer. Rows under their floor, marked *: {short}.",
-        "![The ratio on each row, and its floor](images/benchmarks.svg)",
+        "![The ratio on each row, and its floor](figures/benchmarks.svg)",
         *(f"### {group.capitalize()}\n\n{table(rows)}" for group, rows in GROUPS.items()),
         f"Measured on {hardware()}, with {versions()}.",
     ]
     before, rest = (docs / "benchmarks.md").read_text().split(START)
-    chart(ratios, docs / "images" / "benchmarks.svg")
+    chart(ratios, docs / "figures" / "benchmarks.svg")
     (docs / "benchmarks.md").write_text("\n\n".join([before + START, *parts, END + rest.split(END)[1]]))

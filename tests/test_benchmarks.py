@@ -95,4 +95,4 @@ def test_the_page_shows_losses_and_gives_wrong_answers_no_credit(tmp_path, monke
     assert text.startswith("before\n") and text.endswith("\nafter\n") and "stale" not in text
     assert "**3.0x**" in text and "0.50x*" in text and "missed the target" in text
     assert all(f"`{name}`" in text for name in ROWS)
-    assert "700 x 12" in (tmp_path / "images" / "benchmarks.svg").read_text()
+    assert "700 x 12" in (tmp_path / "figures" / "benchmarks.svg").read_text()

@@ -77,7 +77,8 @@ def _even_spans(size: int, pieces: int) -> list[tuple[int, int]]:
 
 def collect(dataset: Dataset, choose: Callable[[Batch], Batch], share: float = 1.0) -> MemoryDataset:
     """Bring into memory what `choose` keeps of each batch, which is about `share` of its rows."""
-    # Larger batches, so that what is kept of each still fills a tile.
-    result_size = int(max(_TILE_ENTRIES / max(share, 0.02) / 4, dataset.n_terms))
+    # Larger batches, so that what is kept of each fills half a tile, and repays a Gram matrix of its own.
+    kept = max(_TILE_ENTRIES / 2, min(dataset.dense_terms**2, 2 * _TILE_ENTRIES))
+    result_size = int(max(kept / max(share, 0.02) / 4, dataset.n_terms))
     chosen = dataset.total(lambda batch: [choose(batch)], result_size=result_size)
     return MemoryDataset(chosen if dataset.resident else coalesced(chosen))

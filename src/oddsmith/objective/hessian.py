@@ -23,10 +23,16 @@ _DENSE_ENTRIES = 2_000_000
 
 def bordered_gram(block: Block, weights: Array) -> Array:
     """[1 X]' diag(weights) [1 X]."""
-    gram = np.empty((block.n_terms + 1, block.n_terms + 1))
-    gram[0, 0] = weights.sum()
-    gram[0, 1:] = gram[1:, 0] = block.t_times(weights[:, None])[:, 0]
-    gram[1:, 1:] = block.gram(weights)
+    return _bordered(*_gram_sums(block, weights))
+
+
+def _gram_sums(block: Block, weights: Array) -> tuple[float, Array, Array]:
+    return weights.sum(), block.t_times(weights[:, None])[:, 0], block.gram(weights)
+
+
+def _bordered(corner: float, edge: Array, inner: Array) -> Array:
+    gram = np.empty((len(edge) + 1, len(edge) + 1))
+    gram[0, 0], gram[0, 1:], gram[1:, 0], gram[1:, 1:] = corner, edge, edge, inner
     return gram
 
 
@@ -98,13 +104,14 @@ class Hessian:
         """The bordered Gram matrix of the terms (by default all) for each of the loss's contrasts."""
         curved, parts = self.curved, parts or self._parts()
 
-        def sums(batch: Batch) -> tuple[Array, ...]:
+        def sums(batch: Batch) -> tuple[tuple[float, Array, Array], ...]:
             batch = curved(batch)
             block = batch.block if terms is None else batch.block.columns(terms)
-            return tuple(bordered_gram(block, weights) for weights in parts(batch))
+            return tuple(_gram_sums(block, weights) for weights in parts(batch))
 
         size = self.rows.n_terms if terms is None else len(terms)
-        return self.rows.total(sums, width=self.objective.loss.width, result_size=size**2)
+        totals = self.rows.total(sums, width=self.objective.loss.width, result_size=size**2)
+        return tuple(_bordered(*total) for total in totals)
 
     def average_gram(self, terms: Array | None) -> Array:
         """The bordered Gram matrix under the curvature of an average score."""

@@ -11,7 +11,19 @@ from click import Choice, option
 from oddsmith import __version__
 from oddsmith.cli import flags
 from oddsmith.cli.failures import plain_failures
-from oddsmith.cli.flags import DATA, JSON, MEMORY, MODEL, READING, REPORT, names, numbers_by_name, section
+from oddsmith.cli.flags import (
+    DATA,
+    JSON,
+    MEMORY,
+    MODEL,
+    READING,
+    REPORT,
+    THRESHOLD,
+    TRUE_VALUES,
+    names,
+    numbers_by_name,
+    section,
+)
 
 
 @contextmanager
@@ -144,9 +156,7 @@ def fit(command: list[str], /, **given: Any) -> None:
     option(
         "-o", "--output", metavar="FILE", help="CSV, or Parquet by its suffix.  [default: standard output]"
     ),
-    option(
-        "--threshold", type=float, metavar="T", help="The probability from which a row is called positive."
-    ),
+    THRESHOLD,
     names("--keep", "Copy these columns, such as IDs, to the output."),
     MEMORY,
 )
@@ -163,11 +173,9 @@ def predict(**given: Any) -> None:
 @DATA
 @section(
     "Options",
-    option("--target", metavar="COL", help="The true values.  [default: as in training]"),
+    TRUE_VALUES,
     option("--weight", metavar="COL", help="How many rows each row counts for."),
-    option(
-        "--threshold", type=float, metavar="T", help="The probability from which a row is called positive."
-    ),
+    THRESHOLD,
     option(
         "--error-costs", metavar="FP,FN", callback=flags.error_costs, help="Also give the cost of the errors."
     ),
@@ -191,7 +199,7 @@ def evaluate(command: list[str], /, **given: Any) -> None:
     "Options",
     option("-o", "--output", metavar="FILE", required=True, help="PNG, SVG or PDF, by its suffix."),
     names("--features", "The one or two columns on the axes.  [default: the strongest]"),
-    option("--target", metavar="COL", help="The true values.  [default: as in training]"),
+    TRUE_VALUES,
 )
 @READING
 def plot(**given: Any) -> None:

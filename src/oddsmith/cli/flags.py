@@ -98,6 +98,10 @@ class SectionedCommand(click.Command):
 DATA = click.argument("data", nargs=-1, required=True)
 MODEL = click.argument("model_path", metavar="MODEL")
 MEMORY = click.option("--memory", metavar="SIZE", callback=size, help="Stream within this much, as in 500MB.")
+THRESHOLD = click.option(
+    "--threshold", type=float, metavar="T", help="The probability from which a row is called positive."
+)
+TRUE_VALUES = click.option("--target", metavar="COL", help="The true values.  [default: as in training]")
 REPORT = click.option("--report", metavar="FILE.html", help="Write a self-contained report.")
 JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON object in place of the tables.")
 READING: Flag[Any] = section(

@@ -20,7 +20,7 @@ from dask.sizeof import sizeof
 from distributed import KilledWorker, get_worker
 
 from oddsmith.datasets.batch import Batch
-from oddsmith.datasets.dataset import Dataset, PassCount, Sum, add
+from oddsmith.datasets.dataset import Dataset, PassCount, Sum, add, after_changes
 from oddsmith.datasets.memory import MemoryDataset
 from oddsmith.datasets.threads import own_threads
 from oddsmith.errors import InputError
@@ -143,7 +143,7 @@ class ClusterDataset(Dataset):
         def over_tiles(batch: Batch) -> Sum:
             def of_tile(tile: Batch) -> Sum:
                 tile = tile._replace(start=batch.start + tile.start)
-                return function(reduce(lambda it, change: change(it), changes, tile))
+                return function(after_changes(changes, tile))
 
             return MemoryDataset([batch]).total(of_tile, width=width, result_size=result_size)
 

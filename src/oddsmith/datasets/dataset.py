@@ -1,13 +1,14 @@
 """What every place for rows can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from oddsmith.datasets.batch import Batch
 
 Sum = TypeVar("Sum")
+Rows = TypeVar("Rows")
 
 
 def add(left: Any, right: Any) -> Any:
@@ -15,6 +16,13 @@ def add(left: Any, right: Any) -> Any:
     if type(left) is tuple:
         return tuple(map(add, left, right))
     return left + right
+
+
+def after_changes(changes: Iterable[Callable[[Rows], Rows]], rows: Rows) -> Rows:
+    """A batch or chunk as a `mapped` view sees it."""
+    for change in changes:
+        rows = change(rows)
+    return rows
 
 
 @dataclass

@@ -6,7 +6,7 @@ from functools import reduce
 
 from oddsmith.blocks import Block
 from oddsmith.datasets.batch import Batch
-from oddsmith.datasets.dataset import Dataset, PassCount, Sum, add
+from oddsmith.datasets.dataset import Dataset, PassCount, Sum, add, after_changes
 
 # 256 MB of float64, which bounds the copies that conversion, shifting and weighting make.
 _TILE_ENTRIES = 32_000_000
@@ -37,7 +37,7 @@ class DeviceDataset(Dataset):
     def total(self, function: Callable[[Batch], Sum], *, width: int = 1, result_size: int = 0) -> Sum:
         self.count.passes += 1
         tiles = (self.batch.rows(*span) for span in tile_spans(self.batch.block, width))
-        changed = (reduce(lambda it, change: change(it), self.changes, tile) for tile in tiles)
+        changed = (after_changes(self.changes, tile) for tile in tiles)
         total: Sum = reduce(add, map(function, changed))
         return total
 

@@ -8,7 +8,7 @@ from functools import partial, reduce
 from typing import TypeVar
 
 from oddsmith.datasets.batch import Batch
-from oddsmith.datasets.dataset import Dataset, PassCount, Sum, add
+from oddsmith.datasets.dataset import Dataset, PassCount, Sum, add, after_changes
 from oddsmith.datasets.memory import MemoryDataset
 
 Item = TypeVar("Item")
@@ -55,7 +55,7 @@ class StreamedDataset(Dataset):
         with closing(self._read()) as batches:
             for batch in batches:
                 if rows := batch.block.n_rows:
-                    yield reduce(lambda it, change: change(it), self._changes, batch._replace(start=start))
+                    yield after_changes(self._changes, batch._replace(start=start))
                     start += rows
 
     def mapped(self, function: Callable[[Batch], Batch]) -> "StreamedDataset":

@@ -103,7 +103,11 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
         options = self._options_for(y)
         if cluster is not None:
             options = replace(options, errors="clustered")
-        return self._adopt(fit(self._source(X, y, options.task, sample_weight, offset, cluster), options), y)
+        source = self._source(X, y, options.task, sample_weight, offset, cluster)
+        return self._adopt(self._fitted_to(source, options), y)
+
+    def _fitted_to(self, source: Source, options: Options) -> Model:
+        return fit(source, options)
 
     def _adopt(self, model: Model, y: Any = None) -> Self:
         """Take on a fitted model, and pass on its warnings. `y` is absent for a loaded one."""

@@ -84,19 +84,15 @@ def score_elsewhere(model: Model, X: Any, y: Any, weights: Any) -> float | None:
     return float(1 - np.divide(error, spread, out=np.sign(error), where=spread > 0).mean())
 
 
-def _row_weights(chunk: Chunk) -> Array:
-    return np.ones(chunk.inputs.n_rows) if chunk.weights is None else chunk.weights
-
-
 def _right_answers(model: Model, chunk: Chunk) -> tuple[float, float]:
     assert isinstance(chunk.targets, Coded)
-    weights, wanted = _row_weights(chunk), model.codes_of(chunk.targets)
+    weights, wanted = chunk.row_weights, model.codes_of(chunk.targets)
     return weights.sum(), weights @ (model.apply(model.class_codes, chunk.inputs, []) == wanted)
 
 
 def _errors(model: Model, chunk: Chunk) -> list[tuple[float, Array, Array, Array]]:
     """The chunk's weight, and for each target its mean, and the squares about that and about the fit."""
-    targets, weights = np.asarray(chunk.targets), _row_weights(chunk)
+    targets, weights = np.asarray(chunk.targets), chunk.row_weights
     mean = weights @ targets / (weights.sum() or 1.0)
     residuals = targets - model.apply(model.predictions, chunk.inputs, [])
     return [(weights.sum(), mean, weights @ (targets - mean) ** 2, weights @ residuals**2)]

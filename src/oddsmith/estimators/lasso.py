@@ -1,12 +1,11 @@
 """Linear regression with an L1 or elastic-net penalty, as scikit-learn regressors."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from math import inf
 from typing import Any, Self
 
 from oddsmith.estimators.linear import Regressor
-from oddsmith.fitting import Options
+from oddsmith.fitting import Options, Source
 from oddsmith.fitting.fit import fit_problem, prepared
 from oddsmith.fitting.options import require_number
 from oddsmith.model import Model
@@ -65,16 +64,10 @@ class ElasticNet(Regressor):
         self._refuse_positive()
         return Options("regression", self.alpha, self.l1_ratio, **self._shared_options())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None) -> Self:
-        """Fit to X and y. Weights count as repeated rows, and `offset` is added to each row's score."""
-        options = self._options_for(y)
-        if cluster is not None:
-            options = replace(options, errors="clustered")
-        source = self._source(X, y, options.task, sample_weight, offset, cluster)
+    def _fitted_to(self, source: Source, options: Options) -> Model:
         with prepared(source, options) as problem:
             strength = options.strength * float(problem.design.totals.sum())
-            model = fit_problem(problem, strength, options.l1_ratio)
-        return self._adopt(model, y)
+            return fit_problem(problem, strength, options.l1_ratio)
 
     def _adopt(self, model: Model, y: Any = None) -> Self:
         super()._adopt(model, y)

@@ -13,9 +13,8 @@ import numpy as np
 from oddsmith.arrays import Array, on_host
 from oddsmith.errors import DataWarning
 from oddsmith.features.inputs import as_inputs
-from oddsmith.fitting.source import per_row_numbers
+from oddsmith.fitting.source import check_length, per_row_numbers
 from oddsmith.fitting.sources.partitions import (
-    check_length,
     cuts,
     in_whole_rows,
     is_array,

@@ -99,9 +99,8 @@ class LogisticRegressionCV(Classifier):
         Cs, ratios = self._grid(), self._ratios()
         strengths = [strength_of(C) for C in Cs]
         tuning = self._tuning()
-        scoring = None if self.scoring == "neg_log_loss" else self.scoring
-        if self.class_weight is not None and self.scoring == "neg_log_loss":
-            scoring = self.scoring  # which, unlike the model's own loss, has no class weights
+        # The model's own loss is this scoring, unless it has class weights.
+        scoring = None if self.scoring == "neg_log_loss" and self.class_weight is None else self.scoring
         given = Given(X, y, sample_weight, offset, groups)
         with searching(self, given, self._options_for(y), tuning, scoring) as searcher:
             curves = _on_one_grid(searcher, ratios)

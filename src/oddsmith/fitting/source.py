@@ -43,7 +43,7 @@ class Chunk:
         inputs = as_inputs(X)
         targets = _labels(y) if task == "classification" else per_row_numbers(y, "y", inputs)
         if isinstance(targets, Coded):
-            _check_length("y", len(targets.codes), inputs)
+            check_length("y", len(targets.codes), inputs.n_rows)
         if weights is not None:
             weights = _weights(weights, inputs)
         if offsets is not None:
@@ -52,11 +52,15 @@ class Chunk:
                 raise InputError(f"The offset is missing or infinite in {inputs.place(int(row))}.")
         if groups is not None:
             coded = _labels(groups)
-            _check_length("groups", len(coded.codes), inputs)
+            check_length("groups", len(coded.codes), inputs.n_rows)
             if None in coded.values and (absent := coded.missing()).any():
                 raise InputError(f"The group is missing in {inputs.place(int(absent.argmax()))}. Fill it in.")
             groups = np.array([*map(_group_key, coded.values)], np.int64).take(coded.codes)
         return cls(inputs, targets, weights, offsets, None, groups)
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(self.inputs.n_rows) if self.weights is None else self.weights
 
     def take(self, rows: Array) -> "Chunk":
         targets = self.targets.take(rows) if isinstance(self.targets, Coded) else self.targets[rows]
@@ -72,10 +76,10 @@ def _group_key(label: Any) -> int:
     return int.from_bytes(blake2b(repr(label).encode(), digest_size=8).digest(), signed=True)
 
 
-def _check_length(name: str, length: int, inputs: Inputs) -> None:
-    if length != inputs.n_rows:
+def check_length(name: str, length: int, n_rows: int) -> None:
+    if length != n_rows:
         raise InputError(
-            f"X has {inputs.n_rows:,} rows, but {name} has {length:,}: inconsistent numbers of samples."
+            f"X has {n_rows:,} rows, but {name} has {length:,}: inconsistent numbers of samples."
         )
 
 
@@ -104,7 +108,7 @@ def per_row_numbers(data: Any, name: str, inputs: Inputs) -> Array:
                 f"{name} must have a value or a row of values per row, but its shape is {array.shape}."
             )
         columns = [as_column(cells) for cells in np.atleast_2d(array.T)]
-    _check_length(name, len(columns[0].codes if isinstance(columns[0], Coded) else columns[0]), inputs)
+    check_length(name, len(columns[0].codes if isinstance(columns[0], Coded) else columns[0]), inputs.n_rows)
     numbers = [
         as_numbers(column, name, inputs) if isinstance(column, Coded) else column for column in columns
     ]

@@ -174,19 +174,11 @@ def _derivatives(encoding: Encoding) -> list[tuple[Array, Array, Array]]:
     return [(terms, lowered, powers) for terms, lowered, powers in map(np.transpose, found.values())]
 
 
-def _level_rows(encoding: Encoding) -> list[range]:
-    """Each category's rows of theta."""
-    spans, start = [], 1 + encoding.number_terms.stop
-    for _, category in sorted(encoding.categories.items()):
-        spans.append(range(start, start + len(category.levels)))
-        start = spans[-1].stop
-    return spans
-
-
 def average_effects(optimum: Optimum, roots: Sequence[Array] | None, level: float) -> MarginalEffects:
     """`roots` are those of the model's covariance, where it kept them."""
     model, encoding, estimated = optimum.model, optimum.model.encoding, theta_rows(optimum.model)
-    levels, first_number = _level_rows(encoding), 1 + encoding.number_terms.start
+    levels = [range(1 + span.start, 1 + span.stop) for span in encoding.level_terms.values()]
+    first_number = 1 + encoding.number_terms.start
     rows = [
         *range(first_number, first_number + len(encoding.numbers)),
         *(row for span in levels for row in span[1:]),

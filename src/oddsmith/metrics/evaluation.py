@@ -37,7 +37,6 @@ class ClassCurves:
     """For calibration: the mean probability in each of up to ten bins of about equal weight."""
     observed: Array
     """The class's share of each bin."""
-    bin_weights: Array
 
 
 @dataclass(frozen=True)

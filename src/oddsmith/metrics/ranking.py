@@ -97,7 +97,7 @@ class Ranking:
             *self._calibration(probabilities, min(_CALIBRATION_BINS, max(2, rows // _ROWS_PER_BIN))),
         )
 
-    def _calibration(self, probabilities: Array, count: int) -> tuple[Array, Array, Array]:
+    def _calibration(self, probabilities: Array, count: int) -> tuple[Array, Array]:
         weights = self.positive + self.negative
         share_below = 1 - (np.cumsum(weights) - weights / 2) / weights.sum()
         bins = (count * share_below).astype(np.intp).clip(0, count - 1)
@@ -105,4 +105,4 @@ class Ranking:
             np.bincount(bins, part) for part in (weights, weights * probabilities, self.positive)
         )
         used = totals > 0
-        return predicted[used] / totals[used], observed[used] / totals[used], totals[used]
+        return predicted[used] / totals[used], observed[used] / totals[used]

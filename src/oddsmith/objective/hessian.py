@@ -5,7 +5,7 @@ It is kept in centred coordinates, whose intercept is that of the terms less `de
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,17 +63,10 @@ class Hessian:
         """From about `size` rows of the dataset or its pilot, drawn in proportion to their curvature."""
         design = objective.design
         source = design.pilot_rows if pilot and design.pilot_rows else design.dataset
-        curve = curver(objective, point._replace(scores=None) if pilot else point)
-        centre = design.centre
+        point = point._replace(scores=None) if pilot else point
         if pilot and size >= 1.5 * source.n_rows:  # nearly every row would be drawn, so copy none
-            return cls(
-                objective,
-                point.theta,
-                source,
-                lambda b: centred_rows(curve(b), centre, single),
-                single,
-                False,
-            )
+            return replace(cls.exact(objective, point, single), rows=source, complete=False)
+        curve = curver(objective, point)
         rows = collect(
             source, chooser(objective, point.theta, curve, size, single, pilot), size / source.n_rows
         )

@@ -1,6 +1,6 @@
 """Runs several searches in step, so that each pass over the rows serves them all."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -105,12 +105,20 @@ def _guesses(objectives: Sequence[Objective], costs: Costs, settings: Settings) 
     )
     if settings.method != "auto" or loss.quadratic or not helps:
         return [(objective.null_theta(), np.inf) for objective in objectives]
+    return pilot_guesses(objectives, costs.unknowns, solve)
+
+
+def pilot_guesses(
+    objectives: Sequence[Objective],
+    unknowns: int,
+    solver: Callable[[Sequence[Objective], Settings], list[Solution]],
+) -> list[tuple[Array, float]]:
+    """Each objective's rough optimum on the pilot, with the most that its value should be on all rows."""
     pilots = [pilot for objective in objectives if (pilot := objective.on_pilot())]
     # Sampling alone leaves a gap of half a row's weight per unknown, so finer work would be wasted.
-    rough = replace(
-        Settings(), rough_gap=0.5 * costs.unknowns * design.totals.sum() / rows, max_iterations=25
-    )
-    return [(solution.theta, solution.value + 4 * rough.rough_gap) for solution in solve(pilots, rough)]
+    gap = 0.5 * unknowns * pilots[0].design.totals.sum() / pilots[0].dataset.n_rows
+    solutions = solver(pilots, Settings(rough_gap=gap, max_iterations=25))
+    return [(solution.theta, solution.value + 4 * gap) for solution in solutions]
 
 
 def run_together(

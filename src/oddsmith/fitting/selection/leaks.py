@@ -32,7 +32,7 @@ def find_leaks(rows: Population, seed: int) -> tuple[Leak, ...]:
     chunk = _sample(rows, seed)
     if chunk.inputs.n_rows < 2:
         return ()
-    weights = np.ones(chunk.inputs.n_rows) if chunk.weights is None else chunk.weights
+    weights = chunk.row_weights
     aims, information = _aims(chunk.targets, weights)
     if information < _LUCK + log(chunk.inputs.n_columns) or not aims.any():
         return ()

@@ -88,7 +88,7 @@ def _target_sums(chunk: Chunk) -> tuple[float, Array]:
 def mark(chunk: Chunk, model: Model, mean: Array | None, slices: Array | None = None) -> Marks:
     """`mean` is the baseline of a linear model. `slices` numbers sets of rows that are summed apart."""
     targets, labelled, unknown = _targets(chunk, model)
-    weights = np.ones(len(targets)) if chunk.weights is None else chunk.weights
+    weights = chunk.row_weights
     usable = (weights > 0) & labelled & (True if model.classes is None else targets >= 0)
     marks = Marks({}, [], int((~labelled).sum()), int((labelled & ~usable & (weights > 0)).sum()), unknown)
     if not usable.all():

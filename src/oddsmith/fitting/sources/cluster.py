@@ -4,7 +4,7 @@ import pickle
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -19,7 +19,7 @@ from oddsmith.datasets.cluster import (
     large_graphs_allowed,
     losses_explained,
 )
-from oddsmith.datasets.dataset import PassCount, Sum
+from oddsmith.datasets.dataset import PassCount, Sum, after_changes
 from oddsmith.fitting.source import Chunk, Source
 
 
@@ -95,7 +95,7 @@ def _cells(chunk: Chunk) -> int:
 def _after(
     changes: Sequence[Callable[[Chunk], Chunk]], function: Callable[[Chunk], Sum], chunk: Chunk
 ) -> Sum:
-    return function(reduce(lambda it, change: change(it), changes, chunk))
+    return function(after_changes(changes, chunk))
 
 
 def _encoded(encode: Callable[[Chunk], Batch], shard: Shard) -> Shard:

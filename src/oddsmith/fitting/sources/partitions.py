@@ -16,7 +16,7 @@ from oddsmith.features.coded import Coded
 from oddsmith.features.frames import Column, as_array, library_of
 from oddsmith.features.inputs import Inputs, as_inputs, numbered_row
 from oddsmith.features.text import are_numbers, as_numbers, number_evidence
-from oddsmith.fitting.source import Chunk
+from oddsmith.fitting.source import Chunk, check_length
 
 ROLES = ("X", "y", "sample_weight", "offset", "groups")
 
@@ -97,13 +97,6 @@ def sliceable(data: Any) -> Any:
     """Something that is given in memory for each row, in a form that `rows_of` can cut."""
     data = on_host(data)
     return data if library_of(data) in ("pandas", "polars") else np.atleast_1d(as_array(data))
-
-
-def check_length(role: str, length: int, n_rows: int) -> None:
-    if length != n_rows:
-        raise InputError(
-            f"X has {n_rows:,} rows, but {role} has {length:,}: inconsistent numbers of samples."
-        )
 
 
 @dataclass(frozen=True)

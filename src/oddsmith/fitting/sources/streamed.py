@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 
 from oddsmith.datasets import Batch, Dataset, add
-from oddsmith.datasets.dataset import PassCount, Sum
+from oddsmith.datasets.dataset import PassCount, Sum, after_changes
 from oddsmith.datasets.streamed import StreamedDataset, read_ahead
 from oddsmith.fitting.source import Chunk, Source
 
@@ -38,6 +38,6 @@ class StreamedSource(Source):
     def _each(self, function: Callable[[Chunk], Sum]) -> Generator[Sum, None, None]:
         with closing(read_ahead(self.read())) as chunks:
             for chunk in chunks:
-                yield function(reduce(lambda it, change: change(it), self.changes, chunk))
+                yield function(after_changes(self.changes, chunk))
                 if self.on_rows:
                     self.on_rows(self.count.passes, chunk.start + chunk.inputs.n_rows)

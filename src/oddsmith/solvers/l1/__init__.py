@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Objective
-from oddsmith.solvers.driver import run_together
+from oddsmith.solvers.driver import pilot_guesses, run_together
 from oddsmith.solvers.l1.curvature import Curvature, shared_curvatures
 from oddsmith.solvers.l1.proximal_newton import ProximalNewton
 from oddsmith.solvers.solution import Settings, Solution
@@ -56,7 +56,4 @@ def _guesses(objectives: Sequence[Objective]) -> list[tuple[Array, float]]:
     rows = design.pilot_rows.n_rows if design.pilot_rows else 0
     if rows < _PILOT_ROWS_PER_UNKNOWN * unknowns or objectives[0].loss.quadratic:
         return [(objective.null_theta(), np.inf) for objective in objectives]
-    # Sampling alone leaves a gap of half a row's weight per unknown, so finer work would be wasted.
-    rough = Settings(rough_gap=0.5 * unknowns * design.totals.sum() / rows, max_iterations=25)
-    pilots = [pilot for objective in objectives if (pilot := objective.on_pilot())]
-    return [(found.theta, found.value + 4 * rough.rough_gap) for found in solve_l1(pilots, rough)]
+    return pilot_guesses(objectives, unknowns, solve_l1)

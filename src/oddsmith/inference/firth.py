@@ -13,7 +13,7 @@ from oddsmith.datasets import Batch
 from oddsmith.inference.information import Information, score_changes, side_by_side
 from oddsmith.objective import NotFinite, Objective, Point, scores_of
 from oddsmith.solvers import Settings, Solution, Status
-from oddsmith.solvers.line_search import line_search
+from oddsmith.solvers.line_search import search_line
 from oddsmith.solvers.memory import Memory
 from oddsmith.solvers.solution import PROMISED_GAP
 
@@ -89,11 +89,15 @@ def _inverse_times(information: Information, gradient: Array) -> Array:
 def _line_minimum(objective: Objective, start: Point, step: Array) -> tuple[Point, Information, float] | None:
     # The search judges rounding against a positive value, and the log determinant can make it negative.
     shift = np.abs(start.value) - start.value
-    search = line_search(start._replace(value=start.value + shift), step, stretch=False)
-    theta = next(search)
-    while True:
-        trial = firth_point(objective, theta)
-        try:
-            theta = search.send(trial[0]._replace(value=trial[0].value + shift))
-        except StopIteration as finished:
-            return None if finished.value[0] is None else trial
+    last: tuple[Point, Information, float]
+
+    def evaluate(theta: Array) -> Point:
+        nonlocal last
+        last = firth_point(objective, theta)
+        return last[0]._replace(value=last[0].value + shift)
+
+    reached, _ = search_line(evaluate, start._replace(value=start.value + shift), step)
+    if reached is None:
+        return None
+    # The search may settle on an earlier trial than its last.
+    return last if last[0].theta is reached.theta else firth_point(objective, reached.theta)

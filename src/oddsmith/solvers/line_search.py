@@ -1,6 +1,6 @@
 """How far to go along a direction."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +52,18 @@ def line_search(
         if further.value < start.value + near.rise:
             return further, longer
     return best, near.length
+
+
+def search_line(evaluate: Callable[[Array], Point], start: Point, step: Array) -> tuple[Point | None, float]:
+    """`line_search`, for a caller that shares its passes with no other."""
+    search = line_search(start, step, stretch=False)
+    try:
+        theta = next(search)
+        while True:
+            theta = search.send(evaluate(theta))
+    except StopIteration as finished:
+        found: tuple[Point | None, float] = finished.value
+        return found
 
 
 def _between(near: _Trial, far: _Trial, may_be_smooth: bool) -> float:

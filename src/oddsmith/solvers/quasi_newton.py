@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Point
-from oddsmith.solvers.line_search import line_search
+from oddsmith.solvers.line_search import search_line
 from oddsmith.solvers.memory import Memory
 from oddsmith.solvers.solution import PROMISED_GAP
 
@@ -65,14 +65,7 @@ def _descended(evaluate: Callable[[Array], Point], point: Point, scales: Array, 
 
 def _searched(evaluate: Callable[[Array], Point], point: Point, step: Array) -> Point | None:
     """A lower point along the step, which is lengthened for as long as the slope stays steep."""
-    search = line_search(point, step, stretch=False)
-    try:
-        theta = next(search)
-        while True:
-            theta = search.send(evaluate(theta))
-    except StopIteration as finished:
-        reached: Point | None = finished.value[0]
-        length = finished.value[1]
+    reached, length = search_line(evaluate, point, step)
     steep = 0.9 * np.vdot(point.gradient, step)
     while reached is not None and length >= 1 and np.vdot(reached.gradient, step) < steep:
         length *= 4

@@ -6,15 +6,15 @@ from pathlib import Path
 import oddsmith
 
 LAYERS = [
-    ("cli", "estimators", "textbook"),
-    ("report", "plots"),
+    ("cli", "estimators", "textbook", "tuning"),
+    ("report", "plots", "export"),
     ("fitting",),
-    ("tuning", "inference", "metrics"),
+    ("selection", "inference", "diagnostics"),
     ("model",),
-    ("tables", "features"),
     ("solvers",),
-    ("objective",),
-    ("datasets", "blocks"),
+    ("objective", "families"),
+    ("terms", "columns", "readers"),
+    ("partitions", "blocks"),
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}
 HOMES = {"sklearn": ["estimators"], "numba": ["blocks"], "matplotlib": ["plots", "report"]}

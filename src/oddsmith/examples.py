@@ -14,7 +14,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.atomic import replacing
-from oddsmith.objective.losses import sigmoid
+from oddsmith.families import sigmoid
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,12 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 from oddsmith import LogisticRegression, Ridge, SeparationError
-from oddsmith.datasets import cluster as cluster_dataset
 from oddsmith.errors import DataWarning, InputError
 from oddsmith.estimators.elsewhere import source_elsewhere
-from oddsmith.fitting import Options, fit
+from oddsmith.fitting import Spec, fit
 from oddsmith.fitting.problem import prepare
 from oddsmith.fitting.sources.partitions import cuts
+from oddsmith.partitions import cluster as cluster_dataset
 
 
 @pytest.fixture(params=["cluster", "no cluster"])
@@ -231,7 +231,7 @@ def test_a_worker_adds_up_large_sums_before_they_travel(on_cluster, monkeypatch)
     source = source_elsewhere(
         *spread_over_workers(on_cluster, data.X, data.y), "classification", None, None, None
     )
-    dataset = prepare(source, Options()).design.dataset
+    dataset = prepare(source, Spec()).design.dataset
     monkeypatch.setattr(cluster_dataset, "fetch", lambda *given: sent.append(fetch(*given)) or sent[-1])
     for size, parts in ((10, 4), (200_000, 1)):
         assert (dataset.total(lambda batch, size=size: np.full(size, batch.block.n_rows)) == 600).all()
@@ -258,9 +258,9 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(on_cluster):
     source = source_elsewhere(
         *spread_over_workers(on_cluster, data.X, data.y), "classification", None, None, None
     )
-    expected, before = fit(source, Options()), on_cluster.run(os.getpid)
+    expected, before = fit(source, Spec()), on_cluster.run(os.getpid)
     doomed = [min(before.values())]
-    found = fit(source, Options(progress=lambda *_: doomed and os.kill(doomed.pop(), signal.SIGKILL)))
+    found = fit(source, Spec(progress=lambda *_: doomed and os.kill(doomed.pop(), signal.SIGKILL)))
     on_cluster.wait_for_workers(2, timeout=60)
     assert len(set(before.values()) - set(on_cluster.run(os.getpid).values())) == 1
     assert_array_equal(found.coef, expected.coef)

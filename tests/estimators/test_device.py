@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oddsmith import LogisticRegression, Ridge, SeparationError
 from oddsmith.arrays import to_host
 from oddsmith.blocks import device as device_block
-from oddsmith.datasets import device as device_dataset
 from oddsmith.errors import DataWarning, InputError
+from oddsmith.partitions import device as device_dataset
 
 
 @pytest.fixture(params=["strict", "torch"])

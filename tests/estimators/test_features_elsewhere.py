@@ -14,11 +14,11 @@ import oddsmith
 from oddsmith import LogisticRegression, LogisticRegressionCV, Ridge, RidgeCV
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import source_elsewhere
-from oddsmith.fitting import Chunk, MemorySource, Options
+from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.selection import choosing
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.tuning.choices import Tuning
+from oddsmith.selection.choices import Tuning
 
 
 @pytest.fixture(params=["cluster", "device"])
@@ -103,15 +103,15 @@ def test_choosing_the_penalty(there, data, kind, target):
 def test_trying_penalties_on_rows_too_many_to_sample(there, data, monkeypatch, grouped):
     rows = (data.y, "classification", None, None, data.groups if grouped else None)
     tuning = Tuning(strengths=[1.0, 30.0])
-    _, expected = fit_tuned(MemorySource(Chunk.of(data.X, *rows)), Options(), tuning)
+    _, expected = fit_tuned(MemorySource(Chunk.of(data.X, *rows)), Spec(), tuning)
     monkeypatch.setattr(choosing.Bench, "_sample", lambda _: None)
-    _, found = fit_tuned(source_elsewhere(there(data.X), *rows), Options(), tuning)
+    _, found = fit_tuned(source_elsewhere(there(data.X), *rows), Spec(), tuning)
     assert found.method == expected.method
     assert_allclose(found.held_out, expected.held_out, rtol=1e-4)
 
 
 def test_held_out_figures(there, data):
-    rows, options, tuning = (data.y, "classification", None, None, None), Options(), Tuning(False, folds=2)
+    rows, options, tuning = (data.y, "classification", None, None, None), Spec(), Tuning(False, folds=2)
     found, expected = (
         assess(source, options, tuning, fit_tuned(source, options, tuning)[0]).held_out
         for source in (source_elsewhere(there(data.X), *rows), MemorySource(Chunk.of(data.X, *rows)))

@@ -11,7 +11,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from oddsmith import LogisticRegression
-from oddsmith.fitting import Chunk, MemorySource, Options, fit
+from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_blas_is_left_as_it_was_even_after_ctrl_c(rows, threads):
         before, expected = blas_threads(), coefficients(rows)
         assert blas_threads() == before
         with pytest.raises(KeyboardInterrupt):
-            fit(MemorySource(Chunk.of(*rows, "classification")), Options(progress=interrupt))
+            fit(MemorySource(Chunk.of(*rows, "classification")), Spec(progress=interrupt))
         assert blas_threads() == before
         assert coefficients(rows) == expected
 

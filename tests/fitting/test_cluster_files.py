@@ -20,7 +20,7 @@ from oddsmith import fit_files
 from oddsmith.errors import InputError
 from oddsmith.fitting.files import on_cluster
 from oddsmith.fitting.files.opening import Choices, open_data
-from oddsmith.tables import open_source
+from oddsmith.readers.sources import open_source
 
 
 @pytest.fixture(scope="module")

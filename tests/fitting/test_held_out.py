@@ -9,16 +9,16 @@ from scipy import sparse
 from sklearn.metrics import log_loss, roc_auc_score
 
 from oddsmith import InputError, LogisticRegression, examples
-from oddsmith.fitting import Chunk, MemorySource, Options, fit
+from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.fitting.files.opening import Choices, open_data
 from oddsmith.fitting.selection import choosing, held_out, splits
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.splits import Population
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.fitting.sources.streamed import StreamedSource
-from oddsmith.tuning.choices import Tuning
+from oddsmith.selection.choices import Tuning
 
-DEFAULT = Options(standardize=True, missing="impute")
+DEFAULT = Spec(standardize=True, missing="impute")
 FIXED = Tuning(choose_strength=False)
 CHOSEN = Tuning()
 RING = examples.ring()

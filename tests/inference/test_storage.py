@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
-from oddsmith.datasets import MemoryDataset
-from oddsmith.fitting import Chunk, MemorySource, Options, fit, inference
+from oddsmith.fitting import Chunk, MemorySource, Spec, fit, inference
 from oddsmith.fitting.sources.streamed import StreamedSource
 from oddsmith.inference import summarise
+from oddsmith.partitions import MemoryDataset
 
 
 class Scattered(MemoryDataset):
@@ -55,7 +55,7 @@ def figures(source, options):
 def test_scattered_rows_give_the_figures_of_one_dense_array(study, kind, storage, choice):
     X, design, targets = study
     kind = "binary" if "firth" in choice else kind
-    options = Options("regression" if kind == "linear" else "classification", 0.0, **choice)
+    options = Spec("regression" if kind == "linear" else "classification", 0.0, **choice)
     offsets = np.sin(design[:, 1]) if kind != "multinomial" else None
     rest = (targets[kind], options.task, 1 + np.arange(len(X)) % 3, offsets, np.arange(len(X)) % 50)
     dense, stored = (X, X) if storage == "coded" else (design[:, 1:], csr_array(design[:, 1:]))
@@ -69,7 +69,7 @@ def test_streamed_rows_give_the_figures_of_resident_ones(study, errors):
     X, _, targets = study
     chunk = Chunk.of(X, targets["binary"], "classification", groups=np.arange(len(X)) % 50)
     streamed = StreamedSource(lambda: (chunk.take(rows) for rows in np.array_split(np.arange(len(X)), 3)))
-    options = Options(strength=0.0, errors=errors)
+    options = Spec(strength=0.0, errors=errors)
     assert_allclose(figures(streamed, options), figures(MemorySource(chunk), options), rtol=1e-6)
 
 
@@ -86,6 +86,6 @@ def test_rows_are_found_again_as_the_fit_chose_them(study):
         {"missing": "impute", "class_weight": {"a": 0, "b": 1, "c": 1}},
     ]
     for choice in choices:
-        model = fit(source, Options(strength=0.0, **choice))
+        model = fit(source, Spec(strength=0.0, **choice))
         assert_allclose(summarise(inference.with_errors(model, source, "plain")).se, summarise(model).se)
         assert np.isfinite(inference.marginal_effects(model, source).p).all()

@@ -131,10 +131,10 @@ def test_a_bad_level_is_refused(level):
 def test_a_classifier_is_summarised_without_scipy_or_scikit_learn():
     script = """
 import sys
-from oddsmith.fitting import Chunk, MemorySource, Options, fit
+from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.inference import summarise
 rows = Chunk.of([[0.0], [1.0], [2.0], [3.0]], [0, 1, 0, 1], "classification")
-assert "std error" in str(summarise(fit(MemorySource(rows), Options(strength=0))))
+assert "std error" in str(summarise(fit(MemorySource(rows), Spec(strength=0))))
 assert not {"scipy", "sklearn", "numba"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)

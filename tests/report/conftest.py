@@ -1,10 +1,10 @@
 import pytest
 
-from oddsmith.fitting import Chunk, MemorySource, Options
+from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.report import write_report
-from oddsmith.tuning.choices import Tuning
+from oddsmith.selection.choices import Tuning
 
 
 @pytest.fixture(scope="package")
@@ -12,7 +12,7 @@ def report(tmp_path_factory):
     """Fits, assesses and reports as the command line does. Returns the file, the model and the assessment."""
 
     def write(X, y, task="classification", strength=None, **choices):
-        options = Options(task, strength or 0, standardize=True, missing="impute", **choices)
+        options = Spec(task, strength or 0, standardize=True, missing="impute", **choices)
         chunk, tuning = Chunk.of(X, y, task), Tuning(choose_strength=strength is None)
         model, search = fit_tuned(MemorySource(chunk), options, tuning)
         assessment = assess(MemorySource(chunk), options, tuning, model, curves=True)

@@ -10,8 +10,8 @@ import pytest
 from scipy import sparse, special
 
 from oddsmith import ConvergenceWarning, ElasticNet, Lasso, LogisticRegression, logistic_path
-from oddsmith.datasets.streamed import StreamedDataset
-from oddsmith.fitting import Chunk, MemorySource, Options, fit
+from oddsmith.fitting import Chunk, MemorySource, Spec, fit
+from oddsmith.partitions.streamed import StreamedDataset
 from oddsmith.solvers.l1.factored import FactoredGram
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -205,7 +205,7 @@ def test_a_small_fit_loads_no_compiler():
     script = (
         "import sys, numpy as np; from oddsmith.fitting import *\n"
         "X = np.random.default_rng(0).standard_normal((300, 200))\n"
-        "fit(MemorySource(Chunk.of(X, X[:, 0] > X[:, 1], 'classification')), Options(l1_ratio=0.5))\n"
+        "fit(MemorySource(Chunk.of(X, X[:, 0] > X[:, 1], 'classification')), Spec(l1_ratio=0.5))\n"
         "sys.exit('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
@@ -255,7 +255,7 @@ class Streamed(MemorySource):
 def test_conditions_hold_on_streamed_rows(storage, rows, columns, l1_ratio, kind):
     X, matrix, y = made(storage, kind, rows, columns)
     task = "regression" if kind == "linear" else "classification"
-    model = fit(Streamed(Chunk.of(X, y, task)), Options(task, 2.0, l1_ratio))
+    model = fit(Streamed(Chunk.of(X, y, task)), Spec(task, 2.0, l1_ratio))
     l1, l2 = 2 * l1_ratio, 2 * (1 - l1_ratio)
     assert breach(kind, matrix, y, model.coef, model.intercept, l1, l2) < 1e-4 * l1
     assert not model.record.notes

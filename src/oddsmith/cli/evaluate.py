@@ -9,11 +9,11 @@ from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import showing_progress
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import show_facts, show_json, tell, tell_notes
-from oddsmith.features.guesses import merged
 from oddsmith.fitting.files.applying import open_new
 from oddsmith.fitting.selection.held_out import evaluate
 from oddsmith.fitting.sources.sample import sample_of
-from oddsmith.tables import ReadOptions
+from oddsmith.readers.options import ReadOptions
+from oddsmith.terms.guesses import merged
 
 
 def run(

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from oddsmith.cli.terminal import show_table
+from oddsmith.diagnostics.evaluation import FIGURE_NAMES, Evaluation
 from oddsmith.inference.display import Table
-from oddsmith.metrics.evaluation import FIGURE_NAMES, Evaluation
 from oddsmith.model import Model
 from oddsmith.notes import listing
 

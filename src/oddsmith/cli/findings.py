@@ -5,12 +5,12 @@ from typing import Any
 
 from oddsmith.cli.figures import evaluation_fields, show_confusion, show_figures, task_facts, task_fields
 from oddsmith.cli.terminal import show_facts, show_table, show_text
+from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.inference import Summary
 from oddsmith.inference.display import Result
-from oddsmith.metrics.evaluation import Evaluation
 from oddsmith.model import Model
 from oddsmith.notes import Note
-from oddsmith.tuning.results import Assessment, Search
+from oddsmith.selection.results import Assessment, Search
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from oddsmith.cli.findings import Findings
 from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import Progress, showing_progress
 from oddsmith.cli.terminal import show_json, tell, tell_notes
-from oddsmith.fitting import MemorySource, Options, Source
+from oddsmith.fitting import MemorySource, Source, Spec
 from oddsmith.fitting.files.opening import Data, open_data
 from oddsmith.fitting.files.plan import Plan, planned
 from oddsmith.fitting.rows import usable_rows
@@ -95,7 +95,7 @@ def _fit(data: Data, plan: Plan, progress: Progress, held_out: bool, curves: boo
     return Findings(model, summarise(model), training, search, assessment, passes)
 
 
-def _fitted_rows(source: Source, options: Options, model: Model) -> Source:
+def _fitted_rows(source: Source, options: Spec, model: Model) -> Source:
     """Without the rows that the fit left out."""
     options = replace(options, missing=model.encoding.missing, progress=None)
     return source.mapped(partial(usable_rows, options=options))

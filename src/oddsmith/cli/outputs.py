@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
-from oddsmith.tables import refuse_overwriting
+from oddsmith.readers.writing import refuse_overwriting
 
 
 class _OnlyTrying(Exception):

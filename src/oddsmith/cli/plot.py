@@ -12,7 +12,7 @@ from oddsmith.cli.terminal import tell, tell_notes
 from oddsmith.fitting.files.applying import open_new
 from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.notes import Note
-from oddsmith.tables import ReadOptions
+from oddsmith.readers.options import ReadOptions
 
 
 def run(

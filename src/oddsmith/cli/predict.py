@@ -12,13 +12,14 @@ from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import showing_progress
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import tell, tell_notes
-from oddsmith.datasets.streamed import read_ahead
 from oddsmith.errors import InputError
-from oddsmith.features.guesses import merged
 from oddsmith.fitting.files.applying import open_new
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted, listing
-from oddsmith.tables import ReadOptions, frame_writer
+from oddsmith.partitions.streamed import read_ahead
+from oddsmith.readers.options import ReadOptions
+from oddsmith.readers.writing import frame_writer
+from oddsmith.terms.guesses import merged
 
 
 def run(

@@ -12,14 +12,14 @@ from sklearn.base import BaseEstimator
 
 from oddsmith import errors
 from oddsmith.arrays import Array
+from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import apply_elsewhere, source_elsewhere
 from oddsmith.estimators.inference import InferenceMixin
-from oddsmith.features.inputs import as_inputs
-from oddsmith.fitting import Chunk, MemorySource, Options, Source, fit
-from oddsmith.fitting.options import SOLVERS, require_number
-from oddsmith.fitting.source import per_row_numbers
+from oddsmith.fitting import Chunk, MemorySource, Source, Spec, fit
+from oddsmith.fitting.chunk import per_row_numbers
 from oddsmith.model import Model
+from oddsmith.model.spec import SOLVERS, require_number
 from oddsmith.notes import Note
 
 _SCIKIT_LEARN_SOLVERS = (
@@ -51,10 +51,10 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
     coef_: Array
     intercept_: Any
 
-    def _options(self) -> Options:
+    def _options(self) -> Spec:
         raise NotImplementedError
 
-    def _options_for(self, y: Any) -> Options:
+    def _options_for(self, y: Any) -> Spec:
         """A named series names the target, in messages, summaries and plots."""
         name = getattr(y, "name", None)
         is_named = name and isinstance(name, str) and not hasattr(y, "chunks")  # a Dask array's name is a key
@@ -106,7 +106,7 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
         source = self._source(X, y, options.task, sample_weight, offset, cluster)
         return self._adopt(self._fitted_to(source, options), y)
 
-    def _fitted_to(self, source: Source, options: Options) -> Model:
+    def _fitted_to(self, source: Source, options: Spec) -> Model:
         return fit(source, options)
 
     def _adopt(self, model: Model, y: Any = None) -> Self:

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array, beside, is_device_array, namespace
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import InputError
-from oddsmith.features.coded import Coded
-from oddsmith.features.encode import encode, refuse_bad_cells
-from oddsmith.features.inputs import as_inputs
-from oddsmith.fitting import Chunk, Options, Source
+from oddsmith.fitting import Chunk, Source, Spec
+from oddsmith.fitting.chunk import per_row_numbers
 from oddsmith.fitting.rows import usable_rows
-from oddsmith.fitting.source import per_row_numbers
 from oddsmith.model import Model
+from oddsmith.terms.encode import encode, refuse_bad_cells
 
 
 def _is_dask(data: Any) -> bool:
@@ -51,7 +51,7 @@ def apply_elsewhere(model: Model, finish: Callable[[Model, Array], Array], X: An
 
 
 def _apply_on_device(model: Model, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Any:
-    from oddsmith.datasets.device import tile_spans
+    from oddsmith.partitions.device import tile_spans
 
     xp, inputs = namespace(X), as_inputs(X)
     block, theta, results = encode(model.encoding, inputs, []), model.theta, []
@@ -73,7 +73,7 @@ def score_elsewhere(model: Model, X: Any, y: Any, weights: Any) -> float | None:
     source = source_elsewhere(X, y, task, weights, None, None, model.encoding.names)
     if source is None:
         return None
-    source = source.mapped(partial(usable_rows, options=Options(task)))  # which refuses a missing target
+    source = source.mapped(partial(usable_rows, options=Spec(task)))  # which refuses a missing target
     if task == "classification":
         weight, right = source.total(partial(_right_answers, model))
         return float(right / weight)

@@ -10,10 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from oddsmith.arrays import Array, to_host
+from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import source_elsewhere
-from oddsmith.features.encode import encode
-from oddsmith.features.inputs import as_inputs
 from oddsmith.fitting import Chunk, MemorySource, Source, inference
 from oddsmith.inference import Summary, summarise
 from oddsmith.inference.column_tests import ColumnTests
@@ -22,6 +21,7 @@ from oddsmith.inference.effects import MarginalEffects
 from oddsmith.inference.predictions import Interval, prediction_intervals
 from oddsmith.model import Model
 from oddsmith.model.statistics import Errors
+from oddsmith.terms.encode import encode
 
 
 class InferenceMixin:

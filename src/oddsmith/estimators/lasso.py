@@ -5,10 +5,10 @@ from math import inf
 from typing import Any, Self
 
 from oddsmith.estimators.linear import Regressor
-from oddsmith.fitting import Options, Source
+from oddsmith.fitting import Source, Spec
 from oddsmith.fitting.fit import fit_problem, prepared
-from oddsmith.fitting.options import require_number
 from oddsmith.model import Model
+from oddsmith.model.spec import require_number
 
 
 class ElasticNet(Regressor):
@@ -59,12 +59,12 @@ class ElasticNet(Regressor):
         self.random_state = random_state
         self.selection = selection
 
-    def _options(self) -> Options:
+    def _options(self) -> Spec:
         require_number("alpha", self.alpha, 0, inf, "a finite number, 0 or more")
         self._refuse_positive()
-        return Options("regression", self.alpha, self.l1_ratio, **self._shared_options())
+        return Spec("regression", self.alpha, self.l1_ratio, **self._shared_options())
 
-    def _fitted_to(self, source: Source, options: Options) -> Model:
+    def _fitted_to(self, source: Source, options: Spec) -> Model:
         with prepared(source, options) as problem:
             strength = options.strength * float(problem.design.totals.sum())
             return fit_problem(problem, strength, options.l1_ratio)

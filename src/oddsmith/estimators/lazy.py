@@ -11,9 +11,9 @@ import dask.array as da
 import numpy as np
 
 from oddsmith.arrays import Array, on_host
+from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import DataWarning
-from oddsmith.features.inputs import as_inputs
-from oddsmith.fitting.source import check_length, per_row_numbers
+from oddsmith.fitting.chunk import check_length, per_row_numbers
 from oddsmith.fitting.sources.partitions import (
     cuts,
     in_whole_rows,

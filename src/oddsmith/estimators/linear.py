@@ -9,7 +9,7 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import score_elsewhere
-from oddsmith.fitting import Options
+from oddsmith.fitting import Spec
 from oddsmith.model import Model
 
 
@@ -82,6 +82,6 @@ class Ridge(Regressor):
         self.copy_X = copy_X
         self.random_state = random_state
 
-    def _options(self) -> Options:
+    def _options(self) -> Spec:
         self._refuse_positive()
-        return Options("regression", self.alpha, **self._shared_options())
+        return Spec("regression", self.alpha, **self._shared_options())

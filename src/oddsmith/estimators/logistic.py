@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from oddsmith.arrays import Array
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import score_elsewhere
-from oddsmith.features.coded import Coded
-from oddsmith.features.inputs import Inputs
-from oddsmith.fitting import Chunk, Options
+from oddsmith.fitting import Chunk, Spec
 from oddsmith.model import Model
 
 
@@ -129,9 +129,9 @@ class LogisticRegression(Classifier):
         self.verbose = verbose
         self.warm_start = warm_start
 
-    def _options(self) -> Options:
+    def _options(self) -> Spec:
         unpenalised = self.penalty in (None, "none") or self.firth
-        return Options(
+        return Spec(
             strength=0.0 if unpenalised else strength_of(self.C),
             l1_ratio=l1_share(self.penalty, self.l1_ratio),
             multiclass=self.multiclass,  # type: ignore[arg-type]

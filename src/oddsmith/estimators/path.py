@@ -13,8 +13,8 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator, warn
 from oddsmith.estimators.loading import estimator_of
 from oddsmith.estimators.logistic import LogisticRegression
-from oddsmith.fitting.options import require_number
 from oddsmith.fitting.path import Fits, Grid, fit_path
+from oddsmith.model.spec import require_number
 
 MOST_LAMBDAS = 10_000
 

@@ -16,15 +16,15 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.splitters import Scoring, roles_of, splitter_of
-from oddsmith.fitting import MemorySource, Options, Source
+from oddsmith.fitting import MemorySource, Source, Spec
 from oddsmith.fitting.fit import prepared
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve
 from oddsmith.fitting.selection.frequencies import with_weights_judged
+from oddsmith.selection.choices import Tuning
+from oddsmith.selection.cross_validation import CrossValidation
+from oddsmith.selection.trials import Fitter, Judge, Trial, stacked
 from oddsmith.solvers import Solution
-from oddsmith.tuning.choices import Tuning
-from oddsmith.tuning.cross_validation import CrossValidation
-from oddsmith.tuning.trials import Fitter, Judge, Trial, stacked
 
 # Scores are reported, so folds are solved more finely than choosing λ alone would need.
 _FOLD_GAP = 1e-8
@@ -104,7 +104,7 @@ def mean_fit(fits: Sequence[Sequence[Solution]]) -> list[Solution]:
 
 @contextmanager
 def searching(
-    estimator: Estimator, given: Given, options: Options, tuning: Tuning, scoring: Any
+    estimator: Estimator, given: Given, options: Spec, tuning: Tuning, scoring: Any
 ) -> Iterator[Searcher]:
     """`scoring` is None for the model's own loss, which needs no scorer."""
     X, y, cv = given.X, given.y, estimator.cv

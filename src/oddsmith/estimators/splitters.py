@@ -11,16 +11,16 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 from sklearn.utils import _safe_indexing
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import TEST, TRAIN
+from oddsmith.columns.coded import Coded
+from oddsmith.diagnostics.summary import standard_error
 from oddsmith.errors import DataWarning, InputError
-from oddsmith.features.coded import Coded
 from oddsmith.fitting import Chunk
-from oddsmith.metrics.summary import standard_error
 from oddsmith.notes import listing
+from oddsmith.partitions import TEST, TRAIN
+from oddsmith.selection.choices import FOLDS
+from oddsmith.selection.folds import refuse_too_many_roles
+from oddsmith.selection.trials import Judge, Trial
 from oddsmith.solvers import Solution
-from oddsmith.tuning.choices import FOLDS
-from oddsmith.tuning.folds import refuse_too_many_roles
-from oddsmith.tuning.trials import Judge, Trial
 
 
 def splitter_of(cv: Any, chunk: Chunk, seed: int) -> Any:

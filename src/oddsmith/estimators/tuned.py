@@ -14,15 +14,15 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.linear import Regressor
 from oddsmith.estimators.logistic import Classifier, l1_share, strength_of
 from oddsmith.estimators.searching import Given, Searcher, mean_fit, searching, tuning_of
-from oddsmith.fitting import Options
+from oddsmith.fitting import Spec
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model import Model
+from oddsmith.selection.choices import Tuning
+from oddsmith.selection.results import Search
+from oddsmith.selection.trials import Judge, Trial, best_of, stacked
 from oddsmith.solvers import Solution
-from oddsmith.tuning.choices import Tuning
-from oddsmith.tuning.results import Search
-from oddsmith.tuning.trials import Judge, Trial, best_of, stacked
 
 
 class LogisticRegressionCV(Classifier):
@@ -90,9 +90,9 @@ class LogisticRegressionCV(Classifier):
         self.intercept_scaling = intercept_scaling
         self.verbose = verbose
 
-    def _options(self) -> Options:
+    def _options(self) -> Spec:
         multiclass: Any = self.multiclass
-        return Options(multiclass=multiclass, class_weight=self.class_weight, **self._shared_options())
+        return Spec(multiclass=multiclass, class_weight=self.class_weight, **self._shared_options())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
         """Choose the penalty, then fit all rows. Rows of one of the `groups` are held out together."""
@@ -283,8 +283,8 @@ class RidgeCV(Regressor):
         self.random_state = random_state
         self.gcv_mode = gcv_mode
 
-    def _options(self) -> Options:
-        return Options("regression", **self._shared_options())
+    def _options(self) -> Spec:
+        return Spec("regression", **self._shared_options())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
         """Choose alpha, then fit all rows. Rows of one of the `groups` are held out together."""

@@ -1,7 +1,11 @@
-"""Data and options in, model out: the one path behind every front door."""
+"""A spec and rows in, a model out: the one path behind every front door."""
 
+from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.fit import fit
-from oddsmith.fitting.options import Options
-from oddsmith.fitting.source import Chunk, MemorySource, Source
+from oddsmith.fitting.source import MemorySource, Source
+from oddsmith.model.spec import Spec
 
-__all__ = ["Chunk", "MemorySource", "Options", "Source", "fit"]
+Options = Spec
+"""The name under which the manual has published it."""
+
+__all__ = ["Chunk", "MemorySource", "Options", "Source", "Spec", "fit"]

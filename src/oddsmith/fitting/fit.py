@@ -7,9 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets.threads import own_threads
 from oddsmith.errors import InputError, SeparationError
-from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem, prepare, why_not_finite
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.statistics import solve_firth, with_statistics
@@ -20,15 +18,17 @@ from oddsmith.fitting.unpenalised import (
     without_dependent_terms,
 )
 from oddsmith.model import Model
+from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
 from oddsmith.objective import NotFinite, Objective, Penalty
+from oddsmith.partitions.threads import own_threads
 from oddsmith.solvers import Settings, Solution, solve
 from oddsmith.solvers.l1 import solve_l1
 from oddsmith.solvers.rank import unpenalised_terms
 
 
 @contextmanager
-def prepared(source: Source, options: Options) -> Iterator[Problem]:
+def prepared(source: Source, options: Spec) -> Iterator[Problem]:
     """A problem to work on, with our threads running and a bad cell explained by name."""
     with own_threads(options.n_jobs), np.errstate(all="ignore"):
         problem = prepare(source, options)
@@ -38,7 +38,7 @@ def prepared(source: Source, options: Options) -> Iterator[Problem]:
             raise why_not_finite(problem.source, problem.encoding) from None
 
 
-def fit(source: Source, options: Options) -> Model:
+def fit(source: Source, options: Spec) -> Model:
     try:
         with prepared(source, options) as problem:
             return fit_problem(problem, options.strength, options.l1_ratio)
@@ -46,7 +46,7 @@ def fit(source: Source, options: Options) -> Model:
         return _fit_complete_rows(source, options, cause)
 
 
-def _fit_complete_rows(source: Source, options: Options, cause: SeparationError) -> Model:
+def _fit_complete_rows(source: Source, options: Spec, cause: SeparationError) -> Model:
     try:
         model = fit(source, replace(options, missing="drop"))
     except SeparationError:

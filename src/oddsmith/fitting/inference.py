@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets.threads import own_threads
 from oddsmith.errors import InputError
-from oddsmith.fitting.options import Options
+from oddsmith.families import LogisticLoss, MultinomialLoss, SquaredLoss
 from oddsmith.fitting.problem import encoded, why_not_finite
 from oddsmith.fitting.rows import count_rows
 from oddsmith.fitting.source import Source
@@ -24,9 +23,10 @@ from oddsmith.inference.effects import MarginalEffects, average_effects
 from oddsmith.inference.measure import measure
 from oddsmith.inference.profile import profile
 from oddsmith.model import Model
+from oddsmith.model.spec import Spec
 from oddsmith.model.statistics import Errors
 from oddsmith.objective import Design, NotFinite, Objective, Penalty, evaluate_together
-from oddsmith.objective.losses import LogisticLoss, MultinomialLoss, SquaredLoss
+from oddsmith.partitions.threads import own_threads
 
 
 def profile_intervals(model: Model, source: Source, level: float = 0.95) -> Summary:
@@ -46,7 +46,7 @@ def marginal_effects(model: Model, source: Source, level: float = 0.95) -> Margi
 
 def with_errors(model: Model, source: Source, errors: Errors) -> Model:
     """The same fit with another kind of standard errors."""
-    Options(errors=errors)  # refuses an unknown kind
+    Spec(errors=errors)  # refuses an unknown kind
     with _revisited(model, source) as optimum:
         return replace(model, statistics=measure(replace(optimum, errors=errors_for(model, errors))))
 
@@ -79,7 +79,7 @@ def _revisited(model: Model, source: Source) -> Iterator[Optimum]:
 def _objectives(model: Model, source: Source) -> list[Objective]:
     """Those of the fit, made from the model's own encoding and classes."""
     encoding, expected = model.encoding, statistics_of(model).observations
-    options = Options(missing=encoding.missing, drop_unlabelled=True, target=model.target)
+    options = Spec(missing=encoding.missing, drop_unlabelled=True, target=model.target)
     rows, tally, _ = count_rows(source, options)
     codes = _class_codes(model, tally.labels)
     if model.training.class_weights and (left_out := tally.labels.keys() - codes.keys()):

@@ -9,15 +9,15 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.fitting.fit import prepared, solve_unpenalised_part, solver_settings
-from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.unpenalised import solve_unpenalised, without_dependent_terms
 from oddsmith.model import Model
+from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
+from oddsmith.selection.path import largest_strength, null_thetas, path
 from oddsmith.solvers import Solution
 from oddsmith.solvers.rank import unpenalised_terms
-from oddsmith.tuning.path import largest_strength, null_thetas, path
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Fits:
         )
 
 
-def fit_path(source: Source, options: Options, grid: Grid) -> Fits:
+def fit_path(source: Source, options: Spec, grid: Grid) -> Fits:
     """A fit for each λ, in the order of the grid. Even at λ = 0, every level has a term."""
     with prepared(source, replace(options, strength=1.0)) as problem:
         units, starts = problem.objectives(1.0, options.l1_ratio), None

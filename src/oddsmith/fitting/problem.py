@@ -7,30 +7,31 @@ from functools import partial
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch
+from oddsmith.columns.coded import Coded
 from oddsmith.errors import InputError
-from oddsmith.features.census import learn_encoding
-from oddsmith.features.coded import Coded
-from oddsmith.features.encode import encode, refuse_bad_cells
-from oddsmith.features.encoding import Encoding
-from oddsmith.fitting.options import Options
+from oddsmith.families import LogisticLoss, Loss, MultinomialLoss, SquaredLoss
+from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.rows import count_rows
-from oddsmith.fitting.source import Chunk, Source
+from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model, Record, Training
 from oddsmith.model.model import Kind
+from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, listing
 from oddsmith.objective import Design, NotFinite, Objective, Penalty
-from oddsmith.objective.losses import LogisticLoss, Loss, MultinomialLoss, SquaredLoss
+from oddsmith.partitions import Batch
 from oddsmith.solvers import Solution, Status
 from oddsmith.solvers.rank import ROUNDING
+from oddsmith.terms.census import learn_encoding
+from oddsmith.terms.encode import encode, refuse_bad_cells
+from oddsmith.terms.encoding import Encoding
 
 
 @dataclass(frozen=True)
 class Problem:
     source: Source
     """The rows that count."""
-    options: Options
+    options: Spec
     encoding: Encoding
     classes: Classes | None
     design: Design
@@ -100,7 +101,7 @@ class Problem:
         )
 
 
-def prepare(source: Source, options: Options) -> Problem:
+def prepare(source: Source, options: Spec) -> Problem:
     """Learn the encoding and the classes, in one reading of the source."""
     source, tally, notes = count_rows(source, options)
     encoding, encoding_notes = learn_encoding(

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch, MemoryDataset
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import missing_cells
 from oddsmith.errors import InputError
-from oddsmith.features.census import Census, merged_totals, take_census, typed
-from oddsmith.features.coded import Coded
-from oddsmith.features.inputs import missing_cells
-from oddsmith.fitting.options import Options
-from oddsmith.fitting.source import Chunk, Source
+from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.source import Source
+from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted
+from oddsmith.partitions import Batch, MemoryDataset
+from oddsmith.terms.census import Census, merged_totals, take_census, typed
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Tally:
         return replace(self, labels=merged_totals(self.labels, other.labels), **sums)
 
 
-def count_rows(source: Source, options: Options) -> tuple[Source, Tally, list[Note]]:
+def count_rows(source: Source, options: Spec) -> tuple[Source, Tally, list[Note]]:
     """The source without the rows that do not count, and a tally of those that do."""
     options = replace(options, progress=None) if options.progress else options  # it may not travel to workers
     source = source.mapped(partial(usable_rows, options=options))
@@ -53,7 +54,7 @@ def count_rows(source: Source, options: Options) -> tuple[Source, Tally, list[No
     return source, tally, notes
 
 
-def usable_rows(chunk: Chunk, options: Options) -> Chunk:
+def usable_rows(chunk: Chunk, options: Spec) -> Chunk:
     """Without unlabelled and incomplete rows, where the options drop them, and without weightless ones."""
     if isinstance(options.class_weight, Mapping) and isinstance(chunk.targets, Coded):
         counts = np.array([options.class_weight.get(value) != 0 for value in chunk.targets.values])
@@ -92,7 +93,7 @@ def _column_sums(batch: Batch) -> Array:
     return batch.block.t_times(np.ones((batch.block.n_rows, 1)))
 
 
-def _unlabelled(chunk: Chunk, options: Options) -> Array | None:
+def _unlabelled(chunk: Chunk, options: Spec) -> Array | None:
     """Which rows have no target; None if all have one."""
     targets, place = chunk.targets, chunk.inputs.place
     if isinstance(targets, Coded):
@@ -113,7 +114,7 @@ def _unlabelled(chunk: Chunk, options: Options) -> Array | None:
     return absent
 
 
-def _tally(chunk: Chunk, options: Options) -> Tally:
+def _tally(chunk: Chunk, options: Spec) -> Tally:
     targets, weights, rows = chunk.targets, chunk.weights, chunk.inputs.n_rows
     return Tally(
         take_census(chunk.inputs, weights, options.degree, options.missing),

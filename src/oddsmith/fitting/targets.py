@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.text import spelling_notes
 from oddsmith.errors import InputError
-from oddsmith.features.coded import Coded
-from oddsmith.features.text import spelling_notes
-from oddsmith.fitting.options import Options
+from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, listing
 
 MOST_CLASSES = 5000
@@ -32,7 +32,7 @@ class Classes:
         return coded.recoded(codes, np.uint8 if len(self.labels) <= 256 else np.int16)
 
 
-def learn_classes(totals: dict[Any, float], options: Options, notes: list[Note]) -> Classes:
+def learn_classes(totals: dict[Any, float], options: Spec, notes: list[Note]) -> Classes:
     try:
         labels = sorted(totals)
     except TypeError:
@@ -78,9 +78,7 @@ def learn_classes(totals: dict[Any, float], options: Options, notes: list[Note])
     return Classes(np.array(labels, None if is_number else object), codes, sums, factors, against_rest)
 
 
-def _class_weights(
-    labels: list[Any], totals: dict[Any, float], options: Options
-) -> Mapping[Any, float] | None:
+def _class_weights(labels: list[Any], totals: dict[Any, float], options: Spec) -> Mapping[Any, float] | None:
     given = options.class_weight
     if not isinstance(given, Mapping):
         return None

@@ -6,7 +6,6 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError, SeparationError
-from oddsmith.features.encoding import Term
 from oddsmith.fitting.problem import Problem
 from oddsmith.notes import Note, counted, listing
 from oddsmith.objective import Objective, Penalty
@@ -15,6 +14,7 @@ from oddsmith.solvers.curvature import LARGEST_FACTOR
 from oddsmith.solvers.rank import dependent_terms, unpenalised_terms
 from oddsmith.solvers.separation import Certificate, certificate, one_class_indicators, separating_alone
 from oddsmith.solvers.solution import PROMISED_GAP
+from oddsmith.terms.encoding import Term
 
 # What may be left to gain, in rows, each time that a fit with long steps is checked for separation.
 _SUSPICIOUS_GAPS = (1e-4, 1e-7, 1e-10, 0.0)

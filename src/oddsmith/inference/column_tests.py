@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.families import SquaredLoss
 from oddsmith.inference.covariance import (
     Optimum,
     degrees_of_freedom,
@@ -20,7 +21,6 @@ from oddsmith.inference.summary import equation_names, error_notes
 from oddsmith.inference.surface import NOT_FOUND, Surface
 from oddsmith.model.statistics import estimated_terms
 from oddsmith.objective import Hessian, Point
-from oddsmith.objective.losses import SquaredLoss
 
 # On columns of unit length, a smaller share in an aliased term is rounding.
 _NO_SHARE = 1e-7

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch
-from oddsmith.features.encoding import Encoding
 from oddsmith.inference.covariance import Optimum, degrees_of_freedom, theta_rows
 from oddsmith.inference.display import Result, Table, as_given, interval_header, table_of
 from oddsmith.inference.responses import RESPONSES
 from oddsmith.inference.summary import equation_names, error_notes, wald
 from oddsmith.objective import Objective, scores_of
+from oddsmith.partitions import Batch
+from oddsmith.terms.encoding import Encoding
 
 # The gradients of the effects that share a pass take at most this many numbers.
 _NUMBERS_PER_PASS = 2_000_000

@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch
 from oddsmith.inference.information import Information, score_changes, side_by_side
 from oddsmith.objective import NotFinite, Objective, Point, scores_of
+from oddsmith.partitions import Batch
 from oddsmith.solvers import Settings, Solution, Status
 from oddsmith.solvers.line_search import search_line
 from oddsmith.solvers.memory import Memory

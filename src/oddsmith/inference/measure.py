@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch, Dataset
 from oddsmith.inference.covariance import Optimum
 from oddsmith.model.statistics import Statistics, estimated_terms, model_sizes
+from oddsmith.partitions import Batch, Dataset
 from oddsmith.solvers import Settings, solve
 
 MOST_KEPT_COVARIANCES = 400**2

@@ -7,13 +7,13 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
-from oddsmith.datasets import Batch, MemoryDataset
 from oddsmith.errors import InputError
+from oddsmith.families import sigmoid
 from oddsmith.inference.covariance import degrees_of_freedom, theta_rows
 from oddsmith.inference.distributions import critical_value
 from oddsmith.inference.information import score_changes, side_by_side
 from oddsmith.model import Model
-from oddsmith.objective.losses import sigmoid
+from oddsmith.partitions import Batch, MemoryDataset
 
 
 class Interval(NamedTuple):

@@ -6,7 +6,7 @@ Scores are (rows, K), responses are (rows, R), and derivatives in the scores are
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.objective.losses import sigmoid, softmax
+from oddsmith.families import sigmoid, softmax
 
 
 class Identity:

@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch, Dataset
 from oddsmith.errors import InputError
+from oddsmith.families import Loss
 from oddsmith.inference.information import Information, score_changes, side_by_side
 from oddsmith.objective import scores_of
 from oddsmith.objective.hessian import bordered_gram
-from oddsmith.objective.losses import Loss
+from oddsmith.partitions import Batch, Dataset
 
 CLUSTER_SUMS_AT_ONCE = 4_000_000
 """Where clusters times coefficients is more, each pass takes a share of the clusters."""

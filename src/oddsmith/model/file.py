@@ -10,9 +10,9 @@ import numpy as np
 
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
-from oddsmith.features.encoding import LARGEST_DEGREE, Encoding
 from oddsmith.model.model import Kind, Model, Record, Training
 from oddsmith.model.statistics import Statistics
+from oddsmith.terms.encoding import LARGEST_DEGREE, Encoding
 
 FORMAT = "oddsmith-model"
 VERSION = 1

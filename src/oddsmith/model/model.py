@@ -8,16 +8,16 @@ import numpy as np
 
 from oddsmith.arrays import Array, look_up, namespace
 from oddsmith.blocks import Block
-from oddsmith.datasets import Batch, MemoryDataset
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import as_inputs
+from oddsmith.columns.text import level_name
 from oddsmith.errors import InputError
-from oddsmith.features.coded import Coded
-from oddsmith.features.encode import encode, refuse_bad_cells
-from oddsmith.features.encoding import Encoding
-from oddsmith.features.inputs import as_inputs
-from oddsmith.features.text import level_name
+from oddsmith.families import log_softmax, sigmoid, softmax
 from oddsmith.model.statistics import Statistics
 from oddsmith.notes import Note, counted, listing
-from oddsmith.objective.losses import log_softmax, sigmoid, softmax
+from oddsmith.partitions import Batch, MemoryDataset
+from oddsmith.terms.encode import encode, refuse_bad_cells
+from oddsmith.terms.encoding import Encoding
 
 Kind = Literal["binary", "multinomial", "ovr", "linear"]
 

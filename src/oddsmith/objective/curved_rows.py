@@ -6,9 +6,9 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
-from oddsmith.datasets import Batch
 from oddsmith.objective.objective import Objective, Point, scores_of
 from oddsmith.objective.sampling import draw
+from oddsmith.partitions import Batch
 
 Change = Callable[[Batch], Batch]
 

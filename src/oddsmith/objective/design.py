@@ -11,9 +11,9 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks.narrowing import Narrowed
-from oddsmith.datasets import Batch, Dataset
 from oddsmith.objective.moments import Moments, moments
 from oddsmith.objective.sampling import draw_pilot
+from oddsmith.partitions import Batch, Dataset
 
 _PILOT_SHARE = 1 / 16
 _PILOT_ENTRIES = 5_000_000

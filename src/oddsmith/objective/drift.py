@@ -3,9 +3,9 @@
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch
 from oddsmith.objective.curved_rows import curvature_of
 from oddsmith.objective.hessian import Hessian
+from oddsmith.partitions import Batch
 
 
 def drift(hessian: Hessian, theta: Array) -> float:

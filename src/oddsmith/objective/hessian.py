@@ -11,9 +11,9 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
-from oddsmith.datasets import Batch, Dataset, collect
 from oddsmith.objective.curved_rows import centred_rows, chooser, curvature_of, curver
 from oddsmith.objective.objective import Objective, Point
+from oddsmith.partitions import Batch, Dataset, collect
 
 Parts = Callable[[Batch], Iterator[Array]]
 """Row weights for each of the loss's contrasts."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch, Dataset
+from oddsmith.partitions import Batch, Dataset
 
 
 class Moments(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks.narrowing import Narrowed, is_worth_narrowing, narrowed
-from oddsmith.datasets import MemoryDataset
 from oddsmith.objective.design import Design
 from oddsmith.objective.objective import Objective
 from oddsmith.objective.penalty import Penalty
+from oddsmith.partitions import MemoryDataset
 
 
 def narrowed_objectives(objectives: Sequence[Objective]) -> tuple[list[Objective], Narrowed] | None:

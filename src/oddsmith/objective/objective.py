@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array, beside, namespace, to_host
-from oddsmith.datasets import TRAIN, Batch, Dataset
+from oddsmith.families import Loss
 from oddsmith.objective.design import Design
-from oddsmith.objective.losses import Loss
 from oddsmith.objective.penalty import Penalty
+from oddsmith.partitions import TRAIN, Batch, Dataset
 
 # Scores are kept for the next Hessian only while they take little memory beside X.
 _KEPT_SCORES = 1_000_000

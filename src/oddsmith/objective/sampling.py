@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch, Dataset, MemoryDataset, collect
+from oddsmith.partitions import Batch, Dataset, MemoryDataset, collect
 
 
 def draw(batch: Batch, weights: Array, chances: Array, seed: int) -> Batch:

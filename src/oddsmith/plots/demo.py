@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from oddsmith import examples
-from oddsmith.fitting import Chunk, MemorySource, Options, fit
+from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.plots.boundary import decision_boundary
 from oddsmith.plots.canvas import blank
 from oddsmith.plots.descent import cost_surface
@@ -27,7 +27,7 @@ def demo_figures() -> dict[str, Figure]:
 
 
 def _boundary(example: examples.Example) -> Figure:
-    model, figure = fit(MemorySource(Chunk.of(example.X, example.y, "classification")), Options()), blank()
+    model, figure = fit(MemorySource(Chunk.of(example.X, example.y, "classification")), Spec()), blank()
     decision_boundary(
         model, example.X, example.y, names=example.names, target=example.target, ax=figure.add_subplot()
     )

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from oddsmith import examples
+from oddsmith import examples, families
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
-from oddsmith.fitting import Chunk, MemorySource, Options
+from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.fit import prepared
-from oddsmith.objective import Objective, evaluate_together, losses
+from oddsmith.objective import Objective, evaluate_together
 from oddsmith.plots.canvas import Entry, axes, label, legend, number, panels, plain_log_ticks, title
 from oddsmith.plots.fitted import as_model, is_parameters
 from oddsmith.plots.rows import Rows, drawn, inputs_of, numbers_of, padded
@@ -77,7 +77,7 @@ def cost_surface(
     """
     rows, values, targets = _one_feature(x, y)
     task: Any = "classification" if rows.classes else "regression"
-    options = Options(task, lambda_, solver="gd", learning_rate=alpha)
+    options = Spec(task, lambda_, solver="gd", learning_rate=alpha)
     with prepared(MemorySource(Chunk.of(values[:, None], targets, task)), options) as problem:
         (objective,) = problem.objectives(lambda_, 0.0)
         rate, move = step_rule(objective, Settings(learning_rate=alpha))
@@ -148,8 +148,8 @@ def convexity(x: Any = None, y: Any = None, *, ax: Sequence[Axes] | None = None,
     centred, look, both = values - values.mean(), Style(style), panels(ax, 2)
     w = np.linspace(-10, 10, 201) / values.std()
     scores, expected = np.outer(centred, w), np.outer(targets, np.ones(len(w)))
-    squared, _ = losses.SquaredLoss().value_and_slope(losses.sigmoid(scores), expected)
-    logistic, _ = losses.LogisticLoss().value_and_slope(scores, expected == 1)
+    squared, _ = families.SquaredLoss().value_and_slope(families.sigmoid(scores), expected)
+    logistic, _ = families.LogisticLoss().value_and_slope(scores, expected == 1)
     chord = [10, 140] if centred @ targets > 0 else [190, 60]  # from where w has the wrong sign
     names = ("Squared error: not convex", "crosses"), ("Log loss: convex", "stays under")
     for index, (panel, each_row, (name, verdict)) in enumerate(

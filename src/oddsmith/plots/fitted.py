@@ -7,9 +7,9 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
-from oddsmith.features.encoding import Encoding
 from oddsmith.model import Model
 from oddsmith.model.model import Kind, Record, Training
+from oddsmith.terms.encoding import Encoding
 
 
 def is_parameters(fitted: Any) -> bool:

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddsmith.arrays import Array
+from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
-from oddsmith.features.inputs import Inputs
-from oddsmith.fitting import Chunk, MemorySource, Options, fit
+from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
@@ -21,8 +21,8 @@ from oddsmith.plots.rows import Features, Rows, column_of, inputs_of, positions_
 from oddsmith.plots.scene import Names, Scene
 from oddsmith.plots.section import Section
 from oddsmith.plots.style import GUIDE, Style
-from oddsmith.tuning.choices import Tuning
-from oddsmith.tuning.results import Assessment, LearningCurve, Search
+from oddsmith.selection.choices import Tuning
+from oddsmith.selection.results import Assessment, LearningCurve, Search
 
 _NAMED_PATHS = 6
 _GREY_PATHS = 100
@@ -54,9 +54,7 @@ def overfitting(
     rows = replace(rows, shown=inputs, target=target or rows.target)
     task: Any = "classification" if rows.classes else "regression"
     source = MemorySource(Chunk.of(inputs, rows.targets, task))
-    options = Options(
-        task, degree=degree, standardize=lambdas is None, missing="impute", drop_unlabelled=True
-    )
+    options = Spec(task, degree=degree, standardize=lambdas is None, missing="impute", drop_unlabelled=True)
     strengths = _around_the_best(source, options) if lambdas is None else sorted(lambdas, reverse=True)
     three = panels(ax, 3)
     for panel, name, strength in zip(three, ("Underfit", "Good fit", "Overfit"), strengths, strict=True):
@@ -76,7 +74,7 @@ def overfitting(
     return three
 
 
-def _around_the_best(source: MemorySource, options: Options) -> list[float]:
+def _around_the_best(source: MemorySource, options: Spec) -> list[float]:
     best = fit_tuned(source, options)[0].training.strength
     strong = max(100 * best, 5 * source.chunk.inputs.n_rows)
     return [float(f"{strength:.2g}") for strength in (strong, best, min(best * 1e-4, 1e-6))]

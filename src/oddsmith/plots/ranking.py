@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch, MemoryDataset
-from oddsmith.features.coded import Coded
-from oddsmith.features.encode import encode
-from oddsmith.features.encoding import Term
-from oddsmith.features.inputs import Inputs
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import Inputs
 from oddsmith.inference import Summary
 from oddsmith.model import Model
 from oddsmith.objective.moments import moments
+from oddsmith.partitions import Batch, MemoryDataset
 from oddsmith.plots.canvas import exact_enough
 from oddsmith.plots.fitted import class_names
 from oddsmith.plots.rows import numbers_of, percentiles
+from oddsmith.terms.encode import encode
+from oddsmith.terms.encoding import Term
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.frames import Column, as_array
+from oddsmith.columns.inputs import Inputs, as_inputs
+from oddsmith.columns.text import as_numbers, holds_numbers, level_name, sorted_levels
 from oddsmith.errors import InputError
-from oddsmith.features.coded import Coded
-from oddsmith.features.encoding import Encoding
-from oddsmith.features.frames import Column, as_array
-from oddsmith.features.inputs import Inputs, as_inputs
-from oddsmith.features.text import as_numbers, holds_numbers, level_name, sorted_levels
 from oddsmith.fitting import Chunk
 from oddsmith.model import Model
 from oddsmith.notes import listing
+from oddsmith.terms.encoding import Encoding
 
 MOST_LEVELS = 30
 _MOST_CLASSES = 1000

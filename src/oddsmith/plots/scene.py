@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from oddsmith.columns.text import level_name
 from oddsmith.errors import InputError
-from oddsmith.features.text import level_name
 from oddsmith.model import Model
 from oddsmith.plots.canvas import Entry, short
 from oddsmith.plots.fitted import as_model, from_parameters, is_parameters

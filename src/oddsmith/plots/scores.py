@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddsmith.arrays import Array
+from oddsmith.diagnostics.evaluation import ClassCurves, Evaluation
 from oddsmith.errors import InputError
 from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.selection.held_out import evaluate
-from oddsmith.metrics.evaluation import ClassCurves, Evaluation
 from oddsmith.plots.canvas import Entry, axes, label, legend, short
 from oddsmith.plots.fitted import as_model
 from oddsmith.plots.rows import inputs_of

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import SparseBlock
-from oddsmith.features.inputs import Inputs
+from oddsmith.columns.inputs import Inputs
 from oddsmith.model import Model
 from oddsmith.plots.canvas import exact_enough, short
 from oddsmith.plots.rows import Feature, percentiles

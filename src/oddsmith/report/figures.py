@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddsmith.diagnostics.evaluation import FIGURE_NAMES, Evaluation
 from oddsmith.inference import Table
 from oddsmith.inference.display import format_number
-from oddsmith.metrics.evaluation import FIGURE_NAMES, Evaluation
 from oddsmith.model import Model
 from oddsmith.plots.fitted import class_names
 

@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 from oddsmith import __version__
 from oddsmith.atomic import replacing
+from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.fitting import Chunk
 from oddsmith.inference import Summary, summarise
-from oddsmith.metrics.evaluation import Evaluation
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted
 from oddsmith.plots.fitted import as_model, class_names
@@ -18,7 +18,7 @@ from oddsmith.plots.ranking import Ranking
 from oddsmith.plots.rows import sample_of
 from oddsmith.printable import printable
 from oddsmith.report import effects, figures, pictures
-from oddsmith.tuning.results import Assessment, Search
+from oddsmith.selection.results import Assessment, Search
 
 _KINDS = {
     "binary": "Logistic regression",

@@ -11,15 +11,15 @@ import matplotlib.style
 from markupsafe import Markup
 
 from oddsmith import plots
+from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.fitting import Chunk
-from oddsmith.metrics.evaluation import Evaluation
 from oddsmith.model import Model
 from oddsmith.plots.canvas import axes, blank, grow_by_legend
 from oddsmith.plots.forest import draw_effects, height_for
 from oddsmith.plots.ranking import Ranking
 from oddsmith.plots.scene import drawable_columns
 from oddsmith.plots.style import Style
-from oddsmith.tuning.results import Assessment, Search
+from oddsmith.selection.results import Assessment, Search
 
 # Narrow enough that its text can still be read when it fills a phone's screen.
 _WIDTH = 4.4

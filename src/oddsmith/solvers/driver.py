@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets.threads import in_parallel
 from oddsmith.objective import Objective, Point, evaluate_together
 from oddsmith.objective.narrowing import moved, narrowed_objectives
+from oddsmith.partitions.threads import in_parallel
 from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.curvature import Curvature
 from oddsmith.solvers.descent import Descent

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch
+from oddsmith.families import SquaredLoss
 from oddsmith.objective import Hessian, Objective, Penalty, Point
-from oddsmith.objective.losses import SquaredLoss
+from oddsmith.partitions import Batch
 from oddsmith.solvers.factor import Triangle
 
 DEPENDENT = 1e-11

@@ -14,10 +14,10 @@ from functools import partial
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch
+from oddsmith.families import Loss
 from oddsmith.objective import Hessian, Objective, Point
 from oddsmith.objective.hessian import Parts
-from oddsmith.objective.losses import Loss
+from oddsmith.partitions import Batch
 from oddsmith.solvers.factor import Triangle
 from oddsmith.solvers.rank import independent_columns, unpenalised_terms
 

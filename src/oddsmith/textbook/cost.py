@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
-from oddsmith.datasets import Batch, MemoryDataset
 from oddsmith.errors import InputError
+from oddsmith.families import LogisticLoss, SquaredLoss
 from oddsmith.objective import Design, Objective, Penalty
-from oddsmith.objective.losses import LogisticLoss, SquaredLoss
+from oddsmith.partitions import Batch, MemoryDataset
 from oddsmith.textbook.shapes import matrix, scalar, vector
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from oddsmith.arrays import Array
 from oddsmith.blocks import PolynomialBlock
 from oddsmith.errors import ConvergenceWarning, DataWarning, InputError
-from oddsmith.fitting import Chunk, MemorySource, Options, fit
+from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.textbook.cost import Cost
 from oddsmith.textbook.shapes import matrix, numbers, scalar, shaped_like, vector
 
@@ -65,7 +65,7 @@ def one_vs_all(X: ArrayLike, y: ArrayLike, lambda_: float) -> Array:
     """
     rows, labels = matrix(X), np.asarray(y)
     vector("y", np.zeros(labels.shape), X, "row")
-    options = Options(strength=scalar("lambda_", lambda_), multiclass="ovr")
+    options = Spec(strength=scalar("lambda_", lambda_), multiclass="ovr")
     model = fit(MemorySource(Chunk.of(rows, labels.ravel(), "classification")), options)
     for note in model.record.notes:
         category = ConvergenceWarning if note.kind == "convergence" else DataWarning

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from oddsmith import families
 from oddsmith.arrays import Array
-from oddsmith.objective import losses
 from oddsmith.textbook.cost import Cost
 from oddsmith.textbook.shapes import shaped_like
 
@@ -20,7 +20,7 @@ def sigmoid(z: ArrayLike) -> Any:
     [0.0, 0.7311, 1.0]
     """
     scores = np.asarray(z, float)
-    probabilities = losses.sigmoid(np.atleast_1d(scores))
+    probabilities = families.sigmoid(np.atleast_1d(scores))
     return probabilities if scores.ndim else probabilities.item()
 
 

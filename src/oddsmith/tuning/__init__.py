@@ -1,1 +1,1 @@
-"""Paths over λ, and choosing λ."""
+"""The path under which the manual has published `Tuning`."""

@@ -10,28 +10,21 @@ import numpy as np
 import polars as pl
 
 from oddsmith.arrays import Array
+from oddsmith.columns.column_type import ColumnType
+from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.errors import InputError
-from oddsmith.features.inputs import Inputs, as_inputs
+from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import finite_column, inputs_of, labels_of, places_of
 from oddsmith.fitting.files.reading import Reading
-from oddsmith.fitting.source import Chunk
 from oddsmith.fitting.sources.streamed import OnRows, StreamedSource
 from oddsmith.model import Model
 from oddsmith.notes import Note
-from oddsmith.tables import (
-    ColumnType,
-    Parts,
-    ReadOptions,
-    Request,
-    SparseTable,
-    is_libsvm,
-    open_parts,
-    open_sources,
-    read_libsvm,
-)
-from oddsmith.tables.files import Heading, TableFile
-from oddsmith.tables.names import listed, looks_like_id, unnamed
-from oddsmith.tables.sources import Input
+from oddsmith.readers.files import Heading, TableFile
+from oddsmith.readers.libsvm import SparseTable, is_libsvm, read_libsvm
+from oddsmith.readers.names import listed, looks_like_id, unnamed
+from oddsmith.readers.options import ReadOptions, Request
+from oddsmith.readers.parts import Parts, open_parts
+from oddsmith.readers.sources import Input, open_sources
 
 # Each row gets a score and a probability for every class, which with many classes outweigh the row itself.
 _SCORES_AT_A_TIME = 2_000_000

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from oddsmith.arrays import Array
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.frames import polars_column
+from oddsmith.columns.inputs import Inputs, numbered_row
+from oddsmith.columns.roles import Roles
 from oddsmith.errors import InputError
-from oddsmith.features.coded import Coded
-from oddsmith.features.frames import polars_column
-from oddsmith.features.inputs import Inputs, numbered_row
-from oddsmith.fitting.source import Chunk
-from oddsmith.tables import Roles, Table
-from oddsmith.tables.batch import place_among
+from oddsmith.fitting.chunk import Chunk
+from oddsmith.readers.batch import place_among
+from oddsmith.readers.reading import Table
 
 Place = Callable[[int], str]
 

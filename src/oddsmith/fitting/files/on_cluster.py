@@ -12,25 +12,20 @@ from operator import itemgetter
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from oddsmith.columns.conversion import Converter, with_categories
+from oddsmith.columns.decisions import Schema
+from oddsmith.columns.evidence import Evidence, gather
+from oddsmith.columns.roles import Roles
 from oddsmith.errors import InputError
+from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import chunk_of, columns_of, places_of
 from oddsmith.fitting.files.memory import streaming_budget
 from oddsmith.fitting.files.opening import Choices, Data
-from oddsmith.fitting.source import Chunk
-from oddsmith.tables import (
-    Evidence,
-    Request,
-    Roles,
-    Schema,
-    estimate_bytes,
-    gather,
-    learn_schema,
-    make_request,
-)
-from oddsmith.tables import Source as File
-from oddsmith.tables.batch import Batch
-from oddsmith.tables.conversion import Converter, with_categories
-from oddsmith.tables.reading import piece_of
+from oddsmith.readers.batch import Batch
+from oddsmith.readers.options import Request
+from oddsmith.readers.parts import estimate_bytes
+from oddsmith.readers.reading import learn_schema, make_request, piece_of
+from oddsmith.readers.sources import Source as File
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
@@ -42,8 +37,8 @@ Parsed = tuple[Evidence, list[Batch]]
 def open_on_cluster(files: list[File], choices: Choices, address: str, memory: int | None) -> Iterator[Data]:
     """`address` is a scheduler's, or "local" for a cluster that lasts as long as the data is open."""
     _refuse_what_cannot_work(files, address, memory)
-    from oddsmith.datasets.cluster import fetch
     from oddsmith.fitting.sources.cluster import ClusterSource, Recipe
+    from oddsmith.partitions.cluster import fetch
 
     # Made anew, so that the first bytes of each, if they were looked at here, do not travel.
     files = [replace(file) for file in files]

@@ -6,31 +6,25 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from oddsmith.datasets.dataset import PassCount
+from oddsmith.columns.column_type import ColumnType
+from oddsmith.columns.decisions import Schema
+from oddsmith.columns.roles import Label, Roles, decide_roles, decide_task, label_of
 from oddsmith.errors import InputError
+from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import chunks_of, columns_of
 from oddsmith.fitting.files.memory import streaming_budget
 from oddsmith.fitting.files.reading import Reading
-from oddsmith.fitting.source import Chunk, MemorySource, Source
+from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.fitting.sources.streamed import OnRows, StreamedSource
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted
-from oddsmith.tables import (
-    ColumnType,
-    ReadOptions,
-    Roles,
-    Schema,
-    decide_roles,
-    estimate_bytes,
-    is_libsvm,
-    open_parts,
-    open_sources,
-    read_libsvm,
-    read_table,
-)
-from oddsmith.tables import Source as File
-from oddsmith.tables.roles import Label, decide_task, label_of
-from oddsmith.tables.sources import Input
+from oddsmith.partitions.dataset import PassCount
+from oddsmith.readers.libsvm import is_libsvm, read_libsvm
+from oddsmith.readers.options import ReadOptions
+from oddsmith.readers.parts import estimate_bytes, open_parts
+from oddsmith.readers.reading import read_table
+from oddsmith.readers.sources import Input, open_sources
+from oddsmith.readers.sources import Source as File
 
 
 @dataclass(frozen=True)

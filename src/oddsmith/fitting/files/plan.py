@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeVar
 
 from oddsmith.errors import InputError
-from oddsmith.features.encoding import MissingPolicy
 from oddsmith.fitting.files.opening import Choices, Data
-from oddsmith.fitting.options import Options
-from oddsmith.tables import ReadOptions
-from oddsmith.tuning.choices import Tuning
+from oddsmith.model.spec import Spec
+from oddsmith.readers.options import ReadOptions
+from oddsmith.selection.choices import Tuning
+from oddsmith.terms.encoding import MissingPolicy
 
 Fields = TypeVar("Fields", Choices, ReadOptions, "Plan")
 
@@ -45,7 +45,7 @@ class Plan:
     def tuning(self) -> Tuning:
         return Tuning(self.lambda_ is None, self.degree == "auto", self.error_costs, self.folds, self.seed)
 
-    def options(self, data: Data, progress: Callable[[int, int, float], None] | None = None) -> Options:
+    def options(self, data: Data, progress: Callable[[int, int, float], None] | None = None) -> Spec:
         roles, weights = data.roles, self.class_weight
         for_classes = {"--class-weight": weights, "--firth": self.firth, "A cost of errors": self.error_costs}
         for flag in (flag for flag, value in for_classes.items() if value and roles.task == "regression"):
@@ -64,8 +64,8 @@ class Plan:
             progress=progress,
         )
 
-    def _options(self, task: Literal["classification", "regression"], **from_files: Any) -> Options:
-        return Options(
+    def _options(self, task: Literal["classification", "regression"], **from_files: Any) -> Spec:
+        return Spec(
             task,
             strength=1.0 if self.lambda_ is None else self.lambda_,
             l1_ratio=self.l1_ratio,

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import msgspec
 
+from oddsmith.columns.column_type import ColumnType
+from oddsmith.columns.text import level_name
 from oddsmith.errors import InputError
-from oddsmith.features.text import level_name
 from oddsmith.model import Model
-from oddsmith.tables import ColumnType
 
 
 @dataclass

@@ -7,18 +7,18 @@ from math import ceil, log
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch, Dataset, collect
 from oddsmith.fitting.problem import Problem
 from oddsmith.objective import Design
+from oddsmith.partitions import Batch, Dataset, collect
+from oddsmith.selection.choices import FOLDS, Tuning
+from oddsmith.selection.cross_validation import CrossValidation
+from oddsmith.selection.folds import Dealer, Folds, Headcount, Rows, Total, lots
+from oddsmith.selection.grid import Span, rounded, search_among, search_briefly, search_thoroughly
+from oddsmith.selection.leave_one_out import LeaveOneOut, Leaving
+from oddsmith.selection.ridge import TallRidge, WideRidge
+from oddsmith.selection.row_space import RowSpace
+from oddsmith.selection.trials import Fitter, Judge, Trial, best_of
 from oddsmith.solvers.costs import Costs
-from oddsmith.tuning.choices import FOLDS, Tuning
-from oddsmith.tuning.cross_validation import CrossValidation
-from oddsmith.tuning.folds import Dealer, Folds, Headcount, Rows, Total, lots
-from oddsmith.tuning.grid import Span, rounded, search_among, search_briefly, search_thoroughly
-from oddsmith.tuning.leave_one_out import LeaveOneOut, Leaving
-from oddsmith.tuning.ridge import TallRidge, WideRidge
-from oddsmith.tuning.row_space import RowSpace
-from oddsmith.tuning.trials import Fitter, Judge, Trial, best_of
 
 _SAMPLE_ROWS = 100_000
 _SAMPLE_ENTRIES = 5_000_000

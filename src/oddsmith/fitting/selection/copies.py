@@ -9,9 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.features.coded import Coded
+from oddsmith.columns.coded import Coded
+from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.selection.frequencies import keys_of, outcome_keys
-from oddsmith.fitting.source import Chunk, MemorySource, Source
+from oddsmith.fitting.source import MemorySource, Source
 
 _FEWEST_CASES, _LEAST_SHARE_COPIED, _TIMES_CHANCE = 20, 0.05, 10
 _LARGEST_TABLE = 50_000

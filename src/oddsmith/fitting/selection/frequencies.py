@@ -10,12 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.features.coded import Coded
-from oddsmith.features.frames import Column
-from oddsmith.fitting.source import Chunk, Source
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.frames import Column
+from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.source import Source
 from oddsmith.fitting.sources.sample import sample_of
-from oddsmith.tuning.choices import Tuning
-from oddsmith.tuning.folds import scrambled
+from oddsmith.selection.choices import Tuning
+from oddsmith.selection.folds import scrambled
 
 _LARGEST_TABLE = 50_000
 

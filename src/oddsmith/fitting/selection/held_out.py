@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets.threads import own_threads
+from oddsmith.diagnostics.losses import loss_name
+from oddsmith.diagnostics.summary import Scored, standard_error, summarise
+from oddsmith.diagnostics.verdict import TOO_FEW_ROWS, Evidence, verdict_on
 from oddsmith.errors import InputError, SeparationError
 from oddsmith.fitting.fit import fit
-from oddsmith.fitting.options import Options
 from oddsmith.fitting.selection.choosing import log_likelihood_gain
 from oddsmith.fitting.selection.copies import with_copies_grouped
 from oddsmith.fitting.selection.frequencies import with_weights_judged
@@ -18,14 +19,13 @@ from oddsmith.fitting.selection.scoring import evaluate
 from oddsmith.fitting.selection.splits import Population
 from oddsmith.fitting.selection.tuned import SLIGHT_STRENGTH, fit_tuned
 from oddsmith.fitting.source import Source
-from oddsmith.metrics.losses import loss_name
-from oddsmith.metrics.summary import Scored, standard_error, summarise
 from oddsmith.model import Model
+from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted, listing
-from oddsmith.tuning.choices import FOLDS, Tuning
-from oddsmith.tuning.folds import Dealer, Folds
-from oddsmith.tuning.results import Assessment, LearningCurve
-from oddsmith.tuning.verdict import TOO_FEW_ROWS, Evidence, verdict_on
+from oddsmith.partitions.threads import own_threads
+from oddsmith.selection.choices import FOLDS, Tuning
+from oddsmith.selection.folds import Dealer, Folds
+from oddsmith.selection.results import Assessment, LearningCurve
 
 __all__ = ["assess", "evaluate"]
 
@@ -45,7 +45,7 @@ class _Fold:
 
 
 def assess(
-    source: Source, options: Options, tuning: Tuning, model: Model, *, curves: bool = False
+    source: Source, options: Spec, tuning: Tuning, model: Model, *, curves: bool = False
 ) -> Assessment:
     """How the model that `fit_tuned` made of the same arguments will do on new rows."""
     with own_threads(options.n_jobs), np.errstate(all="ignore"):
@@ -91,7 +91,7 @@ def _outer_folds(rows: Population, tuning: Tuning) -> Folds:
 
 
 def _run_fold(
-    train: Population, test: Population, options: Options, tuning: Tuning, slices: int, curves: bool
+    train: Population, test: Population, options: Spec, tuning: Tuning, slices: int, curves: bool
 ) -> _Fold:
     separated, inner = False, replace(tuning, folds=tuning.folds and min(tuning.folds, FOLDS))
     try:
@@ -108,13 +108,13 @@ def _run_fold(
     return _Fold(model, scored, separated, learning)
 
 
-def _slightly_penalised(options: Options) -> Options:
+def _slightly_penalised(options: Spec) -> Spec:
     return replace(
         options, strength=SLIGHT_STRENGTH, standardize=True, l1_ratio=0.0, penalty_factors=None, firth=False
     )
 
 
-def _learning_steps(train: Population, test: Population, options: Options, seed: int) -> dict[int, Array]:
+def _learning_steps(train: Population, test: Population, options: Spec, seed: int) -> dict[int, Array]:
     """Fits to ever larger parts of a fold's training rows, at the λ and degree that the fold chose."""
     dealer, steps = Dealer.of(train.count, _LEARNING_PARTS, seed + 1), {}
     for step in _LEARNING_STEPS:
@@ -151,7 +151,7 @@ def _losses(scored: Scored, model: Model) -> tuple[float, float]:
 
 
 def _evidence(
-    rows: Population, options: Options, tuning: Tuning, model: Model, fitted: Scored, scored: list[Scored]
+    rows: Population, options: Spec, tuning: Tuning, model: Model, fitted: Scored, scored: list[Scored]
 ) -> Evidence:
     losses = np.array([_losses(each, model) for each in scored])
     held_out, baseline = np.average(losses, axis=0, weights=[each.sums.weight for each in scored]).tolist()

@@ -8,15 +8,15 @@ from math import log
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.features.coded import Coded
-from oddsmith.features.frames import Column
-from oddsmith.features.inputs import Inputs
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.frames import Column
+from oddsmith.columns.inputs import Inputs
+from oddsmith.diagnostics.leaks import explained_by
+from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.selection.splits import Population, rows_of
-from oddsmith.fitting.source import Chunk
 from oddsmith.fitting.sources.sample import sample_of
-from oddsmith.tuning.folds import lots
-from oddsmith.tuning.leaks import explained_by
-from oddsmith.tuning.results import Leak
+from oddsmith.selection.folds import lots
+from oddsmith.selection.results import Leak
 
 ALMOST_PERFECT = 0.93
 _SAMPLE_ROWS = 4000

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
+from oddsmith.diagnostics.verdict import Rival
 from oddsmith.errors import InputError
-from oddsmith.features.encoding import Encoding
-from oddsmith.fitting.options import Options
 from oddsmith.fitting.selection.choosing import Curve, log_likelihood_gain
 from oddsmith.fitting.selection.tuned import can_raise_degree, curve_of
 from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.fitting.sources.sample import sample_of
-from oddsmith.tuning.choices import Tuning
-from oddsmith.tuning.verdict import Rival
+from oddsmith.model.spec import Spec
+from oddsmith.selection.choices import Tuning
+from oddsmith.terms.encoding import Encoding
 
 _DEGREE_ROWS = 3000
 _MOST_MONOMIALS = 100
@@ -18,14 +18,14 @@ _MOST_MONOMIALS = 100
 _LEAST_CUT, _LEAST_GAIN = 0.05, 4.0
 
 
-def better_strength(source: Source, options: Options, tuning: Tuning) -> Rival | None:
+def better_strength(source: Source, options: Spec, tuning: Tuning) -> Rival | None:
     """`options` hold the λ and degree of the model, here and below."""
     own = curve_of(source, options, Tuning(choose_strength=False, seed=tuning.seed), thorough=False)
     free = options if options.strength else replace(options, standardize=True, l1_ratio=0.0)
     return _if_better(own, curve_of(source, free, Tuning(seed=tuning.seed), thorough=False))
 
 
-def better_degree(source: Source, options: Options, tuning: Tuning, encoding: Encoding) -> Rival | None:
+def better_degree(source: Source, options: Spec, tuning: Tuning, encoding: Encoding) -> Rival | None:
     if not can_raise_degree(encoding, _MOST_MONOMIALS):
         return None
     sample, options = MemorySource(sample_of(source, _DEGREE_ROWS)), replace(options, standardize=True)

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array, to_host
-from oddsmith.datasets.threads import in_parallel
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.text import level_name, plain_spelling
+from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.diagnostics.summary import Scored, summarise
+from oddsmith.diagnostics.sums import ClassSums, Costs, ErrorSums
 from oddsmith.errors import InputError
-from oddsmith.features.census import merged_totals
-from oddsmith.features.coded import Coded
-from oddsmith.features.guesses import merged
-from oddsmith.features.text import level_name, plain_spelling
-from oddsmith.fitting.source import Chunk, Source
-from oddsmith.metrics.evaluation import Evaluation
-from oddsmith.metrics.summary import Scored, summarise
-from oddsmith.metrics.sums import ClassSums, Costs, ErrorSums
+from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.source import Source
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted, listing
+from oddsmith.partitions.threads import in_parallel
+from oddsmith.terms.census import merged_totals
+from oddsmith.terms.guesses import merged
 
 _SLAB_SCORES = 250_000
 _MOST_LABELS_NAMED = 100

@@ -7,17 +7,18 @@ from functools import cached_property, partial
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import TEST, TRAIN
-from oddsmith.features.coded import Coded
-from oddsmith.fitting.options import Options
+from oddsmith.columns.coded import Coded
+from oddsmith.diagnostics.summary import Scored
+from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.rows import count_rows
 from oddsmith.fitting.selection.scoring import Marks, mark, mean_target
-from oddsmith.fitting.source import Chunk, MemorySource, Source
+from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.fitting.targets import Classes, learn_classes
-from oddsmith.metrics.summary import Scored
 from oddsmith.model import Model
-from oddsmith.tuning.folds import Dealer, Folds, Headcount, Rows, Total, lots
+from oddsmith.model.spec import Spec
+from oddsmith.partitions import TEST, TRAIN
+from oddsmith.selection.folds import Dealer, Folds, Headcount, Rows, Total, lots
 
 # No more entries than this are copied: a larger matrix gives the other side's rows no weight instead.
 _COPIED_ENTRIES = 2_000_000
@@ -33,7 +34,7 @@ class Population:
     weights_are_counts: bool = False
 
     @classmethod
-    def of(cls, source: Source, options: Options) -> tuple["Population", Options]:
+    def of(cls, source: Source, options: Spec) -> tuple["Population", Spec]:
         """With the options that fit it as `options` fit the source."""
         source, tally, _ = count_rows(source, options)
         if not isinstance(source, MemorySource) and tally.rows * tally.census.n_columns <= _COPIED_ENTRIES:

@@ -7,20 +7,20 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks.polynomial import monomial_count
+from oddsmith.diagnostics.losses import loss_name
 from oddsmith.errors import InputError
-from oddsmith.features.encoding import Encoding
 from oddsmith.fitting.fit import fit, fit_problem, prepared
-from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve, log_likelihood_gain
 from oddsmith.fitting.selection.copies import with_copies_grouped
 from oddsmith.fitting.selection.frequencies import with_weights_judged
 from oddsmith.fitting.source import Source
-from oddsmith.metrics.losses import loss_name
 from oddsmith.model import Model
+from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
-from oddsmith.tuning.choices import Tuning
-from oddsmith.tuning.results import Search
+from oddsmith.selection.choices import Tuning
+from oddsmith.selection.results import Search
+from oddsmith.terms.encoding import Encoding
 
 HIGHEST_DEGREE = 8
 MOST_MONOMIALS_TRIED = 1000
@@ -36,7 +36,7 @@ _DEFAULTS = Tuning()
 
 
 def fit_tuned(
-    source: Source, options: Options, tuning: Tuning = _DEFAULTS, *, thorough: bool = True
+    source: Source, options: Spec, tuning: Tuning = _DEFAULTS, *, thorough: bool = True
 ) -> tuple[Model, Search | None]:
     """The search is None where nothing was chosen, or the rows are too few to choose by.
 
@@ -60,7 +60,7 @@ def fit_tuned(
 
 
 def _fit_at_best_strength(
-    source: Source, options: Options, tuning: Tuning, thorough: bool
+    source: Source, options: Spec, tuning: Tuning, thorough: bool
 ) -> tuple[Model, Curve | None]:
     with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
         curve = Bench(problem, tuning).curve(thorough)
@@ -93,7 +93,7 @@ def fit_chosen(
     return fit_problem(problem, strength, l1_ratio, starts)
 
 
-def curve_of(source: Source, options: Options, tuning: Tuning, thorough: bool = True) -> Curve | None:
+def curve_of(source: Source, options: Spec, tuning: Tuning, thorough: bool = True) -> Curve | None:
     """Held-out losses over λ; at the options' own λ alone, where it is not to be chosen."""
     if not tuning.choose_strength:
         tuning = replace(tuning, strengths=[options.strength or SLIGHT_STRENGTH])
@@ -110,7 +110,7 @@ def can_raise_degree(encoding: Encoding, most_monomials: int = MOST_MONOMIALS_TR
     )
 
 
-def _search_degrees(source: Source, options: Options, tuning: Tuning) -> tuple[int, dict[int, float]]:
+def _search_degrees(source: Source, options: Spec, tuning: Tuning) -> tuple[int, dict[int, float]]:
     """The best degree, and the held-out loss of each that was tried before higher ones stopped helping."""
     best, losses = 1, dict[int, float]()
     for degree in range(1, HIGHEST_DEGREE + 1):

@@ -10,8 +10,10 @@ from typing import Any
 import cloudpickle
 from distributed import wait
 
-from oddsmith.datasets import Batch, Dataset
-from oddsmith.datasets.cluster import (
+from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.source import Source
+from oddsmith.partitions import Batch, Dataset
+from oddsmith.partitions.cluster import (
     ClusterDataset,
     Shard,
     Shards,
@@ -19,8 +21,7 @@ from oddsmith.datasets.cluster import (
     large_graphs_allowed,
     losses_explained,
 )
-from oddsmith.datasets.dataset import PassCount, Sum, after_changes
-from oddsmith.fitting.source import Chunk, Source
+from oddsmith.partitions.dataset import PassCount, Sum, after_changes
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,9 @@ from dask.core import flatten
 from dask.sizeof import sizeof
 from dask.task_spec import Task, TaskRef
 
-from oddsmith.datasets import Batch, Dataset, MemoryDataset, add
-from oddsmith.datasets.dataset import Sum
+from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.memory import streaming_budget
-from oddsmith.fitting.source import Chunk, Source
+from oddsmith.fitting.source import Source
 from oddsmith.fitting.sources.partitions import (
     ROLES,
     Survey,
@@ -30,6 +29,8 @@ from oddsmith.fitting.sources.partitions import (
     survey,
 )
 from oddsmith.fitting.sources.streamed import StreamedSource
+from oddsmith.partitions import Batch, Dataset, MemoryDataset, add
+from oddsmith.partitions.dataset import Sum
 
 Names = tuple[str, ...] | None
 
@@ -61,8 +62,8 @@ def _known_surveys(role: str, collection: Any) -> list[Survey] | None:
 def _on_cluster(
     client: Any, task: str, lazy: dict[str, Any], in_memory: dict[str, Any], names: Names
 ) -> Source:
-    from oddsmith.datasets.cluster import fetch
     from oddsmith.fitting.sources.cluster import ClusterSource, Recipe
+    from oddsmith.partitions.cluster import fetch
 
     futures: dict[str, list[Any]] = {}
     for kind in _alike(lazy):
@@ -118,7 +119,7 @@ class _Store:
             pickle.dump(partition, self.file, pickle.HIGHEST_PROTOCOL)
             self.file.flush()
         except OSError as error:
-            from oddsmith.tables.sources import scratch_error
+            from oddsmith.readers.sources import scratch_error
 
             raise scratch_error(error) from error
         return start

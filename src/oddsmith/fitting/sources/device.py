@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from oddsmith.blocks import DenseBlock
-from oddsmith.datasets import Batch, Dataset, MemoryDataset
-from oddsmith.datasets.device import DeviceDataset
-from oddsmith.fitting.source import Chunk, MemorySource
+from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.source import MemorySource
+from oddsmith.partitions import Batch, Dataset, MemoryDataset
+from oddsmith.partitions.device import DeviceDataset
 
 
 class DeviceSource(MemorySource):

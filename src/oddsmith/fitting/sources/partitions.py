@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array, on_host
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.frames import Column, as_array, library_of
+from oddsmith.columns.inputs import Inputs, as_inputs, numbered_row
+from oddsmith.columns.text import are_numbers, as_numbers, number_evidence
 from oddsmith.errors import InputError
-from oddsmith.features.census import merged_totals
-from oddsmith.features.coded import Coded
-from oddsmith.features.frames import Column, as_array, library_of
-from oddsmith.features.inputs import Inputs, as_inputs, numbered_row
-from oddsmith.features.text import are_numbers, as_numbers, number_evidence
-from oddsmith.fitting.source import Chunk, check_length
+from oddsmith.fitting.chunk import Chunk, check_length
+from oddsmith.terms.census import merged_totals
 
 ROLES = ("X", "y", "sample_weight", "offset", "groups")
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks.stacking import stacked
-from oddsmith.features.coded import Coded
-from oddsmith.features.frames import Column
-from oddsmith.features.inputs import Inputs
-from oddsmith.fitting.source import Chunk, Source
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.frames import Column
+from oddsmith.columns.inputs import Inputs
+from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.source import Source
 
 SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 4_000_000

@@ -5,10 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
-from oddsmith.datasets import Batch, Dataset, add
-from oddsmith.datasets.dataset import PassCount, Sum, after_changes
-from oddsmith.datasets.streamed import StreamedDataset, read_ahead
-from oddsmith.fitting.source import Chunk, Source
+from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.source import Source
+from oddsmith.partitions import Batch, Dataset, add
+from oddsmith.partitions.dataset import PassCount, Sum, after_changes
+from oddsmith.partitions.streamed import StreamedDataset, read_ahead
 
 OnRows = Callable[[int, int], None]
 """Told the number of the pass, and how many rows it has read."""

@@ -9,8 +9,8 @@ from math import log
 
 import numpy as np
 
-from oddsmith.datasets import Batch
 from oddsmith.objective import Hessian, Objective, Point
+from oddsmith.partitions import Batch
 
 # Floors are measured against the mean loss, which is about the mean curvature.
 _FIRST_FLOOR = 0.01

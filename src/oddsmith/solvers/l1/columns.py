@@ -7,8 +7,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block, SideBySide, SparseBlock
 from oddsmith.blocks import coordinate_descent as kernels
-from oddsmith.datasets import Batch
 from oddsmith.objective import Hessian
+from oddsmith.partitions import Batch
 from oddsmith.solvers.l1.working_set import WorkingSet
 
 _SHORT_SHARE = 0.15

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.datasets import Batch
 from oddsmith.objective import Objective
+from oddsmith.partitions import Batch
 from oddsmith.solvers.solution import PROMISED_GAP, Solution, Status
 
 _MOST_STEPS = 10

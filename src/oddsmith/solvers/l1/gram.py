@@ -6,9 +6,9 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
-from oddsmith.datasets import Batch
 from oddsmith.objective import Hessian, Penalty
 from oddsmith.objective.hessian import bordered_gram
+from oddsmith.partitions import Batch
 from oddsmith.solvers.l1.working_set import WorkingSet
 
 _DENSE_ENTRIES = 400_000

@@ -7,9 +7,9 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
-from oddsmith.datasets import Batch, Dataset, collect
-from oddsmith.datasets.dataset import PassCount
 from oddsmith.objective import Design, NotFinite, Objective, Penalty, evaluate_together, scores_of
+from oddsmith.partitions import Batch, Dataset, collect
+from oddsmith.partitions.dataset import PassCount
 from oddsmith.solvers.l1.subproblem import ENTERING
 
 _WIDE_TERMS = 400

@@ -1,0 +1,1 @@
+"""How far a model can be trusted: its figures, likely leaks, and the verdict."""

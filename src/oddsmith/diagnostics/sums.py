@@ -1,0 +1,137 @@
+"""Sums over scored rows, and the figures that follow from them.
+
+Each kind also gives the figures of a constant: the class shares, or the mean, of some training rows.
+"""
+
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.diagnostics.ranking import Ranking
+from oddsmith.model import Model
+
+Costs = tuple[float, float] | None
+"""Of a false positive, and of a false negative."""
+
+# Shared among the classes.
+_DISTINCT_SCORES = 1 << 18
+
+
+@dataclass(frozen=True)
+class ClassSums:
+    rows: int
+    losses: Array
+    """The log loss of each true class's rows."""
+    squares: float
+    confusion: Array
+    rankings: tuple[Ranking, ...]
+    """The positive class's of two, and otherwise every class's."""
+
+    @classmethod
+    def of(cls, model: Model, scores: Array, targets: Array, weights: Array) -> "ClassSums":
+        logs = model.log_probabilities(scores)
+        rows, count = logs.shape
+        right = logs[np.arange(rows), targets]
+        errors = np.exp(logs)
+        errors[np.arange(rows), targets] -= 1
+        cells = targets.astype(np.intp) * count + model.class_codes(scores)
+        ranked = range(count) if count > 2 else [1]
+        limit = max(_DISTINCT_SCORES // len(ranked), 1000)
+        return cls(
+            rows,
+            np.bincount(targets, -right * weights, count),
+            float(np.einsum("ij,ij->i", errors, errors) @ weights),
+            np.bincount(cells, weights, count * count).reshape(count, count),
+            tuple(Ranking.of(logs[:, code], targets == code, weights, limit) for code in ranked),
+        )
+
+    def __add__(self, other: "ClassSums") -> "ClassSums":
+        return ClassSums(
+            self.rows + other.rows,
+            self.losses + other.losses,
+            self.squares + other.squares,
+            self.confusion + other.confusion,
+            tuple(ours + theirs for ours, theirs in zip(self.rankings, other.rankings, strict=True)),
+        )
+
+    @property
+    def totals(self) -> Array:
+        return np.asarray(self.confusion.sum(axis=1))
+
+    @property
+    def weight(self) -> float:
+        return float(self.confusion.sum())
+
+    def figures(self, costs: Costs) -> dict[str, float]:
+        areas = [(each.auc, each.average_precision) for each in self.rankings if each.has_both_sides]
+        return _class_figures(self.losses.sum(), self.squares, self.confusion, areas, costs)
+
+    def baseline(self, shares: Array, costs: Costs) -> dict[str, float]:
+        totals, confusion = self.totals, np.zeros(self.confusion.shape)
+        # Always giving one answer, it gives the one whose errors cost least.
+        confusion[:, np.argmax(shares if costs is None else shares * costs)] = totals
+        squares = totals @ (1 - 2 * shares + shares @ shares)
+        areas = [(0.5, each.prevalence) for each in self.rankings if each.has_both_sides]
+        return _class_figures(_constant_loss(totals, shares), squares, confusion, areas, costs)
+
+    def fitted_losses(self, shares: Array, class_weights: Array | None) -> tuple[float, float]:
+        """The mean loss of the model and of the constant, with classes weighted as they were in the fit."""
+        factors = np.ones(len(shares)) if class_weights is None else class_weights
+        totals, shares = self.totals * factors, shares * factors / (shares @ factors)
+        return float(self.losses @ factors / totals.sum()), _constant_loss(totals, shares) / float(
+            totals.sum()
+        )
+
+
+def _constant_loss(totals: Array, shares: Array) -> float:
+    return float(totals[totals > 0] @ np.abs(np.log(shares[totals > 0])))
+
+
+def _class_figures(
+    loss: float, squares: float, confusion: Array, areas: list[tuple[float, float]], costs: Costs
+) -> dict[str, float]:
+    weight = confusion.sum()
+    figures = {"log_loss": loss / weight, "accuracy": np.trace(confusion) / weight}
+    if areas:
+        figures["auc"], figures["average_precision"] = np.mean(areas, axis=0)
+    # With two classes both probabilities are off by as much, and only one is counted.
+    figures["brier"] = squares / weight / (2 if len(confusion) == 2 else 1)
+    if costs is not None:
+        figures["error_cost"] = (costs[0] * confusion[0, 1] + costs[1] * confusion[1, 0]) / weight
+    return {name: float(value) for name, value in figures.items()}
+
+
+@dataclass(frozen=True)
+class ErrorSums:
+    rows: int
+    weight: float
+    errors: Array
+    """Σ squared and Σ absolute errors of the model, above the same of the constant."""
+
+    @classmethod
+    def of(cls, scores: Array, mean: Array, targets: Array, weights: Array) -> "ErrorSums":
+        sums = [
+            [weights @ np.square(errors).mean(axis=1), weights @ np.abs(errors).mean(axis=1)]
+            for errors in (scores - targets, mean - targets)
+        ]
+        return cls(len(scores), float(weights.sum()), np.array(sums))
+
+    def __add__(self, other: "ErrorSums") -> "ErrorSums":
+        return ErrorSums(self.rows + other.rows, self.weight + other.weight, self.errors + other.errors)
+
+    def figures(self, costs: Costs = None) -> dict[str, float]:
+        return self._figures(*self.errors[0])
+
+    def baseline(self, mean: Array, costs: Costs = None) -> dict[str, float]:
+        return self._figures(*self.errors[1])
+
+    def _figures(self, squares: float, absolutes: float) -> dict[str, float]:
+        figures = {"rmse": sqrt(squares / self.weight), "mae": float(absolutes / self.weight)}
+        if self.errors[1, 0] > 0:
+            figures["r2"] = float(1 - squares / self.errors[1, 0])
+        return figures
+
+    def fitted_losses(self, mean: Array, class_weights: Array | None) -> tuple[float, float]:
+        return float(self.errors[0, 0] / self.weight), float(self.errors[1, 0] / self.weight)

@@ -1,0 +1,61 @@
+"""-y log g(z) - (1 - y) log(1 - g(z)), with g the sigmoid."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from oddsmith.arrays import Array, namespace
+from oddsmith.families.family import Loss
+
+# Past this margin the loss is a straight line to every digit, and its exponential soon overflows.
+_LARGEST_MARGIN = 700.0
+
+
+def sigmoid(scores: Array) -> Array:
+    """1 / (1 + exp(-z)), accurate in both tails."""
+    xp = namespace(scores)
+    small = xp.exp(-xp.abs(scores))
+    probabilities: Array = xp.where(scores < 0, small, 1.0) / (1 + small)
+    return probabilities
+
+
+class LogisticLoss(Loss):
+    """Output k is the model of class k against the rest."""
+
+    largest_curvature = 0.25
+
+    def expected(self, targets: Array, outputs: Array) -> Array:
+        indicators: Array = (outputs[:, None] == targets).T
+        return indicators
+
+    def value_and_slope(self, scores: Array, expected: Array) -> tuple[Array, Array]:
+        # With the sign flipped for positive rows, the loss is log(1 + exp(m)), and a tiny loss or
+        # slope keeps all its digits.
+        xp = namespace(scores)
+        sign = xp.astype(1 - 2 * xp.astype(expected, xp.int8), scores.dtype)
+        margin = scores * sign
+        beyond = None
+        if scores.shape[0] and not xp.max(margin) <= _LARGEST_MARGIN:
+            beyond = xp.clip(margin - _LARGEST_MARGIN, min=0.0)
+            margin = xp.clip(margin, max=_LARGEST_MARGIN)
+        odds = xp.exp(margin)
+        del margin  # so that the next array takes its place in the cache
+        values = xp.log1p(odds)
+        if beyond is not None:
+            values += beyond
+        slopes = sign * odds
+        odds += 1.0
+        slopes /= odds
+        return values, slopes
+
+    def curvature(self, scores: Array) -> Array:
+        small = np.exp(-np.abs(scores))
+        second: Array = small / np.square(1 + small)
+        return second
+
+    def null_scores(self, totals: Array, output: int) -> Array:
+        others = totals[:output].sum() + totals[output + 1 :].sum()
+        return np.array([np.log(totals[output] / others)])
+
+    def contrast_sides(self, targets: Array, output: int) -> Iterator[Array]:
+        yield np.where(targets == output, 1.0, -1.0)

@@ -1,0 +1,85 @@
+"""-log of the softmax probability of the right class."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from oddsmith.arrays import Array, beside, namespace
+from oddsmith.families.family import Loss
+
+
+def softmax(scores: Array) -> Array:
+    xp = namespace(scores)
+    odds: Array = xp.exp(scores - xp.max(scores, axis=1, keepdims=True))
+    odds /= xp.sum(odds, axis=1, keepdims=True)
+    return odds
+
+
+def log_softmax(scores: Array) -> Array:
+    xp = namespace(scores)
+    below_best = scores - xp.max(scores, axis=1, keepdims=True)
+    logs: Array = below_best - xp.log(xp.sum(xp.exp(below_best), axis=1, keepdims=True))
+    return logs
+
+
+class MultinomialLoss(Loss):
+    """The curvature state is the probabilities p, and a row's Hessian is diag(p) - p p'."""
+
+    largest_curvature = 0.5
+
+    def __init__(self, n_classes: int) -> None:
+        self.width = n_classes
+        # Adding one number to all of a row's scores changes nothing, so steps sum to zero.
+        self.basis = np.linalg.qr(np.eye(n_classes)[:, 1:] - 1 / n_classes)[0]
+
+    @cached_property
+    def contrasts(self) -> Array:  # type: ignore[override]
+        first, second = np.triu_indices(self.width, 1)
+        differences: Array = np.eye(self.width)[first] - np.eye(self.width)[second]
+        return differences
+
+    def expected(self, targets: Array, outputs: Array) -> Array:
+        # Every model has the same targets, so one copy serves them all.
+        indicators: Array = (beside(np.arange(self.width), targets)[:, None] == targets).T
+        return indicators
+
+    def value_and_slope(self, scores: Array, expected: Array) -> tuple[Array, Array]:
+        xp = namespace(scores)
+        rows = scores.shape[0]
+        by_model = xp.reshape(scores.T, (-1, self.width, rows))
+        is_right = xp.astype(expected.T, scores.dtype)
+        below_best = by_model - xp.max(by_model, axis=1, keepdims=True)
+        right = xp.sum(below_best * is_right, axis=1, keepdims=True)
+        # The wrong classes' odds are summed alone, so that a tiny loss keeps its digits.
+        slopes = xp.exp(below_best)
+        slopes *= 1.0 - is_right
+        wrong = xp.sum(slopes, axis=1, keepdims=True)
+        excess = wrong + xp.expm1(right)
+        slopes -= is_right * wrong
+        slopes *= 1.0 / (1.0 + excess)
+        return (xp.log1p(excess) - right)[:, 0, :].T, xp.reshape(slopes, (-1, rows)).T
+
+    def curvature(self, scores: Array) -> Array:
+        return softmax(scores)
+
+    def null_scores(self, totals: Array, output: int) -> Array:
+        logs: Array = np.log(totals)
+        return np.asarray(logs - logs.mean())
+
+    def diagonal(self, curvature: Array) -> Array:
+        return np.asarray(curvature * (1 - curvature))
+
+    def bend(self, curvature: Array, change: Array) -> Array:
+        bent: Array = curvature * change
+        bent -= curvature * bent.sum(axis=1, keepdims=True)
+        return bent
+
+    def contrast_weights(self, curvature: Array) -> Iterator[Array]:
+        for first, second in combinations(range(self.width), 2):
+            yield curvature[:, first] * curvature[:, second]
+
+    def contrast_sides(self, targets: Array, output: int) -> Iterator[Array]:
+        for first, second in combinations(range(self.width), 2):
+            yield (targets == first).astype(float) - (targets == second)

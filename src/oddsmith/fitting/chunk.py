@@ -1,0 +1,126 @@
+"""Rows as users give them, before they are encoded. They may come in many chunks."""
+
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.frames import Column, as_array, as_column
+from oddsmith.columns.inputs import Inputs, as_inputs
+from oddsmith.columns.text import as_numbers
+from oddsmith.errors import InputError
+
+
+@dataclass(frozen=True)
+class Chunk:
+    inputs: Inputs
+    targets: Column
+    """Coded labels, or (rows, outputs) numbers."""
+    weights: Array | None = None
+    offsets: Array | None = None
+    roles: Array | None = None
+    groups: Array | None = None
+    """These last four pass straight into a `Batch`."""
+    start: int = 0
+    """The position of its first row in its source, before any rows were left out."""
+    unlabelled: int = 0
+    incomplete: int = 0
+    """How many rows were left out of it, for want of a target or a feature."""
+
+    @classmethod
+    def of(
+        cls, X: Any, y: Any, task: str, weights: Any = None, offsets: Any = None, groups: Any = None
+    ) -> "Chunk":
+        """From users' arrays, series and frames, with their shapes and weights checked."""
+        inputs = as_inputs(X)
+        targets = _labels(y) if task == "classification" else per_row_numbers(y, "y", inputs)
+        if isinstance(targets, Coded):
+            check_length("y", len(targets.codes), inputs.n_rows)
+        if weights is not None:
+            weights = _weights(weights, inputs)
+        if offsets is not None:
+            offsets = per_row_numbers(offsets, "offset", inputs)
+            for row in np.flatnonzero(~np.isfinite(offsets).all(axis=1))[:1]:
+                raise InputError(f"The offset is missing or infinite in {inputs.place(int(row))}.")
+        if groups is not None:
+            coded = _labels(groups)
+            check_length("groups", len(coded.codes), inputs.n_rows)
+            if None in coded.values and (absent := coded.missing()).any():
+                raise InputError(f"The group is missing in {inputs.place(int(absent.argmax()))}. Fill it in.")
+            groups = np.array([*map(_group_key, coded.values)], np.int64).take(coded.codes)
+        return cls(inputs, targets, weights, offsets, None, groups)
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(self.inputs.n_rows) if self.weights is None else self.weights
+
+    def take(self, rows: Array) -> "Chunk":
+        targets = self.targets.take(rows) if isinstance(self.targets, Coded) else self.targets[rows]
+        rest = {name: getattr(self, name) for name in ("weights", "offsets", "roles", "groups")}
+        rest = {name: part[rows] for name, part in rest.items() if part is not None}
+        return replace(self, inputs=self.inputs.take(rows), targets=targets, **rest)
+
+
+def _group_key(label: Any) -> int:
+    """The same integer in every chunk and every process, so that groups do not depend on how rows are cut."""
+    if isinstance(label, int | float) and label % 1 == 0 and abs(label) < 2**63:
+        return int(label)
+    return int.from_bytes(blake2b(repr(label).encode(), digest_size=8).digest(), signed=True)
+
+
+def check_length(name: str, length: int, n_rows: int) -> None:
+    if length != n_rows:
+        raise InputError(
+            f"X has {n_rows:,} rows, but {name} has {length:,}: inconsistent numbers of samples."
+        )
+
+
+def _labels(y: Any) -> Coded:
+    if isinstance(y, Coded):
+        return y
+    if not hasattr(y, "shape") or len(y.shape) != 1:
+        y = as_array(y)
+        if y.ndim != 1 and y.shape[1:] != (1,):
+            raise InputError(f"y should be a 1d array with one label per row, but its shape is {y.shape}.")
+        y = y.ravel()
+    if isinstance(dtype := getattr(y, "dtype", None), np.dtype) and dtype.kind in "mM":
+        return Coded.of(np.asarray(y))  # as a label, a date is not a count of days
+    column = as_column(y)
+    return column if isinstance(column, Coded) else Coded.of(column)
+
+
+def per_row_numbers(data: Any, name: str, inputs: Inputs) -> Array:
+    """A (rows, k) array of floats."""
+    if len(getattr(data, "shape", ())) == 1:
+        columns = [as_column(data)]
+    else:
+        array = as_array(data)
+        if array.ndim not in (1, 2) or not array.shape[-1]:
+            raise InputError(
+                f"{name} must have a value or a row of values per row, but its shape is {array.shape}."
+            )
+        columns = [as_column(cells) for cells in np.atleast_2d(array.T)]
+    check_length(name, len(columns[0].codes if isinstance(columns[0], Coded) else columns[0]), inputs.n_rows)
+    numbers = [
+        as_numbers(column, name, inputs) if isinstance(column, Coded) else column for column in columns
+    ]
+    return np.asarray(numbers[0], float)[:, None] if len(numbers) == 1 else np.array(numbers, float).T
+
+
+def _weights(given: Any, inputs: Inputs) -> Array:
+    numbers = per_row_numbers(
+        np.full(inputs.n_rows, given) if np.isscalar(given) else given, "sample_weight", inputs
+    )
+    if numbers.shape[1] != 1:
+        raise InputError(f"sample_weight must have one number per row, but its shape is {numbers.shape}.")
+    weights = numbers[:, 0]
+    if len(weights) and not (weights.min() >= 0 and weights.max() < np.inf):
+        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        what = "negative" if weights[row] < 0 else "missing or infinite"
+        raise InputError(
+            f"The weight in {inputs.place(row)} is {what} ({weights[row]:g}). Weights must be 0 or more."
+        )
+    return weights

@@ -1,0 +1,109 @@
+"""Everything that a user can choose about a fit."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from math import inf, nextafter
+from numbers import Integral, Real
+from typing import Any, Literal
+
+from oddsmith.errors import InputError
+from oddsmith.terms.encoding import LARGEST_DEGREE, MissingPolicy
+
+SOLVERS = ("auto", "newton", "lbfgs", "gd")
+
+
+@dataclass(frozen=True)
+class Spec:
+    task: Literal["classification", "regression"] = "classification"
+    strength: float = 1.0
+    """λ."""
+    l1_ratio: float = 0.0
+    penalty_factors: Mapping[str, float] | Sequence[float] | None = None
+    """Multiplies λ, by column or term name, or as a list with one for each column or each term."""
+    standardize: bool = False
+    degree: int = 1
+    intercept: bool = True
+    multiclass: Literal["multinomial", "ovr"] = "multinomial"
+    missing: MissingPolicy = "error"
+    drop_unlabelled: bool = False
+    class_weight: Mapping[Any, float] | str | None = None
+    positive: Any = None
+    """Fit this label against all the others."""
+    firth: bool = False
+    errors: Literal["plain", "robust", "clustered"] = "plain"
+    solver: str = "auto"
+    tolerance: float | None = None
+    max_iterations: int | None = None
+    learning_rate: float | None = None
+    n_jobs: int | None = None
+    target: str = "y"
+    progress: Callable[[int, int, float], None] | None = None
+    """Told the passes so far, the rows, and the cost J after each step."""
+
+    def __post_init__(self) -> None:
+        for name, allowed in _CHOICES.items():
+            if getattr(self, name) not in allowed:
+                raise InputError(f"{name} must be one of {', '.join(allowed)}; got {getattr(self, name)!r}.")
+        require_number("The penalty λ", self.strength, 0, inf, "a finite number, 0 or more")
+        require_number("l1_ratio", self.l1_ratio, 0, nextafter(1, 2), "between 0 and 1")
+        steps = 1 if self.max_iterations is None else self.max_iterations
+        for name, count in (("degree", self.degree), ("max_iter", steps)):
+            if not (isinstance(count, int | Integral) and count >= 1):
+                raise InputError(f"{name} must be a whole number, 1 or more; got {count!r}.")
+        if self.degree > LARGEST_DEGREE:
+            raise InputError(
+                f"The degree is {self.degree:,}, and the limit is {LARGEST_DEGREE:,}. Lower the degree."
+            )
+        for name, flag in (
+            ("fit_intercept", self.intercept),
+            ("standardize", self.standardize),
+            ("firth", self.firth),
+        ):
+            if flag not in (True, False):
+                raise InputError(f"{name} must be True or False; got {flag!r}.")
+        if not (self.n_jobs is None or isinstance(self.n_jobs, int | Integral)):
+            raise InputError(f"n_jobs must be a whole number or None; got {self.n_jobs!r}.")
+        if self.class_weight is not None:
+            _check_class_weight(self.class_weight)
+        if self.penalty_factors is not None:
+            _check_penalty_factors(self.penalty_factors)
+        if self.learning_rate is not None:
+            require_number("The learning rate", self.learning_rate, 1e-300, inf, "a positive number")
+        if self.solver == "gd" and self.has_l1:
+            raise InputError(
+                "Gradient descent needs a smooth cost, and an L1 penalty is not. Use another solver."
+            )
+
+    @property
+    def has_l1(self) -> bool:
+        return self.l1_ratio > 0 and self.strength > 0
+
+
+_CHOICES = {
+    "task": ("classification", "regression"),
+    "multiclass": ("multinomial", "ovr"),
+    "missing": ("error", "impute", "drop"),
+    "errors": ("plain", "robust", "clustered"),
+    "solver": SOLVERS,
+}
+
+
+def _check_class_weight(given: Any) -> None:
+    if isinstance(given, Mapping):
+        for weight in given.values():
+            require_number("A class weight", weight, 0, inf, "a finite number that is not negative")
+    elif not (isinstance(given, str) and given == "balanced"):
+        raise InputError(f'class_weight must be "balanced" or a dict of weights by label; got {given!r}.')
+
+
+def _check_penalty_factors(given: Any) -> None:
+    if not isinstance(given, Collection):
+        raise InputError(f"penalty_factor must be a dict or a list of numbers; got {given!r}.")
+    for factor in given.values() if isinstance(given, Mapping) else given:
+        if factor not in (True, False):
+            require_number("Each penalty factor", factor, 0, inf, "a finite number, 0 or more")
+
+
+def require_number(name: str, value: Any, low: float, above: float, wanted: str) -> None:
+    if not (isinstance(value, float | int | Real) and low <= float(value) < above):
+        raise InputError(f"{name} must be {wanted}; got {value!r}.")

@@ -1,0 +1,98 @@
+"""Some rows of a file, before their types are known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oddsmith.columns.cells import Words
+
+Codes = NDArray[np.uint32]
+
+
+@dataclass(frozen=True)
+class Span:
+    """Where some rows are. `lines` is the first one's line, or each one's, or None in Parquet."""
+
+    file: str
+    first_row: int
+    height: int
+    lines: int | NDArray[np.int64] | None = None
+
+    def place(self, index: int) -> str:
+        row = f"{self.file}, row {self.first_row + index + 1}"
+        if self.lines is None:
+            return row
+        return f"{row} (line {self.lines + index if isinstance(self.lines, int) else self.lines[index]})"
+
+
+def place_among(spans: Sequence[Span], row: int) -> str:
+    for span in spans:
+        if row < span.height:
+            return span.place(row)
+        row -= span.height
+    raise IndexError("The table has no such row.")
+
+
+@dataclass
+class Batch:
+    """Columns that the reader could parse are in `parsed`. The others are codes into one list of spellings.
+
+    So text costs four bytes a cell, and each spelling is interpreted once however often it occurs.
+    """
+
+    span: Span
+    parsed: dict[str, pl.Series]
+    codes: dict[str, Codes]
+    words: Words
+    # Parquet's own columns, for those that are wanted as they were stored.
+    stored: dict[str, pl.Series] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, span: Span) -> "Batch":
+        """From a frame whose text columns share one `spellings()` type."""
+        parsed: dict[str, pl.Series] = {}
+        codes: dict[str, Codes] = {}
+        words = pl.Series(dtype=pl.String)
+        # The series lose their names, since Polars takes one such as ^a$ for a pattern.
+        for column in frame.get_columns():
+            dtype = column.dtype
+            if not isinstance(dtype, pl.Categorical):
+                parsed[column.name] = column.alias("")
+                continue
+            if not codes:
+                words = dtype.categories.to_series()
+            numbers = column.alias("").to_physical()
+            codes[column.name] = (
+                numbers.fill_null(len(words)) if numbers.has_nulls() else numbers
+            ).to_numpy()
+        return cls(span, parsed, codes, Words(words.extend_constant("", 1).fill_null("")))
+
+    def keeping(self, names: set[str]) -> "Batch":
+        """Only these columns, and none of the readings that were worked out on the way."""
+        parsed = {name: column for name, column in self.parsed.items() if name in names}
+        codes = {name: column for name, column in self.codes.items() if name in names}
+        return Batch(self.span, parsed, codes, Words(self.words.typed), self.stored)
+
+    def spelled(self, name: str) -> tuple[Words, Codes]:
+        """A column's own spellings, and its codes into them."""
+        used, _ = count_codes(self.codes[name], len(self.words.typed))
+        renumbered = np.empty(len(self.words.typed), np.uint32)
+        renumbered[used] = np.arange(len(used))
+        return Words(self.words.typed.gather(used)), renumbered[self.codes[name]]
+
+
+def spellings() -> pl.Categorical:
+    """A category type of its own, whose spellings are freed with it."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def count_codes(codes: Codes, size: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The codes that occur, and how often."""
+    if size > 8 * len(codes):
+        return np.unique(codes.astype(np.intp), return_counts=True)
+    counts = np.bincount(codes, minlength=size)
+    used = np.flatnonzero(counts)
+    return used, counts[used]

@@ -1,0 +1,220 @@
+"""CSV and its relatives, a block of lines at a time.
+
+The first block is read as text. It shows which columns hold plain numbers, and Polars then parses those
+directly. A block that breaks the pattern is read as text again, and sets the pattern for the next.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oddsmith.columns.cells import MARKERS, Cell, numeric_markers
+from oddsmith.errors import InputError
+from oddsmith.readers.batch import Batch, Span, spellings
+from oddsmith.readers.layout import find_layout, records
+from oddsmith.readers.options import Request
+from oddsmith.readers.sources import Source
+
+HEAD_BYTES = 1 << 17
+HEAD_LINES = 30
+_BOM = b"\xef\xbb\xbf"
+_LONGEST_CELL_IN_LINES = 2_000
+
+# The rows of a block, the line of each within it (None if one line each), and the lines in the block.
+Parsed = tuple[pl.DataFrame, NDArray[np.int64] | None, int]
+
+
+class DelimitedFile:
+    def __init__(self, source: Source, request: Request) -> None:
+        self.source, self.request = source, request
+        with source.open_utf8(request.options) as stream:
+            head = stream.read(HEAD_BYTES) + stream.readline()
+            head += b"".join(stream.readline() for _ in range(HEAD_LINES - head.count(b"\n")))
+        text = head.removeprefix(_BOM).decode(errors="replace")
+        if "\0" in text[:4] or (text.count("\0") > len(text) / 10):
+            raise source.undecodable(request.options)
+        self._decode(head)
+        layout = find_layout(text, source.name, request)
+        self.names, self.padding, self.notes = layout.names, layout.padding, layout.notes
+        self.separator: str | None = layout.separator
+        self.has_header = layout.has_header
+        self._layout = layout
+
+    def batches(self) -> Iterator[Batch]:
+        dtypes: dict[str, pl.DataType] = {}
+        markers: dict[str, str] = {}
+        row, line, pattern_from = 0, self._layout.skipped_lines + 1, None
+        for block in self._blocks():
+            if pattern_from is not None:
+                dtypes, markers = self._plain_columns(pattern_from)
+            parsed = self._parse(block, dtypes, markers) if dtypes else None
+            as_text = parsed is None
+            frame, offsets, line_count = parsed or self._parse(block, {}, {}) or self._repair(block, line)
+            span = Span(self.source.name, row, frame.height, line if offsets is None else line + offsets)
+            batch = Batch.of(frame, span)
+            pattern_from = replace(batch) if as_text else None
+            row, line = row + frame.height, line + line_count
+            if frame.height:
+                yield batch
+
+    def _blocks(self) -> Iterator[bytes]:
+        """Whole rows, from below the header."""
+        with self.source.open_utf8(self.request.options) as stream:
+            skipped = b"".join(stream.readline() for _ in range(self._layout.skipped_lines))
+            # The layout counts a lone carriage return as the end of a line, too.
+            unread = b"".join(skipped.splitlines(keepends=True)[self._layout.skipped_lines :])
+            block = (unread + _finish_row(stream.read(HEAD_BYTES), stream.readline)).removeprefix(_BOM)
+            while block:
+                size = self.request.batch_bytes
+                following = _finish_row(stream.read(size), stream.readline)
+                if not following or following.isspace():
+                    self._refuse_totals(block)
+                yield block
+                block = following
+
+    def _parse(self, block: bytes, dtypes: dict[str, pl.DataType], markers: dict[str, str]) -> Parsed | None:
+        """Read well-formed rows with Polars, or give None."""
+        separator, has_quotes = self._layout.separator, b'"' in block
+        if separator == " " or (has_quotes and f'{separator} "'.encode() in block):
+            return None
+        text = spellings()
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=separator,
+                schema={name: dtypes.get(name, text) for name in self.names},
+                null_values=markers or None,
+            )
+        except (pl.exceptions.PolarsError, OSError):
+            return None
+        line_count = frame.height
+        if has_quotes or len(self.names) == 1:
+            line_count = block.count(b"\n") + (not block.endswith(b"\n"))
+        # Polars pads short and blank lines with nulls, so they can only hide where the last cell is blank.
+        suspects = _blank_cells(frame.to_series(-1).alias(""))
+        if line_count == frame.height and not suspects.size:
+            return frame, None, line_count
+        return self._check_rows(block, frame, suspects, line_count)
+
+    def _check_rows(
+        self, block: bytes, frame: pl.DataFrame, suspects: NDArray[np.intp], line_count: int
+    ) -> Parsed | None:
+        """Drop the empty rows, and give None if a row is short."""
+        starts, offsets, widths = _measure_rows(block, self._layout.separator)
+        if len(offsets) != frame.height:
+            return None
+        filler = f' \t\r\n"{self._layout.separator}'.encode()
+        keep = np.ones(frame.height, bool)
+        suspects = suspects[np.isin(np.frombuffer(block, np.uint8)[starts[suspects]], list(filler))]
+        for row in suspects:
+            keep[row] = bool(block[starts[row] : starts[row + 1]].strip(filler)) or self._keeps(widths[row])
+        if (widths[keep] != len(self.names)).any():
+            return None
+        return (frame if keep.all() else frame.filter(keep)), offsets[keep], line_count
+
+    def _keeps(self, width: int) -> bool:
+        """Whether a row of this many empty cells counts. At prediction it is a row with nothing known."""
+        return self.request.types is not None and width == len(self.names)
+
+    def _repair(self, block: bytes, first_line: int) -> Parsed:
+        """Read untidy rows with the forgiving parser, which also finds the line that is at fault."""
+        text = self._decode(block)
+        # A quote that is never closed swallows this last line.
+        reader = records(text.removesuffix("\n") + "\nend", self._layout.separator)
+        width, rows, offsets, before = len(self.names), [], [], 0
+        numbered = [(cells, reader.line_num) for cells in reader]
+        for cells, through in numbered[:-1]:
+            if len(cells) == width - 1 and self.names[-1] in self.padding:
+                cells.append("")
+            if any(map(str.strip, cells)) or self._keeps(len(cells) or 1):
+                if len(cells) != width and cells:
+                    raise InputError(
+                        f"{self.source.name}, line {first_line + before}: the row has {len(cells)} field(s) "
+                        f"where {width} are expected. Complete or remove the row, put quotes around cells "
+                        "that hold the separator, or pass --separator. The file may also be truncated."
+                    )
+                rows.append(cells or [""])
+                offsets.append(before)
+            before = through
+        if numbered[-1][0] != ["end"]:
+            raise InputError(
+                f"{self.source.name}, line {first_line + before}: a quote is opened and never closed. "
+                "Close or remove it. The file may also be truncated."
+            )
+        frame = pl.DataFrame(rows, dict.fromkeys(self.names, pl.String), orient="row")
+        return frame.cast(spellings()), np.array(offsets, np.int64), before
+
+    def _decode(self, block: bytes) -> str:
+        try:
+            return block.decode()
+        except UnicodeDecodeError as error:
+            raise self.source.undecodable(self.request.options) from error
+
+    def _plain_columns(self, batch: Batch) -> tuple[dict[str, pl.DataType], dict[str, str]]:
+        """The columns that Polars can parse without losing any evidence, and the marker that each uses."""
+        options, types, as_text = self.request.options, self.request.types, self.request.as_text
+        cells, unplain = batch.words.classify(options.na), np.isnan(batch.words.plain)
+        unplain &= cells > Cell.MARKER
+        dtypes: dict[str, pl.DataType] = {}
+        markers: dict[str, str] = {}
+        for name, codes in batch.codes.items():
+            known = None if types is None else types.get(name)
+            if types is not None and known is None and name not in as_text:
+                dtypes[name] = pl.String()  # not wanted, and this is the cheapest way to pass over it
+            if name in as_text or name in dtypes or unplain[codes].any():
+                continue
+            kinds = cells[codes]
+            if (kinds == Cell.POINT).any() and options.decimal != ",":
+                dtypes[name] = pl.Float64()
+            elif kinds.max() == Cell.INTEGER:
+                dtypes[name] = pl.Int64()
+            if name in dtypes and (marked := codes[kinds == Cell.MARKER]).size:
+                marker = batch.words.typed[int(marked[0])]
+                allowed = options.na or (known and known.missing) or MARKERS
+                if marker.strip().lower() in allowed and not numeric_markers((marker,)):
+                    markers[name] = marker
+        return dtypes, markers
+
+    def _refuse_totals(self, block: bytes) -> None:
+        separator = re.escape(self._layout.separator.encode())
+        total = re.compile(rb'(?im)(^|%b)[ "]*(grand )?(totals?|sum):?[ "]*%b' % (separator, separator))
+        lines = block[-HEAD_BYTES:].rstrip(b" \r\n" + self._layout.separator.encode()).rpartition(b"\n")
+        if self.request.types is None and total.search(lines[2]) and not total.search(lines[0]):
+            raise InputError(f"{self.source.name}: the last row is a total, not an observation. Delete it.")
+
+
+def _finish_row(start: bytes, readline: Callable[[], bytes]) -> bytes:
+    """Read on to the end of the row, which a quoted cell can carry over several lines."""
+    pieces = [start, readline()]
+    quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
+    while quotes % 2 and pieces[-1] and len(pieces) < _LONGEST_CELL_IN_LINES:
+        pieces.append(readline())
+        quotes += pieces[-1].count(b'"')
+    return b"".join(pieces)
+
+
+def _blank_cells(column: pl.Series) -> NDArray[np.intp]:
+    if column.dtype.is_numeric():
+        return np.flatnonzero(column.is_null().to_numpy())
+    return np.flatnonzero((column.cast(pl.String).str.strip_chars() == "").fill_null(True).to_numpy())
+
+
+def _measure_rows(
+    block: bytes, separator: str
+) -> tuple[NDArray[np.intp], NDArray[np.int64], NDArray[np.intp]]:
+    """Each row's first byte (and the last one's end), first line, and number of cells."""
+    data = np.frombuffer(block if block.endswith(b"\n") else block + b"\n", np.uint8)
+    ends, separators = np.flatnonzero(data == ord("\n")), data == ord(separator)
+    last_lines = np.arange(len(ends))
+    if b'"' in block:
+        outside = ~np.logical_xor.accumulate(data == ord('"'))
+        separators &= outside
+        last_lines = np.flatnonzero(outside[ends])
+    starts = np.append(0, ends[last_lines] + 1)
+    widths = np.diff(np.searchsorted(np.flatnonzero(separators), starts)) + 1
+    return starts, np.append(0, last_lines + 1)[:-1], widths

@@ -1,0 +1,164 @@
+"""Whole tables in memory, and the steps that they share with streamed ones."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+import polars as pl
+
+from oddsmith.columns.column_type import ColumnType
+from oddsmith.columns.conversion import Converter, replay, verbatim_columns, with_categories
+from oddsmith.columns.decisions import Schema, decide
+from oddsmith.columns.evidence import Evidence, gather
+from oddsmith.readers.batch import Batch, Span, place_among
+from oddsmith.readers.files import TableFile
+from oddsmith.readers.options import ReadOptions, Request
+from oddsmith.readers.sources import Input, Source, open_sources
+
+_EMPTY_DTYPES = {"number": pl.Float64, "date": pl.Float64, "boolean": pl.Boolean, "text": pl.String}
+
+
+@dataclass
+class Table:
+    """Typed rows. `verbatim` has the same rows, with the columns that were asked for as they were typed."""
+
+    frame: pl.DataFrame
+    verbatim: pl.DataFrame
+    schema: Schema
+    spans: list[Span] = field(default_factory=list)
+
+    @property
+    def types(self) -> dict[str, ColumnType]:
+        return self.schema.types
+
+    @property
+    def notes(self) -> list[str]:
+        return self.schema.notes
+
+    def place(self, row: int) -> str:
+        """Where a row of the frame came from, such as "sales.csv, row 7 (line 8)"."""
+        return place_among(self.spans, row)
+
+
+class Store(Protocol):
+    def append(self, batch: Batch, /) -> None: ...
+    def clear(self) -> None: ...
+
+
+def make_request(
+    options: ReadOptions | None = None,
+    *,
+    target: str | None = None,
+    columns: Iterable[str] | None = None,
+    drop: Iterable[str] = (),
+    types: Mapping[str, ColumnType] | None = None,
+    verbatim: Iterable[str] = (),
+) -> Request:
+    chosen = None if columns is None else tuple(columns)
+    return Request(
+        options or ReadOptions(), target, chosen, tuple(drop), types, tuple(dict.fromkeys(verbatim))
+    )
+
+
+def read_table(
+    paths: Input | Iterable[Input],
+    options: ReadOptions | None = None,
+    *,
+    target: str | None = None,
+    columns: Iterable[str] | None = None,
+    drop: Iterable[str] = (),
+    types: Mapping[str, ColumnType] | None = None,
+    verbatim: Iterable[str] = (),
+) -> Table:
+    """Read a file, several, a pattern, or "-" for standard input.
+
+    The frame has `columns` (all by default) less `drop`, and the target: by default the last one not dropped.
+    With `types` it has exactly those columns, read as they were in training.
+    """
+    request = make_request(options, target=target, columns=columns, drop=drop, types=types, verbatim=verbatim)
+    sources = open_sources(paths)
+    if types is not None:
+        schema = known_schema(sources[0], request)
+        pieces = [piece for source in sources for piece in replayed(source, request, schema)]
+        return _joined(pieces or [empty_table(request, schema)])
+    batches: list[Batch] = []
+    schema, request = learn_schema(
+        lambda job: (gather(s, job, batches.append) for s in sources), request, batches
+    )
+    converter, pieces = Converter.of(schema), []
+    while batches:
+        pieces.append(piece_of(batches.pop(0), converter, request, schema))
+    return _joined(pieces)
+
+
+def learn_schema(
+    gather_all: Callable[[Request], Iterable[Evidence]], request: Request, store: Store | None = None
+) -> tuple[Schema, Request]:
+    """Decide the types from `gather` on each file, wherever that runs. Read on with the request returned.
+
+    The files are gathered again if a column began as numbers and proved to be text.
+    """
+    while True:
+        parts = iter(gather_all(request))
+        evidence = next(parts)
+        for part in parts:
+            evidence.merge(part)
+        schema = decide(evidence, request)
+        if not schema.respell:
+            return schema, replace(request, target=schema.target)
+        request = replace(request, spelled=request.spelled | schema.respell)
+        if store is not None:
+            store.clear()
+
+
+def read_frames(
+    source: Source, request: Request, schema: Schema, columns: Sequence[str] | None = None
+) -> Iterator[pl.DataFrame]:
+    """Read one of the files that `schema` was learnt from, in typed frames of bounded size."""
+    converter = Converter.of(schema)
+    for batch in TableFile(source, request).batches(None if columns is None else list(columns)):
+        yield with_categories(converter.convert(batch, columns))
+
+
+def known_schema(source: Source, request: Request) -> Schema:
+    """The schema of a file that is read with the training types. Its rows are counted as they are read."""
+    heading = TableFile(source, request).heading
+    return Schema(
+        heading.file, heading.names, heading.target, 0, dict(request.types or {}), notes=heading.notes
+    )
+
+
+def replayed(source: Source, request: Request, schema: Schema) -> Iterator[Table]:
+    """Read a file with the training types, adding to the schema's notes."""
+    converter = Converter(schema.types)
+    for batch in replay(TableFile(source, request), converter):
+        schema.rows += batch.span.height
+        yield piece_of(batch, converter, request, schema)
+    schema.notes += [note for note in converter.notes if note not in schema.notes]
+
+
+def piece_of(
+    batch: Batch, converter: Converter, request: Request, schema: Schema, columns: Sequence[str] | None = None
+) -> Table:
+    return Table(
+        converter.convert(batch, columns), verbatim_columns(batch, request.verbatim), schema, [batch.span]
+    )
+
+
+def empty_table(request: Request, schema: Schema) -> Table:
+    frame = pl.DataFrame(schema={name: _EMPTY_DTYPES[known.kind] for name, known in schema.types.items()})
+    return Table(frame, pl.DataFrame(schema=dict.fromkeys(request.verbatim, pl.String)), schema)
+
+
+def _joined(pieces: list[Table]) -> Table:
+    frames = [piece.frame for piece in pieces]
+    # Where levels were not known in advance, each piece has its own.
+    first = frames[0].schema
+    uneven = {name for frame in frames[1:] for name, dtype in frame.schema.items() if dtype != first[name]}
+    if uneven:
+        frames = [
+            pl.DataFrame([c.cast(pl.String) if c.name in uneven else c for c in frame]) for frame in frames
+        ]
+    frame = with_categories(pl.concat(frames, rechunk=False))
+    verbatim = pl.concat([piece.verbatim for piece in pieces], how="vertical_relaxed")
+    return Table(frame, verbatim, pieces[0].schema, [span for piece in pieces for span in piece.spans])

@@ -1,0 +1,1 @@
+"""Choosing λ and smoothness: paths, folds and leave-one-out."""

@@ -1,0 +1,122 @@
+"""Approximate leave-one-out for logistic models: one fit per λ, then one Newton step per row.
+
+With H the Hessian, and g and D a row's slope and curvature in its scores z, leaving it out gives
+
+    z + Q (I - D Q)⁻¹ g,    where Q = x' H⁻¹ x.
+
+The row's own loss is removed exactly. Only the other rows' is taken to be quadratic.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block
+from oddsmith.diagnostics.losses import row_losses
+from oddsmith.families import Loss
+from oddsmith.model.model import Kind
+from oddsmith.objective import Hessian, Objective, Point, scores_of
+from oddsmith.partitions import Batch
+from oddsmith.selection.trials import Fitter, Trial, loss_sums, mean_and_error, stacked
+from oddsmith.solvers import Solution
+from oddsmith.solvers.factor import Triangle
+
+
+@dataclass(frozen=True)
+class Leaving:
+    """What it means to leave one row out."""
+
+    cases: Array
+    """How many each class has. The only row of a class cannot be left out."""
+    copy_weights: Array | None
+    """Where weights are counts, one copy of a row leaves. This is its weight, by class."""
+
+    def weights(self, batch: Batch) -> tuple[Array, Array]:
+        """The weight that leaves with each row, and the weight with which its loss counts."""
+        weights = batch.weights_in(None)
+        classes = batch.targets if batch.targets.ndim == 1 else 0
+        leaving = weights if self.copy_weights is None else np.minimum(weights, self.copy_weights[classes])
+        return leaving, weights if self.cases.min() > 1 else weights * (self.cases[classes] > 1)
+
+
+def triangle_of(hessian: Hessian) -> Triangle:
+    return Triangle.by_cholesky(hessian.matrix()) or Triangle.from_qr(hessian.triangle())
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    fitter: Fitter
+    """Of all rows."""
+    leaving: Leaving
+
+    def __call__(self, strengths: Sequence[float]) -> list[Trial]:
+        fits = zip(strengths, self.fitter.fits(strengths), strict=True)
+        return [self._trial(strength, solutions) for strength, (solutions,) in fits]
+
+    def _trial(self, strength: float, solutions: list[Solution]) -> Trial:
+        family = self.fitter.family
+        objectives = family.objectives(strength, 0.0)
+        theta, loss, design = stacked(solutions), objectives[0].loss, family.design
+        inverses = [_inverse(each, found.theta) for each, found in zip(objectives, solutions, strict=True)]
+        outputs = np.array([objective.output for objective in objectives])
+        step = _Step(family.kind, loss, outputs, theta, design.centre, inverses)
+        width = theta.shape[1] * loss.width
+        held_out, training = design.dataset.total(partial(step.sums, leaving=self.leaving), width=width)
+        mean, error = mean_and_error(held_out, int(self.leaving.cases.sum()))
+        return Trial(strength, mean, error, float(training[1] / training[0]), theta)
+
+
+def _inverse(objective: Objective, theta: Array) -> Array:
+    """H⁻¹ as (terms, basis, terms, basis), in the Hessian's centred coordinates."""
+    free, size = objective.free, objective.loss.basis.shape[1]
+    inverse = np.zeros((len(free) * size, len(free) * size))
+    moving = np.ix_(free.repeat(size), free.repeat(size))
+    inverse[moving] = triangle_of(Hessian.exact(objective, Point(theta, 0.0, theta))).inverse()
+    return inverse.reshape(len(free), size, len(free), size)
+
+
+@dataclass(frozen=True)
+class _Step:
+    kind: Kind
+    loss: Loss
+    outputs: Array
+    theta: Array
+    centre: Array
+    inverses: list[Array]
+    """One for each output."""
+
+    def sums(self, batch: Batch, leaving: Leaving) -> tuple[Array, Array]:
+        removed, counted = leaving.weights(batch)
+        scores, block = scores_of(batch, self.theta), batch.block.shifted(self.centre)
+        _, slopes = self.loss.value_and_slope(scores, self.loss.expected(batch.targets, self.outputs))
+        slopes, curvature = slopes * removed[:, None], self.loss.curvature(scores)
+        if self.loss.width == 1:
+            forms = np.array([_forms(block, inverse[:, 0, :, 0]) for inverse in self.inverses]).T
+            moves = forms * slopes / np.maximum(1 - removed[:, None] * curvature * forms, 1e-12)
+        else:
+            moves = self._joint_moves(block, slopes, curvature, removed * (counted > 0))
+        return (
+            loss_sums(row_losses(self.kind, scores + moves, batch.targets), counted),
+            loss_sums(row_losses(self.kind, scores, batch.targets), batch.weights_in(None)),
+        )
+
+    def _joint_moves(self, block: Block, slopes: Array, curvature: Array, removed: Array) -> Array:
+        basis, (inverse,) = self.loss.basis, self.inverses
+        size = basis.shape[1]
+        forms = np.empty((block.n_rows, size, size))
+        for first, second in combinations_with_replacement(range(size), 2):
+            part = inverse[:, first, :, second]
+            forms[:, first, second] = forms[:, second, first] = _forms(block, (part + part.T) / 2)
+        bends = np.stack([self.loss.bend(curvature, change) @ basis for change in basis.T], axis=2)
+        kept = (1 + 1e-12) * np.eye(size) - removed[:, None, None] * bends @ forms
+        return np.asarray((forms @ np.linalg.solve(kept, (slopes @ basis)[:, :, None]))[:, :, 0] @ basis.T)
+
+
+def _forms(block: Block, matrix: Array) -> Array:
+    """[1 x] A [1 x]' for each row."""
+    forms = block.quadratic_forms(np.ascontiguousarray(matrix[1:, 1:]))
+    return np.asarray(forms + 2 * block.times(matrix[1:, :1])[:, 0] + matrix[0, 0])

@@ -1,0 +1,89 @@
+"""What choosing λ and scoring held-out rows find."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from oddsmith.arrays import Array
+from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.notes import Note
+
+
+@dataclass(frozen=True)
+class Search:
+    """The λ curve and the coefficient path. Arrays have an entry for each λ, strongest first."""
+
+    method: str
+    """Such as "approximate leave-one-out" or "5-fold cross-validation"."""
+    loss_name: str
+    """Either "log loss" or "squared error"."""
+    strengths: Array
+    held_out: Array
+    """The mean loss on left-out rows. Its minimum chose λ, so it flatters: see `Assessment`."""
+    spread: Array
+    """The standard error of `held_out`."""
+    training: Array
+    best: int
+    terms: list[str]
+    coefs: Array
+    """(λ, scores, terms), in the user's units."""
+    term_scales: Array
+    """The unit in which each term was penalised. `coefs * term_scales` can be compared across terms."""
+    degrees: dict[int, float] = field(default_factory=dict)
+    """The best held-out loss of each degree, where the degree was chosen too."""
+
+    @property
+    def strength(self) -> float:
+        return float(self.strengths[self.best])
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    """The mean loss against the number of training rows."""
+
+    loss_name: str
+    rows: Array
+    training: Array
+    held_out: Array
+    spread: Array
+    """The standard error of `held_out`."""
+    baseline: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: Literal["nothing learnt", "underfit", "good", "overfit", "unknown"]
+    text: str
+    """A sentence or two that give the verdict and its reason."""
+    advice: str
+    """What to try."""
+
+
+@dataclass(frozen=True)
+class Leak:
+    """A column that alone predicts the target almost perfectly."""
+
+    column: str
+    explained: float
+    """The share of the target's variation that it accounts for, on rows left out."""
+
+    @property
+    def note(self) -> Note:
+        return Note(
+            f"Likely leak: column {self.column!r} alone predicts the target almost perfectly (it explains "
+            f"{self.explained:.1%}). If it is not known at the time of prediction, leave it out with --drop."
+        )
+
+
+@dataclass(frozen=True)
+class Assessment:
+    method: str
+    """Such as "5-fold cross-validation, with λ chosen again inside each fold"."""
+    held_out: Evaluation | None
+    """None where the rows are too few to hold any out."""
+    training: Evaluation
+    """On the rows that the model was fitted to, so it flatters."""
+    verdict: Verdict
+    leaks: tuple[Leak, ...] = ()
+    learning_curve: LearningCurve | None = None
+    notes: tuple[Note, ...] = ()
+    """Includes the note of each leak."""

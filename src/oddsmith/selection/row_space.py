@@ -1,0 +1,38 @@
+"""A ridge problem with far more terms than rows, restated in few enough for leave-one-out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from oddsmith.arrays import Array
+from oddsmith.model.model import Kind
+from oddsmith.objective import Design, Objective
+from oddsmith.objective.narrowing import moved, narrowed_objectives
+from oddsmith.selection.path import at_strength
+from oddsmith.selection.trials import Family, Judge, Trial
+
+
+@dataclass(frozen=True)
+class RowSpace:
+    """Every row keeps its scores and its leverage."""
+
+    design: Design
+    kind: Kind
+    units: list[Objective]
+    widen: Callable[[Array], Array]
+
+    @classmethod
+    def of(cls, family: Family) -> "RowSpace | None":
+        if (narrowed := narrowed_objectives(family.objectives(1.0, 0.0))) is None:
+            return None
+        units, terms = narrowed
+        return cls(units[0].design, family.kind, units, terms.widen)
+
+    def objectives(self, strength: float, l1_ratio: float, fold: int | None = None) -> list[Objective]:
+        return [replace(at_strength(unit, strength), fold=fold) for unit in self.units]
+
+    def widened(self, judge: Judge, strengths: Sequence[float]) -> list[Trial]:
+        """The judge's trials, with their fits in the real terms."""
+        return [
+            trial if trial.theta is None else replace(trial, theta=moved(trial.theta, self.widen))
+            for trial in judge(strengths)
+        ]

@@ -18,6 +18,8 @@ class Coded(NamedTuple):
     """None stands for a missing cell. A value may be one that no row has."""
     declared: bool = False
     """Whether the column was marked as a category, so that it is never read as numbers."""
+    ordered: bool = False
+    """Whether `values` are in an order that was declared. Every chunk of the column then has the same."""
 
     @classmethod
     def of(cls, cells: Array) -> "Coded":

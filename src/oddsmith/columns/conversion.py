@@ -22,9 +22,9 @@ from oddsmith.columns.cells import (
 from oddsmith.columns.column_type import ColumnType
 from oddsmith.columns.decisions import Schema, ambiguous_cell, bad_cell, proven
 from oddsmith.columns.evidence import ColumnEvidence, Evidence, observe
+from oddsmith.columns.names import listed, quoted
 from oddsmith.readers.batch import Batch
 from oddsmith.readers.files import Heading, TableFile, blank_out
-from oddsmith.readers.names import listed, quoted
 from oddsmith.readers.options import Request
 
 # For each spelling: its value, whether it cannot be read, and whether it can be read in two ways.

@@ -9,8 +9,8 @@ import polars as pl
 from oddsmith.columns.cells import DATES, MARKERS, NUMBERS, TEXT_MARKERS, Cell, Words, fold, trim
 from oddsmith.columns.column_type import ColumnType
 from oddsmith.columns.evidence import MOST_CLASS_NUMBERS, TYPO_SHARE, ColumnEvidence, Evidence
+from oddsmith.columns.names import listed, quoted
 from oddsmith.errors import InputError
-from oddsmith.readers.names import listed, quoted
 from oddsmith.readers.options import Request
 
 _PROOFS = {

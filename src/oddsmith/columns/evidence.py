@@ -9,10 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.columns.cells import DATES, NUMBERS, Cell, Floats
+from oddsmith.columns.names import listed, looks_like_id
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import Batch, Span, count_codes
 from oddsmith.readers.files import Heading, TableFile
-from oddsmith.readers.names import listed, looks_like_id
 from oddsmith.readers.options import Request
 from oddsmith.readers.sources import Source
 

@@ -7,8 +7,8 @@ from typing import Literal, Protocol
 from oddsmith.columns.column_type import ColumnType
 from oddsmith.columns.decisions import Schema
 from oddsmith.columns.evidence import MOST_CLASS_NUMBERS
+from oddsmith.columns.names import listed, looks_like_id, quoted, require_columns
 from oddsmith.errors import InputError
-from oddsmith.readers.names import listed, looks_like_id, quoted, require_columns
 
 Task = Literal["classification", "regression"]
 Label = str | bool | int | float

@@ -49,6 +49,8 @@ class Batch:
     words: Words
     # Parquet's own columns, for those that are wanted as they were stored.
     stored: dict[str, pl.Series] = field(default_factory=dict)
+    # The levels of text columns whose format declares their order.
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, frame: pl.DataFrame, span: Span) -> "Batch":
@@ -74,7 +76,7 @@ class Batch:
         """Only these columns, and none of the readings that were worked out on the way."""
         parsed = {name: column for name, column in self.parsed.items() if name in names}
         codes = {name: column for name, column in self.codes.items() if name in names}
-        return Batch(self.span, parsed, codes, Words(self.words.typed), self.stored)
+        return Batch(self.span, parsed, codes, Words(self.words.typed), self.stored, self.orders)
 
     def spelled(self, name: str) -> tuple[Words, Codes]:
         """A column's own spellings, and its codes into them."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from oddsmith.columns.cells import numeric_markers
+from oddsmith.columns.names import require_columns
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import Batch
 from oddsmith.readers.delimited import DelimitedFile
-from oddsmith.readers.names import require_columns
 from oddsmith.readers.options import Request
 from oddsmith.readers.parquet import ParquetFile
 from oddsmith.readers.sources import Source

@@ -10,8 +10,8 @@ from itertools import dropwhile, islice
 from typing import TYPE_CHECKING
 
 from oddsmith.columns.cells import MARKERS, PLACEHOLDERS
+from oddsmith.columns.names import quoted, unnamed
 from oddsmith.errors import InputError
-from oddsmith.readers.names import quoted, unnamed
 from oddsmith.readers.options import Request
 
 if TYPE_CHECKING:

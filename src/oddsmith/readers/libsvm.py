@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from oddsmith.columns.column_type import ColumnType
 from oddsmith.columns.decisions import ColumnSummary, Schema
+from oddsmith.columns.names import quoted
 from oddsmith.errors import InputError
-from oddsmith.readers.names import quoted
 from oddsmith.readers.options import ReadOptions
 from oddsmith.readers.sources import Input, Source, open_sources
 

@@ -22,6 +22,8 @@ class ReadOptions:
     na: tuple[str, ...] | None = None
     sheet: str | None = None
     categorical: tuple[str, ...] = ()
+    rename: tuple[str, ...] = ()
+    """Each is OLD=NEW."""
 
     def __post_init__(self) -> None:
         if self.separator is not None:

@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
+from oddsmith.columns.names import quoted
 from oddsmith.errors import InputError
 from oddsmith.printable import printable
 from oddsmith.readers.batch import Batch, Span, spellings
-from oddsmith.readers.names import quoted
 from oddsmith.readers.options import Request
 from oddsmith.readers.sources import Source
 

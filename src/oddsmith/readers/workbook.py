@@ -4,8 +4,8 @@ import io
 
 import polars as pl
 
+from oddsmith.columns.names import listed, quoted
 from oddsmith.errors import InputError
-from oddsmith.readers.names import listed, quoted
 from oddsmith.readers.sources import Source
 
 

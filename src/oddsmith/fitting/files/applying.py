@@ -12,6 +12,7 @@ import polars as pl
 from oddsmith.arrays import Array
 from oddsmith.columns.column_type import ColumnType
 from oddsmith.columns.inputs import Inputs, as_inputs
+from oddsmith.columns.names import listed, looks_like_id, unnamed
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import finite_column, inputs_of, labels_of, places_of
@@ -21,7 +22,6 @@ from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.readers.files import Heading, TableFile
 from oddsmith.readers.libsvm import SparseTable, is_libsvm, read_libsvm
-from oddsmith.readers.names import listed, looks_like_id, unnamed
 from oddsmith.readers.options import ReadOptions, Request
 from oddsmith.readers.parts import Parts, open_parts
 from oddsmith.readers.sources import Input, open_sources

@@ -23,7 +23,7 @@ from oddsmith.columns.column_type import ColumnType
 from oddsmith.columns.decisions import Schema, ambiguous_cell, bad_cell, proven
 from oddsmith.columns.evidence import ColumnEvidence, Evidence, observe
 from oddsmith.columns.names import listed, quoted
-from oddsmith.readers.batch import Batch
+from oddsmith.readers.batch import RawRows
 from oddsmith.readers.files import Heading, TableFile, blank_out
 from oddsmith.readers.options import Request
 
@@ -79,13 +79,13 @@ class Converter:
             for name, words in self.respelled.items()
         ]
 
-    def convert(self, batch: Batch, columns: Collection[str] | None = None) -> pl.DataFrame:
+    def convert(self, batch: RawRows, columns: Collection[str] | None = None) -> pl.DataFrame:
         """Text becomes an Enum: of the training levels in training, and otherwise of the batch's own."""
         readings: dict[ColumnType, Reading] = {}
         names = self.types if columns is None else columns
         return pl.DataFrame([self._column(batch, name, readings) for name in names], height=batch.span.height)
 
-    def _column(self, batch: Batch, name: str, readings: dict[ColumnType, Reading]) -> pl.Series:
+    def _column(self, batch: RawRows, name: str, readings: dict[ColumnType, Reading]) -> pl.Series:
         known = self.types[name]
         if known.kind == "text":
             return self._text(batch, name, known)
@@ -98,7 +98,7 @@ class Converter:
         dtype = pl.Boolean if known.kind == "boolean" else pl.Int64 if name in self.whole else pl.Float64
         return (column if column.dtype == dtype else column.cast(dtype)).alias(name)
 
-    def _spelled(self, batch: Batch, name: str, reading: Reading) -> pl.Series:
+    def _spelled(self, batch: RawRows, name: str, reading: Reading) -> pl.Series:
         (values, unreadable, ambiguous), codes, kind = reading, batch.codes[name], self.types[name].kind
         if (faults := unreadable[codes] | ambiguous[codes]).any():
             row = int(faults.argmax())
@@ -109,7 +109,7 @@ class Converter:
             raise bad_cell(*cell, "infinite" if np.isinf(values[code]) else kind, self.training)
         return pl.Series(values[codes], nan_to_null=True)
 
-    def _parsed(self, batch: Batch, name: str, known: ColumnType) -> pl.Series:
+    def _parsed(self, batch: RawRows, name: str, known: ColumnType) -> pl.Series:
         column = batch.parsed[name]
         is_time, fault, kind = column.dtype.is_temporal(), None, str(known.kind)
         if is_time != (known.kind == "date"):
@@ -126,7 +126,7 @@ class Converter:
         markers = [] if self.training else numeric_markers(known.missing)
         return blank_out(column, markers) if markers else column
 
-    def _text(self, batch: Batch, name: str, known: ColumnType) -> pl.Series:
+    def _text(self, batch: RawRows, name: str, known: ColumnType) -> pl.Series:
         if name in batch.codes:
             words, codes = batch.spelled(name)
         else:  # only a column with nothing in it is ever parsed
@@ -158,14 +158,14 @@ def with_categories(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def verbatim_columns(batch: Batch, names: tuple[str, ...]) -> pl.DataFrame:
+def verbatim_columns(batch: RawRows, names: tuple[str, ...]) -> pl.DataFrame:
     typed = batch.words.typed.replace("", None) if names else batch.words.typed
     return pl.DataFrame(
         {name: batch.stored[name] if batch.stored else typed.gather(batch.codes[name]) for name in names}
     )
 
 
-def replay(file: TableFile, converter: Converter) -> Iterator[Batch]:
+def replay(file: TableFile, converter: Converter) -> Iterator[RawRows]:
     """The batches of a new file, with the converter set to the training types in this file's dialect."""
     for at, batch in enumerate(file.batches()):
         if at == 0:
@@ -173,7 +173,7 @@ def replay(file: TableFile, converter: Converter) -> Iterator[Batch]:
         yield batch
 
 
-def _in_dialect(heading: Heading, head: Batch, request: Request) -> dict[str, ColumnType]:
+def _in_dialect(heading: Heading, head: RawRows, request: Request) -> dict[str, ColumnType]:
     """Settle 1,234 and 01/02/2024 by the options, else the file's first rows, else the training file."""
     evidence = Evidence(replace(heading, used=[]), {name: ColumnEvidence() for name in heading.names})
     observe(evidence, head, request)

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from oddsmith.columns.cells import DATES, NUMBERS, Cell, Floats
 from oddsmith.columns.names import listed, looks_like_id
 from oddsmith.errors import InputError
-from oddsmith.readers.batch import Batch, Span, count_codes
+from oddsmith.readers.batch import RawRows, Span, count_codes
 from oddsmith.readers.files import Heading, TableFile
 from oddsmith.readers.options import Request
-from oddsmith.readers.sources import Source
+from oddsmith.readers.sources import InputFile
 
 # Past either limit a column's spellings are no longer kept, so that IDs and free text cost no memory.
 MOST_SPELLINGS = 250_000
@@ -125,7 +125,7 @@ class Evidence:
         self.rows += other.rows
 
 
-def gather(source: Source, request: Request, keep: Callable[[Batch], None] | None = None) -> Evidence:
+def gather(source: InputFile, request: Request, keep: Callable[[RawRows], None] | None = None) -> Evidence:
     """Read one file through. `keep` is handed each batch, so that the file need not be parsed again."""
     file = TableFile(source, request)
     heading = file.heading
@@ -141,7 +141,7 @@ def gather(source: Source, request: Request, keep: Callable[[Batch], None] | Non
     return evidence
 
 
-def observe(evidence: Evidence, batch: Batch, request: Request) -> None:
+def observe(evidence: Evidence, batch: RawRows, request: Request) -> None:
     evidence.rows += batch.span.height
     for name, parsed in batch.parsed.items():
         _observe_parsed(evidence.columns[name], parsed, batch.span)
@@ -174,7 +174,7 @@ def observe(evidence: Evidence, batch: Batch, request: Request) -> None:
 
 def _observe_cells(
     column: ColumnEvidence,
-    batch: Batch,
+    batch: RawRows,
     name: str,
     cells: NDArray[np.uint8],
     words: NDArray[np.intp],
@@ -194,7 +194,7 @@ def _observe_cells(
     return ColumnEvidence(seen)
 
 
-def _any_number(batch: Batch, cells: NDArray[np.uint8]) -> Floats:
+def _any_number(batch: RawRows, cells: NDArray[np.uint8]) -> Floats:
     """A value for each spelling that is good for telling numbers apart, before the decimal mark is known."""
     point, comma = batch.words.numbers
     return np.where(cells == Cell.MARKER, np.nan, np.where(np.isnan(point), comma, point))

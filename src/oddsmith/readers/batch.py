@@ -37,7 +37,7 @@ def place_among(spans: Sequence[Span], row: int) -> str:
 
 
 @dataclass
-class Batch:
+class RawRows:
     """Columns that the reader could parse are in `parsed`. The others are codes into one list of spellings.
 
     So text costs four bytes a cell, and each spelling is interpreted once however often it occurs.
@@ -53,7 +53,7 @@ class Batch:
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, span: Span) -> "Batch":
+    def of(cls, frame: pl.DataFrame, span: Span) -> "RawRows":
         """From a frame whose text columns share one `spellings()` type."""
         parsed: dict[str, pl.Series] = {}
         codes: dict[str, Codes] = {}
@@ -72,11 +72,11 @@ class Batch:
             ).to_numpy()
         return cls(span, parsed, codes, Words(words.extend_constant("", 1).fill_null("")))
 
-    def keeping(self, names: set[str]) -> "Batch":
+    def keeping(self, names: set[str]) -> "RawRows":
         """Only these columns, and none of the readings that were worked out on the way."""
         parsed = {name: column for name, column in self.parsed.items() if name in names}
         codes = {name: column for name, column in self.codes.items() if name in names}
-        return Batch(self.span, parsed, codes, Words(self.words.typed), self.stored, self.orders)
+        return RawRows(self.span, parsed, codes, Words(self.words.typed), self.stored, self.orders)
 
     def spelled(self, name: str) -> tuple[Words, Codes]:
         """A column's own spellings, and its codes into them."""

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from oddsmith.columns.cells import MARKERS, Cell, numeric_markers
 from oddsmith.errors import InputError
-from oddsmith.readers.batch import Batch, Span, spellings
+from oddsmith.readers.batch import RawRows, Span, spellings
 from oddsmith.readers.layout import find_layout, records
 from oddsmith.readers.options import Request
-from oddsmith.readers.sources import Source
+from oddsmith.readers.sources import InputFile
 
 HEAD_BYTES = 1 << 17
 HEAD_LINES = 30
@@ -29,7 +29,7 @@ Parsed = tuple[pl.DataFrame, NDArray[np.int64] | None, int]
 
 
 class DelimitedFile:
-    def __init__(self, source: Source, request: Request) -> None:
+    def __init__(self, source: InputFile, request: Request) -> None:
         self.source, self.request = source, request
         with source.open_utf8(request.options) as stream:
             head = stream.read(HEAD_BYTES) + stream.readline()
@@ -44,7 +44,7 @@ class DelimitedFile:
         self.has_header = layout.has_header
         self._layout = layout
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RawRows]:
         dtypes: dict[str, pl.DataType] = {}
         markers: dict[str, str] = {}
         row, line, pattern_from = 0, self._layout.skipped_lines + 1, None
@@ -55,7 +55,7 @@ class DelimitedFile:
             as_text = parsed is None
             frame, offsets, line_count = parsed or self._parse(block, {}, {}) or self._repair(block, line)
             span = Span(self.source.name, row, frame.height, line if offsets is None else line + offsets)
-            batch = Batch.of(frame, span)
+            batch = RawRows.of(frame, span)
             pattern_from = replace(batch) if as_text else None
             row, line = row + frame.height, line + line_count
             if frame.height:
@@ -155,7 +155,7 @@ class DelimitedFile:
         except UnicodeDecodeError as error:
             raise self.source.undecodable(self.request.options) from error
 
-    def _plain_columns(self, batch: Batch) -> tuple[dict[str, pl.DataType], dict[str, str]]:
+    def _plain_columns(self, batch: RawRows) -> tuple[dict[str, pl.DataType], dict[str, str]]:
         """The columns that Polars can parse without losing any evidence, and the marker that each uses."""
         options, types, as_text = self.request.options, self.request.types, self.request.as_text
         cells, unplain = batch.words.classify(options.na), np.isnan(batch.words.plain)

@@ -8,11 +8,11 @@ import polars as pl
 from oddsmith.columns.cells import numeric_markers
 from oddsmith.columns.names import require_columns
 from oddsmith.errors import InputError
-from oddsmith.readers.batch import Batch
+from oddsmith.readers.batch import RawRows
 from oddsmith.readers.delimited import DelimitedFile
 from oddsmith.readers.options import Request
 from oddsmith.readers.parquet import ParquetFile
-from oddsmith.readers.sources import Source
+from oddsmith.readers.sources import InputFile
 from oddsmith.readers.workbook import sheet_as_csv
 
 
@@ -31,7 +31,7 @@ class Heading:
 
 
 class TableFile:
-    def __init__(self, source: Source, request: Request) -> None:
+    def __init__(self, source: InputFile, request: Request) -> None:
         source.check_unchanged()
         self.source, self.request = source, request
         notes: list[str] = []
@@ -57,7 +57,7 @@ class TableFile:
             notes + reader.notes,
         )
 
-    def batches(self, columns: list[str] | None = None) -> Iterator[Batch]:
+    def batches(self, columns: list[str] | None = None) -> Iterator[RawRows]:
         """The rows. Text files give every column, since each is evidence about the others."""
         reader, wanted = self._reader, {*(columns or self.heading.used), *self.request.verbatim}
         markers = numeric_markers(self.request.options.na)
@@ -74,7 +74,7 @@ def blank_out(column: pl.Series, markers: list[float]) -> pl.Series:
     return column.set(column.cast(pl.Float64).is_in(markers).fill_null(False), None)
 
 
-def _open_reader(source: Source, request: Request, notes: list[str]) -> DelimitedFile | ParquetFile:
+def _open_reader(source: InputFile, request: Request, notes: list[str]) -> DelimitedFile | ParquetFile:
     if source.format == "libsvm":
         raise InputError(f"{source.name} is LIBSVM text, which has no named columns. A table is needed here.")
     if source.format == "parquet":

@@ -13,7 +13,7 @@ from oddsmith.columns.decisions import ColumnSummary, Schema
 from oddsmith.columns.names import quoted
 from oddsmith.errors import InputError
 from oddsmith.readers.options import ReadOptions
-from oddsmith.readers.sources import Input, Source, open_sources
+from oddsmith.readers.sources import Input, InputFile, open_sources
 
 MOST_COLUMNS = 100_000_000
 _BLOCK_BYTES = 8 << 20
@@ -34,7 +34,7 @@ class SparseTable:
         return Schema(file, ["y"], "y", len(self.labels), {"y": ColumnType("number")}, {"y": summary})
 
 
-def is_libsvm(source: Source) -> bool:
+def is_libsvm(source: InputFile) -> bool:
     return source.format == "libsvm"
 
 
@@ -70,7 +70,7 @@ def read_libsvm(
     return SparseTable(matrix, labels.astype(np.int64) if is_whole else labels, first_index, notes)
 
 
-def _blocks(source: Source) -> Iterator[tuple[NDArray[Any], ...]]:
+def _blocks(source: InputFile) -> Iterator[tuple[NDArray[Any], ...]]:
     line = 1
     with source.open_utf8(ReadOptions()) as stream:
         while block := stream.read(_BLOCK_BYTES) + stream.readline():

@@ -12,9 +12,9 @@ import polars as pl
 from oddsmith.columns.names import quoted
 from oddsmith.errors import InputError
 from oddsmith.printable import printable
-from oddsmith.readers.batch import Batch, Span, spellings
+from oddsmith.readers.batch import RawRows, Span, spellings
 from oddsmith.readers.options import Request
-from oddsmith.readers.sources import Source
+from oddsmith.readers.sources import InputFile
 
 _MOST_READS = 20
 _BATCHES_PER_READ = 8
@@ -26,7 +26,7 @@ class ParquetFile:
     has_header = True
     padding: frozenset[str] = frozenset()
 
-    def __init__(self, source: Source, request: Request) -> None:
+    def __init__(self, source: InputFile, request: Request) -> None:
         self.source, self.request = source, request
         self.notes: list[str] = []
         with self._reading():
@@ -48,7 +48,7 @@ class ParquetFile:
         groups = max(1, footer_bytes // (_FOOTER_BYTES_PER_CHUNK * max(len(self.names), 1)))
         return 8 * self.height * len(self.names) / groups > 16 * self.request.batch_bytes
 
-    def batches(self, wanted: set[str]) -> Iterator[Batch]:
+    def batches(self, wanted: set[str]) -> Iterator[RawRows]:
         positions = [at for at, name in enumerate(self.names) if name in wanted]
         sample = self._slice(positions, 0, 100)
         text_bytes = sum(c.estimated_size() for c in sample.get_columns() if c.dtype == pl.String)
@@ -71,7 +71,7 @@ class ParquetFile:
                 columns += chosen.slice(start, height).collect().get_columns()
         return pl.DataFrame([c.alias(self.names[at]) for at, c in zip(positions, columns, strict=True)])
 
-    def _batch(self, frame: pl.DataFrame, start: int) -> Batch:
+    def _batch(self, frame: pl.DataFrame, start: int) -> RawRows:
         types, verbatim = self.request.types, self.request.verbatim
         declared = set(self.request.options.categorical) | self.request.spelled
         declared.update(name for name, known in (types or {}).items() if known.kind == "text")
@@ -81,7 +81,7 @@ class ParquetFile:
             for column in frame.get_columns()
             if types is None or column.name in types
         ]
-        batch = Batch.of(pl.DataFrame(columns), Span(self.source.name, start, frame.height))
+        batch = RawRows.of(pl.DataFrame(columns), Span(self.source.name, start, frame.height))
         batch.stored = {name: frame[name] for name in verbatim}
         return batch
 

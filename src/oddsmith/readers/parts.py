@@ -17,7 +17,7 @@ from oddsmith.columns.column_type import ColumnType
 from oddsmith.columns.conversion import Converter, with_categories
 from oddsmith.columns.decisions import Schema
 from oddsmith.columns.evidence import Evidence, gather
-from oddsmith.readers.batch import Batch
+from oddsmith.readers.batch import RawRows
 from oddsmith.readers.files import TableFile
 from oddsmith.readers.options import ReadOptions, Request
 from oddsmith.readers.parquet import ParquetFile
@@ -30,7 +30,7 @@ from oddsmith.readers.reading import (
     piece_of,
     replayed,
 )
-from oddsmith.readers.sources import Input, Source, open_sources, scratch_error
+from oddsmith.readers.sources import Input, InputFile, open_sources, scratch_error
 
 # Parsing a batch takes several times its bytes, and the fit needs room of its own.
 _BATCHES_IN_MEMORY = 64
@@ -44,7 +44,7 @@ class Spool:
         self._starts: dict[str, list[int]] = {}
         self._lock = threading.Lock()
 
-    def append(self, batch: Batch) -> None:
+    def append(self, batch: RawRows) -> None:
         try:
             self._file = self._file or tempfile.TemporaryFile(prefix="oddsmith-")  # noqa: SIM115
             self._starts.setdefault(batch.span.file, []).append(self._file.seek(0, os.SEEK_END))
@@ -56,7 +56,7 @@ class Spool:
     def __contains__(self, file: str) -> bool:
         return file in self._starts
 
-    def batches(self, file: str) -> Iterator[Batch]:
+    def batches(self, file: str) -> Iterator[RawRows]:
         for start in self._starts.get(file, ()):
             assert self._file is not None
             with self._lock:
@@ -77,7 +77,7 @@ class Spool:
 class Parts:
     """One table in one or more files. With training types, `rows` and `notes` grow as it is read."""
 
-    sources: list[Source]
+    sources: list[InputFile]
     request: Request
     schema: Schema
     _spool: Spool
@@ -123,7 +123,7 @@ class Parts:
                 yield piece_of(batch, converter, self.request, self.schema, columns)
 
 
-def _is_slow_to_read(source: Source, request: Request) -> bool:
+def _is_slow_to_read(source: InputFile, request: Request) -> bool:
     return source.format != "parquet" or ParquetFile(source, request).has_huge_groups
 
 
@@ -158,7 +158,7 @@ def open_parts(
         def gather_all(job: Request) -> Iterator[Evidence]:
             rows = 0
 
-            def keep(is_spooled: bool, batch: Batch) -> None:
+            def keep(is_spooled: bool, batch: RawRows) -> None:
                 nonlocal rows
                 on_rows(rows := rows + batch.span.height)
                 if is_spooled:
@@ -181,7 +181,7 @@ def estimate_bytes(paths: Input | Iterable[Input]) -> int:
     return sum(map(_estimate, open_sources(paths)))
 
 
-def _estimate(source: Source) -> int:
+def _estimate(source: InputFile) -> int:
     if source.format == "parquet":
         file = ParquetFile(source, Request())
         return 8 * file.height * len(file.names)

@@ -10,10 +10,10 @@ from oddsmith.columns.column_type import ColumnType
 from oddsmith.columns.conversion import Converter, replay, verbatim_columns, with_categories
 from oddsmith.columns.decisions import Schema, decide
 from oddsmith.columns.evidence import Evidence, gather
-from oddsmith.readers.batch import Batch, Span, place_among
+from oddsmith.readers.batch import RawRows, Span, place_among
 from oddsmith.readers.files import TableFile
 from oddsmith.readers.options import ReadOptions, Request
-from oddsmith.readers.sources import Input, Source, open_sources
+from oddsmith.readers.sources import Input, InputFile, open_sources
 
 _EMPTY_DTYPES = {"number": pl.Float64, "date": pl.Float64, "boolean": pl.Boolean, "text": pl.String}
 
@@ -41,7 +41,7 @@ class Table:
 
 
 class Store(Protocol):
-    def append(self, batch: Batch, /) -> None: ...
+    def append(self, batch: RawRows, /) -> None: ...
     def clear(self) -> None: ...
 
 
@@ -81,7 +81,7 @@ def read_table(
         schema = known_schema(sources[0], request)
         pieces = [piece for source in sources for piece in replayed(source, request, schema)]
         return _joined(pieces or [empty_table(request, schema)])
-    batches: list[Batch] = []
+    batches: list[RawRows] = []
     schema, request = learn_schema(
         lambda job: (gather(s, job, batches.append) for s in sources), request, batches
     )
@@ -112,7 +112,7 @@ def learn_schema(
 
 
 def read_frames(
-    source: Source, request: Request, schema: Schema, columns: Sequence[str] | None = None
+    source: InputFile, request: Request, schema: Schema, columns: Sequence[str] | None = None
 ) -> Iterator[pl.DataFrame]:
     """Read one of the files that `schema` was learnt from, in typed frames of bounded size."""
     converter = Converter.of(schema)
@@ -120,7 +120,7 @@ def read_frames(
         yield with_categories(converter.convert(batch, columns))
 
 
-def known_schema(source: Source, request: Request) -> Schema:
+def known_schema(source: InputFile, request: Request) -> Schema:
     """The schema of a file that is read with the training types. Its rows are counted as they are read."""
     heading = TableFile(source, request).heading
     return Schema(
@@ -128,7 +128,7 @@ def known_schema(source: Source, request: Request) -> Schema:
     )
 
 
-def replayed(source: Source, request: Request, schema: Schema) -> Iterator[Table]:
+def replayed(source: InputFile, request: Request, schema: Schema) -> Iterator[Table]:
     """Read a file with the training types, adding to the schema's notes."""
     converter = Converter(schema.types)
     for batch in replay(TableFile(source, request), converter):
@@ -138,7 +138,11 @@ def replayed(source: Source, request: Request, schema: Schema) -> Iterator[Table
 
 
 def piece_of(
-    batch: Batch, converter: Converter, request: Request, schema: Schema, columns: Sequence[str] | None = None
+    batch: RawRows,
+    converter: Converter,
+    request: Request,
+    schema: Schema,
+    columns: Sequence[str] | None = None,
 ) -> Table:
     return Table(
         converter.convert(batch, columns), verbatim_columns(batch, request.verbatim), schema, [batch.span]

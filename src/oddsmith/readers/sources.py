@@ -24,7 +24,7 @@ _LIBSVM_LINE = re.compile(rb"\s*[-+.\deE]+(\s+(qid|\d+):[-+.\w]+)*\s*")
 
 
 @dataclass
-class Source:
+class InputFile:
     """An input that can be read again from its start. A pipe is read once, into `copy`."""
 
     name: str
@@ -112,36 +112,36 @@ class _Recoded:
 
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Input: TypeAlias = PathLike | Source
+Input: TypeAlias = PathLike | InputFile
 
 
-def open_source(given: Input) -> Source:
+def open_source(given: Input) -> InputFile:
     """Find a file, or take in standard input ("-") or another pipe."""
-    if isinstance(given, Source):
+    if isinstance(given, InputFile):
         return given
     path = os.fspath(given)
     name = "standard input" if path == "-" else printable(path)
     try:
         if path != "-" and os.path.isfile(path):
-            return Source(name, os.path.abspath(path), _stamp(path))
+            return InputFile(name, os.path.abspath(path), _stamp(path))
         if hasattr(signal, "siginterrupt"):
             signal.siginterrupt(signal.SIGINT, True)  # with Polars' handler, Ctrl-C would not end a wait
         if path == "-":
-            return Source(name, path, copy=_copy(sys.stdin.buffer))
+            return InputFile(name, path, copy=_copy(sys.stdin.buffer))
         with open(path, "rb") as pipe:
-            return Source(name, path, copy=_copy(pipe))
+            return InputFile(name, path, copy=_copy(pipe))
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}. Check the path.") from error
 
 
-def open_sources(paths: Input | Iterable[Input]) -> list[Source]:
+def open_sources(paths: Input | Iterable[Input]) -> list[InputFile]:
     """The sources that paths, folders and patterns such as parts/*.csv stand for, in order."""
-    given = [paths] if isinstance(paths, str | os.PathLike | Source) else list(paths)
+    given = [paths] if isinstance(paths, str | os.PathLike | InputFile) else list(paths)
     if not given:
         raise InputError("No data file was given.")
     found: list[Input] = []
     for path in given:
-        found += [path] if isinstance(path, Source) else expand(path)
+        found += [path] if isinstance(path, InputFile) else expand(path)
     return [open_source(path) for path in found]
 
 
@@ -178,7 +178,7 @@ def _stamp(path: str) -> tuple[int, int]:
 
 
 def _copy(pipe: IO[bytes]) -> IO[bytes]:
-    copy = tempfile.SpooledTemporaryFile(16 << 20)  # noqa: SIM115 (it lives as long as its Source)
+    copy = tempfile.SpooledTemporaryFile(16 << 20)  # noqa: SIM115 (it lives as long as its InputFile)
     try:
         shutil.copyfileobj(pipe, copy, 1 << 20)
         copy.flush()

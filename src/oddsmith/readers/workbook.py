@@ -6,10 +6,10 @@ import polars as pl
 
 from oddsmith.columns.names import listed, quoted
 from oddsmith.errors import InputError
-from oddsmith.readers.sources import Source
+from oddsmith.readers.sources import InputFile
 
 
-def sheet_as_csv(source: Source, sheet: str | None) -> tuple[Source, list[str]]:
+def sheet_as_csv(source: InputFile, sheet: str | None) -> tuple[InputFile, list[str]]:
     """The sheet, with a line for each row of its used range, and a note if there was a choice of sheets."""
     import fastexcel
 
@@ -29,7 +29,7 @@ def sheet_as_csv(source: Source, sheet: str | None) -> tuple[Source, list[str]]:
     copy = io.BytesIO(cells.write_csv(include_header=False).encode() if cells.width else b"")
     is_choice = sheet is None and len(book.sheet_names) > 1
     notes = [f"Read the first sheet, {quoted(name)} (--sheet picks another)."] if is_choice else []
-    return Source(source.name, source.path, copy=copy), notes
+    return InputFile(source.name, source.path, copy=copy), notes
 
 
 def _choose(names: list[str], sheet: str | None, file: str) -> str:

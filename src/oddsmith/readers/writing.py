@@ -14,7 +14,7 @@ import polars as pl
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
 from oddsmith.printable import printable
-from oddsmith.readers.sources import Input, PathLike, Source, expand
+from oddsmith.readers.sources import Input, InputFile, PathLike, expand
 
 Write = Callable[[pl.DataFrame], None]
 
@@ -47,7 +47,9 @@ def frame_writer(path: PathLike | None) -> Iterator[Write]:
 def refuse_overwriting(outputs: PathLike | Iterable[PathLike | None] | None, inputs: Iterable[Input]) -> None:
     """Refuse an output that an input or pattern names, or another output, even through a link."""
     given = [outputs] if outputs is None or isinstance(outputs, str | os.PathLike) else outputs
-    read = [path for item in inputs for path in ([item.path] if isinstance(item, Source) else expand(item))]
+    read = [
+        path for item in inputs for path in ([item.path] if isinstance(item, InputFile) else expand(item))
+    ]
     read = ["/dev/stdin" if path == "-" else path for path in read]
     written: set[str] = set()
     for output in (os.fspath(path) for path in given if path not in (None, "-") and path is not None):

@@ -21,20 +21,22 @@ from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import chunk_of, columns_of, places_of
 from oddsmith.fitting.files.memory import streaming_budget
 from oddsmith.fitting.files.opening import Choices, Data
-from oddsmith.readers.batch import Batch
+from oddsmith.readers.batch import RawRows
 from oddsmith.readers.options import Request
 from oddsmith.readers.parts import estimate_bytes
 from oddsmith.readers.reading import learn_schema, make_request, piece_of
-from oddsmith.readers.sources import Source as File
+from oddsmith.readers.sources import InputFile
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 
-Parsed = tuple[Evidence, list[Batch]]
+Parsed = tuple[Evidence, list[RawRows]]
 
 
 @contextmanager
-def open_on_cluster(files: list[File], choices: Choices, address: str, memory: int | None) -> Iterator[Data]:
+def open_on_cluster(
+    files: list[InputFile], choices: Choices, address: str, memory: int | None
+) -> Iterator[Data]:
     """`address` is a scheduler's, or "local" for a cluster that lasts as long as the data is open."""
     _refuse_what_cannot_work(files, address, memory)
     from oddsmith.fitting.sources.cluster import ClusterSource, Recipe
@@ -67,7 +69,7 @@ def open_on_cluster(files: list[File], choices: Choices, address: str, memory: i
         yield Data.of(source, schema, roles, choices)
 
 
-def _refuse_what_cannot_work(files: list[File], address: str, memory: int | None) -> None:
+def _refuse_what_cannot_work(files: list[InputFile], address: str, memory: int | None) -> None:
     if find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask. Install it with: pip install 'oddsmith[dask]'")
     if memory is not None:
@@ -140,14 +142,14 @@ def _connected(address: str) -> Iterator[Any]:
         yield client
 
 
-def oddsmith_read(file: File, request: Request) -> Parsed:
+def oddsmith_read(file: InputFile, request: Request) -> Parsed:
     """A worker's task, under the name that the dashboard shows. It keeps the cells, to parse them once."""
     if not os.path.isfile(file.path):
         raise InputError(
             f"A worker cannot find {file.name}. Every worker must see the files at the same paths as "
             "this machine does, as on a shared disk."
         )
-    batches: list[Batch] = []
+    batches: list[RawRows] = []
     return gather(file, request, batches.append), batches
 
 

@@ -23,8 +23,7 @@ from oddsmith.readers.libsvm import is_libsvm, read_libsvm
 from oddsmith.readers.options import ReadOptions
 from oddsmith.readers.parts import estimate_bytes, open_parts
 from oddsmith.readers.reading import read_table
-from oddsmith.readers.sources import Input, open_sources
-from oddsmith.readers.sources import Source as File
+from oddsmith.readers.sources import Input, InputFile, open_sources
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ def open_data(
 
 
 @contextmanager
-def _naming(files: list[File]) -> Iterator[None]:
+def _naming(files: list[InputFile]) -> Iterator[None]:
     """The fit knows nothing of files, so their name is put before its errors."""
     try:
         yield
@@ -140,7 +139,11 @@ def _naming(files: list[File]) -> Iterator[None]:
 
 @contextmanager
 def _opened(
-    files: list[File], choices: Choices, memory: int | None, scheduler: str | None, on_rows: OnRows | None
+    files: list[InputFile],
+    choices: Choices,
+    memory: int | None,
+    scheduler: str | None,
+    on_rows: OnRows | None,
 ) -> Iterator[Data]:
     if is_libsvm(files[0]):
         if scheduler is not None:
@@ -164,13 +167,13 @@ def _opened(
             yield Data.of(source, parts.schema, roles, choices)
 
 
-def _resident_data(files: list[File], choices: Choices) -> Data:
+def _resident_data(files: list[InputFile], choices: Choices) -> Data:
     table = read_table(files, **choices.request())
     roles = choices.roles(table.schema)
     return Data.of(MemorySource(next(chunks_of([table], roles))), table.schema, roles, choices)
 
 
-def _sparse_data(files: list[File], choices: Choices, memory: int | None) -> Data:
+def _sparse_data(files: list[InputFile], choices: Choices, memory: int | None) -> Data:
     name = files[0].name
     named = (choices.features, choices.drop, choices.weight, choices.offset, choices.group, choices.cluster)
     if any(named) or choices.read.categorical or choices.target not in (None, "y"):

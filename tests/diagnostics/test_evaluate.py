@@ -10,7 +10,7 @@ from oddsmith import InputError
 from oddsmith.diagnostics.ranking import Ranking
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.fitting.selection.held_out import evaluate
-from oddsmith.fitting.sources.streamed import StreamedSource
+from oddsmith.partitions.streamed import Streamed
 
 
 def labelled(count, rows=300):
@@ -26,7 +26,7 @@ def source(X, y, weights=None, task="classification"):
 
 def in_pieces(whole, cuts):
     pieces = np.split(np.arange(whole.chunk.inputs.n_rows), cuts)
-    return StreamedSource(lambda: (whole.chunk.take(rows) for rows in pieces))
+    return Streamed(lambda: (whole.chunk.take(rows) for rows in pieces))
 
 
 def expected_figures(y, p, weights):

@@ -21,7 +21,7 @@ from oddsmith.estimators.elsewhere import source_elsewhere
 from oddsmith.fitting import Spec, fit
 from oddsmith.fitting.problem import prepare
 from oddsmith.fitting.sources.partitions import cuts
-from oddsmith.partitions import cluster as cluster_dataset
+from oddsmith.partitions import shards
 
 
 @pytest.fixture(params=["cluster", "no cluster"])
@@ -209,7 +209,7 @@ def spread_over_workers(client, X, y):
 
 
 def test_a_pass_is_one_task_per_worker_and_only_sums_and_a_sample_travel(on_cluster, monkeypatch):
-    data, trips, fetch = rows(80_000, 10), [], cluster_dataset.fetch
+    data, trips, fetch = rows(80_000, 10), [], shards.fetch
 
     def watched(client, futures):
         found = fetch(client, futures)
@@ -218,7 +218,7 @@ def test_a_pass_is_one_task_per_worker_and_only_sums_and_a_sample_travel(on_clus
         return found
 
     X, y = spread_over_workers(on_cluster, data.X, data.y)
-    monkeypatch.setattr(cluster_dataset, "fetch", watched)
+    monkeypatch.setattr(shards, "fetch", watched)
     found = LogisticRegression().fit(X, y)
     assert_same_fit(found, LogisticRegression().fit(data.X, data.y))
     assert all(workers == sorted(on_cluster.nthreads()) for workers, _ in trips if workers)
@@ -227,12 +227,12 @@ def test_a_pass_is_one_task_per_worker_and_only_sums_and_a_sample_travel(on_clus
 
 
 def test_a_worker_adds_up_large_sums_before_they_travel(on_cluster, monkeypatch):
-    data, sent, fetch = rows(), [], cluster_dataset.fetch
+    data, sent, fetch = rows(), [], shards.fetch
     source = source_elsewhere(
         *spread_over_workers(on_cluster, data.X, data.y), "classification", None, None, None
     )
     dataset = prepare(source, Spec()).design.dataset
-    monkeypatch.setattr(cluster_dataset, "fetch", lambda *given: sent.append(fetch(*given)) or sent[-1])
+    monkeypatch.setattr(shards, "fetch", lambda *given: sent.append(fetch(*given)) or sent[-1])
     for size, parts in ((10, 4), (200_000, 1)):
         assert (dataset.total(lambda batch, size=size: np.full(size, batch.block.n_rows)) == 600).all()
         assert [len(shard.parts) for shard in sent[-1]] == [parts, parts]

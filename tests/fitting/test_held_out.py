@@ -15,7 +15,7 @@ from oddsmith.fitting.selection import choosing, held_out, splits
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.splits import Population
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.fitting.sources.streamed import StreamedSource
+from oddsmith.partitions.streamed import Streamed
 from oddsmith.selection.choices import Tuning
 
 DEFAULT = Spec(standardize=True, missing="impute")
@@ -48,7 +48,7 @@ def messy(rows=150):
 
 def streamed(source, size):
     chunk, rows = source.chunk, source.chunk.inputs.n_rows
-    return StreamedSource(
+    return Streamed(
         lambda: (
             replace(chunk.take(np.arange(at, min(at + size, rows))), start=at) for at in range(0, rows, size)
         )

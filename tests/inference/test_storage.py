@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit, inference
-from oddsmith.fitting.sources.streamed import StreamedSource
 from oddsmith.inference import summarise
 from oddsmith.partitions import MemoryDataset
+from oddsmith.partitions.streamed import Streamed
 
 
 class Scattered(MemoryDataset):
@@ -21,7 +21,7 @@ class Scattered(MemoryDataset):
         return super().total(cloudpickle.loads(cloudpickle.dumps(function)), **sizes)
 
     def mapped(self, function):
-        return Scattered(super().mapped(function).segments, self.count)
+        return Scattered(super().mapped(function).parts, self.count)
 
     def __reduce__(self):
         raise TypeError("A function captured the rows.")
@@ -68,7 +68,7 @@ def test_scattered_rows_give_the_figures_of_one_dense_array(study, kind, storage
 def test_streamed_rows_give_the_figures_of_resident_ones(study, errors):
     X, _, targets = study
     chunk = Chunk.of(X, targets["binary"], "classification", groups=np.arange(len(X)) % 50)
-    streamed = StreamedSource(lambda: (chunk.take(rows) for rows in np.array_split(np.arange(len(X)), 3)))
+    streamed = Streamed(lambda: (chunk.take(rows) for rows in np.array_split(np.arange(len(X)), 3)))
     options = Spec(strength=0.0, errors=errors)
     assert_allclose(figures(streamed, options), figures(MemorySource(chunk), options), rtol=1e-6)
 

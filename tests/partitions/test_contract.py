@@ -15,9 +15,9 @@ from oddsmith.estimators.elsewhere import source_elsewhere
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.fitting.problem import prepare
 from oddsmith.fitting.sources import dask_collections
-from oddsmith.fitting.sources.streamed import StreamedSource
 from oddsmith.partitions import collect
 from oddsmith.partitions import device as device_dataset
+from oddsmith.partitions.streamed import Streamed
 
 ROWS, TERMS = 24_000, 12
 # Uneven parts, of which the first and another are empty, and one has a single row.
@@ -45,7 +45,7 @@ def in_memory(X, y, task, weights):
 
 
 def streamed(X, y, task, weights):
-    return StreamedSource(
+    return Streamed(
         lambda: (replace(Chunk.of(X[a:b], y[a:b], task, weights[a:b]), start=a) for a, b in pairwise(BOUNDS))
     )
 
@@ -61,12 +61,12 @@ def on_device(X, y, task, weights):
 
 
 PLACES = {
-    "memory": (in_memory, "MemoryDataset"),
-    "streamed": (streamed, "StreamedDataset"),
-    "cluster": (on_dask, "ClusterDataset"),
-    "dask": (on_dask, "MemoryDataset"),
-    "dask beyond memory": (on_dask, "StreamedDataset"),
-    "device": (on_device, "DeviceDataset"),
+    "memory": (in_memory, "InMemory"),
+    "streamed": (streamed, "Streamed"),
+    "cluster": (on_dask, "OnCluster"),
+    "dask": (on_dask, "InMemory"),
+    "dask beyond memory": (on_dask, "Streamed"),
+    "device": (on_device, "OnDevice"),
 }
 
 

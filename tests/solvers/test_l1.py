@@ -11,7 +11,7 @@ from scipy import sparse, special
 
 from oddsmith import ConvergenceWarning, ElasticNet, Lasso, LogisticRegression, logistic_path
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
-from oddsmith.partitions.streamed import StreamedDataset
+from oddsmith.partitions.streamed import Streamed
 from oddsmith.solvers.l1.factored import FactoredGram
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -236,15 +236,17 @@ def test_rare_indicators_that_nearly_repeat_each_other():
     assert model.n_iter_[0] < 40
 
 
-class Streamed(MemorySource):
+class ByBatch(MemorySource):
     """Rows that a solver may only read batch by batch."""
 
     def mapped(self, function):
-        return Streamed(function(self.chunk))
+        return ByBatch(function(self.chunk))
 
     def dataset(self, encode, n_rows):
         batch, cuts = encode(self.chunk), [0, n_rows // 3, n_rows]
-        return StreamedDataset(lambda: (batch.rows(*span) for span in pairwise(cuts)), n_rows)
+        return Streamed(lambda: (batch.rows(*span) for span in pairwise(cuts))).dataset(
+            lambda part: part, n_rows
+        )
 
 
 @pytest.mark.parametrize("kind", ["binary", "multinomial", "linear"])
@@ -255,7 +257,7 @@ class Streamed(MemorySource):
 def test_conditions_hold_on_streamed_rows(storage, rows, columns, l1_ratio, kind):
     X, matrix, y = made(storage, kind, rows, columns)
     task = "regression" if kind == "linear" else "classification"
-    model = fit(Streamed(Chunk.of(X, y, task)), Spec(task, 2.0, l1_ratio))
+    model = fit(ByBatch(Chunk.of(X, y, task)), Spec(task, 2.0, l1_ratio))
     l1, l2 = 2 * l1_ratio, 2 * (1 - l1_ratio)
     assert breach(kind, matrix, y, model.coef, model.intercept, l1, l2) < 1e-4 * l1
     assert not model.record.notes

@@ -13,10 +13,12 @@ from oddsmith.arrays import Array, beside, is_device_array, namespace
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import InputError
-from oddsmith.fitting import Chunk, Source, Spec
+from oddsmith.fitting import Chunk, MemorySource, Source, Spec
 from oddsmith.fitting.chunk import per_row_numbers
 from oddsmith.fitting.rows import usable_rows
 from oddsmith.model import Model
+from oddsmith.partitions import Batch
+from oddsmith.partitions.device import device_tiles
 from oddsmith.terms.encode import encode, refuse_bad_cells
 
 
@@ -34,11 +36,7 @@ def source_elsewhere(
         from oddsmith.fitting.sources.dask_collections import source_of
 
         return source_of(task, (X, y, weights, offsets, groups), names)
-    if is_device_array(X):
-        from oddsmith.fitting.sources.device import DeviceSource
-
-        return DeviceSource(Chunk.of(X, y, task, weights, offsets, groups))
-    return None
+    return MemorySource(Chunk.of(X, y, task, weights, offsets, groups)) if is_device_array(X) else None
 
 
 def apply_elsewhere(model: Model, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Any:
@@ -51,15 +49,13 @@ def apply_elsewhere(model: Model, finish: Callable[[Model, Array], Array], X: An
 
 
 def _apply_on_device(model: Model, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Any:
-    from oddsmith.partitions.device import tile_spans
-
     xp, inputs = namespace(X), as_inputs(X)
     block, theta, results = encode(model.encoding, inputs, []), model.theta, []
     offsets = None if offset is None else per_row_numbers(offset, "offset", inputs)
-    for start, stop in tile_spans(block, theta.shape[1]):
-        scores = block.rows(start, stop).times_here(theta[1:]) + beside(theta[0], X)
-        if offsets is not None:
-            scores += beside(offsets[start:stop], X)
+    for tile in device_tiles(Batch(block, np.empty(block.n_rows), offsets=offsets), theta.shape[1]):
+        scores = tile.block.times_here(theta[1:]) + beside(theta[0], X)
+        if tile.offsets is not None:
+            scores += beside(tile.offsets, X)
         if not xp.all(xp.isfinite(scores)):
             refuse_bad_cells(model.encoding, inputs)
             raise InputError("A score is not finite. Check X and the offsets for infinite or huge values.")

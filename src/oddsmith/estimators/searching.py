@@ -113,7 +113,7 @@ def searching(
     roles = weights = None
     if scoring is not None and given.offset is not None:
         raise InputError("A scorer cannot be told of an offset. Use the default scoring.")
-    if type(source) is MemorySource and (cv is not None or scoring is not None):
+    if isinstance(source, MemorySource) and source.resident and (cv is not None or scoring is not None):
         chunk = source.chunk
         roles = roles_of(splitter_of(cv, chunk, tuning.seed), chunk, X, y, given.groups)
         source, weights = MemorySource(replace(chunk, roles=roles)), chunk.weights

@@ -54,6 +54,16 @@ class Chunk:
         return cls(inputs, targets, weights, offsets, None, groups)
 
     @property
+    def n_rows(self) -> int:
+        return self.inputs.n_rows
+
+    @property
+    def cells(self) -> int:
+        """How many of X's cells are stored."""
+        matrix = self.inputs.matrix
+        return int(self.n_rows * (self.inputs.n_columns if matrix is None else matrix.entries_per_row))
+
+    @property
     def row_weights(self) -> Array:
         return np.ones(self.inputs.n_rows) if self.weights is None else self.weights
 

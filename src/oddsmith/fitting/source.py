@@ -1,38 +1,35 @@
-"""Where chunks live."""
+"""Rows that are not yet encoded, wherever they live."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+from oddsmith.blocks import DeviceBlock
 from oddsmith.fitting.chunk import Chunk
-from oddsmith.partitions import Batch, Dataset, MemoryDataset
-from oddsmith.partitions.dataset import Sum
+from oddsmith.partitions import Batch, Dataset, InMemory, Partitions
 from oddsmith.terms.encode import for_many_passes
 
-
-class Source(ABC):
-    @abstractmethod
-    def total(self, function: Callable[[Chunk], Sum]) -> Sum:
-        """The sum of the function over the chunks, in a fixed order."""
-
-    @abstractmethod
-    def mapped(self, function: Callable[[Chunk], Chunk]) -> "Source":
-        """The same source with each chunk changed by `function`."""
-
-    @abstractmethod
-    def dataset(self, encode: Callable[[Chunk], Batch], n_rows: int) -> Dataset:
-        """The encoded chunks, which have `n_rows` in all."""
+Source = Partitions[Chunk]
 
 
-class MemorySource(Source):
+class MemorySource(InMemory[Chunk]):
+    """All the rows as one chunk. X may be on a device, and is then not `resident`.
+
+    Parameters
+    ----------
+    chunk : Chunk
+        The rows, as made by `Chunk.of`.
+    """
+
     def __init__(self, chunk: Chunk) -> None:
-        self.chunk = chunk
-
-    def total(self, function: Callable[[Chunk], Sum]) -> Sum:
-        return function(self.chunk)
+        super().__init__([chunk])
+        self.chunk, self.resident = chunk, not isinstance(chunk.inputs.matrix, DeviceBlock)
 
     def mapped(self, function: Callable[[Chunk], Chunk]) -> "MemorySource":
         return MemorySource(function(self.chunk))
 
-    def dataset(self, encode: Callable[[Chunk], Batch], n_rows: int) -> Dataset:
-        batch = encode(self.chunk)
-        return MemoryDataset([batch._replace(block=for_many_passes(batch.block))])
+    def _dataset(self, encode: Callable[[Chunk], Batch], n_rows: int) -> Dataset:
+        def for_passes(chunk: Chunk) -> Batch:
+            batch = encode(chunk)
+            block = for_many_passes(batch.block)
+            return batch if block is batch.block else batch._replace(block=block)
+
+        return super()._dataset(for_passes, n_rows)

@@ -17,14 +17,14 @@ def narrowed_objectives(objectives: Sequence[Objective]) -> tuple[list[Objective
     """None unless it saves time, and the penalties cover every term and differ only by a factor."""
     design, dataset = objectives[0].design, objectives[0].dataset
     sizes = dataset.n_rows, dataset.n_terms, dataset.dense_terms, dataset.entries_per_row
-    if not (isinstance(dataset, MemoryDataset) and len(dataset.segments) == 1 and is_worth_narrowing(*sizes)):
+    if not (isinstance(dataset, MemoryDataset) and len(dataset.parts) == 1 and is_worth_narrowing(*sizes)):
         return None
     if not all(each.free[1:].all() and each.penalty.l2[1:].all() for each in objectives):
         return None
     shapes = [each.penalty.l2[1:] / each.penalty.l2[1] for each in objectives]
     if not all(_alike(shape, shapes[0]) for shape in shapes[1:]):
         return None
-    (rows,) = dataset.segments
+    (rows,) = dataset.parts
     if not (design.narrowings and _alike(design.narrowings[0][0], shapes[0])):
         design.narrowings[:] = [(shapes[0], narrowed(rows.block, shapes[0]))]
     if (narrow := design.narrowings[0][1]) is None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.partitions import Batch, Dataset, MemoryDataset, collect
+from oddsmith.partitions import Batch, Dataset, collect
 
 
 def draw(batch: Batch, weights: Array, chances: Array, seed: int) -> Batch:
@@ -14,7 +14,7 @@ def draw(batch: Batch, weights: Array, chances: Array, seed: int) -> Batch:
     return batch.take(rows)._replace(weights=weights[rows] / np.minimum(chances[rows], 1))
 
 
-def draw_pilot(dataset: Dataset, totals: Array, size: int) -> MemoryDataset:
+def draw_pilot(dataset: Dataset, totals: Array, size: int) -> Dataset:
     """About `size` rows, in proportion to their weights, with rare classes kept in force."""
     quotas = size * np.maximum(totals / totals.sum(), 0.4 / len(totals))
     rates = quotas / totals

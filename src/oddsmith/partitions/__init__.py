@@ -1,7 +1,18 @@
-"""Where rows live. Everything that reads them is a sum over batches."""
+"""Where rows live: in memory, on disk, on a cluster or on a device. Each reading is a sum over parts."""
 
+from oddsmith.partitions.base import Dataset, Partitions, PassCount, add
 from oddsmith.partitions.batch import TEST, TRAIN, Batch
-from oddsmith.partitions.dataset import Dataset, add
-from oddsmith.partitions.memory import MemoryDataset, collect
+from oddsmith.partitions.memory import InMemory, MemoryDataset, collect
 
-__all__ = ["TEST", "TRAIN", "Batch", "Dataset", "MemoryDataset", "add", "collect"]
+__all__ = [
+    "TEST",
+    "TRAIN",
+    "Batch",
+    "Dataset",
+    "InMemory",
+    "MemoryDataset",
+    "Partitions",
+    "PassCount",
+    "add",
+    "collect",
+]

@@ -1,5 +1,7 @@
 """Some rows of X, with everything else that is known about each of them."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,12 +26,25 @@ class Batch(NamedTuple):
     """(rows,) integers that are equal on rows that belong together."""
     curvature: Array | None = None
     """The loss's curvature state, on the rows that make up a Hessian."""
+    sets: Array | None = None
+    """(rows,) integers that are equal along each run of rows that share one loss. No tile cuts a run."""
     start: int = 0
     """The position of the first row in its dataset."""
 
     @property
+    def n_rows(self) -> int:
+        return self.block.n_rows
+
+    @property
     def span(self) -> slice:
         return slice(self.start, self.start + self.block.n_rows)
+
+    def spans(self, cuts: Sequence[int]) -> Iterable[tuple[int, int]]:
+        """The start and stop of each tile. `cuts` rise from 0 to `n_rows`, and move on to a set's edge."""
+        if self.sets is None or len(cuts) == 2:
+            return pairwise(cuts)
+        edges = np.concatenate([[0], 1 + np.flatnonzero(self.sets[1:] != self.sets[:-1]), [len(self.sets)]])
+        return pairwise(np.unique(edges[np.searchsorted(edges, cuts)]).tolist())
 
     def rows(self, start: int, stop: int) -> "Batch":
         return self._chosen(self.block.rows(start, stop), slice(start, stop), self.start + start)
@@ -47,3 +62,12 @@ class Batch(NamedTuple):
             return weights
         chosen: Array = weights * (self.roles[:, fold] == role)
         return chosen
+
+
+def numbered(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The batches that have rows, each starting where the last one ended."""
+    start = 0
+    for batch in batches:
+        if batch.n_rows:
+            yield batch if batch.start == start else batch._replace(start=start)
+            start += batch.n_rows

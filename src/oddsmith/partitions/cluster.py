@@ -1,29 +1,21 @@
 """Rows that stay on a Dask cluster's workers. A pass is one task per worker, and only its sums travel."""
 
 import pickle
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
-from copy import copy
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from itertools import accumulate
 from math import inf
-from operator import itemgetter
-from typing import Any, NoReturn
-from urllib.parse import urlsplit
+from typing import Any
 
 import cloudpickle
-import numpy as np
-from dask.sizeof import sizeof
-from distributed import KilledWorker, get_worker
+from distributed import wait
 
-from oddsmith.errors import InputError
+from oddsmith.partitions.base import Dataset, Part, Partitions, PassCount, Shape, Sum
 from oddsmith.partitions.batch import Batch
-from oddsmith.partitions.dataset import Dataset, PassCount, Sum, add, after_changes
-from oddsmith.partitions.memory import MemoryDataset
-from oddsmith.partitions.threads import own_threads
+from oddsmith.partitions.shards import Shard, Shards, fetch, large_graphs_allowed, losses_explained
+from oddsmith.partitions.tiles import part_total
 
 # While a pass returns fewer bytes than this, each partition's sum travels apart and is added in the
 # order of the rows, so that not even the last bit depends on which worker holds what.
@@ -31,140 +23,72 @@ _SEPARATE_BYTES = 8_000_000
 
 
 @dataclass(frozen=True)
-class Shard:
-    """What one worker holds, or has found, by the position of each part's first row in its source."""
+class Recipe:
+    """How to make parts from futures. It is followed on the worker that holds the first of them."""
 
-    parts: dict[int, Any]
-    cells: int = 0
-
-    def __sizeof__(self) -> int:
-        # Dask leaves large things where they are, but counts them toward spilling to disk. Parts are mostly
-        # views of partitions that it has counted already, so a byte for each cell serves both ends.
-        return self.cells
+    make: Callable[..., Iterable[Any]]
+    """Gives at least one part. Each tells its `cells`, and no two in a cluster have the same start."""
+    needs: Sequence[Any]
 
 
-@dataclass(frozen=True)
-class Shards:
-    """A future shard for each worker. Dask makes a lost one again elsewhere, with the same parts."""
+class OnCluster(Partitions[Part]):
+    def __init__(self, shards: Shards, count: PassCount, room: float = inf) -> None:
+        """A worker adds up its own parts' sums where each takes over `room` bytes."""
+        self._shards, self.count, self._room = shards, count, room
 
-    client: Any
-    futures: Sequence[Any]
+    @classmethod
+    def of(cls, client: Any, recipes: Sequence[Recipe], passes: int = 0) -> "OnCluster[Any]":
+        shards = []
+        for worker, own in _by_worker(client, recipes).items():
+            makers = cloudpickle.dumps([recipe.make for recipe in own])
+            # The choice of worker is only a wish, so that another can step in if it dies.
+            wish = {"workers": [worker], "allow_other_workers": True} if worker else {}
+            with large_graphs_allowed():
+                needs = [list(recipe.needs) for recipe in own]
+                shards.append(client.submit(oddsmith_chunks, makers, needs, pure=False, **wish))
+        return cls(Shards(client, shards), PassCount(passes))
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("A function sent to the workers must not hold the dataset or source that it reads.")
+    def _total(self, function: Callable[[Part], Sum], width: int, result_size: int) -> Sum:
+        room = self._room if 8 * result_size <= self._room else 0
+        return self._shards.total(partial(part_total, function, width, result_size), room)
 
-    def changed(self, function: Callable[[Shard], Shard]) -> "Shards":
-        """Start `function` on each shard, without waiting for it."""
-        # Not a keyword of `map`, which would share a large one between passes under its bare name.
-        task = partial(oddsmith_pass, job=cloudpickle.dumps((function, np.geterr())))
-        with large_graphs_allowed():
-            return Shards(self.client, self.client.map(task, self.futures, pure=False))
-
-    def gathered(self, function: Callable[[Shard], Shard]) -> dict[int, Any]:
-        """One round trip: the parts that `function` makes of all the shards, in order."""
-        found = fetch(self.client, self.changed(function).futures)
-        return dict(sorted((part for shard in found for part in shard.parts.items()), key=itemgetter(0)))
-
-    def total(self, function: Callable[[Any], Sum], room: float = inf) -> Sum:
-        """The sum of `function` over the parts. A worker first adds up any of over `room` bytes."""
-        total: Sum = reduce(add, self.gathered(partial(_sums, function, room)).values())
-        return total
-
-
-def oddsmith_pass(shard: Shard, job: bytes) -> Shard:
-    """A worker's task, under the name that the dashboard shows. It may use all of the worker's threads."""
-    function, errors = pickle.loads(job)
-    with own_threads(get_worker().state.nthreads), np.errstate(**errors):
-        found: Shard = function(shard)
-    return found
+    def _dataset(self, encode: Callable[[Part], Batch], n_rows: int) -> Dataset:
+        batches = self._shards.changed(partial(_each, encode))
+        shapes = batches.gathered(partial(_each, Shape.of))
+        starts = accumulate((shape.n_rows for shape in shapes.values()), initial=0)
+        batches = batches.changed(partial(_numbered, dict(zip(shapes, starts, strict=False))))
+        dataset = OnCluster[Batch](batches, self.count, _SEPARATE_BYTES / len(shapes))
+        dataset._set_shape(Shape.stacked(shapes.values()))
+        return dataset
 
 
-def _sums(function: Callable[[Any], Any], room: float, shard: Shard) -> Shard:
-    sums: dict[int, Any] = {}
-    first = min(shard.parts)
-    for position, part in shard.parts.items():
-        found = function(part)
-        # Joining lists would save nothing, and would put their rows out of order.
-        if position == first or isinstance(found, list) or sizeof(found) <= room:
-            sums[position] = found
-        else:
-            sums[first] = add(sums[first], found)
-    return Shard(sums)
+def _by_worker(client: Any, recipes: Sequence[Recipe]) -> dict[str | None, list[Recipe]]:
+    """Where several workers hold a partition, the one with least to do gets it."""
+    firsts = [recipe.needs[0] for recipe in recipes]
+    if not all(future.done() for future in firsts):
+        with client.as_current(), losses_explained():
+            wait(firsts)
+    fetch(client, [future for future in firsts if future.status in ("error", "cancelled")])
+    holders = client.who_has(firsts)
+    groups: dict[str | None, list[Recipe]] = {}
+    loads: Counter[str | None] = Counter()
+    for recipe, first in zip(recipes, firsts, strict=True):
+        worker = min(sorted(holders.get(first.key, ())), key=loads.__getitem__, default=None)
+        groups.setdefault(worker, []).append(recipe)
+        loads[worker] += 1
+    return groups
 
 
-def fetch(client: Any, futures: Iterable[Any]) -> list[Any]:
-    """The futures' results. A cluster on this machine can always be asked without the scheduler between."""
-    is_here = urlsplit(client.scheduler.address).hostname in ("127.0.0.1", "localhost", "::1")
-    with losses_explained():
-        return list(client.gather(list(futures), direct=(is_here and client.cluster is not None) or None))
+def oddsmith_chunks(makers: bytes, needs: list[list[Any]]) -> Shard:
+    """A worker's first task, under the name that the dashboard shows."""
+    made = zip(pickle.loads(makers), needs, strict=True)
+    parts = {part.start: part for make, values in made for part in make(*values)}
+    return Shard(parts, sum(part.cells for part in parts.values()))
 
 
-@contextmanager
-def losses_explained() -> Iterator[None]:
-    try:
-        yield
-    except KilledWorker as error:
-        raise InputError(
-            "Workers died again and again on the same rows, most likely for want of memory. "
-            "The rows must fit in the cluster's memory: add workers, or give them more."
-        ) from error
-    except CancelledError as error:
-        raise InputError(
-            "The cluster lost rows that it cannot make again: they were scattered to a worker that has gone, "
-            "or the scheduler stopped. Load the data again."
-        ) from error
-
-
-@contextmanager
-def large_graphs_allowed() -> Iterator[None]:
-    """What a task needs goes in its graph, because Dask cannot bring scattered data back after a failure."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        yield
-
-
-class ClusterDataset(Dataset):
-    resident = False
-
-    def __init__(self, batches: Shards, count: PassCount) -> None:
-        self.count = count
-        self._changes: tuple[Callable[[Batch], Batch], ...] = ()
-        shapes = batches.gathered(_shapes)
-        rows, entries, terms, dense_terms = zip(*shapes.values(), strict=True)
-        self.n_rows, self.n_terms, self.dense_terms = sum(rows), terms[0], min(dense_terms)
-        self.entries_per_row = sum(entries) / max(self.n_rows, 1)
-        starts = dict(zip(shapes, accumulate(rows, initial=0), strict=False))
-        self._batches, self._n_parts = batches.changed(partial(_numbered, starts)), len(starts)
-
-    def total(self, function: Callable[[Batch], Sum], *, width: int = 1, result_size: int = 0) -> Sum:
-        self.count.passes += 1
-        changes = self._changes
-
-        def over_tiles(batch: Batch) -> Sum:
-            def of_tile(tile: Batch) -> Sum:
-                tile = tile._replace(start=batch.start + tile.start)
-                return function(after_changes(changes, tile))
-
-            return MemoryDataset([batch]).total(of_tile, width=width, result_size=result_size)
-
-        room = _SEPARATE_BYTES / self._n_parts
-        return self._batches.total(over_tiles, room if 8 * result_size <= room else 0)
-
-    def mapped(self, function: Callable[[Batch], Batch]) -> "ClusterDataset":
-        """The change is made tile by tile in each pass, so that the workers never hold a second copy."""
-        view = copy(self)
-        view._changes = (*self._changes, function)
-        return view
-
-
-def _shapes(shard: Shard) -> Shard:
-    blocks = {position: batch.block for position, batch in shard.parts.items()}
-    return Shard(
-        {
-            position: (block.n_rows, block.n_rows * block.entries_per_row, block.n_terms, block.dense_terms)
-            for position, block in blocks.items()
-        }
-    )
+def _each(function: Callable[[Any], Any], shard: Shard) -> Shard:
+    parts = {position: function(part) for position, part in shard.parts.items()}
+    return Shard(parts, shard.cells if isinstance(parts[min(parts)], Batch) else 0)
 
 
 def _numbered(starts: dict[int, int], shard: Shard) -> Shard:

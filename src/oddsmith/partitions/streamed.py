@@ -1,69 +1,67 @@
-"""Rows that are read again on every pass, so that only a few batches are ever in memory."""
+"""Rows that are read again on every pass, so that only a few parts are ever in memory."""
 
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from copy import copy
 from functools import partial, reduce
 from typing import TypeVar
 
-from oddsmith.partitions.batch import Batch
-from oddsmith.partitions.dataset import Dataset, PassCount, Sum, add, after_changes
-from oddsmith.partitions.memory import MemoryDataset
+from oddsmith.partitions.base import Dataset, Part, Partitions, PassCount, Shape, Sum, add
+from oddsmith.partitions.batch import Batch, numbered
+from oddsmith.partitions.pool import Pool
+from oddsmith.partitions.tiles import part_total
 
 Item = TypeVar("Item")
+
+OnRows = Callable[[int, int], None]
+"""Told the number of the pass, and how many rows it has read."""
 
 
 def read_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
     """The items, with the next one being made on another thread while this one is used."""
-    with ThreadPoolExecutor(1, thread_name_prefix="oddsmith-reader") as reader:
+    with closing(Pool(1, "oddsmith-reader")) as reader:
         coming = reader.submit(next, items, None)
         while (item := coming.result()) is not None:
             coming = reader.submit(next, items, None)
             yield item
 
 
-class StreamedDataset(Dataset):
-    resident = False
+class Streamed(Partitions[Part]):
     fetch_seconds = 6e-9
 
     def __init__(
-        self, read: Callable[[], Generator[Batch, None, None]], n_rows: int, count: PassCount | None = None
+        self,
+        read: Callable[[], Iterator[Part]],
+        count: PassCount | None = None,
+        on_rows: OnRows | None = None,
     ) -> None:
-        """`read` gives the same batches, with `n_rows` in all, each time that it is called."""
-        self._read, self.n_rows, self.count = read, n_rows, count or PassCount()
-        self._changes: tuple[Callable[[Batch], Batch], ...] = ()
-        with closing(read()) as batches:
-            block = next(batch.block for batch in batches if batch.block.n_rows)
-        self.n_terms, self.dense_terms = block.n_terms, block.dense_terms
-        self.entries_per_row = block.entries_per_row
+        """`read` gives the same parts, at least one, each time that it is called."""
+        self.count = count or PassCount()
+        self._parts: Callable[[], Generator[Part, None, None]] = partial(
+            _read_and_report, read, self.count, on_rows
+        )
 
-    def total(self, function: Callable[[Batch], Sum], *, width: int = 1, result_size: int = 0) -> Sum:
-        self.count.passes += 1
-        with closing(self._batches()) as batches:
-            sums = (
-                MemoryDataset([batch]).total(
-                    partial(_in_place, function, batch.start), width=width, result_size=result_size
-                )
-                for batch in batches
-            )
-            total: Sum = reduce(add, sums)
+    def _total(self, function: Callable[[Part], Sum], width: int, result_size: int) -> Sum:
+        with closing(self._parts()) as parts:
+            total: Sum = reduce(add, (part_total(function, width, result_size, part) for part in parts))
         return total
 
-    def _batches(self) -> Generator[Batch, None, None]:
-        start = 0
-        with closing(self._read()) as batches:
-            for batch in batches:
-                if rows := batch.block.n_rows:
-                    yield after_changes(self._changes, batch._replace(start=start))
-                    start += rows
+    def _dataset(self, encode: Callable[[Part], Batch], n_rows: int) -> Dataset:
+        def batches() -> Generator[Batch, None, None]:
+            with closing(self._parts()) as parts:
+                yield from numbered(map(encode, parts))
 
-    def mapped(self, function: Callable[[Batch], Batch]) -> "StreamedDataset":
-        view = copy(self)
-        view._changes = (*self._changes, function)
-        return view
+        dataset = Streamed(batches, self.count)
+        dataset._parts = batches  # the parts are read ahead already
+        with closing(batches()) as first:
+            dataset._set_shape(Shape.of(next(first))._replace(n_rows=n_rows))
+        return dataset
 
 
-def _in_place(function: Callable[[Batch], Sum], start: int, tile: Batch) -> Sum:
-    """A tile is numbered within its batch, but seeded draws need its place among all the rows."""
-    return function(tile._replace(start=start + tile.start))
+def _read_and_report(
+    read: Callable[[], Iterator[Part]], count: PassCount, on_rows: OnRows | None
+) -> Generator[Part, None, None]:
+    with closing(read_ahead(read())) as parts:
+        for part in parts:
+            yield part
+            if on_rows:
+                on_rows(count.passes, part.start + part.n_rows)

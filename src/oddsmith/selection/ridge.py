@@ -12,7 +12,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Hessian, Point, scores_of
-from oddsmith.partitions import Batch, MemoryDataset, collect
+from oddsmith.partitions import Batch, InMemory, collect
 from oddsmith.selection.leave_one_out import Leaving, triangle_of
 from oddsmith.selection.trials import Family, Trial, loss_sums, mean_and_error, stacked
 from oddsmith.solvers import Settings, solve
@@ -150,7 +150,7 @@ class WideRidge:
         self.has_intercept = objective.free[0]
         self.variances = np.where(objective.free[1:, None], 1 / objective.penalty.l2[1:], 0.0)
         self.rows = collect(family.design.dataset, lambda batch: batch)
-        segments = self.rows.segments
+        segments = self.rows.parts
         self.weights = np.concatenate([each.weights_in(None) for each in segments])
         self.roots = np.sqrt(self.weights)
         self.aims = np.vstack(
@@ -187,10 +187,10 @@ class WideRidge:
         return _Errors(*self.rows.total(sums)).trial(strength, theta, self.leaving)
 
 
-def _kernel(rows: MemoryDataset, variances: Array) -> Array:
+def _kernel(rows: InMemory[Batch], variances: Array) -> Array:
     """X diag(variances) X', writing out only a slab of X at a time."""
     step, columns = max(1, _SLAB_ENTRIES // rows.n_terms), []
-    for segment in rows.segments:
+    for segment in rows.parts:
         for start in range(0, segment.block.n_rows, step):
             slab = segment.block.rows(start, min(start + step, segment.block.n_rows)).dense().T * variances
             columns.append(np.vstack(rows.total(partial(_times, matrix=slab))))

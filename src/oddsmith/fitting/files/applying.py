@@ -17,9 +17,9 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import finite_column, inputs_of, labels_of, places_of
 from oddsmith.fitting.files.reading import Reading
-from oddsmith.fitting.sources.streamed import OnRows, StreamedSource
 from oddsmith.model import Model
 from oddsmith.notes import Note
+from oddsmith.partitions.streamed import OnRows, Streamed
 from oddsmith.readers.files import Heading, TableFile
 from oddsmith.readers.libsvm import SparseTable, is_libsvm, read_libsvm
 from oddsmith.readers.options import ReadOptions, Request
@@ -78,9 +78,9 @@ class NewFiles:
     def offsets(self, rows: NewRows) -> Array | None:
         return None if self.offset is None else finite_column(rows.others[self.offset], rows.inputs.place)
 
-    def source(self, on_rows: OnRows | None = None) -> StreamedSource:
+    def source(self, on_rows: OnRows | None = None) -> Streamed[Chunk]:
         """The rows with their targets, or with zeros if those were not read."""
-        return StreamedSource(self._chunks, on_rows=on_rows)
+        return Streamed(self._chunks, on_rows=on_rows)
 
     def _chunks(self) -> Iterator[Chunk]:
         start, task = 0, "regression" if self.model.classes is None else "classification"

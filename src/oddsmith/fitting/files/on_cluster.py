@@ -39,8 +39,8 @@ def open_on_cluster(
 ) -> Iterator[Data]:
     """`address` is a scheduler's, or "local" for a cluster that lasts as long as the data is open."""
     _refuse_what_cannot_work(files, address, memory)
-    from oddsmith.fitting.sources.cluster import ClusterSource, Recipe
-    from oddsmith.partitions.cluster import fetch
+    from oddsmith.partitions.cluster import OnCluster, Recipe
+    from oddsmith.partitions.shards import fetch
 
     # Made anew, so that the first bytes of each, if they were looked at here, do not travel.
     files = [replace(file) for file in files]
@@ -64,7 +64,7 @@ def open_on_cluster(
             if height:
                 recipes.append(Recipe(partial(_chunks, request, schema, roles, start), [future]))
             start += height
-        source = ClusterSource.of(client, recipes, passes=1)
+        source = OnCluster.of(client, recipes, passes=1)
         del parsed[:], recipes, future  # so that Dask frees the parsed cells once they are chunks
         yield Data.of(source, schema, roles, choices)
 

@@ -15,10 +15,10 @@ from oddsmith.fitting.files.chunks import chunks_of, columns_of
 from oddsmith.fitting.files.memory import streaming_budget
 from oddsmith.fitting.files.reading import Reading
 from oddsmith.fitting.source import MemorySource, Source
-from oddsmith.fitting.sources.streamed import OnRows, StreamedSource
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted
-from oddsmith.partitions.dataset import PassCount
+from oddsmith.partitions import PassCount
+from oddsmith.partitions.streamed import OnRows, Streamed
 from oddsmith.readers.libsvm import is_libsvm, read_libsvm
 from oddsmith.readers.options import ReadOptions
 from oddsmith.readers.parts import estimate_bytes, open_parts
@@ -161,7 +161,7 @@ def _opened(
         with open_parts(files, memory_bytes=budget, on_rows=first_pass, **choices.request()) as parts:
             roles = choices.roles(parts.schema)
             # Deciding the columns' types was the first reading.
-            source = StreamedSource(
+            source = Streamed(
                 lambda: chunks_of(parts.tables(columns_of(roles)), roles), PassCount(1), on_rows
             )
             yield Data.of(source, parts.schema, roles, choices)

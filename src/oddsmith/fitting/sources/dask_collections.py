@@ -5,8 +5,7 @@ import pickle
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from typing import IO, Any
 from weakref import finalize
 
@@ -16,7 +15,6 @@ from dask.core import flatten
 from dask.sizeof import sizeof
 from dask.task_spec import Task, TaskRef
 
-from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.memory import streaming_budget
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.sources.partitions import (
@@ -28,9 +26,8 @@ from oddsmith.fitting.sources.partitions import (
     plans,
     survey,
 )
-from oddsmith.fitting.sources.streamed import StreamedSource
-from oddsmith.partitions import Batch, Dataset, MemoryDataset, add
-from oddsmith.partitions.dataset import Sum
+from oddsmith.partitions import InMemory
+from oddsmith.partitions.streamed import Streamed
 
 Names = tuple[str, ...] | None
 
@@ -62,8 +59,8 @@ def _known_surveys(role: str, collection: Any) -> list[Survey] | None:
 def _on_cluster(
     client: Any, task: str, lazy: dict[str, Any], in_memory: dict[str, Any], names: Names
 ) -> Source:
-    from oddsmith.fitting.sources.cluster import ClusterSource, Recipe
-    from oddsmith.partitions.cluster import fetch
+    from oddsmith.partitions.cluster import OnCluster, Recipe
+    from oddsmith.partitions.shards import fetch
 
     futures: dict[str, list[Any]] = {}
     for kind in _alike(lazy):
@@ -78,7 +75,7 @@ def _on_cluster(
         Recipe(plan.chunks, [futures[cut.role][cut.partition] for cut in plan.cuts])
         for plan in plans(task, surveys, in_memory, names)
     ]
-    return ClusterSource.of(client, recipes)
+    return OnCluster.of(client, recipes)
 
 
 def _futures(client: Any, collections: list[Any]) -> list[list[Any]]:
@@ -156,21 +153,4 @@ def _in_process(task: str, lazy: dict[str, Any], in_memory: dict[str, Any], name
         for plan in found:
             yield from plan.chunks(*(kept[cut.role][cut.partition][1]() for cut in plan.cuts))
 
-    return ChunkedSource(list(read())) if store.file is None else StreamedSource(read)
-
-
-@dataclass(frozen=True)
-class ChunkedSource(Source):
-    """Chunks that are all in this process's memory."""
-
-    chunks: Sequence[Chunk]
-
-    def total(self, function: Callable[[Chunk], Sum]) -> Sum:
-        total: Sum = reduce(add, map(function, self.chunks))
-        return total
-
-    def mapped(self, function: Callable[[Chunk], Chunk]) -> "ChunkedSource":
-        return ChunkedSource([function(chunk) for chunk in self.chunks])
-
-    def dataset(self, encode: Callable[[Chunk], Batch], n_rows: int) -> Dataset:
-        return MemoryDataset([encode(chunk) for chunk in self.chunks])
+    return InMemory(list(read())) if store.file is None else Streamed(read)

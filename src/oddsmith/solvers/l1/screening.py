@@ -8,8 +8,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
 from oddsmith.objective import Design, NotFinite, Objective, Penalty, evaluate_together, scores_of
-from oddsmith.partitions import Batch, Dataset, collect
-from oddsmith.partitions.dataset import PassCount
+from oddsmith.partitions import Batch, Dataset, PassCount, collect
 from oddsmith.solvers.l1.subproblem import ENTERING
 
 _WIDE_TERMS = 400

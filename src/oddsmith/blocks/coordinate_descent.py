@@ -1,8 +1,8 @@
 """Sweeps of coordinate descent on g'd + d'(H + diag(ridge))d / 2 + Σ l1 |start + d|.
 
-`terms` has the rows start, g, ridge, l1 and the diagonal of H. A kernel begins at `trail[0]`, visits
-coordinates in `order`, writes each sweep's end into the next row, and returns what the last sweep
-gained. Only its first sweep visits coordinates that are zero.
+`terms` has the rows start, g, ridge, l1, the diagonal of H, and the lower and upper bounds. A kernel begins
+at `trail[0]`, visits coordinates in `order`, writes each sweep's end into the next row, and returns what
+the last sweep gained. Only its first sweep visits coordinates that are zero.
 """
 
 import numpy as np
@@ -18,7 +18,8 @@ def _best(terms: Array, at: int, now: float, bent: float) -> float:
     """The minimum along one coordinate, where `bent` is its entry of H d."""
     start, ridge, curvature = terms[0, at], terms[2, at], terms[2, at] + terms[4, at]
     pull = curvature * now - (terms[1, at] + bent + ridge * (now - start))
-    return float(np.sign(pull) * max(abs(pull) - terms[3, at], 0.0) / curvature)
+    best = np.sign(pull) * max(abs(pull) - terms[3, at], 0.0) / curvature
+    return float(min(max(best, terms[5, at]), terms[6, at]))
 
 
 @compiled

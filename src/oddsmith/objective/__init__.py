@@ -3,14 +3,16 @@
 from oddsmith.objective.design import Design, NotFinite
 from oddsmith.objective.hessian import Hessian
 from oddsmith.objective.objective import Objective, Point, evaluate_together, scores_of
-from oddsmith.objective.penalty import Penalty
+from oddsmith.objective.penalty import Bounds, Penalty, PenaltyBlock
 
 __all__ = [
+    "Bounds",
     "Design",
     "Hessian",
     "NotFinite",
     "Objective",
     "Penalty",
+    "PenaltyBlock",
     "Point",
     "evaluate_together",
     "scores_of",

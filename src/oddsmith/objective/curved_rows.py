@@ -83,7 +83,9 @@ def _sampling_rates(objective: Objective, theta: Array, thin: Array) -> tuple[fl
     total, squares = design.survey.total(sums, width=loss.width)
     rates = np.zeros(len(squares))
     own = slice(None) if len(squares) == len(thin) else thin
-    rates[own] = _ROWS_PER_THIN_TERM / np.maximum(squares[own] + objective.penalty.l2[1 + thin, 0], 1e-200)
+    rates[own] = _ROWS_PER_THIN_TERM / np.maximum(
+        squares[own] + objective.penalty.diagonal[1 + thin, 0], 1e-200
+    )
     return max(float(total), 1e-300), rates
 
 

@@ -39,7 +39,7 @@ def outlook(hessian: Hessian, theta: Array, step: Array) -> tuple[float, float]:
         return np.array(diagonals), [_furthest(batch, step)]
 
     diagonals, drifts = hessian.rows.total(sums, width=loss.width, result_size=2 * len(theta))
-    then, now = (diagonals + hessian.objective.penalty.l2[:, 0])[:, hessian.objective.free] + 1e-300
+    then, now = (diagonals + hessian.objective.penalty.diagonal[:, 0])[:, hessian.objective.free] + 1e-300
     return float((then / now).max(initial=1.0)), max(drifts)
 
 

@@ -59,6 +59,11 @@ class Hessian:
         )
 
     @classmethod
+    def at(cls, objective: Objective, theta: Array) -> "Hessian":
+        """The exact one at theta."""
+        return cls.exact(objective, Point(theta, 0.0, theta))
+
+    @classmethod
     def sampled(cls, objective: Objective, point: Point, size: int, single: bool, pilot: bool) -> "Hessian":
         """From about `size` rows of the dataset or its pilot, drawn in proportion to their curvature."""
         design = objective.design
@@ -130,12 +135,11 @@ class Hessian:
             contrasts = loss.contrasts @ loss.basis
             blocks = np.tensordot(np.array(grams), contrasts[:, :, None] * contrasts[:, None, :], (0, 0))
             matrix = blocks.transpose(0, 2, 1, 3).reshape([len(matrix) * loss.basis.shape[1]] * 2)
-        matrix.flat[:: len(matrix) + 1] += self._l2()
+        penalty, size = self.objective.penalty, loss.basis.shape[1]
+        matrix.flat[:: len(matrix) + 1] += penalty.l2[free, 0].repeat(size)
+        if penalty.blocks:
+            penalty.add_blocks(matrix, np.flatnonzero(free).repeat(size), np.arange(len(matrix)) % size)
         return matrix
-
-    def _l2(self) -> Array:
-        objective = self.objective
-        return np.repeat(objective.penalty.l2[objective.free, 0], objective.loss.basis.shape[1])
 
     def triangle(self, parts: Parts | None = None) -> Array:
         """R with R'R = `matrix()`, by QR of the rows themselves, which keeps twice the digits."""
@@ -155,7 +159,7 @@ class Hessian:
             return triangle
 
         data: _Triangle = self.rows.total(reduced, result_size=size**2)
-        return (data + _Triangle(np.diag(np.sqrt(self._l2())))).rows
+        return (data + _Triangle(np.kron(self.objective.penalty.root(free), np.eye(contrasts.shape[1])))).rows
 
     def times(self, step: Array) -> Array:
         """The Hessian times a step in all terms and scores. Call `kept` first."""
@@ -169,7 +173,7 @@ class Hessian:
             return bent.sum(axis=0), batch.block.t_times(bent)
 
         intercept, terms = self.rows.total(sums, width=loss.width, result_size=step.size)
-        product: Array = np.multiply(self.objective.penalty.l2, step, dtype=step.dtype)
+        product: Array = self.objective.penalty.times(step)
         product[0] = intercept
         product[1:] += terms
         return product

@@ -19,7 +19,9 @@ def narrowed_objectives(objectives: Sequence[Objective]) -> tuple[list[Objective
     sizes = dataset.n_rows, dataset.n_terms, dataset.dense_terms, dataset.entries_per_row
     if not (isinstance(dataset, MemoryDataset) and len(dataset.parts) == 1 and is_worth_narrowing(*sizes)):
         return None
-    if not all(each.free[1:].all() and each.penalty.l2[1:].all() for each in objectives):
+    if not all(
+        each.free[1:].all() and each.penalty.l2[1:].all() and not each.penalty.blocks for each in objectives
+    ):
         return None
     shapes = [each.penalty.l2[1:] / each.penalty.l2[1] for each in objectives]
     if not all(_alike(shape, shapes[0]) for shape in shapes[1:]):

@@ -46,7 +46,7 @@ class Objective:
         theta = np.zeros((self.dataset.n_terms + 1, self.loss.width))
         if self.free[0]:
             theta[0] = self.loss.null_scores(self.design.totals, self.output)
-        return theta
+        return self.penalty.feasible(theta)
 
     def evaluate(self, theta: Array) -> Point:
         return evaluate_together([self], [theta])[0]
@@ -108,7 +108,7 @@ def evaluate_together(objectives: Sequence[Objective], thetas: Sequence[Array]) 
     points = []
     for model, (objective, theta) in enumerate(zip(objectives, thetas, strict=True)):
         own = slice(model * loss.width, (model + 1) * loss.width)
-        gradient = objective.penalty.l2 * theta
+        gradient = objective.penalty.times(theta)
         value = float(values[model] + 0.5 * np.vdot(gradient, theta))
         gradient[0] = intercept_slopes[own]
         gradient[1:] += slopes[:, own]

@@ -7,7 +7,7 @@ from itertools import repeat, takewhile
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.objective import Objective, Penalty, evaluate_together
+from oddsmith.objective import Objective, evaluate_together
 from oddsmith.solvers import Settings, Solution, solve
 from oddsmith.solvers.l1 import few_rows, solve_l1
 from oddsmith.solvers.l1.curvature import Curvature, shared_curvatures
@@ -26,7 +26,7 @@ _CHECKED_SLOPES = 5_000_000
 
 def at_strength(unit: Objective, strength: float) -> Objective:
     """An objective whose λ is 1, with λ = `strength`."""
-    return replace(unit, penalty=Penalty(strength * unit.penalty.l2, strength * unit.penalty.l1))
+    return replace(unit, penalty=unit.penalty.scaled(strength))
 
 
 def null_thetas(units: Sequence[Objective]) -> list[Array]:

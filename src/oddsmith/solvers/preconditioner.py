@@ -28,6 +28,10 @@ class Correlation(NamedTuple):
             matrix = matrix - np.outer(gram[0, 1:], gram[0, 1:] / gram[0, 0])
         # The small addition keeps dependent terms from failing; a preconditioner need not be exact.
         diagonal = 1.0001 * np.maximum(matrix.diagonal(), 0) + objective.penalty.l2[1:, 0][chosen]
+        np.fill_diagonal(matrix, diagonal)
+        rows = np.arange(1, len(objective.free))[chosen]
+        objective.penalty.add_blocks(matrix, rows, 0 * rows)
+        diagonal = matrix.diagonal().copy()
         matrix[held] = matrix[:, held] = 0
         np.fill_diagonal(matrix, np.where(diagonal > 0, diagonal, 1.0))
         if (triangle := Triangle.by_cholesky(matrix)) is None:
@@ -50,7 +54,9 @@ class Preconditioner:
         self.partitions = [
             (span, 1 / float(l2[span].sum()))
             for span in objective.design.partitions
-            if free[span].all() and l2[span].any()
+            if free[span].all()
+            and l2[span].any()
+            and (l2[span] == objective.penalty.diagonal[1:][span]).all()
         ]
 
     def undo(self, correlation: Correlation | None) -> None:
@@ -60,7 +66,7 @@ class Preconditioner:
         diagonal = self.squares * min(max(dataset.n_rows / dataset.n_terms, 0.1), 1.0)
         if correlation is not None:
             diagonal[correlation.terms] = self.squares[correlation.terms]
-        diagonal += objective.penalty.l2[1:]
+        diagonal += objective.penalty.diagonal[1:]
         moves = objective.free[1:, None] & (diagonal > 0)
         self.scale = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=moves).astype(self.dtype)
         self.correlation = correlation

@@ -19,7 +19,7 @@ ROUNDING = 2 * np.finfo(float).eps
 
 def unpenalised_terms(objective: Objective) -> Array:
     """A mask over the rows of theta."""
-    mask: Array = objective.free & (objective.penalty.l2[:, 0] == 0) & (objective.penalty.l1[:, 0] == 0)
+    mask: Array = objective.free & ((objective.penalty.diagonal + objective.penalty.l1)[:, 0] == 0)
     return mask
 
 

@@ -166,14 +166,17 @@ class Curvature:
         if not ridge.min(initial=1.0) > 0:
             # A sample may hold no trace of a term, whose step must still be finite.
             ridge = np.where(ridge > 0, ridge, 1e-6 * gradient * gradient / (point.value + 1e-300) + 1e-300)
-        found = self._minimum(Subproblem(point.theta.take(places), gradient, ridge, l1, diagonal), accuracy)
-        target, gain, theta = found.point, found.gain, np.zeros(point.theta.shape)
+        bounds = objective.penalty.bounds
+        lower, upper = (limit.take(rows) for limit in bounds) if bounds else (l1 - inf, l1 + inf)
+        problem = Subproblem(point.theta.take(places), gradient, ridge, l1, diagonal, lower, upper)
+        found = self._minimum(problem, accuracy)
+        target, gain, theta = found.point, found.gain, point.theta.copy()
         # Only rounding holds so small a coordinate off zero.
         is_rounding = target * target * (diagonal + l2) < 1e-28 * point.value
-        theta.put(places, np.where(is_rounding & (l1 > 0), 0.0, target))
+        theta.put(places, np.where(is_rounding & (l1 > 0), 0.0, target).clip(lower, upper))
         if design.is_off_centre:
             theta[0] -= design.centre @ (theta[1:] - point.theta[1:])
-        if objective.loss.width > 1 or design.partitions:
+        if (objective.loss.width > 1 or design.partitions) and not (bounds or objective.penalty.blocks):
             gain += level(theta, objective)
         return Minimum(theta, max(gain, 0.0), found.doubt)
 
@@ -228,7 +231,7 @@ def _balanced(objective: Objective, point: Point) -> Array:
     """The gradient, less the rounding in its sum over classes, along which there is no curvature."""
     if objective.loss.width == 1:
         return point.gradient
-    rounding = (point.gradient - objective.penalty.l2 * point.theta).mean(axis=1, keepdims=True)
+    rounding = (point.gradient - objective.penalty.times(point.theta)).mean(axis=1, keepdims=True)
     return np.asarray(point.gradient - rounding)
 
 

@@ -36,6 +36,7 @@ class Gram:
         matrix = hessian.rows.total(sums, width=loss.width, result_size=len(working.places) ** 2 // 4)
         if len(matrix) > len(working.places):
             matrix = matrix[np.ix_(working.owners[0], working.owners[0])]
+        hessian.objective.penalty.add_blocks(matrix, working.rows, working.owners[1])
         return cls(matrix)
 
     def diagonal(self) -> Array:
@@ -88,7 +89,7 @@ class Root:
         objective = hessian.objective
         free, zeros = np.zeros_like(objective.free), np.zeros_like(objective.penalty.l2)
         free[working.rows] = True
-        plain = replace(objective, free=free, penalty=Penalty(zeros, zeros))
+        plain = replace(objective, free=free, penalty=Penalty(zeros, zeros, objective.penalty.blocks))
         triangle, basis = replace(hessian, objective=plain).triangle(), objective.loss.basis
         by_score = triangle.reshape(len(triangle), -1, basis.shape[1]) @ basis.T
         self.root: Array = by_score[:, (np.cumsum(free) - 1)[working.rows], working.owners[1]]

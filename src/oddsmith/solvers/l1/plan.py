@@ -42,7 +42,9 @@ def plan(
     is_small = sample < rows / 2 and sample * dataset.entries_per_row < _COPIED_ENTRIES / 4
     used = int(sample) if is_small and costs.is_dense and objective.design.pilot_rows is not None else rows
     is_quicker = used * gram_row + handling < 1.5 * _SWEEPS_PER_MATRIX * rows * sweep_row
-    if size <= LARGEST_GRAM and (needs_gram or is_quicker or not dataset.resident):
+    if objective.penalty.blocks or (
+        size <= LARGEST_GRAM and (needs_gram or is_quicker or not dataset.resident)
+    ):
         return Plan(True, used, used * gram_row + costs.draw(used) + size * size * 3e-9)
     # Columns are a copy, so they come from a sample where all rows would take too much memory.
     if dataset.resident and not costs.is_dense:

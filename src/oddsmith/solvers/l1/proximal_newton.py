@@ -45,7 +45,7 @@ class ProximalNewton:
         self.weight = float(objective.design.totals.sum())
 
     def search(self, start: Array, expected: float) -> Search:
-        point = yield start
+        point = yield self.objective.penalty.feasible(start)
         if point.value > 2 * expected:  # rows that the pilot missed overturn its answer
             point = yield self.objective.null_theta()
         if not (isfinite(point.value) and np.isfinite(point.gradient).all()):
@@ -127,7 +127,7 @@ class ProximalNewton:
             return False
         is_quick = gap < 0.1 * self.last_gap < inf and not (self.curvature.lasting or self.curvature.is_cheap)
         negligible = (_QUICK_GAP if is_quick else _ROUNDING_GAP) * value + self.noise
-        if gap <= negligible or self.share >= PROMISED_GAP:
+        if gap <= negligible or self.share >= PROMISED_GAP or self.objective.penalty.bounds:
             return True
         l1, slope = self.objective.penalty.l1, point.gradient
         breach = np.where(point.theta == 0, np.abs(slope) - l1, np.abs(slope + l1 * np.sign(point.theta)))

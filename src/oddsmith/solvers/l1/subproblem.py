@@ -1,4 +1,4 @@
-"""Minimising a quadratic plus an L1 penalty: exactly by active sets, or roughly by coordinate descent."""
+"""Minimising a quadratic plus an L1 penalty, within bounds: exactly by active sets, or roughly by sweeps."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,6 +26,8 @@ class Subproblem(NamedTuple):
     l1: Array
     diagonal: Array
     """Of H."""
+    lower: Array
+    upper: Array
 
     def change(self, points: Array, forms: Array | float) -> Array:
         """How far the value at each point, whose d'Hd is given, lies above that at the start."""
@@ -43,63 +45,63 @@ class Minimum(NamedTuple):
 
 
 def by_active_set(matrix: Gram | Root, problem: Subproblem, point: Array) -> Minimum:
-    """The exact minimum, from `point` on. With the signs held, the problem is linear equations."""
-    start, gradient, ridge, l1, _ = problem
-    bent = 0 * start if point is start else matrix.times(point - start)
-    unpenalised, limit, is_open = l1 == 0, l1 * ENTERING, True
-    active_before = 0
+    """The exact minimum, from `point` on.
+
+    A coordinate at a corner (a bound, or zero under an L1 penalty) is held there until its slope asks it
+    to leave. Between corners, the problem is linear equations.
+    """
+    start, gradient, ridge, l1, diagonal, lower, upper = problem
+    product = 0 * start if point is start else matrix.times(point - start)
+    has_kink, at_minimum, moving_before = l1 > 0, True, 0
     for attempt in range(50 + 5 * len(start)):
-        slope = gradient + bent + ridge * (point - start)
-        signs = np.sign(point)
-        if is_open:
-            # Terms that enter only to leave again cost a solve each, so the number follows how many stayed.
-            active = int(np.count_nonzero(point))
-            room = max(_FEWEST_ENTERING, 2 * (active - active_before))
-            active_before = active
-            entering = ((np.abs(slope) > limit) & (point == 0)).nonzero()[0]
+        smooth = gradient + product + ridge * (point - start)
+        is_held = (has_kink & (point == 0)) | (point == lower) | (point == upper)
+        sides = np.sign(np.where(point == 0, -smooth, point))
+        derivative, moving = smooth + l1 * sides, ~is_held
+        limits = np.where(has_kink & (sides > 0), np.maximum(lower, 0), lower)
+        limits = np.array([limits, np.where(has_kink & (sides < 0), np.minimum(upper, 0), upper)])
+        if at_minimum:
+            has_room = np.where(derivative < 0, point < limits[1], point > limits[0])
+            entering = (is_held & has_room & (np.abs(derivative) > (ENTERING - 1) * l1)).nonzero()[0]
             if attempt and not len(entering):
                 break
-            entering = _most_promising(problem, entering, slope, room)
-            signs[entering] = -np.sign(slope[entering])
-        signs[unpenalised] = 0
-        target = _face_minimum(matrix, problem, point, slope, signs, unpenalised)
-        if attempt and is_open and not target[entering].any():
+            # Terms that enter only to leave again cost a solve each, so the number follows how many stayed.
+            count = int(np.count_nonzero(moving))
+            room, moving_before = max(_FEWEST_ENTERING, 2 * (count - moving_before)), count
+            if len(entering) > room:
+                entering = entering[np.argsort((derivative**2 / (diagonal + ridge))[entering])[-room:]]
+            moving[entering] = True
+        target = _face_minimum(matrix, ridge, point, derivative, moving, is_held)
+        if attempt and at_minimum and not moving[entering].any():
             break  # only rounding had asked them in
-        is_open = not (target * signs < 0).any()
-        point = target if is_open else _best_on_the_way(matrix, problem, point, target, signs)
-        bent = matrix.times(point - start)
-    return Minimum(point, -float(problem.change(point, (point - start) @ bent)))
-
-
-def _most_promising(problem: Subproblem, entering: Array, slope: Array, room: int) -> Array:
-    if len(entering) <= room:
-        return entering
-    gains = np.square(np.abs(slope) - problem.l1) / (problem.diagonal + problem.ridge)
-    return entering[np.argsort(gains[entering])[-room:]]
+        at_minimum = not ((target < limits[0]) | (target > limits[1])).any()
+        point = target if at_minimum else _best_on_the_way(matrix, problem, point, target, limits)
+        product = matrix.times(point - start)
+    return Minimum(point, -float(problem.change(point, (point - start) @ product)))
 
 
 def _face_minimum(
-    matrix: Gram | Root, problem: Subproblem, point: Array, slope: Array, signs: Array, unpenalised: Array
+    matrix: Gram | Root, ridge: Array, point: Array, derivative: Array, moving: Array, is_held: Array
 ) -> Array:
-    """The minimum if `signs` held. One that would enter with the wrong sign has its own set to 0."""
+    """The minimum over the `moving` coordinates. One that would leave its corner uphill is struck off."""
     while True:
-        face = (unpenalised | (signs != 0)).nonzero()[0]
-        target = point.copy()
-        target[face] -= matrix.solve(face, problem.ridge[face], (slope + problem.l1 * signs)[face])
-        backward = (target * signs < 0) & (point == 0)
+        face, target = moving.nonzero()[0], point.copy()
+        target[face] -= matrix.solve(face, ridge[face], derivative[face])
+        backward = is_held & ((target - point) * derivative > 0)
         if not backward.any():
             return target
-        signs[backward] = 0
+        moving[backward] = False
 
 
 def _best_on_the_way(
-    matrix: Gram | Root, problem: Subproblem, point: Array, target: Array, signs: Array
+    matrix: Gram | Root, problem: Subproblem, point: Array, target: Array, limits: Array
 ) -> Array:
-    """Head for the target, with each coordinate stopping at zero. The first such stop is surely downhill."""
-    reach = np.where(target * signs < 0, point / (point - target), np.inf)
+    """Head for the target, with each coordinate stopping at its corner. The first stop is surely downhill."""
+    corners = target.clip(*limits)
+    reach = np.where(corners != target, (corners - point) / (target - point), np.inf)
     stops = np.sort(reach[reach <= 1])
     lengths = np.append(stops[:: len(stops) // _TRIED_BENDS + 1], 1.0)[:, None]
-    trials = np.where(reach <= lengths, 0.0, point + lengths * (target - point))
+    trials = np.where(reach <= lengths, corners, point + lengths * (target - point)).clip(*limits)
     steps = trials - problem.start
     best: Array = trials[problem.change(trials, (matrix.times(steps) * steps).sum(axis=1)).argmin()]
     return best
@@ -127,7 +129,7 @@ def by_coordinates(
             trail[0], bent = leap, leap_bent
     # Between two terms that nearly repeat each other, what is left of a slope can hold until one is zero.
     doubts = np.abs((point - trail[-2]) * (problem.diagonal + problem.ridge) * point)
-    return Minimum(point, gain, float(doubts.max(where=problem.l1 > 0, initial=0.0))), is_settled
+    return Minimum(point, gain, float(doubts.max())), is_settled
 
 
 def _extrapolated(trail: Array, problem: Subproblem) -> Array:
@@ -137,4 +139,4 @@ def _extrapolated(trail: Array, problem: Subproblem) -> Array:
     products.flat[:: len(moves) + 1] += 1e-13 * products.trace() + 1e-300
     shares = np.linalg.solve(products, np.ones(len(moves)))
     leap = trail[-1] + (shares / shares.sum()) @ (trail[1:] - trail[-1])
-    return np.where((leap * trail[-1] > 0) | (problem.l1 == 0), leap, 0.0)
+    return np.where((leap * trail[-1] > 0) | (problem.l1 == 0), leap, 0.0).clip(problem.lower, problem.upper)

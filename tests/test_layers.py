@@ -1,9 +1,11 @@
 """Imports run down the layers of docs/architecture.md, and heavy libraries stay in their own."""
 
 import ast
+import re
 from pathlib import Path
 
 import oddsmith
+from oddsmith.families import FAMILIES
 
 LAYERS = [
     ("cli", "estimators", "textbook", "tuning"),
@@ -41,3 +43,26 @@ def test_imports_run_downward():
 
 def test_heavy_libraries_have_one_home():
     assert [(path, name) for path, name in imports() if path.parts[0] not in HOMES.get(name[0], DEPTH)] == []
+
+
+def attributes(*homes):
+    """Each attribute that code outside these folders and files reads, with the name that it is read from."""
+    root = Path(oddsmith.__file__).parent
+    for path in root.glob("*/**/*.py"):
+        if not path.relative_to(root).as_posix().startswith(homes):
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.Attribute):
+                    yield path.relative_to(root), ast.unparse(node.value).rpartition(".")[2], node.attr
+
+
+def test_only_families_and_the_model_file_know_a_models_kind():
+    outside = list(attributes("families/", "model/file.py", "model/migration.py"))
+    assert len(outside) > 1000
+    assert [path for path, of, name in outside if name == "kind" and of in ("model", "family", "loss")] == []
+    kinds = "|".join(family.__name__ for family in FAMILIES.values())
+    sources = [
+        path for path in Path(oddsmith.__file__).parent.rglob("*.py") if path.parent.name != "families"
+    ]
+    assert [
+        path for path in sources if re.search(rf"isinstance\([^)]*\b({kinds})\b", path.read_text("utf-8"))
+    ] == []

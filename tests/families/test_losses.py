@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from oddsmith.families import LogisticLoss, MultinomialLoss, SquaredLoss
+from oddsmith.families import Gaussian, Logistic, Multinomial
 
 
-@pytest.mark.parametrize("loss", [LogisticLoss(), MultinomialLoss(4), SquaredLoss()], ids=type)
+@pytest.mark.parametrize("loss", [Logistic(), Multinomial(4), Gaussian()], ids=type)
 def test_derivatives_match_finite_differences(loss):
     rng = np.random.default_rng(0)
     scores, change = 3 * rng.normal(size=(2, 50, loss.width))
@@ -23,6 +23,6 @@ def test_derivatives_match_finite_differences(loss):
 
 def test_the_logistic_tails_keep_their_digits():
     scores = np.array([[-2000.0], [-100], [100], [2000]])
-    values, slopes = LogisticLoss().value_and_slope(scores, np.zeros((4, 1), bool))
+    values, slopes = Logistic().value_and_slope(scores, np.zeros((4, 1), bool))
     assert_allclose(values[:, 0], [0, np.exp(-100), 100, 2000], rtol=1e-15)
     assert_allclose(slopes[:, 0], [0, np.exp(-100), 1, 1], rtol=1e-15)

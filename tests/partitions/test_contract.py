@@ -133,9 +133,9 @@ def test_sums_match_numpy(place, rows):
 def plain_objective(model, X, y, weights):
     """Σ weight · loss + λ Σ w² / 2, written out."""
     scores = X @ model.coef.T + model.intercept
-    if model.kind == "linear":
+    if model.family.kind == "linear":
         losses = (scores[:, 0] - y) ** 2 / 2
-    elif model.kind == "multinomial":
+    elif model.family.kind == "multinomial":
         losses = logsumexp(scores, axis=1) - scores[np.arange(len(y)), y]
     else:
         is_positive = y[:, None] == model.classes[-len(model.coef) :]
@@ -150,6 +150,6 @@ def test_fits_match_memory(place, rows, kind):
     options = Spec(task, strength=3.0, multiclass="ovr" if kind == "ovr" else "multinomial")
     found, expected = (fit(made(rows.X, y, task, rows.weights), options) for made in (place[0], in_memory))
     best = plain_objective(expected, rows.X, y, rows.weights)
-    assert found.kind == kind
+    assert found.family.kind == kind
     assert plain_objective(found, rows.X, y, rows.weights) == pytest.approx(best, rel=1e-9)
     assert found.record.cost * rows.weights.sum() == pytest.approx(best, rel=1e-9)

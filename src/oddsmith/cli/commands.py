@@ -152,7 +152,7 @@ def fit(command: list[str], /, **given: Any) -> None:
 @MODEL
 @DATA
 @section(
-    "Spec",
+    "Options",
     option(
         "-o", "--output", metavar="FILE", help="CSV, or Parquet by its suffix.  [default: standard output]"
     ),
@@ -172,7 +172,7 @@ def predict(**given: Any) -> None:
 @MODEL
 @DATA
 @section(
-    "Spec",
+    "Options",
     TRUE_VALUES,
     option("--weight", metavar="COL", help="How many rows each row counts for."),
     THRESHOLD,
@@ -196,7 +196,7 @@ def evaluate(command: list[str], /, **given: Any) -> None:
 @MODEL
 @DATA
 @section(
-    "Spec",
+    "Options",
     option("-o", "--output", metavar="FILE", required=True, help="PNG, SVG or PDF, by its suffix."),
     names("--features", "The one or two columns on the axes.  [default: the strongest]"),
     TRUE_VALUES,
@@ -211,7 +211,7 @@ def plot(**given: Any) -> None:
 
 @oddsmith.command()
 @section(
-    "Spec",
+    "Options",
     option(
         "-o", "--output", "folder", metavar="FOLDER", help="For its files.  [default: a new oddsmith-demo]"
     ),

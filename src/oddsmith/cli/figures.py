@@ -14,7 +14,7 @@ _WIDEST_CONFUSION = 20
 
 def task_fields(model: Model) -> dict[str, Any]:
     task = "regression" if model.classes is None else "classification"
-    threshold = {"threshold": model.threshold} if model.kind == "binary" else {}
+    threshold = {"threshold": model.threshold} if model.family.has_event else {}
     return {"task": task, "target": model.target, "classes": model.classes, **threshold}
 
 
@@ -23,8 +23,8 @@ def task_facts(model: Model) -> list[tuple[str, str]]:
     if model.classes is None:
         return [*facts, ("Task", "regression")]
     labels = model.classes.tolist()
-    if model.kind != "binary":
-        method = "one-vs-all" if model.kind == "ovr" else "multinomial"
+    if not model.family.has_event:
+        method = model.family.title.split()[0].lower()
         return [*facts, ("Task", f"classification, {method}"), ("Classes", listing(labels))]
     facts += [("Task", "classification"), ("Positive class", f"{labels[1]} (against {labels[0]})")]
     return facts if model.threshold == 0.5 else [*facts, ("Threshold", f"{model.threshold:.4g}")]

@@ -16,7 +16,7 @@ def saved_model(path: str, threshold: float | None = None) -> Model:
         ) from None
     if threshold is None:
         return model
-    if model.kind != "binary":
+    if not model.family.has_event:
         raise InputError(f"--threshold needs a model of two classes, and {path} is not one. Leave it out.")
     if not 0 <= threshold <= 1:
         raise InputError(f"--threshold is a probability, from 0 to 1; got {threshold:g}.")

@@ -40,7 +40,7 @@ def estimator_of(model: Model) -> Estimator:
         1 / training.strength if training.strength else inf,
         l1_ratio=training.l1_ratio,
         class_weight=dict(zip(model.classes.tolist(), weights, strict=False)) if weights else None,
-        multiclass="ovr" if model.kind == "ovr" else "multinomial",
+        multiclass="ovr" if model.family.fits_classes_apart else "multinomial",
         firth=training.firth,
         **shared,
     )._adopt(model)

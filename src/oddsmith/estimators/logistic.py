@@ -34,7 +34,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def decision_function(self, X: Any, offset: Any = None) -> Array:
         """The scores z: one per row for two classes, and otherwise one per row and class."""
         return self._apply(
-            lambda model, scores: scores[:, 0] if model.kind == "binary" else scores, X, offset
+            lambda model, scores: scores[:, 0] if model.family.has_event else scores, X, offset
         )
 
     def predict(self, X: Any, offset: Any = None) -> Array:

@@ -97,5 +97,5 @@ def logistic_path(
     source = template._source(X, y, options.task, sample_weight, offset)
     fits = fit_path(source, options, Grid(lambdas, int(n_lambdas), lambda_min_ratio))
     warn(fits.common.record.notes, stacklevel=3)
-    scores = 0 if fits.common.kind == "binary" else slice(None)
+    scores = 0 if fits.common.family.has_event else slice(None)
     return Path(fits.strengths, fits.coefs[:, scores], fits.intercepts[:, scores], fits.costs, fits)

@@ -236,7 +236,7 @@ def _steps(fits: Sequence[Solution]) -> int:
 
 def _coefficients(problem: Problem, theta: Array) -> Array:
     theta = problem.design.in_user_units(theta)
-    if problem.kind == "multinomial":
+    if problem.family.base_scores:
         theta[0] -= theta[0].mean()
     return theta[[*(1 + problem.encoding.order), *[0] * problem.options.intercept]].T
 

@@ -1,8 +1,28 @@
-"""Losses see only scores and targets. A new loss is one file here."""
+"""Likelihoods, which see only scores and targets. A new family is one file here."""
 
-from oddsmith.families.family import Loss
-from oddsmith.families.logistic import LogisticLoss, sigmoid
-from oddsmith.families.multinomial import MultinomialLoss, log_softmax, softmax
-from oddsmith.families.squared import SquaredLoss
+from oddsmith.families.family import Family
+from oddsmith.families.gaussian import Gaussian
+from oddsmith.families.logistic import Logistic, sigmoid
+from oddsmith.families.multinomial import Multinomial, log_softmax, softmax
+from oddsmith.families.one_vs_all import OneVsAll
 
-__all__ = ["LogisticLoss", "Loss", "MultinomialLoss", "SquaredLoss", "log_softmax", "sigmoid", "softmax"]
+__all__ = [
+    "FAMILIES",
+    "Family",
+    "Gaussian",
+    "Logistic",
+    "Multinomial",
+    "OneVsAll",
+    "family_for",
+    "log_softmax",
+    "sigmoid",
+    "softmax",
+]
+
+FAMILIES: dict[str, type[Family]] = {each.kind: each for each in (Gaussian, Logistic, Multinomial, OneVsAll)}
+"""By the name that the model file gives them."""
+
+
+def family_for(n_classes: int, multiclass: str = "multinomial") -> Family:
+    """The family of a target with so many classes. One that holds amounts has none."""
+    return FAMILIES[{0: Gaussian.kind, 2: Logistic.kind}.get(n_classes, multiclass)].of(n_classes)

@@ -1,19 +1,35 @@
-"""What every loss provides."""
+"""What every likelihood provides: to the solvers, to a fitted model, and to its statistics."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from oddsmith.arrays import Array
+from oddsmith.arrays import Array, namespace
 
 
-class Loss(ABC):
-    """The defaults suit a loss with one score per row.
+class Family(ABC):
+    """The defaults suit a classifier with one score per row.
 
     A row's Hessian in its scores is Σ weight · c c', over the `contrasts` c and their
     `contrast_weights`. No weight is negative, so each part is a plain weighted Gram matrix.
     """
+
+    kind: ClassVar[str]
+    """Its name in the model file. Other code asks a family what it needs to know, never which one it is."""
+    title: ClassVar[str]
+    loss_name: ClassVar[str] = "log loss"
+    has_odds: ClassVar[bool] = True
+    """Whether scores are log odds. Otherwise they are in the target's units."""
+    has_event: ClassVar[bool] = False
+    """Whether its one score is the log odds of the second of two classes, which a threshold decides."""
+    has_dispersion: ClassVar[bool] = False
+    """Whether the noise's variance is estimated, so that tests follow t and F."""
+    fits_classes_apart: ClassVar[bool] = False
+    """Whether each class has a model of its own, so that no one likelihood covers them all."""
+    base_scores: ClassVar[int] = 0
+    """1 where only differences of scores matter, so that the other classes are reported against the first."""
 
     width = 1
     """Scores per row."""
@@ -23,6 +39,14 @@ class Loss(ABC):
     contrasts: Array = np.ones((1, 1))
     basis: Array = np.ones((1, 1))
     """Orthonormal columns that span the changes of score to which the loss responds."""
+
+    @classmethod
+    def of(cls, n_classes: int) -> Self:
+        return cls()
+
+    def outputs(self, n_classes: int, n_targets: int) -> Sequence[int]:
+        """A separate model, of `width` scores, is fitted for each."""
+        return [1]
 
     @abstractmethod
     def expected(self, targets: Array, outputs: Array) -> Array:
@@ -55,3 +79,50 @@ class Loss(ABC):
     def contrast_sides(self, targets: Array, output: int) -> Iterator[Array]:
         """For each contrast, +1 on rows whose loss falls for ever along it, -1 against it, else 0."""
         yield np.zeros(len(targets))
+
+    def null_deviances(self, totals: Array, intercept: bool) -> Array | None:
+        """Of each output's model with no terms or offset, where the classes' total weights settle it."""
+        return None
+
+    def probabilities(self, scores: Array) -> Array:
+        """A column for each class."""
+        probabilities: Array = namespace(scores).exp(self.log_probabilities(scores))
+        return probabilities
+
+    def log_probabilities(self, scores: Array) -> Array:
+        raise NotImplementedError
+
+    def class_codes(self, scores: Array, threshold: float) -> Array:
+        """The class that each row is predicted to have."""
+        best: Array = namespace(scores).argmax(scores, axis=1)
+        return best
+
+    def row_losses(self, scores: Array, targets: Array) -> Array:
+        """The loss by which whole models are compared, which `loss_name` names."""
+        return np.asarray(-self.log_probabilities(scores)[np.arange(len(targets)), targets])
+
+    def log_likelihood_gain(self, before: float, after: float, cases: float) -> float:
+        """What a fall in the mean of `row_losses` is worth over all the rows, in nats."""
+        return cases * (before - after)
+
+    def response(self, scores: Array) -> tuple[Array, Array]:
+        """The inverse link of one output, as (rows, R), and its derivative in the scores, as (rows, R, K)."""
+        raise NotImplementedError
+
+    def response_hessian_times(self, response: Array, derivative: Array, change: Array) -> Array:
+        """The second derivative of the response times a change in the scores, as (rows, R, K)."""
+        raise NotImplementedError
+
+    def comparisons(self, labels: Sequence[Any]) -> list[tuple[Any, Any]]:
+        """For each reported equation: the class whose odds it gives, and what those are against."""
+        return [(label, labels[0]) for label in labels[1:]]
+
+    def equations(self, by_score: Array) -> Array:
+        """From a row for each score to a row for each reported equation."""
+        return by_score[1:] - by_score[0] if self.base_scores else by_score
+
+
+def deviance_of_counts(counts: Array, intercept: bool) -> Array:
+    """Of predicting each row of class counts by its own shares, or by equal ones."""
+    shares = counts / counts.sum(axis=1, keepdims=True) if intercept else 1 / counts.shape[1]
+    return np.asarray(-2 * (counts * np.log(shares)).sum(axis=1))

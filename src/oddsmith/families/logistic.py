@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from oddsmith.arrays import Array, namespace
-from oddsmith.families.family import Loss
+from oddsmith.families.family import Family, deviance_of_counts
 
 # Past this margin the loss is a straight line to every digit, and its exponential soon overflows.
 _LARGEST_MARGIN = 700.0
@@ -19,9 +19,19 @@ def sigmoid(scores: Array) -> Array:
     return probabilities
 
 
-class LogisticLoss(Loss):
+def log_sigmoid(scores: Array) -> Array:
+    # Several times quicker than logaddexp, which NumPy does not vectorise.
+    xp = namespace(scores)
+    logs: Array = xp.where(scores < 0, scores, 0.0) - xp.log1p(xp.exp(-xp.abs(scores)))
+    return logs
+
+
+class Logistic(Family):
     """Output k is the model of class k against the rest."""
 
+    kind = "binary"
+    title = "Logistic regression"
+    has_event = True
     largest_curvature = 0.25
 
     def expected(self, targets: Array, outputs: Array) -> Array:
@@ -59,3 +69,30 @@ class LogisticLoss(Loss):
 
     def contrast_sides(self, targets: Array, output: int) -> Iterator[Array]:
         yield np.where(targets == output, 1.0, -1.0)
+
+    def null_deviances(self, totals: Array, intercept: bool) -> Array:
+        own = totals[list(self.outputs(len(totals), 1))]
+        return deviance_of_counts(np.column_stack([own, totals.sum() - own]), intercept)
+
+    def probabilities(self, scores: Array) -> Array:
+        return sigmoid(namespace(scores).concat([-scores.T, scores.T])).T
+
+    def log_probabilities(self, scores: Array) -> Array:
+        return log_sigmoid(namespace(scores).concat([-scores, scores], axis=1))
+
+    def class_codes(self, scores: Array, threshold: float) -> Array:
+        """A tie at the threshold goes to the event."""
+        cut = np.float64(threshold)
+        with np.errstate(divide="ignore"):
+            is_event = scores[:, 0] >= float(np.log(cut / (1 - cut)))
+        return is_event.view(np.uint8) if isinstance(is_event, np.ndarray) else is_event
+
+    def row_losses(self, scores: Array, targets: Array) -> Array:
+        return -log_sigmoid(scores[:, 0] * (2.0 * targets - 1.0))
+
+    def response(self, scores: Array) -> tuple[Array, Array]:
+        probabilities = sigmoid(scores)
+        return probabilities, (probabilities * sigmoid(-scores))[:, :, None]
+
+    def response_hessian_times(self, response: Array, derivative: Array, change: Array) -> Array:
+        return np.asarray(derivative * ((1 - 2 * response) * change)[:, :, None])

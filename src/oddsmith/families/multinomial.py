@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 
 from oddsmith.arrays import Array, beside, namespace
-from oddsmith.families.family import Loss
+from oddsmith.families.family import Family, deviance_of_counts
 
 
 def softmax(scores: Array) -> Array:
@@ -24,15 +25,25 @@ def log_softmax(scores: Array) -> Array:
     return logs
 
 
-class MultinomialLoss(Loss):
+class Multinomial(Family):
     """The curvature state is the probabilities p, and a row's Hessian is diag(p) - p p'."""
 
+    kind = "multinomial"
+    title = "Multinomial logistic regression"
+    base_scores = 1
     largest_curvature = 0.5
 
     def __init__(self, n_classes: int) -> None:
         self.width = n_classes
-        # Adding one number to all of a row's scores changes nothing, so steps sum to zero.
-        self.basis = np.linalg.qr(np.eye(n_classes)[:, 1:] - 1 / n_classes)[0]
+
+    @cached_property
+    def basis(self) -> Array:  # type: ignore[override]
+        """Adding one number to all of a row's scores changes nothing, so steps sum to zero."""
+        return np.linalg.qr(np.eye(self.width)[:, 1:] - 1 / self.width)[0]
+
+    @classmethod
+    def of(cls, n_classes: int) -> Self:
+        return cls(n_classes)
 
     @cached_property
     def contrasts(self) -> Array:  # type: ignore[override]
@@ -83,3 +94,22 @@ class MultinomialLoss(Loss):
     def contrast_sides(self, targets: Array, output: int) -> Iterator[Array]:
         for first, second in combinations(range(self.width), 2):
             yield (targets == first).astype(float) - (targets == second)
+
+    def null_deviances(self, totals: Array, intercept: bool) -> Array:
+        return deviance_of_counts(totals[None], intercept)
+
+    def probabilities(self, scores: Array) -> Array:
+        return softmax(scores)
+
+    def log_probabilities(self, scores: Array) -> Array:
+        return log_softmax(scores)
+
+    def response(self, scores: Array) -> tuple[Array, Array]:
+        probabilities = softmax(scores)
+        return probabilities, probabilities[:, :, None] * (np.eye(self.width) - probabilities[:, None, :])
+
+    def response_hessian_times(self, response: Array, derivative: Array, change: Array) -> Array:
+        # Class k's probability moves at p_k (s_k - Σ p_j s_j).
+        excess = change - (response * change).sum(axis=1, keepdims=True)
+        moves = response * excess
+        return np.asarray(derivative * excess[:, :, None] - response[:, :, None] * moves[:, None, :])

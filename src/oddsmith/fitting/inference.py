@@ -11,7 +11,6 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
-from oddsmith.families import LogisticLoss, MultinomialLoss, SquaredLoss
 from oddsmith.fitting.problem import encoded, why_not_finite
 from oddsmith.fitting.rows import count_rows
 from oddsmith.fitting.source import Source
@@ -94,16 +93,15 @@ def _objectives(model: Model, source: Source) -> list[Objective]:
         weights = np.array(model.training.class_weights) if model.training.class_weights else None
         classes = Classes(model.classes, codes, totals, weights)
         totals = totals if weights is None else totals * weights
-    width = n_scores if model.kind == "multinomial" else 1
+    width = model.family.width
     if tally.offset_columns not in (0, width) or (classes is None and tally.outputs != n_scores):
         raise _other_rows("y or the offset has another number of columns")
     dataset = rows.dataset(partial(encoded, encoding=encoding, classes=classes), tally.rows)
     design = Design.of(dataset, totals, model.training.intercept)
-    loss = SquaredLoss() if classes is None else MultinomialLoss(width) if width > 1 else LogisticLoss()
     zeros = np.zeros((encoding.block_width + 1, 1))
     free = np.isin(np.arange(len(zeros)), theta_rows(model))
-    outputs = [1] if model.kind == "binary" else range(n_scores // width)
-    return [Objective(design, loss, Penalty(zeros, zeros), free, output) for output in outputs]
+    outputs = model.family.outputs(len(totals), n_scores)
+    return [Objective(design, model.family, Penalty(zeros, zeros), free, output) for output in outputs]
 
 
 def _class_codes(model: Model, labels: dict[Any, float]) -> dict[Any, int]:

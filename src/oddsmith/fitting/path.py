@@ -75,7 +75,7 @@ def fit_path(source: Source, options: Spec, grid: Grid) -> Fits:
 
 
 def _collected(problem: Problem, strengths: Array, found: Iterable[tuple[int, list[Solution]]]) -> Fits:
-    shape = len(strengths), len(problem.outputs) * problem.loss.width
+    shape = len(strengths), len(problem.outputs) * problem.family.width
     coefs, intercepts = np.zeros((*shape, len(problem.encoding.order))), np.empty(shape)
     costs, histories = np.empty(len(strengths)), {}
     notes: list[Note] = []

@@ -9,13 +9,12 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.errors import InputError
-from oddsmith.families import LogisticLoss, Loss, MultinomialLoss, SquaredLoss
+from oddsmith.families import Family, family_for
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.rows import count_rows
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model, Record, Training
-from oddsmith.model.model import Kind
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, listing
 from oddsmith.objective import Design, NotFinite, Objective, Penalty
@@ -35,17 +34,11 @@ class Problem:
     encoding: Encoding
     classes: Classes | None
     design: Design
-    kind: Kind
+    family: Family
     outputs: Sequence[int]
     """One separate model is fitted for each."""
     notes: list[Note]
     _scales: dict[int | None, Array] = field(default_factory=dict)
-
-    @property
-    def loss(self) -> Loss:
-        if self.kind == "multinomial":
-            return MultinomialLoss(len(self.design.totals))
-        return SquaredLoss() if self.kind == "linear" else LogisticLoss()
 
     def free(self) -> Array:
         """The rows of theta that have a term: all but baseline levels, and an unwanted intercept."""
@@ -67,13 +60,13 @@ class Problem:
     def objectives(self, strength: float, l1_ratio: float, fold: int | None = None) -> list[Objective]:
         scales = self.scales(fold) if strength else np.ones(self.encoding.block_width)
         factors = _penalty_factors(self.options.penalty_factors, self.encoding)
-        penalty, loss, free = Penalty.of(strength, l1_ratio, scales, factors), self.loss, self.free()
+        penalty, loss, free = Penalty.of(strength, l1_ratio, scales, factors), self.family, self.free()
         return [Objective(self.design, loss, penalty, free, output, fold) for output in self.outputs]
 
     def model(self, solutions: Sequence[Solution], strength: float, l1_ratio: float) -> Model:
         """The model made of one solution for each output."""
         theta = self.design.in_user_units(np.hstack([solution.theta for solution in solutions]))
-        if self.kind == "multinomial":
+        if self.family.base_scores:
             theta[0] -= theta[0].mean()
         options, classes, weight = self.options, self.classes, float(self.design.totals.sum())
         class_weights = (
@@ -89,7 +82,7 @@ class Problem:
         )
         flags = bool(options.standardize), bool(options.intercept), bool(options.firth)
         return Model(
-            self.kind,
+            self.family,
             self.encoding,
             np.ascontiguousarray((theta[1:] if self.encoding.is_plain else theta[1 + self.encoding.order]).T),
             theta[0].copy(),
@@ -108,15 +101,12 @@ def prepare(source: Source, options: Spec) -> Problem:
         tally.census, int(options.degree), options.missing, options.strength == 0, options.intercept
     )
     notes += encoding_notes
-    kind: Kind = "linear"
     classes, totals = None, np.array([tally.weight])
-    outputs: Sequence[int] = range(tally.outputs)
     if options.task == "classification":
         classes = learn_classes(tally.labels, options, notes)
         totals = classes.totals if classes.weights is None else classes.totals * classes.weights
-        kind = "binary" if len(totals) == 2 else options.multiclass
-        outputs = range(len(totals)) if kind == "ovr" else [1]
-    n_scores = len(totals) if kind == "multinomial" else 1
+    family = family_for(0 if classes is None else len(totals), options.multiclass)
+    outputs, n_scores = family.outputs(len(totals), tally.outputs), family.width
     if tally.offset_columns not in (0, n_scores):
         raise InputError(
             f"The offset needs {n_scores} column(s) for this model, but has {tally.offset_columns}."
@@ -128,7 +118,7 @@ def prepare(source: Source, options: Spec) -> Problem:
         raise why_not_finite(source, encoding) from None
     if encoding.categories:
         design = replace(design, partitions=tuple(encoding.level_terms.values()))
-    return Problem(source, options, encoding, classes, design, kind, outputs, notes)
+    return Problem(source, options, encoding, classes, design, family, outputs, notes)
 
 
 def encoded(chunk: Chunk, encoding: Encoding, classes: Classes | None) -> Batch:

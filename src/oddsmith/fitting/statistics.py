@@ -19,7 +19,7 @@ _CHEAP_HESSIAN = 10_000_000
 
 
 def solve_firth(problem: Problem, objectives: list[Objective], settings: Settings) -> list[Solution]:
-    if problem.kind != "binary":
+    if not problem.family.has_event:
         found = "a regression" if problem.classes is None else f"{len(problem.classes.labels):,} classes"
         raise InputError(
             f"Firth's method is for two classes, and this is {found}. "

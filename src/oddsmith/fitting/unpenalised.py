@@ -114,7 +114,7 @@ def _separation_error(problem: Problem, objective: Objective, proof: Certificate
     error = SeparationError
     if any(term.kind != "number" and term.level is None for term in terms):
         error = MissingCellsSeparate
-    firth = " or Firth's method (firth=True, --firth)" if problem.kind == "binary" else ""
+    firth = " or Firth's method (firth=True, --firth)" if problem.family.has_event else ""
     return error(
         f"Separation: {listing([term.name for term in terms], 30)} can tell some classes apart perfectly on "
         f"{counted(proof.rows, 'row')} of {rows:,}, so without a penalty the best coefficients are infinite. "

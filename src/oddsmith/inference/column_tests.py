@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.families import SquaredLoss
+from oddsmith.families import Gaussian
 from oddsmith.inference.covariance import (
     Optimum,
     degrees_of_freedom,
@@ -61,7 +61,7 @@ class Restriction(NamedTuple):
 def compare_columns(optimum: Optimum, roots: Sequence[Array] | None) -> ColumnTests:
     """`roots` are those of the model's covariance, where it kept them."""
     model, df = optimum.model, degrees_of_freedom(optimum.model)
-    restrictions, linear = _restrictions(optimum), model.kind == "linear"
+    restrictions, linear = _restrictions(optimum), model.family.has_dispersion
     coef = equation_coefficients(model)[:, estimated_terms(model)]
     by_output = coef.reshape(len(optimum.thetas), len(coef) // len(optimum.thetas), coef.shape[1])
     counts = np.array([len(restriction.combinations) * by_output.shape[1] for restriction in restrictions])
@@ -79,7 +79,7 @@ def compare_columns(optimum: Optimum, roots: Sequence[Array] | None) -> ColumnTe
         statistic /= np.where(df > 0, counts, np.nan)
     test = "F" if linear else "LR χ²" if by_likelihood else "Wald χ²"
     return ColumnTests(
-        (model.target,) if model.kind == "multinomial" else equation_names(model),
+        (model.target,) if model.family.base_scores else equation_names(model),
         np.array([model.encoding.name(column) for column in range(len(counts))], object),
         counts,
         as_given(statistic),
@@ -138,7 +138,7 @@ def _restrictions(optimum: Optimum) -> list[Restriction]:
 def _shares_in_aliased(optimum: Optimum, rows: Array, aliased: Array) -> tuple[Array, Array]:
     """Each aliased term as a sum of the estimated ones, all at unit length; and the latter's lengths."""
     objective, zeros = optimum.objectives[0], np.zeros((len(optimum.thetas[0]), 1))
-    plain = replace(objective, loss=SquaredLoss(), free=np.ones(len(zeros), bool))
+    plain = replace(objective, loss=Gaussian(), free=np.ones(len(zeros), bool))
     columns = Hessian.exact(plain, Point(zeros, 0.0, zeros)).triangle()
     lengths = np.linalg.norm(columns, axis=0)
     columns = columns / np.where(lengths > 0, lengths, 1.0)

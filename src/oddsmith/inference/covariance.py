@@ -62,7 +62,7 @@ class Optimum:
             spare = self.observations - len(information.half)
             if self.errors == "plain":
                 root = self.root_of(information)
-                if self.model.kind == "linear":
+                if self.model.family.has_dispersion:
                     root *= sqrt(2 * loss / spare) if spare > 0 else 0.0
                 yield root
                 continue
@@ -99,8 +99,7 @@ def theta_rows(model: Model) -> Array:
 
 def equation_coefficients(model: Model) -> Array:
     """(equations, terms + 1), with multinomial classes against the first."""
-    coef = np.column_stack([model.intercept, model.coef])
-    return coef[1:] - coef[0] if model.kind == "multinomial" else coef
+    return model.family.equations(np.column_stack([model.intercept, model.coef]))
 
 
 def statistics_of(model: Model) -> Statistics:
@@ -121,7 +120,7 @@ NOT_AT_OPTIMUM = (
 
 
 def how_to_unpenalise(model: Model) -> str:
-    return f"{'Ridge(alpha=0)' if model.kind == 'linear' else 'LogisticRegression(C=np.inf)'} or --lambda 0"
+    return f"{'Ridge(alpha=0)' if model.classes is None else 'LogisticRegression(C=np.inf)'} or --lambda 0"
 
 
 def stored_roots(model: Model) -> list[Array] | None:
@@ -136,7 +135,7 @@ def stored_roots(model: Model) -> list[Array] | None:
 def degrees_of_freedom(model: Model) -> float:
     """The degrees of freedom of t and F tests: infinite for a classifier, and NaN if none are left."""
     statistics = statistics_of(model)
-    if model.kind != "linear":
+    if not model.family.has_dispersion:
         return inf
     spare = statistics.observations - int(estimated_terms(model).sum())
     return np.nan if spare <= 0 else statistics.clusters - 1 if statistics.clusters else spare

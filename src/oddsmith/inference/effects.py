@@ -13,7 +13,6 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.inference.covariance import Optimum, degrees_of_freedom, theta_rows
 from oddsmith.inference.display import Result, Table, as_given, interval_header, table_of
-from oddsmith.inference.responses import RESPONSES
 from oddsmith.inference.summary import equation_names, error_notes, wald
 from oddsmith.objective import Objective, scores_of
 from oddsmith.partitions import Batch
@@ -68,7 +67,7 @@ class Averager:
     def __init__(self, optimum: Optimum, objective: Objective, theta: Array) -> None:
         self.design, self.shifted_theta = objective.design, theta
         self.theta = self.design.in_user_units(theta)
-        self.response = RESPONSES[optimum.model.kind]
+        self.family = optimum.model.family
         self.class_weights, self.observations = optimum.class_weights, optimum.observations
         self.per_pass = max(1, _NUMBERS_PER_PASS // (theta.size * theta.shape[1]))
 
@@ -98,14 +97,17 @@ class Averager:
 
     def _moving_at(self, slopes: Sequence[Array]) -> list[Average]:
         """The response itself, and then its rate of change as the scores move at each of these thetas."""
-        response, shifted = self.response, [self.design.from_user_units(slope) for slope in slopes]
+        family, shifted = self.family, [self.design.from_user_units(slope) for slope in slopes]
 
         def parts(batch: Batch, scores: Array) -> Iterator[tuple[Array, Array]]:
-            value, derivative = response.value(scores)
+            value, derivative = family.response(scores)
             yield value, derivative
             for slope in shifted:
                 rates = batch.block.times(slope[1:]) + slope[0]
-                yield np.einsum("nrk,nk->nr", derivative, rates), response.bend(value, derivative, rates)
+                yield (
+                    np.einsum("nrk,nk->nr", derivative, rates),
+                    family.response_hessian_times(value, derivative, rates),
+                )
 
         return self._averages(parts, len(slopes) + 1)
 
@@ -148,13 +150,13 @@ class Averager:
 
     def _all_at(self, column: range, levels: range) -> list[Average]:
         """The average response if every row had each of `levels`."""
-        response, own, span = self.response, np.zeros_like(self.theta), slice(column.start, column.stop)
+        family, own, span = self.family, np.zeros_like(self.theta), slice(column.start, column.stop)
         own[span] = self.theta[span]
         removed, added = self.design.from_user_units(own), self.theta[levels.start : levels.stop]
 
         def parts(batch: Batch, scores: Array) -> Iterator[tuple[Array, Array]]:
             without = scores - batch.block.times(removed[1:]) - removed[0]
-            return (response.value(without + coefficient) for coefficient in added)
+            return (family.response(without + coefficient) for coefficient in added)
 
         averages = self._averages(parts, len(levels))
         for level, (_, gradient) in zip(levels, averages, strict=True):
@@ -203,7 +205,7 @@ def average_effects(optimum: Optimum, roots: Sequence[Array] | None, level: floa
         for figures, has_value in ((effect, estimable), (se, estimable & (df > 0)))
     )
     terms = np.array([encoding.block_terms[row - 1].name for row in shown], object)
-    statistic = "t" if model.kind == "linear" else "z"
+    statistic = "t" if model.family.has_dispersion else "z"
     return MarginalEffects(
         _titles(optimum), terms, effect, se, *wald(effect, se, df, level), level, statistic, _notes(optimum)
     )
@@ -213,13 +215,13 @@ def _titles(optimum: Optimum) -> tuple[str, ...]:
     model = optimum.model
     if model.classes is None:
         return tuple(f"Average effect on {name}" for name in equation_names(model))
-    labels = model.classes.tolist()[model.kind == "binary" :]
+    labels = model.classes.tolist()[model.family.has_event :]
     return tuple(f"Average effect on the probability that {model.target} is {label}" for label in labels)
 
 
 def _notes(optimum: Optimum) -> tuple[str, ...]:
     notes = ["A number's effect is per unit, and a level's is against the first level of its column."]
-    if optimum.model.kind == "ovr":
+    if optimum.model.family.fits_classes_apart:
         notes.append("Each probability is that of the class's own model, before they are scaled to sum to 1.")
     if optimum.model.not_estimable:
         notes.append("A term that determines one that is not estimable carries the effects of both.")

@@ -44,7 +44,7 @@ def goodness_of(model: Model) -> Goodness:
     log_likelihood, adjusted, residual_sd = -deviance / 2, absent, absent
     with np.errstate(all="ignore"):
         explained = np.where(null > 0, 1 - deviance / null, nan)
-        if model.kind == "linear":
+        if model.family.has_dispersion:
             log_likelihood = -rows / 2 * (np.log(2 * pi * deviance / rows) + 1)
             parameters += 1  # the variance of the errors
             variance = np.where(spare > 0, deviance / spare, nan)

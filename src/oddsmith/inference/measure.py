@@ -39,20 +39,17 @@ def measure(optimum: Optimum) -> Statistics | None:
 
 def _null_deviances(optimum: Optimum) -> Array:
     """Of the model with the intercept and offsets alone, where it has them."""
-    first, kind = optimum.objectives[0], optimum.model.kind
-    design = first.design
-    if kind == "linear":
+    design, family = optimum.objectives[0].design, optimum.model.family
+    if family.has_dispersion:
         return _total_squares(design.dataset, design.intercept)
-    if design.survey.total(lambda batch: int(batch.offsets is not None)):
-        free = np.append(design.intercept, np.zeros(design.dataset.n_terms, bool))
-        nulls = [replace(objective, free=free) for objective in optimum.objectives]
-        if not design.intercept:
-            return np.array([2 * null.evaluate(null.null_theta()).value for null in nulls])
-        return np.array([2 * solution.value for solution in solve(nulls, Settings(tolerance=1e-13))])
-    totals = design.totals
-    counts = np.column_stack([totals, totals.sum() - totals]) if kind == "ovr" else totals[None]
-    shares = counts / totals.sum() if design.intercept else 1 / counts.shape[1]
-    return np.asarray(-2 * (counts * np.log(shares)).sum(axis=1))
+    known = family.null_deviances(design.totals, design.intercept)
+    if known is not None and not design.survey.total(lambda batch: int(batch.offsets is not None)):
+        return known
+    free = np.append(design.intercept, np.zeros(design.dataset.n_terms, bool))
+    nulls = [replace(objective, free=free) for objective in optimum.objectives]
+    if not design.intercept:
+        return np.array([2 * null.evaluate(null.null_theta()).value for null in nulls])
+    return np.array([2 * solution.value for solution in solve(nulls, Settings(tolerance=1e-13))])
 
 
 def _total_squares(dataset: Dataset, about_mean: bool) -> Array:

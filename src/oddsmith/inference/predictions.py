@@ -28,16 +28,16 @@ def prediction_intervals(
     model: Model, roots: Sequence[Array], block: Block, scores: Array, level: float
 ) -> Interval:
     """On each class's probability, or on a linear model's mean, for rows with these terms and scores."""
-    if model.kind == "ovr":
+    if model.family.fits_classes_apart:
         raise InputError(
             "One-vs-all models are fitted apart, so their joint probabilities have no intervals. "
             'Use multiclass="multinomial".'
         )
     reach = critical_value(level, degrees_of_freedom(model))
-    if model.kind == "linear":
+    if model.family.has_dispersion:
         spread = np.hstack([_spread(model, root, block, scores) for root in roots])
         return Interval(scores, scores - reach * spread, scores + reach * spread)
-    if model.kind == "binary":
+    if model.family.has_event:
         log_odds = np.hstack([-scores, scores])
     else:
         rests = [
@@ -52,7 +52,7 @@ def prediction_intervals(
 
 def _spread(model: Model, root: Array, block: Block, scores: Array) -> Array:
     """The standard error of each row's score; for a multinomial model, of each class's log odds."""
-    width = root.shape[2] + (model.kind == "multinomial")
+    width = root.shape[2] + model.family.base_scores
     padded = np.zeros((len(root), block.n_terms + 1, width))
     padded[:, theta_rows(model), -root.shape[2] :] = root
     steps = side_by_side(padded)

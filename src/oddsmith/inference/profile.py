@@ -27,7 +27,7 @@ def profile(optimum: Optimum, level: float) -> Summary:
             f"Profile intervals rest on the likelihood, which {optimum.errors} errors and class weights "
             "do not trust. Use the intervals of the summary."
         )
-    if model.kind == "linear":
+    if model.family.has_dispersion:
         return replace(
             summary, notes=("For a linear model, t intervals are the profile intervals.", *summary.notes)
         )

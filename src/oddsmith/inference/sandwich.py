@@ -10,7 +10,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
-from oddsmith.families import Loss
+from oddsmith.families import Family
 from oddsmith.inference.information import Information, score_changes, side_by_side
 from oddsmith.objective import scores_of
 from oddsmith.objective.hessian import bordered_gram
@@ -85,7 +85,7 @@ def square_root(covariance: Array) -> Array:
         return np.asarray((directions * np.sqrt(np.maximum(variances, 0))).T)
 
 
-def _slopes(batch: Batch, theta: Array, loss: Loss, output: int) -> Array:
+def _slopes(batch: Batch, theta: Array, loss: Family, output: int) -> Array:
     return loss.value_and_slope(scores_of(batch, theta), loss.expected(batch.targets, np.array([output])))[1]
 
 

@@ -124,17 +124,21 @@ class Summary(Result):
 
     def _odds(self, logs: Array) -> Array:
         with np.errstate(over="ignore"):
-            return np.full(logs.shape, nan) if self.model.kind == "linear" else np.exp(logs)
+            return np.exp(logs) if self.model.family.has_odds else np.full(logs.shape, nan)
 
     def _fields(self) -> dict[str, Array]:
         names = ["coef", *["se", "z", "p", "low", "high"] * self.has_errors]
-        if self.model.kind != "linear":
+        if self.model.family.has_odds:
             names += ["odds_ratio", *["odds_low", "odds_high"] * self.has_errors]
         return {"term": self.terms} | {name: getattr(self, name) for name in names}
 
     def tables(self) -> list[Table]:
         mark, (low, high) = " (shrunk)" * self.shrunk, interval_header(self.level)
-        labels = {"coef": f"coef{mark}", "se": "std error", "z": "t" if self.model.kind == "linear" else "z"}
+        labels = {
+            "coef": f"coef{mark}",
+            "se": "std error",
+            "z": "t" if self.model.family.has_dispersion else "z",
+        }
         labels |= {"p": "p", "low": low, "high": high, "odds_ratio": f"odds ratio{mark}"}
         shown = [
             (labels[name], np.atleast_2d(rows)) for name, rows in self._fields().items() if name in labels
@@ -152,7 +156,7 @@ class Summary(Result):
         if _is_weighted(model):
             facts.append(("Sum of weights", f"{model.statistics.observations:,.10g}"))
         facts.append(("Residual df", f"{fit.df_residual[0]:,.10g}"))
-        linear = model.kind == "linear"
+        linear = model.family.has_dispersion
         figures = [
             ("Residual sum of squares" if linear else "Deviance", fit.deviance, format_total),
             ("Total sum of squares" if linear else "Null deviance", fit.null_deviance, format_total),
@@ -176,11 +180,11 @@ class Summary(Result):
 
         def like_model(values: Array, of_first_class: float = nan) -> tuple[Any, Any]:
             rows = np.atleast_2d(values)
-            before = (int(model.kind == "multinomial"), 0), (int(not self.has_intercept), 0)
+            before = (model.family.base_scores, 0), (int(not self.has_intercept), 0)
             rows = np.pad(rows, before, constant_values=of_first_class)
             return for_json(as_given(rows[:, 0])), for_json(as_given(rows[:, 1:]))
 
-        if model.kind == "multinomial":
+        if model.family.base_scores:
             fields["intercept"], fields["coef"] = like_model(np.nan_to_num(self.coef), 0.0)
         fields["intercept_se"], fields["se"] = like_model(self.se)
         fields["intercept_p"], fields["p"] = like_model(self.p)
@@ -221,10 +225,8 @@ def equation_names(model: Model) -> tuple[str, ...]:
     if model.classes is None:
         count = len(model.intercept)
         return (model.target,) if count == 1 else tuple(f"{model.target}[{at}]" for at in range(count))
-    labels = model.classes.tolist()
-    if model.kind == "ovr":
-        return tuple(f"{model.target}: {label} against the rest" for label in labels)
-    return tuple(f"{model.target}: {label} against {labels[0]}" for label in labels[1:])
+    comparisons = model.family.comparisons(model.classes.tolist())
+    return tuple(f"{model.target}: {label} against {others}" for label, others in comparisons)
 
 
 def _is_weighted(model: Model) -> bool:
@@ -243,9 +245,9 @@ def error_notes(model: Model) -> list[str]:
         notes.append("Weights count as repeated rows, so the errors depend on their sum.")
     if is_reweighted(model):
         notes.append("Class weights rule out the plain errors, AIC and BIC, and the deviances are weighted.")
-    if model.kind == "linear" and np.isnan(degrees_of_freedom(model)):
+    if model.family.has_dispersion and np.isnan(degrees_of_freedom(model)):
         notes.append("No rows are left over to estimate the noise, so there are no standard errors.")
-    elif model.kind == "linear" and goodness_of(model).is_exact:
+    elif model.family.has_dispersion and goodness_of(model).is_exact:
         notes.append("The fit is exact, so the standard errors and tests reflect only rounding.")
     return notes
 
@@ -262,7 +264,7 @@ def _notes(model: Model) -> list[str]:
             "The penalty shrinks these figures toward no effect, so they have no standard errors or "
             f"p-values. For those, fit without it: {how_to_unpenalise(model)}."
         ]
-        if model.encoding.categories and model.kind != "linear":
+        if model.encoding.categories and model.family.has_odds:
             notes.append("A level's odds ratio is against the first level of its column.")
     elif model.statistics is None:
         notes = [f"There are no standard errors. {NOT_AT_OPTIMUM}"]

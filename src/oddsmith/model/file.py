@@ -10,7 +10,8 @@ import numpy as np
 
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
-from oddsmith.model.model import Kind, Model, Record, Training
+from oddsmith.families import FAMILIES
+from oddsmith.model.model import Model, Record, Training
 from oddsmith.model.statistics import Statistics
 from oddsmith.terms.encoding import LARGEST_DEGREE, Encoding
 
@@ -26,7 +27,7 @@ class _Header:
 
 @dataclass
 class _Contents(_Header):
-    kind: Kind
+    kind: str
     target: str
     classes: list[bool | int | float | str] | None
     against_rest: bool
@@ -42,7 +43,7 @@ class _Contents(_Header):
     reading: dict[str, Any] = field(default_factory=dict)
 
 
-_COPIED = ["kind", "target", "against_rest", "threshold", "not_estimable", "encoding", "training", "record"]
+_COPIED = ["target", "against_rest", "threshold", "not_estimable", "encoding", "training", "record"]
 _COPIED += ["statistics", "reading"]
 
 
@@ -56,6 +57,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     contents = _Contents(
         FORMAT,
         VERSION,
+        model.family.kind,
         classes=classes,
         terms=model.term_names,
         coef=model.coef.tolist(),
@@ -88,6 +90,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 def _model(contents: _Contents) -> Model:
     _check_encoding(contents.encoding, len(contents.terms))
     labels = contents.classes or []
+    _require(contents.kind in FAMILIES, "its kind is unknown")
     scores = {"binary": 1, "linear": len(contents.intercept)}.get(contents.kind, len(labels))
     expected_labels = {"binary": 2, "linear": 0}.get(contents.kind, max(len(labels), 2))
     _require(len(set(labels)) == len(labels) == expected_labels, "its classes do not suit its kind")
@@ -104,6 +107,7 @@ def _model(contents: _Contents) -> Model:
     )
     is_text = any(isinstance(label, str) for label in labels)
     model = Model(
+        FAMILIES[contents.kind].of(len(labels)),
         coef=np.array(contents.coef, float),
         intercept=np.array(contents.intercept, float),
         classes=np.array(labels, object if is_text else None) if labels else None,

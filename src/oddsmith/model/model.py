@@ -2,24 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, look_up, namespace
+from oddsmith.arrays import Array, look_up
 from oddsmith.blocks import Block
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.columns.text import level_name
 from oddsmith.errors import InputError
-from oddsmith.families import log_softmax, sigmoid, softmax
+from oddsmith.families import Family
 from oddsmith.model.statistics import Statistics
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions import Batch, MemoryDataset
 from oddsmith.terms.encode import encode, refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
-
-Kind = Literal["binary", "multinomial", "ovr", "linear"]
 
 _ONE_TILE = 100_000
 
@@ -60,7 +58,7 @@ class Record:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    kind: Kind
+    family: Family
     encoding: Encoding
     coef: Array
     """(scores, terms), in the user's units and the order of `encoding.terms`."""
@@ -127,24 +125,14 @@ class Model:
 
     def probabilities(self, scores: Array) -> Array:
         """A column per class. One-vs-all models' probabilities are scaled to sum to 1."""
-        if self.kind == "binary":
-            return sigmoid(namespace(scores).concat([-scores.T, scores.T])).T
-        return softmax(scores if self.kind == "multinomial" else _log_sigmoid(scores))
+        return self.family.probabilities(scores)
 
     def log_probabilities(self, scores: Array) -> Array:
-        if self.kind == "binary":
-            return _log_sigmoid(namespace(scores).concat([-scores, scores], axis=1))
-        return log_softmax(scores if self.kind == "multinomial" else _log_sigmoid(scores))
+        return self.family.log_probabilities(scores)
 
     def class_codes(self, scores: Array, threshold: float | None = None) -> Array:
-        """The position in `classes` of each row's class. A tie at the threshold goes to the positive one."""
-        if self.kind != "binary":
-            best: Array = namespace(scores).argmax(scores, axis=1)
-            return best
-        cut = np.float64(self.threshold if threshold is None else threshold)
-        with np.errstate(divide="ignore"):
-            is_positive = scores[:, 0] >= float(np.log(cut / (1 - cut)))
-        return is_positive.view(np.uint8) if isinstance(is_positive, np.ndarray) else is_positive
+        """The position in `classes` of each row's class."""
+        return self.family.class_codes(scores, self.threshold if threshold is None else threshold)
 
     def codes_of(self, labels: Coded) -> Array:
         """The position in `classes` of each row's label; -1 for one that training never saw."""
@@ -165,9 +153,3 @@ class Model:
     def predictions(self, scores: Array, threshold: float | None = None) -> Array:
         """A label per row; for a linear model, the scores themselves."""
         return scores if self.classes is None else look_up(self.classes, self.class_codes(scores, threshold))
-
-
-def _log_sigmoid(scores: Array) -> Array:
-    xp = namespace(scores)
-    logs: Array = -xp.logaddexp(xp.zeros((), dtype=scores.dtype, device=scores.device), -scores)
-    return logs

@@ -57,7 +57,7 @@ class Statistics:
 def model_sizes(model: "Model") -> tuple[int, int, int]:
     """How many outputs, equations in each output, and terms."""
     scores, terms = model.coef.shape
-    return (1, scores - 1, terms) if model.kind == "multinomial" else (scores, 1, terms)
+    return scores // model.family.width, model.family.width - model.family.base_scores, terms
 
 
 def estimated_terms(model: "Model") -> "np.typing.NDArray[np.bool_]":

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array, beside, namespace, to_host
-from oddsmith.families import Loss
+from oddsmith.families import Family
 from oddsmith.objective.design import Design
 from oddsmith.objective.penalty import Penalty
 from oddsmith.partitions import TRAIN, Batch, Dataset
@@ -29,7 +29,7 @@ class Point(NamedTuple):
 @dataclass(frozen=True)
 class Objective:
     design: Design
-    loss: Loss
+    loss: Family
     penalty: Penalty
     free: Array
     """Which rows of theta may move. The others keep their starting value, normally zero."""

@@ -18,7 +18,7 @@ def draw_curve(scene: Scene, ax: Axes, style: Style) -> Drawn:
     x = np.linspace(*across.limits, _POINTS)
     scores, heights = scene.section.scores(x), rows.targets
     name_axis(ax, "x", across)
-    if model.kind == "linear":
+    if not model.family.has_odds:
         entries, count = scatter(ax, rows, across.values, heights, style)
         entries += [(ax.plot(x, scores[:, 0], gid="curve", **style.line(color=INK))[0], "fitted")]
         if heights is not None:  # a wild curve may leave the picture, but must not flatten the rows
@@ -27,7 +27,7 @@ def draw_curve(scene: Scene, ax: Axes, style: Style) -> Drawn:
         return entries, count, ""
     probabilities = model.probabilities(scores)
     ax.set_yticks(np.linspace(0, 1, 5))
-    if model.kind != "binary":  # each class's rows lie on a line of their own, under the curves
+    if not model.family.has_event:  # each class's rows lie on a line of their own, under the curves
         rug = None if heights is None else -(heights + 1) * min(0.05, 0.3 / len(model.coef))
         _, count = scatter(ax, rows, across.values, rug, style)
         label(ax, across.name, "probability")

@@ -7,8 +7,9 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
+from oddsmith.families import family_for
 from oddsmith.model import Model
-from oddsmith.model.model import Kind, Record, Training
+from oddsmith.model.model import Record, Training
 from oddsmith.terms.encoding import Encoding
 
 
@@ -39,12 +40,19 @@ def from_parameters(parameters: Any, n_columns: int, classes: list[Any] | None) 
             f"{width} parameters do not suit an X of {n_columns} columns. Pass X with no column of ones "
             "and no mapped features, and either (w, b) or a theta that starts with the intercept."
         )
-    kind: Kind = "linear" if classes is None else "ovr" if len(thetas) > 1 else "binary"
     if classes is not None and len(classes) != max(len(thetas), 2):
         raise InputError(f"The parameters are for {max(len(thetas), 2)} classes, but y has {len(classes)}.")
     labels = None if classes is None else np.array(classes, object)
     encoding, record = Encoding(n_columns, degree=degree), Record(0, 0.0, np.nan, (), 0)
-    return Model(kind, encoding, thetas[:, 1:], thetas[:, 0], labels, Training(), record)
+    return Model(
+        family_for(len(classes or []), "ovr"),
+        encoding,
+        thetas[:, 1:],
+        thetas[:, 0],
+        labels,
+        Training(),
+        record,
+    )
 
 
 def class_names(model: Model) -> list[str]:

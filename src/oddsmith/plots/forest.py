@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddsmith.inference import summarise
+from oddsmith.model import Model
 from oddsmith.plots.canvas import AS_TYPED, axes, label, legend, number, plain_log_ticks, short
 from oddsmith.plots.fitted import as_model, class_names
 from oddsmith.plots.ranking import Effect, Ranking
@@ -37,7 +38,7 @@ def draw_effects(ranking: Ranking, most: int, ax: Axes, style: Style) -> Axes:
     model, chosen = ranking.model, ranking.effects(0, most)
     values = np.array([[one.step * value for value in (one.coef, one.low, one.high)] for one in chosen])
     values, places = values.reshape(-1, 3), np.arange(len(chosen))
-    is_odds = model.kind != "linear"
+    is_odds = model.family.has_odds
     if is_odds:
         values = np.exp(values.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
         ax.set_xscale("log")
@@ -53,16 +54,20 @@ def draw_effects(ranking: Ranking, most: int, ax: Axes, style: Style) -> Axes:
         plain_log_ticks(ax.xaxis)
     else:
         ax.locator_params(axis="x", nbins=4)
-    names = [short(name, 16) for name in class_names(model)]
-    against = {"multinomial": f", against {names[:1] and names[0]}", "ovr": ", against the rest"}
-    of = f" of {short(model.target, 16)} = {names[1]}" if model.kind == "binary" else against.get(model.kind)
-    label(ax, f"odds ratio{of}" if is_odds else f"change in {model.target}", "")
+    label(ax, _odds_label(model) if is_odds else f"change in {model.target}", "")
     cut = f"The {len(chosen)} largest of {ranking.count:,}. " * (ranking.count > len(chosen))
     has_bars = np.isfinite(values[:, 1]).any()
     bars = f"Bars: {ranking.summary.level:.0%} intervals." if ranking.summary and has_bars else ""
     if caption := cut + bars if chosen else "Every coefficient is zero.":
         legend(ax, [], caption)
     return ax
+
+
+def _odds_label(model: Model) -> str:
+    event, others = model.family.comparisons([short(name, 16) for name in class_names(model)])[0]
+    if model.family.has_event:
+        return f"odds ratio of {short(model.target, 16)} = {event}"
+    return f"odds ratio, against {others}"
 
 
 def _name(effect: Effect) -> str:

@@ -54,8 +54,7 @@ class Ranking:
         self._contrast_levels()
         if model.encoding.degree > 1 and sample is not None:
             self._move_whole_columns(sample)
-        if model.kind == "multinomial":
-            self.coef = self.coef[1:] - self.coef[0]
+        self.coef = model.family.equations(self.coef)
         self.is_listed = self.is_listed & (self.coef != 0)
         self.sizes = np.abs(self.coef) * self.spreads * self.is_listed
 
@@ -171,9 +170,9 @@ class Ranking:
     def _outcome(self, equation: int) -> str:
         if len(self.model.coef) == 1:
             return ""
-        if self.model.kind == "linear":
+        if not self.model.family.has_odds:
             return f"target {equation + 1}"
-        return class_names(self.model)[equation + (self.model.kind == "multinomial")]
+        return class_names(self.model)[equation + self.model.family.base_scores]
 
 
 def _spreads(model: Model, sample: Inputs | None, terms: list[Term]) -> Array:

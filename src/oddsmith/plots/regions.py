@@ -26,10 +26,10 @@ def draw_regions(scene: Scene, ax: Axes, style: Style, colour_bar: bool) -> Draw
     grid = np.array(np.meshgrid(np.linspace(*across.limits, side), np.linspace(*up.limits, side)))
     scores = scene.section.scores(*grid.reshape(2, -1))
     frame(ax, across, up)
-    if model.kind == "linear":
+    if not model.family.has_odds:
         return _draw_predictions(scene, ax, style, grid, scores.reshape(side, side))
     probabilities = model.probabilities(scores).reshape(side, side, -1)
-    if model.kind == "binary":
+    if model.family.has_event:
         shading = ax.contourf(*grid, probabilities[..., 1], np.linspace(0, 1, 11), cmap=_SHADES, zorder=0)
         if colour_bar:
             add_colour_bar(ax, shading, scene.positive)

@@ -40,7 +40,7 @@ class Scene:
         else:
             model = as_model(fitted)
             rows = Rows.of(inputs_of(X, model.encoding, names), y, model)
-        if model.kind == "linear" and len(model.coef) > 1:
+        if not model.family.has_odds and len(model.coef) > 1:
             raise InputError("A model of several targets cannot be drawn. Fit one target at a time.")
         sample = sample_of(rows.everything)
         if features is None:

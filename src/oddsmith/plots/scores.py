@@ -66,7 +66,7 @@ def calibration(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = N
 def _curves_of(result: Any, X: Any, y: Any) -> Sequence[ClassCurves]:
     if not isinstance(result, Evaluation):
         model = as_model(result)
-        if model.kind == "linear" or X is None or y is None:
+        if not model.family.has_odds or X is None or y is None:
             raise InputError("This plot needs a fitted classifier, and the X and y to score it on.")
         chunk = Chunk.of(inputs_of(X, model.encoding), y, "classification")
         result = evaluate(model, MemorySource(chunk), curves=True)

@@ -44,7 +44,7 @@ class Section:
 def section(ranking: Ranking, summary: Summary) -> Section:
     shown = _SHOWN if ranking.count > 1.5 * _SHOWN else ranking.count
     model, first = ranking.model, ranking.effects(0, shown)
-    is_odds, has_intervals = model.kind != "linear", any(not isnan(effect.low) for effect in first)
+    is_odds, has_intervals = model.family.has_odds, any(not isnan(effect.low) for effect in first)
     return Section(
         _paragraphs(ranking, summary),
         "Odds ratio" if is_odds else "Change",
@@ -94,7 +94,7 @@ def _example(model: Model, effect: Effect) -> str:
     if effect.level is not None:
         change = f"having {effect.subject} = {effect.level} rather than {effect.reference}"
     start, size = f"With the other columns unchanged, {change}", effect.coef * effect.step
-    if model.kind == "linear":
+    if not model.family.has_odds:
         verb = "raises" if size > 0 else "lowers"
         return f"{start} {verb} {effect.outcome or model.target} by {number(abs(size))}."
     outcome = (effect.outcome or class_names(model)[1]) + _against(model)
@@ -105,13 +105,13 @@ def _example(model: Model, effect: Effect) -> str:
 
 
 def _against(model: Model) -> str:
-    if model.kind == "multinomial":
-        return f" against {class_names(model)[0]}"
-    return " against the rest" * (model.kind == "ovr")
+    if model.family.has_event or model.classes is None:
+        return ""
+    return f" against {model.family.comparisons(class_names(model))[0][1]}"
 
 
 def _row(model: Model, effect: Effect) -> Row:
-    is_odds = model.kind != "linear"
+    is_odds = model.family.has_odds
     remarks = [f"for {effect.outcome}{_against(model)}"] * bool(effect.outcome)
     if effect.rows < _FEW_ROWS:
         remarks.append(f"rests on about {counted(max(round(effect.rows), 1), 'row')}")

@@ -86,7 +86,7 @@ def confusion(model: Model, scored: Evaluation) -> Confusion | None:
     if len(names) > _NAMED_CLASSES and max(map(len, names)) > 3:
         header = [str(number) for number in range(1, len(names) + 1)]
         names = [f"{number}. {name}" for number, name in zip(header, names, strict=True)]
-    if model.kind == "binary":
+    if model.family.has_event:
         title = f"Rows by true and predicted class, at a threshold of {model.threshold:.3g}"
         header, names = [f"predicted {name}" for name in names], [f"truly {name}" for name in names]
     rows = [[name, *map(_count, row)] for name, row in zip(names, counts.tolist(), strict=True)]
@@ -95,7 +95,7 @@ def confusion(model: Model, scored: Evaluation) -> Confusion | None:
 
 
 def class_table(model: Model, scored: Evaluation) -> Table | None:
-    if model.kind == "binary" or scored.confusion is None or not scored.curves:
+    if model.family.has_event or scored.confusion is None or not scored.curves:
         return None
     counts, places = scored.confusion, {name: place for place, name in enumerate(class_names(model))}
     curves, title = list(scored.curves), "Each class against the rest"

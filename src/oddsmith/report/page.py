@@ -20,13 +20,6 @@ from oddsmith.printable import printable
 from oddsmith.report import effects, figures, pictures
 from oddsmith.selection.results import Assessment, Search
 
-_KINDS = {
-    "binary": "Logistic regression",
-    "multinomial": "Multinomial logistic regression",
-    "ovr": "One-vs-all logistic regression",
-    "linear": "Linear regression",
-}
-
 
 def write_report(
     path: str | os.PathLike[str],
@@ -105,10 +98,10 @@ def _description(model: Model, search: Search | None) -> str:
     training, encoding, names = model.training, model.encoding, class_names(model)
     outcome = model.target
     if names:
-        outcome += f" = {names[1]}" if model.kind == "binary" else f" ({len(names):,} classes)"
+        outcome += f" = {names[1]}" if model.family.has_event else f" ({len(names):,} classes)"
     degree = f" up to degree {encoding.degree}" * (encoding.degree > 1)
     text = (
-        f"{_KINDS[model.kind]} of {outcome} on {counted(encoding.n_columns, 'column')} "
+        f"{model.family.title} of {outcome} on {counted(encoding.n_columns, 'column')} "
         f"({counted(model.coef.shape[1], 'term')}{degree}), "
         f"fitted to {counted(model.record.rows_used, 'row')}"
     )

@@ -83,7 +83,7 @@ def gallery(
         and len(drawable_columns(model)) == model.encoding.n_columns <= 2
         and (model.classes is not None or len(model.coef) == 1)
     ):
-        title = "Fit" if model.kind == "linear" else "Decision boundary"
+        title = "Fit" if not model.family.has_odds else "Decision boundary"
         wanted += [
             (
                 title,

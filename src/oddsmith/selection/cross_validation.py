@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.diagnostics.losses import row_losses
 from oddsmith.diagnostics.summary import standard_error
-from oddsmith.model.model import Kind
+from oddsmith.families import Family
 from oddsmith.objective import scores_of
 from oddsmith.partitions import TEST, Batch
 from oddsmith.selection.trials import Fitter, Trial, stacked
@@ -36,10 +35,10 @@ class CrossValidation:
         return trials
 
     def _scored(self, fits: dict[float, list[list[Solution]]]) -> list[Trial]:
-        family, folds = self.fitter.family, self.fitter.folds
+        problem, folds = self.fitter.problem, self.fitter.folds
         paths = [np.hstack([stacked(each[at]) for each in fits.values()]) for at in range(len(folds))]
-        score = partial(_fold_losses, kind=family.kind, folds=folds, paths=paths, count=len(fits))
-        weights, losses = family.design.dataset.total(score, width=paths[0].shape[1] // len(folds) + 1)
+        score = partial(_fold_losses, family=problem.family, folds=folds, paths=paths, count=len(fits))
+        weights, losses = problem.design.dataset.total(score, width=paths[0].shape[1] // len(folds) + 1)
         tested = np.array([fold is not None for fold in folds])
         trials = []
         for (strength, found), sums in zip(fits.items(), losses.T, strict=True):
@@ -59,7 +58,7 @@ class CrossValidation:
 
 
 def _fold_losses(
-    batch: Batch, kind: Kind, folds: Sequence[int | None], paths: list[Array], count: int
+    batch: Batch, family: Family, folds: Sequence[int | None], paths: list[Array], count: int
 ) -> tuple[Array, Array]:
     """Each fold's held-out weight, and its loss at each of `count` λ."""
     weights, losses = np.zeros(len(folds)), np.zeros((len(folds), count))
@@ -69,6 +68,6 @@ def _fold_losses(
             own, scores = rows.weights_in(None), scores_of(rows, path)
             # The rows once for each λ, one below another.
             scores = scores.T.reshape(count, -1, len(own)).swapaxes(0, 1).reshape(-1, count * len(own)).T
-            each = row_losses(kind, scores, np.concatenate([rows.targets] * count))
+            each = family.row_losses(scores, np.concatenate([rows.targets] * count))
             weights[at], losses[at] = own.sum(), each.reshape(count, -1) @ own
     return weights, losses

@@ -16,9 +16,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
-from oddsmith.diagnostics.losses import row_losses
-from oddsmith.families import Loss
-from oddsmith.model.model import Kind
+from oddsmith.families import Family
 from oddsmith.objective import Hessian, Objective, Point, scores_of
 from oddsmith.partitions import Batch
 from oddsmith.selection.trials import Fitter, Trial, loss_sums, mean_and_error, stacked
@@ -58,12 +56,12 @@ class LeaveOneOut:
         return [self._trial(strength, solutions) for strength, (solutions,) in fits]
 
     def _trial(self, strength: float, solutions: list[Solution]) -> Trial:
-        family = self.fitter.family
-        objectives = family.objectives(strength, 0.0)
-        theta, loss, design = stacked(solutions), objectives[0].loss, family.design
+        problem = self.fitter.problem
+        objectives = problem.objectives(strength, 0.0)
+        theta, loss, design = stacked(solutions), objectives[0].loss, problem.design
         inverses = [_inverse(each, found.theta) for each, found in zip(objectives, solutions, strict=True)]
         outputs = np.array([objective.output for objective in objectives])
-        step = _Step(family.kind, loss, outputs, theta, design.centre, inverses)
+        step = _Step(problem.family, outputs, theta, design.centre, inverses)
         width = theta.shape[1] * loss.width
         held_out, training = design.dataset.total(partial(step.sums, leaving=self.leaving), width=width)
         mean, error = mean_and_error(held_out, int(self.leaving.cases.sum()))
@@ -81,8 +79,7 @@ def _inverse(objective: Objective, theta: Array) -> Array:
 
 @dataclass(frozen=True)
 class _Step:
-    kind: Kind
-    loss: Loss
+    family: Family
     outputs: Array
     theta: Array
     centre: Array
@@ -92,26 +89,26 @@ class _Step:
     def sums(self, batch: Batch, leaving: Leaving) -> tuple[Array, Array]:
         removed, counted = leaving.weights(batch)
         scores, block = scores_of(batch, self.theta), batch.block.shifted(self.centre)
-        _, slopes = self.loss.value_and_slope(scores, self.loss.expected(batch.targets, self.outputs))
-        slopes, curvature = slopes * removed[:, None], self.loss.curvature(scores)
-        if self.loss.width == 1:
+        _, slopes = self.family.value_and_slope(scores, self.family.expected(batch.targets, self.outputs))
+        slopes, curvature = slopes * removed[:, None], self.family.curvature(scores)
+        if self.family.width == 1:
             forms = np.array([_forms(block, inverse[:, 0, :, 0]) for inverse in self.inverses]).T
             moves = forms * slopes / np.maximum(1 - removed[:, None] * curvature * forms, 1e-12)
         else:
             moves = self._joint_moves(block, slopes, curvature, removed * (counted > 0))
         return (
-            loss_sums(row_losses(self.kind, scores + moves, batch.targets), counted),
-            loss_sums(row_losses(self.kind, scores, batch.targets), batch.weights_in(None)),
+            loss_sums(self.family.row_losses(scores + moves, batch.targets), counted),
+            loss_sums(self.family.row_losses(scores, batch.targets), batch.weights_in(None)),
         )
 
     def _joint_moves(self, block: Block, slopes: Array, curvature: Array, removed: Array) -> Array:
-        basis, (inverse,) = self.loss.basis, self.inverses
+        basis, (inverse,) = self.family.basis, self.inverses
         size = basis.shape[1]
         forms = np.empty((block.n_rows, size, size))
         for first, second in combinations_with_replacement(range(size), 2):
             part = inverse[:, first, :, second]
             forms[:, first, second] = forms[:, second, first] = _forms(block, (part + part.T) / 2)
-        bends = np.stack([self.loss.bend(curvature, change) @ basis for change in basis.T], axis=2)
+        bends = np.stack([self.family.bend(curvature, change) @ basis for change in basis.T], axis=2)
         kept = (1 + 1e-12) * np.eye(size) - removed[:, None, None] * bends @ forms
         return np.asarray((forms @ np.linalg.solve(kept, (slopes @ basis)[:, :, None]))[:, :, 0] @ basis.T)
 

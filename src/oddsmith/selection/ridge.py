@@ -14,7 +14,7 @@ from oddsmith.arrays import Array
 from oddsmith.objective import Hessian, Point, scores_of
 from oddsmith.partitions import Batch, InMemory, collect
 from oddsmith.selection.leave_one_out import Leaving, triangle_of
-from oddsmith.selection.trials import Family, Trial, loss_sums, mean_and_error, stacked
+from oddsmith.selection.trials import Penalised, Trial, loss_sums, mean_and_error, stacked
 from oddsmith.solvers import Settings, solve
 
 # A decomposition made at one λ stays accurate for λ up to this many times greater.
@@ -64,7 +64,7 @@ class _Spectrum(NamedTuple):
 class TallRidge:
     """Works on the terms' Gram matrix."""
 
-    family: Family
+    problem: Penalised
     leaving: Leaving
     keeps_scores: bool = False
     _last: _Spectrum | None = None
@@ -83,10 +83,10 @@ class TallRidge:
 
     @cached_property
     def _penalty(self) -> Array:
-        return self.family.objectives(1.0, 0.0)[0].penalty.l2
+        return self.problem.objectives(1.0, 0.0)[0].penalty.l2
 
     def _spectrum(self, strength: float) -> _Spectrum:
-        objectives = self.family.objectives(strength, 0.0)
+        objectives = self.problem.objectives(strength, 0.0)
         solutions, free = solve(objectives, Settings()), objectives[0].free
         factor, theta = solutions[0].factor, solutions[0].theta
         # The curvature is the same everywhere, so the solver's factor is the one that is needed.
@@ -98,7 +98,7 @@ class TallRidge:
         return _Spectrum(strength, stacked(solutions), vectors, values.clip(min=0))
 
     def _trials(self, spectrum: _Spectrum, strengths: Sequence[float]) -> list[Trial]:
-        design, extras = self.family.design, np.array(strengths) - spectrum.strength
+        design, extras = self.problem.design, np.array(strengths) - spectrum.strength
         shrinks = 1 / (1 + spectrum.values[:, None] * extras)
         pull = spectrum.vectors.T @ (self._penalty * spectrum.theta)
         thetas = []
@@ -144,12 +144,12 @@ def _tall_errors(
 class WideRidge:
     """Works on the rows' Gram matrix, for more terms than rows. Every term must be penalised."""
 
-    def __init__(self, family: Family, leaving: Leaving, keeps_scores: bool = False) -> None:
+    def __init__(self, problem: Penalised, leaving: Leaving, keeps_scores: bool = False) -> None:
         self.leaving, self.keeps_scores = leaving, keeps_scores
-        objective = family.objectives(1.0, 0.0)[0]
+        objective = problem.objectives(1.0, 0.0)[0]
         self.has_intercept = objective.free[0]
         self.variances = np.where(objective.free[1:, None], 1 / objective.penalty.l2[1:], 0.0)
-        self.rows = collect(family.design.dataset, lambda batch: batch)
+        self.rows = collect(problem.design.dataset, lambda batch: batch)
         segments = self.rows.parts
         self.weights = np.concatenate([each.weights_in(None) for each in segments])
         self.roots = np.sqrt(self.weights)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from oddsmith.arrays import Array
-from oddsmith.model.model import Kind
+from oddsmith.families import Family
 from oddsmith.objective import Design, Objective
 from oddsmith.objective.narrowing import moved, narrowed_objectives
 from oddsmith.selection.path import at_strength
-from oddsmith.selection.trials import Family, Judge, Trial
+from oddsmith.selection.trials import Judge, Penalised, Trial
 
 
 @dataclass(frozen=True)
@@ -16,16 +16,16 @@ class RowSpace:
     """Every row keeps its scores and its leverage."""
 
     design: Design
-    kind: Kind
+    family: Family
     units: list[Objective]
     widen: Callable[[Array], Array]
 
     @classmethod
-    def of(cls, family: Family) -> "RowSpace | None":
-        if (narrowed := narrowed_objectives(family.objectives(1.0, 0.0))) is None:
+    def of(cls, problem: Penalised) -> "RowSpace | None":
+        if (narrowed := narrowed_objectives(problem.objectives(1.0, 0.0))) is None:
             return None
         units, terms = narrowed
-        return cls(units[0].design, family.kind, units, terms.widen)
+        return cls(units[0].design, problem.family, units, terms.widen)
 
     def objectives(self, strength: float, l1_ratio: float, fold: int | None = None) -> list[Objective]:
         return [replace(at_strength(unit, strength), fold=fold) for unit in self.units]

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.families import Loss
+from oddsmith.families import Family
 from oddsmith.objective import Objective, Point, evaluate_together, scores_of
 from oddsmith.objective.hessian import bordered_gram
 from oddsmith.objective.sampling import draw
@@ -158,7 +158,7 @@ def _finished(point: Point, step: Array, history: list[float]) -> Solution | Non
 
 
 def _grams(
-    batch: Batch, loss: Loss, theta: Array, centre: Array, folds: list[int | None], share: float
+    batch: Batch, loss: Family, theta: Array, centre: Array, folds: list[int | None], share: float
 ) -> Array:
     """From about `share` of the rows."""
     batch = draw(batch, batch.weights_in(None), np.full(batch.block.n_rows, share), seed=0)

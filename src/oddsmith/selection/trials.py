@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.model.model import Kind
+from oddsmith.families import Family
 from oddsmith.objective import Design, Objective
 from oddsmith.selection.path import at_strength, path
 from oddsmith.selection.shared_curvature import SharedCurvature
@@ -20,14 +20,14 @@ _NUMBERS_KEPT = 20_000_000
 _TINY = 1e-300
 
 
-class Family(Protocol):
+class Penalised(Protocol):
     """The objectives of one model, at any λ and on any fold."""
 
     @property
     def design(self) -> Design: ...
 
     @property
-    def kind(self) -> Kind: ...
+    def family(self) -> Family: ...
 
     def objectives(self, strength: float, l1_ratio: float, fold: int | None = None) -> list[Objective]: ...
 
@@ -84,7 +84,7 @@ class Fitter:
     No fold starts from another's answer, which has seen the rows that it is to be scored on.
     """
 
-    family: Family
+    problem: Penalised
     l1_ratio: float
     folds: Sequence[int | None]
     gap: float = 1e-6
@@ -104,7 +104,7 @@ class Fitter:
 
     @cached_property
     def _units(self) -> list[Objective]:
-        return [each for fold in self.folds for each in self.family.objectives(1.0, self.l1_ratio, fold)]
+        return [each for fold in self.folds for each in self.problem.objectives(1.0, self.l1_ratio, fold)]
 
     @cached_property
     def _shared(self) -> SharedCurvature | None:

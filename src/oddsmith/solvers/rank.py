@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.families import SquaredLoss
+from oddsmith.families import Gaussian
 from oddsmith.objective import Hessian, Objective, Penalty, Point
 from oddsmith.partitions import Batch
 from oddsmith.solvers.factor import Triangle
@@ -26,7 +26,7 @@ def unpenalised_terms(objective: Objective) -> Array:
 def dependent_terms(objective: Objective, order: Array) -> Array:
     """The rows of theta that are unpenalised, and determined by such rows earlier in `order`."""
     candidates, zeros = unpenalised_terms(objective), np.zeros_like(objective.penalty.l2)
-    plain = replace(objective, loss=SquaredLoss(), penalty=Penalty(zeros, zeros), free=candidates)
+    plain = replace(objective, loss=Gaussian(), penalty=Penalty(zeros, zeros), free=candidates)
     hessian = Hessian.exact(plain, Point(zeros, 0.0, zeros))
     origin = np.append(0, objective.design.centre + objective.design.shift)[candidates]
     # Columns that are independent on some rows are independent on all.

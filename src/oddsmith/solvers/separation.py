@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.families import Loss
+from oddsmith.families import Family
 from oddsmith.objective import Hessian, Objective, Point
 from oddsmith.objective.hessian import Parts
 from oddsmith.partitions import Batch
@@ -64,14 +64,14 @@ class _Still:
         return found.reshape(unknowns.shape)
 
 
-def _margins(batch: Batch, theta: Array, loss: Loss, output: int) -> Iterator[tuple[Array, Array]]:
+def _margins(batch: Batch, theta: Array, loss: Family, output: int) -> Iterator[tuple[Array, Array]]:
     """For each contrast, the rows that it concerns, and how far each lies on its own class's side."""
     scores = batch.block.times(theta[1:]) + theta[0]
     for contrast, sides in zip(loss.contrasts, loss.contrast_sides(batch.targets, output), strict=True):
         yield (sides != 0) & (batch.weights_in(None) > 0), sides * (scores @ contrast)
 
 
-def _split(batch: Batch, tests: Tests, loss: Loss, output: int) -> Iterator[tuple[Array, Array]]:
+def _split(batch: Batch, tests: Tests, loss: Family, output: int) -> Iterator[tuple[Array, Array]]:
     for found in zip(*(_margins(batch, theta, loss, output) for theta, _ in tests), strict=True):
         passes = np.all(
             [margins > least for (_, margins), (_, least) in zip(found, tests, strict=True)], axis=0

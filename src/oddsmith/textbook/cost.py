@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
 from oddsmith.errors import InputError
-from oddsmith.families import LogisticLoss, SquaredLoss
+from oddsmith.families import Gaussian, Logistic
 from oddsmith.objective import Design, Objective, Penalty
 from oddsmith.partitions import Batch, MemoryDataset
 from oddsmith.textbook.shapes import matrix, scalar, vector
@@ -30,7 +30,7 @@ class Cost:
         dataset = MemoryDataset([batch])
         self.objective = Objective(
             Design(dataset, totals, True, np.zeros(n), np.zeros(n), dataset, None),  # the columns as given
-            LogisticLoss() if is_logistic else SquaredLoss(),
+            Logistic() if is_logistic else Gaussian(),
             Penalty.of(strength, 0.0, np.ones(n), np.arange(n) >= spared),
             free=np.ones(n + 1, bool),
             output=int(is_logistic),

@@ -71,7 +71,7 @@ def one_vs_all(X: ArrayLike, y: ArrayLike, lambda_: float) -> Array:
         category = ConvergenceWarning if note.kind == "convergence" else DataWarning
         warnings.warn(note.text, category, stacklevel=2)
     all_theta = np.column_stack([model.intercept, model.coef])
-    return np.vstack([-all_theta, all_theta]) if model.kind == "binary" else all_theta
+    return np.vstack([-all_theta, all_theta]) if model.family.has_event else all_theta
 
 
 def predict_one_vs_all(all_theta: ArrayLike, X: ArrayLike) -> Array:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from math import ceil, log
+from math import ceil
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Curve:
     def best(self) -> Trial:
         lowest = best_of(self.trials)
         for trial in self.trials if self.settles else ():
-            if log_likelihood_gain(self.problem.kind, trial.held_out, lowest.held_out, self.cases) < _SLIVER:
+            if self.problem.family.log_likelihood_gain(trial.held_out, lowest.held_out, self.cases) < _SLIVER:
                 return trial
         return lowest
 
@@ -93,7 +93,7 @@ class Bench:
             null = rounded(self._span.top)
             (blank,) = trials[:1] if trials[0].strength >= null else judge([null])
             if (
-                not log_likelihood_gain(problem.kind, blank.held_out, best_of(trials).held_out, cases)
+                not problem.family.log_likelihood_gain(blank.held_out, best_of(trials).held_out, cases)
                 > _PLAIN_GAIN
             ):
                 return None
@@ -127,7 +127,7 @@ class Bench:
         if np.count_nonzero(cases > 1) < min(2, len(cases)):
             return None
         if (judge := self.leave_one_out()) is not None:
-            exactness = "exact" if self.problem.kind == "linear" else "approximate"
+            exactness = "exact" if self.problem.family.has_dispersion else "approximate"
             return self.problem, f"{exactness} leave-one-out", judge
         if (dealt := self.dealt(thorough)) is None:
             return None
@@ -143,7 +143,7 @@ class Bench:
         class_weights = self._reader.class_weights
         copy_weights = np.ones(len(count.cases)) if class_weights is None else class_weights
         leaving = Leaving(count.cases, copy_weights if count.are_counts else None)
-        if problem.kind != "linear":
+        if not problem.family.has_dispersion:
             return self._approximate(leaving)
         is_wide = costs.rows < costs.terms and problem.design.dataset.resident
         if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.options.penalty_factors is None:
@@ -152,12 +152,12 @@ class Bench:
 
     def _approximate(self, leaving: Leaving) -> Judge | None:
         affordable = max(_HESSIAN_SECONDS, _PASSES_PER_HESSIAN * self._costs.one_pass)
-        family = RowSpace.of(self.problem) or self.problem
-        costs = Costs(family.objectives(0.0, 0.0)[0])
-        if costs.factor(costs.rows) > affordable or self.problem.loss.width > _MOST_JOINT_CLASSES:
+        penalised = RowSpace.of(self.problem) or self.problem
+        costs = Costs(penalised.objectives(0.0, 0.0)[0])
+        if costs.factor(costs.rows) > affordable or self.problem.family.width > _MOST_JOINT_CLASSES:
             return None
-        judge = LeaveOneOut(Fitter(family, 0.0, [None]), leaving)
-        return partial(family.widened, judge) if isinstance(family, RowSpace) else judge
+        judge = LeaveOneOut(Fitter(penalised, 0.0, [None]), leaving)
+        return partial(penalised.widened, judge) if isinstance(penalised, RowSpace) else judge
 
     def dealt(self, thorough: bool = True) -> tuple[Problem, Folds] | None:
         """The problem with its rows dealt into folds."""
@@ -192,13 +192,6 @@ class Bench:
             return Bench(_on_rows(self.problem, rows), self.tuning)
         totals = rows.total(partial(_class_totals, n_classes=len(self.problem.design.totals)))
         return Bench(_on_rows(self.problem, rows, totals), self.tuning) if totals.all() else None
-
-
-def log_likelihood_gain(kind: str, before: float, after: float, cases: int) -> float:
-    """What a fall in the mean loss is worth over all the rows, in nats."""
-    if kind != "linear":
-        return cases * (before - after)
-    return cases / 2 * log((before + 1e-300) / (after + 1e-300))
 
 
 def _on_rows(problem: Problem, dataset: Dataset, totals: Array | None = None) -> Problem:

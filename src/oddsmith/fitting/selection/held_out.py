@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.diagnostics.losses import loss_name
 from oddsmith.diagnostics.summary import Scored, standard_error, summarise
 from oddsmith.diagnostics.verdict import TOO_FEW_ROWS, Evidence, verdict_on
 from oddsmith.errors import InputError, SeparationError
 from oddsmith.fitting.fit import fit
-from oddsmith.fitting.selection.choosing import log_likelihood_gain
 from oddsmith.fitting.selection.copies import with_copies_grouped
 from oddsmith.fitting.selection.frequencies import with_weights_judged
 from oddsmith.fitting.selection.leaks import find_leaks
@@ -158,12 +156,12 @@ def _evidence(
     share = sum(each.sums.weight for each in scored) / fitted.sums.weight
     chosen = replace(options, strength=model.training.strength, degree=model.encoding.degree)
     return Evidence(
-        loss_name(model.kind),
+        model.family.loss_name,
         _losses(fitted, model)[0],
         held_out,
         baseline,
         standard_error(losses[:, 1] - losses[:, 0]),
-        log_likelihood_gain(model.kind, baseline, held_out, round(share * rows.count.cases.sum())),
+        model.family.log_likelihood_gain(baseline, held_out, round(share * rows.count.cases.sum())),
         model.training.strength,
         tuning.choose_strength,
         None if tuning.choose_strength else better_strength(rows.source, chosen, tuning),

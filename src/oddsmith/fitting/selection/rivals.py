@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from oddsmith.diagnostics.verdict import Rival
 from oddsmith.errors import InputError
-from oddsmith.fitting.selection.choosing import Curve, log_likelihood_gain
+from oddsmith.fitting.selection.choosing import Curve
 from oddsmith.fitting.selection.tuned import can_raise_degree, curve_of
 from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.fitting.sources.sample import sample_of
@@ -44,7 +44,7 @@ def _if_better(own: Curve | None, rival: Curve | None) -> Rival | None:
     if own is None or rival is None or own.method != rival.method:
         return None
     before, after = own.best.held_out, rival.best.held_out
-    gain = log_likelihood_gain(own.problem.kind, before, after, own.cases)
+    gain = own.problem.family.log_likelihood_gain(before, after, own.cases)
     if not (after < (1 - _LEAST_CUT) * before and gain > _LEAST_GAIN):
         return None
     return Rival(rival.best.strength, rival.problem.encoding.degree, 1 - after / before)

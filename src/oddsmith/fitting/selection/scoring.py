@@ -50,7 +50,7 @@ class Marks:
 
 def evaluate(model: Model, source: Source, *, curves: bool = False, error_costs: Costs = None) -> Evaluation:
     """The baseline is the best constant for these rows. Rows of no known label are left out, and noted."""
-    if error_costs is not None and model.kind != "binary":
+    if error_costs is not None and not model.family.has_event:
         raise InputError("Costs of errors need a model with two classes.")
     scored, notes = score_as_they_are(model, source)
     return replace(summarise([scored], model.classes, error_costs, curves), notes=notes)

@@ -7,11 +7,10 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks.polynomial import monomial_count
-from oddsmith.diagnostics.losses import loss_name
 from oddsmith.errors import InputError
 from oddsmith.fitting.fit import fit, fit_problem, prepared
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.selection.choosing import Bench, Curve, log_likelihood_gain
+from oddsmith.fitting.selection.choosing import Bench, Curve
 from oddsmith.fitting.selection.copies import with_copies_grouped
 from oddsmith.fitting.selection.frequencies import with_weights_judged
 from oddsmith.fitting.source import Source
@@ -123,7 +122,7 @@ def _search_degrees(source: Source, options: Spec, tuning: Tuning) -> tuple[int,
         if curve is None:
             break
         loss = losses[degree] = curve.best.held_out
-        gain = log_likelihood_gain(curve.problem.kind, losses[best], loss, curve.cases)
+        gain = curve.problem.family.log_likelihood_gain(losses[best], loss, curve.cases)
         # Below 1e-12 of a straight line's loss, only rounding is left to fit.
         if gain > _LEAST_GAIN and loss < _WORTH_A_DEGREE * losses[best] - 1e-12 * losses[1]:
             best = degree
@@ -137,7 +136,7 @@ def search_of(curve: Curve) -> Search:
     order = problem.encoding.order
     return Search(
         curve.method,
-        loss_name(problem.kind),
+        problem.family.loss_name,
         np.array([trial.strength for trial in trials]),
         np.array([trial.held_out for trial in trials]),
         np.array([trial.spread for trial in trials]),
@@ -153,7 +152,7 @@ def _with_threshold(model: Model, costs: tuple[float, float] | None) -> Model:
     """A row is called positive where that has the lower expected cost."""
     if costs is None:
         return model
-    if model.kind != "binary":
+    if not model.family.has_event:
         raise InputError(
             "Costs of errors set a threshold, which needs two classes. Name one with --positive."
         )

@@ -1,64 +1,103 @@
 """Time oddsmith against the fastest peer on each row. docs/benchmarks.md gives the method."""
 
 import argparse
-import compileall
 import json
 import math
 import signal
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path
 
 from benchmarks import CACHE, ROOT, Unavailable, page
-from benchmarks.arena import Arena
+from benchmarks.arena import Arena, fingerprint
 from benchmarks.contest import Contest, OutOfBudget
-from benchmarks.rows import GROUPS, ROWS
+from benchmarks.rows import GROUPS, ROWS, Row
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help="rows, or the groups main and sweep (default: all)")
-    add("--list", action="store_true", help="show each row's best peer so far, and time nothing")
-    add("--quick", action="store_true", help="time only oddsmith, against the stored peer time")
-    add("--calibrate", action="store_true", help="only search for the best peers")
-    add("--recalibrate", action="store_true", help="forget the stored peer settings and optima first")
-    add("--budget", type=float, default=math.inf, metavar="S", help="pause the search after S seconds")
+    add, mode = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("rows", nargs="*", metavar="ROW", help="rows, or the groups main and sweep (default: both)")
+    mode("--quick", action="store_true", help="time only oddsmith, against the stored peer time")
+    mode("--against", type=Path, metavar="PATH", help="time oddsmith against another checkout of it")
+    mode("--search", nargs="*", metavar="PEER", help="search for the best setting of these peers, or all")
+    mode("--list", action="store_true", help="show each row's best peer so far, and time nothing")
+    mode("--stored", action="store_true", help="show the stored results, and time nothing")
+    add("--afresh", action="store_true", help="forget the stored peer settings and optima first")
+    add("--budget", type=float, default=math.inf, metavar="S", help="start nothing new after S seconds")
+    add("--resume", action="store_true", help="skip the rows that have a result for this very source")
     add("--write", action="store_true", help="rewrite the page and chart from every row's latest result")
-    add("--stored", action="store_true", help="show the stored results, and time nothing")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS) - set(GROUPS):
         parser.error(f"no row is called {', '.join(sorted(unknown))}; --list shows them")
-    if options.quick and (options.write or options.recalibrate):
-        parser.error("--quick runs no peer, so it can neither --write nor --recalibrate")
+    if (options.quick or options.against) and (options.write or options.afresh):
+        parser.error("a run without the peers can neither --write nor start --afresh")
+    if options.against and not (options.against / "src" / "oddsmith").is_dir():
+        parser.error(f"{options.against} is not a checkout of oddsmith")
     return options
 
 
-def calibrate(contests: list[Contest]) -> None:
-    """Every row's first peer, then every second one, and so on: a paused search leaves all rows usable."""
-    for rank in range(max(len(contest.row.peers) for contest in contests)):
-        for contest in contests:
-            for peer in set(contest.row.peers[rank : rank + 1]) & set(contest.untried):
-                try:
-                    contest.search(peer)
-                    print(f"tried {peer}; {page.standing(contest)}", file=sys.stderr)
-                except Unavailable as reason:
-                    print(f"{contest.row.name}: left out {peer}: {reason}", file=sys.stderr)
-                finally:
-                    if contest.row.task == "cluster":
-                        contest.arena.clear()
+def search(contests: list[Contest], patterns: list[str]) -> None:
+    for contest in contests:
+        wanted = [peer for peer in contest.untried if any(fnmatch(peer, pattern) for pattern in patterns)]
+        for peer in wanted:
+            try:
+                contest.search(peer)
+            except Unavailable as reason:
+                print(f"{contest.row.name}: left out {peer}: {reason}", file=sys.stderr)
+            contest.stop_clusters()
+        if wanted:
+            print(page.standing(contest), flush=True)
 
 
-def race(contest: Contest, quick: bool) -> None:
-    try:
-        result = contest.race(quick)
-    except Unavailable as reason:
-        result = {"skipped": str(reason)}
-    if contest.row.task == "cluster":
-        contest.arena.clear()
-    print(page.terminal_line(contest.row, result), flush=True)
-    if not quick:
-        (CACHE / "results" / f"{contest.row.name}.json").write_text(json.dumps(result))
+def races(
+    contests: list[Contest], race: Callable[[Contest], page.Result]
+) -> Iterator[tuple[Row, page.Result]]:
+    """Each row's result, which is printed as it arrives."""
+    print(page.HEADING)
+    for contest in contests:
+        contest.check_budget()
+        try:
+            result = race(contest)
+        except Unavailable as reason:
+            result = {"skipped": str(reason)}
+        contest.stop_clusters()
+        print(page.terminal_line(contest.row, result), flush=True)
+        yield contest.row, result
+
+
+def race_the_peers(contests: list[Contest], resume: bool) -> None:
+    source = fingerprint(ROOT)
+    due = [each for each in contests if not resume or page.stored(each.row).get("source") != source]
+    for row, result in races(due, Contest.race):
+        (CACHE / "results" / f"{row.name}.json").write_text(json.dumps(result | {"source": source}))
+
+
+def show_means(results: dict[Row, page.Result]) -> None:
+    ratios = {row: page.ratio(result) for row, result in results.items() if result.get("right")}
+    if len(ratios) > 1:
+        print(page.means(ratios).replace("**", ""))
+
+
+def run(contests: list[Contest], options: argparse.Namespace) -> None:
+    if options.list:
+        print(*map(page.standing, contests), sep="\n")
+    elif options.search is not None:
+        search(contests, options.search or ["*"])
+    elif options.quick:
+        show_means(dict(races(contests, Contest.race_the_clock)))
+    elif options.against:
+        show_means(dict(races(contests, partial(Contest.race_checkout, tree=options.against.resolve()))))
+    else:
+        if options.stored:
+            lines = (page.terminal_line(each.row, page.stored(each.row)) for each in contests)
+            print(page.HEADING, *lines, sep="\n")
+        else:
+            race_the_peers(contests, options.resume)
+        show_means({each.row: page.stored(each.row) for each in contests})
 
 
 def main() -> None:
@@ -68,25 +107,15 @@ def main() -> None:
     (CACHE / "results").mkdir(parents=True, exist_ok=True)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that the workers are stopped.
     arena = Arena()
-    contests = [Contest(row, arena, options.recalibrate, deadline) for row in rows]
     try:
-        if options.list:
-            print(*map(page.standing, contests), sep="\n")
-        elif options.stored:
-            print(page.HEADING, *(page.terminal_line(row, page.stored(row)) for row in rows), sep="\n")
-        else:
-            with suppress(OutOfBudget):
-                if not options.quick:
-                    calibrate(contests)
-            if not options.calibrate:
-                compileall.compile_dir(ROOT / "src", quiet=2)
-                print(page.HEADING)
-                for contest in contests:
-                    race(contest, options.quick)
+        run([Contest(row, arena, options.afresh, deadline) for row in rows], options)
+    except OutOfBudget:
+        sys.exit("The budget is spent. A search goes on where it stopped, and so does a run with --resume.")
     finally:
         arena.clear()
     if options.write:
         page.write()
+        page.record_leaders()
 
 
 if __name__ == "__main__":

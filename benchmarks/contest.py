@@ -5,13 +5,15 @@ import math
 import os
 import sys
 import time
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from benchmarks import CACHE, Unavailable, problems, referee
+from benchmarks import CACHE, ROOT, Unavailable, problems, referee
 from benchmarks.arena import Arena
 from benchmarks.entrants import ENTRANTS
 from benchmarks.rows import LEARNING_RATE, Row, path_lambdas
@@ -19,11 +21,12 @@ from benchmarks.rows import LEARNING_RATE, Row, path_lambdas
 CORES = len(os.sched_getaffinity(0))
 PATIENCE = 90.0  # Seconds for one run, until some peer has set a time to beat.
 LOOSEST, TIGHTEST = -4, 19  # Tolerances are 10**-digits, strictly between these.
+LEADERS = ROOT / "benchmarks" / "leaders.json"  # The winning peer setting of each row on the page.
 Trial = dict[str, Any]
 
 
 class OutOfBudget(Exception):
-    """The time given to calibration is spent. Every finished trial is on disk."""
+    """The time given to this instalment is spent. Every finished trial is on disk."""
 
 
 @lru_cache(maxsize=1)
@@ -36,6 +39,7 @@ class Contest:
     def __init__(self, row: Row, arena: Arena, fresh: bool = False, deadline: float = math.inf) -> None:
         self.row, self.arena, self.deadline = row, arena, deadline
         self.path = CACHE / "calibration" / f"{row.name}.json"
+        self.leader: Trial = json.loads(LEADERS.read_text()).get(row.name, {})
         self.state: dict[str, Any] = {"optima": {}, "trials": {}, "searched": []}
         if self.path.exists() and not fresh:
             self.state = json.loads(self.path.read_text())
@@ -52,14 +56,27 @@ class Contest:
     def is_right(self, trial: Trial) -> bool:
         return "failure" not in trial and (trial["error"] is None or trial["error"] <= self.row.target)
 
+    def check_budget(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfBudget
+
+    def stop_clusters(self) -> None:
+        """An idle cluster would slow whatever is timed next."""
+        if self.row.task == "cluster":
+            self.arena.clear()
+
     def search(self, peer: str) -> None:
         """Find the peer's loosest tolerance that is right, at each thread count, or run out of time."""
-        numbers(self.row.problem)  # Missing data stops the row here.
         entrant = ENTRANTS[peer.partition(":")[0]]
         serial = not entrant.threaded or any(name in peer for name in ("liblinear", "sag"))
         counts = [1] if serial or self.row.threads else sorted({CORES, max(1, CORES // 2), 1}, reverse=True)
         fixed = entrant.digits is None or self.row.task in ("tune", "start")
         digits = 4 if fixed or entrant.digits is None else entrant.digits
+        if peer == self.leader.get("peer"):
+            counts.sort(key=lambda threads: threads != self.leader["threads"])
+            digits = self.leader["digits"]
+        else:
+            self.adopt_leader()
         wrong = LOOSEST  # The tightest tolerance known to fall short.
         for threads in counts:
             enough = TIGHTEST  # The loosest one known to be right, or too slow.
@@ -74,28 +91,46 @@ class Contest:
         self.state["searched"].append(peer)
         self._save()
 
-    def race(self, quick: bool) -> dict[str, Any]:
-        """Alternate our runs with the best peer's, or with its stored time if `quick`."""
-        numbers(self.row.problem)  # Missing data stops the row here.
+    def adopt_leader(self) -> None:
+        """Without any search, take the recorded winner, if it is right on this machine."""
+        if self.leader and not self.best:
+            self._trial(**self.leader)
+
+    def race(self) -> dict[str, Any]:
+        """Alternate our runs with the best peer's."""
+        self.adopt_leader()
         if (best := self.best) is None:
-            raise Unavailable("not calibrated" if self.untried else "no peer reached the target")
+            raise Unavailable("no peer has been searched" if self.untried else "no peer reached the target")
         # A peer's first run is cold, so it gets a second one, unless it is too long for that to matter.
-        rounds = 3 if quick else 1 if best["seconds"] > 10 else min(5, 2 + int(1.5 / best["seconds"]))
-        ours, theirs = [self._run("oddsmith", 0, None, PATIENCE)], [best] if quick else []
+        rounds = 1 if best["seconds"] > 5 else min(5, 2 + int(1.5 / best["seconds"]))
+        result = self._alternate(rounds, partial(self._run, best["peer"], best["digits"], best["threads"]))
+        best["seconds"] = min(best["seconds"], result["peer"]["seconds"])  # For `race_the_clock`.
+        self._save()
+        return result
+
+    def race_the_clock(self) -> dict[str, Any]:
+        """Run only oddsmith, against the fastest time that any peer ever made here."""
+        if (best := self.best) is None:
+            raise Unavailable("no peer time is stored")
+        return self._alternate(2, lambda: best)
+
+    def race_checkout(self, tree: Path) -> dict[str, Any]:
+        """Alternate our runs with those of another checkout of oddsmith."""
+        return self._alternate(3, partial(self._run, f"oddsmith:{tree}", 0, None))
+
+    def _alternate(self, rounds: int, rival: Callable[[], Trial]) -> dict[str, Any]:
+        numbers(self.row.problem)  # Missing data stops the row here.
+        run = partial(self._run, "oddsmith", 0, None)
+        ours, theirs = [run()], []
         for _ in range(0 if "failure" in ours[0] else rounds):
-            if not quick:
-                theirs.append(self._run(best["peer"], best["digits"], best["threads"], 2 * PATIENCE))
-            ours.append(self._run("oddsmith", 0, None, PATIENCE))
+            theirs.append(rival())
+            ours.append(run())
         for trial in ours + theirs:
             if "failure" in trial:
                 raise Unavailable(f"{trial['peer']} failed: {trial['failure']}")
         # Our first run only loads imports and compiled kernels, which are set-up for peers too.
         us, them = (min(trials, key=lambda trial: trial["seconds"]) for trials in (ours[1:], theirs))
-        if not quick:  # So that --quick compares with the peer's fastest time ever.
-            best["seconds"] = min(best["seconds"], them["seconds"])
-            self._save()
-        right = all(map(self.is_right, ours))
-        return {"ours": us, "peer": them, "right": right, "untried": self.untried}
+        return {"ours": us, "peer": them, "right": all(map(self.is_right, ours))}
 
     def _stride(self, trial: Trial) -> int:
         """Digits by which to move the tolerance. The error falls about as its square."""
@@ -105,8 +140,8 @@ class Contest:
     def _trial(self, peer: str, digits: int, threads: int) -> Trial:
         key = f"{peer} 1e{-digits} {threads}"
         if key not in self.state["trials"]:
-            if time.monotonic() > self.deadline:
-                raise OutOfBudget
+            self.check_budget()
+            numbers(self.row.problem)  # Missing data stops the row here.
             limit = 1.15 * self.best["seconds"] + 0.1 if self.best else PATIENCE
             trial = self._run(peer, digits, threads, limit)
             if not self.best and self.is_right(trial) and trial["seconds"] < 3:  # A cold run sets a soft bar.
@@ -118,7 +153,7 @@ class Contest:
             self._save()
         return dict(self.state["trials"][key])
 
-    def _run(self, peer: str, digits: int, threads: int | None, limit: float) -> Trial:
+    def _run(self, peer: str, digits: int, threads: int | None, limit: float = 2 * PATIENCE) -> Trial:
         trial = self.arena.run(self.row.name, peer, 10.0**-digits, threads, limit)
         if "answer" in trial:
             try:
@@ -147,8 +182,8 @@ class Contest:
             return float(abs(np.append(b, W) - referee.descend(X, y, LEARNING_RATE, row.size)).max())
         if row.task == "summary" and not np.allclose(answer["se"], referee.standard_errors(X, W, b), 1e-5, 0):
             return math.inf
-        lam = 1 / answer["C"].item() if row.task == "cv" else row.lam
-        judge = referee.Referee(X, y, row.loss, lam)
+        lam = 1 / answer["C"].item() if "C" in answer else row.lam
+        judge = referee.LassoReferee(X, y, lam) if row.l1_ratio else referee.Referee(X, y, row.loss, lam)
         if (key := f"{lam:.10g}") not in self.state["optima"]:
             self.state["optima"][key] = judge.optimum(W, b)
             self._save()
@@ -156,5 +191,5 @@ class Contest:
 
     def _save(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        (partial := self.path.with_suffix(f".{os.getpid()}")).write_text(json.dumps(self.state, indent=1))
-        partial.replace(self.path)
+        (draft := self.path.with_suffix(f".{os.getpid()}")).write_text(json.dumps(self.state, indent=1))
+        draft.replace(self.path)

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -43,7 +44,11 @@ class Job:
 
     @property
     def column_major(self) -> Any:
-        return self.X.tocsc() if sparse.issparse(self.X) else np.asfortranarray(self.X)
+        return by_column(self.X)
+
+
+def by_column(X: Any) -> Any:
+    return X.tocsc() if sparse.issparse(X) else np.asfortranarray(X)
 
 
 def answer(model: Any, **extra: Any) -> Answer:
@@ -167,8 +172,9 @@ def ours(job: Job) -> Timed:
 
         steps = X, y, np.zeros(X.shape[1]), 0.0, LEARNING_RATE, row.size
         return lambda: dict(zip(("coef", "intercept"), gradient_descent(*steps, verbose=False), strict=False))
-    if row.task == "cv":
-        tuner = oddsmith.LogisticRegressionCV(Cs=list(CV_STRENGTHS), cv=folds())
+    if row.task in ("cv", "default-cv"):
+        grid = {"Cs": list(CV_STRENGTHS), "cv": folds()} if row.task == "cv" else {}
+        tuner = oddsmith.LogisticRegressionCV(**grid)
         return lambda: answer(tuner.fit(X, y), C=tuner.C_)
     if row.task == "predict":
         return predicting(job, oddsmith.LogisticRegression())
@@ -180,7 +186,9 @@ def ours(job: Job) -> Timed:
     if row.loss == "squared":
         return lambda: answer(oddsmith.Ridge(row.lam).fit(X, y))
     mode = "ovr" if row.loss == "logistic" and job.y.max() > 1 else "multinomial"
-    model = oddsmith.LogisticRegression(1 / row.lam, multiclass=mode, n_jobs=row.threads)
+    model = oddsmith.LogisticRegression(
+        1 / row.lam, l1_ratio=row.l1_ratio, multiclass=mode, n_jobs=row.threads
+    )
     return lambda: answer(model.fit(X, y))
 
 
@@ -188,9 +196,10 @@ def sklearn(job: Job) -> Timed:
     from sklearn.linear_model import LogisticRegression
 
     solver, X = job.setting.removesuffix("-dual").removesuffix("-float64"), job.matrix
-    model = LogisticRegression(
-        C=1 / job.row.lam, solver=solver, tol=job.tol, max_iter=ENDLESS, random_state=0
-    )
+    options = {"solver": solver, "tol": job.tol, "max_iter": ENDLESS, "random_state": 0}
+    model = LogisticRegression(alpha=job.row.lam, l1_ratio=job.row.l1_ratio, **options)
+    if solver == "newton-cd":
+        X = by_column(X)
     if solver == "liblinear":  # It penalises the intercept, by less as this scale grows.
         model.set_params(dual=job.setting.endswith("dual"), intercept_scaling=1000)
     widen = job.setting.endswith("float64")
@@ -257,8 +266,21 @@ def sklearn_cv(job: Job) -> Timed:
     from sklearn.linear_model import LogisticRegressionCV
 
     options = {"solver": job.setting, "tol": job.tol, "scoring": "neg_log_loss"}
-    model = LogisticRegressionCV(Cs=list(CV_STRENGTHS), cv=folds(), **options)
-    return lambda: answer(model.fit(job.X, job.y), C=model.C_)
+    model = LogisticRegressionCV(alphas=list(1 / CV_STRENGTHS), cv=folds(), **options)
+    return lambda: answer(model.fit(job.X, job.y), C=1 / model.alpha_)
+
+
+def sklearn_path(job: Job) -> Timed:
+    from sklearn.linear_model import LogisticRegression
+
+    X, lambdas = job.column_major if job.setting == "newton-cd" else job.X, path_lambdas(job.X, job.y)
+    options = {"solver": job.setting, "tol": job.tol, "max_iter": ENDLESS, "l1_ratio": 1, "warm_start": True}
+
+    def run() -> Answer:
+        model = LogisticRegression(**options)
+        return stacked([deepcopy(answer(model.set_params(alpha=lam).fit(X, job.y))) for lam in lambdas])
+
+    return run
 
 
 def glum_path(job: Job) -> Timed:
@@ -370,18 +392,24 @@ def script(job: Job) -> Timed:
 @dataclass(frozen=True)
 class Entrant:
     prepare: Callable[[Job], Timed]
-    packages: tuple[str, ...]  # The first one names the environment, and its version is reported.
+    packages: tuple[str, ...]  # Requirements. The first names the environment, and its version is reported.
     digits: int | None = 3  # The search for a tolerance starts at 10**-digits. None: there is none to set.
     threaded: bool = True
 
+    @property
+    def package(self) -> str:
+        return self.packages[0].partition(">=")[0]
 
-SKLEARN, INTELEX = ("scikit-learn",), ("scikit-learn-intelex", "pandas", "pyarrow")
+
+SKLEARN = ("scikit-learn>=1.10", "pandas", "pyarrow", "polars")
+INTELEX = ("scikit-learn-intelex", "pandas", "pyarrow")
 ENTRANTS = {
     "oddsmith": Entrant(ours, ("oddsmith",)),
     "sklearn": Entrant(sklearn, SKLEARN),
     "sklearn-ridge": Entrant(sklearn_ridge, SKLEARN),
     "sklearn-predict": Entrant(sklearn_predict, SKLEARN, None),
     "sklearn-cv": Entrant(sklearn_cv, SKLEARN),
+    "sklearn-path": Entrant(sklearn_path, SKLEARN, 7),
     "script": Entrant(script, SKLEARN),
     "intelex": Entrant(intelex, INTELEX, -1),
     "intelex-ridge": Entrant(intelex_ridge, INTELEX, None),

@@ -8,7 +8,7 @@ from statistics import geometric_mean
 from typing import Any
 
 from benchmarks import CACHE, ROOT
-from benchmarks.contest import CORES, Contest, Trial
+from benchmarks.contest import CORES, LEADERS, Contest, Trial
 from benchmarks.entrants import ENTRANTS
 from benchmarks.rows import GROUPS, ROWS, Row
 
@@ -28,6 +28,15 @@ def ratio(result: Result) -> float:
     return float(result["peer"]["seconds"] / result["ours"]["seconds"])
 
 
+def means(ratios: dict[Row, float]) -> str:
+    """With and without the rows whose only peer is a loop written in Python."""
+    against_libraries = [value for row, value in ratios.items() if row.peers != ("loop:",)]
+    text = f"The geometric mean of the ratios is **{geometric_mean(ratios.values()):.1f}x**"
+    if 0 < len(against_libraries) < len(ratios):
+        text += f", or **{geometric_mean(against_libraries):.1f}x** without the rows against a Python loop"
+    return text + "."
+
+
 def duration(seconds: float) -> str:
     scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 9.995e-4 else (1e6, "µs")
     return f"{seconds * scale:.3g} {unit}"
@@ -35,6 +44,8 @@ def duration(seconds: float) -> str:
 
 def setting(trial: Trial) -> str:
     entrant = ENTRANTS[trial["peer"].partition(":")[0]]
+    if entrant.package == "oddsmith":
+        return str(trial["peer"])
     parts = [trial["peer"].replace(":", " ").strip()]
     parts += [f"tol 1e{-trial['digits']}"] if entrant.digits is not None else []
     parts += [f"{trial['threads']} thread{'s' * (trial['threads'] > 1)}"] if entrant.threaded else []
@@ -56,7 +67,6 @@ def cells(row: Row, result: Result) -> list[str]:
     style = ".4f" if row.task == "tune" else ".0e"
     notes = [setting(result["peer"])]
     notes += ["**our answer missed the target**"] if not result["right"] else []
-    notes += [f"not tried: {' '.join(result['untried'])}"] if result["untried"] else []
     return [
         *(duration(side["seconds"]) for side in sides),
         f"{ratio(result):.2f}x" + "*" * (ratio(result) < row.floor),
@@ -111,17 +121,28 @@ def chart(ratios: dict[Row, float], path: Path) -> None:
         figure.savefig(path, metadata={"Date": None})
 
 
+def record_leaders() -> None:
+    """Keep each row's winning setting with the source, where a machine with no cache starts from it."""
+    leaders = json.loads(LEADERS.read_text())
+    for row in ROWS.values():
+        if peer := stored(row).get("peer"):
+            leaders[row.name] = {key: peer[key] for key in ("peer", "digits", "threads")}
+    lines = ",\n".join(f" {json.dumps(name)}: {json.dumps(leader)}" for name, leader in leaders.items())
+    LEADERS.write_text("{\n" + lines + "\n}\n")
+
+
 def write(docs: Path = ROOT / "docs") -> None:
     """Rewrite the page between its markers, and the chart. Only right answers earn a ratio in either."""
-    ratios = {row: ratio(result) for row in ROWS.values() if (result := stored(row)).get("right")}
+    rows = [row for group in GROUPS.values() for row in group]
+    ratios = {row: ratio(result) for row in rows if (result := stored(row)).get("right")}
     if not ratios:
         raise SystemExit("No row has a result yet, so the page is unchanged.")
     short = sum(value < row.floor for row, value in ratios.items())
     parts = [
-        f"The geometric mean of the ratios is **{geometric_mean(ratios.values()):.1f}x**, over the "
-        f"{len(ratios)} of {len(ROWS)} rows with a right answer. Rows under their floor, marked *: {short}.",
+        f"{means(ratios)} Of {len(rows)} rows, {len(ratios)} have a right answer and count. "
+        f"Rows under their floor, marked *: {short}.",
         "![The ratio on each row, and its floor](figures/benchmarks.svg)",
-        *(f"### {group.capitalize()}\n\n{table(rows)}" for group, rows in GROUPS.items()),
+        *(f"### {group.capitalize()}\n\n{table(members)}" for group, members in GROUPS.items()),
         f"Measured on {hardware()}, with {versions()}.",
     ]
     before, rest = (docs / "benchmarks.md").read_text().split(START)

@@ -155,6 +155,7 @@ PROBLEMS: dict[str, Callable[[], Data]] = {
     "digits": lambda: changed(stored("course/ex3data1_8bit.npz"), lambda X: X / 255, lambda y: y % 10),
     "medium": lambda: gaussian(100_000, 100),
     "regression": regression,
+    "tiny": lambda: gaussian(200, 3),
     "small": lambda: gaussian(700, 12),
     "categories": lambda: table(500_000, 0, (3, 7, 12, 24, 50, 76, 150, 300, 600)),
     "text": text,

@@ -1,6 +1,6 @@
 """Scores everyone's answers. It shares no code with oddsmith or with any peer.
 
-The objective is Σ loss + λ/2 Σ w², with a free intercept. W is (columns, K) and b is (K,).
+The objective is Σ loss + λ/2 Σ w², or the lasso's, with a free intercept. W is (columns, K) and b is (K,).
 """
 
 from collections.abc import Callable
@@ -104,6 +104,46 @@ class Referee:
         sample = (sample - centre) * np.sqrt(stride * weights[::stride, None])
         factor = linalg.cho_factor(sample.T @ sample + self.lam * np.eye(columns))
         return lambda V: linalg.cho_solve(factor, V)
+
+
+class LassoReferee(Referee):
+    """Two classes, under the penalty λ Σ |w|."""
+
+    def __init__(self, X: Any, y: Any, lam: float) -> None:
+        super().__init__(sparse.csc_matrix(X), y, "logistic", 0.0)
+        self.l1 = lam
+
+    def objective(self, W: Any, b: Any) -> float:
+        return super().objective(W, b) + self.l1 * float(abs(W).sum())
+
+    def optimum(self, W: Any, b: Any) -> float:
+        """A floor by duality: the entropy of any probabilities whose gradient is nowhere above λ."""
+        for _ in range(200):
+            b = self._best_intercept(self.X @ W, b)
+            P, value = self._means(self.X @ W + b), self.objective(W, b)
+            gradient = self.X.T @ (P - self.Y)
+            miss = abs(P - self.Y) * min(1, self.l1 / abs(gradient).max())
+            if value - (floor := (special.entr(miss) + special.entr(1 - miss)).sum()) <= CERTAINTY * value:
+                return float(floor)
+            signs = np.where(W == 0, -np.sign(gradient) * (abs(gradient) > self.l1), np.sign(W))
+            dW, db = self._orthant_step(P, gradient + self.l1 * signs, np.flatnonzero(signs))
+            while self.objective(moved := signs * np.maximum(signs * (W - dW), 0), b - db) > value * (
+                1 + 1e-14
+            ):
+                dW, db = dW / 2, db / 2
+            W, b = moved, b - db
+        raise ArithmeticError("the referee could not certify an optimum")
+
+    def _orthant_step(self, P: Any, gradient: Any, free: Any) -> tuple[Any, Any]:
+        """Newton's step in the free coefficients. The slight ridge is for columns that repeat."""
+        design = sparse.hstack([self.X[:, free], np.ones_like(P)], format="csc")
+        hessian = (design.T @ design.multiply(self._variances(P))).toarray() + 1e-7 * np.eye(len(free) + 1)
+        step, dW = (
+            linalg.solve(hessian, np.append(gradient[free], 0), assume_a="pos"),
+            np.zeros_like(gradient),
+        )
+        dW[free, 0] = step[:-1]
+        return dW, step[-1:]
 
 
 def path_error(X: Any, y: Any, lambdas: Any, W: Any, b: Any) -> float:

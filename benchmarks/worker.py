@@ -75,7 +75,7 @@ def serve() -> None:
                 time.sleep(0.1)  # Lets the previous process's threads stop spinning.
                 print(json.dumps({"started": True}), file=replies)
                 reply = measure(run, request["limit"], request["answer_file"])
-            reply["version"] = f"{entrant.packages[0]} {version(entrant.packages[0])}"
+            reply["version"] = f"{entrant.package} {version(entrant.package)}"
         except OutOfTime:
             reply = {"failure": f"over {request['limit']:.3g} s"}
         except Exception as error:

@@ -63,6 +63,15 @@ def test_the_path_error_is_the_breach_of_the_optimality_conditions():
     assert referee.path_error(X, y, lambdas, np.zeros((1, 2)), b) == pytest.approx(2)
 
 
+@pytest.mark.parametrize("copies", [1, 2])
+def test_the_lasso_optimum_has_its_closed_form(copies):
+    # The same column at λ = 2. A copy of it changes nothing, and a column of noise stays out.
+    X = np.column_stack([np.repeat([1.0, -1.0], 10)] * copies + [np.tile([0.1, -0.1], 10)])
+    y = np.repeat([1, 0, 1, 0], [8, 2, 2, 8])
+    least = -16 * np.log(0.7) - 4 * np.log(0.3) + 2 * special.logit(0.7)
+    assert from_zero(referee.LassoReferee(X, y, 2.0)) == pytest.approx(least, rel=1e-10)
+
+
 def test_one_step_of_descent_from_zero():
     X, y = problem()
     expected = 0.1 * np.append((y - 0.5).mean(), (y - 0.5) @ X / len(y))
@@ -78,6 +87,7 @@ def test_the_search_finds_the_loosest_tolerance_that_is_right(needed, tmp_path, 
     monkeypatch.setattr(contest, "CACHE", tmp_path)
     monkeypatch.setattr(contest, "numbers", lambda name: None)
     monkeypatch.setattr(contest.Contest, "_run", run)
+    monkeypatch.setattr(contest.Contest, "adopt_leader", lambda self: None)
     contest.Contest(ROWS["small"], None).search("sklearn:lbfgs")
     assert contest.Contest(ROWS["small"], None).best["digits"] == needed
 
@@ -86,13 +96,19 @@ def test_the_page_shows_losses_and_gives_wrong_answers_no_credit(tmp_path, monke
     monkeypatch.setattr(page, "CACHE", tmp_path)
     (tmp_path / "results").mkdir()
     side = {"error": 0.0, "memory": 0, "passes": 4, "peer": "sklearn:lbfgs", "digits": 4, "threads": 1}
-    for name, seconds, right in [("wide", 18, True), ("small", 0.5, True), ("a9a", 99, False)]:
+    for name, seconds, right in [
+        ("wide", 18, True),
+        ("small", 0.5, True),
+        ("descent", 3 * 8, True),
+        ("a9a", 99, False),
+    ]:
         result = {"ours": side | {"seconds": 1}, "peer": side | {"seconds": seconds}, "right": right}
-        (tmp_path / "results" / f"{name}.json").write_text(json.dumps(result | {"untried": []}))
+        (tmp_path / "results" / f"{name}.json").write_text(json.dumps(result))
     (tmp_path / "benchmarks.md").write_text(f"before\n{page.START}\nstale\n{page.END}\nafter\n")
     page.write(tmp_path)
     text = (tmp_path / "benchmarks.md").read_text()
     assert text.startswith("before\n") and text.endswith("\nafter\n") and "stale" not in text
-    assert "**3.0x**" in text and "0.50x*" in text and "missed the target" in text
-    assert all(f"`{name}`" in text for name in ROWS)
+    assert "**6.0x**, or **3.0x** without" in text
+    assert "0.50x*" in text and "missed the target" in text
+    assert all(f"`{name}`" in text for name in ROWS if ROWS[name].peers)
     assert "700 x 12" in (tmp_path / "figures" / "benchmarks.svg").read_text()

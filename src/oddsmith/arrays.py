@@ -17,6 +17,11 @@ def is_device_array(data: Any) -> bool:
     )
 
 
+def is_tensor(array: Any) -> bool:
+    """Whether a device array is PyTorch's."""
+    return hasattr(array, "detach")
+
+
 def namespace(array: Any) -> Any:
     """The array-API module that operates on `array` where it lives."""
     if isinstance(array, np.ndarray):
@@ -38,9 +43,10 @@ def to_host(array: Any) -> Array:
     """`array` as a NumPy array. This is the only way by which numbers leave a device."""
     if isinstance(array, np.ndarray):
         return array
-    if hasattr(array, "detach"):
-        array = array.detach().cpu()
-    elif hasattr(array, "get"):
+    if is_tensor(array):
+        is_narrow_float = array.is_floating_point() and array.itemsize < 4  # NumPy has no bfloat16
+        return np.asarray((array.float() if is_narrow_float else array).numpy(force=True))
+    if hasattr(array, "get"):
         return np.asarray(array.get())
     return np.from_dlpack(array, device="cpu")
 
@@ -54,5 +60,15 @@ def look_up(table: Array, positions: Array) -> Array:
     """`table[positions]`, beside the positions. No device holds text, so that comes back to the host."""
     if isinstance(positions, np.ndarray) or table.dtype.kind not in "biuf":
         return table.take(to_host(positions))
-    xp = namespace(positions)
-    return xp.take(beside(table, positions), xp.astype(positions, xp.int64))
+    return rows_at(beside(table, positions), positions)
+
+
+def rows_at(array: Any, positions: Array) -> Array:
+    """The rows of a device array at `positions`, on its device."""
+    xp = namespace(array)
+    positions, dtype = xp.astype(beside(positions, array), xp.int64), array.dtype
+    if is_tensor(array) and not dtype.is_signed and array.itemsize > 1:
+        # PyTorch gathers no unsigned numbers wider than a byte, but their bits pass as signed ones.
+        return rows_at(array.view(getattr(xp, f"int{8 * array.itemsize}")), positions).view(dtype)
+    rows: Array = xp.take(array, positions, axis=0)
+    return rows

@@ -145,6 +145,51 @@ def test_rows_stay_paired_through_a_shuffle(anywhere):
     assert_same_fit(found, LogisticRegression().fit(frame[["a", "b"]], frame.label))
 
 
+@pytest.fixture
+def merged():
+    """A frame whose rows come out in a new order on each run."""
+    towns = pd.DataFrame({"town": ["Bath", "Hull", "York"], "north": [0.0, 1.0, 1.0]})
+    left, right = dd.from_pandas(table(), npartitions=4), dd.from_pandas(towns, npartitions=3)
+    return left.merge(right, broadcast=False, shuffle_method="disk")
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        lambda frame: (frame[["a", "b"]], frame.c.values),
+        lambda frame: (frame[["a", "b"]].values, frame.c),
+        lambda frame: (frame[["a", "b"]].values, frame.c.values),
+        lambda frame: (frame[["a", "b"]], frame.c.compute()),
+        lambda frame: (frame[["a", "b"]].persist(), frame.c),
+        lambda frame: (frame[["a", "b"]], frame.c, frame.north.values + 1),
+    ],
+)
+def test_rows_that_are_shuffled_apart_are_refused_and_the_advice_works(merged, pair):
+    with pytest.raises(InputError, match=r"would not line up.*persist"):
+        Ridge().fit(*pair(merged))
+    held = merged.persist()
+    expected = Ridge().fit(*pair(held.compute().pipe(dd.from_pandas, npartitions=1)))
+    assert_allclose(Ridge().fit(*pair(held)).coef_, expected.coef_, rtol=1e-9)
+
+
+def test_rows_that_share_their_shuffle_or_only_look_one_up_are_fitted(merged):
+    frame, array = table(), merged[["a", "b", "c"]].values
+    expected = Ridge().fit(frame[["a", "b"]], frame.c).coef_
+    lazy = dd.from_pandas(frame, npartitions=4)
+    centred = lazy[["a", "b"]].assign(a=lazy.a - merged.north.mean())
+    for X, y in ((merged[["a", "b"]], merged.c), (array[:, :2], array[:, 2]), (centred, frame.c)):
+        assert_allclose(Ridge().fit(X, y, 1.0).coef_, expected, rtol=1e-9)
+
+
+def test_predictions_that_could_not_be_paired_with_their_rows_are_refused(merged):
+    model = Ridge().fit(merged[["a", "b"]], merged.c)
+    with pytest.raises(InputError, match=r"would not line up.*persist"):
+        model.predict(merged)
+    held = merged.persist()
+    scored = held.assign(guess=model.predict(held)).compute()
+    assert_allclose(scored.guess, model.predict(scored))
+
+
 def test_predictions_are_lazy():
     data, computed = rows(), []
     X = da.from_array(data.X, (250, -1)).map_blocks(

@@ -14,12 +14,19 @@ from oddsmith.errors import DataWarning, InputError
 from oddsmith.partitions import device as device_dataset
 
 
-@pytest.fixture(params=["strict", "torch"])
+@pytest.fixture(params=["strict", "torch", "cuda", "cupy"])
 def there(request, monkeypatch):
     """Moves an array to a device, whose tiles are small enough for there to be several."""
     monkeypatch.setattr(device_dataset, "_TILE_ENTRIES", 5000)
     if request.param == "torch":
         return pytest.importorskip("torch").asarray
+    if request.param == "cuda":
+        torch = pytest.importorskip("torch")
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU")
+        return lambda array: torch.asarray(array, device="cuda")
+    if request.param == "cupy":
+        return pytest.importorskip("cupy").asarray
     return lambda array: array_api_strict.asarray(array, device=array_api_strict.Device("device1"))
 
 
@@ -82,6 +89,15 @@ def test_other_number_types_with_offsets_and_text_labels(there, dtype):
     assert_array_equal(found.predict(there(X), there(data.offsets)), expected.predict(X, data.offsets))
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32, np.uint64])
+def test_unsigned_features_and_labels(there, dtype):
+    data = rows(20_000)
+    X, y = np.abs(data.X * 3).astype(dtype), np.array([3, np.iinfo(dtype).max], dtype)[data.y]
+    expected, found = LogisticRegression().fit(X, y), LogisticRegression().fit(there(X), there(y))
+    assert found.model_.record.cost == pytest.approx(expected.model_.record.cost, rel=1e-9)
+    assert_array_equal(to_host(found.predict(there(X))), found.predict(X), strict=True)
+
+
 def test_only_a_sample_of_many_rows_leaves_the_device(there, monkeypatch):
     data, moved = rows(40_000), []
     monkeypatch.setattr(device_dataset, "_TILE_ENTRIES", 200_000)
@@ -132,5 +148,6 @@ def test_a_device_without_float64_is_refused():
 def test_a_tensor_that_needs_gradients_or_has_half_precision():
     torch, data = pytest.importorskip("torch"), rows()
     X = torch.asarray(data.X).to(torch.bfloat16).requires_grad_()
-    expected = LogisticRegression().fit(X.detach().double().numpy(), data.y)
-    assert_allclose(LogisticRegression().fit(X, data.y).coef_, expected.coef_, rtol=1e-8)
+    given = [X, *(torch.asarray(part).to(torch.bfloat16) for part in (data.y, data.weights, data.offsets))]
+    expected = LogisticRegression().fit(*(part.detach().double().numpy() for part in given))
+    assert_allclose(LogisticRegression().fit(*given).coef_, expected.coef_, rtol=1e-8)

@@ -69,6 +69,44 @@ def test_blas_is_left_as_it_was_even_after_ctrl_c(rows, threads):
         assert coefficients(rows) == expected
 
 
+def test_a_fit_in_another_thread_leaves_blas_to_the_user(rows):
+    before = blas_threads()
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(coefficients, [rows] * 3))
+        assert blas_threads() == before
+        with threadpool_limits(1):
+            assert set(blas_threads()) == {1}
+
+
+def test_a_fit_in_another_thread_holds_blas_though_the_main_one_has_set_it(rows):
+    def during(*_):
+        seen.update(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+
+    seen, source = set(), MemorySource(Chunk.of(*rows, "classification"))
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
+        pool.submit(fit, source, Spec(progress=during)).result()
+    assert seen == {1}
+
+
+def test_a_thread_that_outlives_the_main_one_fits_to_the_same_bits():
+    code = """import threading, numpy as np
+from oddsmith.fitting import Chunk, MemorySource, Spec, fit
+from oddsmith.partitions.streamed import Streamed
+X = np.random.default_rng(0).normal(size=(60_000, 30))
+chunk = Chunk.of(X, X[:, 0] > np.sin(np.arange(len(X))), "classification")
+def fits():
+    for source in (MemorySource(chunk), Streamed(lambda: iter([chunk]))):
+        print(fit(source, Spec()).coef.tobytes().hex())
+def later():
+    threading.main_thread().join()
+    fits()
+fits()
+threading.Thread(target=later).start()"""
+    found = run(code)
+    assert len(found) == 4
+    assert found[2:] == found[:2]
+
+
 @pytest.mark.parametrize(("dtype", "order"), [("f8", "C"), ("f8", "F"), ("f4", "C")])
 def test_a_tall_fit_adds_under_a_quarter_of_the_size_of_x(dtype, order):
     rng = np.random.default_rng(0)

@@ -1,9 +1,27 @@
 """Numba, set up one way for every kernel."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+
+
+class _DispensableCache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so one that is damaged is rebuilt, and one that is full is done without."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # a damaged pickle can raise nearly anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # saving reads the index again, which may be damaged and read-only
+            super().save_overload(sig, data)
 
 
 def compiled(function: Callable[..., Any], reordered: bool = True) -> Callable[..., Any]:
@@ -13,13 +31,10 @@ def compiled(function: Callable[..., Any], reordered: bool = True) -> Callable[.
     """
     # Sums may be fused and reordered. Full `fastmath` would also assume that no NaN ever occurs.
     fastmath = {"contract", "reassoc"} if reordered else {"contract"}
-    flags = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
-    kernel: Callable[..., Any]
-    try:
-        kernel = numba.njit(cache=True, **flags)(function)
-    except RuntimeError:
-        kernel = numba.njit(**flags)(function)
-    return kernel
+    kernel: Any = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder is writable
+        kernel._cache = _DispensableCache(function)
+    return kernel  # type: ignore[no-any-return]
 
 
 def compiled_in_order(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, beside, namespace, to_host
+from oddsmith.arrays import Array, beside, is_tensor, namespace, rows_at, to_host
 from oddsmith.blocks.block import Block
 from oddsmith.blocks.dense import DenseBlock
 from oddsmith.blocks.polynomial import PolynomialBlock, monomial_count
@@ -47,7 +47,7 @@ class DeviceBlock(Block):
             raise InputError(
                 f"An exact fit needs float64, which the device {array.device} lacks. Move X to the CPU."
             ) from error
-        return cls(array.detach() if hasattr(array, "detach") else array)
+        return cls(array.detach() if is_tensor(array) else array)
 
     def _here(self, array: Any) -> Any:
         return self.xp.astype(beside(array, self.source), self.dtype, copy=False)
@@ -97,7 +97,7 @@ class DeviceBlock(Block):
 
     def take(self, rows: Array) -> Block:
         """A sample comes to the host, which is quicker than a device at many small steps."""
-        chosen = self.xp.take(self.source, beside(rows.astype(np.int64), self.source), axis=0)
+        chosen = rows_at(self.source, rows)
         source = to_host(self.xp.astype(chosen, self.xp.float64, copy=False))
         block = DenseBlock(source) if self.degree == 1 else PolynomialBlock(source, self.degree)
         return block if self.shift is None else block.shifted(self.shift)

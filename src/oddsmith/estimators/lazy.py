@@ -23,6 +23,7 @@ from oddsmith.fitting.sources.partitions import (
     rows_of,
     sliceable,
 )
+from oddsmith.fitting.sources.row_order import refuse_unordered_rows
 from oddsmith.model import Model
 from oddsmith.notes import Note
 
@@ -34,6 +35,7 @@ def apply_lazily(model: Model, finish: Finish, X: Any, offset: Any) -> Any:
     X = in_whole_rows(X, "X")
     # Columns that do not suit the model are refused now, not when the result is computed.
     empty = _apply(model, finish, np.empty((0, X.shape[1])) if is_array(X) else X._meta, 0)
+    refuse_unordered_rows(X, "X")
     partitions, lengths = _partitions(X), known_lengths(X)
     offsets: Sequence[Any] = [()] * len(partitions)
     if offset is not None:
@@ -68,6 +70,7 @@ def _cut_alike(offset: Any, lengths: list[int]) -> list[list[Any]]:
         check_length("offset", len(offset), sum(lengths))
         return [[rows_of(offset, slice(*span))] for span in spans]
     offset = in_whole_rows(offset, "offset")
+    refuse_unordered_rows(offset, "offset")
     partitions = _partitions(offset)
     bounds = [0, *accumulate(known_lengths(offset) or _lengths(partitions))]
     check_length("offset", bounds[-1], sum(lengths))

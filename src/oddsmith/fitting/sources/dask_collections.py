@@ -10,6 +10,7 @@ from typing import IO, Any
 from weakref import finalize
 
 import dask
+import numpy as np
 from dask.base import collections_to_expr, get_scheduler
 from dask.core import flatten
 from dask.sizeof import sizeof
@@ -26,6 +27,7 @@ from oddsmith.fitting.sources.partitions import (
     plans,
     survey,
 )
+from oddsmith.fitting.sources.row_order import refuse_unpaired_rows
 from oddsmith.partitions import InMemory
 from oddsmith.partitions.streamed import Streamed
 
@@ -37,6 +39,7 @@ def source_of(task: str, rows: Sequence[Any], names: Names = None) -> Source:
     given = {role: data for role, data in zip(ROLES, rows, strict=True) if data is not None}
     lazy = {role: in_whole_rows(data, role) for role, data in given.items() if dask.is_dask_collection(data)}
     in_memory = {role: data for role, data in given.items() if role not in lazy}
+    refuse_unpaired_rows(_alike(lazy), [role for role, data in in_memory.items() if not np.isscalar(data)])
     client = getattr(get_scheduler(collections=list(lazy.values())), "__self__", None)
     if hasattr(client, "who_has"):
         return _on_cluster(client, task, lazy, in_memory, names)

@@ -74,8 +74,13 @@ def learn_classes(totals: dict[Any, float], options: Spec, notes: list[Note]) ->
         factors = np.array([1.0, weights.get(options.positive, 1.0)])
     if options.class_weight == "balanced":
         factors = sums.sum() / (len(sums) * sums)
-    is_number = isinstance(labels[0], int | float)
-    return Classes(np.array(labels, None if is_number else object), codes, sums, factors, against_rest)
+    return Classes(_label_array(labels), codes, sums, factors, against_rest)
+
+
+def _label_array(labels: list[Any]) -> Array:
+    array = np.array(labels, None if isinstance(labels[0], int | float) else object)
+    # NumPy would round integers on both sides of 2^63 to floats.
+    return array if array.tolist() == labels else np.array(labels, np.uint64 if min(labels) >= 0 else object)
 
 
 def _class_weights(labels: list[Any], totals: dict[Any, float], options: Spec) -> Mapping[Any, float] | None:

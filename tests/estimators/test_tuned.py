@@ -12,6 +12,7 @@ from oddsmith import DataWarning, InputError, LogisticRegression, LogisticRegres
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 CS = [0.01, 0.1, 1.0, 10.0]
+NEW_TABLES = {"use_legacy_attributes": False}
 ALPHAS = [10.0, 0.01, 1.0, 300.0]
 
 
@@ -38,7 +39,7 @@ def test_check_estimator(estimator, check):
 
 
 @pytest.mark.parametrize("count", [2, 3])
-@pytest.mark.parametrize("legacy", [True, False])
+@pytest.mark.parametrize("layout", [{}, {"use_legacy_attributes": True}, {"use_legacy_attributes": False}])
 @pytest.mark.parametrize(
     "chosen",
     [
@@ -50,9 +51,9 @@ def test_check_estimator(estimator, check):
         {"cv": ShuffleSplit(2, train_size=0.5, test_size=0.3, random_state=0)},
     ],
 )
-def test_every_fitted_attribute_matches_scikit_learn(count, legacy, chosen):
+def test_every_fitted_attribute_matches_scikit_learn(count, layout, chosen):
     X, y = classes(count=count)
-    chosen = {"Cs": CS, "scoring": "neg_log_loss", "use_legacy_attributes": legacy, **chosen}
+    chosen = {"Cs": CS, "scoring": "neg_log_loss", **layout, **chosen}
     ours, theirs = LogisticRegressionCV(**chosen).fit(X, y), exact_peer(**chosen).fit(X, y)
     for name in ("C_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_"):
         found, expected = getattr(ours, name), getattr(theirs, name)
@@ -65,6 +66,19 @@ def test_every_fitted_attribute_matches_scikit_learn(count, legacy, chosen):
     assert ours.score(X, y) == pytest.approx(theirs.score(X, y), abs=1e-5)
 
 
+@pytest.mark.parametrize("refit", [True, False])
+def test_alphas_are_the_inverses_of_cs(refit):
+    X, y = classes()
+    shared = {"cv": 3, "refit": refit, **NEW_TABLES}
+    by_c = LogisticRegressionCV(Cs=CS, **shared).fit(X, y)
+    by_alpha = LogisticRegressionCV(alphas=1 / np.array(CS), **shared).fit(X, y)
+    for name in ("alphas_", "Cs_", "scores_", "coef_"):
+        np.testing.assert_allclose(getattr(by_alpha, name), getattr(by_c, name), err_msg=name)
+    best_by_fold = by_c.alphas_[by_c.scores_[:, 0].argmax(axis=1)]
+    assert by_alpha.alpha_ == pytest.approx(by_c.alpha_ if refit else best_by_fold.mean())
+    assert pytest.approx(1 / by_alpha.alpha_) == by_alpha.C_
+
+
 def test_groups_reach_the_splitter_and_a_plain_count():
     X, y = classes()
     groups = np.arange(len(y)) // 10
@@ -73,13 +87,15 @@ def test_groups_reach_the_splitter_and_a_plain_count():
         for C in CS
     ]
     for cv in (GroupKFold(3), 3):
-        model = LogisticRegressionCV(Cs=CS, cv=cv).fit(X, y, groups=groups)
-        np.testing.assert_allclose(np.sort(model.scores_[1].T), np.sort(expected), atol=1e-6)
+        model = LogisticRegressionCV(Cs=CS, cv=cv, **NEW_TABLES).fit(X, y, groups=groups)
+        np.testing.assert_allclose(np.sort(model.scores_[:, 0].T), np.sort(expected), atol=1e-6)
 
 
 def test_l1_shares_are_scored_as_separate_fits_are():
     X, y = classes(columns=12)
-    model = LogisticRegressionCV(Cs=CS, l1_ratios=[0, 0.5, 1], cv=KFold(3)).fit(sparse.csr_array(X), y)
+    model = LogisticRegressionCV(Cs=CS, l1_ratios=[0, 0.5, 1], cv=KFold(3), **NEW_TABLES).fit(
+        sparse.csr_array(X), y
+    )
     expected = np.array(
         [
             [
@@ -91,24 +107,24 @@ def test_l1_shares_are_scored_as_separate_fits_are():
             for C in CS
         ]
     )
-    np.testing.assert_allclose(model.scores_[1], expected.transpose(2, 0, 1), atol=1e-4)
+    np.testing.assert_allclose(model.scores_, expected.transpose(2, 1, 0), atol=1e-4)
     at, share = np.unravel_index(expected.mean(axis=2).argmax(), (4, 3))
-    assert (model.C_[0], model.l1_ratio_[0]) == (CS[at], share / 2)
+    assert (model.C_, model.l1_ratio_) == (CS[at], share / 2)
 
 
 def test_l1_shares_without_cv_share_one_grid():
     X, y = classes()
-    model = LogisticRegressionCV(Cs=4, l1_ratios=[0, 1]).fit(X * 1e-4, y)
-    assert model.scores_[1].shape == (1, len(model.Cs_), 2)
-    assert len(model.Cs_) > 4 and model.Cs_[0] < model.C_[0] < model.Cs_[-1]
+    model = LogisticRegressionCV(Cs=4, l1_ratios=[0, 1], **NEW_TABLES).fit(X * 1e-4, y)
+    assert model.scores_.shape == (1, 2, len(model.Cs_))
+    assert len(model.Cs_) > 4 and model.Cs_[0] < model.C_ < model.Cs_[-1]
 
 
 @pytest.mark.parametrize("scale", [1e-5, 1e5])
 def test_a_count_of_cs_is_extended_but_a_list_is_not(scale):
     X, y = classes()
-    model = LogisticRegressionCV().fit(X * scale, y)
-    assert model.Cs_[0] < model.C_[0] < model.Cs_[-1]
-    assert 0.05 < model.C_[0] * scale**2 < 20
+    model = LogisticRegressionCV(**NEW_TABLES).fit(X * scale, y)
+    assert model.Cs_[0] < model.C_ < model.Cs_[-1]
+    assert 0.05 < model.C_ * scale**2 < 20
     assert LogisticRegressionCV(Cs=CS).fit(X * scale, y).Cs_.tolist() == CS
 
 
@@ -116,8 +132,8 @@ def test_a_count_of_cs_is_extended_but_a_list_is_not(scale):
 def test_a_class_with_one_row_is_fitted(cv, recwarn):
     X, y = classes(rows=40)
     y[0] = 2
-    model = LogisticRegressionCV(cv=cv).fit(X, y)
-    assert np.isfinite(model.scores_[2]).all() and model.predict_proba(X).shape == (40, 3)
+    model = LogisticRegressionCV(cv=cv, **NEW_TABLES).fit(X, y)
+    assert np.isfinite(model.scores_).all() and model.predict_proba(X).shape == (40, 3)
     assert [warning.category for warning in recwarn] == ([] if cv is None else [DataWarning])
 
 
@@ -138,6 +154,9 @@ def test_a_table_with_text_is_tuned_saved_and_loaded(tmp_path):
         {"Cs": 0},
         {"Cs": []},
         {"Cs": [-1]},
+        {"alphas": [-1]},
+        {"alphas": [1.0], "Cs": [1.0]},
+        {"penalty": "elasticnet"},
         {"cv": 1},
         {"cv": []},
         {"l1_ratios": [2]},

@@ -121,10 +121,10 @@ def test_folds_that_share_curvature_score_as_separate_fits_do(cv, monkeypatch):
     X[3000:, 0] = 0  # the first of the K folds never sees this column
     answers, solve, Cs = [], SharedCurvature.solve, [1e-4, 1e-2, 1.0]
     monkeypatch.setattr(SharedCurvature, "solve", lambda *given: answers.append(solve(*given)) or answers[-1])
-    model = LogisticRegressionCV(Cs=Cs, cv=cv).fit(X, y)
+    model = LogisticRegressionCV(Cs=Cs, cv=cv, use_legacy_attributes=False).fit(X, y)
     expected = [cross_val_score(LogisticRegression(C), X, y, cv=cv, scoring="neg_log_loss") for C in Cs]
     assert any(answers)
-    np.testing.assert_allclose(model.scores_[1].T, expected, atol=5e-5)
+    np.testing.assert_allclose(model.scores_[:, 0].T, expected, atol=5e-5)
 
 
 SPAN = Span(ceiling=8, top=5, start=1, low=-1, floor=-7, step=1)

@@ -24,6 +24,8 @@ from oddsmith.notes import Note
 
 _SCIKIT_LEARN_SOLVERS = (
     "liblinear",
+    "newton-cd",
+    "newton-cd-gram",
     "newton-cg",
     "newton-cholesky",
     "sag",

@@ -13,6 +13,7 @@ from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import score_elsewhere
+from oddsmith.estimators.penalties import FROM_L1_RATIO, asked_strength, check_mixes, l1_share
 from oddsmith.fitting import Chunk, Spec
 from oddsmith.model import Model
 
@@ -62,15 +63,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self._apply(Model.log_probabilities, X, offset)
 
 
-def strength_of(C: Any) -> float:
-    """λ = 1 / C."""
-    if not (isinstance(C, float | int | np.number) and C > 0):
-        raise InputError(f"C must be a positive number, or np.inf for no penalty; got {C!r}.")
-    return 1 / float(C)
-
-
 class LogisticRegression(Classifier):
-    """Logistic regression, fitted to its exact optimum with λ = 1 / C.
+    """Logistic regression, fitted to its exact optimum with λ = alpha = 1 / C.
 
     The parameters are described in docs/python.md. `dual`, `intercept_scaling`, `random_state`,
     `verbose` and `warm_start` are accepted for scikit-learn's sake: none could change the optimum.
@@ -84,6 +78,7 @@ class LogisticRegression(Classifier):
         self,
         C: float = 1.0,
         *,
+        alpha: float | None = None,
         l1_ratio: float | None = 0.0,
         fit_intercept: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -99,7 +94,7 @@ class LogisticRegression(Classifier):
         tol: float | None = None,
         max_iter: int | None = None,
         n_jobs: int | None = None,
-        penalty: str | None = "from l1_ratio",
+        penalty: str | None = FROM_L1_RATIO,
         dual: bool = False,
         intercept_scaling: float = 1,
         random_state: Any = None,
@@ -107,6 +102,7 @@ class LogisticRegression(Classifier):
         warm_start: bool = False,
     ) -> None:
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
@@ -130,19 +126,13 @@ class LogisticRegression(Classifier):
         self.warm_start = warm_start
 
     def _options(self) -> Spec:
-        unpenalised = self.penalty in (None, "none") or self.firth
+        share = l1_share(self.penalty, self.l1_ratio)
+        check_mixes(self.penalty, [share])
         return Spec(
-            strength=0.0 if unpenalised else strength_of(self.C),
-            l1_ratio=l1_share(self.penalty, self.l1_ratio),
+            strength=asked_strength(self.C, self.alpha, self.penalty, self.firth),
+            l1_ratio=share,
             multiclass=self.multiclass,  # type: ignore[arg-type]
             class_weight=self.class_weight,
             firth=self.firth,
             **self._shared_options(),
         )
-
-
-def l1_share(penalty: str | None, l1_ratio: float | None) -> float:
-    """The L1 share that scikit-learn's older `penalty` parameter asks for."""
-    if penalty not in ("from l1_ratio", "deprecated", "l1", "l2", "elasticnet", "none", None):
-        raise InputError(f'penalty must be "l1", "l2", "elasticnet" or None; got {penalty!r}.')
-    return {"l1": 1.0, "l2": 0.0}.get(penalty or "", l1_ratio or 0.0)

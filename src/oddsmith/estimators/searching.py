@@ -13,10 +13,12 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
 
 from oddsmith.arrays import Array
+from oddsmith.columns.coded import Coded
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
+from oddsmith.estimators.release import SCORERS_SEE_CLASS_WEIGHTS
 from oddsmith.estimators.splitters import Scoring, roles_of, splitter_of
-from oddsmith.fitting import MemorySource, Source, Spec
+from oddsmith.fitting import Chunk, MemorySource, Source, Spec
 from oddsmith.fitting.fit import prepared
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve
@@ -102,6 +104,13 @@ def mean_fit(fits: Sequence[Sequence[Solution]]) -> list[Solution]:
     ]
 
 
+def _class_weights(problem: Problem, chunk: Chunk) -> Array:
+    """The weight of each row's class."""
+    classes = problem.classes
+    assert classes is not None and classes.weights is not None and isinstance(chunk.targets, Coded)
+    return np.asarray(classes.weights[classes.encode(chunk.targets)])
+
+
 @contextmanager
 def searching(
     estimator: Estimator, given: Given, options: Spec, tuning: Tuning, scoring: Any
@@ -123,4 +132,6 @@ def searching(
         )
     scorer = None if scoring is None else check_scoring(estimator, scoring)
     with prepared(source, options) as problem:
+        if scorer is not None and options.class_weight is not None and SCORERS_SEE_CLASS_WEIGHTS:
+            weights = _class_weights(problem, chunk) * (1 if weights is None else weights)
         yield Searcher(estimator, given, problem, tuning, roles, scorer, weights)

@@ -12,7 +12,9 @@ from sklearn.metrics import check_scoring
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.estimators.linear import Regressor
-from oddsmith.estimators.logistic import Classifier, l1_share, strength_of
+from oddsmith.estimators.logistic import Classifier
+from oddsmith.estimators.penalties import FROM_L1_RATIO, check_mixes, is_unset, l1_share, strength_of
+from oddsmith.estimators.release import HAS_NEW_TABLES, SCORERS_SEE_CLASS_WEIGHTS
 from oddsmith.estimators.searching import Given, Searcher, mean_fit, searching, tuning_of
 from oddsmith.fitting import Spec
 from oddsmith.fitting.problem import Problem
@@ -45,6 +47,7 @@ class LogisticRegressionCV(Classifier):
         self,
         *,
         Cs: int | Sequence[float] = 10,
+        alphas: int | Sequence[float] | None = None,
         l1_ratios: Sequence[float] | None = None,
         cv: Any = None,
         scoring: Any = None,
@@ -61,13 +64,14 @@ class LogisticRegressionCV(Classifier):
         max_iter: int | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
-        use_legacy_attributes: bool = True,
-        penalty: str | None = "from l1_ratio",
+        use_legacy_attributes: bool | None = None,
+        penalty: str | None = FROM_L1_RATIO,
         dual: bool = False,
         intercept_scaling: float = 1,
         verbose: int = 0,
     ) -> None:
         self.Cs = Cs
+        self.alphas = alphas
         self.l1_ratios = l1_ratios
         self.cv = cv
         self.scoring = scoring
@@ -96,81 +100,102 @@ class LogisticRegressionCV(Classifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
         """Choose the penalty, then fit all rows. Rows of one of the `groups` are held out together."""
-        Cs, ratios = self._grid(), self._ratios()
-        strengths = [strength_of(C) for C in Cs]
-        tuning = self._tuning()
-        # The model's own loss is this scoring, unless it has class weights.
-        scoring = None if self.scoring == "neg_log_loss" and self.class_weight is None else self.scoring
+        strengths, ratios, tuning = self._strengths(), self._ratios(), self._tuning()
+        weighs_alike = self.class_weight is None or SCORERS_SEE_CLASS_WEIGHTS
+        scoring = None if self.scoring == "neg_log_loss" and weighs_alike else self.scoring
         given = Given(X, y, sample_weight, offset, groups)
         with searching(self, given, self._options_for(y), tuning, scoring) as searcher:
             curves = _on_one_grid(searcher, ratios)
             if not curves:
-                return self._adopt(self._unsearched(searcher.problem, Cs, ratios), y)
+                return self._adopt(self._unsearched(searcher.problem, strengths, ratios), y)
             table = [{trial.strength: trial for trial in curve.trials} for curve in curves]
-            added = sorted(1 / strength for strength in table[0].keys() - set(strengths))
-            self.Cs_ = np.array(sorted([*Cs, *added]) if added else Cs)
-            trials = [[_nearest(row, 1 / C) for C in self.Cs_] for row in table]
-            model, C, ratio = self._chosen(searcher.problem, trials, ratios)
+            self._record_grid(sorted(table[0], reverse=True) if tuning.extend else strengths)
+            trials = [[row[strength] for strength in self.alphas_] for row in table]
+            model = self._chosen(searcher.problem, trials, ratios)
         self._adopt(model, y)
         self.search_ = search_of(min(curves, key=lambda curve: curve.best.held_out))
-        self._describe(curves[0].problem, trials, C, ratio)
+        self._describe(curves[0].problem, trials)
         return self
 
-    def _tuning(self) -> Tuning:
-        strengths = [strength_of(C) for C in self._grid()]
-        return tuning_of(self.cv, self.random_state, strengths, extend=isinstance(self.Cs, Integral))
+    @property
+    def _is_by_alpha(self) -> bool:
+        """Whether the grid is `alphas` rather than `Cs`. Either may be at scikit-learn's default of 10."""
+        if is_unset(self.Cs, 10):
+            return self.alphas is not None
+        if self.alphas is None or is_unset(self.alphas, 10):
+            return False
+        raise InputError("You must set either 'alphas' or 'Cs', but not both: each alpha is 1 / C.")
 
-    def _grid(self) -> list[float]:
-        if isinstance(self.Cs, Integral) and int(self.Cs) >= 1:
-            return np.logspace(-4, 4, int(self.Cs)).tolist()  # type: ignore[no-any-return]
-        if np.ndim(self.Cs) != 1 or not np.size(self.Cs):
-            raise InputError(f"Cs must be a count, or a list of positive numbers; got {self.Cs!r}.")
-        return np.asarray(self.Cs).tolist()  # type: ignore[no-any-return]
+    @property
+    def _grid(self) -> Any:
+        return self.alphas if self._is_by_alpha else 10 if is_unset(self.Cs, 10) else self.Cs
+
+    def _tuning(self) -> Tuning:
+        return tuning_of(self.cv, self.random_state, self._strengths(), isinstance(self._grid, Integral))
+
+    def _strengths(self) -> list[float]:
+        grid = self._grid
+        if isinstance(grid, Integral) and int(grid) >= 1:
+            return [float(strength) for strength in np.logspace(4, -4, int(grid))]
+        if np.ndim(grid) != 1 or not np.size(grid):
+            name = "alphas" if self._is_by_alpha else "Cs"
+            raise InputError(f"{name} must be a count, or a list of numbers; got {grid!r}.")
+        return list(map(float if self._is_by_alpha else strength_of, np.asarray(grid).tolist()))
 
     def _ratios(self) -> list[float]:
-        given = [0.0] if self.l1_ratios is None else self.l1_ratios
+        given = [None] if self.l1_ratios is None else self.l1_ratios
         if np.ndim(given) != 1 or not len(given):
             raise InputError(f"l1_ratios must be a list of numbers between 0 and 1; got {given!r}.")
         ratios = [l1_share(self.penalty, ratio) for ratio in given]
+        check_mixes(self.penalty, ratios)
         return [replace(self._options(), l1_ratio=ratio).l1_ratio for ratio in ratios]  # which checks each
 
-    def _unsearched(self, problem: Problem, Cs: list[float], ratios: list[float]) -> Model:
-        model = fit_chosen(problem, None, ratios[0], [strength_of(C) for C in Cs])
-        self.Cs_, self.scores_, self.coefs_paths_ = np.array(Cs), {}, {}
-        self.search_ = None
-        self._record_choice(model, 1 / (model.training.strength or np.float64(0)), ratios[0])
+    def _unsearched(self, problem: Problem, strengths: list[float], ratios: list[float]) -> Model:
+        model = fit_chosen(problem, None, ratios[0], strengths)
+        self.scores_, self.coefs_paths_, self.search_ = {}, {}, None
+        self._record_grid(strengths)
+        self._record_choice(model)
         return model
 
-    def _chosen(
-        self, problem: Problem, trials: list[list[Trial]], ratios: list[float]
-    ) -> tuple[Model, float, float]:
-        """The model, its C and its L1 share."""
-        flat = [trial for row in trials for trial in row]
-        Cs, shares = np.tile(self.Cs_, len(ratios)), np.repeat(ratios, len(self.Cs_))
+    def _chosen(self, problem: Problem, trials: list[list[Trial]], ratios: list[float]) -> Model:
+        flat, shares = [trial for row in trials for trial in row], np.repeat(ratios, len(trials[0]))
         best = best_of(flat)
         if self.refit or not best.fold_fits:
             at = next(place for place, trial in enumerate(flat) if trial is best)
             starts = [each.theta for each in mean_fit(best.fold_fits)] if self.solver != "gd" else []
-            return (
-                fit_chosen(problem, best.strength, float(shares[at]), starts=starts or None),
-                float(Cs[at]),
-                float(shares[at]),
-            )
-        # As in scikit-learn: the mean of each fold's own best fit.
+            return fit_chosen(problem, best.strength, float(shares[at]), starts=starts or None)
+        # As in scikit-learn: the mean of each fold's own best fit, and of its alpha or its C.
         places = np.nan_to_num(np.array([trial.by_fold for trial in flat]), nan=np.inf).argmin(axis=0)
         fits = [flat[place].fold_fits[fold] for fold, place in enumerate(places)]
-        C, ratio = float(Cs[places].mean()), float(shares[places].mean())
-        return problem.model(mean_fit(fits), 1 / C, ratio), C, ratio
+        strengths = np.array([flat[place].strength for place in places])
+        strength = strengths.mean() if self._is_by_alpha else 1 / _inverse(strengths).mean()
+        return problem.model(mean_fit(fits), strength, float(shares[places].mean()))
 
-    def _record_choice(self, model: Model, C: float, ratio: float) -> None:
-        self.l1_ratios_ = np.array([None] if self.l1_ratios is None else self.l1_ratios)
-        count = len(model.intercept)
-        self.C_: Any = np.full(count, C) if self.use_legacy_attributes else float(C)
-        self.l1_ratio_: Any = np.full(count, ratio) if self.use_legacy_attributes else float(ratio)
+    @property
+    def _is_legacy(self) -> bool:
+        chosen = self.use_legacy_attributes
+        return not HAS_NEW_TABLES if chosen in (None, "warn", "deprecated") else bool(chosen)
 
-    def _describe(self, problem: Problem, trials: list[list[Trial]], C: float, ratio: float) -> None:
+    def _record_grid(self, strengths: Sequence[float]) -> None:
+        self.alphas_ = np.array(strengths)
+        is_listed = not self._is_by_alpha and np.ndim(self._grid)
+        self.Cs_ = np.array(self._grid, float) if is_listed else _inverse(self.alphas_)
+        no_ratios = [0.0 if HAS_NEW_TABLES else None]
+        self.l1_ratios_ = np.array(no_ratios if self.l1_ratios is None else self.l1_ratios)
+
+    def _record_choice(self, model: Model) -> None:
+        def shaped(value: Any) -> Any:
+            return np.full(len(model.intercept), value) if self._is_legacy else float(value)
+
+        strength = model.training.strength
+        # The listed C is given back as it was, since 1 / (1 / C) need not be C.
+        listed = self.Cs_[self.alphas_ == strength]
+        self.C_ = shaped(listed[0] if len(listed) else _inverse(strength))
+        self.alpha_, self.l1_ratio_ = shaped(strength), shaped(model.training.l1_ratio)
+
+    def _describe(self, problem: Problem, trials: list[list[Trial]]) -> None:
         """scikit-learn's tables, in either of its layouts. Where we chose the method, they have one fold."""
-        self._record_choice(self.model_, C, ratio)
+        self._record_choice(self.model_)
         columns = [[_by_fold(problem, trial) for trial in row] for row in trials]
         # (folds, ratios, Cs, ...)
         scores, paths, steps = (
@@ -180,10 +205,10 @@ class LogisticRegressionCV(Classifier):
         self.scores_ = scores
         self.coefs_paths_ = paths
         self.n_iter_ = steps
-        if self.use_legacy_attributes:
+        if self._is_legacy:
+            has_shares = HAS_NEW_TABLES or self.l1_ratios is not None
             scores, paths, steps = (
-                table[:, 0] if self.l1_ratios is None else table.swapaxes(1, 2)
-                for table in (scores, paths, steps)
+                table.swapaxes(1, 2) if has_shares else table[:, 0] for table in (scores, paths, steps)
             )
             labels = np.asarray(self.classes_)[-paths.shape[-2] :].tolist()
             self.scores_ = dict.fromkeys(labels, scores)
@@ -214,8 +239,10 @@ def _on_one_grid(searcher: Searcher, ratios: list[float]) -> list[Curve]:
     ]
 
 
-def _nearest(trials: dict[float, Trial], strength: float) -> Trial:
-    return trials[min(trials, key=lambda other: abs(other - strength))]
+def _inverse(strengths: Array | float) -> Array:
+    """C for each λ, which is infinite where there is no penalty."""
+    with np.errstate(divide="ignore"):
+        return 1 / np.asarray(strengths, float)
 
 
 def _by_fold(problem: Problem, trial: Trial) -> tuple[Array, Array, Array]:

@@ -53,11 +53,11 @@ class Family(ABC):
         """What the scores should predict, with `width` columns for each of `outputs`."""
 
     @abstractmethod
-    def value_and_slope(self, scores: Array, expected: Array) -> tuple[Array, Array]:
+    def value_and_gradient(self, scores: Array, expected: Array) -> tuple[Array, Array]:
         """Each row's loss (a column per model) and its derivative in each score."""
 
     @abstractmethod
-    def curvature(self, scores: Array) -> Array:
+    def curvature(self, scores: Array, targets: Array) -> Array:
         """The state from which the methods below get second derivatives; shaped like `scores`."""
 
     @abstractmethod
@@ -68,10 +68,10 @@ class Family(ABC):
         """The second derivative in each score."""
         return curvature
 
-    def bend(self, curvature: Array, change: Array) -> Array:
+    def hessian_times(self, curvature: Array, change: Array) -> Array:
         """Each row's Hessian times a change in its scores."""
-        bent: Array = curvature * change
-        return bent
+        product: Array = curvature * change
+        return product
 
     def contrast_weights(self, curvature: Array) -> Iterator[Array]:
         yield curvature[:, 0]

@@ -26,11 +26,11 @@ class Gaussian(Family):
         chosen: Array = namespace(targets).take(targets.T, outputs, axis=0).T
         return chosen
 
-    def value_and_slope(self, scores: Array, expected: Array) -> tuple[Array, Array]:
+    def value_and_gradient(self, scores: Array, expected: Array) -> tuple[Array, Array]:
         errors = scores - expected
         return 0.5 * errors * errors, errors
 
-    def curvature(self, scores: Array) -> Array:
+    def curvature(self, scores: Array, targets: Array) -> Array:
         return np.ones_like(scores)
 
     def null_scores(self, totals: Array, output: int) -> Array:

@@ -38,7 +38,7 @@ class Logistic(Family):
         indicators: Array = (outputs[:, None] == targets).T
         return indicators
 
-    def value_and_slope(self, scores: Array, expected: Array) -> tuple[Array, Array]:
+    def value_and_gradient(self, scores: Array, expected: Array) -> tuple[Array, Array]:
         # With the sign flipped for positive rows, the loss is log(1 + exp(m)), and a tiny loss or
         # slope keeps all its digits.
         xp = namespace(scores)
@@ -53,12 +53,12 @@ class Logistic(Family):
         values = xp.log1p(odds)
         if beyond is not None:
             values += beyond
-        slopes = sign * odds
+        gradients = sign * odds
         odds += 1.0
-        slopes /= odds
-        return values, slopes
+        gradients /= odds
+        return values, gradients
 
-    def curvature(self, scores: Array) -> Array:
+    def curvature(self, scores: Array, targets: Array) -> Array:
         small = np.exp(-np.abs(scores))
         second: Array = small / np.square(1 + small)
         return second

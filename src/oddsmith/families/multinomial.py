@@ -56,7 +56,7 @@ class Multinomial(Family):
         indicators: Array = (beside(np.arange(self.width), targets)[:, None] == targets).T
         return indicators
 
-    def value_and_slope(self, scores: Array, expected: Array) -> tuple[Array, Array]:
+    def value_and_gradient(self, scores: Array, expected: Array) -> tuple[Array, Array]:
         xp = namespace(scores)
         rows = scores.shape[0]
         by_model = xp.reshape(scores.T, (-1, self.width, rows))
@@ -64,15 +64,15 @@ class Multinomial(Family):
         below_best = by_model - xp.max(by_model, axis=1, keepdims=True)
         right = xp.sum(below_best * is_right, axis=1, keepdims=True)
         # The wrong classes' odds are summed alone, so that a tiny loss keeps its digits.
-        slopes = xp.exp(below_best)
-        slopes *= 1.0 - is_right
-        wrong = xp.sum(slopes, axis=1, keepdims=True)
+        gradients = xp.exp(below_best)
+        gradients *= 1.0 - is_right
+        wrong = xp.sum(gradients, axis=1, keepdims=True)
         excess = wrong + xp.expm1(right)
-        slopes -= is_right * wrong
-        slopes *= 1.0 / (1.0 + excess)
-        return (xp.log1p(excess) - right)[:, 0, :].T, xp.reshape(slopes, (-1, rows)).T
+        gradients -= is_right * wrong
+        gradients *= 1.0 / (1.0 + excess)
+        return (xp.log1p(excess) - right)[:, 0, :].T, xp.reshape(gradients, (-1, rows)).T
 
-    def curvature(self, scores: Array) -> Array:
+    def curvature(self, scores: Array, targets: Array) -> Array:
         return softmax(scores)
 
     def null_scores(self, totals: Array, output: int) -> Array:
@@ -82,10 +82,10 @@ class Multinomial(Family):
     def diagonal(self, curvature: Array) -> Array:
         return np.asarray(curvature * (1 - curvature))
 
-    def bend(self, curvature: Array, change: Array) -> Array:
-        bent: Array = curvature * change
-        bent -= curvature * bent.sum(axis=1, keepdims=True)
-        return bent
+    def hessian_times(self, curvature: Array, change: Array) -> Array:
+        product: Array = curvature * change
+        product -= curvature * product.sum(axis=1, keepdims=True)
+        return product
 
     def contrast_weights(self, curvature: Array) -> Iterator[Array]:
         for first, second in combinations(range(self.width), 2):

@@ -32,13 +32,13 @@ def without_dependent_terms(
 ) -> tuple[list[Objective], tuple[int, ...]]:
     """The objectives with dependent terms held at zero, and those terms' positions as users see them."""
     first, encoding = objectives[0], problem.encoding
-    unknowns = int(unpenalised_terms(first).sum()) * first.loss.basis.shape[1]
+    unknowns = int(unpenalised_terms(first).sum()) * first.family.basis.shape[1]
     if unknowns > LARGEST_FACTOR:
         raise InputError(
             f"A fit without a penalty is limited to {LARGEST_FACTOR:,} coefficients, and this one has "
             f"{unknowns:,}. Use a penalty, however small."
         )
-    if unknowns > _MANY_UNKNOWNS and not (first.loss.quadratic or problem.options.firth):
+    if unknowns > _MANY_UNKNOWNS and not (first.family.quadratic or problem.options.firth):
         for objective in objectives:  # the likeliest fault of so large a model, and far quicker to find
             if proof := one_class_indicators(objective):
                 raise _separation_error(problem, objective, proof)
@@ -64,7 +64,7 @@ def solve_faintly_penalised(
     first = objectives[0]
     if (
         strength > _FAINT * problem.design.totals.sum()
-        or first.free.sum() * first.loss.width > LARGEST_FACTOR
+        or first.free.sum() * first.family.width > LARGEST_FACTOR
     ):
         return None
     if unpenalised_terms(first)[1:].any():
@@ -84,7 +84,7 @@ def solve_faintly_penalised(
 def solve_unpenalised(problem: Problem, objectives: list[Objective], settings: Settings) -> list[Solution]:
     """The optimum, proved finite; or a SeparationError, proved too."""
     settings = replace(settings, exact_finish=True)
-    if objectives[0].loss.quadratic:
+    if objectives[0].family.quadratic:
         return solve(objectives, settings)
     row = float(problem.design.totals.sum()) / problem.design.dataset.n_rows
     solutions = solve(objectives, replace(settings, suspicious_gap=_SUSPICIOUS_GAPS[0] * row))

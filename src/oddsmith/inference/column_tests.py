@@ -138,7 +138,7 @@ def _restrictions(optimum: Optimum) -> list[Restriction]:
 def _shares_in_aliased(optimum: Optimum, rows: Array, aliased: Array) -> tuple[Array, Array]:
     """Each aliased term as a sum of the estimated ones, all at unit length; and the latter's lengths."""
     objective, zeros = optimum.objectives[0], np.zeros((len(optimum.thetas[0]), 1))
-    plain = replace(objective, loss=Gaussian(), free=np.ones(len(zeros), bool))
+    plain = replace(objective, family=Gaussian(), free=np.ones(len(zeros), bool))
     columns = Hessian.exact(plain, Point(zeros, 0.0, zeros)).triangle()
     lengths = np.linalg.norm(columns, axis=0)
     columns = columns / np.where(lengths > 0, lengths, 1.0)

@@ -51,7 +51,7 @@ class Optimum:
     def informations(self) -> Iterator[Information]:
         shared = None
         for objective, theta, known in zip_longest(self.objectives, self.thetas, self.factors):
-            if objective.loss.quadratic:
+            if objective.family.quadratic:
                 shared = shared or Information.at(objective, theta, known)
                 yield shared._replace(objective=objective)
             else:

@@ -25,11 +25,11 @@ _FINAL_GAP = 1e-16
 def firth_point(objective: Objective, theta: Array) -> tuple[Point, Information, float]:
     """Firth's objective at theta, with the information and the plain loss there."""
     plain, information = objective.evaluate(theta), Information.at(objective, theta)
-    loss, variances = objective.loss, _score_variances(information)
+    family, variances = objective.family, _score_variances(information)
 
     def sums(batch: Batch) -> Array:
         scores = scores_of(batch, theta)
-        leverages = batch.weights_in(None) * loss.curvature(scores)[:, 0] * variances(batch)
+        leverages = batch.weights_in(None) * family.curvature(scores, batch.targets)[:, 0] * variances(batch)
         slopes = leverages[:, None] * np.tanh(scores / 2) / 2  # h (p - 1/2)
         return np.vstack([slopes.sum(axis=0), batch.block.t_times(slopes)])
 

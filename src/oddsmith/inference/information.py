@@ -40,7 +40,7 @@ class Information(NamedTuple):
 
     def steps(self, whitened: Array | None = None) -> Array:
         """The change in theta for each row of `whitened`; by default, for a unit along each axis."""
-        free, basis = self.objective.free, self.objective.loss.basis
+        free, basis = self.objective.free, self.objective.family.basis
         unknowns = self.half if whitened is None else whitened @ self.half
         steps = np.zeros((len(unknowns), len(free), len(basis)))
         steps[:, free] = np.dot(unknowns.reshape(-1, basis.shape[1]), basis.T).reshape(
@@ -53,7 +53,7 @@ class Information(NamedTuple):
         """A stack of gradients in theta, as rows in whitened coordinates."""
         centred = gradients.copy()
         centred[:, 1:] -= self.objective.design.centre[:, None] * gradients[:, :1]
-        unknowns = centred[:, self.objective.free] @ self.objective.loss.basis
+        unknowns = centred[:, self.objective.free] @ self.objective.family.basis
         return np.asarray(unknowns.reshape(len(gradients), -1) @ self.half.T)
 
 

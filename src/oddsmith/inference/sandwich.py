@@ -27,13 +27,13 @@ PerRow = Callable[[Batch], Array]
 def robust_covariance(information: Information, theta: Array, class_weights: Array | None) -> Array:
     """HC0. A row weight repeats its row, but a class weight stretches its gradient, and so counts twice."""
     objective = information.objective
-    dataset, loss, centre = objective.dataset, objective.loss, objective.design.centre
-    slopes = partial(_slopes, theta=theta, loss=loss, output=objective.output)
+    dataset, family, centre = objective.dataset, objective.family, objective.design.centre
+    slopes = partial(_slopes, theta=theta, family=family, output=objective.output)
 
     def weights(batch: Batch) -> Array:
         return batch.weights_in(None) * (1.0 if class_weights is None else class_weights[batch.targets])
 
-    if loss.width == 1 and not information.by_qr:
+    if family.width == 1 and not information.by_qr:
         # A plain Gram matrix, which sparse and coded rows form without being written out.
         gram = dataset.total(
             lambda batch: bordered_gram(
@@ -50,7 +50,7 @@ def robust_covariance(information: Information, theta: Array, class_weights: Arr
         rows = gradients(batch) * np.sqrt(weights(batch))[:, None]
         return np.asarray(rows.T @ rows)
 
-    return dataset.total(products, width=size * loss.width // 2 + 1, result_size=size**2)
+    return dataset.total(products, width=size * family.width // 2 + 1, result_size=size**2)
 
 
 def clustered_covariance(information: Information, theta: Array, clusters: Array) -> Array:
@@ -61,7 +61,7 @@ def clustered_covariance(information: Information, theta: Array, clusters: Array
     for share in shares:
         _, sums = objective.dataset.total(
             partial(_cluster_sums, gradients=gradients, first=share[0], last=share[-1], size=size),
-            width=size * objective.loss.width // (2 * len(shares)) + 1,
+            width=size * objective.family.width // (2 * len(shares)) + 1,
             result_size=min(len(share) * size, _LARGEST_BATCH_RESULT),
         ).merged()
         covariance += sums.T @ sums
@@ -85,18 +85,20 @@ def square_root(covariance: Array) -> Array:
         return np.asarray((directions * np.sqrt(np.maximum(variances, 0))).T)
 
 
-def _slopes(batch: Batch, theta: Array, loss: Family, output: int) -> Array:
-    return loss.value_and_slope(scores_of(batch, theta), loss.expected(batch.targets, np.array([output])))[1]
+def _slopes(batch: Batch, theta: Array, family: Family, output: int) -> Array:
+    return family.value_and_gradient(
+        scores_of(batch, theta), family.expected(batch.targets, np.array([output]))
+    )[1]
 
 
 def _row_gradients(information: Information, theta: Array) -> PerRow:
     """A function that gives each row's unweighted gradient, whitened."""
-    loss, output = information.objective.loss, information.objective.output
+    family, output = information.objective.family, information.objective.output
     steps = side_by_side(information.steps())
 
     def gradients(batch: Batch) -> Array:
-        changes = score_changes(batch.block, steps, loss.width)
-        return np.asarray(np.einsum("kjn,nk->nj", changes, _slopes(batch, theta, loss, output)))
+        changes = score_changes(batch.block, steps, family.width)
+        return np.asarray(np.einsum("kjn,nk->nj", changes, _slopes(batch, theta, family, output)))
 
     return gradients
 

@@ -23,14 +23,14 @@ def curvature_of(batch: Batch) -> Array:
 
 
 def curver(objective: Objective, point: Point) -> Change:
-    loss, fold, theta, kept = objective.loss, objective.fold, point.theta, point.scores
+    family, fold, theta, kept = objective.family, objective.fold, point.theta, point.scores
 
     def curve(batch: Batch) -> Batch:
-        if loss.quadratic:
+        if family.quadratic:
             scores = np.zeros((batch.block.n_rows, 1))
         else:
             scores = scores_of(batch, theta) if kept is None else kept[batch.span]
-        weights, curvature = batch.weights_in(fold), loss.curvature(scores)
+        weights, curvature = batch.weights_in(fold), family.curvature(scores, batch.targets)
         return Batch(batch.block, batch.targets, weights, curvature=curvature, start=batch.start)
 
     return curve
@@ -50,7 +50,7 @@ def chooser(
     objective: Objective, theta: Array, curve: Change, size: int, single: bool, pilot: bool
 ) -> Change:
     """Keeps about `size` rows in all, by their curvature, and more of those that hold a thin term."""
-    loss, centre = objective.loss, objective.design.centre
+    family, centre = objective.family, objective.design.centre
     thin = np.empty(0, np.intp) if pilot else objective.design.thin_terms
     total, thin_rates = _sampling_rates(objective, theta, thin)
     run = max(_CACHED_ENTRIES // max(len(thin_rates), 1), 200)
@@ -62,7 +62,7 @@ def chooser(
         for start in range(0, block.n_rows if len(thin) else 0, run):
             rows = block.rows(start, min(start + run, block.n_rows))
             rates[start : start + run] += _squares(rows, thin, centre).times(thin_rates[:, None])
-        chances = weights * loss.diagonal(curvature_of(batch)).sum(axis=1) * rates[:, 0]
+        chances = weights * family.diagonal(curvature_of(batch)).sum(axis=1) * rates[:, 0]
         return centred_rows(draw(batch, weights, chances, seed=size), centre, single)
 
     return choose
@@ -70,17 +70,17 @@ def chooser(
 
 def _sampling_rates(objective: Objective, theta: Array, thin: Array) -> tuple[float, Array]:
     """The survey's estimate of the total curvature, and a chance per unit of each thin term's."""
-    design, loss = objective.design, objective.loss
+    design, family = objective.design, objective.family
     curve = curver(objective, Point(theta, 0.0, theta))
 
     def sums(batch: Batch) -> tuple[float, Array]:
         batch = curve(batch)
-        weights = batch.weights_in(None) * loss.diagonal(curvature_of(batch)).sum(axis=1)
+        weights = batch.weights_in(None) * family.diagonal(curvature_of(batch)).sum(axis=1)
         if not len(thin):
             return weights.sum(), np.zeros(0)
         return weights.sum(), _squares(batch.block, thin, design.centre).t_times(weights[:, None])[:, 0]
 
-    total, squares = design.survey.total(sums, width=loss.width)
+    total, squares = design.survey.total(sums, width=family.width)
     rates = np.zeros(len(squares))
     own = slice(None) if len(squares) == len(thin) else thin
     rates[own] = _ROWS_PER_THIN_TERM / np.maximum(

@@ -13,19 +13,19 @@ def drift(hessian: Hessian, theta: Array) -> float:
 
     No row's curvature changes by more than a factor of exp(drift) on the way.
     """
-    loss, curved, step = (
-        hessian.objective.loss,
+    family, curved, step = (
+        hessian.objective.family,
         hessian.curved,
         _in_its_coordinates(hessian, theta - hessian.theta),
     )
-    if loss.quadratic:
+    if family.quadratic:
         return 0.0
-    return max(hessian.rows.total(lambda batch: [_furthest(curved(batch), step)], width=loss.width))
+    return max(hessian.rows.total(lambda batch: [_furthest(curved(batch), step)], width=family.width))
 
 
 def outlook(hessian: Hessian, theta: Array, step: Array) -> tuple[float, float]:
     """How many times the Hessian may overstate a term's curvature at theta, and a step's drift."""
-    loss, curved = hessian.objective.loss, hessian.curved
+    family, curved = hessian.objective.family, hessian.curved
     since, step = (
         _in_its_coordinates(hessian, theta - hessian.theta),
         _in_its_coordinates(hessian, step.copy()),
@@ -33,12 +33,12 @@ def outlook(hessian: Hessian, theta: Array, step: Array) -> tuple[float, float]:
 
     def sums(batch: Batch) -> tuple[Array, list[float]]:
         batch = curved(batch)
-        then = batch.weights_in(None) * loss.diagonal(curvature_of(batch)).sum(axis=1)
+        then = batch.weights_in(None) * family.diagonal(curvature_of(batch)).sum(axis=1)
         now, squares = then * np.exp(-_moves(batch, since)), batch.block.squared()
         diagonals = [np.append(each.sum(), squares.t_times(each[:, None])) for each in (then, now)]
         return np.array(diagonals), [_furthest(batch, step)]
 
-    diagonals, drifts = hessian.rows.total(sums, width=loss.width, result_size=2 * len(theta))
+    diagonals, drifts = hessian.rows.total(sums, width=family.width, result_size=2 * len(theta))
     then, now = (diagonals + hessian.objective.penalty.diagonal[:, 0])[:, hessian.objective.free] + 1e-300
     return float((then / now).max(initial=1.0)), max(drifts)
 

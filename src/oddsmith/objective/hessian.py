@@ -108,34 +108,36 @@ class Hessian:
             return tuple(_gram_sums(block, weights) for weights in parts(batch))
 
         size = self.rows.n_terms if terms is None else len(terms)
-        totals = self.rows.total(sums, width=self.objective.loss.width, result_size=size**2)
+        totals = self.rows.total(sums, width=self.objective.family.width, result_size=size**2)
         return tuple(_bordered(*total) for total in totals)
 
     def average_gram(self, terms: Array | None) -> Array:
         """The bordered Gram matrix under the curvature of an average score."""
-        loss = self.objective.loss
+        family = self.objective.family
 
         def parts(batch: Batch) -> Iterator[Array]:
-            yield batch.weights_in(None) * loss.diagonal(curvature_of(batch)).mean(axis=1)
+            yield batch.weights_in(None) * family.diagonal(curvature_of(batch)).mean(axis=1)
 
         return self.grams(parts, terms)[0]
 
     def _parts(self) -> Parts:
-        loss = self.objective.loss  # not `self`, which would send the dataset along to a cluster's workers
-        return lambda batch: (part * batch.weights for part in loss.contrast_weights(curvature_of(batch)))
+        family = (
+            self.objective.family
+        )  # not `self`, which would send the dataset along to a cluster's workers
+        return lambda batch: (part * batch.weights for part in family.contrast_weights(curvature_of(batch)))
 
     def matrix(self, parts: Parts | None = None) -> Array:
         """The Hessian in the free terms and the loss's basis, term by term."""
-        loss, free = self.objective.loss, self.objective.free
+        family, free = self.objective.family, self.objective.free
         grams = self.grams(parts)
         if not free.all():
             grams = tuple(gram[np.ix_(free, free)] for gram in grams)
         matrix = grams[0]
-        if loss.width > 1:
-            contrasts = loss.contrasts @ loss.basis
+        if family.width > 1:
+            contrasts = family.contrasts @ family.basis
             blocks = np.tensordot(np.array(grams), contrasts[:, :, None] * contrasts[:, None, :], (0, 0))
-            matrix = blocks.transpose(0, 2, 1, 3).reshape([len(matrix) * loss.basis.shape[1]] * 2)
-        penalty, size = self.objective.penalty, loss.basis.shape[1]
+            matrix = blocks.transpose(0, 2, 1, 3).reshape([len(matrix) * family.basis.shape[1]] * 2)
+        penalty, size = self.objective.penalty, family.basis.shape[1]
         matrix.flat[:: len(matrix) + 1] += penalty.l2[free, 0].repeat(size)
         if penalty.blocks:
             penalty.add_blocks(matrix, np.flatnonzero(free).repeat(size), np.arange(len(matrix)) % size)
@@ -144,7 +146,7 @@ class Hessian:
     def triangle(self, parts: Parts | None = None) -> Array:
         """R with R'R = `matrix()`, by QR of the rows themselves, which keeps twice the digits."""
         curved, parts, free = self.curved, parts or self._parts(), self.objective.free
-        contrasts = self.objective.loss.contrasts @ self.objective.loss.basis
+        contrasts = self.objective.family.contrasts @ self.objective.family.basis
         size = int(free.sum()) * contrasts.shape[1]
         step = max(_DENSE_ENTRIES // max(size, len(free)) // 8, 4 * size)
 
@@ -163,16 +165,16 @@ class Hessian:
 
     def times(self, step: Array) -> Array:
         """The Hessian times a step in all terms and scores. Call `kept` first."""
-        loss = self.objective.loss
+        family = self.objective.family
 
         def sums(batch: Batch) -> tuple[Array, Array]:
             change = batch.block.times(step[1:])
             change += step[0]
-            bent = loss.bend(curvature_of(batch), change)
+            bent = family.hessian_times(curvature_of(batch), change)
             bent *= batch.weights_in(None)[:, None]
             return bent.sum(axis=0), batch.block.t_times(bent)
 
-        intercept, terms = self.rows.total(sums, width=loss.width, result_size=step.size)
+        intercept, terms = self.rows.total(sums, width=family.width, result_size=step.size)
         product: Array = self.objective.penalty.times(step)
         product[0] = intercept
         product[1:] += terms
@@ -180,14 +182,16 @@ class Hessian:
 
     def weighted_moments(self) -> tuple[Array, Array, Array]:
         """For each score, the total curvature, and each term's mean and centred sum of squares under it."""
-        loss, curved = self.objective.loss, self.curved
+        family, curved = self.objective.family, self.curved
 
         def sums(batch: Batch) -> tuple[Array, Array, Array]:
             batch = curved(batch)
-            weights = loss.diagonal(curvature_of(batch)) * batch.weights_in(None)[:, None].astype(np.float64)
+            weights = family.diagonal(curvature_of(batch)) * batch.weights_in(None)[:, None].astype(
+                np.float64
+            )
             return weights.sum(axis=0), batch.block.t_times(weights), batch.block.squared().t_times(weights)
 
-        total, first, second = self.rows.total(sums, width=loss.width, result_size=self.theta.size)
+        total, first, second = self.rows.total(sums, width=family.width, result_size=self.theta.size)
         total = np.maximum(total, 1e-300)
         mean = first / total if self.objective.free[0] else np.zeros_like(first)
         return total, mean, np.maximum(second - mean * first, 1e-7 * second)

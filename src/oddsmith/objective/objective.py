@@ -29,7 +29,7 @@ class Point(NamedTuple):
 @dataclass(frozen=True)
 class Objective:
     design: Design
-    loss: Family
+    family: Family
     penalty: Penalty
     free: Array
     """Which rows of theta may move. The others keep their starting value, normally zero."""
@@ -43,9 +43,9 @@ class Objective:
         return self.design.dataset
 
     def null_theta(self) -> Array:
-        theta = np.zeros((self.dataset.n_terms + 1, self.loss.width))
+        theta = np.zeros((self.dataset.n_terms + 1, self.family.width))
         if self.free[0]:
-            theta[0] = self.loss.null_scores(self.design.totals, self.output)
+            theta[0] = self.family.null_scores(self.design.totals, self.output)
         return self.penalty.feasible(theta)
 
     def evaluate(self, theta: Array) -> Point:
@@ -79,7 +79,7 @@ def _scores_here(batch: Batch, theta: Array) -> Array:
 
 def evaluate_together(objectives: Sequence[Objective], thetas: Sequence[Array]) -> list[Point]:
     """Evaluate objectives that share a design and a loss, in a single pass over the rows."""
-    dataset, loss = objectives[0].dataset, objectives[0].loss
+    dataset, family = objectives[0].dataset, objectives[0].family
     stacked = thetas[0] if len(thetas) == 1 else np.hstack(thetas)
     width = stacked.shape[1]
     outputs = np.array([objective.output for objective in objectives])
@@ -88,26 +88,26 @@ def evaluate_together(objectives: Sequence[Objective], thetas: Sequence[Array]) 
     keeps_scores = dataset.resident and (
         size <= _KEPT_SCORES or width <= _KEPT_SCORE_SHARE * dataset.entries_per_row
     )
-    kept = np.empty((width, dataset.n_rows)).T if keeps_scores and not loss.quadratic else None
+    kept = np.empty((width, dataset.n_rows)).T if keeps_scores and not family.quadratic else None
 
     def sums(batch: Batch) -> tuple[Array, Array, Array]:
         scores = _scores_here(batch, stacked)
         if kept is not None:
             kept[batch.span] = to_host(scores)
-        expected = loss.expected(beside(batch.targets, scores), beside(outputs, scores))
-        values, slopes = loss.value_and_slope(scores, expected)
+        expected = family.expected(beside(batch.targets, scores), beside(outputs, scores))
+        values, slopes = family.value_and_gradient(scores, expected)
         weights = _weights(batch, folds)
         if weights is not None:
             values *= beside(weights, scores)
             if weights.shape[1] not in (1, width):
-                weights = np.repeat(weights.T, loss.width, axis=0).T
+                weights = np.repeat(weights.T, family.width, axis=0).T
             slopes *= beside(weights, scores)
         return _column_sums(values), _column_sums(slopes), batch.block.t_times(slopes)
 
     values, intercept_slopes, slopes = dataset.total(sums, width=width, result_size=stacked.size)
     points = []
     for model, (objective, theta) in enumerate(zip(objectives, thetas, strict=True)):
-        own = slice(model * loss.width, (model + 1) * loss.width)
+        own = slice(model * family.width, (model + 1) * family.width)
         gradient = objective.penalty.times(theta)
         value = float(values[model] + 0.5 * np.vdot(gradient, theta))
         gradient[0] = intercept_slopes[own]

@@ -41,18 +41,18 @@ class Span:
         unit, design = units[0], units[0].design
         if unit.penalty.l1.any():
             top = log10(largest_strength(units))
-            return cls(top, top, top - 1, top - 2, top - (8 if unit.loss.quadratic else 5), 1 / 4)
+            return cls(top, top, top - 1, top - 2, top - (8 if unit.family.quadratic else 5), 1 / 4)
         l2 = unit.penalty.l2[1:, 0]
         squares = moments.spread**2 + (0 if unit.free[0] else moments.mean**2)
         counts = (l2 > 0) & (squares > 0)
         variances = squares[counts] / l2[counts] if counts.any() else np.ones(1)
-        curvature = moments.weight * unit.loss.largest_curvature
+        curvature = moments.weight * unit.family.largest_curvature
         # As a prior, this λ expects scores to vary by about 1, or by about as much as the noise.
         start = log10(variances.sum() * min(1.0, moments.weight / design.dataset.n_rows))
         top = max(start, log10(10 * curvature * variances.sum()))
         common = variances[: max(1, int(counts[: design.dataset.dense_terms].sum()))]
         low = min(start - 2, log10(curvature * common.min()) - 2)
-        return cls(top + 2, top, start, low, low - (12 if unit.loss.quadratic else 4), 1.0)
+        return cls(top + 2, top, start, low, low - (12 if unit.family.quadratic else 4), 1.0)
 
 
 def rounded(power: float) -> float:

@@ -58,11 +58,11 @@ class LeaveOneOut:
     def _trial(self, strength: float, solutions: list[Solution]) -> Trial:
         problem = self.fitter.problem
         objectives = problem.objectives(strength, 0.0)
-        theta, loss, design = stacked(solutions), objectives[0].loss, problem.design
+        theta, family, design = stacked(solutions), objectives[0].family, problem.design
         inverses = [_inverse(each, found.theta) for each, found in zip(objectives, solutions, strict=True)]
         outputs = np.array([objective.output for objective in objectives])
         step = _Step(problem.family, outputs, theta, design.centre, inverses)
-        width = theta.shape[1] * loss.width
+        width = theta.shape[1] * family.width
         held_out, training = design.dataset.total(partial(step.sums, leaving=self.leaving), width=width)
         mean, error = mean_and_error(held_out, int(self.leaving.cases.sum()))
         return Trial(strength, mean, error, float(training[1] / training[0]), theta)
@@ -70,7 +70,7 @@ class LeaveOneOut:
 
 def _inverse(objective: Objective, theta: Array) -> Array:
     """H⁻¹ as (terms, basis, terms, basis), in the Hessian's centred coordinates."""
-    free, size = objective.free, objective.loss.basis.shape[1]
+    free, size = objective.free, objective.family.basis.shape[1]
     inverse = np.zeros((len(free) * size, len(free) * size))
     moving = np.ix_(free.repeat(size), free.repeat(size))
     inverse[moving] = triangle_of(Hessian.exact(objective, Point(theta, 0.0, theta))).inverse()
@@ -89,8 +89,8 @@ class _Step:
     def sums(self, batch: Batch, leaving: Leaving) -> tuple[Array, Array]:
         removed, counted = leaving.weights(batch)
         scores, block = scores_of(batch, self.theta), batch.block.shifted(self.centre)
-        _, slopes = self.family.value_and_slope(scores, self.family.expected(batch.targets, self.outputs))
-        slopes, curvature = slopes * removed[:, None], self.family.curvature(scores)
+        _, slopes = self.family.value_and_gradient(scores, self.family.expected(batch.targets, self.outputs))
+        slopes, curvature = slopes * removed[:, None], self.family.curvature(scores, batch.targets)
         if self.family.width == 1:
             forms = np.array([_forms(block, inverse[:, 0, :, 0]) for inverse in self.inverses]).T
             moves = forms * slopes / np.maximum(1 - removed[:, None] * curvature * forms, 1e-12)
@@ -108,7 +108,7 @@ class _Step:
         for first, second in combinations_with_replacement(range(size), 2):
             part = inverse[:, first, :, second]
             forms[:, first, second] = forms[:, second, first] = _forms(block, (part + part.T) / 2)
-        bends = np.stack([self.family.bend(curvature, change) @ basis for change in basis.T], axis=2)
+        bends = np.stack([self.family.hessian_times(curvature, change) @ basis for change in basis.T], axis=2)
         kept = (1 + 1e-12) * np.eye(size) - removed[:, None, None] * bends @ forms
         return np.asarray((forms @ np.linalg.solve(kept, (slopes @ basis)[:, :, None]))[:, :, 0] @ basis.T)
 

@@ -53,7 +53,7 @@ class SharedCurvature:
         first, dataset = objectives[0], objectives[0].dataset
         return (
             1 < len(objectives) == len({objective.fold for objective in objectives}) <= _MOST_FOLDS
-            and first.loss.width == 1
+            and first.family.width == 1
             and dataset.dense_terms == dataset.n_terms
             and dataset.n_rows >= max(_ROWS_PER_TERM * dataset.n_terms, _LEAST_ENTRIES / dataset.n_terms)
             and not len(first.design.thin_terms)
@@ -94,12 +94,12 @@ class SharedCurvature:
         design, folds = self.units[0].design, [unit.fold for unit in self.units]
         share = _SAMPLED_ROWS_PER_TERM * len(theta) / design.dataset.n_rows
         grams = partial(
-            _grams, loss=self.units[0].loss, theta=theta, centre=design.centre, folds=folds, share=share
+            _grams, family=self.units[0].family, theta=theta, centre=design.centre, folds=folds, share=share
         )
         self.anchor, self.grams = theta, design.dataset.total(grams, result_size=_LARGE_TILE)
 
     def _drift(self, thetas: Sequence[Array]) -> float:
-        if self.units[0].loss.quadratic:
+        if self.units[0].family.quadratic:
             return 0.0
         changes, gram = np.hstack(thetas) - self.anchor, self.grams.sum(axis=0)
         changes[0] += self.units[0].design.centre @ changes[1:]
@@ -158,11 +158,13 @@ def _finished(point: Point, step: Array, history: list[float]) -> Solution | Non
 
 
 def _grams(
-    batch: Batch, loss: Family, theta: Array, centre: Array, folds: list[int | None], share: float
+    batch: Batch, family: Family, theta: Array, centre: Array, folds: list[int | None], share: float
 ) -> Array:
     """From about `share` of the rows."""
     batch = draw(batch, batch.weights_in(None), np.full(batch.block.n_rows, share), seed=0)
-    weights = (loss.curvature(scores_of(batch, theta))[:, 0] * batch.weights_in(None)).astype(np.float32)
+    weights = (
+        family.curvature(scores_of(batch, theta), batch.targets)[:, 0] * batch.weights_in(None)
+    ).astype(np.float32)
     block, grams = batch.block.shifted(centre).single(), np.zeros((len(folds), len(theta), len(theta)))
     trains = np.array([batch.weights_in(fold) > 0 for fold in folds])
     patterns, firsts, sets = np.unique(2 ** np.arange(len(folds)) @ trains, True, True)

@@ -12,7 +12,7 @@ _FLOP = 1.2e-11
 
 class Costs:
     def __init__(self, objective: Objective) -> None:
-        dataset, width = objective.dataset, objective.loss.width
+        dataset, width = objective.dataset, objective.family.width
         self.rows = dataset.n_rows
         self.terms = dataset.n_terms + 1
         self.unknowns = self.terms * max(width - 1, 1)

@@ -43,18 +43,18 @@ class Curvature:
         self.always_rebuild = settings.method == "newton" or is_tiny
         # A quadratic's whole Hessian gives the answer in one step.
         is_whole = self.always_rebuild or (
-            objective.loss.quadratic and costs.factor(costs.rows) < 8 * costs.one_pass
+            objective.family.quadratic and costs.factor(costs.rows) < 8 * costs.one_pass
         )
         self.rows = costs.rows if is_whole else self._sample_size(searches)
         self.direct = costs.unknowns <= LARGEST_FACTOR and (
             is_whole or costs.factor(self.rows) < 2.5 * _PRODUCTS_PER_STEP * costs.product(self.rows)
         )
-        if not self.direct and objective.loss.width > 1 and self.rows < costs.rows:
+        if not self.direct and objective.family.width > 1 and self.rows < costs.rows:
             self.rows = max(self.rows, min(costs.rows // 4, 40 * costs.unknowns))
         may_round = not is_whole or (
             searches == 1 and not self.is_cheap and not self.always_rebuild and self._is_all_penalised()
         )
-        self.single = may_round and (costs.is_dense or objective.loss.width > 1)
+        self.single = may_round and (costs.is_dense or objective.family.width > 1)
         self.from_pilot = self.rows < costs.rows and self._pilot_suffices()
         self.by_qr = False
         self.is_lbfgs_asked = settings.method == "lbfgs"
@@ -94,7 +94,7 @@ class Curvature:
     def _lbfgs_suits(self) -> bool:
         """It needs fewer passes than Newton's method where columns hardly overlap, and a penalty to stop."""
         objective, costs = self.objective, self.costs
-        if costs.is_dense or objective.loss.width > 1 or not objective.dataset.resident:
+        if costs.is_dense or objective.family.width > 1 or not objective.dataset.resident:
             return False
         has_dear_levels = bool(objective.design.partitions) and costs.factor(self.rows) > 6 * costs.one_pass
         return (has_dear_levels or not self.direct) and self._is_all_penalised()
@@ -142,7 +142,7 @@ class Curvature:
             rate = (gap / self.first_gap) ** (1 / max(age, 1))
             self.steps_to_go = to_go / log(min(rate, 0.9) or 1e-9)
             return age in _RENEWALS
-        if (self.objective.loss.quadratic and self.is_exact) or last_gap == inf:
+        if (self.objective.family.quadratic and self.is_exact) or last_gap == inf:
             return False
         if gap >= last_gap:
             return age > 1 or gap > 4 * last_gap
@@ -209,7 +209,7 @@ class Curvature:
         preconditioner = preconditioning.carried_to(hessian) if gap < 1e-3 * point.value else None
         if preconditioner is None:
             seconds = self.spent_on_products / 2
-            if self.objective.loss.width > 1 and preconditioning.forget_if_far(point.value):
+            if self.objective.family.width > 1 and preconditioning.forget_if_far(point.value):
                 seconds = 5 * _PRODUCTS_PER_STEP * costs.product(self.rows)
             preconditioner = preconditioning.renewed(hessian, seconds)
         # Solving finer than the Hessian is right would be wasted.

@@ -42,7 +42,7 @@ class Descent:
     def search(self, point: Point) -> Search:
         if not (isfinite(point.value) and np.isfinite(point.gradient).all()):
             raise NotFinite
-        self.noise = 1e-30 * point.value if self.objective.loss.quadratic else 0.0
+        self.noise = 1e-30 * point.value if self.objective.family.quadratic else 0.0
         last_gap = inf
         while True:
             step, gap = self._direction(point, last_gap)
@@ -71,7 +71,7 @@ class Descent:
     def _first_length(self, point: Point, gap: float) -> float:
         """From the null model, Newton's step falls short of Fisher's discriminant by the factor 1 - R²."""
         objective, totals = self.objective, self.objective.design.totals
-        if self.history or objective.loss.quadratic or objective.loss.width > 1 or point.theta[1:].any():
+        if self.history or objective.family.quadratic or objective.family.width > 1 or point.theta[1:].any():
             return 1.0
         share = float(totals[objective.output] / totals.sum())
         # The step overshoots on a rare class, so it is lengthened only as far as the classes are even.
@@ -79,7 +79,7 @@ class Descent:
         return 1 / (1 - min(explained, 0.6)) if isinstance(self.metric, Factor) else 1.0
 
     def _is_newton(self) -> bool:
-        return self.curvature.is_exact and (not self.age or self.objective.loss.quadratic)
+        return self.curvature.is_exact and (not self.age or self.objective.family.quadratic)
 
     def _target(self, point: Point, is_quick: bool = False) -> float:
         """The gap below which the next step is the last. That step closes most of what is left."""
@@ -148,7 +148,7 @@ class Descent:
             if most < 1e5 * allowed:  # a few more steps will do
                 return most <= 0.8 * allowed
             curvature.improve()
-        elif not self.age or curvature.always_rebuild or self.objective.loss.quadratic:
+        elif not self.age or curvature.always_rebuild or self.objective.family.quadratic:
             if (isinstance(metric, ConjugateGradient) and not step.any()) or self._settled(point, step):
                 return True
             if not self.age:
@@ -172,12 +172,12 @@ class Descent:
         elif length < 0.1 and not curvature.diagonal_only:
             self.metric = None
         elif isinstance(self.metric, ConjugateGradient) or (
-            curvature.always_rebuild and not self.objective.loss.quadratic and not curvature.diagonal_only
+            curvature.always_rebuild and not self.objective.family.quadratic and not curvature.diagonal_only
         ):
             # Newton's gap is squared by each step, so a small one leaves only a check to make.
             is_last = isinstance(self.metric, Factor) and gap < 3e-7 * point.value and not self.age
             self.metric = self.metric if is_last and not self.settings.exact_finish else None
-        elif not (self.objective.loss.quadratic and curvature.is_exact):
+        elif not (self.objective.family.quadratic and curvature.is_exact):
             self.memory = self.memory or Memory(curvature.costs.memory_length)
             self.memory.remember(reached.theta - point.theta, reached.gradient - point.gradient)
         self.age, self.drift = self.age + 1, inf

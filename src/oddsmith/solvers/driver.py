@@ -80,7 +80,7 @@ def _solve_as_given(
     shared: dict[tuple[int, int | None], Curvature] = {}
     for objective, (start, expected) in zip(objectives, guesses, strict=True):
         curvature = Curvature(objective, settings, len(objectives))
-        if objective.loss.quadratic and curvature.is_exact and curvature.direct:
+        if objective.family.quadratic and curvature.is_exact and curvature.direct:
             # The outputs of a linear model all have the same Hessian.
             curvature = shared.setdefault((id(objective.penalty), objective.fold), curvature)
         searches.append(_descend(objective, settings, curvature, start, expected))
@@ -98,12 +98,12 @@ def _descend(
 
 def _guesses(objectives: Sequence[Objective], costs: Costs, settings: Settings) -> list[tuple[Array, float]]:
     """A start for each objective, and the value expected there: the pilot's optimum, where that helps."""
-    design, loss = objectives[0].design, objectives[0].loss
+    design, family = objectives[0].design, objectives[0].family
     rows = design.pilot_rows.n_rows if design.pilot_rows else 0
     helps = (
         rows >= _PILOT_ROWS_PER_UNKNOWN * costs.unknowns and costs.cholesky(costs.terms) < costs.one_pass / 2
     )
-    if settings.method != "auto" or loss.quadratic or not helps:
+    if settings.method != "auto" or family.quadratic or not helps:
         return [(objective.null_theta(), np.inf) for objective in objectives]
     return pilot_guesses(objectives, costs.unknowns, solve)
 

@@ -91,7 +91,7 @@ class Factor:
     def solve(self, gradient: Array, enough: float = 0.0) -> Array:
         """H⁻¹ g, which is zero in the terms that are not free."""
         objective = self.hessian.objective
-        basis = objective.loss.basis
+        basis = objective.family.basis
         reduced = self.hessian.centred(gradient)[objective.free] @ basis
         step = np.zeros(gradient.shape)
         step[objective.free] = self.triangle.solve(reduced.reshape(-1, 1)).reshape(reduced.shape) @ basis.T

@@ -28,7 +28,7 @@ def plain_steps(objective: Objective, point: Point, move: Callable[[Array], Arra
 
 def _evaluator(objective: Objective) -> Callable[[Array], Point]:
     """`objective.evaluate`; for a few plain rows, with all that no step changes worked out once."""
-    dataset, loss, l2 = objective.dataset, objective.loss, objective.penalty.l2
+    dataset, family, l2 = objective.dataset, objective.family, objective.penalty.l2
     if not dataset.resident or dataset.n_rows * dataset.n_terms > _FEW_ENTRIES or objective.fold is not None:
         return objective.evaluate
     batch, *others = dataset.total(lambda batch: [batch])
@@ -38,11 +38,11 @@ def _evaluator(objective: Objective) -> Callable[[Array], Point]:
         return objective.evaluate
     rows = np.column_stack([np.ones(dataset.n_rows), batch.block.dense()])
     columns, ones, is_penalised = rows.T, np.ones(dataset.n_rows), bool(l2.any())
-    expected = loss.expected(batch.targets, np.array([objective.output]))
+    expected = family.expected(batch.targets, np.array([objective.output]))
 
     def evaluate(theta: Array) -> Point:
         dataset.count.passes += 1
-        values, slopes = loss.value_and_slope(rows.dot(theta), expected)
+        values, slopes = family.value_and_gradient(rows.dot(theta), expected)
         value, gradient = ones.dot(values).item(), columns.dot(slopes)
         if is_penalised:
             pull = l2 * theta
@@ -96,7 +96,7 @@ def step_rule(objective: Objective, settings: Settings) -> tuple[float, Callable
         # The trace bounds the steepest curvature, so this rate always descends.
         squares = 1 + (((mean - centre) ** 2 + spread**2) / scale**2).sum()
         l2 = (objective.penalty.l2[1:, 0] / scale**2).max(initial=0.0)
-        rate = 1 / (objective.loss.largest_curvature * squares + l2 / weight)
+        rate = 1 / (objective.family.largest_curvature * squares + l2 / weight)
     rates = (objective.free * rate / weight / np.append(1.0, scale) ** 2)[:, None]
     centres = np.append(0.0, centre)
 

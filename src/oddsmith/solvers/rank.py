@@ -26,7 +26,7 @@ def unpenalised_terms(objective: Objective) -> Array:
 def dependent_terms(objective: Objective, order: Array) -> Array:
     """The rows of theta that are unpenalised, and determined by such rows earlier in `order`."""
     candidates, zeros = unpenalised_terms(objective), np.zeros_like(objective.penalty.l2)
-    plain = replace(objective, loss=Gaussian(), penalty=Penalty(zeros, zeros), free=candidates)
+    plain = replace(objective, family=Gaussian(), penalty=Penalty(zeros, zeros), free=candidates)
     hessian = Hessian.exact(plain, Point(zeros, 0.0, zeros))
     origin = np.append(0, objective.design.centre + objective.design.shift)[candidates]
     # Columns that are independent on some rows are independent on all.

@@ -64,15 +64,15 @@ class _Still:
         return found.reshape(unknowns.shape)
 
 
-def _margins(batch: Batch, theta: Array, loss: Family, output: int) -> Iterator[tuple[Array, Array]]:
+def _margins(batch: Batch, theta: Array, family: Family, output: int) -> Iterator[tuple[Array, Array]]:
     """For each contrast, the rows that it concerns, and how far each lies on its own class's side."""
     scores = batch.block.times(theta[1:]) + theta[0]
-    for contrast, sides in zip(loss.contrasts, loss.contrast_sides(batch.targets, output), strict=True):
+    for contrast, sides in zip(family.contrasts, family.contrast_sides(batch.targets, output), strict=True):
         yield (sides != 0) & (batch.weights_in(None) > 0), sides * (scores @ contrast)
 
 
-def _split(batch: Batch, tests: Tests, loss: Family, output: int) -> Iterator[tuple[Array, Array]]:
-    for found in zip(*(_margins(batch, theta, loss, output) for theta, _ in tests), strict=True):
+def _split(batch: Batch, tests: Tests, family: Family, output: int) -> Iterator[tuple[Array, Array]]:
+    for found in zip(*(_margins(batch, theta, family, output) for theta, _ in tests), strict=True):
         passes = np.all(
             [margins > least for (_, margins), (_, least) in zip(found, tests, strict=True)], axis=0
         )
@@ -82,7 +82,9 @@ def _split(batch: Batch, tests: Tests, loss: Family, output: int) -> Iterator[tu
 def one_class_indicators(objective: Objective) -> Certificate | None:
     """A proof that needs no fit: unpenalised terms that are 0 or 1, and are 1 in a single class only."""
     shift = objective.design.shift
-    classes = np.arange(objective.loss.width) if objective.loss.width > 1 else np.array([objective.output])
+    classes = (
+        np.arange(objective.family.width) if objective.family.width > 1 else np.array([objective.output])
+    )
 
     def sums(batch: Batch) -> tuple[Array, Array]:
         powers, counts = [batch.block.shifted(-shift)], (batch.weights_in(None)[:, None] > 0) * 1.0
@@ -108,13 +110,13 @@ def one_class_indicators(objective: Objective) -> Certificate | None:
 
 def certificate(objective: Objective, theta: Array) -> Certificate | None:
     """Seek a proof near `theta`, where a fit seemed to diverge."""
-    loss, centred = copy(objective.loss), theta.copy()
+    family, centred = copy(objective.family), theta.copy()
     centred[0] += objective.design.centre @ theta[1:]
-    if loss.width > 1:
+    if family.width > 1:
         # Against the first class, a contrast that leaves an unknown out has an exact zero for it.
-        loss.basis = np.eye(loss.width)[:, 1:]
+        family.basis = np.eye(family.width)[:, 1:]
         centred -= centred[:, :1]
-    objective = replace(objective, loss=loss, free=unpenalised_terms(objective))
+    objective = replace(objective, family=family, free=unpenalised_terms(objective))
     hessian = Hessian.exact(objective, Point(theta, 0.0, theta))
     tests = [(centred, _CERTAIN_MARGIN)]
     still = _still_directions(hessian, tests)
@@ -146,15 +148,15 @@ def _proof(hessian: Hessian, tests: Tests, still: _Still | None, guess: Array) -
 
 
 def _splitter(hessian: Hessian, tests: Tests) -> Split:
-    return partial(_split, tests=tests, loss=hessian.objective.loss, output=hessian.objective.output)
+    return partial(_split, tests=tests, family=hessian.objective.family, output=hessian.objective.output)
 
 
 def _as_unknowns(hessian: Hessian, theta: Array) -> Array:
-    return np.ravel(theta[hessian.objective.free] @ hessian.objective.loss.basis)
+    return np.ravel(theta[hessian.objective.free] @ hessian.objective.family.basis)
 
 
 def _as_theta(hessian: Hessian, unknowns: Array) -> Array:
-    theta, basis = np.zeros_like(hessian.theta), hessian.objective.loss.basis
+    theta, basis = np.zeros_like(hessian.theta), hessian.objective.family.basis
     theta[hessian.objective.free] = unknowns.reshape(-1, basis.shape[1]) @ basis.T
     return theta
 
@@ -162,18 +164,22 @@ def _as_theta(hessian: Hessian, unknowns: Array) -> Array:
 def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, int, Array]:
     """How many of the rows thought separated the direction fails, their count, and the others' `_spans`."""
     objective, curved = hessian.objective, hessian.curved
-    loss, output, origin = objective.loss, objective.output, objective.design.centre + objective.design.shift
+    family, output, origin = (
+        objective.family,
+        objective.output,
+        objective.design.centre + objective.design.shift,
+    )
 
     def sums(batch: Batch) -> tuple[int, int, Array]:
         batch = curved(batch)
         wrong, separated = 0, np.zeros(batch.block.n_rows, bool)
-        moves = _margins(batch, direction, loss, output)
+        moves = _margins(batch, direction, family, output)
         for (thought, _), (_, margins) in zip(split(batch), moves, strict=True):
             wrong += int(np.count_nonzero(thought & (margins <= _ROUNDING)))
             separated |= thought
         return wrong, int(separated.sum()), _spans(batch, (batch.weights_in(None) > 0) & ~separated, origin)
 
-    return objective.dataset.total(sums, width=loss.width)
+    return objective.dataset.total(sums, width=family.width)
 
 
 def _spans(batch: Batch, rows: Array, centre: Array) -> Array:
@@ -224,13 +230,16 @@ def _by_linear_programme(hessian: Hessian, tests: Tests, still: _Still) -> Array
 def _gain_and_failures(hessian: Hessian, split: Split, direction: Array) -> tuple[Array, Array]:
     """How each unknown moves the margins thought separated: their sum, and some that `direction` lowers."""
     objective, curved = hessian.objective, hessian.curved
-    loss, output, free = objective.loss, objective.output, objective.free
-    contrasts = loss.contrasts @ loss.basis
+    family, output, free = objective.family, objective.output, objective.free
+    contrasts = family.contrasts @ family.basis
 
     def sums(batch: Batch) -> tuple[Array, list[Array]]:
         batch = curved(batch)
         gain, failed = np.zeros((len(free), contrasts.shape[1])), []
-        moves, sides = _margins(batch, direction, loss, output), loss.contrast_sides(batch.targets, output)
+        moves, sides = (
+            _margins(batch, direction, family, output),
+            family.contrast_sides(batch.targets, output),
+        )
         for (thought, _), (_, margins), side, contrast in zip(
             split(batch), moves, sides, contrasts, strict=True
         ):
@@ -242,13 +251,13 @@ def _gain_and_failures(hessian: Hessian, split: Split, direction: Array) -> tupl
                 failed += list(np.kron(terms * signs[worst, None], contrast))
         return gain[free].ravel(), failed
 
-    gain, failed = objective.dataset.total(sums, width=loss.width)
+    gain, failed = objective.dataset.total(sums, width=family.width)
     return gain, np.reshape(failed, (-1, len(gain)))
 
 
 def separating_alone(objective: Objective, terms: Array) -> Array:
     """Those of `terms` in which some threshold has a whole class on one side and the rest on the other."""
-    classes = [objective.output] if objective.loss.width == 1 else range(objective.loss.width)
+    classes = [objective.output] if objective.family.width == 1 else range(objective.family.width)
     fold = objective.fold
 
     def ranges(batch: Batch) -> list[Array]:

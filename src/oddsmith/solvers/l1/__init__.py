@@ -24,7 +24,7 @@ def solve_l1(
     curvatures: Sequence[Curvature] | None = None,
 ) -> list[Solution]:
     """Minimise objectives that share a design and a loss. `curvatures` carry over from earlier searches."""
-    size = objectives[0].penalty.l1.size * objectives[0].loss.width
+    size = objectives[0].penalty.l1.size * objectives[0].family.width
     together = max(1, _NUMBERS_IN_FLIGHT // (min(size, 2000) ** 2 + 20 * size))
     if len(objectives) > together and not curvatures:
         groups = [slice(first, first + together) for first in range(0, len(objectives), together)]
@@ -44,7 +44,7 @@ def solve_l1(
 
 def _curvatures(objectives: Sequence[Objective], start: Array) -> list[Curvature]:
     first = objectives[0]
-    if len(objectives) > 1 and first.loss.quadratic and all(each.fold == first.fold for each in objectives):
+    if len(objectives) > 1 and first.family.quadratic and all(each.fold == first.fold for each in objectives):
         # The outputs of a linear model all have the same Hessian.
         return shared_curvatures([first], [start], [Curvature(first)], len(objectives))
     return [Curvature(objective) for objective in objectives]
@@ -52,8 +52,8 @@ def _curvatures(objectives: Sequence[Objective], start: Array) -> list[Curvature
 
 def _guesses(objectives: Sequence[Objective]) -> list[tuple[Array, float]]:
     """A start for each objective, and the value expected there: the pilot's optimum, where that helps."""
-    design, unknowns = objectives[0].design, objectives[0].penalty.l1.size * objectives[0].loss.width
+    design, unknowns = objectives[0].design, objectives[0].penalty.l1.size * objectives[0].family.width
     rows = design.pilot_rows.n_rows if design.pilot_rows else 0
-    if rows < _PILOT_ROWS_PER_UNKNOWN * unknowns or objectives[0].loss.quadratic:
+    if rows < _PILOT_ROWS_PER_UNKNOWN * unknowns or objectives[0].family.quadratic:
         return [(objective.null_theta(), np.inf) for objective in objectives]
     return pilot_guesses(objectives, unknowns, solve_l1)

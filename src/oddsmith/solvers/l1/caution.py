@@ -41,24 +41,26 @@ class Caution:
 
     def tempered(self, objective: Objective, point: Point) -> Point:
         """The point with the scores of badly misfitted rows pulled back."""
-        scores, loss, outputs = point.scores, objective.loss, np.array([objective.output])
+        scores, family, outputs = point.scores, objective.family, np.array([objective.output])
         if scores is None or not self.worst_loss:
             return point
         pulled = scores.copy(order="K")
 
         def pull(batch: Batch) -> int:
-            values, slopes = loss.value_and_slope(scores[batch.span], loss.expected(batch.targets, outputs))
-            pulled[batch.span] -= np.maximum(values - self.worst_loss, 0) * slopes / min(loss.width, 2)
+            values, slopes = family.value_and_gradient(
+                scores[batch.span], family.expected(batch.targets, outputs)
+            )
+            pulled[batch.span] -= np.maximum(values - self.worst_loss, 0) * slopes / min(family.width, 2)
             return 0
 
-        objective.dataset.total(pull, width=loss.width)
+        objective.dataset.total(pull, width=family.width)
         return point._replace(scores=pulled)
 
     def floored(self, hessian: Hessian) -> Hessian:
-        curved, loss, floor = hessian.curved, hessian.objective.loss, self.floor
+        curved, family, floor = hessian.curved, hessian.objective.family, self.floor
         if not floor:
             return hessian
-        even = loss.curvature(np.zeros((1, loss.width)))
+        even = family.curvature(np.zeros((1, family.width)), np.zeros(1))
 
         def lend(batch: Batch) -> Batch:
             batch = curved(batch)

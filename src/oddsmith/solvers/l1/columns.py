@@ -19,7 +19,7 @@ class Columns:
     damping = 1e-10
 
     def __init__(self, hessian: Hessian, working: WorkingSet) -> None:
-        curved, loss = hessian.curved, hessian.objective.loss
+        curved, family = hessian.curved, hessian.objective.family
 
         def pieces(batch: Batch) -> list[tuple[Block, Array, Array | None]]:
             batch = curved(batch)
@@ -36,7 +36,7 @@ class Columns:
         )
         self._inverse_weight = np.divide(1, weight, np.zeros_like(weight), where=weight > 0)
         self._diagonal = np.empty(len(working.places))
-        curvature = np.ascontiguousarray(loss.diagonal(state).T * weight)
+        curvature = np.ascontiguousarray(family.diagonal(state).T * weight)
         kernels.column_diagonal(*self.columns, curvature, self.owners, self._diagonal)
         # Rare terms are the likeliest to nearly repeat each other, and the cheapest to visit again.
         lengths = np.diff(self.columns[0])[self.owners[0]]

@@ -46,7 +46,7 @@ class Curvature:
         """A `lasting` one will be used at many λ, which repays a larger sample."""
         self.costs = costs = Costs(objective)
         self.is_cheap = costs.factor(costs.rows) < _CHEAP_SECONDS
-        self.is_quadratic = objective.loss.quadratic
+        self.is_quadratic = objective.family.quadratic
         self.lasting = lasting
         self.generosity = 8.0 if lasting or self.is_quadratic else 1.0
         self.most_generosity = inf
@@ -54,7 +54,7 @@ class Curvature:
         self.largest_active_set = _LARGEST_UNCOMPILED if is_small else _LARGEST_ACTIVE_SET
         self.by_active_set = self.by_qr = self.is_whole = False
         self.matrix: Gram | Root | Columns | None = None
-        self.chosen = np.zeros((costs.terms, objective.loss.width), bool)
+        self.chosen = np.zeros((costs.terms, objective.family.width), bool)
         self.all_rows = True
         self.caution = Caution()
         self.age = 0
@@ -153,7 +153,7 @@ class Curvature:
             self.chosen = likely_coordinates(point.theta, pressure, self.costs.rows)
             self.is_whole = size <= min(LARGEST_GRAM / 2, 1.3 * np.count_nonzero(self.chosen))
         if self.is_whole:
-            self.chosen = objective.free[:, None].repeat(objective.loss.width, axis=1)
+            self.chosen = objective.free[:, None].repeat(objective.family.width, axis=1)
         self.working = WorkingSet.of(self.chosen)
 
     def step(self, objective: Objective, point: Point, accuracy: float) -> Minimum:
@@ -176,7 +176,7 @@ class Curvature:
         theta.put(places, np.where(is_rounding & (l1 > 0), 0.0, target).clip(lower, upper))
         if design.is_off_centre:
             theta[0] -= design.centre @ (theta[1:] - point.theta[1:])
-        if (objective.loss.width > 1 or design.partitions) and not (bounds or objective.penalty.blocks):
+        if (objective.family.width > 1 or design.partitions) and not (bounds or objective.penalty.blocks):
             gain += level(theta, objective)
         return Minimum(theta, max(gain, 0.0), found.doubt)
 
@@ -229,7 +229,7 @@ class Curvature:
 
 def _balanced(objective: Objective, point: Point) -> Array:
     """The gradient, less the rounding in its sum over classes, along which there is no curvature."""
-    if objective.loss.width == 1:
+    if objective.family.width == 1:
         return point.gradient
     rounding = (point.gradient - objective.penalty.times(point.theta)).mean(axis=1, keepdims=True)
     return np.asarray(point.gradient - rounding)

@@ -24,7 +24,7 @@ def _most_active(unit: Objective) -> int:
 
 def suits(unit: Objective, theta: Array) -> bool:
     is_small = unit.dataset.n_rows * max(unit.dataset.n_terms, 150) <= _MOST_ENTRIES
-    return unit.loss.width == 1 and is_small and 1.5 * int(np.count_nonzero(theta)) < _most_active(unit)
+    return unit.family.width == 1 and is_small and 1.5 * int(np.count_nonzero(theta)) < _most_active(unit)
 
 
 @np.errstate(all="ignore")
@@ -45,11 +45,11 @@ def solve_together(unit: Objective, strengths: Sequence[float], starts: Array) -
     solutions: list[Solution | None] = [None] * len(strengths)
     for _ in range(_MOST_STEPS):
         scores = (thetas @ columns + offsets).T
-        losses, slopes = unit.loss.value_and_slope(scores, expected)
+        losses, slopes = unit.family.value_and_gradient(scores, expected)
         slopes = np.ascontiguousarray(slopes.T * weights)
         gradients = slopes @ columns.T + l2 * thetas
         is_open = ~(np.abs(gradients + l1 * np.sign(thetas)) - l1 * (thetas == 0) <= allowed).all(axis=1)
-        curvatures = np.ascontiguousarray(unit.loss.curvature(scores).T * weights)
+        curvatures = np.ascontiguousarray(unit.family.curvature(scores, expected).T * weights)
         if not is_open.all():
             values = weights @ losses + (l1 * np.abs(thetas) + 0.5 * l2 * thetas * thetas).sum(axis=1)
             for at in np.flatnonzero(~is_open):
@@ -70,7 +70,7 @@ def _gathered(unit: Objective) -> tuple[Array, Array, Array, Array]:
     def parts(batch: Batch) -> list[tuple[Array, ...]]:
         rows, weights = batch.block.n_rows, batch.weights_in(unit.fold)
         offsets = np.zeros(rows) if batch.offsets is None else batch.offsets[:, 0]
-        expected = unit.loss.expected(batch.targets, np.array([unit.output]))
+        expected = unit.family.expected(batch.targets, np.array([unit.output]))
         terms = np.column_stack([np.ones(rows), batch.block.dense()])
         return [tuple(part[weights > 0] for part in (terms, expected, weights, offsets))]
 

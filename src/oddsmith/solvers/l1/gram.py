@@ -23,17 +23,17 @@ class Gram:
 
     @classmethod
     def of(cls, hessian: Hessian, working: WorkingSet) -> "Gram":
-        curved, loss = hessian.curved, hessian.objective.loss
+        curved, family = hessian.curved, hessian.objective.family
 
         def sums(batch: Batch) -> Array:
             batch = curved(batch)
             assert batch.curvature is not None
             block, weights = working.columns_of(batch.block), batch.weights_in(None)
-            if loss.width > 1:
+            if family.width > 1:
                 return _softmax_gram(block, weights, batch.curvature, working)
             return bordered_gram(block, weights * batch.curvature[:, 0])
 
-        matrix = hessian.rows.total(sums, width=loss.width, result_size=len(working.places) ** 2 // 4)
+        matrix = hessian.rows.total(sums, width=family.width, result_size=len(working.places) ** 2 // 4)
         if len(matrix) > len(working.places):
             matrix = matrix[np.ix_(working.owners[0], working.owners[0])]
         hessian.objective.penalty.add_blocks(matrix, working.rows, working.owners[1])
@@ -90,7 +90,7 @@ class Root:
         free, zeros = np.zeros_like(objective.free), np.zeros_like(objective.penalty.l2)
         free[working.rows] = True
         plain = replace(objective, free=free, penalty=Penalty(zeros, zeros, objective.penalty.blocks))
-        triangle, basis = replace(hessian, objective=plain).triangle(), objective.loss.basis
+        triangle, basis = replace(hessian, objective=plain).triangle(), objective.family.basis
         by_score = triangle.reshape(len(triangle), -1, basis.shape[1]) @ basis.T
         self.root: Array = by_score[:, (np.cumsum(free) - 1)[working.rows], working.owners[1]]
 

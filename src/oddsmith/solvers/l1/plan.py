@@ -37,7 +37,7 @@ def plan(
     entries, gram_row, sweep_row = _row_costs(objective, working)
     # Scaling, adding up and then sweeping the matrix.
     handling = size * size * (3e-9 + _SWEEPS_PER_MATRIX * _DENSE_ENTRY)
-    least = _SAMPLE_ROWS_PER_TERM * len(working.terms) * objective.loss.width**0.5
+    least = _SAMPLE_ROWS_PER_TERM * len(working.terms) * objective.family.width**0.5
     sample = generosity * max(least, 0.7 * costs.one_pass / (gram_row + 3 * costs.row_product))
     is_small = sample < rows / 2 and sample * dataset.entries_per_row < _COPIED_ENTRIES / 4
     used = int(sample) if is_small and costs.is_dense and objective.design.pilot_rows is not None else rows
@@ -50,7 +50,7 @@ def plan(
     if dataset.resident and not costs.is_dense:
         return Plan(False, rows, 0.0)
     share = generosity if dataset.resident else min(generosity, MOST_STREAMED_GENEROSITY) / 8
-    return Plan(False, min(int(share * _COPIED_ENTRIES / (entries + objective.loss.width)), rows), 0.0)
+    return Plan(False, min(int(share * _COPIED_ENTRIES / (entries + objective.family.width)), rows), 0.0)
 
 
 def _row_costs(objective: Objective, working: WorkingSet) -> tuple[float, float, float]:
@@ -61,7 +61,7 @@ def _row_costs(objective: Objective, working: WorkingSet) -> tuple[float, float,
     share = ((terms - dense) / max(dataset.n_terms - dataset.dense_terms, 1)) ** 0.2
     sparse = min(terms - dense, share * (dataset.entries_per_row - dataset.dense_terms))
     sweep = (dense + sparse) * (_SPARSE_ENTRY if sparse else _COLUMN_ENTRY) * size / terms
-    if objective.loss.width > 1:
+    if objective.family.width > 1:
         return dense + sparse, size * size * _FLOP + size * 2e-9, 2 * sweep
     gram = dense * dense * _FLOP + dense * (sparse + 3) * _DENSE_ENTRY + sparse * sparse * _SPARSE_PAIR
     return dense + sparse, gram + 1e-8 + dataset.entries_per_row * _DENSE_ENTRY, sweep

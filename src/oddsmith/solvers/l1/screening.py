@@ -93,8 +93,8 @@ class Screen:
         residuals = np.empty((stacked.shape[1], narrow.n_rows)).T
 
         def fill(batch: Batch) -> int:
-            expected = unit.loss.expected(batch.targets, np.full(len(thetas), unit.output))
-            slopes = unit.loss.value_and_slope(scores_of(batch, stacked), expected)[1]
+            expected = unit.family.expected(batch.targets, np.full(len(thetas), unit.output))
+            slopes = unit.family.value_and_gradient(scores_of(batch, stacked), expected)[1]
             residuals[batch.span] = slopes * batch.weights_in(unit.fold)[:, None]
             return 0
 
@@ -104,7 +104,7 @@ class Screen:
             lambda batch: batch.block.t_times(residuals[batch.span]), result_size=size
         ).T
         entries: Array = np.abs(slopes, out=slopes)
-        if unit.loss.width > 1:
-            entries = entries.reshape(len(thetas), unit.loss.width, -1).max(axis=1)
+        if unit.family.width > 1:
+            entries = entries.reshape(len(thetas), unit.family.width, -1).max(axis=1)
         entries *= self.per_penalty[place]
         return entries

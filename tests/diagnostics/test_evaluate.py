@@ -50,8 +50,9 @@ def test_class_figures_match_scikit_learn_however_the_rows_are_cut(count, mode):
     shares = np.tile(np.bincount(y, weights) / weights.sum(), (len(y), 1))
     for each in (rows, in_pieces(rows, [0, 1, 120])):
         found = evaluate(model, each)
-        assert found.figures == pytest.approx(expected_figures(y, p, weights), abs=1e-10)
-        assert found.baseline == pytest.approx(expected_figures(y, shares, weights), abs=1e-10)
+        for figures, probabilities in ((found.figures, p), (found.baseline, shares)):
+            expected = expected_figures(y, probabilities, weights)
+            assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=1e-10)
         assert found.rows == np.count_nonzero(weights)
         np.testing.assert_allclose(
             found.confusion, metrics.confusion_matrix(y, p.argmax(1), sample_weight=weights)

@@ -72,7 +72,7 @@ def test_the_printed_strength_reproduces_the_model(changes):
 def test_held_out_figures_are_those_of_models_that_never_saw_the_rows():
     table, y = messy()
     rows, _ = Population.of(source_of(table, y), DEFAULT)
-    parts = rows.folds(5, 0).dealer.deal(splits.rows_of(rows.source.chunk)).parts
+    parts = rows.folds(CHOSEN).splitter.assign(splits.rows_of(rows.source.chunk)).parts
     p = np.empty(len(y))
     for test in parts == np.arange(5)[:, None]:
         strength = fit_tuned(source_of(table[~test], y[~test]), DEFAULT, thorough=False)[0].training.strength
@@ -84,7 +84,7 @@ def test_held_out_figures_are_those_of_models_that_never_saw_the_rows():
     aucs = [roc_auc_score(y[parts == part], p[parts == part]) for part in range(5)]
     assert found.figures["log_loss"] == pytest.approx(log_loss(y, p))
     assert found.figures["auc"] == pytest.approx(np.mean(aucs))
-    assert found.spread["auc"] == pytest.approx(np.std(aucs, ddof=1) / 5**0.5)
+    assert found.standard_errors["auc"] == pytest.approx(np.std(aucs, ddof=1) / 5**0.5)
 
 
 def test_nothing_is_learnt_from_noise():
@@ -145,14 +145,14 @@ def test_many_rows_are_tuned_on_a_sample_only_where_it_shows_the_signal(monkeypa
     source = source_of(*signal(6000))
     _, whole, scored = run(source)
     monkeypatch.setattr(choosing, "_SAMPLE_ROWS", 1500)
-    monkeypatch.setattr(held_out, "_AMPLE_ROWS", 6000)
-    monkeypatch.setattr(held_out, "_AMPLE_OF_A_CLASS", 1000)
+    monkeypatch.setattr(held_out, "_AMPLE_ROWS", 1200)
+    monkeypatch.setattr(held_out, "_AMPLE_OF_A_CLASS", 200)
     model, search, found = run(source)
     assert "sample" in search.method and "1 of 5" in found.method and found.held_out.rows == 1200
     at_its_choice = np.interp(model.training.strength, whole.strengths[::-1], whole.held_out[::-1])
     assert at_its_choice < 1.002 * whole.held_out.min()
     difference = found.held_out.figures["log_loss"] - scored.held_out.figures["log_loss"]
-    assert abs(difference) < 4 * found.held_out.spread["log_loss"]
+    assert abs(difference) < 4 * found.held_out.standard_errors["log_loss"]
     assert "sample" not in fit_tuned(source_of(*signal(6000, size=0.05)), DEFAULT)[1].method
 
 

@@ -1,4 +1,4 @@
-"""Dealing rows into folds."""
+"""Splitting rows into folds."""
 
 from functools import reduce
 from itertools import pairwise
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from oddsmith.partitions import TEST, add
-from oddsmith.selection.folds import Dealer, Headcount, Rows
+from oddsmith.selection.folds import Headcount, Rows, StratifiedSplitter
 
 
 def held_out(classes, weights=None, groups=None, cuts=(), seed=0):
@@ -21,12 +21,12 @@ def held_out(classes, weights=None, groups=None, cuts=(), seed=0):
     def total(function):
         return reduce(add, map(function, runs))
 
-    folds = Dealer.of(Headcount.of(total, classes.max() + 1), 5, seed).folds(total)
+    folds = StratifiedSplitter.of(Headcount.of(total, classes.max() + 1), 5, seed).folds(total)
     found = np.zeros((len(classes), folds.table.shape[2]))
     for run in runs:
-        dealt, roles = folds.roles(run)
-        rows = run.start + (np.arange(len(roles)) if dealt.rows is None else dealt.rows)
-        np.add.at(found, rows, (roles == TEST) * (1 if dealt.weights is None else dealt.weights[:, None]))
+        split, roles = folds.roles(run)
+        rows = run.start + (np.arange(len(roles)) if split.rows is None else split.rows)
+        np.add.at(found, rows, (roles == TEST) * (1 if split.weights is None else split.weights[:, None]))
     return found
 
 
@@ -41,7 +41,7 @@ def test_folds_are_even_in_every_class_and_ignore_chunks(seed):
     assert (found != held_out(classes, seed=seed + 1)).any()
 
 
-def test_counts_are_dealt_as_repeated_rows_and_other_weights_whole():
+def test_counts_are_split_as_repeated_rows_and_other_weights_whole():
     rng = np.random.default_rng(0)
     classes, counts = rng.integers(0, 3, 40), rng.integers(0, 13, 40)
     repeated = np.zeros((40, 5))

@@ -31,7 +31,7 @@ def task_facts(model: Model) -> list[tuple[str, str]]:
 
 
 def evaluation_fields(evaluation: Evaluation) -> dict[str, Any]:
-    extras = {"spread": evaluation.spread or None, "confusion": evaluation.confusion}
+    extras = {"spread": evaluation.standard_errors or None, "confusion": evaluation.confusion}
     present = {name: value for name, value in extras.items() if value is not None}
     return {**evaluation.figures, "baseline": evaluation.baseline, **present}
 

@@ -97,7 +97,11 @@ class Findings:
             show_figures({**training, "no features": self.training.baseline})
             show_confusion(self.model, self.training, "Training rows")
         else:
-            columns = {"held out": held_out.figures, "±": held_out.spread, "no features": held_out.baseline}
+            columns = {
+                "held out": held_out.figures,
+                "±": held_out.standard_errors,
+                "no features": held_out.baseline,
+            }
             show_figures(columns | training)
             show_confusion(self.model, held_out, "Held-out rows")
         if (assessment := self.assessment) is not None:

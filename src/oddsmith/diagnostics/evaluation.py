@@ -9,8 +9,14 @@ FIGURE_NAMES = {
     "log_loss": "log loss",
     "accuracy": "accuracy",
     "auc": "AUC",
+    "gini": "Gini",
+    "ks": "KS",
     "average_precision": "average precision",
     "brier": "Brier score",
+    "predicted": "predicted rate",
+    "observed": "observed rate",
+    "calibration_slope": "calibration slope",
+    "calibration_intercept": "calibration intercept",
     "error_cost": "cost of errors per row",
     "rmse": "RMSE",
     "mae": "MAE",
@@ -40,16 +46,46 @@ class ClassCurves:
 
 
 @dataclass(frozen=True)
+class Band:
+    """Rows that are next to each other in the order of their probabilities of the event."""
+
+    rows: float
+    events: float
+    cut_off: float
+    """The lowest probability among them."""
+    predicted: float
+    """Their mean probability."""
+    observed: float
+    """The share of them that have the event."""
+    lift: float
+    """`observed`, over the same share of all the rows."""
+    cumulative_lift: float
+    """The lift of these rows and all above them."""
+    gain: float
+    """The share of all events that are in these rows or above them."""
+
+
+@dataclass(frozen=True)
 class Evaluation:
+    """How well a model predicts some rows."""
+
     rows: int
     figures: dict[str, float]
     """A figure that is undefined on these rows, such as the AUC of a single class, is absent."""
     baseline: dict[str, float]
-    """The same figures for a model with no features."""
-    spread: dict[str, float] = field(default_factory=dict)
-    """Each figure's standard error, from how it varies between folds. Only held-out figures have one."""
+    """The same figures for a model with no features, but with any offset."""
+    standard_errors: dict[str, float] = field(default_factory=dict)
+    """From how each figure varies between folds. Only held-out figures have them."""
     confusion: Array | None = None
     """The weight of each true class (rows) by predicted class (columns), in the model's order."""
     curves: tuple[ClassCurves, ...] = ()
     """Where asked for: the positive class of two, and otherwise every class that has rows."""
     notes: tuple[Note, ...] = ()
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """At 95%: of the log loss, and with two classes of the AUC and Gini."""
+    deciles: tuple[Band, ...] = ()
+    """With two classes: tenths of the rows, the most probable first."""
+    top: Band | None = None
+    """The rows that a budget allows, where one was given."""
+    segments: dict[str, "Evaluation"] = field(default_factory=dict)
+    """The same for the rows of each month or segment, where a column was named."""

@@ -74,12 +74,43 @@ class Ranking:
     def average_precision(self) -> float:
         return min(float(self._precision() @ self.positive / self.positive.sum()), 1.0)
 
+    @property
+    def ks(self) -> float:
+        """Kolmogorov and Smirnov's statistic: the widest gap between the two sides' distributions."""
+        true, false = (np.cumsum(side) / side.sum() for side in (self.positive, self.negative))
+        return float(np.abs(true - false).max())
+
+    def auc_variance(self, unit: float) -> float | None:
+        """By DeLong, DeLong and Clarke-Pearson (1988). `unit` is the weight of one independent row."""
+        variance, sides = 0.0, (self.positive, self.negative)
+        if min(side.sum() for side in sides) <= unit:
+            return None
+        for own, other in (sides, sides[::-1]):
+            outranked = (np.cumsum(other) - other / 2) / other.sum()
+            deviations = outranked - np.average(outranked, weights=own)
+            variance += np.average(np.square(deviations), weights=own) * unit / (own.sum() - unit)
+        return float(variance)
+
+    @property
+    def probabilities(self) -> Array:
+        return np.asarray(np.exp(-self._surprisals))
+
+    @property
+    def log_odds(self) -> Array:
+        surprisals = np.maximum(self._surprisals, np.finfo(float).tiny)
+        return np.asarray(-surprisals - np.log(-np.expm1(-surprisals)))
+
+    @property
+    def _surprisals(self) -> Array:
+        """-log p, from the middle of the values that tie."""
+        return np.asarray((self.keys | (1 << self.dropped_bits >> 1)).view(np.float64))
+
     def _precision(self) -> Array:
         found = np.cumsum(self.positive)
         return np.asarray(found / (found + np.cumsum(self.negative)))
 
     def curves(self, label: object, rows: int) -> ClassCurves:
-        probabilities = np.exp(-self.keys.view(np.float64))
+        probabilities = self.probabilities
         false, true = (np.cumsum(side) / side.sum() for side in (self.negative, self.positive))
         # Cuts are spread evenly along the ROC curve, so that a rare class's corner keeps its detail.
         along = np.searchsorted(false + true, np.linspace(0, 2, _CURVE_POINTS))

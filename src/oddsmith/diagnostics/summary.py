@@ -9,18 +9,46 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.diagnostics.budget import Budget
+from oddsmith.diagnostics.calibration import calibration_line
 from oddsmith.diagnostics.evaluation import ClassCurves, Evaluation
+from oddsmith.diagnostics.intervals import half_width_by_fold, half_widths_by_row, intervals
+from oddsmith.diagnostics.lift import deciles, rare_class_notes, top_band
+from oddsmith.diagnostics.ranking import Ranking
 from oddsmith.diagnostics.sums import ClassSums, Costs, ErrorSums
+from oddsmith.model import Model
 
 # Folds have models of their own, whose scores cannot be ranked together: with nothing to learn,
 # their intercepts alone would push a pooled AUC below one half.
-_RANKED = ("auc", "average_precision")
+_RANKED = ("auc", "gini", "average_precision")
 
 
 class Scored(NamedTuple):
     sums: ClassSums | ErrorSums
-    constant: Array
-    """What a model with no features predicts: the class shares, or the mean."""
+    shares: Array | None
+    """Of the classes, which is what a model with no features predicts."""
+    with_offset: ClassSums | None = None
+    """The sums of a model with no features, where an offset makes its predictions differ between rows."""
+
+    def baseline(self, costs: Costs) -> dict[str, float]:
+        if self.with_offset is not None:
+            return self.with_offset.figures(costs)
+        return self.sums.baseline(self.shares, costs)
+
+    def fitted_losses(self, class_weights: Array | None) -> tuple[float, float]:
+        """The mean loss of the model and of one with no features, with classes weighted as in the fit."""
+        own, baseline = self.sums.fitted_losses(self.shares, class_weights)
+        if self.with_offset is not None:
+            baseline, _ = self.with_offset.fitted_losses(self.shares, class_weights)
+        return own, baseline
+
+
+class Wanted(NamedTuple):
+    """What to work out beside the usual figures."""
+
+    costs: Costs = None
+    curves: bool = False
+    budget: Budget | None = None
 
 
 def standard_error(values: Sequence[float] | Array) -> float:
@@ -28,20 +56,48 @@ def standard_error(values: Sequence[float] | Array) -> float:
     return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else 0.0
 
 
-def summarise(folds: Sequence[Scored], classes: Array | None, costs: Costs, curves: bool) -> Evaluation:
+def summarise(
+    folds: Sequence[Scored], model: Model, wanted: Wanted, are_counts: bool = True, by_group: bool = False
+) -> Evaluation:
+    """Whole weights are taken for counts if `are_counts`. Rows `by_group` are not independent."""
     pooled = reduce(add, (fold.sums for fold in folds))
     weights = [fold.sums.weight for fold in folds]
-    each = [fold.sums.figures(costs) for fold in folds]
-    figures = pooled.figures(costs) if len(folds) > 1 else each[0]
-    spread = {name: standard_error(found) for name in figures if len(found := _values(each, name)) > 1}
+    each = [fold.sums.figures(wanted.costs) for fold in folds]
+    figures = pooled.figures(wanted.costs) if len(folds) > 1 else each[0]
+    errors = {name: standard_error(found) for name in figures if len(found := _values(each, name)) > 1}
     if isinstance(pooled, ErrorSums):
-        return Evaluation(pooled.rows, figures, pooled.baseline(folds[0].constant), spread)
-    assert classes is not None
-    baseline = pooled.baseline(folds[0].constant, costs)
-    baseline |= _averages([fold.sums.baseline(fold.constant, costs) for fold in folds], weights)
+        return Evaluation(pooled.rows, figures, pooled.baseline(), errors)
     figures |= {name: value for name, value in _averages(each, weights).items() if name in _RANKED}
-    drawn = _curves(pooled, classes, figures) if curves else ()
-    return Evaluation(pooled.rows, figures, baseline, spread, pooled.confusion, drawn)
+    baseline = pooled.baseline(folds[0].shares, wanted.costs)
+    baseline |= _averages([fold.baseline(wanted.costs) for fold in folds], weights)
+    widths = half_widths_by_row(pooled, are_counts and not pooled.fractional_weights)
+    for name in widths.keys() & errors.keys() if by_group else ():
+        widths[name] = max(widths[name], half_width_by_fold(errors[name], len(_values(each, name))))
+    curves = _curves(pooled, model, figures) if wanted.curves else ()
+    evaluation = Evaluation(
+        pooled.rows, figures, baseline, errors, pooled.confusion, curves, intervals=intervals(figures, widths)
+    )
+    return (
+        _with_ranked_figures(evaluation, pooled, model, wanted) if len(pooled.rankings) == 1 else evaluation
+    )
+
+
+def _with_ranked_figures(evaluation: Evaluation, sums: ClassSums, model: Model, wanted: Wanted) -> Evaluation:
+    """Those of two classes that need all the rows together."""
+    assert model.classes is not None
+    (ranking,), flagged = sums.rankings, float(sums.confusion[:, 1].sum())
+    return replace(
+        evaluation,
+        figures=evaluation.figures | _calibration(ranking),
+        deciles=deciles(ranking),
+        top=wanted.budget and top_band(ranking, wanted.budget.rows_of(sums.weight)),
+        notes=rare_class_notes(ranking, flagged, model.classes.tolist()[1], model.threshold),
+    )
+
+
+def _calibration(ranking: Ranking) -> dict[str, float]:
+    line = calibration_line(ranking.log_odds, ranking.positive, ranking.negative)
+    return {} if line is None else {"calibration_intercept": line[0], "calibration_slope": line[1]}
 
 
 def _values(each: list[dict[str, float]], name: str) -> list[float]:
@@ -57,9 +113,10 @@ def _averages(each: list[dict[str, float]], weights: list[float]) -> dict[str, f
     return averages
 
 
-def _curves(sums: ClassSums, classes: Array, figures: dict[str, float]) -> tuple[ClassCurves, ...]:
-    pairs = zip(classes.tolist()[-len(sums.rankings) :], sums.rankings, strict=True)
+def _curves(sums: ClassSums, model: Model, figures: dict[str, float]) -> tuple[ClassCurves, ...]:
+    assert model.classes is not None
+    pairs = zip(model.classes.tolist()[-len(sums.rankings) :], sums.rankings, strict=True)
     curves = tuple(ranking.curves(label, sums.rows) for label, ranking in pairs if ranking.has_both_sides)
-    if len(classes) == 2 and curves:  # a report shows one AUC, not two that nearly agree
+    if len(sums.rankings) == 1 and curves:  # a report shows one AUC, not two that nearly agree
         return (replace(curves[0], auc=figures["auc"], average_precision=figures["average_precision"]),)
     return curves

@@ -1,9 +1,9 @@
 """Sums over scored rows, and the figures that follow from them.
 
-Each kind also gives the figures of a constant: the class shares, or the mean, of some training rows.
+Each kind also gives the figures of a model with no features.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from math import sqrt
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.diagnostics.ranking import Ranking
 from oddsmith.model import Model
+from oddsmith.partitions import add
 
 Costs = tuple[float, float] | None
 """Of a false positive, and of a false negative."""
@@ -25,6 +26,10 @@ class ClassSums:
     losses: Array
     """The log loss of each true class's rows."""
     squares: float
+    squared_losses: float
+    squared_weights: float
+    fractional_weights: int
+    """How many weights are not whole numbers."""
     confusion: Array
     rankings: tuple[Ranking, ...]
     """The positive class's of two, and otherwise every class's."""
@@ -43,18 +48,16 @@ class ClassSums:
             rows,
             np.bincount(targets, -right * weights, count),
             float(np.einsum("ij,ij->i", errors, errors) @ weights),
+            float(np.square(right) @ weights),
+            float(weights @ weights),
+            int(np.count_nonzero(weights != np.floor(weights))),
             np.bincount(cells, weights, count * count).reshape(count, count),
             tuple(Ranking.of(logs[:, code], targets == code, weights, limit) for code in ranked),
         )
 
     def __add__(self, other: "ClassSums") -> "ClassSums":
-        return ClassSums(
-            self.rows + other.rows,
-            self.losses + other.losses,
-            self.squares + other.squares,
-            self.confusion + other.confusion,
-            tuple(ours + theirs for ours, theirs in zip(self.rankings, other.rankings, strict=True)),
-        )
+        names = (field.name for field in fields(self))
+        return ClassSums(*(add(getattr(self, name), getattr(other, name)) for name in names))
 
     @property
     def totals(self) -> Array:
@@ -66,18 +69,32 @@ class ClassSums:
 
     def figures(self, costs: Costs) -> dict[str, float]:
         areas = [(each.auc, each.average_precision) for each in self.rankings if each.has_both_sides]
-        return _class_figures(self.losses.sum(), self.squares, self.confusion, areas, costs)
+        figures = _class_figures(self.losses.sum(), self.squares, self.confusion, areas, costs)
+        if len(self.rankings) > 1:
+            return figures
+        (ranking,) = self.rankings
+        predicted = np.average(ranking.probabilities, weights=ranking.positive + ranking.negative)
+        return figures | self._event_figures(float(predicted), ranking.ks if areas else None)
 
-    def baseline(self, shares: Array, costs: Costs) -> dict[str, float]:
+    def _event_figures(self, predicted: float, ks: float | None) -> dict[str, float]:
+        rates = {"predicted": predicted, "observed": self.rankings[0].prevalence}
+        return rates if ks is None else rates | {"ks": ks}
+
+    def baseline(self, shares: Array | None, costs: Costs) -> dict[str, float]:
+        assert shares is not None
         totals, confusion = self.totals, np.zeros(self.confusion.shape)
         # Always giving one answer, it gives the one whose errors cost least.
         confusion[:, np.argmax(shares if costs is None else shares * costs)] = totals
         squares = totals @ (1 - 2 * shares + shares @ shares)
         areas = [(0.5, each.prevalence) for each in self.rankings if each.has_both_sides]
-        return _class_figures(_constant_loss(totals, shares), squares, confusion, areas, costs)
+        figures = _class_figures(_constant_loss(totals, shares), squares, confusion, areas, costs)
+        if len(self.rankings) > 1:
+            return figures
+        return figures | self._event_figures(float(shares[1]), 0.0 if areas else None)
 
-    def fitted_losses(self, shares: Array, class_weights: Array | None) -> tuple[float, float]:
-        """The mean loss of the model and of the constant, with classes weighted as they were in the fit."""
+    def fitted_losses(self, shares: Array | None, class_weights: Array | None) -> tuple[float, float]:
+        """The mean loss of the model and of the shares, with classes weighted as they were in the fit."""
+        assert shares is not None
         factors = np.ones(len(shares)) if class_weights is None else class_weights
         totals, shares = self.totals * factors, shares * factors / (shares @ factors)
         return float(self.losses @ factors / totals.sum()), _constant_loss(totals, shares) / float(
@@ -96,6 +113,8 @@ def _class_figures(
     figures = {"log_loss": loss / weight, "accuracy": np.trace(confusion) / weight}
     if areas:
         figures["auc"], figures["average_precision"] = np.mean(areas, axis=0)
+        if len(confusion) == 2:
+            figures["gini"] = 2 * figures["auc"] - 1
     # With two classes both probabilities are off by as much, and only one is counted.
     figures["brier"] = squares / weight / (2 if len(confusion) == 2 else 1)
     if costs is not None:
@@ -108,13 +127,13 @@ class ErrorSums:
     rows: int
     weight: float
     errors: Array
-    """Σ squared and Σ absolute errors of the model, above the same of the constant."""
+    """Σ squared and Σ absolute errors of the model, above the same of the baseline."""
 
     @classmethod
-    def of(cls, scores: Array, mean: Array, targets: Array, weights: Array) -> "ErrorSums":
+    def of(cls, scores: Array, baseline: Array, targets: Array, weights: Array) -> "ErrorSums":
         sums = [
             [weights @ np.square(errors).mean(axis=1), weights @ np.abs(errors).mean(axis=1)]
-            for errors in (scores - targets, mean - targets)
+            for errors in (scores - targets, baseline - targets)
         ]
         return cls(len(scores), float(weights.sum()), np.array(sums))
 
@@ -124,7 +143,7 @@ class ErrorSums:
     def figures(self, costs: Costs = None) -> dict[str, float]:
         return self._figures(*self.errors[0])
 
-    def baseline(self, mean: Array, costs: Costs = None) -> dict[str, float]:
+    def baseline(self, shares: Array | None = None, costs: Costs = None) -> dict[str, float]:
         return self._figures(*self.errors[1])
 
     def _figures(self, squares: float, absolutes: float) -> dict[str, float]:
@@ -133,5 +152,5 @@ class ErrorSums:
             figures["r2"] = float(1 - squares / self.errors[1, 0])
         return figures
 
-    def fitted_losses(self, mean: Array, class_weights: Array | None) -> tuple[float, float]:
+    def fitted_losses(self, shares: Array | None, class_weights: Array | None) -> tuple[float, float]:
         return float(self.errors[0, 0] / self.weight), float(self.errors[1, 0] / self.weight)

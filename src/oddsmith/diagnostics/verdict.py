@@ -1,6 +1,6 @@
 """From held-out and training losses to a plain verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from oddsmith.selection.results import Verdict
 _LEAST_GAIN = 3.0
 # Overfit: this share of what was gained on the training rows is lost on new ones.
 _LOST_SHARE = 1 / 3
+# Unstable: the latest rows lose that share too, or have a loss this much higher, by so many standard errors.
+_HIGHER_SHARE, _BEYOND_LUCK = 0.1, 3.0
 # Underfit: the model removes less than this share of the baseline's loss.
 _WEAK_SHARE = 0.05
 # Once this little of the baseline's loss is left, no rival is worth a mention.
@@ -33,56 +35,119 @@ class Rival(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class HeldOutLoss:
+    """The mean loss of a model on rows that it has not seen, beside that of a model with no features."""
+
+    loss: float
+    baseline: float
+    loss_error: float
+    gain_error: float
+    """The standard errors, between folds, of `loss` and of `gain`."""
+    log_likelihood_gain: float
+    by_group: bool = False
+    """Whether rows depend on each other, so that the log-likelihood overstates what they show."""
+
+    @property
+    def gain(self) -> float:
+        return self.baseline - self.loss
+
+    @property
+    def has_learnt(self) -> bool:
+        errors = 2 if self.by_group else 1
+        return self.log_likelihood_gain > _LEAST_GAIN and self.gain > errors * self.gain_error
+
+    def is_worse_than(self, usual: "HeldOutLoss") -> bool:
+        """Whether it keeps much less of the gain, or has a much higher loss, beyond what luck explains."""
+        expected_gain = usual.gain * self.baseline / usual.baseline
+        if expected_gain - self.gain > max(_LOST_SHARE * expected_gain, _BEYOND_LUCK * self.gain_error):
+            return True
+        material = max(_LOST_SHARE * usual.gain, _HIGHER_SHARE * usual.loss)
+        return self.loss - usual.loss > max(material, _BEYOND_LUCK * self.loss_error)
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """All that a verdict rests on."""
+
     loss_name: str
     training: float
-    held_out: float
-    baseline: float
-    gain_error: float
-    """The standard error of `baseline - held_out`, between folds."""
-    log_likelihood_gain: float
+    held_out: HeldOutLoss
     strength: float
     strength_was_chosen: bool = True
     better_strength: Rival | None = None
     better_degree: Rival | None = None
     leaks: tuple[str, ...] = ()
-
-    @property
-    def has_learnt(self) -> bool:
-        return self.log_likelihood_gain > _LEAST_GAIN and self.baseline - self.held_out > self.gain_error
+    has_offset: bool = False
+    latest: tuple[str, HeldOutLoss] | None = None
+    """A date column, and the loss on its latest rows."""
 
     @property
     def memorises(self) -> bool:
-        lost = self.held_out - self.training
-        return lost > max(_LOST_SHARE * (self.baseline - self.training), 2 * self.gain_error)
+        held_out = self.held_out
+        lost = held_out.loss - self.training
+        return lost > max(_LOST_SHARE * (held_out.baseline - self.training), 2 * held_out.gain_error)
 
 
-def verdict_on(evidence: Evidence) -> Verdict:
-    verdict = _against_rivals(evidence) or _on_its_own(evidence)
-    name, losses = evidence.loss_name, [evidence.held_out, evidence.training, evidence.baseline]
-    if name == "squared error":  # its root is in the user's units
-        name, losses = "RMSE", [sqrt(loss) for loss in losses]
-    held_out, training, baseline = (
-        f"{loss:,.0f}" if 100 <= loss < 1e15 else f"{loss:.3g}" for loss in losses
+def verdict_on(grounds: Grounds) -> Verdict:
+    verdict = _over_time(grounds) or _against_rivals(grounds) or _on_its_own(grounds)
+    if grounds.leaks:
+        verdict = _with_leaks(verdict, listing(grounds.leaks))
+    return replace(verdict, text=f"{verdict.text} {_figures(grounds)}")
+
+
+def _with_leaks(verdict: Verdict, names: str) -> Verdict:
+    check = f"First check that {names} would be known at the time of prediction."
+    if verdict.kind != "good":
+        return replace(verdict, advice=f"{check} {verdict.advice}")
+    text = f"The fit is too good to trust: {names} alone all but gives the target away."
+    return Verdict("leak", text, f"{check} If not, leave it out with --drop and fit again.")
+
+
+def _figures(grounds: Grounds) -> str:
+    is_squared = grounds.loss_name == "squared error"  # whose root is in the user's units
+
+    def shown(loss: float) -> str:
+        loss = sqrt(loss) if is_squared else loss
+        return f"{loss:,.0f}" if 100 <= loss < 1e15 else f"{loss:.3g}"
+
+    text = (
+        f"The {'RMSE' if is_squared else grounds.loss_name} is {shown(grounds.held_out.loss)} on held-out "
+        f"rows, {shown(grounds.training)} on training rows, and {shown(grounds.held_out.baseline)} with "
+        f"{'the offset alone' if grounds.has_offset else 'no features'}."
     )
-    figures = f"The {name} is {held_out} on held-out rows, {training} on training rows, "
-    figures += f"and {baseline} with no features."
-    leaks = f"First check that {listing(evidence.leaks)} would be known at the time of prediction. "
-    return Verdict(verdict.kind, f"{verdict.text} {figures}", leaks * bool(evidence.leaks) + verdict.advice)
+    if grounds.latest is None:
+        return text
+    column, latest = grounds.latest
+    against = f"{shown(latest.loss)}, against {shown(latest.baseline)}"
+    return f"{text} On the latest rows by {column!r} it is {against}."
 
 
-def _against_rivals(evidence: Evidence) -> Verdict | None:
-    if evidence.held_out <= _NEGLIGIBLE_SHARE * evidence.baseline:
+def _over_time(grounds: Grounds) -> Verdict | None:
+    if grounds.latest is None or not grounds.held_out.has_learnt:
         return None
-    if rival := evidence.better_strength:
+    column, latest = grounds.latest
+    if latest.loss <= _NEGLIGIBLE_SHARE * latest.baseline or not latest.is_worse_than(grounds.held_out):
+        return None
+    how = "does much worse" if latest.has_learnt else "does not beat a model with no features"
+    return Verdict(
+        "unstable",
+        f"The model does not hold up over time: fitted to the earlier rows, it {how} on the latest.",
+        f"Trust only the figures of the latest rows. Look for what changed, and fit with --time {column}.",
+    )
+
+
+def _against_rivals(grounds: Grounds) -> Verdict | None:
+    if grounds.held_out.loss <= _NEGLIGIBLE_SHARE * grounds.held_out.baseline:
+        return None
+    if rival := grounds.better_strength:
         advice = f"Leave out --lambda, so that λ is chosen: that cuts the loss by about {rival.cut:.0%}."
-        if rival.strength > evidence.strength:
+        if rival.strength > grounds.strength:
             return Verdict(
                 "overfit", "The model is overfit: its penalty is too weak to keep out noise.", advice
             )
-        if evidence.training < evidence.baseline:
+        if grounds.training < grounds.held_out.baseline:
             return Verdict("underfit", "The model is underfit: its penalty is too strong.", advice)
-    if rival := evidence.better_degree:
+    if rival := grounds.better_degree:
         return Verdict(
             "underfit",
             "The model is underfit: it misses curves or interactions that are in the data.",
@@ -91,23 +156,23 @@ def _against_rivals(evidence: Evidence) -> Verdict | None:
     return None
 
 
-def _on_its_own(evidence: Evidence) -> Verdict:
-    if not evidence.has_learnt:
+def _on_its_own(grounds: Grounds) -> Verdict:
+    if not grounds.held_out.has_learnt:
         return Verdict(
             "nothing learnt",
             "Nothing was learnt: on new rows the model does not clearly beat one with no features.",
             "Look for features that bear on the target, or collect more rows: weak effects need many.",
         )
-    if evidence.memorises:
+    if grounds.memorises:
         penalty = (
-            "try --l1-ratio 1" if evidence.strength_was_chosen else "leave out --lambda, so that λ is chosen"
+            "try --l1-ratio 1" if grounds.strength_was_chosen else "leave out --lambda, so that λ is chosen"
         )
         return Verdict(
             "overfit",
             "The model is overfit: it does much better on its training rows than on new ones.",
             f"Trust only the held-out figures. Collect more rows, drop weak features, or {penalty}.",
         )
-    if evidence.baseline - evidence.held_out < _WEAK_SHARE * evidence.baseline:
+    if grounds.held_out.gain < _WEAK_SHARE * grounds.held_out.baseline:
         return Verdict(
             "underfit",
             "The model is underfit: what it learnt holds on new rows, but explains little.",

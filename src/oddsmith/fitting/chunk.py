@@ -13,6 +13,9 @@ from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.columns.text import as_numbers
 from oddsmith.errors import InputError
 
+PER_ROW = ("weights", "offsets", "roles", "groups", "times", "segments")
+"""What a chunk may know of each row, beside its features and target."""
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -29,6 +32,10 @@ class Chunk:
     unlabelled: int = 0
     incomplete: int = 0
     """How many rows were left out of it, for want of a target or a feature."""
+    times: Array | None = None
+    """What puts the rows in order, where later ones are held out. NaN for a row with no time."""
+    segments: Coded | None = None
+    """The month or segment of each row, where figures are wanted for each."""
 
     @classmethod
     def of(
@@ -68,10 +75,12 @@ class Chunk:
         return np.ones(self.inputs.n_rows) if self.weights is None else self.weights
 
     def take(self, rows: Array) -> "Chunk":
-        targets = self.targets.take(rows) if isinstance(self.targets, Coded) else self.targets[rows]
-        rest = {name: getattr(self, name) for name in ("weights", "offsets", "roles", "groups")}
-        rest = {name: part[rows] for name, part in rest.items() if part is not None}
-        return replace(self, inputs=self.inputs.take(rows), targets=targets, **rest)
+        rest = {name: _taken(part, rows) for name in PER_ROW if (part := getattr(self, name)) is not None}
+        return replace(self, inputs=self.inputs.take(rows), targets=_taken(self.targets, rows), **rest)
+
+
+def _taken(column: Column, rows: Array) -> Any:
+    return column.take(rows) if isinstance(column, Coded) else column[rows]
 
 
 def _group_key(label: Any) -> int:

@@ -18,6 +18,12 @@ _MEANINGS = {
     "log_loss": "how far the probabilities are from what happened; lower is better",
     "accuracy": "the share of rows given the right class",
     "auc": "the chance that a row of a class is ranked above a row that is not; 0.5 is guessing",
+    "gini": "2 × AUC - 1, so that 0 is guessing and 1 is perfect",
+    "ks": "the widest gap, at any cut-off, between the shares of the two classes that it flags",
+    "predicted": "the mean probability, which should be near the observed rate",
+    "observed": "the share of the rows that are of the positive class",
+    "calibration_slope": "1 if the probabilities are right; under 1 if they are too extreme",
+    "calibration_intercept": "0 if the probabilities are right; of the same line as the slope",
     "average_precision": "precision averaged over every threshold; higher is better",
     "brier": "the mean squared error of the probabilities; lower is better",
     "error_cost": "with the costs that were given; lower is better",
@@ -44,7 +50,9 @@ def figure_table(scored: Evaluation, rows_name: str, training: Evaluation | None
     for key, name in FIGURE_NAMES.items():
         if key in scored.figures:
             spread = (
-                f" ±\N{NO-BREAK SPACE}{_figure(key, scored.spread[key], 2)}" if key in scored.spread else ""
+                f" ±\N{NO-BREAK SPACE}{_figure(key, scored.standard_errors[key], 2)}"
+                if key in scored.standard_errors
+                else ""
             )
             rows.append(
                 [name, _figure(key, scored.figures[key]) + spread, _figure(key, scored.baseline.get(key))]

@@ -6,6 +6,7 @@ from math import inf
 from numbers import Integral
 
 from oddsmith.errors import InputError
+from oddsmith.notes import Note
 
 FOLDS = 5
 MOST_FOLDS = 1000
@@ -26,7 +27,14 @@ class Tuning:
     extend: bool = False
     """Whether to go on past an end of `strengths` while the best λ lies there."""
     weights_are_counts: bool | None = None
-    """Whether a whole-number weight may be split between folds. None leaves it to be judged from the rows."""
+    """Whether a whole-number weight may be split between folds. None leaves it to be judged from the rows,
+    together with which rows belong together."""
+    grouping: Note | None = None
+    """Why rows are held out together, where that was judged from them."""
+    in_time_order: bool = False
+    """Whether to train on earlier rows and score later ones. The rows must then have times."""
+    given_folds: tuple[str, int] | None = None
+    """The name and number of the folds whose roles the rows carry already."""
 
     def __post_init__(self) -> None:
         folds = self.folds

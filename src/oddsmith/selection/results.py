@@ -51,7 +51,7 @@ class LearningCurve:
 
 @dataclass(frozen=True)
 class Verdict:
-    kind: Literal["nothing learnt", "underfit", "good", "overfit", "unknown"]
+    kind: Literal["nothing learnt", "underfit", "good", "overfit", "unstable", "leak", "unknown"]
     text: str
     """A sentence or two that give the verdict and its reason."""
     advice: str
@@ -75,7 +75,18 @@ class Leak:
 
 
 @dataclass(frozen=True)
+class Latest:
+    """The figures of a model that was fitted to the earlier rows, on the latest."""
+
+    column: str
+    """The date that orders them."""
+    evaluation: Evaluation
+
+
+@dataclass(frozen=True)
 class Assessment:
+    """How a way of fitting does on rows that it has not seen."""
+
     method: str
     """Such as "5-fold cross-validation, with λ chosen again inside each fold"."""
     held_out: Evaluation | None
@@ -87,3 +98,5 @@ class Assessment:
     learning_curve: LearningCurve | None = None
     notes: tuple[Note, ...] = ()
     """Includes the note of each leak."""
+    latest: Latest | None = None
+    """For a table with a date, unless the held-out rows are the latest already."""

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from math import ceil
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from oddsmith.objective import Design
 from oddsmith.partitions import Batch, Dataset, collect
 from oddsmith.selection.choices import FOLDS, Tuning
 from oddsmith.selection.cross_validation import CrossValidation
-from oddsmith.selection.folds import Dealer, Folds, Headcount, Rows, Total, lots
+from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter, Total, sampling_keys
 from oddsmith.selection.grid import Span, rounded, search_among, search_briefly, search_thoroughly
 from oddsmith.selection.leave_one_out import LeaveOneOut, Leaving
 from oddsmith.selection.ridge import TallRidge, WideRidge
@@ -129,16 +128,18 @@ class Bench:
         if (judge := self.leave_one_out()) is not None:
             exactness = "exact" if self.problem.family.has_dispersion else "approximate"
             return self.problem, f"{exactness} leave-one-out", judge
-        if (dealt := self.dealt(thorough)) is None:
+        if (split := self.in_folds(thorough)) is None:
             return None
-        problem, folds = dealt
-        fitter = Fitter(problem, problem.options.l1_ratio, [*range(folds.count), *[None] * thorough])
-        return problem, folds.name, CrossValidation(fitter)
+        problem, name, n_folds = split
+        fitter = Fitter(problem, problem.options.l1_ratio, [*range(n_folds), *[None] * thorough])
+        return problem, name, CrossValidation(fitter)
 
     def leave_one_out(self, keeps_scores: bool = False) -> Judge | None:
         """None where it would be inaccurate or slow, or where folds were asked for."""
         problem, costs, count = self.problem, self._costs, self.count
-        if self.tuning.folds or count.groups or problem.options.l1_ratio or count.cases.min() < 1:
+        if self.tuning.folds or self.tuning.given_folds or count.groups:
+            return None
+        if problem.options.l1_ratio or count.cases.min() < 1:
             return None
         class_weights = self._reader.class_weights
         copy_weights = np.ones(len(count.cases)) if class_weights is None else class_weights
@@ -159,22 +160,24 @@ class Bench:
         judge = LeaveOneOut(Fitter(penalised, 0.0, [None]), leaving)
         return partial(penalised.widened, judge) if isinstance(penalised, RowSpace) else judge
 
-    def dealt(self, thorough: bool = True) -> tuple[Problem, Folds] | None:
-        """The problem with its rows dealt into folds."""
+    def in_folds(self, thorough: bool = True) -> tuple[Problem, str, int] | None:
+        """The problem with a role for each row, and the name and number of the folds."""
+        if self.tuning.given_folds is not None:
+            return self.problem, *self.tuning.given_folds
         dataset, reader, count = self.problem.design.dataset, self._reader, self.count
         if not dataset.resident and not count.groups:
             # Its batches may be cut differently in each pass, so a row's place in its class is unknown.
             reader = replace(reader, rows_are_groups=True)
             count = Headcount.of(reader.total(dataset), len(count.rows))
-        folds = Dealer.of(count, self.tuning.folds or FOLDS, self.tuning.seed).folds(reader.total(dataset))
+        folds = StratifiedSplitter.of(count, self.tuning.folds or FOLDS, self.tuning.seed).folds(
+            reader.total(dataset)
+        )
         if not folds.count:
             return None
         if (self._is_dear or not thorough) and not self.tuning.folds:
-            share = max(_ENOUGH_ROWS / count.rows.sum(), _ENOUGH_OF_A_CLASS / max(count.rows.min(), 1))
-            folds = folds.first(ceil(FOLDS * share))
-        return _on_rows(self.problem, dataset.mapped(partial(reader.with_roles, folds=folds))), replace(
-            folds, by_group=self.count.groups is not None
-        )
+            folds = folds.first(count.folds_needed(FOLDS, _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS))
+        problem = _on_rows(self.problem, dataset.mapped(partial(reader.with_roles, folds=folds)))
+        return problem, replace(folds, by_group=self.count.groups is not None).name, folds.count
 
     def _sample(self) -> "Bench | None":
         """Enough rows to settle λ, in memory. Like a prior, the best λ does not grow with the rows."""
@@ -211,7 +214,7 @@ def _class_totals(batch: Batch, n_classes: int) -> Array:
 
 @dataclass(frozen=True)
 class _Reader:
-    """Sees batches as the dealer does, without their class weights."""
+    """Sees batches as the splitter does, without their class weights."""
 
     class_weights: Array | None
     rows_are_groups: bool = False
@@ -227,11 +230,11 @@ class _Reader:
         return lambda function: dataset.total(lambda batch: function(self.rows(batch)))
 
     def drawn(self, batch: Batch, share: float, seed: int) -> Batch:
-        return batch.take(np.flatnonzero(lots(self.rows(batch), seed) < share))
+        return batch.take(np.flatnonzero(sampling_keys(self.rows(batch), seed) < share))
 
     def with_roles(self, batch: Batch, folds: Folds) -> Batch:
-        dealt, roles = folds.roles(self.rows(batch))
-        if dealt.rows is not None and dealt.weights is not None:
-            batch, factors = batch.take(dealt.rows), self.class_weights
-            batch = batch._replace(weights=dealt.weights * (1 if factors is None else factors[batch.targets]))
+        found, roles = folds.roles(self.rows(batch))
+        if found.rows is not None and found.weights is not None:
+            batch, factors = batch.take(found.rows), self.class_weights
+            batch = batch._replace(weights=found.weights * (1 if factors is None else factors[batch.targets]))
         return batch._replace(roles=roles)

@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddsmith.arrays import Array
-from oddsmith.diagnostics.summary import Scored, standard_error, summarise
-from oddsmith.diagnostics.verdict import TOO_FEW_ROWS, Evidence, verdict_on
-from oddsmith.errors import InputError, SeparationError
-from oddsmith.fitting.fit import fit
-from oddsmith.fitting.selection.copies import with_copies_grouped
-from oddsmith.fitting.selection.frequencies import with_weights_judged
+from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.diagnostics.summary import Scored, Wanted, standard_error, summarise
+from oddsmith.diagnostics.verdict import TOO_FEW_ROWS, Grounds, HeldOutLoss, verdict_on
+from oddsmith.errors import SeparationError
+from oddsmith.fitting.selection.baseline import baseline_of
+from oddsmith.fitting.selection.dates import dated
+from oddsmith.fitting.selection.dependence import judged
 from oddsmith.fitting.selection.leaks import find_leaks
+from oddsmith.fitting.selection.learning import Steps, learning_curve, learning_steps
 from oddsmith.fitting.selection.rivals import better_degree, better_strength
 from oddsmith.fitting.selection.scoring import evaluate
-from oddsmith.fitting.selection.splits import Population
+from oddsmith.fitting.selection.splits import Population, fitted_losses
 from oddsmith.fitting.selection.tuned import SLIGHT_STRENGTH, fit_tuned
 from oddsmith.fitting.source import Source
 from oddsmith.model import Model
@@ -22,15 +23,13 @@ from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions.threads import own_threads
 from oddsmith.selection.choices import FOLDS, Tuning
-from oddsmith.selection.folds import Dealer, Folds
-from oddsmith.selection.results import Assessment, LearningCurve
+from oddsmith.selection.folds import Folds
+from oddsmith.selection.results import Assessment, Latest
 
 __all__ = ["assess", "evaluate"]
 
-# With this many rows, in all and of the rarest class, one fold measures as finely as anyone needs.
-_AMPLE_ROWS, _AMPLE_OF_A_CLASS = 250_000, 5000
-_LEARNING_PARTS, _LEARNING_STEPS = 16, (1, 2, 4, 8, 12)
-_COPIES = Note("Many rows repeat others exactly, so each was held out together with its copies.", "decision")
+# So many held-out rows, in all and of the rarest class, measure as finely as anyone needs.
+_AMPLE_ROWS, _AMPLE_OF_A_CLASS = 50_000, 1000
 
 
 @dataclass(frozen=True)
@@ -38,54 +37,99 @@ class _Fold:
     model: Model
     scored: list[Scored]
     separated: bool
-    learning: dict[int, Array]
-    """For each step of the learning curve: the rows, and the training and held-out losses."""
+    learning: Steps
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The fit of each fold, scored on its held-out rows."""
+
+    rows: Population
+    folds: Folds
+    results: list[_Fold]
+
+    @classmethod
+    def of(cls, rows: Population, options: Spec, tuning: Tuning, curves: bool = False) -> "_Run | None":
+        """None where the rows are too few to hold any out."""
+        folds = _outer_folds(rows, tuning)
+        slices = FOLDS if folds.count == 1 else 1  # from which to have standard errors
+        results = [_run_fold(*split, options, tuning, slices, curves) for split in rows.splits(folds)]
+        return cls(rows, folds, results) if results else None
+
+    @property
+    def scored(self) -> list[Scored]:
+        return [each for result in self.results for each in result.scored]
+
+    def evaluation(self, model: Model, wanted: Wanted) -> Evaluation:
+        found = summarise(self.scored, model, wanted, self.rows.weights_are_counts, self.folds.by_group)
+        # A row whose cases were shared between several folds is still one row.
+        return replace(found, rows=min(found.rows, int(self.rows.count.rows.sum())))
+
+    def loss(self, model: Model) -> HeldOutLoss:
+        losses = np.array([fitted_losses(each, model) for each in self.scored])
+        weights, count = [each.sums.weight for each in self.scored], self.rows.count
+        loss, baseline = np.average(losses, axis=0, weights=weights).tolist()
+        cases = round(sum(weights) / count.weights.sum() * count.cases.sum())
+        errors = standard_error(losses[:, 0]), standard_error(losses[:, 1] - losses[:, 0])
+        gain = model.family.log_likelihood_gain(baseline, loss, cases)
+        return HeldOutLoss(loss, baseline, *errors, gain, self.folds.by_group)
 
 
 def assess(
     source: Source, options: Spec, tuning: Tuning, model: Model, *, curves: bool = False
 ) -> Assessment:
-    """How the model that `fit_tuned` made of the same arguments will do on new rows."""
+    """How the model that `fit_tuned` made of the same arguments will do on new rows.
+
+    Parameters
+    ----------
+    source, options, tuning
+        As they were given to `fit_tuned`.
+    model : Model
+        What it returned.
+    curves : bool
+        Whether to add the curves that a report draws.
+    """
     with own_threads(options.n_jobs), np.errstate(all="ignore"):
+        source, tuning = judged(source, tuning)
         rows, options = Population.of(source, replace(options, missing=model.encoding.missing))
-        source = with_copies_grouped(rows.source)
-        copies = [] if source is rows.source else [_COPIES]
-        tuning = with_weights_judged(source, tuning)
-        rows = replace(rows, source=source, weights_are_counts=bool(tuning.weights_are_counts))
-        coded = (
-            model
-            if model.classes is None
-            else replace(model, classes=np.arange(rows.n_classes), against_rest=False)
-        )
-        (fitted,) = rows.scored(coded, rows.constant())
-        training = summarise([fitted], model.classes, tuning.error_costs, curves)
-        leaks = find_leaks(rows, tuning.seed)
-        notes = (*(leak.note for leak in leaks), *copies)
-        folds = _outer_folds(rows, tuning)
-        if not folds.count:
+        rows = replace(rows, weights_are_counts=bool(tuning.weights_are_counts))
+        wanted = Wanted(tuning.error_costs, curves)
+        (fitted,) = rows.scored(model, baseline_of(rows.source, model))
+        training, leaks = summarise([fitted], model, wanted), find_leaks(rows, tuning.seed)
+        notes = (*(leak.note for leak in leaks), *filter(None, [tuning.grouping]))
+        if (run := _Run.of(rows, options, tuning, curves)) is None:
             return Assessment("training rows only", None, training, TOO_FEW_ROWS, leaks, None, notes)
-        slices = FOLDS if folds.count == 1 else 1
-        results = [_run_fold(*split, options, tuning, slices, curves) for split in rows.splits(folds)]
-        scored = [each for result in results for each in result.scored]
-        held_out = summarise(scored, model.classes, tuning.error_costs, curves)
-        evidence = _evidence(rows, options, tuning, model, fitted, scored)
-    return Assessment(
-        _method(folds, tuning),
-        # A row whose copies were dealt to several folds is still one row.
-        replace(held_out, rows=min(held_out.rows, training.rows)),
-        training,
-        verdict_on(replace(evidence, leaks=tuple(leak.column for leak in leaks))),
-        leaks,
-        _learning_curve(results, evidence) if curves else None,
-        (*notes, *_notes(model, folds, results)),
-    )
+        latest = None if tuning.in_time_order else _on_latest_rows(rows, options, tuning, model)
+        grounds = replace(
+            _grounds(run, options, tuning, model, fitted),
+            leaks=tuple(leak.column for leak in leaks),
+            latest=latest and (latest[0], latest[1].loss(model)),
+        )
+        held_out, steps = run.evaluation(model, wanted), [result.learning for result in run.results]
+        return Assessment(
+            _method(run.folds, tuning),
+            held_out,
+            training,
+            verdict_on(grounds),
+            leaks,
+            learning_curve(steps, grounds.loss_name, grounds.held_out.baseline) if curves else None,
+            (*notes, *_notes(model, run), *held_out.notes),
+            latest and Latest(latest[0], latest[1].evaluation(model, Wanted(tuning.error_costs))),
+        )
+
+
+def _on_latest_rows(rows: Population, options: Spec, tuning: Tuning, model: Model) -> tuple[str, _Run] | None:
+    if (found := dated(rows, model)) is None:
+        return None
+    run = _Run.of(found[1], options, replace(tuning, in_time_order=True, folds=None))
+    return run and (found[0], run)
 
 
 def _outer_folds(rows: Population, tuning: Tuning) -> Folds:
-    folds, count = rows.folds(tuning.folds or FOLDS, tuning.seed), rows.count
-    is_ample = count.rows.sum() >= _AMPLE_ROWS and count.rows.min() >= _AMPLE_OF_A_CLASS
-    has_few_groups = folds.dealer.group_keys is not None
-    return folds.first(1) if is_ample and not has_few_groups and not tuning.folds else folds
+    folds = rows.folds(tuning)
+    if tuning.folds or tuning.in_time_order:
+        return folds
+    return folds.first(1) if rows.count.folds_needed(FOLDS, _AMPLE_ROWS, _AMPLE_OF_A_CLASS) == 1 else folds
 
 
 def _run_fold(
@@ -97,13 +141,13 @@ def _run_fold(
     except SeparationError:
         separated, options = True, _slightly_penalised(options)
         model, _ = fit_tuned(train.source, options, inner, thorough=False)
-    scored = test.scored(model, train.constant(), slices)
-    learning = {}
-    if curves:
-        chosen = replace(options, strength=model.training.strength, degree=model.encoding.degree)
-        learning = _learning_steps(train, test, chosen, tuning.seed)
-        learning[_LEARNING_PARTS] = _learning_step(model, train, test)
-    return _Fold(model, scored, separated, learning)
+    baseline = baseline_of(train.source, model)
+    steps = (
+        learning_steps(model, baseline, train, test, _as_chosen(options, model), tuning.seed)
+        if curves
+        else {}
+    )
+    return _Fold(model, test.scored(model, baseline, slices), separated, steps)
 
 
 def _slightly_penalised(options: Spec) -> Spec:
@@ -112,60 +156,21 @@ def _slightly_penalised(options: Spec) -> Spec:
     )
 
 
-def _learning_steps(train: Population, test: Population, options: Spec, seed: int) -> dict[int, Array]:
-    """Fits to ever larger parts of a fold's training rows, at the λ and degree that the fold chose."""
-    dealer, steps = Dealer.of(train.count, _LEARNING_PARTS, seed + 1), {}
-    for step in _LEARNING_STEPS:
-        kept = step * dealer.n_parts // _LEARNING_PARTS
-        if kept * train.count.cases.sum() < 2 * dealer.n_parts:
-            continue
-        for part, _ in train.splits(dealer.folds(train.total, [range(kept, dealer.n_parts)])):
-            try:
-                steps[step] = _learning_step(fit(part.source, options), part, test)
-            except InputError:  # so few rows may have no unpenalised optimum
-                continue
-    return steps
+def _as_chosen(options: Spec, model: Model) -> Spec:
+    return replace(options, strength=model.training.strength, degree=model.encoding.degree)
 
 
-def _learning_step(model: Model, train: Population, test: Population) -> Array:
-    constant = train.constant()
-    losses = [_losses(rows.scored(model, constant)[0], model)[0] for rows in (train, test)]
-    return np.array([train.count.cases.sum(), *losses])
-
-
-def _learning_curve(results: list[_Fold], evidence: Evidence) -> LearningCurve:
-    steps = sorted(set.intersection(*(set(result.learning) for result in results)))
-    table = np.array([[result.learning[step] for result in results] for step in steps])
-    # Classes that must stay in can make two small steps the same size.
-    table = table[np.unique(table[:, :, 0].mean(axis=1).round(), return_index=True)[1]]
-    rows, training, held_out = table.mean(axis=1).T
-    spread = np.array([standard_error(losses) for losses in table[:, :, 2]])
-    return LearningCurve(evidence.loss_name, rows.round(), training, held_out, spread, evidence.baseline)
-
-
-def _losses(scored: Scored, model: Model) -> tuple[float, float]:
-    weights = model.training.class_weights
-    return scored.sums.fitted_losses(scored.constant, None if weights is None else np.array(weights))
-
-
-def _evidence(
-    rows: Population, options: Spec, tuning: Tuning, model: Model, fitted: Scored, scored: list[Scored]
-) -> Evidence:
-    losses = np.array([_losses(each, model) for each in scored])
-    held_out, baseline = np.average(losses, axis=0, weights=[each.sums.weight for each in scored]).tolist()
-    share = sum(each.sums.weight for each in scored) / fitted.sums.weight
-    chosen = replace(options, strength=model.training.strength, degree=model.encoding.degree)
-    return Evidence(
+def _grounds(run: _Run, options: Spec, tuning: Tuning, model: Model, fitted: Scored) -> Grounds:
+    source, chosen = run.rows.source, _as_chosen(options, model)
+    return Grounds(
         model.family.loss_name,
-        _losses(fitted, model)[0],
-        held_out,
-        baseline,
-        standard_error(losses[:, 1] - losses[:, 0]),
-        model.family.log_likelihood_gain(baseline, held_out, round(share * rows.count.cases.sum())),
+        fitted_losses(fitted, model)[0],
+        run.loss(model),
         model.training.strength,
         tuning.choose_strength,
-        None if tuning.choose_strength else better_strength(rows.source, chosen, tuning),
-        None if tuning.choose_degree else better_degree(rows.source, chosen, tuning, model.encoding),
+        None if tuning.choose_strength else better_strength(source, chosen, tuning),
+        None if tuning.choose_degree else better_degree(source, chosen, tuning, model.encoding),
+        has_offset=run.rows.has_offsets,
     )
 
 
@@ -174,12 +179,12 @@ def _method(folds: Folds, tuning: Tuning) -> str:
     return f"{folds.name}, with {chosen} chosen again inside each fold" if chosen else folds.name
 
 
-def _notes(model: Model, folds: Folds, results: list[_Fold]) -> list[Note]:
-    notes = []
+def _notes(model: Model, run: _Run) -> list[Note]:
+    folds, results, notes = run.folds, run.results, []
     if model.classes is not None and not folds.scored.all():
         never = listing(model.classes[~folds.scored].tolist())
         notes.append(Note(f"Too rare to hold out, so absent from the held-out figures: {never}."))
-    figures = (each.sums.figures(None) for result in results for each in result.scored)
+    figures = (each.sums.figures(None) for each in run.scored)
     if model.classes is not None and not any("auc" in found for found in figures):
         text = "No fold holds two classes, so AUC and average precision rank the scores of different models, "
         notes.append(Note(text + "which makes them too low. Use fewer folds."))
@@ -188,7 +193,7 @@ def _notes(model: Model, folds: Folds, results: list[_Fold]) -> list[Note]:
         notes.append(Note(text + " Expect overconfident predictions from a fit with none."))
     if any(note.kind == "convergence" for result in results for note in result.model.record.notes):
         notes.append(Note("Some of the fits behind the held-out figures stopped short of their optimum."))
-    if folds.dealer.splits_rows:
+    if folds.splits_rows:
         text = "This is a frequency table, so each row's count is shared out between the folds."
         notes.append(Note(text, "decision"))
     if model.training.class_weights is not None:

@@ -15,7 +15,7 @@ from oddsmith.diagnostics.leaks import explained_by
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.selection.splits import Population, rows_of
 from oddsmith.fitting.sources.sample import sample_of
-from oddsmith.selection.folds import lots
+from oddsmith.selection.folds import sampling_keys
 from oddsmith.selection.results import Leak
 
 ALMOST_PERFECT = 0.93
@@ -62,7 +62,7 @@ def _thinned(chunk: Chunk, rates: Array, seed: int) -> Chunk:
     chances = rates[rows.classes]
     if rates.min() < 1:
         chances = chances * min(1.0, _SAMPLE_ENTRIES / _SAMPLE_ROWS / max(entries, 1))
-    kept = np.flatnonzero((lots(rows, seed) < chances) & rows.present)
+    kept = np.flatnonzero((sampling_keys(rows, seed) < chances) & rows.present)
     weights = (1.0 if chunk.weights is None else chunk.weights[kept]) / chances[kept]
     return replace(chunk if len(kept) == len(chances) else chunk.take(kept), weights=weights)
 

@@ -2,26 +2,28 @@
 
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from operator import add
 from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Array, to_host
 from oddsmith.columns.coded import Coded
-from oddsmith.columns.text import level_name, plain_spelling
+from oddsmith.columns.text import level_name, plain_spelling, sorted_levels
+from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
-from oddsmith.diagnostics.summary import Scored, summarise
+from oddsmith.diagnostics.summary import Scored, Wanted, summarise
 from oddsmith.diagnostics.sums import ClassSums, Costs, ErrorSums
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.selection.baseline import Baseline, baseline_of
 from oddsmith.fitting.source import Source
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted, listing
+from oddsmith.partitions import add
 from oddsmith.partitions.threads import in_parallel
-from oddsmith.terms.census import merged_totals
 from oddsmith.terms.guesses import merged
 
+MOST_SEGMENTS = 500
 _SLAB_SCORES = 250_000
 _MOST_LABELS_NAMED = 100
 _NO_LABEL, _UNKNOWN_LABEL = -1, -2
@@ -31,34 +33,71 @@ _NO_LABEL, _UNKNOWN_LABEL = -1, -2
 class Marks:
     """What scoring some rows finds."""
 
-    sums: dict[int, Any]
-    """`ClassSums` or `ErrorSums`, for each slice that has rows."""
+    sums: dict[Any, tuple[Any, ...]]
+    """For each segment that has rows: the model's sums, then any of a classifier's offsets alone."""
     notes: list[Note]
-    unlabelled: int
-    unknown_rows: int
-    unknown_labels: list[Any]
+    has_offsets: bool = False
+    unlabelled: int = 0
+    unknown_rows: int = 0
+    unknown_labels: tuple[Any, ...] = ()
 
     def __add__(self, other: "Marks") -> "Marks":
+        shared = {key: add(sums, other.sums[key]) for key, sums in self.sums.items() if key in other.sums}
+        _refuse_too_many_segments(len(self.sums) + len(other.sums) - len(shared))
         return Marks(
-            merged_totals(self.sums, other.sums),
+            self.sums | other.sums | shared,
             merged([*self.notes, *other.notes]),
+            self.has_offsets or other.has_offsets,
             self.unlabelled + other.unlabelled,
             self.unknown_rows + other.unknown_rows,
-            [*dict.fromkeys(self.unknown_labels + other.unknown_labels)][:_MOST_LABELS_NAMED],
+            (*dict.fromkeys(self.unknown_labels + other.unknown_labels),)[:_MOST_LABELS_NAMED],
         )
 
 
-def evaluate(model: Model, source: Source, *, curves: bool = False, error_costs: Costs = None) -> Evaluation:
-    """The baseline is the best constant for these rows. Rows of no known label are left out, and noted."""
-    if error_costs is not None and not model.family.has_event:
-        raise InputError("Costs of errors need a model with two classes.")
-    scored, notes = score_as_they_are(model, source)
-    return replace(summarise([scored], model.classes, error_costs, curves), notes=notes)
+def evaluate(
+    model: Model,
+    source: Source,
+    *,
+    curves: bool = False,
+    error_costs: Costs = None,
+    top: Budget | None = None,
+) -> Evaluation:
+    """The baseline is the best for these rows. Rows of no known label are left out, and noted."""
+    for name, given in (("Costs of errors need", error_costs), ("--top needs", top)):
+        if given is not None and not model.family.has_event:
+            raise InputError(f"{name} a model with two classes.")
+    marks = _marks_of(model, source)
+    notes = _notes(marks, model)
+    if not marks.sums:
+        raise InputError(" ".join(["The data has no rows to score.", *(note.text for note in notes)]))
+    wanted = Wanted(error_costs, curves, top)
+    whole = summarise([_as_they_are(reduce(add, marks.sums.values()))], model, wanted)
+    segments = {
+        name: _of_segment(marks.sums[name], model, wanted)
+        for name in sorted_levels([name for name in marks.sums if name is not None])
+    }
+    return replace(whole, notes=(*notes, *whole.notes), segments=segments)
 
 
-def score_as_they_are(model: Model, source: Source) -> tuple[Scored, tuple[Note, ...]]:
-    mean = mean_target(source) if model.classes is None else None
-    marks = source.total(partial(mark, model=model, mean=mean))
+def _marks_of(model: Model, source: Source) -> Marks:
+    if model.classes is not None:  # whose baseline follows from the sums, unless there are offsets
+        marks = source.total(partial(_mark_labelled, model=model, baseline=Baseline()))
+        if not marks.has_offsets:
+            return marks
+    baseline = baseline_of(source.mapped(partial(_usable_rows, model=model)), model)
+    return source.total(partial(_mark_labelled, model=model, baseline=baseline))
+
+
+def _as_they_are(sums: tuple[Any, ...]) -> Scored:
+    own, *with_offset = sums
+    return Scored(own, own.totals / own.weight if isinstance(own, ClassSums) else None, *with_offset)
+
+
+def _of_segment(sums: tuple[Any, ...], model: Model, wanted: Wanted) -> Evaluation:
+    return replace(summarise([_as_they_are(sums)], model, wanted._replace(curves=False)), notes=())
+
+
+def _notes(marks: Marks, model: Model) -> list[Note]:
     notes = [*marks.notes]
     if marks.unlabelled:
         text = f"Left out {counted(marks.unlabelled, 'row')} with a missing target {model.target!r}."
@@ -68,49 +107,67 @@ def score_as_they_are(model: Model, source: Source) -> tuple[Scored, tuple[Note,
         notes.append(
             Note(f"{text}{listing(marks.unknown_labels)}. The model knows {listing(model.classes.tolist())}.")
         )
-    if not marks.sums:
-        raise InputError(" ".join(["The data has no rows to score.", *(note.text for note in notes)]))
-    sums = marks.sums[0]
-    return Scored(sums, sums.totals / sums.weight if mean is None else mean), tuple(notes)
+    return notes
 
 
-def mean_target(source: Source) -> Array:
-    weight, sums = source.total(_target_sums)
-    return np.asarray(sums / (weight or 1.0))
+def _mark_labelled(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
+    usable, left_out = _sorted_rows(chunk, model)
+    return left_out + mark(usable, model, baseline)
 
 
-def _target_sums(chunk: Chunk) -> tuple[float, Array]:
-    assert not isinstance(chunk.targets, Coded)
-    known = np.isfinite(chunk.targets).all(axis=1)
-    weights = np.where(known, 1.0 if chunk.weights is None else chunk.weights, 0.0)
-    return weights.sum(), weights[known] @ chunk.targets[known]
+def _usable_rows(chunk: Chunk, model: Model) -> Chunk:
+    return _sorted_rows(chunk, model)[0]
 
 
-def mark(chunk: Chunk, model: Model, mean: Array | None, slices: Array | None = None) -> Marks:
-    """`mean` is the baseline of a linear model. `slices` numbers sets of rows that are summed apart."""
+def _sorted_rows(chunk: Chunk, model: Model) -> tuple[Chunk, Marks]:
+    """The rows that can be scored, with class codes for labels, and a count of the rest."""
     targets, labelled, unknown = _targets(chunk, model)
-    weights = chunk.row_weights
-    usable = (weights > 0) & labelled & (True if model.classes is None else targets >= 0)
-    marks = Marks({}, [], int((~labelled).sum()), int((labelled & ~usable & (weights > 0)).sum()), unknown)
-    if not usable.all():
-        rows = np.flatnonzero(usable)
-        chunk, targets, weights = chunk.take(rows), targets[rows], weights[rows]
-        slices = None if slices is None else slices[rows]
-    if not len(targets):
-        return marks
-    scores = to_host(model.apply(lambda found: found, chunk.inputs, marks.notes, chunk.offsets))
+    has_weight = chunk.row_weights > 0
+    usable = has_weight & labelled & (True if model.classes is None else targets >= 0)
+    counts = int((~labelled).sum()), int((labelled & has_weight & ~usable).sum())
+    left_out = Marks({}, [], False, *counts, tuple(unknown))
+    if model.classes is not None:
+        chunk = replace(chunk, targets=Coded(targets, [*range(len(model.classes))]))
+    return (chunk if usable.all() else chunk.take(np.flatnonzero(usable))), left_out
 
-    def sums_of(rows: slice | Array) -> Any:
-        if mean is None:
-            return ClassSums.of(model, scores[rows], targets[rows], weights[rows])
-        return ErrorSums.of(scores[rows], mean, targets[rows], weights[rows])
+
+def mark(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
+    """Of rows whose labels are class codes. Each of its segments is summed apart."""
+    marks, weights = Marks({}, [], chunk.offsets is not None), chunk.row_weights
+    if not weights.all():
+        chunk = chunk.take(np.flatnonzero(weights))
+        weights = chunk.row_weights
+    if not len(weights):
+        return marks
+    targets = chunk.targets.codes if isinstance(chunk.targets, Coded) else chunk.targets
+    scores = to_host(model.apply(lambda found: found, chunk.inputs, marks.notes, chunk.offsets))
+    blank = baseline.scores(chunk.offsets)
+    every = [scores] if blank is None else [scores, np.broadcast_to(blank, scores.shape)]
+
+    def sums_of(rows: Array) -> tuple[Any, ...]:
+        if model.classes is None:
+            return (ErrorSums.of(scores[rows], every[1][rows], targets[rows], weights[rows]),)
+        return tuple(ClassSums.of(model, each[rows], targets[rows], weights[rows]) for each in every)
 
     step = max(_SLAB_SCORES // scores.shape[1], 4 * scores.shape[1])
-    for number in [0] if slices is None else np.flatnonzero(np.bincount(slices)).tolist():
-        own = np.arange(len(targets)) if slices is None else np.flatnonzero(slices == number)
+    for name, own in _rows_by_segment(chunk).items():
         slabs = [own[start : start + step] for start in range(0, len(own), step)]
-        marks.sums[number] = reduce(add, in_parallel(sums_of, slabs))
+        marks.sums[name] = reduce(add, in_parallel(sums_of, slabs))
     return marks
+
+
+def _rows_by_segment(chunk: Chunk) -> dict[Any, Array]:
+    if chunk.segments is None:
+        return {None: np.arange(chunk.inputs.n_rows)}
+    codes, names = chunk.segments.codes, chunk.segments.values
+    present = np.flatnonzero(np.bincount(codes)).tolist()
+    _refuse_too_many_segments(len(present))
+    return {names[code]: np.flatnonzero(codes == code) for code in present}
+
+
+def _refuse_too_many_segments(count: int) -> None:
+    if count > MOST_SEGMENTS:
+        raise InputError(f"--by takes a column of at most {MOST_SEGMENTS} values or months. Name another.")
 
 
 def _targets(chunk: Chunk, model: Model) -> tuple[Array, Array, list[Any]]:

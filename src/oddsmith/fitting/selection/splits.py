@@ -6,19 +6,21 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.diagnostics.summary import Scored
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.rows import count_rows
-from oddsmith.fitting.selection.scoring import Marks, mark, mean_target
+from oddsmith.fitting.selection.baseline import Baseline
+from oddsmith.fitting.selection.scoring import Marks, mark
 from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.partitions import TEST, TRAIN
-from oddsmith.selection.folds import Dealer, Folds, Headcount, Rows, Total, lots
+from oddsmith.selection.choices import FOLDS, Tuning
+from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter, Total, sampling_keys
+from oddsmith.selection.forward import forward_folds
 
 # No more entries than this are copied: a larger matrix gives the other side's rows no weight instead.
 _COPIED_ENTRIES = 2_000_000
@@ -32,6 +34,9 @@ class Population:
     n_classes: int
     """1 for regression."""
     weights_are_counts: bool = False
+    classes: Classes | None = None
+    """What turned the labels into codes."""
+    has_offsets: bool = False
 
     @classmethod
     def of(cls, source: Source, options: Spec) -> tuple["Population", Spec]:
@@ -41,12 +46,13 @@ class Population:
             source = MemorySource(sample_of(source, tally.rows))  # which saves a hundred passes
         options = replace(options, progress=None, errors="plain")
         if options.task == "regression":
-            return cls(source, 1), options
+            return cls(source, 1, has_offsets=tally.offset_columns > 0), options
         classes = learn_classes(tally.labels, options, [])
         weights = options.class_weight
         if classes.weights is not None and weights != "balanced":
             weights = dict(enumerate(classes.weights.tolist()))
-        population = cls(source.mapped(partial(_coded, classes=classes)), len(classes.labels))
+        coded = source.mapped(partial(_coded, classes=classes))
+        population = cls(coded, len(classes.labels), classes=classes, has_offsets=tally.offset_columns > 0)
         return population, replace(options, positive=None, class_weight=weights)
 
     @property
@@ -57,32 +63,39 @@ class Population:
     def count(self) -> Headcount:
         return Headcount.of(self.total, self.n_classes, self.weights_are_counts)
 
-    def folds(self, n_parts: int, seed: int) -> Folds:
-        return Dealer.of(self.count, n_parts, seed).folds(self.total)
+    def folds(self, tuning: Tuning) -> Folds:
+        if tuning.in_time_order:
+            return forward_folds(self.total, self.count, tuning.folds, tuning.seed)
+        return StratifiedSplitter.of(self.count, tuning.folds or FOLDS, tuning.seed).folds(self.total)
 
     def splits(self, folds: Folds) -> Iterator[tuple["Population", "Population"]]:
         """The training rows and the held-out rows of each fold."""
-        dealt = self.source.mapped(partial(_with_roles, folds=folds))
+        split = self.source.mapped(partial(_with_roles, folds=folds))
         for fold in range(folds.count):
-            train, test = (dealt.mapped(partial(_in_role, fold=fold, role=role)) for role in (TRAIN, TEST))
+            train, test = (split.mapped(partial(_in_role, fold=fold, role=role)) for role in (TRAIN, TEST))
             yield replace(self, source=train), replace(self, source=test)
 
-    def constant(self) -> Array:
-        """What a model with no features would learn here."""
-        if self.n_classes == 1:
-            return mean_target(self.source)
-        return np.asarray(self.count.weights / self.count.weights.sum())
+    def scored(self, model: Model, baseline: Baseline, n_slices: int = 1) -> list[Scored]:
+        """For each of some random slices of the rows."""
+        marks = self.source.total(partial(_mark_slices, model=model, baseline=baseline, n_slices=n_slices))
+        return [Scored(own, baseline.shares, *rest) for _, (own, *rest) in sorted(marks.sums.items())]
 
-    def scored(self, model: Model, constant: Array, n_slices: int = 1) -> list[Scored]:
-        mean = constant if self.n_classes == 1 else None
-        marks = self.source.total(partial(_mark_slices, model=model, mean=mean, n_slices=n_slices))
-        return [Scored(sums, constant) for _, sums in sorted(marks.sums.items())]
+
+def with_forward_roles(source: Source, options: Spec, tuning: Tuning) -> tuple[Source, Tuning]:
+    """Where rows are held out in time order, each with its role in the folds that choose the model."""
+    if not tuning.in_time_order:
+        return source, tuning
+    rows, _ = Population.of(source, options)
+    if not (folds := rows.folds(tuning)).count:
+        return source, tuning
+    given = replace(tuning, given_folds=(folds.name, folds.count))
+    return source.mapped(partial(_with_roles_by_label, folds=folds, classes=rows.classes)), given
 
 
 def rows_of(chunk: Chunk) -> Rows:
     targets = chunk.targets
     classes = targets.codes if isinstance(targets, Coded) else np.zeros(len(targets), np.uint8)
-    return Rows(chunk.start, classes, chunk.weights, chunk.groups)
+    return Rows(chunk.start, classes, chunk.weights, chunk.groups, chunk.times)
 
 
 def _coded(chunk: Chunk, classes: Classes) -> Chunk:
@@ -91,10 +104,15 @@ def _coded(chunk: Chunk, classes: Classes) -> Chunk:
 
 
 def _with_roles(chunk: Chunk, folds: Folds) -> Chunk:
-    dealt, roles = folds.roles(rows_of(chunk))
+    found, roles = folds.roles(rows_of(chunk))
     return replace(
-        chunk if dealt.rows is None else chunk.take(dealt.rows), weights=dealt.weights, roles=roles
+        chunk if found.rows is None else chunk.take(found.rows), weights=found.weights, roles=roles
     )
+
+
+def _with_roles_by_label(chunk: Chunk, folds: Folds, classes: Classes | None) -> Chunk:
+    _, roles = folds.roles(rows_of(chunk if classes is None else _coded(chunk, classes)))
+    return replace(chunk, roles=roles)
 
 
 def _in_role(chunk: Chunk, fold: int, role: int) -> Chunk:
@@ -106,6 +124,14 @@ def _in_role(chunk: Chunk, fold: int, role: int) -> Chunk:
     return replace(chunk, weights=chosen * (1.0 if chunk.weights is None else chunk.weights))
 
 
-def _mark_slices(chunk: Chunk, model: Model, mean: Array | None, n_slices: int) -> Marks:
-    slices = (lots(rows_of(chunk), seed=-2) * n_slices).astype(np.intp) if n_slices > 1 else None
-    return mark(chunk, model, mean, slices)
+def _mark_slices(chunk: Chunk, model: Model, baseline: Baseline, n_slices: int) -> Marks:
+    if n_slices > 1:
+        slices = (sampling_keys(rows_of(chunk), seed=-2) * n_slices).astype(np.intp)
+        chunk = replace(chunk, segments=Coded(slices, [*range(n_slices)]))
+    return mark(chunk, model, baseline)
+
+
+def fitted_losses(scored: Scored, model: Model) -> tuple[float, float]:
+    """The mean loss of the model and of its baseline, with classes weighted as they were in the fit."""
+    weights = model.training.class_weights
+    return scored.fitted_losses(None if weights is None else np.array(weights))

@@ -11,8 +11,8 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.fit import fit, fit_problem, prepared
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve
-from oddsmith.fitting.selection.copies import with_copies_grouped
-from oddsmith.fitting.selection.frequencies import with_weights_judged
+from oddsmith.fitting.selection.dependence import judged
+from oddsmith.fitting.selection.splits import with_forward_roles
 from oddsmith.fitting.source import Source
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
@@ -42,10 +42,9 @@ def fit_tuned(
     Without `thorough` fewer λ are tried, and no search is kept.
     """
     degrees: dict[int, float] = {}
-    # A fold's rows were judged with all the others.
-    if (tuning.choose_degree or tuning.choose_strength) and tuning.weights_are_counts is None:
-        source = with_copies_grouped(source)
-        tuning = with_weights_judged(source, tuning)
+    if tuning.choose_degree or tuning.choose_strength:
+        source, tuning = judged(source, tuning)
+        source, tuning = with_forward_roles(source, options, tuning)
     if tuning.choose_degree:
         degree, degrees = _search_degrees(source, options, tuning)
         options = replace(options, degree=degree)
@@ -55,7 +54,9 @@ def fit_tuned(
         model = fit(source, options)
         curve = curve_of(source, options, tuning) if degrees and thorough else None
     search = replace(search_of(curve), degrees=degrees) if curve and thorough else None
-    return _with_threshold(model, tuning.error_costs), search
+    if tuning.grouping is not None:
+        model = replace(model, record=replace(model.record, notes=(*model.record.notes, tuning.grouping)))
+    return with_threshold(model, tuning.error_costs), search
 
 
 def _fit_at_best_strength(
@@ -148,7 +149,7 @@ def search_of(curve: Curve) -> Search:
     )
 
 
-def _with_threshold(model: Model, costs: tuple[float, float] | None) -> Model:
+def with_threshold(model: Model, costs: tuple[float, float] | None) -> Model:
     """A row is called positive where that has the lower expected cost."""
     if costs is None:
         return model

@@ -10,7 +10,7 @@ from oddsmith.blocks.stacking import stacked
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.frames import Column
 from oddsmith.columns.inputs import Inputs
-from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.chunk import PER_ROW, Chunk
 from oddsmith.fitting.source import Source
 
 SAMPLE_ROWS = 20_000
@@ -18,21 +18,25 @@ _SAMPLE_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
-class _Drawn:
+class Drawn:
     """Each row draws a random key, and those with the lowest keys are kept."""
 
     chunk: Chunk
     keys: Array
     size: int
 
-    def lowest(self) -> "_Drawn":
+    @classmethod
+    def of(cls, chunk: Chunk, size: int) -> "Drawn":
+        return cls(chunk, np.random.default_rng(chunk.start).random(chunk.inputs.n_rows), size).lowest()
+
+    def lowest(self) -> "Drawn":
         if len(self.keys) <= self.size:
             return self
         rows = np.sort(np.argpartition(self.keys, self.size)[: self.size])
-        return _Drawn(self.chunk.take(rows), self.keys[rows], self.size)
+        return Drawn(self.chunk.take(rows), self.keys[rows], self.size)
 
-    def __add__(self, other: "_Drawn") -> "_Drawn":
-        return _Drawn(_joined(self.chunk, other.chunk), np.append(self.keys, other.keys), self.size).lowest()
+    def __add__(self, other: "Drawn") -> "Drawn":
+        return Drawn(_joined(self.chunk, other.chunk), np.append(self.keys, other.keys), self.size).lowest()
 
 
 def sample_of(source: Source, size: int | None = None) -> Chunk:
@@ -40,17 +44,20 @@ def sample_of(source: Source, size: int | None = None) -> Chunk:
     return source.total(partial(_draw, size=size)).chunk
 
 
-def _draw(chunk: Chunk, size: int | None) -> _Drawn:
-    if size is None:
-        size = min(SAMPLE_ROWS, 1 + _SAMPLE_CELLS // max(len(chunk.inputs.as_columns()), 1))
-    return _Drawn(chunk, np.random.default_rng(chunk.start).random(chunk.inputs.n_rows), size).lowest()
+def _draw(chunk: Chunk, size: int | None) -> Drawn:
+    return Drawn.of(chunk, affordable_rows(chunk, SAMPLE_ROWS) if size is None else size)
+
+
+def affordable_rows(chunk: Chunk, wanted: int) -> int:
+    """Fewer than are wanted, where the table is wide."""
+    return min(wanted, 1 + _SAMPLE_CELLS // max(len(chunk.inputs.as_columns()), 1))
 
 
 def _joined(first: Chunk, second: Chunk) -> Chunk:
-    pairs = {name: (getattr(first, name), getattr(second, name)) for name in ("weights", "offsets", "groups")}
+    pairs = {name: (getattr(first, name), getattr(second, name)) for name in PER_ROW}
     return replace(
         Chunk(_joined_inputs(first.inputs, second.inputs), _joined_column(first.targets, second.targets)),
-        **{name: np.concatenate(pair) for name, pair in pairs.items() if pair[0] is not None},  # type: ignore[arg-type]
+        **{name: _joined_column(*pair) for name, pair in pairs.items() if pair[0] is not None},  # type: ignore[arg-type]
     )
 
 

@@ -1,0 +1,54 @@
+"""What a model with no features predicts. It keeps any offset, which is no merit of the features."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import as_inputs
+from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.fit import fit
+from oddsmith.fitting.source import Source
+from oddsmith.model import Model
+from oddsmith.model.spec import Spec
+
+
+@dataclass(frozen=True)
+class Baseline:
+    shares: Array | None = None
+    """Of the classes."""
+    intercept: Array | None = None
+    """Of the scores. None where the shares say it all."""
+
+    def scores(self, offsets: Array | None) -> Array | None:
+        return self.intercept if self.intercept is None or offsets is None else self.intercept + offsets
+
+
+def baseline_of(source: Source, model: Model) -> Baseline:
+    """Of rows that all count, whose labels are the positions of the model's classes."""
+    n_classes = 1 if model.classes is None else len(model.classes)
+    totals, sums, has_offsets = source.total(lambda chunk: _sums(chunk, n_classes))
+    weight = totals.sum() or 1.0
+    if model.classes is None:
+        return Baseline(None, sums / weight)
+    if not (has_offsets and totals.all()):
+        return Baseline(totals / weight)
+    class_weights = model.training.class_weights
+    options = Spec(
+        multiclass="ovr" if model.family.fits_classes_apart else "multinomial",
+        class_weight=class_weights and dict(enumerate(class_weights)),
+    )
+    return Baseline(totals / weight, fit(source.mapped(_without_features), options).intercept)
+
+
+def _sums(chunk: Chunk, n_classes: int) -> tuple[Array, Array | float, int]:
+    """Each class's weight, the sum of what offsets leave of numbers, and whether there are any."""
+    targets, offsets, weights = chunk.targets, chunk.offsets, chunk.row_weights
+    if isinstance(targets, Coded):
+        return np.bincount(targets.codes, weights, n_classes), 0.0, int(offsets is not None)
+    return weights.sum(keepdims=True), weights @ (targets if offsets is None else targets - offsets), 0
+
+
+def _without_features(chunk: Chunk) -> Chunk:
+    return replace(chunk, inputs=as_inputs(np.zeros((chunk.inputs.n_rows, 1))))

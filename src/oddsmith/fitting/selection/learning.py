@@ -1,0 +1,53 @@
+"""The learning curve: fits to ever larger parts of each fold's training rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.diagnostics.summary import standard_error
+from oddsmith.errors import InputError
+from oddsmith.fitting.fit import fit
+from oddsmith.fitting.selection.baseline import Baseline
+from oddsmith.fitting.selection.splits import Population, fitted_losses
+from oddsmith.model import Model
+from oddsmith.model.spec import Spec
+from oddsmith.selection.folds import StratifiedSplitter
+from oddsmith.selection.results import LearningCurve
+
+_PARTS, _STEPS = 16, (1, 2, 4, 8, 12)
+
+Steps = dict[int, Array]
+"""For each step: the rows, and the training and held-out losses."""
+
+
+def learning_steps(
+    model: Model, baseline: Baseline, train: Population, test: Population, options: Spec, seed: int
+) -> Steps:
+    """Of one fold, whose `model` is the last step. `options` hold the λ and degree that the fold chose."""
+
+    def step_of(model: Model, rows: Population) -> Array:
+        losses = [fitted_losses(each.scored(model, baseline)[0], model)[0] for each in (rows, test)]
+        return np.array([rows.count.cases.sum(), *losses])
+
+    splitter, steps = StratifiedSplitter.of(train.count, _PARTS, seed + 1), {_PARTS: step_of(model, train)}
+    for step in _STEPS:
+        kept = step * splitter.n_parts // _PARTS
+        if kept * train.count.cases.sum() < 2 * splitter.n_parts:
+            continue
+        for part, _ in train.splits(splitter.folds(train.total, [range(kept, splitter.n_parts)])):
+            try:
+                steps[step] = step_of(fit(part.source, options), part)
+            except InputError:  # so few rows may have no unpenalised optimum
+                continue
+    return steps
+
+
+def learning_curve(folds: Sequence[Steps], loss_name: str, baseline: float) -> LearningCurve:
+    steps = sorted(set.intersection(*map(set, folds)))
+    table = np.array([[fold[step] for fold in folds] for step in steps])
+    # Classes that must stay in can make two small steps the same size.
+    table = table[np.unique(table[:, :, 0].mean(axis=1).round(), return_index=True)[1]]
+    rows, training, held_out = table.mean(axis=1).T
+    errors = np.array([standard_error(losses) for losses in table[:, :, 2]])
+    return LearningCurve(loss_name, rows.round(), training, held_out, errors, baseline)

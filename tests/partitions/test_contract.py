@@ -130,6 +130,13 @@ def test_sums_match_numpy(place, rows):
     assert_allclose(np.vstack(sample.total(lambda batch: [batch.block.dense()])), (X - shift)[weights > 1.9])
 
 
+def test_rows_are_numbered_without_those_that_were_left_out(place, rows):
+    source = place[0](rows.X[:, :2], rows.y, "classification", rows.weights * (np.arange(ROWS) % 3 > 0))
+    dataset = prepare(source, Spec()).design.dataset
+    positions = dataset.total(lambda batch: [np.arange(ROWS)[batch.span]])
+    assert_array_equal(np.concatenate(positions), np.arange(2 * ROWS // 3))
+
+
 def plain_objective(model, X, y, weights):
     """Σ weight · loss + λ Σ w² / 2, written out."""
     scores = X @ model.coef.T + model.intercept

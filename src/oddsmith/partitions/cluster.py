@@ -53,10 +53,13 @@ class OnCluster(Partitions[Part]):
         return self._shards.total(partial(part_total, function, width, result_size), room)
 
     def _dataset(self, encode: Callable[[Part], Batch], n_rows: int) -> Dataset:
-        batches = self._shards.changed(partial(_each, encode))
-        shapes = batches.gathered(partial(_each, Shape.of))
-        starts = accumulate((shape.n_rows for shape in shapes.values()), initial=0)
-        batches = batches.changed(partial(_numbered, dict(zip(shapes, starts, strict=False))))
+        batches = self._shards.changed(partial(_encoded, encode))
+        shapes = batches.gathered(_shapes)
+        starts = dict(
+            zip(shapes, accumulate((shape.n_rows for shape in shapes.values()), initial=0), strict=False)
+        )
+        if any(start != position for position, start in starts.items()):  # rows were left out
+            batches = batches.changed(partial(_numbered, starts))
         dataset = OnCluster[Batch](batches, self.count, _SEPARATE_BYTES / len(shapes))
         dataset._set_shape(Shape.stacked(shapes.values()))
         return dataset
@@ -86,9 +89,12 @@ def oddsmith_chunks(makers: bytes, needs: list[list[Any]]) -> Shard:
     return Shard(parts, sum(part.cells for part in parts.values()))
 
 
-def _each(function: Callable[[Any], Any], shard: Shard) -> Shard:
-    parts = {position: function(part) for position, part in shard.parts.items()}
-    return Shard(parts, shard.cells if isinstance(parts[min(parts)], Batch) else 0)
+def _encoded(encode: Callable[[Any], Batch], shard: Shard) -> Shard:
+    return Shard({at: encode(part)._replace(start=at) for at, part in shard.parts.items()}, shard.cells)
+
+
+def _shapes(shard: Shard) -> Shard:
+    return Shard({at: Shape.of(batch) for at, batch in shard.parts.items()})
 
 
 def _numbered(starts: dict[int, int], shard: Shard) -> Shard:

@@ -75,7 +75,7 @@ def test_full_scratch_disk(saved, monkeypatch):
 
 def test_libsvm(saved):
     path = saved("+1 1:0.5 3:2 # note\n-1\n\n-1 qid:4 2:1\n")
-    assert open_sources(path)[0].format == "libsvm"
+    assert open_sources(path)[0].format == "LIBSVM"
     trained = read_libsvm(path)
     assert trained.matrix.toarray().tolist() == [[0.5, 0, 2], [0, 0, 0], [0, 1, 0]]
     assert trained.labels.tolist() == [1, -1, -1]

@@ -52,9 +52,6 @@ def test_cells(saved, text, options, expected):
         (f"a,y\n{MANY}3\n{MANY}", "line 42: the row has 1 field"),
         (f"a,y\n{MANY}3,4,5\n", "line 42: the row has 3 field"),
         (f'a,y\n{MANY}3,"4\n{MANY}', "line 42: a quote"),
-        (f"a,y\n{MANY}Total,20\n", "total"),
-        (f"a,y\nkg,cm\n{MANY}", "line 2.*units"),
-        ("a,a,y\n1,2,3\n", "columns 1 and 2.*'a'"),
         ("a,y\n01/02/2024,0\n03/04/2024,1\n", "'a'.*--date-order"),
         ("a;b;y\n1.001;2,5;0\n", "'a'.*--decimal"),
         ("a,y\n1,yes\n2,NA\n", "target 'y'.*--na"),
@@ -217,8 +214,6 @@ def test_padding_and_comments_are_not_data(saved, text):
     ("text", "message"),
     [
         (f"l.5,0\n{MANY}".replace(",", ",7.5,"), r"row 1 .*'x1': 'l.5'"),
-        ('{"a":1,"y":0}\n{"a":2,"y":1}\n', "JSON"),
-        ("a,kind,y\n1,u,0\n2,v,1\n3,Total,1\n", "total"),
         (f"a,y\n{MANY}" + "#NUM!,0\n" * 9, "row 41.*#NUM!"),
     ],
 )

@@ -1,7 +1,7 @@
 """Some rows of a file, before their types are known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -77,6 +77,18 @@ class RawRows:
         parsed = {name: column for name, column in self.parsed.items() if name in names}
         codes = {name: column for name, column in self.codes.items() if name in names}
         return RawRows(self.span, parsed, codes, Words(self.words.typed), self.stored, self.orders)
+
+    def without(self, rows: NDArray[np.bool_]) -> "RawRows":
+        """Less the rows that are marked. The others keep their lines."""
+        kept, lines = np.flatnonzero(~rows), self.span.lines
+        lines = None if lines is None else lines + kept if isinstance(lines, int) else lines[kept]
+        return replace(
+            self,
+            span=replace(self.span, height=len(kept), lines=lines),
+            parsed={name: column.gather(kept) for name, column in self.parsed.items()},
+            codes={name: codes[kept] for name, codes in self.codes.items()},
+            stored={name: column.gather(kept) for name, column in self.stored.items()},
+        )
 
     def spelled(self, name: str) -> tuple[Words, Codes]:
         """A column's own spellings, and its codes into them."""

@@ -4,9 +4,9 @@ The first block is read as text. It shows which columns hold plain numbers, and 
 directly. A block that breaks the pattern is read as text again, and sets the pattern for the next.
 """
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 from oddsmith.columns.cells import MARKERS, Cell, numeric_markers
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import RawRows, Span, spellings
-from oddsmith.readers.layout import find_layout, records
+from oddsmith.readers.dialect import find_dialect, records
+from oddsmith.readers.layout import MOST_FOOTER_LINES, find_layout, footer_length
 from oddsmith.readers.options import Request
-from oddsmith.readers.sources import InputFile
+from oddsmith.readers.sources import LONGEST_LINE, InputFile, Lines
+from oddsmith.readers.summaries import SummaryFilter
 
 HEAD_BYTES = 1 << 17
 HEAD_LINES = 30
@@ -33,52 +35,69 @@ class DelimitedFile:
         self.source, self.request = source, request
         with source.open_utf8(request.options) as stream:
             head = stream.read(HEAD_BYTES) + stream.readline()
-            head += b"".join(stream.readline() for _ in range(HEAD_LINES - head.count(b"\n")))
+            for _ in range(HEAD_LINES - head.count(b"\n")):
+                head += stream.readline() if len(head) < LONGEST_LINE else b""
         text = head.removeprefix(_BOM).decode(errors="replace")
         if "\0" in text[:4] or (text.count("\0") > len(text) / 10):
             raise source.undecodable(request.options)
         self._decode(head)
-        layout = find_layout(text, source.name, request)
+        self._dialect = find_dialect(text, source.name, request)
+        self.separator = self._dialect.separator
+        rows = self._dialect.rows(text)
+        # Octave and NumPy write comments above numbers that have spaces between them.
+        comments = list(takewhile(lambda row: row.cells[0] == "#" and self.separator == " ", rows))
+        layout = self._layout = find_layout(rows, source.name, request, len(comments))
         self.names, self.padding, self.notes = layout.names, layout.padding, layout.notes
-        self.separator: str | None = layout.separator
-        self.has_header = layout.has_header
-        self._layout = layout
+        self.has_header = bool(layout.header)
+        if self.separator != ",":
+            self.notes.insert(0, f"Cells are separated by {self.separator!r}.")
 
     def batches(self) -> Iterator[RawRows]:
         dtypes: dict[str, pl.DataType] = {}
         markers: dict[str, str] = {}
         row, line, pattern_from = 0, self._layout.skipped_lines + 1, None
-        for block in self._blocks():
+        summaries = SummaryFilter(self.names, self._layout.header, self.request, self.notes)
+        for block, is_last in self._blocks():
             if pattern_from is not None:
                 dtypes, markers = self._plain_columns(pattern_from)
             parsed = self._parse(block, dtypes, markers) if dtypes else None
             as_text = parsed is None
             frame, offsets, line_count = parsed or self._parse(block, {}, {}) or self._repair(block, line)
             span = Span(self.source.name, row, frame.height, line if offsets is None else line + offsets)
-            batch = RawRows.of(frame, span)
+            batch = summaries.data_of(RawRows.of(frame, span), is_last)
             pattern_from = replace(batch) if as_text else None
-            row, line = row + frame.height, line + line_count
-            if frame.height:
+            row, line = row + batch.span.height, line + line_count
+            if batch.span.height:
                 yield batch
 
-    def _blocks(self) -> Iterator[bytes]:
-        """Whole rows, from below the header."""
+    def _blocks(self) -> Iterator[tuple[bytes, bool]]:
+        """Whole rows, between the header and any footer, and whether they are the last."""
         with self.source.open_utf8(self.request.options) as stream:
             skipped = b"".join(stream.readline() for _ in range(self._layout.skipped_lines))
             # The layout counts a lone carriage return as the end of a line, too.
             unread = b"".join(skipped.splitlines(keepends=True)[self._layout.skipped_lines :])
-            block = (unread + _finish_row(stream.read(HEAD_BYTES), stream.readline)).removeprefix(_BOM)
+            block = (unread + _finish_row(stream.read(HEAD_BYTES), stream)).removeprefix(_BOM)
             while block:
-                size = self.request.batch_bytes
-                following = _finish_row(stream.read(size), stream.readline)
-                if not following or following.isspace():
-                    self._refuse_totals(block)
-                yield block
+                following = _finish_row(stream.read(self.request.batch_bytes), stream)
+                # A footer or a row of totals must not be parted from the rows above it.
+                if len(following) < min(self.request.batch_bytes, HEAD_BYTES):
+                    yield self._without_footer(self._dialect.standard(block + following)), True
+                    return
+                yield self._dialect.standard(block), False
                 block = following
+
+    def _without_footer(self, block: bytes) -> bytes:
+        cut = block.rfind(b"\n", 0, -HEAD_BYTES) + 1
+        lines = block[cut:].splitlines(keepends=True)[-MOST_FOOTER_LINES:]
+        # A line with an odd number of quotes may be the end of a cell.
+        whole = list(takewhile(lambda line: line.count(b'"') % 2 == 0, reversed(lines)))[::-1]
+        tail = [next(records(line.decode(errors="replace"), self.separator), []) for line in whole]
+        count = footer_length(tail, self._layout)
+        return block[: -sum(map(len, lines[-count:]))] if count else block
 
     def _parse(self, block: bytes, dtypes: dict[str, pl.DataType], markers: dict[str, str]) -> Parsed | None:
         """Read well-formed rows with Polars, or give None."""
-        separator, has_quotes = self._layout.separator, b'"' in block
+        separator, has_quotes = self.separator, b'"' in block
         if separator == " " or (has_quotes and f'{separator} "'.encode() in block):
             return None
         text = spellings()
@@ -105,10 +124,10 @@ class DelimitedFile:
         self, block: bytes, frame: pl.DataFrame, suspects: NDArray[np.intp], line_count: int
     ) -> Parsed | None:
         """Drop the empty rows, and give None if a row is short."""
-        starts, offsets, widths = _measure_rows(block, self._layout.separator)
+        starts, offsets, widths = _measure_rows(block, self.separator)
         if len(offsets) != frame.height:
             return None
-        filler = f' \t\r\n"{self._layout.separator}'.encode()
+        filler = f' \t\r\n"{self.separator}'.encode()
         keep = np.ones(frame.height, bool)
         suspects = suspects[np.isin(np.frombuffer(block, np.uint8)[starts[suspects]], list(filler))]
         for row in suspects:
@@ -125,7 +144,7 @@ class DelimitedFile:
         """Read untidy rows with the forgiving parser, which also finds the line that is at fault."""
         text = self._decode(block)
         # A quote that is never closed swallows this last line.
-        reader = records(text.removesuffix("\n") + "\nend", self._layout.separator)
+        reader = records(text.removesuffix("\n") + "\nend", self.separator)
         width, rows, offsets, before = len(self.names), [], [], 0
         numbered = [(cells, reader.line_num) for cells in reader]
         for cells, through in numbered[:-1]:
@@ -180,21 +199,14 @@ class DelimitedFile:
                     markers[name] = marker
         return dtypes, markers
 
-    def _refuse_totals(self, block: bytes) -> None:
-        separator = re.escape(self._layout.separator.encode())
-        total = re.compile(rb'(?im)(^|%b)[ "]*(grand )?(totals?|sum):?[ "]*%b' % (separator, separator))
-        lines = block[-HEAD_BYTES:].rstrip(b" \r\n" + self._layout.separator.encode()).rpartition(b"\n")
-        if self.request.types is None and total.search(lines[2]) and not total.search(lines[0]):
-            raise InputError(f"{self.source.name}: the last row is a total, not an observation. Delete it.")
 
-
-def _finish_row(start: bytes, readline: Callable[[], bytes]) -> bytes:
+def _finish_row(start: bytes, stream: Lines) -> bytes:
     """Read on to the end of the row, which a quoted cell can carry over several lines."""
-    pieces = [start, readline()]
+    pieces, added = [start, stream.readline()], 0
     quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
-    while quotes % 2 and pieces[-1] and len(pieces) < _LONGEST_CELL_IN_LINES:
-        pieces.append(readline())
-        quotes += pieces[-1].count(b'"')
+    while quotes % 2 and pieces[-1] and len(pieces) < _LONGEST_CELL_IN_LINES and added < LONGEST_LINE:
+        pieces.append(stream.readline())
+        quotes, added = quotes + pieces[-1].count(b'"'), added + len(pieces[-1])
     return b"".join(pieces)
 
 

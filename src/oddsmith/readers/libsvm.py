@@ -12,6 +12,7 @@ from oddsmith.columns.column_type import ColumnType
 from oddsmith.columns.decisions import ColumnSummary, Schema
 from oddsmith.columns.names import quoted
 from oddsmith.errors import InputError
+from oddsmith.readers.formats import LIBSVM
 from oddsmith.readers.options import ReadOptions
 from oddsmith.readers.sources import Input, InputFile, open_sources
 
@@ -35,7 +36,7 @@ class SparseTable:
 
 
 def is_libsvm(source: InputFile) -> bool:
-    return source.format == "libsvm"
+    return source.format == LIBSVM
 
 
 def read_libsvm(

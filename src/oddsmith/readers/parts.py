@@ -19,6 +19,7 @@ from oddsmith.columns.decisions import Schema
 from oddsmith.columns.evidence import Evidence, gather
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.files import TableFile
+from oddsmith.readers.formats import LIBSVM, PARQUET, TEXT
 from oddsmith.readers.options import ReadOptions, Request
 from oddsmith.readers.parquet import ParquetFile
 from oddsmith.readers.reading import (
@@ -34,6 +35,7 @@ from oddsmith.readers.sources import Input, InputFile, open_sources, scratch_err
 
 # Parsing a batch takes several times its bytes, and the fit needs room of its own.
 _BATCHES_IN_MEMORY = 64
+_MOST_BYTES_PER_STORED = 20  # of a workbook, which is compressed inside
 
 
 class Spool:
@@ -124,7 +126,7 @@ class Parts:
 
 
 def _is_slow_to_read(source: InputFile, request: Request) -> bool:
-    return source.format != "parquet" or ParquetFile(source, request).has_huge_groups
+    return source.format != PARQUET or ParquetFile(source, request).has_huge_groups
 
 
 def batch_bytes(memory_bytes: int | None) -> int:
@@ -182,14 +184,13 @@ def estimate_bytes(paths: Input | Iterable[Input]) -> int:
 
 
 def _estimate(source: InputFile) -> int:
-    if source.format == "parquet":
+    if source.format == PARQUET:
         file = ParquetFile(source, Request())
         return 8 * file.height * len(file.names)
-    size = source.copy.seek(0, os.SEEK_END) if source.copy else os.path.getsize(source.path)
-    if source.format == "workbook":
-        return 20 * size
-    with source.open() as stream:
-        if isinstance(stream, gzip.GzipFile):
-            size = size * len(source.start) // len(gzip.compress(source.start, 6))
+    size = source.size
+    if source.is_compressed:
+        size = size * len(source.start) // len(gzip.compress(source.start, 6))
+    if source.format not in (TEXT, LIBSVM):
+        return _MOST_BYTES_PER_STORED * size
     cells = max(source.start.count(separator) for separator in b",;\t| ") + source.start.count(b"\n")
     return int(size * max(8 * cells / max(len(source.start), 1), 1))

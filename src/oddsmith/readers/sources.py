@@ -1,26 +1,28 @@
-"""Where bytes come from: files, patterns, gzip and standard input."""
+"""Where bytes come from: files, folders and standard input."""
 
-import glob
-import gzip
 import io
 import os
-import re
 import shutil
 import signal
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import IO, Literal, TypeAlias, cast
+from typing import IO, TypeAlias
 
 from oddsmith.errors import InputError
 from oddsmith.printable import printable
+from oddsmith.readers.compression import DAMAGE, decompressed
+from oddsmith.readers.folders import PathValue, expand, path_columns, refuse_logged_tables
+from oddsmith.readers.forking import require_working_threads
+from oddsmith.readers.formats import format_of
 from oddsmith.readers.options import ReadOptions
 
-_LIBSVM_LINE = re.compile(rb"\s*[-+.\deE]+(\s+(qid|\d+):[-+.\w]+)*\s*")
+# Room for a row of three million numbers.
+LONGEST_LINE = 64 << 20
+_EMPTY_COMPRESSED_BYTES = 100
 
 
 @dataclass
@@ -31,34 +33,35 @@ class InputFile:
     path: str
     stamp: tuple[int, int] | None = None
     copy: IO[bytes] | None = None
+    path_values: dict[str, PathValue] = field(default_factory=dict)
+    """From folders such as region=north."""
+    partitioned_by: tuple[str, ...] = ()
+    """Those of them that differ among the table's files."""
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The bytes, unzipped."""
+        """The bytes, decompressed."""
         try:
             with ExitStack() as stack:
                 stream = self.copy or stack.enter_context(open(self.path, "rb"))
-                stream.seek(0)
-                zipped = stream.read(2) == b"\x1f\x8b"
-                stream.seek(0)
-                yield cast(IO[bytes], gzip.GzipFile(fileobj=stream, mode="rb")) if zipped else stream
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                yield decompressed(stream, self.name)
+        except DAMAGE as error:
             raise InputError(f"{self.name} is truncated or damaged ({error}). Copy it again.") from error
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error.strerror or error}.") from error
 
     @contextmanager
-    def open_utf8(self, options: ReadOptions) -> Iterator["IO[bytes] | _Recoded"]:
+    def open_utf8(self, options: ReadOptions) -> Iterator["Lines"]:
         """The text as UTF-8, in lines that end with a line feed."""
         is_ready = options.is_utf8 and (b"\n" in self.start or b"\r" not in self.start)
         try:
             with self.open() as stream:
                 if is_ready:
-                    yield stream
+                    yield Lines(stream, self.name)
                     return
                 text = io.TextIOWrapper(stream, options.encoding or "utf-8")
                 try:
-                    yield _Recoded(text)
+                    yield Lines(text, self.name)
                 finally:
                     text.detach()
         except UnicodeError as error:
@@ -70,45 +73,75 @@ class InputFile:
             "--encoding cp1252 or --encoding utf-16, or save it as CSV in UTF-8, Parquet or xlsx."
         )
 
+    def unreadable(self, cause: BaseException) -> InputError:
+        reason = printable(str(cause).partition("\n")[0][:120])
+        return InputError(
+            f"{self.name} cannot be read as a {self.format} file ({reason}). It may be truncated, damaged "
+            "or protected by a password. Save it again, or as CSV."
+        )
+
     @cached_property
     def start(self) -> bytes:
         with self.open() as stream:
             return stream.read(1 << 18)
 
     @cached_property
-    def format(self) -> Literal["text", "parquet", "workbook", "libsvm"]:
-        """Told by content, since a pipe has no name and names can be wrong."""
-        if self.start.startswith(b"PAR1") and b"\x15" in self.start[:16]:
-            return "parquet"
-        if self.start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            return "workbook"
-        lines = [line.partition(b"#")[0] for line in self.start.removeprefix(b"\xef\xbb\xbf").splitlines()]
-        # Shortened at a space, since the last line may be cut in mid-entry.
-        lines = [line if len(line) < 999 else line[:999].rpartition(b" ")[0] for line in lines[:50]]
-        lines = [line for line in lines if line.strip()]
-        if any(b":" in line for line in lines) and all(map(_LIBSVM_LINE.fullmatch, lines)):
-            return "libsvm"
-        return "text"
+    def format(self) -> str:
+        return format_of(self.start, self.name)
+
+    @property
+    def size(self) -> int:
+        """In bytes, as it is stored."""
+        return self.copy.seek(0, os.SEEK_END) if self.copy else os.path.getsize(self.path)
+
+    @property
+    def is_compressed(self) -> bool:
+        with self.open() as stream:
+            return not (stream is self.copy or isinstance(stream, io.BufferedReader))
+
+    def content(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
 
     def path_or_bytes(self) -> str | bytes:
         """For the libraries that open a file by themselves."""
-        with self.open() as stream:
-            return stream.read() if self.copy or isinstance(stream, gzip.GzipFile) else self.path
+        return self.content() if self.copy or self.is_compressed else self.path
 
     def check_unchanged(self) -> None:
         if self.stamp is not None and not (os.path.exists(self.path) and _stamp(self.path) == self.stamp):
             raise InputError(f"{self.name} changed while it was being read. Run again once it is complete.")
 
 
-class _Recoded:
-    def __init__(self, text: IO[str]) -> None:
-        self._text = text
+@dataclass
+class Lines:
+    """Reads text as UTF-8 bytes, and refuses a line that would fill the memory."""
+
+    stream: IO[bytes] | IO[str]
+    file: str
 
     def read(self, size: int) -> bytes:
-        return self._text.read(size).encode()
+        return _as_bytes(self.stream.read(size))
 
     def readline(self) -> bytes:
-        return self._text.readline().encode()
+        line = self.stream.readline(LONGEST_LINE)
+        if len(line) < LONGEST_LINE:
+            return _as_bytes(line)
+        raise InputError(
+            f"{self.file}, line {self._first_long_line()}: the line is longer than the limit of "
+            f"{LONGEST_LINE >> 20} MB. The file may be damaged, or have lost its line breaks."
+        )
+
+    def _first_long_line(self) -> int:
+        """Found by reading again, so that sound files pay nothing for a count of their lines."""
+        self.stream.seek(0)
+        number = 1
+        while 0 < len(self.stream.readline(LONGEST_LINE)) < LONGEST_LINE:
+            number += 1
+        return number
+
+
+def _as_bytes(text: str | bytes) -> bytes:
+    return text.encode() if isinstance(text, str) else text
 
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -139,29 +172,20 @@ def open_sources(paths: Input | Iterable[Input]) -> list[InputFile]:
     given = [paths] if isinstance(paths, str | os.PathLike | InputFile) else list(paths)
     if not given:
         raise InputError("No data file was given.")
+    require_working_threads()
     found: list[Input] = []
     for path in given:
         found += [path] if isinstance(path, InputFile) else expand(path)
-    return [open_source(path) for path in found]
-
-
-def expand(pattern: PathLike) -> list[str]:
-    """The files that a pattern or a folder stands for. A file's own name is never taken as a pattern."""
-    path = os.fspath(pattern)
-    if os.path.isdir(path):
-        # Spark and Hadoop leave files such as _SUCCESS beside the parts.
-        matches = glob.glob(os.path.join(glob.escape(path), "[!_]*"))
-    elif os.path.exists(path) or not glob.has_magic(path):
-        return [path]
-    else:
-        matches = glob.glob(path, recursive=True)
-    files = sorted(filter(os.path.isfile, matches))
-    if not files and os.path.isdir(path):
-        raise InputError(
-            f"{printable(path)} has no files of its own, and folders inside it are not read. Name the files."
-        )
-    if not files:
-        raise InputError(f"No file matches {printable(path)}. Check the path.")
+    files = [open_source(path) for path in found]
+    if len(files) > 1:
+        refuse_logged_tables([file.path for file in files])
+        # Spark writes a file for each of its partitions, even one without rows.
+        files = [f for f in files if f.size > _EMPTY_COMPRESSED_BYTES or f.start.strip()] or files
+    values = path_columns([file.path for file in files])
+    varying = tuple(name for name, first in values[0].items() if any(own[name] != first for own in values))
+    for file, own in zip(files, values, strict=True):
+        if not file.path_values:
+            file.path_values, file.partitioned_by = own, varying
     return files
 
 

@@ -14,7 +14,8 @@ import polars as pl
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
 from oddsmith.printable import printable
-from oddsmith.readers.sources import Input, InputFile, PathLike, expand
+from oddsmith.readers.folders import expand
+from oddsmith.readers.sources import Input, InputFile, PathLike
 
 Write = Callable[[pl.DataFrame], None]
 

@@ -1,0 +1,98 @@
+"""The names of the columns: from the header, or by position where there is none."""
+
+import unicodedata
+from itertools import count, zip_longest
+
+from oddsmith.columns.names import quoted, unnamed
+from oddsmith.errors import InputError
+from oddsmith.readers.options import Request
+from oddsmith.readers.rows import VALUE, Row, usual_width
+
+NO_HEADER = "There is no header, so the columns are x1, x2, ... and y."
+
+
+def header_names(
+    headers: list[Row], body: list[Row], file: str, request: Request, notes: list[str]
+) -> list[str]:
+    """Any decision that this takes is added to `notes`."""
+    cells = _one_row(headers)
+    if headers[1:]:
+        notes.append(f"Read lines {headers[0].lines_through} to {headers[-1].lines_through} as the header.")
+    width = usual_width(body)[0] if body else len(cells)
+    while len(cells) > width and not cells[-1]:
+        cells.pop()
+    if len(cells) == width - 1:
+        whole = [row.cells for row in body if len(row.cells) == width]
+        if not any(row[-1] for row in whole):
+            cells.append("")
+        elif _are_row_names([row[0] for row in whole]):
+            cells.insert(0, "")
+            notes.append(
+                "The header is one name short, so the first column holds row names, as R writes them."
+            )
+    names = [unicodedata.normalize("NFC", cell) or unnamed(at) for at, cell in enumerate(cells)]
+    return _distinct(names, file, request, notes)
+
+
+def _one_row(headers: list[Row]) -> list[str]:
+    """The top row, unless its cells span groups of columns. Then the next row names those."""
+    top, lower = headers[0].cells, headers[min(1, len(headers) - 1)].cells
+    if len(headers) == 1 or (all(top[1:]) and len(set(top)) == len(top)):
+        return list(top)
+    pairs = list(zip_longest(top, lower, fillvalue=""))
+    names = [below or above for above, below in pairs]
+    group = ""
+    for at, (above, below) in enumerate(pairs):
+        group = above or group
+        if below and lower.count(below) > 1:
+            names[at] = f"{group} {below}".strip()
+    return names
+
+
+def _are_row_names(cells: list[str]) -> bool:
+    is_label = [cell.isdigit() or not VALUE.fullmatch(cell) for cell in cells]
+    return all(is_label) and len(set(cells)) == len(cells)
+
+
+def _distinct(names: list[str], file: str, request: Request, notes: list[str]) -> list[str]:
+    """A repeated name gets a number. That is not enough where the name says which column to use."""
+    needed = {request.target, *(request.types or ()), *(request.columns or ())}
+    settled = {*request.named, *(change.partition("=")[0] for change in request.options.rename)}
+    taken, first_at, distinct = set(names), dict[str, int](), []
+    for at, name in enumerate(names):
+        if first_at.setdefault(name, at) == at:
+            distinct.append(name)
+            continue
+        new = next(numbered for n in count(2) if (numbered := f"{name}_{n}") not in taken)
+        twins = f"Columns {first_at[name] + 1} and {at + 1} have the duplicate name {quoted(name)}"
+        if name in needed and new not in settled:
+            change = quoted(f"{new}=other_{new}")
+            raise InputError(f"{file}: {twins}. To use the first, pass --rename {change}.")
+        notes.append(f"{twins}, so the later one is called {quoted(new)}.")
+        taken.add(new)
+        distinct.append(new)
+    return distinct
+
+
+def trained_width(request: Request) -> int | None:
+    """The number of columns in the training file, if it had no header."""
+    return next((known.width for known in (request.types or {}).values() if known.width), None)
+
+
+def positional_names(width: int, file: str, request: Request) -> list[str]:
+    trained = trained_width(request)
+    if request.types is None:
+        return [*x_names(width - 1), "y"]
+    if trained is None:
+        return [*x_names(width - 1), "y" if "y" in request.named else f"x{width}"]
+    if width not in (trained, trained - 1):
+        raise InputError(
+            f"{file} has no header and {width} column(s), but the model was fitted to {trained - 1} and a "
+            "target. Give the same columns, or add a header that names them x1, x2, ..."
+        )
+    absent = None if width == trained else request.target or "y"
+    return [name for name in [*x_names(trained - 1), "y"] if name != absent][:width]
+
+
+def x_names(width: int) -> list[str]:
+    return [f"x{at + 1}" for at in range(width)]

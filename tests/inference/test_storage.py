@@ -8,11 +8,11 @@ from scipy.sparse import csr_array
 
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit, inference
 from oddsmith.inference import summarise
-from oddsmith.partitions import MemoryDataset
+from oddsmith.partitions import InMemory
 from oddsmith.partitions.streamed import Streamed
 
 
-class Scattered(MemoryDataset):
+class Scattered(InMemory):
     """Like a cluster: it is sent copies of functions, and cannot itself be sent."""
 
     resident = False

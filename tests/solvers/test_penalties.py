@@ -10,7 +10,7 @@ from scipy.special import expit
 from oddsmith.blocks import DenseBlock
 from oddsmith.families import LogisticLoss, SquaredLoss
 from oddsmith.objective import Bounds, Design, Hessian, Objective, Penalty, PenaltyBlock
-from oddsmith.partitions import Batch, MemoryDataset
+from oddsmith.partitions import Batch, InMemory
 from oddsmith.solvers import Settings, Status, solve
 
 
@@ -27,7 +27,7 @@ def made(rows, terms, bounded):
 
 
 def solved(X, targets, totals, family, penalty, output):
-    design = Design.of(MemoryDataset([Batch(DenseBlock(X), targets)]), totals)
+    design = Design.of(InMemory([Batch(DenseBlock(X), targets)]), totals)
     objective = Objective(design, family, penalty, np.ones(X.shape[1] + 1, bool), output)
     (solution,) = solve([objective], Settings())
     assert solution.status is Status.CONVERGED

@@ -13,7 +13,7 @@ from oddsmith.inference.covariance import degrees_of_freedom, theta_rows
 from oddsmith.inference.distributions import critical_value
 from oddsmith.inference.information import score_changes, side_by_side
 from oddsmith.model import Model
-from oddsmith.partitions import Batch, MemoryDataset
+from oddsmith.partitions import Batch, InMemory
 
 
 class Interval(NamedTuple):
@@ -65,7 +65,7 @@ def _spread(model: Model, root: Array, block: Block, scores: Array) -> Array:
         return [np.linalg.norm(changes, axis=1).T]
 
     return np.concatenate(
-        MemoryDataset([Batch(block, scores)]).total(spreads, width=steps.shape[1] // 2 + width**2)
+        InMemory([Batch(block, scores)]).total(spreads, width=steps.shape[1] // 2 + width**2)
     )
 
 

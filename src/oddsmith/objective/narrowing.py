@@ -10,14 +10,14 @@ from oddsmith.blocks.narrowing import Narrowed, is_worth_narrowing, narrowed
 from oddsmith.objective.design import Design
 from oddsmith.objective.objective import Objective
 from oddsmith.objective.penalty import Penalty
-from oddsmith.partitions import MemoryDataset
+from oddsmith.partitions import InMemory
 
 
 def narrowed_objectives(objectives: Sequence[Objective]) -> tuple[list[Objective], Narrowed] | None:
     """None unless it saves time, and the penalties cover every term and differ only by a factor."""
     design, dataset = objectives[0].design, objectives[0].dataset
     sizes = dataset.n_rows, dataset.n_terms, dataset.dense_terms, dataset.entries_per_row
-    if not (isinstance(dataset, MemoryDataset) and len(dataset.parts) == 1 and is_worth_narrowing(*sizes)):
+    if not (isinstance(dataset, InMemory) and len(dataset.parts) == 1 and is_worth_narrowing(*sizes)):
         return None
     if not all(
         each.free[1:].all() and each.penalty.l2[1:].all() and not each.penalty.blocks for each in objectives
@@ -31,7 +31,7 @@ def narrowed_objectives(objectives: Sequence[Objective]) -> tuple[list[Objective
         design.narrowings[:] = [(shapes[0], narrowed(rows.block, shapes[0]))]
     if (narrow := design.narrowings[0][1]) is None:
         return None
-    fewer, zeros = MemoryDataset([rows._replace(block=narrow.block)], dataset.count), 0 * narrow.penalty[:, 0]
+    fewer, zeros = InMemory([rows._replace(block=narrow.block)], dataset.count), 0 * narrow.penalty[:, 0]
     design = Design(fewer, design.totals, design.intercept, zeros, zeros, fewer, None)
     design.narrowings.append((narrow.penalty / narrow.penalty[0], None))
 

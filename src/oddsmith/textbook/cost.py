@@ -10,7 +10,7 @@ from oddsmith.blocks import DenseBlock
 from oddsmith.errors import InputError
 from oddsmith.families import Gaussian, Logistic
 from oddsmith.objective import Design, Objective, Penalty
-from oddsmith.partitions import Batch, MemoryDataset
+from oddsmith.partitions import Batch, InMemory
 from oddsmith.textbook.shapes import matrix, scalar, vector
 
 
@@ -27,7 +27,7 @@ class Cost:
         is_logistic = loss == "logistic"
         batch = _labelled(rows, targets) if is_logistic else Batch(DenseBlock(rows), targets[:, None])
         totals = np.array([self.m - targets.sum(), targets.sum()] if is_logistic else [self.m], float)
-        dataset = MemoryDataset([batch])
+        dataset = InMemory([batch])
         self.objective = Objective(
             Design(dataset, totals, True, np.zeros(n), np.zeros(n), dataset, None),  # the columns as given
             Logistic() if is_logistic else Gaussian(),

@@ -9,8 +9,8 @@ import pytest
 from oddsmith import InputError, examples, fit_files
 from oddsmith.fitting import MemorySource, fit
 from oddsmith.fitting.files import memory
-from oddsmith.fitting.files.opening import Choices, open_data
-from oddsmith.fitting.files.plan import Plan
+from oddsmith.fitting.files.opening import open_data
+from oddsmith.fitting.files.flags import settled, spec_of
 from oddsmith.fitting.sources.sample import sample_of
 
 LITTLE = ["--memory", "700kB"]
@@ -58,7 +58,7 @@ def test_it_streams_by_itself_when_memory_is_short(cli, monkeypatch):
     monkeypatch.setattr(memory, "_SURELY_FITS", 0)
     for available, is_held in ((10**9, True), (20_000, False)):
         monkeypatch.setattr(memory, "available_memory", lambda bytes=available: bytes)
-        with open_data("customers.csv", Choices()) as data:
+        with open_data("customers.csv", None) as data:
             assert isinstance(data.source, MemorySource) == is_held
 
 
@@ -85,13 +85,13 @@ def test_a_file_that_changes_between_passes(parts):
 
     with (
         pytest.raises(InputError, match=r"1\.\w+ changed"),
-        open_data(parts, Choices(), 300_000, None, spoil) as data,
+        open_data(parts, None, 300_000, None, spoil) as data,
     ):
-        fit(data.source, Plan(1.0).options(data))
+        fit(data.source, settled(spec_of({"lambda_": 1.0}), data))
 
 
 def test_a_sample_is_drawn_from_every_part(parts):
-    with open_data(parts, Choices(), 300_000) as data:
+    with open_data(parts, None, 300_000) as data:
         sample = sample_of(data.source, 600)
     share = np.mean(np.array(examples.customers(3000)["left"]) == "yes")
     assert sample.inputs.n_rows == 600

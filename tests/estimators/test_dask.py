@@ -1,5 +1,6 @@
 """Dask arrays and data frames through the estimators, with and without a cluster."""
 
+from oddsmith.fitting.progress import watching_steps
 import os
 import pickle
 import signal
@@ -305,7 +306,8 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(on_cluster):
     )
     expected, before = fit(source, Spec()), on_cluster.run(os.getpid)
     doomed = [min(before.values())]
-    found = fit(source, Spec(progress=lambda *_: doomed and os.kill(doomed.pop(), signal.SIGKILL)))
+    with watching_steps(lambda *_: doomed and os.kill(doomed.pop(), signal.SIGKILL)):
+        found = fit(source, Spec())
     on_cluster.wait_for_workers(2, timeout=60)
     assert len(set(before.values()) - set(on_cluster.run(os.getpid).values())) == 1
     assert_array_equal(found.coef, expected.coef)

@@ -18,7 +18,7 @@ from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.selection import choosing
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 
 
 @pytest.fixture(params=["cluster", "device"])
@@ -95,7 +95,7 @@ def test_statistics_that_read_the_rows_again(there, data):
 @pytest.mark.parametrize(("kind", "target"), [(LogisticRegressionCV, "three"), (RidgeCV, "values")])
 def test_choosing_the_penalty(there, data, kind, target):
     found, expected = (kind().fit(X, getattr(data, target)).model_ for X in (there(data.X), data.X))
-    assert found.training.strength == expected.training.strength
+    assert found.spec.strength == expected.spec.strength
     assert found.record.cost == pytest.approx(expected.record.cost, rel=1e-9)
 
 

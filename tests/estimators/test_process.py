@@ -1,5 +1,6 @@
 """A fit shares its process politely: threads, forks, interruptions, BLAS settings and memory."""
 
+from oddsmith.fitting.progress import watching_steps
 import os
 import subprocess
 import sys
@@ -63,8 +64,8 @@ def test_blas_is_left_as_it_was_even_after_ctrl_c(rows, threads):
     with threadpool_limits(threads):
         before, expected = blas_threads(), coefficients(rows)
         assert blas_threads() == before
-        with pytest.raises(KeyboardInterrupt):
-            fit(MemorySource(Chunk.of(*rows, "classification")), Spec(progress=interrupt))
+        with pytest.raises(KeyboardInterrupt), watching_steps(interrupt):
+            fit(MemorySource(Chunk.of(*rows, "classification")), Spec())
         assert blas_threads() == before
         assert coefficients(rows) == expected
 

@@ -19,7 +19,7 @@ from numpy.testing import assert_allclose
 from oddsmith import fit_files
 from oddsmith.errors import InputError
 from oddsmith.fitting.files import on_cluster
-from oddsmith.fitting.files.opening import Choices, open_data
+from oddsmith.fitting.files.opening import open_data
 from oddsmith.readers.sources import open_source
 
 
@@ -117,11 +117,11 @@ def test_what_workers_cannot_read_is_refused(cluster, frame, tmp_path):
     pipe = replace(file, name="standard input", copy=io.BytesIO(file.start))
     with (
         pytest.raises(InputError, match="cannot read standard input"),
-        open_data([pipe], Choices(), None, address),
+        open_data([pipe], None, None, address),
     ):
         pass
     (tmp_path / "rows.csv").unlink()  # its start has been read here, but no worker will find it
-    with pytest.raises(InputError, match="same paths"), open_data([file], Choices(), None, address):
+    with pytest.raises(InputError, match="same paths"), open_data([file], None, None, address):
         pass
 
 

@@ -10,13 +10,13 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from oddsmith import InputError, LogisticRegression, examples
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
-from oddsmith.fitting.files.opening import Choices, open_data
+from oddsmith.fitting.files.opening import open_data
 from oddsmith.fitting.selection import choosing, held_out, splits
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.splits import Population
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.partitions.streamed import Streamed
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 
 DEFAULT = Spec(standardize=True, missing="impute")
 FIXED = Tuning(choose_strength=False)
@@ -75,7 +75,7 @@ def test_held_out_figures_are_those_of_models_that_never_saw_the_rows():
     parts = rows.folds(CHOSEN).splitter.assign(splits.rows_of(rows.source.chunk)).parts
     p = np.empty(len(y))
     for test in parts == np.arange(5)[:, None]:
-        strength = fit_tuned(source_of(table[~test], y[~test]), DEFAULT, thorough=False)[0].training.strength
+        strength = fit_tuned(source_of(table[~test], y[~test]), DEFAULT, thorough=False)[0].spec.strength
         model = LogisticRegression(1 / strength, standardize=True, missing="impute").fit(
             table[~test], y[~test]
         )
@@ -149,7 +149,7 @@ def test_many_rows_are_tuned_on_a_sample_only_where_it_shows_the_signal(monkeypa
     monkeypatch.setattr(held_out, "_AMPLE_OF_A_CLASS", 200)
     model, search, found = run(source)
     assert "sample" in search.method and "1 of 5" in found.method and found.held_out.rows == 1200
-    at_its_choice = np.interp(model.training.strength, whole.strengths[::-1], whole.held_out[::-1])
+    at_its_choice = np.interp(model.spec.strength, whole.strengths[::-1], whole.held_out[::-1])
     assert at_its_choice < 1.002 * whole.held_out.min()
     difference = found.held_out.figures["log_loss"] - scored.held_out.figures["log_loss"]
     assert abs(difference) < 4 * found.held_out.standard_errors["log_loss"]
@@ -160,7 +160,7 @@ def test_many_rows_are_tuned_on_a_sample_only_where_it_shows_the_signal(monkeypa
 def test_too_few_rows_give_a_model_and_say_so(y):
     model, search, found = run(source_of(np.arange(len(y))[:, None], y), curves=True)
     assert (search, found.held_out, found.verdict.kind) == (None, None, "unknown")
-    assert model.training.strength == 1 and "Too few rows" in model.record.notes[-1].text
+    assert model.spec.strength == 1 and "Too few rows" in model.record.notes[-1].text
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -198,7 +198,7 @@ def test_sparse_rows_are_scored_as_dense_ones():
 def test_the_degree_is_raised_only_where_it_helps():
     ring = source_of(RING.X, RING.y)
     model, search, found = run(ring, Tuning(choose_degree=True))
-    assert model.encoding.degree >= 2 and search.degrees[2] < 0.8 * search.degrees[1]
+    assert model.spec.degree >= 2 and search.degrees[2] < 0.8 * search.degrees[1]
     assert found.verdict.kind == "good" and "degree" in found.method
     assert fit_tuned(source_of(*signal(1000)), DEFAULT, Tuning(choose_degree=True))[0].encoding.degree == 1
 
@@ -277,7 +277,7 @@ def test_a_leak_is_found_among_many_columns(storage):
 
 @pytest.mark.parametrize(("name", "limit"), [("telco_churn", 0.420), ("adult", 0.322)])
 def test_real_tables_score_as_a_tuned_pipeline_does(reference, name, limit):
-    with open_data(reference / "tables" / f"{name}.csv", Choices()) as data:
+    with open_data(reference / "tables" / f"{name}.csv", None) as data:
         found = run(data.source)[2]
     assert found.training.figures["log_loss"] < found.held_out.figures["log_loss"] <= limit
     assert found.verdict.kind == "good" and not found.leaks

@@ -59,7 +59,7 @@ def test_version_1_means_what_its_documentation_says():
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: "", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "newer"),
         (lambda text: text.replace("oddsmith-model", "other"), "not an oddsmith model"),
     ],
 )
@@ -76,11 +76,14 @@ def places(node):
             yield from places(child)
 
 
-def test_any_one_damaged_field_is_refused_or_harmless(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_any_one_damaged_field_is_refused_or_harmless(version, tmp_path):
     (X, rng), path, refused = table(), tmp_path / "model.json", 0
+    load(VERSION_1).save(path)
+    text = (VERSION_1 if version == 1 else path).read_text()
     junk = [None, -1, 0, 3, 10**30, 1e308, "", "x", [], [[]], {}, True, [1, 2]]
     for _ in range(600):
-        stored = json.loads(VERSION_1.read_text())
+        stored = json.loads(text)
         everywhere = list(places(stored))
         node, key = everywhere[rng.integers(len(everywhere))]
         if rng.random() < 0.15:

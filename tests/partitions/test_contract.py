@@ -147,7 +147,7 @@ def plain_objective(model, X, y, weights):
     else:
         is_positive = y[:, None] == model.classes[-len(model.coef) :]
         losses = (np.logaddexp(0, scores) - is_positive * scores).sum(axis=1)
-    return weights @ losses + model.training.strength * (model.coef**2).sum() / 2
+    return weights @ losses + model.spec.strength * (model.coef**2).sum() / 2
 
 
 @pytest.mark.parametrize("kind", ["binary", "multinomial", "ovr", "linear"])

@@ -4,7 +4,7 @@ from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.report import write_report
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 
 
 @pytest.fixture(scope="package")

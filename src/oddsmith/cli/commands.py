@@ -71,6 +71,13 @@ def oddsmith() -> None:
     option("--weight", metavar="COL", help="How many rows each row counts for."),
     option("--offset", metavar="COL", help="Added to each row's score, with no coefficient."),
     option("--positive", metavar="LABEL", help="Fit this label against all the others."),
+    option(
+        "--reference",
+        multiple=True,
+        metavar="COL=LEVEL",
+        callback=flags.text_by_name,
+        help="The baseline level of a category, or the base class of the target.",
+    ),
     option("--task", type=Choice(["classification", "regression"]), help="[default: told by the target]"),
     option(
         "--missing", type=Choice(["impute", "drop", "error"]), help="For missing features.  [default: impute]"

@@ -37,20 +37,20 @@ class Findings:
     @property
     def flags(self) -> str:
         """Those that give this model again, without a search."""
-        training, degree = self.model.training, self.model.encoding.degree
-        flags = [f"--lambda {training.strength:.15g}", *["--standardize"] * training.standardize]
-        flags += [f"--l1-ratio {training.l1_ratio:.15g}"] * bool(training.l1_ratio)
+        spec, degree = self.model.spec, self.model.spec.degree
+        flags = [f"--lambda {spec.strength:.15g}", *["--standardize"] * spec.standardize]
+        flags += [f"--l1-ratio {spec.l1_ratio:.15g}"] * bool(spec.l1_ratio)
         return " ".join(flags + [f"--degree {degree}"] * (degree > 1))
 
     def fields(self) -> dict[str, Any]:
-        model, training = self.model, self.model.training
+        model, spec = self.model, self.model.spec
         which = 0 if len(model.coef) == 1 else slice(None)
         fields = {
             **task_fields(model),
-            "lambda": training.strength,
-            "l1_ratio": training.l1_ratio,
-            "standardize": training.standardize,
-            "degree": model.encoding.degree,
+            "lambda": spec.strength,
+            "l1_ratio": spec.l1_ratio,
+            "standardize": spec.standardize,
+            "degree": model.spec.degree,
             "flags": self.flags,
             "rows_used": model.record.rows_used,
             "passes": self.passes,
@@ -80,13 +80,13 @@ class Findings:
         self._show_figures()
 
     def _facts(self) -> list[tuple[str, str]]:
-        model, training = self.model, self.model.training
-        penalty = f"λ = {training.strength:g}" if training.strength else "none"
-        if training.strength:
-            penalty += f", L1 share {training.l1_ratio:g}" * bool(training.l1_ratio)
-            penalty += ", on standardised terms" * training.standardize
+        model, spec = self.model, self.model.spec
+        penalty = f"λ = {spec.strength:g}" if spec.strength else "none"
+        if spec.strength:
+            penalty += f", L1 share {spec.l1_ratio:g}" * bool(spec.l1_ratio)
+            penalty += ", on standardised terms" * spec.standardize
         facts = [("Rows used", f"{model.record.rows_used:,}"), ("Penalty", penalty)]
-        facts += [("Degree", str(model.encoding.degree))] * (model.encoding.degree > 1)
+        facts += [("Degree", str(model.spec.degree))] * (model.spec.degree > 1)
         if self.search is not None:
             facts += [("Chosen by", self.search.method), ("To reproduce", self.flags)]
         return [*facts, ("Cost J", f"{model.record.cost:.7g}")]

@@ -1,5 +1,6 @@
 """`oddsmith fit`."""
 
+from oddsmith.fitting.progress import watching_steps
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from oddsmith.cli.progress import Progress, showing_progress
 from oddsmith.cli.terminal import show_json, tell, tell_notes
 from oddsmith.fitting import MemorySource, Source, Spec
 from oddsmith.fitting.files.opening import Data, open_data
-from oddsmith.fitting.files.plan import Plan, planned
+from oddsmith.fitting.files.flags import settled, spec_of
 from oddsmith.fitting.rows import usable_rows
 from oddsmith.fitting.selection.held_out import assess, evaluate
 from oddsmith.fitting.selection.tuned import fit_tuned
@@ -39,16 +40,17 @@ def run(
     **given: Any,
 ) -> None:
     asked = [name for name in _STATISTICS if given.pop(name)]
-    choices, plan = planned(given, next((f"--{name.replace('_', '-')}" for name in asked), None))
+    spec = spec_of(given, next((f"--{name.replace('_', '-')}" for name in asked), None))
     if held_out is None:
-        is_tuned = plan.lambda_ is None or plan.degree == "auto"
-        held_out = bool(is_tuned or report or plan.folds or choices.group)
+        tuning = spec.tuning
+        is_tuned = tuning.choose_strength or tuning.choose_degree
+        held_out = bool(is_tuned or report or tuning.folds or given["group"])
     check_outputs([model_path, report], data)
     with (
         showing_progress("Reading") as progress,
-        open_data(data, choices, memory, scheduler, progress.on_rows) as opened,
+        open_data(data, spec.files, memory, scheduler, progress.on_rows) as opened,
     ):
-        found = _fit(opened, plan, progress, held_out, curves=report is not None)
+        found = _fit(opened, settled(spec, opened), progress, held_out, curves=report is not None)
         found = _with_statistics(found, opened.source, asked, progress)
         sample = None if report is None else sample_of(opened.source)
     tell_notes(found.notes)
@@ -76,29 +78,24 @@ def run(
         found.show()
 
 
-def _fit(data: Data, plan: Plan, progress: Progress, held_out: bool, curves: bool) -> Findings:
-    source, options = data.source, plan.options(data, progress.on_step)
+def _fit(data: Data, spec: Spec, progress: Progress, held_out: bool, curves: bool) -> Findings:
+    source = data.source
     if not isinstance(source, MemorySource):
         progress.total_rows, progress.logs_steps = data.rows, True
-    progress.begin("Choosing λ" if plan.lambda_ is None else "Fitting")
-    model, search = fit_tuned(source, options, plan.tuning)
+    progress.begin("Choosing λ" if spec.tuning.choose_strength else "Fitting")
+    with watching_steps(progress.on_step):
+        model, search = fit_tuned(source, spec, spec.tuning)
     model = data.stamped(model)
     progress.begin("Scoring")
-    assessment = assess(source, options, plan.tuning, model, curves=curves) if held_out else None
+    assessment = assess(source, spec, spec.tuning, model, curves=curves) if held_out else None
     if assessment is None:
-        rows = _fitted_rows(source, options, model)
-        training = evaluate(model, rows, curves=curves, error_costs=plan.error_costs)
+        rows = source.mapped(partial(usable_rows, options=model.spec))
+        training = evaluate(model, rows, curves=curves, error_costs=spec.tuning.error_costs)
     else:
         training = assessment.training
     count = getattr(source, "count", None)
     passes = model.record.passes if count is None else count.passes
     return Findings(model, summarise(model), training, search, assessment, passes)
-
-
-def _fitted_rows(source: Source, options: Spec, model: Model) -> Source:
-    """Without the rows that the fit left out."""
-    options = replace(options, missing=model.encoding.missing, progress=None)
-    return source.mapped(partial(usable_rows, options=options))
 
 
 def _with_statistics(found: Findings, source: Source, asked: Sequence[str], progress: Progress) -> Findings:
@@ -123,4 +120,4 @@ def _profile_is_default(model: Model, source: Source) -> bool:
         isinstance(source, MemorySource) and model.record.rows_used * model.coef.size**3 < _CHEAP_PROFILES
     )
     is_plain = model.statistics is not None and model.statistics.errors == "plain"
-    return model.training.firth and is_plain and is_cheap
+    return model.spec.firth and is_plain and is_cheap

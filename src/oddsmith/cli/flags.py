@@ -114,3 +114,10 @@ READING: Flag[Any] = section(
     click.option("--na", metavar="WORD", multiple=True, help="A word that means missing. May be repeated."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or number."),
 )
+
+
+def text_by_name(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
+    for pair in given:
+        if "=" not in pair:
+            raise click.BadParameter(f"{pair!r} needs a name, an equals sign and a value.")
+    return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in given)} or None

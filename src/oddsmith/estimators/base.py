@@ -1,5 +1,6 @@
 """What every estimator shares: a fitted model behind scikit-learn's attributes."""
 
+from dataclasses import fields
 import os
 import warnings
 from collections.abc import Callable, Iterable
@@ -37,6 +38,10 @@ _SCIKIT_LEARN_SOLVERS = (
 )
 
 
+# The rest are scikit-learn's names, which each estimator interprets.
+_SAME_IN_A_SPEC = {field.name for field in fields(Spec)} - {"l1_ratio", "class_weight", "multiclass", "firth"}
+
+
 class ConvergenceWarning(errors.ConvergenceWarning, sklearn.exceptions.ConvergenceWarning):  # type: ignore[misc]
     """Caught by a filter for either package's warning."""
 
@@ -70,18 +75,11 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
         if tolerance is not None:
             require_number("tol", tolerance, 0, np.inf, "a number, 0 or more")
             tolerance = max(tolerance, 1e-16)
-        return {
+        return {name: value for name, value in vars(self).items() if name in _SAME_IN_A_SPEC} | {
             "intercept": self.fit_intercept,
-            "degree": self.degree,
-            "standardize": self.standardize,
-            "missing": self.missing,
-            "penalty_factors": self.penalty_factor,
             "solver": solver if solver in SOLVERS else "auto",
             "tolerance": tolerance,
             "max_iterations": getattr(self, "max_iter", None),
-            "learning_rate": getattr(self, "learning_rate", None),
-            "errors": getattr(self, "errors", "plain"),
-            "n_jobs": self.n_jobs,
         }
 
     def _source(

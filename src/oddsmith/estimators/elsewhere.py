@@ -19,7 +19,7 @@ from oddsmith.fitting.rows import usable_rows
 from oddsmith.model import Model
 from oddsmith.partitions import Batch
 from oddsmith.partitions.device import device_tiles
-from oddsmith.terms.encode import encode, refuse_bad_cells
+from oddsmith.terms.bad_cells import refuse_bad_cells
 
 
 def _is_dask(data: Any) -> bool:
@@ -50,7 +50,7 @@ def apply_elsewhere(model: Model, finish: Callable[[Model, Array], Array], X: An
 
 def _apply_on_device(model: Model, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Any:
     xp, inputs = namespace(X), as_inputs(X)
-    block, theta, results = encode(model.encoding, inputs, []), model.theta, []
+    block, theta, results = model.encoding.block(inputs), model.theta, []
     offsets = None if offset is None else per_row_numbers(offset, "offset", inputs)
     for tile in device_tiles(Batch(block, np.empty(block.n_rows), offsets=offsets), theta.shape[1]):
         scores = tile.block.times_here(theta[1:]) + beside(theta[0], X)

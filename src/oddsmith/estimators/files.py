@@ -8,7 +8,7 @@ from oddsmith.estimators.base import Estimator, warn
 from oddsmith.estimators.loading import estimator_of
 from oddsmith.fitting.files.memory import parse_size
 from oddsmith.fitting.files.opening import open_data
-from oddsmith.fitting.files.plan import planned
+from oddsmith.fitting.files.flags import settled, spec_of
 from oddsmith.fitting.selection.tuned import fit_tuned
 
 
@@ -34,8 +34,8 @@ def fit_files(
     for name in ("features", "drop", "categorical", "na"):
         if (value := options.get(name)) is not None:
             options[name] = (value,) if isinstance(value, str) else tuple(value)
-    choices, plan = planned(options)
-    with open_data(paths, choices, None if memory is None else parse_size(memory), scheduler) as data:
-        model = data.stamped(fit_tuned(data.source, plan.options(data), plan.tuning)[0])
+    spec = spec_of(options)
+    with open_data(paths, spec.files, None if memory is None else parse_size(memory), scheduler) as data:
+        model = data.stamped(fit_tuned(data.source, settled(spec, data), spec.tuning)[0])
     warn(model.record.notes, stacklevel=3)
     return estimator_of(model)

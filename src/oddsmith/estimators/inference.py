@@ -21,7 +21,6 @@ from oddsmith.inference.effects import MarginalEffects
 from oddsmith.inference.predictions import Interval, prediction_intervals
 from oddsmith.model import Model
 from oddsmith.model.statistics import Errors
-from oddsmith.terms.encode import encode
 
 
 class InferenceMixin:
@@ -98,7 +97,7 @@ class InferenceMixin:
             roots = inference.covariance_roots(model, self._rows(**training))
         inputs = as_inputs(X, model.encoding.names)
         scores = to_host(self._apply(lambda _, scores: scores, inputs, offset))
-        found = prediction_intervals(model, roots, encode(model.encoding, inputs, []), scores, level)
+        found = prediction_intervals(model, roots, model.encoding.block(inputs), scores, level)
         return Interval(*map(np.ravel, found)) if found.estimate.shape[1] == 1 else found
 
     def _rows(

@@ -32,6 +32,7 @@ class ElasticNet(Regressor):
         standardize: bool = False,
         missing: str = "error",
         penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        reference: Mapping[str, Any] | None = None,
         tol: float | None = None,
         max_iter: int | None = None,
         n_jobs: int | None = None,
@@ -49,6 +50,7 @@ class ElasticNet(Regressor):
         self.standardize = standardize
         self.missing = missing
         self.penalty_factor = penalty_factor
+        self.reference = reference
         self.tol = tol
         self.max_iter = max_iter
         self.n_jobs = n_jobs
@@ -99,6 +101,7 @@ class Lasso(ElasticNet):
         standardize: bool = False,
         missing: str = "error",
         penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        reference: Mapping[str, Any] | None = None,
         tol: float | None = None,
         max_iter: int | None = None,
         n_jobs: int | None = None,
@@ -117,6 +120,7 @@ class Lasso(ElasticNet):
             standardize=standardize,
             missing=missing,
             penalty_factor=penalty_factor,
+            reference=reference,
             tol=tol,
             max_iter=max_iter,
             n_jobs=n_jobs,

@@ -20,7 +20,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[mi
             self.coef_ = model.coef[0]
             if len(getattr(y, "shape", ())) < 2:
                 self.intercept_ = model.intercept[0]
-        if not model.training.intercept:
+        if not model.spec.intercept:
             self.intercept_ = 0.0
         return self
 
@@ -57,6 +57,7 @@ class Ridge(Regressor):
         missing: str = "error",
         errors: str = "plain",
         penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        reference: Mapping[str, Any] | None = None,
         solver: str = "auto",
         learning_rate: float | None = None,
         tol: float | None = None,
@@ -73,6 +74,7 @@ class Ridge(Regressor):
         self.missing = missing
         self.errors = errors
         self.penalty_factor = penalty_factor
+        self.reference = reference
         self.solver = solver
         self.learning_rate = learning_rate
         self.tol = tol

@@ -18,29 +18,30 @@ def load(path: str | os.PathLike[str]) -> Estimator:
 
 
 def estimator_of(model: Model) -> Estimator:
-    """A fitted estimator whose parameters would fit the model again, but for any penalty factors."""
-    training = model.training
+    """A fitted estimator whose parameters would fit the model again."""
+    spec = model.spec
     shared: dict[str, Any] = {
-        "fit_intercept": training.intercept,
-        "degree": model.encoding.degree,
-        "standardize": training.standardize,
-        "missing": model.encoding.missing,
+        "fit_intercept": spec.intercept,
+        "degree": spec.degree,
+        "standardize": spec.standardize,
+        "missing": spec.missing,
+        "penalty_factor": spec.penalty_factor,
+        "reference": spec.reference,
     }
-    if model.classes is None and training.l1_ratio:
-        alpha = training.strength / model.record.weight
-        if training.l1_ratio == 1:
+    if model.classes is None and spec.l1_ratio:
+        alpha = spec.strength / model.record.weight
+        if spec.l1_ratio == 1:
             return Lasso(alpha, **shared)._adopt(model)
-        return ElasticNet(alpha, l1_ratio=training.l1_ratio, **shared)._adopt(model)
+        return ElasticNet(alpha, l1_ratio=spec.l1_ratio, **shared)._adopt(model)
     if model.statistics and model.statistics.errors == "robust":
         shared["errors"] = "robust"
     if model.classes is None:
-        return Ridge(training.strength, **shared)._adopt(model)
-    weights = training.class_weights
+        return Ridge(spec.strength, **shared)._adopt(model)
     return LogisticRegression(
-        1 / training.strength if training.strength else inf,
-        l1_ratio=training.l1_ratio,
-        class_weight=dict(zip(model.classes.tolist(), weights, strict=False)) if weights else None,
+        1 / spec.strength if spec.strength else inf,
+        l1_ratio=spec.l1_ratio,
+        class_weight=spec.class_weight,
         multiclass="ovr" if model.family.fits_classes_apart else "multinomial",
-        firth=training.firth,
+        firth=spec.firth,
         **shared,
     )._adopt(model)

@@ -90,6 +90,7 @@ class LogisticRegression(Classifier):
         firth: bool = False,
         errors: str = "plain",
         penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        reference: Mapping[str, Any] | None = None,
         learning_rate: float | None = None,
         tol: float | None = None,
         max_iter: int | None = None,
@@ -114,6 +115,7 @@ class LogisticRegression(Classifier):
         self.firth = firth
         self.errors = errors
         self.penalty_factor = penalty_factor
+        self.reference = reference
         self.learning_rate = learning_rate
         self.tol = tol
         self.max_iter = max_iter

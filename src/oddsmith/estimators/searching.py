@@ -23,7 +23,7 @@ from oddsmith.fitting.fit import prepared
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve
 from oddsmith.fitting.selection.frequencies import with_weights_judged
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 from oddsmith.selection.cross_validation import CrossValidation
 from oddsmith.selection.trials import Fitter, Judge, Trial, stacked
 from oddsmith.solvers import Solution

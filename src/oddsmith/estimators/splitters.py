@@ -17,7 +17,7 @@ from oddsmith.errors import DataWarning, InputError
 from oddsmith.fitting import Chunk
 from oddsmith.notes import listing
 from oddsmith.partitions import TEST, TRAIN
-from oddsmith.selection.choices import FOLDS
+from oddsmith.model.tuning import FOLDS
 from oddsmith.selection.folds import refuse_too_many_roles
 from oddsmith.selection.trials import Judge, Trial
 from oddsmith.solvers import Solution

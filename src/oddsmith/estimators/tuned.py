@@ -21,7 +21,7 @@ from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model import Model
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 from oddsmith.selection.results import Search
 from oddsmith.selection.trials import Judge, Trial, best_of, stacked
 from oddsmith.solvers import Solution
@@ -60,6 +60,7 @@ class LogisticRegressionCV(Classifier):
         standardize: bool = False,
         missing: str = "error",
         penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        reference: Mapping[str, Any] | None = None,
         tol: float | None = None,
         max_iter: int | None = None,
         n_jobs: int | None = None,
@@ -84,6 +85,7 @@ class LogisticRegressionCV(Classifier):
         self.standardize = standardize
         self.missing = missing
         self.penalty_factor = penalty_factor
+        self.reference = reference
         self.tol = tol
         self.max_iter = max_iter
         self.n_jobs = n_jobs
@@ -187,11 +189,11 @@ class LogisticRegressionCV(Classifier):
         def shaped(value: Any) -> Any:
             return np.full(len(model.intercept), value) if self._is_legacy else float(value)
 
-        strength = model.training.strength
+        strength = model.spec.strength
         # The listed C is given back as it was, since 1 / (1 / C) need not be C.
         listed = self.Cs_[self.alphas_ == strength]
         self.C_ = shaped(listed[0] if len(listed) else _inverse(strength))
-        self.alpha_, self.l1_ratio_ = shaped(strength), shaped(model.training.l1_ratio)
+        self.alpha_, self.l1_ratio_ = shaped(strength), shaped(model.spec.l1_ratio)
 
     def _describe(self, problem: Problem, trials: list[list[Trial]]) -> None:
         """scikit-learn's tables, in either of its layouts. Where we chose the method, they have one fold."""
@@ -265,7 +267,7 @@ def _coefficients(problem: Problem, theta: Array) -> Array:
     theta = problem.design.in_user_units(theta)
     if problem.family.base_scores:
         theta[0] -= theta[0].mean()
-    return theta[[*(1 + problem.encoding.order), *[0] * problem.options.intercept]].T
+    return theta[[*(1 + problem.encoding.places), *[0] * problem.options.intercept]].T
 
 
 class RidgeCV(Regressor):
@@ -292,6 +294,7 @@ class RidgeCV(Regressor):
         standardize: bool = False,
         missing: str = "error",
         penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        reference: Mapping[str, Any] | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
         gcv_mode: str | None = None,
@@ -306,6 +309,7 @@ class RidgeCV(Regressor):
         self.standardize = standardize
         self.missing = missing
         self.penalty_factor = penalty_factor
+        self.reference = reference
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.gcv_mode = gcv_mode
@@ -329,7 +333,7 @@ class RidgeCV(Regressor):
             model = fit_chosen(problem, curve.best.strength if curve else None, 0.0, alphas)
         self.alphas_ = np.array(alphas or [trial.strength for trial in (curve.trials if curve else ())])
         self.search_ = search_of(curve) if curve else None
-        self.alpha_: Any = model.training.strength
+        self.alpha_: Any = model.spec.strength
         self.best_score_: Any = -curve.best.held_out if curve else np.nan
         return self._adopt(model, y)
 

@@ -31,7 +31,8 @@ class Chunk:
     """The position of its first row in its source, before any rows were left out."""
     unlabelled: int = 0
     incomplete: int = 0
-    """How many rows were left out of it, for want of a target or a feature."""
+    weightless: int = 0
+    """How many of its rows do not count, for want of a target, a feature or any weight."""
     times: Array | None = None
     """What puts the rows in order, where later ones are held out. NaN for a row with no time."""
     segments: Coded | None = None

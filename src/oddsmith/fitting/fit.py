@@ -1,5 +1,8 @@
 """One fit at a given λ."""
 
+from oddsmith.fitting.rows import zero_weights_named
+from oddsmith.notes import listing
+from oddsmith.fitting.progress import step_watcher
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -33,7 +36,8 @@ def prepared(source: Source, options: Spec) -> Iterator[Problem]:
     with own_threads(options.n_jobs), np.errstate(all="ignore"):
         problem = prepare(source, options)
         try:
-            yield problem
+            with zero_weights_named(problem.weightless):
+                yield problem
         except NotFinite:
             raise why_not_finite(problem.source, problem.encoding) from None
 
@@ -46,17 +50,19 @@ def fit(source: Source, options: Spec) -> Model:
         return _fit_complete_rows(source, options, cause)
 
 
-def _fit_complete_rows(source: Source, options: Spec, cause: SeparationError) -> Model:
+def _fit_complete_rows(source: Source, options: Spec, cause: MissingCellsSeparate) -> Model:
+    """Without the rows that have a missing cell in a column to blame. Other incomplete rows stay."""
     try:
-        model = fit(source, replace(options, missing="drop"))
+        model = fit(source, replace(options, complete=(*options.complete, *cause.columns)))
     except SeparationError:
         raise
     except InputError:  # too little is left, so the separation is the news
         raise cause from None
-    note = Note("Terms for missing cells would separate the classes, so rows with such cells were left out.")
-    counts = [
-        replace(note, kind="warning") if "Left out" in note.text else note for note in model.record.notes
-    ]
+    note = Note(
+        f"The missing cells of {listing(cause.columns)} would separate the classes, so their rows were left out. "
+        "A penalty keeps them (C=1, --lambda 1)."
+    )
+    counts = [replace(each, kind="warning") if "Left out" in each.text else each for each in model.record.notes]
     return replace(model, record=replace(model.record, notes=(note, *counts)))
 
 
@@ -69,7 +75,7 @@ def fit_problem(
         # A fixed number of plain steps is well defined even where the optimum is not.
         return problem.model(solve(objectives, settings, starts), strength, l1_ratio)
     not_estimable: tuple[int, ...] = ()
-    if strength == 0 or problem.options.penalty_factors is not None:
+    if strength == 0 or problem.options.penalty_factor is not None:
         objectives, not_estimable = without_dependent_terms(problem, objectives)
     if strength == 0:
         solutions = (solve_firth if problem.options.firth else solve_unpenalised)(
@@ -94,7 +100,7 @@ def solve_unpenalised_part(problem: Problem, objectives: list[Objective]) -> lis
 
 def solver_settings(problem: Problem) -> Settings:
     options, dataset, weight = problem.options, problem.design.dataset, float(problem.design.totals.sum())
-    progress = options.progress
+    progress = step_watcher.get()
     return Settings(
         options.solver,
         options.tolerance,

@@ -48,7 +48,7 @@ class Fits:
             common,
             coef=self.coefs[at].copy(),
             intercept=self.intercepts[at].copy(),
-            training=replace(common.training, strength=float(self.strengths[at])),
+            spec=replace(common.spec, strength=float(self.strengths[at])),
             record=replace(common.record, cost=float(self.costs[at]), histories=self.histories[at]),
         )
 
@@ -76,7 +76,7 @@ def fit_path(source: Source, options: Spec, grid: Grid) -> Fits:
 
 def _collected(problem: Problem, strengths: Array, found: Iterable[tuple[int, list[Solution]]]) -> Fits:
     shape = len(strengths), len(problem.outputs) * problem.family.width
-    coefs, intercepts = np.zeros((*shape, len(problem.encoding.order))), np.empty(shape)
+    coefs, intercepts = np.zeros((*shape, len(problem.encoding.places))), np.empty(shape)
     costs, histories = np.empty(len(strengths)), {}
     notes: list[Note] = []
     for at, solutions in found:

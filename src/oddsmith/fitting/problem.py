@@ -11,18 +11,18 @@ from oddsmith.columns.coded import Coded
 from oddsmith.errors import InputError
 from oddsmith.families import Family, family_for
 from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.rows import count_rows
+from oddsmith.fitting.rows import Tally, count_rows, zero_weights_named
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
-from oddsmith.model import Model, Record, Training
+from oddsmith.model import Model, Record
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, listing
 from oddsmith.objective import Design, NotFinite, Objective, Penalty
 from oddsmith.partitions import Batch
 from oddsmith.solvers import Solution, Status
 from oddsmith.solvers.rank import ROUNDING
-from oddsmith.terms.census import learn_encoding
-from oddsmith.terms.encode import encode, refuse_bad_cells
+from oddsmith.terms.bad_cells import refuse_bad_cells
+from oddsmith.terms.plain import plain_encoding
 from oddsmith.terms.encoding import Encoding
 
 
@@ -38,30 +38,30 @@ class Problem:
     outputs: Sequence[int]
     """One separate model is fitted for each."""
     notes: list[Note]
+    weightless: int = 0
+    """How many rows had a weight of 0."""
     _scales: dict[int | None, Array] = field(default_factory=dict)
 
     def free(self) -> Array:
         """The rows of theta that have a term: all but baseline levels, and an unwanted intercept."""
-        free = np.zeros(self.encoding.block_width + 1, bool)
-        free[0] = self.options.intercept
-        free[1:][slice(None) if self.encoding.is_plain else self.encoding.order] = True
-        return free
+        return np.concatenate([[bool(self.options.intercept)], self.encoding.estimated()])
 
     def scales(self, fold: int | None = None) -> Array:
         """The unit in which each term is penalised, learnt from the fold's training rows."""
         if fold not in self._scales:
-            scales = self._scales[fold] = np.ones(self.encoding.block_width)
+            self._scales[fold] = np.ones(self.encoding.width)
             if self.options.standardize:
-                _, mean, spread = self.design.moments(fold)
-                varies = spread > ROUNDING * np.abs(mean + self.design.shift)
-                scales[self.encoding.number_terms] = np.where(varies, spread, 1.0)[self.encoding.number_terms]
+                _, mean, deviation = self.design.moments(fold)
+                varies = deviation > ROUNDING * np.abs(mean + self.design.shift)
+                self._scales[fold] = np.where(varies & self.encoding.standardizable(), deviation, 1.0)
         return self._scales[fold]
 
     def objectives(self, strength: float, l1_ratio: float, fold: int | None = None) -> list[Objective]:
-        scales = self.scales(fold) if strength else np.ones(self.encoding.block_width)
-        factors = _penalty_factors(self.options.penalty_factors, self.encoding)
-        penalty, loss, free = Penalty.of(strength, l1_ratio, scales, factors), self.family, self.free()
-        return [Objective(self.design, loss, penalty, free, output, fold) for output in self.outputs]
+        scales = self.scales(fold) if strength else np.ones(self.encoding.width)
+        given = self.options.penalty_factor
+        factors = 1.0 if given is None else self.encoding.penalty_factors(given)
+        penalty, free = Penalty.of(strength, l1_ratio, scales, factors), self.free()
+        return [Objective(self.design, self.family, penalty, free, output, fold) for output in self.outputs]
 
     def model(self, solutions: Sequence[Solution], strength: float, l1_ratio: float) -> Model:
         """The model made of one solution for each output."""
@@ -80,16 +80,17 @@ class Problem:
             self.design.dataset.count.passes,
             (*self.notes, *_convergence_notes(solutions)),
         )
-        flags = bool(options.standardize), bool(options.intercept), bool(options.firth)
+        if (strength, l1_ratio) != (options.strength, options.l1_ratio):
+            options = replace(options, strength=float(strength), l1_ratio=float(l1_ratio))
         return Model(
             self.family,
             self.encoding,
-            np.ascontiguousarray((theta[1:] if self.encoding.is_plain else theta[1 + self.encoding.order]).T),
+            np.ascontiguousarray(self.encoding.in_user_order(theta[1:]).T),
             theta[0].copy(),
             None if classes is None else classes.labels,
-            Training(float(strength), float(l1_ratio), *flags, class_weights),
+            options,
             record,
-            options.target,
+            class_weights,
             classes is not None and classes.against_rest,
         )
 
@@ -97,28 +98,45 @@ class Problem:
 def prepare(source: Source, options: Spec) -> Problem:
     """Learn the encoding and the classes, in one reading of the source."""
     source, tally, notes = count_rows(source, options)
-    encoding, encoding_notes = learn_encoding(
-        tally.census, int(options.degree), options.missing, options.strength == 0, options.intercept
+    with zero_weights_named(tally.weightless):
+        encoding = learn_encoding(tally, options, notes)
+        classes = learn_classes(tally.labels, options, notes) if options.task == "classification" else None
+    return problem_of(source, options, tally, encoding, classes, notes)
+
+
+def learn_encoding(tally: Tally, options: Spec, notes: list[Note]) -> Encoding:
+    return plain_encoding(
+        tally.census,
+        notes,
+        degree=int(options.degree),
+        missing=options.missing,
+        baselines=options.strength == 0,
+        intercept=options.intercept,
+        reference={name: level for name, level in (options.reference or {}).items() if name != options.target},
     )
-    notes += encoding_notes
-    classes, totals = None, np.array([tally.weight])
-    if options.task == "classification":
-        classes = learn_classes(tally.labels, options, notes)
+
+
+def problem_of(
+    source: Source, options: Spec, tally: Tally, encoding: Encoding, classes: Classes | None, notes: list[Note]
+) -> Problem:
+    """For rows that `count_rows` has counted, whether the terms and classes are new or a fitted model's."""
+    totals = np.array([tally.weight])
+    if classes is not None:
         totals = classes.totals if classes.weights is None else classes.totals * classes.weights
     family = family_for(0 if classes is None else len(totals), options.multiclass)
-    outputs, n_scores = family.outputs(len(totals), tally.outputs), family.width
-    if tally.offset_columns not in (0, n_scores):
+    if tally.offset_columns not in (0, family.width):
         raise InputError(
-            f"The offset needs {n_scores} column(s) for this model, but has {tally.offset_columns}."
+            f"The offset needs {family.width} column(s) for this model, but has {tally.offset_columns}."
         )
     dataset = source.dataset(partial(encoded, encoding=encoding, classes=classes), tally.rows)
     try:
         design = Design.of(dataset, totals, options.intercept, shifted=options.solver != "gd")
     except NotFinite:
         raise why_not_finite(source, encoding) from None
-    if encoding.categories:
-        design = replace(design, partitions=tuple(encoding.level_terms.values()))
-    return Problem(source, options, encoding, classes, design, family, outputs, notes)
+    if runs := encoding.adding_to_one:
+        design = replace(design, partitions=runs)
+    outputs = family.outputs(len(totals), tally.outputs)
+    return Problem(source, options, encoding, classes, design, family, outputs, notes, tally.weightless)
 
 
 def encoded(chunk: Chunk, encoding: Encoding, classes: Classes | None) -> Batch:
@@ -128,7 +146,7 @@ def encoded(chunk: Chunk, encoding: Encoding, classes: Classes | None) -> Batch:
         targets = classes.encode(targets)
         if classes.weights is not None:
             weights = classes.weights[targets] * (1.0 if weights is None else weights)
-    block = encode(encoding, chunk.inputs, notes=[])
+    block = encoding.block(chunk.inputs)
     return Batch(block, targets, weights, chunk.offsets, chunk.roles, chunk.groups)
 
 
@@ -141,30 +159,6 @@ def why_not_finite(source: Source, encoding: Encoding) -> InputError:
 
     source.total(check)
     return InputError("The cost is not finite. Check X, y and the weights for NaN, inf or huge values.")
-
-
-def _penalty_factors(
-    given: Mapping[str, float] | Sequence[float] | None, encoding: Encoding
-) -> Array | float:
-    if given is None:
-        return 1.0
-    terms = encoding.block_terms
-    if isinstance(given, Mapping):
-        known = {term.name for term in terms} | {
-            encoding.name(column) for column in range(encoding.n_columns)
-        }
-        if unknown := [name for name in given if name not in known]:
-            raise InputError(f"penalty_factor names {listing(unknown)}, which is no column or term.")
-        by_column = [given.get(encoding.name(column), 1.0) for column in range(encoding.n_columns)]
-        factors = [given.get(term.name, max(by_column[column] for column in term.columns)) for term in terms]
-    elif len(given) == encoding.n_columns:
-        by_column = list(given)
-        factors = [max(by_column[column] for column in term.columns) for term in terms]
-    elif len(given) == len(encoding.order):
-        factors = encoding.in_block_order(np.asarray(given, float)).tolist()
-    else:
-        raise InputError(f"penalty_factor needs a number for each column or term, but has {len(given):,}.")
-    return np.array(factors, float)
 
 
 def _convergence_notes(solutions: Sequence[Solution]) -> list[Note]:

@@ -1,5 +1,8 @@
 """Which rows count, and the sums over them from which an encoding and classes are learnt."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from oddsmith.blocks import DenseBlock
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +21,9 @@ from oddsmith.notes import Note, counted
 from oddsmith.partitions import Batch, MemoryDataset
 from oddsmith.terms.census import Census, merged_totals, take_census, typed
 
+# Rows of no weight whose squares are this many times those of all the others could overflow a sum.
+_WILD = 1e6
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -27,18 +33,18 @@ class Tally:
     weight: float
     unlabelled: int
     incomplete: int
+    weightless: int
     outputs: int
     offset_columns: int
 
     def __add__(self, other: "Tally") -> "Tally":
-        counts = ("census", "rows", "weight", "unlabelled", "incomplete")
+        counts = ("census", "rows", "weight", "unlabelled", "incomplete", "weightless")
         sums = {name: getattr(self, name) + getattr(other, name) for name in counts}
         return replace(self, labels=merged_totals(self.labels, other.labels), **sums)
 
 
 def count_rows(source: Source, options: Spec) -> tuple[Source, Tally, list[Note]]:
     """The source without the rows that do not count, and a tally of those that do."""
-    options = replace(options, progress=None) if options.progress else options  # it may not travel to workers
     source = source.mapped(partial(usable_rows, options=options))
     tally = source.total(partial(_tally, options=options))
     if not tally.census.n_columns:
@@ -54,6 +60,17 @@ def count_rows(source: Source, options: Spec) -> tuple[Source, Tally, list[Note]
     return source, tally, notes
 
 
+@contextmanager
+def zero_weights_named(weightless: int) -> Iterator[None]:
+    """A class or level that seems to be absent, or to separate the others, may be so only by its weights."""
+    try:
+        yield
+    except InputError as error:
+        if weightless:
+            error.args = (f"{error} That is without {counted(weightless, 'row')} whose weight is zero.",)
+        raise
+
+
 def usable_rows(chunk: Chunk, options: Spec) -> Chunk:
     """Without unlabelled and incomplete rows, where the options drop them, and without weightless ones."""
     if isinstance(options.class_weight, Mapping) and isinstance(chunk.targets, Coded):
@@ -61,36 +78,43 @@ def usable_rows(chunk: Chunk, options: Spec) -> Chunk:
         if not counts.all():
             weights = counts[chunk.targets.codes] * (1.0 if chunk.weights is None else chunk.weights)
             chunk = replace(chunk, weights=weights)
-    if chunk.weights is not None and not chunk.weights.all() and not _can_keep_weightless(chunk):
-        chunk = chunk.take(np.flatnonzero(chunk.weights))
+    if chunk.weights is not None and (weightless := len(chunk.weights) - np.count_nonzero(chunk.weights)):
+        kept = chunk if _can_keep_weightless(chunk) else chunk.take(np.flatnonzero(chunk.weights))
+        chunk = replace(kept, weightless=int(weightless))
     if (inputs := typed(chunk.inputs)) is not chunk.inputs:
         chunk = replace(chunk, inputs=inputs)
     unlabelled = _unlabelled(chunk, options)
     if unlabelled is not None:
         chunk = replace(chunk.take(np.flatnonzero(~unlabelled)), unlabelled=int(unlabelled.sum()))
-    if options.missing == "drop":
+    if options.missing == "drop" or options.complete:
         incomplete = np.zeros(chunk.inputs.n_rows, bool)
-        for column in chunk.inputs.as_columns():
-            incomplete |= missing_cells(column)
+        for position, column in enumerate(chunk.inputs.as_columns()):
+            if options.missing == "drop" or chunk.inputs.name(position) in options.complete:
+                incomplete |= missing_cells(column)
         if incomplete.any():
             chunk = replace(chunk.take(np.flatnonzero(~incomplete)), incomplete=int(incomplete.sum()))
     return chunk
 
 
 def _can_keep_weightless(chunk: Chunk) -> bool:
-    """Finite rows of no weight add nothing to any sum, so a large matrix keeps them rather than be copied."""
+    """Ordinary rows of no weight add nothing to any sum, so a large matrix keeps them rather than be copied."""
     matrix, targets = chunk.inputs.matrix, chunk.targets
     if matrix is None or matrix.n_rows * matrix.n_terms < 100_000:
         return False
-    if None in targets.values if isinstance(targets, Coded) else not np.isfinite(targets).all():
+    if isinstance(targets, Coded) and None in targets.values:
         return False
+    others = [DenseBlock(each) for each in (targets, chunk.offsets) if isinstance(each, np.ndarray)]
+    counts = chunk.row_weights > 0
     with np.errstate(all="ignore"):
-        sums = MemoryDataset([Batch(matrix, np.zeros(matrix.n_rows, np.uint8))]).total(_column_sums)
-    return bool(np.isfinite(sums).all())
+        for block in (matrix, *others):
+            of_weightless, of_rest = MemoryDataset([Batch(block, counts)]).total(_sums_of_squares, width=2).T
+            if not (of_weightless <= _WILD * np.where(of_rest > 0, of_rest, 1.0)).all():
+                return False
+    return True
 
 
-def _column_sums(batch: Batch) -> Array:
-    return batch.block.t_times(np.ones((batch.block.n_rows, 1)))
+def _sums_of_squares(batch: Batch) -> Array:
+    return batch.block.squared().t_times(np.array([~batch.targets, batch.targets], float).T)
 
 
 def _unlabelled(chunk: Chunk, options: Spec) -> Array | None:
@@ -123,6 +147,7 @@ def _tally(chunk: Chunk, options: Spec) -> Tally:
         rows if weights is None else float(weights.sum()),
         chunk.unlabelled,
         chunk.incomplete,
+        chunk.weightless,
         1 if isinstance(targets, Coded) else targets.shape[1],
         0 if chunk.offsets is None else chunk.offsets.shape[1],
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from oddsmith.blocks import DeviceBlock
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.partitions import Batch, Dataset, InMemory, Partitions
-from oddsmith.terms.encode import for_many_passes
+from oddsmith.terms.assembly import for_many_passes
 
 Source = Partitions[Chunk]
 

@@ -14,7 +14,7 @@ from oddsmith.solvers.curvature import LARGEST_FACTOR
 from oddsmith.solvers.rank import dependent_terms, unpenalised_terms
 from oddsmith.solvers.separation import Certificate, certificate, one_class_indicators, separating_alone
 from oddsmith.solvers.solution import PROMISED_GAP
-from oddsmith.terms.encoding import Term
+from oddsmith.terms.term import Coefficient
 
 # What may be left to gain, in rows, each time that a fit with long steps is checked for separation.
 _SUSPICIOUS_GAPS = (1e-4, 1e-7, 1e-10, 0.0)
@@ -25,6 +25,8 @@ _FAINT = 1e-15
 
 class MissingCellsSeparate(SeparationError):
     """Terms that stand for missing cells are among those that separate the classes."""
+
+    columns: tuple[str, ...] = ()
 
 
 def without_dependent_terms(
@@ -42,15 +44,15 @@ def without_dependent_terms(
         for objective in objectives:  # the likeliest fault of so large a model, and far quicker to find
             if proof := one_class_indicators(objective):
                 raise _separation_error(problem, objective, proof)
-    dependent = dependent_terms(first, np.append(0, 1 + encoding.order))
+    dependent = dependent_terms(first, np.append(0, 1 + encoding.places))
     if not len(dependent):
         return objectives, ()
     free = first.free.copy()
     free[dependent] = False
-    names = [encoding.block_terms[row - 1].name for row in dependent]
+    names = [encoding.at(row - 1).name for row in dependent]
     text = f"Not estimable, because earlier terms determine them, and left at 0: {listing(names, 50)}."
     problem.notes.append(Note(text))
-    positions = np.flatnonzero(np.isin(1 + encoding.order, dependent))
+    positions = np.flatnonzero(np.isin(1 + encoding.places, dependent))
     return [replace(objective, free=free) for objective in objectives], tuple(positions.tolist())
 
 
@@ -71,7 +73,7 @@ def solve_faintly_penalised(
         return None
     bare = replace(first, penalty=Penalty(0 * first.penalty.l2, first.penalty.l1))
     free = first.free.copy()
-    free[dependent_terms(bare, np.append(0, 1 + problem.encoding.order))] = False
+    free[dependent_terms(bare, np.append(0, 1 + problem.encoding.places))] = False
     if (free == first.free).all():
         return None
     solutions = solve([replace(objective, free=free) for objective in objectives], settings)
@@ -111,19 +113,22 @@ def _is_plainly_finite(found: Solution) -> bool:
 def _separation_error(problem: Problem, objective: Objective, proof: Certificate) -> SeparationError:
     rows = problem.design.dataset.n_rows
     terms = _terms_to_blame(problem, objective, proof)
-    error = SeparationError
-    if any(term.kind != "number" and term.level is None for term in terms):
-        error = MissingCellsSeparate
+    columns = dict.fromkeys(problem.encoding.name(term.columns[0]) for term in terms if term.is_for_missing_cells)
     firth = " or Firth's method (firth=True, --firth)" if problem.family.has_event else ""
-    return error(
+    text = (
         f"Separation: {listing([term.name for term in terms], 30)} can tell some classes apart perfectly on "
         f"{counted(proof.rows, 'row')} of {rows:,}, so without a penalty the best coefficients are infinite. "
         f"Use a penalty (C=1, --lambda 1){firth}, or leave out or merge what is named."
     )
+    if not columns:
+        return SeparationError(text)
+    error = MissingCellsSeparate(text)
+    error.columns = tuple(columns)
+    return error
 
 
-def _terms_to_blame(problem: Problem, objective: Objective, proof: Certificate) -> list[Term]:
-    terms = problem.encoding.block_terms
+def _terms_to_blame(problem: Problem, objective: Objective, proof: Certificate) -> list[Coefficient]:
+    terms = [*map(problem.encoding.at, range(problem.encoding.width))]
     blamed: Array = np.flatnonzero(proof.direction)
     if proof.rows == problem.design.dataset.n_rows:
         # Every term then takes some part, so those that move the scores most are named first.

@@ -93,7 +93,7 @@ def _likelihood_ratios(optimum: Optimum, by_output: Array, tested: list[Restrict
     rises = []
     for information, theta, coef in zip(optimum.informations(), optimum.thetas, by_output, strict=True):
         surface, root = (
-            Surface(information, theta, optimum.model.training.firth),
+            Surface(information, theta, optimum.model.spec.firth),
             optimum.root_of(information),
         )
         rises.append(surface.run(surface.rise_at(*_nearest_without(root, coef, each)) for each in tested))
@@ -117,16 +117,16 @@ def _restrictions(optimum: Optimum) -> list[Restriction]:
     encoding, rows = optimum.model.encoding, theta_rows(optimum.model)
     members: list[list[int]] = [[] for _ in range(encoding.n_columns)]
     for position, row in enumerate(rows):
-        for column in set(encoding.block_terms[row - 1].columns if row else ()):
+        for column in set(encoding.at(row - 1).columns if row else ()):
             members[column].append(position)
     restrictions = [Restriction(np.array(terms, np.intp), np.eye(len(terms))) for terms in members]
     if not (optimum.model.not_estimable and len(rows)):
         return restrictions
     # An aliased term of another column steps in when this one goes, and keeps part of its effect.
-    aliased = 1 + encoding.order[list(optimum.model.not_estimable)]
+    aliased = 1 + encoding.places[list(optimum.model.not_estimable)]
     shares, lengths = _shares_in_aliased(optimum, rows, aliased)
     for column, (terms, _) in enumerate(restrictions):
-        others = [column not in encoding.block_terms[row - 1].columns for row in aliased]
+        others = [column not in encoding.at(row - 1).columns for row in aliased]
         kept = shares[terms][:, others]
         if (np.abs(kept) > _NO_SHARE).any():
             directions, sizes, _ = np.linalg.svd(kept)
@@ -149,7 +149,7 @@ def _notes(optimum: Optimum, counts: Array, has_failure: bool) -> tuple[str, ...
     notes = ["Each row tests leaving out one column, with all of its terms."]
     if optimum.errors != "plain":
         notes.append(f"Likelihood ratios do not hold with {optimum.errors} errors, so these are Wald tests.")
-    elif optimum.model.training.firth:
+    elif optimum.model.spec.firth:
         notes.append("The ratios are of Firth's penalised likelihood.")
     if not counts.all():
         notes.append("A column with 0 df adds nothing that the others do not hold.")

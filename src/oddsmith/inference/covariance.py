@@ -36,7 +36,7 @@ class Optimum:
 
     @cached_property
     def class_weights(self) -> Array | None:
-        weights = self.model.training.class_weights
+        weights = self.model.class_weights
         return None if weights is None else np.array(weights)
 
     @cached_property
@@ -85,7 +85,7 @@ class Optimum:
 
 def is_reweighted(model: Model) -> bool:
     """Class weights are not counts of rows, so under them the loss is no likelihood."""
-    return any(weight != 1 for weight in model.training.class_weights or ())
+    return any(weight != 1 for weight in model.class_weights or ())
 
 
 def errors_for(model: Model, asked: Errors) -> Errors:
@@ -94,7 +94,7 @@ def errors_for(model: Model, asked: Errors) -> Errors:
 
 def theta_rows(model: Model) -> Array:
     """The row of theta that holds each estimated term."""
-    return np.concatenate([[0], 1 + model.encoding.order])[estimated_terms(model)]
+    return np.concatenate([[0], 1 + model.encoding.places])[estimated_terms(model)]
 
 
 def equation_coefficients(model: Model) -> Array:
@@ -103,7 +103,7 @@ def equation_coefficients(model: Model) -> Array:
 
 
 def statistics_of(model: Model) -> Statistics:
-    if model.training.strength:
+    if model.spec.strength:
         raise InputError(
             "A penalty shrinks the coefficients, so tests and intervals do not hold. "
             f"Fit without one: {how_to_unpenalise(model)}."

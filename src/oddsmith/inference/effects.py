@@ -1,7 +1,22 @@
 """Average marginal effects, with errors by the delta method.
 
-A number's effect is the slope of the prediction in it, through all of its polynomial terms. A level's is
+A number's effect is the derivative of the prediction in it, through every term that holds it. A level's is
 the change in the prediction when a row moves to it from its column's first level.
+"""
+
+from typing import Any
+from oddsmith.terms.term import level_label
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Protocol
+
+from oddsmith.blocks import Block
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import Inputs
+from oddsmith.families import Family
+from oddsmith.model import Model
+from oddsmith.partitions import Partitions, add
+from its column's first level.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -18,8 +33,8 @@ from oddsmith.objective import Objective, scores_of
 from oddsmith.partitions import Batch
 from oddsmith.terms.encoding import Encoding
 
-# The gradients of the effects that share a pass take at most this many numbers.
-_NUMBERS_PER_PASS = 2_000_000
+# The rows are worked through in slabs whose values and derivatives take about this many numbers.
+_SLAB_NUMBERS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,157 +69,109 @@ class MarginalEffects(Result):
         ]
 
 
-class Average(NamedTuple):
-    """An average over the rows of each response, as (R,), and its gradient in theta, as (terms + 1, R, K)."""
+class Cases(Protocol):
+    """Some of the training rows, before they are encoded."""
 
-    value: Array
-    gradient: Array
+    @property
+    def inputs(self) -> Inputs: ...
 
+    @property
+    def row_weights(self) -> Array: ...
 
-class Averager:
-    """Averages over one output's rows. Theta and the gradients are in the user's units."""
-
-    def __init__(self, optimum: Optimum, objective: Objective, theta: Array) -> None:
-        self.design, self.shifted_theta = objective.design, theta
-        self.theta = self.design.in_user_units(theta)
-        self.family = optimum.model.family
-        self.class_weights, self.observations = optimum.class_weights, optimum.observations
-        self.per_pass = max(1, _NUMBERS_PER_PASS // (theta.size * theta.shape[1]))
-
-    def _averages(
-        self, parts: Callable[[Batch, Array], Iterator[tuple[Array, Array]]], count: int
-    ) -> list[Average]:
-        """`parts` gives `count` pairs of each row's values, and their derivatives in its scores."""
-        theta, class_weights, observations = self.shifted_theta, self.class_weights, self.observations
-
-        def sums(batch: Batch) -> tuple[tuple[Array, Array], ...]:
-            weights = batch.weights_in(None) / observations
-            if class_weights is not None:  # the average is over the rows as they are
-                weights = weights / class_weights[batch.targets]
-            found = []
-            for values, derivatives in parts(batch, scores_of(batch, theta)):
-                weighted = derivatives.reshape(len(weights), theta.shape[1] ** 2) * weights[:, None]
-                found.append(
-                    (weights @ values, np.vstack([weighted.sum(axis=0), batch.block.t_times(weighted)]))
-                )
-            return tuple(found)
-
-        width = theta.shape[1]
-        totals = self.design.dataset.total(sums, width=width * width, result_size=count * theta.size * width)
-        for _, gradient in totals:
-            gradient[1:] += self.design.shift[:, None] * gradient[0]
-        return [Average(value, gradient.reshape(-1, width, width)) for value, gradient in totals]
-
-    def _moving_at(self, slopes: Sequence[Array]) -> list[Average]:
-        """The response itself, and then its rate of change as the scores move at each of these thetas."""
-        family, shifted = self.family, [self.design.from_user_units(slope) for slope in slopes]
-
-        def parts(batch: Batch, scores: Array) -> Iterator[tuple[Array, Array]]:
-            value, derivative = family.response(scores)
-            yield value, derivative
-            for slope in shifted:
-                rates = batch.block.times(slope[1:]) + slope[0]
-                yield (
-                    np.einsum("nrk,nk->nr", derivative, rates),
-                    family.response_hessian_times(value, derivative, rates),
-                )
-
-        return self._averages(parts, len(slopes) + 1)
-
-    def of_numbers(self, encoding: Encoding) -> Iterator[Average]:
-        """The average slope in each number column."""
-        if encoding.degree == 1 and encoding.numbers:
-            yield from self._of_plain_numbers(encoding)
-            return
-        derivatives = _derivatives(encoding)
-        for start in range(0, len(derivatives), self.per_pass):
-            some = derivatives[start : start + self.per_pass]
-            slopes = np.zeros((len(some), *self.theta.shape))
-            for slope, (terms, lowered, powers) in zip(slopes, some, strict=True):
-                slope[lowered] = powers[:, None] * self.theta[terms]
-            response, *rates = self._moving_at(list(slopes))
-            for rate, (terms, lowered, powers) in zip(rates, some, strict=True):
-                rate.gradient[terms] += powers[:, None, None] * response.gradient[lowered]
-                yield rate
-
-    def _of_plain_numbers(self, encoding: Encoding) -> Iterator[Average]:
-        """Every row's scores have the same slope, so a unit slope in each score serves all the columns."""
-        width = self.theta.shape[1]
-        units = np.zeros((width, *self.theta.shape))
-        units[:, 0] = np.eye(width)
-        response, *rates = self._moving_at(list(units))
-        values, gradients = map(np.array, zip(*rates, strict=True))
-        for row in range(1 + encoding.number_terms.start, 1 + encoding.number_terms.stop):
-            gradient = np.tensordot(self.theta[row], gradients, 1)
-            gradient[row] += response.gradient[0]
-            yield Average(self.theta[row] @ values, gradient)
-
-    def of_levels(self, rows: range) -> Iterator[Average]:
-        """The change from the first level to each other one, for the column with these rows of theta."""
-        first = None
-        for start in range(0, len(rows), self.per_pass):
-            for average in self._all_at(rows, rows[start : start + self.per_pass]):
-                if first is not None:
-                    yield Average(average.value - first.value, average.gradient - first.gradient)
-                first = first or average
-
-    def _all_at(self, column: range, levels: range) -> list[Average]:
-        """The average response if every row had each of `levels`."""
-        family, own, span = self.family, np.zeros_like(self.theta), slice(column.start, column.stop)
-        own[span] = self.theta[span]
-        removed, added = self.design.from_user_units(own), self.theta[levels.start : levels.stop]
-
-        def parts(batch: Batch, scores: Array) -> Iterator[tuple[Array, Array]]:
-            without = scores - batch.block.times(removed[1:]) - removed[0]
-            return (family.response(without + coefficient) for coefficient in added)
-
-        averages = self._averages(parts, len(levels))
-        for level, (_, gradient) in zip(levels, averages, strict=True):
-            gradient[span] = 0
-            gradient[level] = gradient[0]
-        return averages
+    @property
+    def offsets(self) -> Array | None: ...
 
 
-def _derivatives(encoding: Encoding) -> list[tuple[Array, Array, Array]]:
-    """For each number column: the rows of theta that hold it, those with one power less, and the powers."""
-    rows = {term.columns: row for row, term in enumerate(encoding.block_terms, 1) if term.kind == "number"}
-    found: dict[int, list[tuple[int, int, int]]] = {column: [] for column in encoding.numbers}
-    for factors, row in rows.items():
-        for column in set(factors):
-            at = factors.index(column)
-            found[column].append((row, rows.get(factors[:at] + factors[at + 1 :], 0), factors.count(column)))
-    return [(terms, lowered, powers) for terms, lowered, powers in map(np.transpose, found.values())]
+Sums = tuple[Array, Array]
+"""Over the rows: of each of an output's responses, as (R,), and of its gradient, as (terms + 1, R, K)."""
 
 
-def average_effects(optimum: Optimum, roots: Sequence[Array] | None, level: float) -> MarginalEffects:
-    """`roots` are those of the model's covariance, where it kept them."""
-    model, encoding, estimated = optimum.model, optimum.model.encoding, theta_rows(optimum.model)
-    levels = [range(1 + span.start, 1 + span.stop) for span in encoding.level_terms.values()]
-    first_number = 1 + encoding.number_terms.start
-    rows = [
-        *range(first_number, first_number + len(encoding.numbers)),
-        *(row for span in levels for row in span[1:]),
-    ]
-    effect = np.zeros((len(optimum.thetas), optimum.thetas[0].shape[1], len(rows)))
-    se = np.zeros_like(effect)
+@dataclass(frozen=True)
+class _Slab:
+    """Rows under one output of a model."""
+
+    encoding: Encoding
+    family: Family
+    theta: Array
+    inputs: Inputs
+    weights: Array
+    offsets: Array | float
+
+    def _scored(self, inputs: Inputs) -> tuple[Block, Array, Array]:
+        block = self.encoding.block(inputs)
+        return block, *self.family.response(block.times_once(self.theta[1:]) + self.theta[0] + self.offsets)
+
+    def _gradient(self, block: Block, derivative: Array) -> Array:
+        """Of a sum over the rows, given each row's derivative in its scores."""
+        weighted = derivative.reshape(len(derivative), self.theta.shape[1] ** 2) * self.weights[:, None]
+        return np.vstack([weighted.sum(axis=0), block.t_times(weighted)]).reshape(-1, *derivative.shape[1:])
+
+    def of_numbers(self) -> Iterator[Sums]:
+        block, response, derivative = self._scored(self.inputs)
+        for column in self.encoding.numbers:
+            moving = list(self.encoding.derivatives(self.inputs, column))
+            still = np.zeros((block.n_rows, self.theta.shape[1]))
+            change = sum((rates @ self.theta[1 + places] for places, rates in moving), still)
+            gradient = self._gradient(block, self.family.response_hessian_times(response, derivative, change))
+            for places, rates in moving:
+                gradient[1 + places] += np.einsum("np,nrk->prk", rates * self.weights[:, None], derivative)
+            yield self.weights @ np.einsum("nrk,nk->nr", derivative, change), gradient
+
+    def of_levels(self) -> Iterator[Sums]:
+        for column, category in sorted(self.encoding.categories.items()):
+            first, *others = (self._all_at(column, level) for level in category.levels)
+            yield from ((value - first[0], gradient - first[1]) for value, gradient in others)
+
+    def _all_at(self, column: int, level: str | None) -> Sums:
+        columns = [*self.inputs.as_columns()]
+        columns[column] = Coded(np.zeros(self.inputs.n_rows, np.uint8), [level], declared=True)
+        block, response, derivative = self._scored(replace(self.inputs, matrix=None, columns=columns))
+        return self.weights @ response, self._gradient(block, derivative)
+
+
+def _sums(cases: Cases, encoding: Encoding, family: Family, theta: Array) -> tuple[Sums, ...]:
+    """For each number column, and then for each level but the first of each category."""
+    inputs, weights, offsets = cases.inputs, cases.row_weights, cases.offsets
+    step = max(100, _SLAB_NUMBERS // (inputs.n_columns + theta.shape[1] ** 2))
+
+    def of_slab(start: int) -> tuple[Sums, ...]:
+        rows = np.arange(start, min(start + step, inputs.n_rows))
+        slab = _Slab(encoding, family, theta, inputs.take(rows), weights[rows], 0.0 if offsets is None else offsets[rows])
+        return (*slab.of_numbers(), *slab.of_levels())
+
+    total: tuple[Sums, ...] = reduce(add, map(of_slab, range(0, max(inputs.n_rows, 1), step)))
+    return total
+
+
+def _subjects(model: Model) -> list[tuple[int, str]]:
+    """The column and the name of each effect, in the order of `_sums`."""
+    encoding = model.encoding
+    subjects = [(column, encoding.name(column)) for column in encoding.numbers]
+    for column, category in sorted(encoding.categories.items()):
+        subjects += [(column, level_label(encoding.name(column), level)) for level in category.levels[1:]]
+    return subjects
+
+
+def average_effects(
+    optimum: Optimum, rows: Partitions[Any], roots: Sequence[Array] | None, level: float
+) -> MarginalEffects:
+    """`rows` are the `Cases` that were fitted. `roots` are those of the model's covariance, if it kept them."""
+    model, estimated, subjects = optimum.model, theta_rows(optimum.model), _subjects(optimum.model)
+    thetas = np.hsplit(model.theta, len(optimum.thetas))
+    effect, se = np.zeros((2, len(thetas), thetas[0].shape[1], len(subjects)))
     for output, root in enumerate(roots or optimum.roots()):
-        averager = Averager(optimum, optimum.objectives[output], optimum.thetas[output])
-        groups = [averager.of_numbers(encoding), *map(averager.of_levels, levels)]
-        flat_root = root.reshape(len(root), len(root))
-        for at, (value, gradient) in enumerate(average for group in groups for average in group):
+        sums = rows.total(partial(_sums, encoding=model.encoding, family=model.family, theta=thetas[output]))
+        for at, (value, gradient) in enumerate(sums):
             in_equations = gradient[estimated][:, :, -root.shape[2] :].transpose(0, 2, 1)
-            effect[output, :, at] = value
-            se[output, :, at] = np.linalg.norm(
-                flat_root @ in_equations.reshape(len(root), len(value)), axis=0
-            )
-    order = np.argsort([encoding.block_terms[row - 1].columns[0] for row in rows], kind="stable")
-    shown = np.array(rows, np.intp)[order]
-    df, estimable = degrees_of_freedom(model), np.isin(shown, estimated)
+            whitened = root.reshape(len(root), len(root)) @ in_equations.reshape(len(root), len(value))
+            effect[output, :, at], se[output, :, at] = value, np.linalg.norm(whitened, axis=0)
+    order = np.argsort([column for column, _ in subjects], kind="stable")
+    terms, df = np.array([name for _, name in subjects], object)[order], degrees_of_freedom(model)
+    estimable = ~np.isin(terms, np.array(model.term_names, object)[list(model.not_estimable)])
     effect, se = (
-        as_given(np.where(has_value, np.concatenate(figures[:, :, order]), np.nan))
-        for figures, has_value in ((effect, estimable), (se, estimable & (df > 0)))
+        as_given(np.where(has_value, np.concatenate(totals[:, :, order]) / optimum.observations, np.nan))
+        for totals, has_value in ((effect, estimable), (se, estimable & (df > 0)))
     )
-    terms = np.array([encoding.block_terms[row - 1].name for row in shown], object)
     statistic = "t" if model.family.has_dispersion else "z"
     return MarginalEffects(
         _titles(optimum), terms, effect, se, *wald(effect, se, df, level), level, statistic, _notes(optimum)

@@ -48,7 +48,7 @@ def goodness_of(model: Model) -> Goodness:
             log_likelihood = -rows / 2 * (np.log(2 * pi * deviance / rows) + 1)
             parameters += 1  # the variance of the errors
             variance = np.where(spare > 0, deviance / spare, nan)
-            adjusted = 1 - variance / np.where(null > 0, null, nan) * (rows - model.training.intercept)
+            adjusted = 1 - variance / np.where(null > 0, null, nan) * (rows - model.spec.intercept)
             residual_sd = np.sqrt(variance)
     if is_reweighted(model):
         log_likelihood = absent

@@ -31,7 +31,7 @@ def profile(optimum: Optimum, level: float) -> Summary:
         return replace(
             summary, notes=("For a linear model, t intervals are the profile intervals.", *summary.notes)
         )
-    firth, rise = model.training.firth, critical_value(level, np.inf) ** 2 / 2
+    firth, rise = model.spec.firth, critical_value(level, np.inf) ** 2 / 2
     reaches, rises = [], []
     for information, theta in zip(optimum.informations(), optimum.thetas, strict=True):
         surface = Surface(information, theta, firth)

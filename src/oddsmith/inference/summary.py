@@ -79,7 +79,7 @@ class Summary(Result):
 
     @property
     def shrunk(self) -> bool:
-        return self.model.training.strength > 0
+        return self.model.spec.strength > 0
 
     @property
     def has_errors(self) -> bool:
@@ -87,7 +87,7 @@ class Summary(Result):
 
     @property
     def has_intercept(self) -> bool:
-        return self.model.training.intercept
+        return self.model.spec.intercept
 
     @property
     def estimable(self) -> Array:
@@ -97,7 +97,7 @@ class Summary(Result):
     def reference(self) -> list[str | None]:
         """For each term of a category, the level that its odds ratio is against."""
         levels: list[str | None] = [None] * self.has_intercept
-        for term in self.model.encoding.terms:
+        for term in self.model.encoding.coefficients:
             category = self.model.encoding.categories.get(term.columns[0])
             levels.append(category.levels[0] if category and (category.has_baseline or self.shrunk) else None)
         return levels
@@ -109,7 +109,7 @@ class Summary(Result):
         # A penalty gives every level a term, and only their differences mean anything.
         contrasts = self.coef.copy()
         firsts: dict[tuple[int, ...], int] = {}
-        for at, term in enumerate(self.model.encoding.terms, self.has_intercept):
+        for at, term in enumerate(self.model.encoding.coefficients, self.has_intercept):
             if term.kind == "level":
                 contrasts[..., at] -= np.nan_to_num(self.coef[..., firsts.setdefault(term.columns, at)])
         return self._odds(contrasts)
@@ -152,7 +152,7 @@ class Summary(Result):
         model, fit = self.model, self.goodness
         facts = [("Rows", f"{model.record.rows_used:,}")]
         if model.statistics is None:
-            return [*facts, ("λ", f"{model.training.strength:g}")]
+            return [*facts, ("λ", f"{model.spec.strength:g}")]
         if _is_weighted(model):
             facts.append(("Sum of weights", f"{model.statistics.observations:,.10g}"))
         facts.append(("Residual df", f"{fit.df_residual[0]:,.10g}"))
@@ -201,7 +201,7 @@ class Summary(Result):
 
 def summarise(model: Model, level: float = 0.95) -> Summary:
     """The coefficients of any model, with errors, tests and intervals where they hold."""
-    first = int(not model.training.intercept)
+    first = int(not model.spec.intercept)
     estimable = estimated_terms(model)[first:]
     coef = as_given(np.where(estimable, equation_coefficients(model)[:, first:], nan))
     se, df = np.full(coef.shape, nan), np.inf
@@ -259,7 +259,7 @@ FIRTH_NOTE = (
 
 
 def _notes(model: Model) -> list[str]:
-    if model.training.strength:
+    if model.spec.strength:
         notes = [
             "The penalty shrinks these figures toward no effect, so they have no standard errors or "
             f"p-values. For those, fit without it: {how_to_unpenalise(model)}."
@@ -269,7 +269,7 @@ def _notes(model: Model) -> list[str]:
     elif model.statistics is None:
         notes = [f"There are no standard errors. {NOT_AT_OPTIMUM}"]
     else:
-        notes = [FIRTH_NOTE] * model.training.firth + error_notes(model)
+        notes = [FIRTH_NOTE] * model.spec.firth + error_notes(model)
     if model.not_estimable:
         count = counted(len(model.not_estimable), "term")
         notes.append(f"Not estimable: {count} that earlier terms determine.")

@@ -1,7 +1,7 @@
 """The model file: versioned JSON, described in docs/model-format.md."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,16 @@ import numpy as np
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
 from oddsmith.families import FAMILIES
-from oddsmith.model.model import Model, Record, Training
+from oddsmith.model.migration import STEPS
+from oddsmith.model.model import Model, Record
+from oddsmith.model.spec import Spec
 from oddsmith.model.statistics import Statistics
-from oddsmith.terms.encoding import LARGEST_DEGREE, Encoding
+from oddsmith.model.stored import as_plain, from_plain
+from oddsmith.terms.encoding import Encoding
+from oddsmith.terms.term import require
 
 FORMAT = "oddsmith-model"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass
@@ -27,6 +31,8 @@ class _Header:
 
 @dataclass
 class _Contents(_Header):
+    """A field that `Model` also has is copied as it is, unless it is one of the `_ARRAYS`."""
+
     kind: str
     target: str
     classes: list[bool | int | float | str] | None
@@ -36,15 +42,16 @@ class _Contents(_Header):
     coef: list[list[float]]
     intercept: list[float]
     not_estimable: tuple[int, ...]
+    class_weights: tuple[float, ...] | None
     encoding: Encoding
-    training: Training
+    spec: Spec
     record: Record
     statistics: Statistics | None
     reading: dict[str, Any] = field(default_factory=dict)
 
 
-_COPIED = ["target", "against_rest", "threshold", "not_estimable", "encoding", "training", "record"]
-_COPIED += ["statistics", "reading"]
+_ARRAYS = ("classes", "coef", "intercept")
+_COPIED = [each.name for each in fields(Model) if each.name not in ("family", *_ARRAYS)]
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -58,13 +65,11 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         FORMAT,
         VERSION,
         model.family.kind,
-        classes=classes,
+        model.target,
         terms=model.term_names,
-        coef=model.coef.tolist(),
-        intercept=model.intercept.tolist(),
-        **{name: getattr(model, name) for name in _COPIED},
+        **{name: getattr(model, name) for name in (*_ARRAYS, *_COPIED)},
     )
-    text = msgspec.json.format(msgspec.json.encode(contents, enc_hook=lambda value: value.tolist()), indent=1)
+    text = msgspec.json.format(msgspec.json.encode(as_plain(contents)), indent=1)
     with replacing(Path(path)) as temporary:
         temporary.write_bytes(text + b"\n")
 
@@ -72,13 +77,12 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 def load_model(path: str | os.PathLike[str]) -> Model:
     text = Path(path).read_bytes()
     try:
-        header = msgspec.json.decode(text, type=_Header)
+        document = msgspec.json.decode(text)
+        header = from_plain(document, _Header)
         if header.format != FORMAT or header.version < 1:
             raise ValueError(f"its format is {header.format!r}, version {header.version}")
         if header.version <= VERSION:
-            return _model(
-                msgspec.json.decode(text, type=_Contents, dec_hook=lambda _, raw: np.array(raw, float))
-            )
+            return _model(from_plain(_migrated(document, header.version), _Contents))
     except (ValueError, OverflowError, RecursionError, msgspec.MsgspecError) as cause:
         raise InputError(f"{path} is damaged, or is not an oddsmith model: {cause}.") from None
     raise InputError(
@@ -87,57 +91,41 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     )
 
 
+def _migrated(document: dict[str, Any], version: int) -> dict[str, Any]:
+    try:
+        for older in range(version, VERSION):
+            document = STEPS[older](document)
+    except (KeyError, TypeError, AttributeError) as cause:
+        raise ValueError(f"a part is absent or of the wrong type ({cause})") from None
+    return document
+
+
 def _model(contents: _Contents) -> Model:
-    _check_encoding(contents.encoding, len(contents.terms))
-    labels = contents.classes or []
-    _require(contents.kind in FAMILIES, "its kind is unknown")
-    scores = {"binary": 1, "linear": len(contents.intercept)}.get(contents.kind, len(labels))
-    expected_labels = {"binary": 2, "linear": 0}.get(contents.kind, max(len(labels), 2))
-    _require(len(set(labels)) == len(labels) == expected_labels, "its classes do not suit its kind")
-    _require(len(contents.intercept) == len(contents.coef) == scores > 0, "it has the wrong number of scores")
-    _require(
-        all(len(row) == len(contents.terms) for row in contents.coef), "its coefficients and terms differ"
-    )
-    _require(0 <= contents.threshold <= 1, "its threshold is not a probability")
-    _require(
-        all(0 <= term < len(contents.terms) for term in contents.not_estimable), "a term is out of range"
-    )
-    _require(
-        contents.training.strength >= 0 and 0 <= contents.training.l1_ratio <= 1, "its penalty is invalid"
-    )
+    labels, n_terms = contents.classes or [], len(contents.terms)
+    contents.encoding.check(n_terms)
+    require(contents.kind in FAMILIES, "its kind is unknown")
+    family = FAMILIES[contents.kind].of(len(labels))
+    expected_labels = 2 if family.has_event else max(len(labels), 2) if family.has_odds else 0
+    require(len(set(labels)) == len(labels) == expected_labels, "its classes do not suit its kind")
+    scores = family.width * len(family.outputs(len(labels), len(contents.intercept)))
+    require(len(contents.intercept) == len(contents.coef) == scores > 0, "it has the wrong number of scores")
+    require(all(len(row) == n_terms for row in contents.coef), "its coefficients and terms differ")
+    require(0 <= contents.threshold <= 1, "its threshold is not a probability")
+    require(all(0 <= term < n_terms for term in contents.not_estimable), "a term is out of range")
+    require(len(contents.class_weights or labels) == len(labels), "its class weights do not suit its classes")
+    require((contents.spec.task == "regression") == (not labels), "its task does not suit its kind")
     is_text = any(isinstance(label, str) for label in labels)
     model = Model(
-        FAMILIES[contents.kind].of(len(labels)),
+        family,
         coef=np.array(contents.coef, float),
         intercept=np.array(contents.intercept, float),
         classes=np.array(labels, object if is_text else None) if labels else None,
         **{name: getattr(contents, name) for name in _COPIED},
     )
-    _require(model.term_names == contents.terms, "its terms do not follow from its encoding")
+    require(model.term_names == contents.terms, "its terms do not follow from its encoding")
     if model.statistics:
         model.statistics.check(model)
+    if model.class_weights and model.spec.class_weight != "balanced":  # JSON's keys are only text
+        weights = dict(zip(labels, model.class_weights, strict=True))
+        return replace(model, spec=replace(model.spec, class_weight=weights))
     return model
-
-
-def _check_encoding(encoding: Encoding, n_terms: int) -> None:
-    columns = range(encoding.n_columns)
-    # Sizes come first, so that a damaged count is never used to build anything.
-    _require(0 < encoding.n_columns <= n_terms + len(encoding.categories), "its column count is invalid")
-    _require(1 <= encoding.degree <= LARGEST_DEGREE, "its degree is invalid")
-    _require(
-        encoding.names is None or len(set(encoding.names)) == len(encoding.names) == len(columns), "bad names"
-    )
-    used = [*encoding.categories, *encoding.imputed, *encoding.means]
-    _require(all(column in columns for column in used), "a column is out of range")
-    _require(encoding.number_terms.stop <= n_terms, "its terms do not follow from its encoding")
-    _require(set(encoding.imputed) <= encoding.means.keys() - encoding.categories.keys(), "a mean is absent")
-    _require(all(len(means) == encoding.degree for means in encoding.means.values()), "a mean is absent")
-    for category in encoding.categories.values():
-        _require(
-            len(category.codes) == len(category.levels) == len(category.shares) > 0, "a category is invalid"
-        )
-
-
-def _require(holds: bool, otherwise: str) -> None:
-    if not holds:
-        raise ValueError(otherwise)

@@ -1,5 +1,6 @@
 """A fitted model: an encoding, coefficients and classes. It holds no training rows."""
 
+from oddsmith.model.spec import Spec
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,23 +17,10 @@ from oddsmith.families import Family
 from oddsmith.model.statistics import Statistics
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions import Batch, MemoryDataset
-from oddsmith.terms.encode import encode, refuse_bad_cells
+from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
 
 _ONE_TILE = 100_000
-
-
-@dataclass(frozen=True)
-class Training:
-    """The choices that define the objective."""
-
-    strength: float = 1.0
-    """λ."""
-    l1_ratio: float = 0.0
-    standardize: bool = False
-    intercept: bool = True
-    firth: bool = False
-    class_weights: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -61,13 +49,14 @@ class Model:
     family: Family
     encoding: Encoding
     coef: Array
-    """(scores, terms), in the user's units and the order of `encoding.terms`."""
+    """(scores, terms), in the user's units and the order of `encoding.coefficients`."""
     intercept: Array
     classes: Array | None
     """The positive class of a binary model is the second."""
-    training: Training
+    spec: Spec
     record: Record
-    target: str = "y"
+    class_weights: tuple[float, ...] | None = None
+    """What the spec's `class_weight` came to, for each class."""
     against_rest: bool = False
     """Whether the first class stands for every label but the second."""
     threshold: float = 0.5
@@ -78,8 +67,12 @@ class Model:
     """How the training file was read, so that later files are read alike."""
 
     @property
+    def target(self) -> str:
+        return self.spec.target
+
+    @property
     def term_names(self) -> list[str]:
-        return [term.name for term in self.encoding.terms]
+        return [each.name for each in self.encoding.coefficients]
 
     @property
     def theta(self) -> Array:
@@ -94,7 +87,7 @@ class Model:
         if offset is not None and offset.shape[1] not in (1, len(self.intercept)):
             wanted = counted(len(self.intercept), "score")
             raise InputError(f"The offset has {offset.shape[1]} columns, but the model has {wanted}.")
-        block = encode(self.encoding, inputs, notes)
+        block = self.encoding.block(inputs, notes)
         coefficients = self.encoding.in_block_order(self.coef.T)
 
         def finished(tile: Block, rows: slice) -> Array:

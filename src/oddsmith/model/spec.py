@@ -1,30 +1,62 @@
-"""Everything that a user can choose about a fit."""
+"""Everything that the user asked for. A front door builds it, and the model keeps it."""
 
+from oddsmith.model.tuning import Tuning
+from oddsmith.readers.options import ReadOptions
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf, nextafter
 from numbers import Integral, Real
 from typing import Any, Literal
 
 from oddsmith.errors import InputError
-from oddsmith.terms.encoding import LARGEST_DEGREE, MissingPolicy
+from oddsmith.terms.cells import MissingPolicy
+from oddsmith.terms.numbers import LARGEST_DEGREE
 
 SOLVERS = ("auto", "newton", "lbfgs", "gd")
 
 
 @dataclass(frozen=True)
+class FileSpec:
+    """What the user says about files and their columns, as typed. None leaves it to the defaults."""
+
+    target: str | None = None
+    features: tuple[str, ...] | None = None
+    drop: tuple[str, ...] = ()
+    weight: str | None = None
+    group: str | None = None
+    cluster: str | None = None
+    offset: str | None = None
+    positive: str | None = None
+    task: str | None = None
+    read: ReadOptions = field(default_factory=ReadOptions)
+
+    def __post_init__(self) -> None:
+        if len({self.group, self.cluster} - {None}) > 1:
+            raise InputError("--group and --cluster both say which rows belong together. Name one column.")
+
+
+_NOTHING_CHOSEN = Tuning(choose_strength=False)
+
+
+@dataclass(frozen=True)
 class Spec:
+    """A flag, a keyword of `fit_files` or an estimator's parameter reaches the field of the same name."""
+
     task: Literal["classification", "regression"] = "classification"
     strength: float = 1.0
     """λ."""
     l1_ratio: float = 0.0
-    penalty_factors: Mapping[str, float] | Sequence[float] | None = None
+    penalty_factor: Mapping[str, float] | Sequence[float] | None = None
     """Multiplies λ, by column or term name, or as a list with one for each column or each term."""
     standardize: bool = False
     degree: int = 1
     intercept: bool = True
     multiclass: Literal["multinomial", "ovr"] = "multinomial"
     missing: MissingPolicy = "error"
+    complete: tuple[str, ...] = ()
+    """The columns in which a missing cell leaves its row out, whatever `missing` says."""
+    reference: Mapping[str, Any] | None = None
+    """The baseline level, by column. On the target, the base class."""
     drop_unlabelled: bool = False
     class_weight: Mapping[Any, float] | str | None = None
     positive: Any = None
@@ -37,8 +69,9 @@ class Spec:
     learning_rate: float | None = None
     n_jobs: int | None = None
     target: str = "y"
-    progress: Callable[[int, int, float], None] | None = None
-    """Told the passes so far, the rows, and the cost J after each step."""
+    tuning: Tuning = _NOTHING_CHOSEN
+    """What is chosen from the data. In a model's spec, the other fields hold the values that were chosen."""
+    files: FileSpec | None = None
 
     def __post_init__(self) -> None:
         for name, allowed in _CHOICES.items():
@@ -65,8 +98,10 @@ class Spec:
             raise InputError(f"n_jobs must be a whole number or None; got {self.n_jobs!r}.")
         if self.class_weight is not None:
             _check_class_weight(self.class_weight)
-        if self.penalty_factors is not None:
-            _check_penalty_factors(self.penalty_factors)
+        if self.penalty_factor is not None:
+            _check_penalty_factors(self.penalty_factor)
+        if not (self.reference is None or isinstance(self.reference, Mapping)):
+            raise InputError(f"reference must be a dict of levels by column; got {self.reference!r}.")
         if self.learning_rate is not None:
             require_number("The learning rate", self.learning_rate, 1e-300, inf, "a positive number")
         if self.solver == "gd" and self.has_l1:

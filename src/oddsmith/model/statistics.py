@@ -41,7 +41,7 @@ class Statistics:
         unknowns = int(estimated_terms(model).sum()) * equations
         figures = [*self.deviance, *self.null_deviance, *(se for row in self.se for se in row)]
         is_sound = (
-            model.training.strength == 0
+            model.spec.strength == 0
             and 0 < self.observations < inf
             and (2 <= self.clusters < 2**63 if self.errors == "clustered" else self.clusters == 0)
             and len(self.deviance) == len(self.null_deviance) == outputs
@@ -63,6 +63,6 @@ def model_sizes(model: "Model") -> tuple[int, int, int]:
 def estimated_terms(model: "Model") -> "np.typing.NDArray[np.bool_]":
     """A mask over the intercept and the terms that users see."""
     estimated = np.ones(model.coef.shape[1] + 1, bool)
-    estimated[0] = model.training.intercept
+    estimated[0] = model.spec.intercept
     estimated[1:][list(model.not_estimable)] = False
     return estimated

@@ -1,5 +1,6 @@
 """The forms in which a user may hold a fitted model."""
 
+from oddsmith.model import Spec
 from math import comb
 from typing import Any
 
@@ -43,14 +44,14 @@ def from_parameters(parameters: Any, n_columns: int, classes: list[Any] | None) 
     if classes is not None and len(classes) != max(len(thetas), 2):
         raise InputError(f"The parameters are for {max(len(thetas), 2)} classes, but y has {len(classes)}.")
     labels = None if classes is None else np.array(classes, object)
-    encoding, record = Encoding(n_columns, degree=degree), Record(0, 0.0, np.nan, (), 0)
+    encoding, record = Encoding.of_numbers(n_columns, degree=degree), Record(0, 0.0, np.nan, (), 0)
     return Model(
         family_for(len(classes or []), "ovr"),
         encoding,
         thetas[:, 1:],
         thetas[:, 0],
         labels,
-        Training(),
+        Spec(degree=degree),
         record,
     )
 

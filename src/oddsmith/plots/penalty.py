@@ -21,7 +21,7 @@ from oddsmith.plots.rows import Features, Rows, column_of, inputs_of, positions_
 from oddsmith.plots.scene import Names, Scene
 from oddsmith.plots.section import Section
 from oddsmith.plots.style import GUIDE, Style
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 from oddsmith.selection.results import Assessment, LearningCurve, Search
 
 _NAMED_PATHS = 6
@@ -75,7 +75,7 @@ def overfitting(
 
 
 def _around_the_best(source: MemorySource, options: Spec) -> list[float]:
-    best = fit_tuned(source, options)[0].training.strength
+    best = fit_tuned(source, options)[0].spec.strength
     strong = max(100 * best, 5 * source.chunk.inputs.n_rows)
     return [float(f"{strength:.2g}") for strength in (strong, best, min(best * 1e-4, 1e-6))]
 
@@ -180,7 +180,7 @@ def _assessed(estimator: Any, X: Any, y: Any) -> Assessment:
     model = as_model(estimator)
     if X is None or y is None or estimator is model:
         raise InputError("This plot needs a fitted estimator, and the X and y to fit it to again.")
-    chosen = model.training  # which may have come from a search
+    chosen = model.spec  # which may have come from a search
     options = replace(estimator._options(), strength=chosen.strength, l1_ratio=chosen.l1_ratio)
     source = MemorySource(Chunk.of(inputs_of(X, model.encoding), y, options.task))
     return assess(source, options, Tuning(choose_strength=False), model, curves=True)

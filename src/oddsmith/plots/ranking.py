@@ -15,8 +15,7 @@ from oddsmith.partitions import Batch, MemoryDataset
 from oddsmith.plots.canvas import exact_enough
 from oddsmith.plots.fitted import class_names
 from oddsmith.plots.rows import numbers_of, percentiles
-from oddsmith.terms.encode import encode
-from oddsmith.terms.encoding import Term
+from oddsmith.terms.term import Coefficient
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Ranking:
     """Effects by how much they move the score over the data: coefficient times standard deviation."""
 
     def __init__(self, model: Model, sample: Inputs | None, summary: Summary | None = None) -> None:
-        self.model, self.terms, self.sample, self.summary = model, model.encoding.terms, sample, summary
+        self.model, self.terms, self.sample, self.summary = model, model.encoding.coefficients, sample, summary
         self.spreads = _spreads(model, sample, self.terms)
         self.coef = model.coef.copy()
         self.references = {column: self._reference(column) for column in model.encoding.categories}
@@ -52,7 +51,7 @@ class Ranking:
         self.is_listed = np.ones(len(self.terms), bool)
         self.is_listed[list(model.not_estimable)] = False
         self._contrast_levels()
-        if model.encoding.degree > 1 and sample is not None:
+        if model.spec.degree > 1 and sample is not None:
             self._move_whole_columns(sample)
         self.coef = model.family.equations(self.coef)
         self.is_listed = self.is_listed & (self.coef != 0)
@@ -151,15 +150,15 @@ class Ranking:
             p,
         )
 
-    def _share(self, term: Term) -> float:
+    def _share(self, term: Coefficient) -> float:
         if term.kind == "level":
             category = self.model.encoding.categories[term.columns[0]]
-            return category.shares[category.codes[term.level]]
+            return category.shares[category.levels.index(term.level)]
         if term.kind == "missing" and self.sample is not None:
             return float(np.isnan(numbers_of(self.sample, term.columns[0])).mean()) or 1.0
         return 1.0
 
-    def _is_count(self, term: Term) -> bool:
+    def _is_count(self, term: Coefficient) -> bool:
         """Whether the column holds a few whole numbers, as a flag does, so that half a step is no step."""
         if self.sample is None or len(term.columns) > 1:
             return False
@@ -175,22 +174,25 @@ class Ranking:
         return class_names(self.model)[equation + self.model.family.base_scores]
 
 
-def _spreads(model: Model, sample: Inputs | None, terms: list[Term]) -> Array:
+def _spreads(model: Model, sample: Inputs | None, terms: list[Coefficient]) -> Array:
     """Each term's standard deviation. With no rows to go by, a number's is taken as 1."""
     spreads = np.ones(len(terms))
     if sample is not None and model.encoding.numbers:
-        block = encode(model.encoding, sample, [])
+        block = model.encoding.block(sample)
         first_row = block.rows(0, 1).dense()[0] * (np.arange(block.n_terms) < block.dense_terms)
         # The levels' spreads are known already, and would need the compiled kernels.
         numbers = block if not model.encoding.categories else block.columns(np.arange(block.dense_terms))
         rows = MemoryDataset([Batch(numbers, np.zeros(block.n_rows))])
         found = moments(rows, around=first_row[: numbers.n_terms] if first_row.any() else None).spread
-        is_number = model.encoding.order < len(found)
-        spreads[is_number] = np.nan_to_num(found[model.encoding.order[is_number]])
+        spreads = model.encoding.in_user_order(np.pad(np.nan_to_num(found), (0, block.n_terms - len(found))))
+    shares = {
+        (column, level): share
+        for column, category in model.encoding.categories.items()
+        for level, share in zip(category.levels, category.shares, strict=True)
+    }
     for at, term in enumerate(terms):
         if term.kind == "level":
-            category = model.encoding.categories[term.columns[0]]
-            share = category.shares[category.codes[term.level]]
+            share = shares[term.columns[0], term.level]
             spreads[at] = np.sqrt(max(share * (1 - share), 0.0))
     return spreads
 

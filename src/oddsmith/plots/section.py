@@ -1,5 +1,7 @@
 """A model's scores along one or two columns, with all the others held at typical values."""
 
+from typing import Any
+from oddsmith.columns.coded import Coded
 from math import prod
 
 import numpy as np
@@ -15,38 +17,31 @@ _NAMED_VALUES = 4
 
 
 class Section:
-    """The held columns are folded into the coefficients once, so a grid costs the same for any model."""
+    """Only the terms that hold the drawn columns are worked out, so a grid costs the same for any model."""
 
     def __init__(self, model: Model, features: list[Feature], sample: Inputs) -> None:
-        self.features, self.sample, self.categories = features, sample, model.encoding.categories
-        positions = [feature.position for feature in features]
-        self.held = _typical_values(model, sample)
-        for position in positions:
-            del self.held[position]
-        self.monomials = {(0,) * len(features): model.intercept.astype(float)}
-        self.level_scores = [np.zeros((len(feature.levels), len(model.coef))) for feature in features]
-        for term, coef in zip(model.encoding.terms, model.coef.T, strict=True):
-            column = term.columns[0]
-            if term.kind == "number":
-                powers = tuple(term.columns.count(position) for position in positions)
-                factor = prod(self.held.get(column, 1.0) for column in term.columns)
-                self.monomials[powers] = self.monomials.get(powers, 0) + factor * coef
-            elif term.kind == "level":
-                code = self.categories[column].codes[term.level]
-                if column in positions:
-                    self.level_scores[positions.index(column)][code] = coef
-                elif code == self.held[column]:
-                    self.monomials[(0,) * len(features)] += coef
+        self.model, self.sample, self.categories = model, sample, model.encoding.categories
+        self.positions, self.typical = [feature.position for feature in features], _typical_values(model, sample)
+        self.held = {column: value for column, value in self.typical.items() if column not in self.positions}
+        typical_row = self._rows({}, 1)
+        self.rest = model.apply(np.asarray, typical_row, []) - self._drawn_part(typical_row)
+
+    def _rows(self, moved: dict[int, Array], count: int) -> Inputs:
+        repeated = {value: np.broadcast_to(float(value), count) for value in set(self.typical.values())}
+        columns: list[Any] = [moved.get(column, repeated[value]) for column, value in self.typical.items()]
+        for column, category in self.categories.items():
+            codes = np.clip(np.round(columns[column]), 0, len(category.levels) - 1).astype(int)
+            columns[column] = Coded(codes, list(category.levels), declared=True)
+        return Inputs(count, None, columns, self.model.encoding.names)
+
+    def _drawn_part(self, rows: Inputs) -> Array:
+        parts = self.model.encoding.contributions(rows, self.model.coef, self.positions).values()
+        return sum(parts, np.zeros((rows.n_rows, len(self.model.coef))))
 
     def scores(self, *coordinates: Array) -> Array:
         """(points, scores), given each feature's value at each point."""
-        total = np.zeros((len(coordinates[0]), self.level_scores[0].shape[1]))
-        for powers, coef in self.monomials.items():
-            total += np.outer(prod(map(np.power, coordinates, powers)), coef)
-        for values, table in zip(coordinates, self.level_scores, strict=True):
-            if len(table):
-                total += table[np.clip(np.round(values), 0, len(table) - 1).astype(int)]
-        return total
+        moved = dict(zip(self.positions, coordinates, strict=True))
+        return np.asarray(self.rest + self._drawn_part(self._rows(moved, len(coordinates[0]))))
 
     @property
     def caption(self) -> str:

@@ -79,7 +79,7 @@ def _paragraphs(ranking: Ranking, summary: Summary) -> list[str]:
             "The penalty shrinks every effect toward none, so there are no intervals or p-values. "
             "For those, fit with --lambda 0."
         )
-    if model.training.l1_ratio and summary.shrunk:
+    if model.spec.l1_ratio and summary.shrunk:
         caveats.append(f"It set {(model.coef == 0).sum():,} of the {model.coef.size:,} coefficients to zero.")
     if ranking.moves:
         caveats.append(

@@ -95,20 +95,20 @@ def _sorted_notes(given: list[Note | str]) -> tuple[list[str], list[str]]:
 
 
 def _description(model: Model, search: Search | None) -> str:
-    training, encoding, names = model.training, model.encoding, class_names(model)
+    spec, encoding, names = model.spec, model.encoding, class_names(model)
     outcome = model.target
     if names:
         outcome += f" = {names[1]}" if model.family.has_event else f" ({len(names):,} classes)"
-    degree = f" up to degree {encoding.degree}" * (encoding.degree > 1)
+    degree = f" up to degree {spec.degree}" * (spec.degree > 1)
     text = (
         f"{model.family.title} of {outcome} on {counted(encoding.n_columns, 'column')} "
         f"({counted(model.coef.shape[1], 'term')}{degree}), "
         f"fitted to {counted(model.record.rows_used, 'row')}"
     )
-    if not training.strength:
-        return text + (" by Firth's method." if training.firth else " with no penalty.")
+    if not spec.strength:
+        return text + (" by Firth's method." if spec.firth else " with no penalty.")
     kind = {0.0: "ridge", 1.0: "lasso"}.get(
-        training.l1_ratio, f"elastic net (L1 share {training.l1_ratio:g})"
+        spec.l1_ratio, f"elastic net (L1 share {spec.l1_ratio:g})"
     )
-    text += f". Penalty: {kind}, λ = {training.strength:g}" + " on standardised terms" * training.standardize
+    text += f". Penalty: {kind}, λ = {spec.strength:g}" + " on standardised terms" * spec.standardize
     return text + (f", chosen by {search.method}." if search and len(search.strengths) > 1 else ".")

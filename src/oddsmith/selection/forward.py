@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.partitions import TEST, TRAIN
-from oddsmith.selection.choices import FOLDS
+from oddsmith.model.tuning import FOLDS
 from oddsmith.selection.distinct import DistinctSample
 from oddsmith.selection.folds import (
     Assignment,

@@ -1,127 +1,233 @@
-"""What was learnt about the columns, and the terms that follow from it.
+"""A model's terms together: the one place that knows where each coefficient lies in a block.
 
-A block holds its terms in the order that is quickest to compute: missing-cell indicators, numbers
-and their monomials, then levels. Users see them in the order of their columns. `order` maps between.
+A block holds its places in the order that is quickest to compute, and users see coefficients in the order
+of their columns. Other packages move between the two only through the methods here.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
-from typing import Any, Literal, NamedTuple
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks.polynomial import monomial_count
-
-MissingPolicy = Literal["error", "impute", "drop"]
-
-LARGEST_DEGREE = 1000
-
-
-@dataclass(frozen=True)
-class Category:
-    levels: tuple[str | None, ...]
-    """Sorted. None, which comes last, is the level of missing cells."""
-    shares: tuple[float, ...]
-    """Each level's share of the training weight."""
-    has_baseline: bool = False
-    """Whether the first level has no term of its own."""
-
-    @cached_property
-    def codes(self) -> dict[str | None, int]:
-        return dict(zip(self.levels, range(len(self.levels)), strict=True))
-
-
-class Term(NamedTuple):
-    name: str
-    kind: Literal["number", "missing", "level"]
-    columns: tuple[int, ...]
-    """The input columns behind it; one for each factor of a monomial."""
-    level: str | None = None
+from oddsmith.blocks import Block, DenseBlock
+from oddsmith.columns.inputs import Inputs
+from oddsmith.errors import InputError
+from oddsmith.notes import Note, listing
+from oddsmith.terms.assembly import assembled
+from oddsmith.terms.cells import Cells, MissingPolicy
+from oddsmith.terms.expression import Expression
+from oddsmith.terms.numbers import Numbers
+from oddsmith.terms.term import Category, Coefficient, Term, require
 
 
 @dataclass(frozen=True)
 class Encoding:
     n_columns: int
-    names: tuple[str, ...] | None = None
-    degree: int = 1
+    names: tuple[str, ...] | None
+    terms: tuple[Term, ...]
     missing: MissingPolicy = "error"
-    categories: dict[int, Category] = field(default_factory=dict)
-    imputed: tuple[int, ...] = ()
-    """The number columns that had missing cells, and so have an indicator term."""
-    means: dict[int, tuple[float, ...]] = field(default_factory=dict)
-    """The training means of each number column's powers, from 1 to `degree`. Empty under "error"."""
+    by_column: bool = True
+    """Whether coefficients are listed by column, with products last. Otherwise they follow `terms`."""
+
+    @classmethod
+    def of_numbers(cls, n_columns: int, names: tuple[str, ...] | None = None, degree: int = 1) -> "Encoding":
+        return cls(n_columns, names, (Numbers(range(n_columns), degree),))
 
     def name(self, column: int) -> str:
         return f"x{column + 1}" if self.names is None else self.names[column]
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether the terms are just the columns."""
-        return self.degree == 1 and not self.categories and not self.imputed
-
     @cached_property
+    def categories(self) -> dict[int, Category]:
+        """The columns that are read as levels."""
+        return {each.column: each for term in reversed(self.terms) for each in term.categories()}
+
+    @property
     def numbers(self) -> list[int]:
+        """The other columns."""
         return [column for column in range(self.n_columns) if column not in self.categories]
 
-    @cached_property
-    def number_terms(self) -> slice:
-        """Where the numbers and their monomials lie in a block."""
-        count = monomial_count(self.n_columns - len(self.categories), self.degree)
-        return slice(len(self.imputed), len(self.imputed) + count)
+    def takes_missing(self, column: int) -> bool:
+        """Whether a missing cell of this number column can be scored."""
+        return all(term.takes_missing(column) for term in self.terms if column in term.inputs)
+
+    def check(self, n_coefficients: int) -> None:
+        """Raise a ValueError unless it is sound. Sizes come first, so that a damaged one builds nothing."""
+        for term in self.terms:
+            term.check()
+            require(all(0 <= column < self.n_columns for column in term.inputs), "a column is out of range")
+        most_columns = len(self.names) if self.names else sum(len(term.inputs) for term in self.terms)
+        require(self.terms and 0 < self.n_columns <= most_columns, "its column count is invalid")
+        require(self.names is None or len(set(self.names)) == len(self.names) == self.n_columns, "bad names")
+        is_bounded = all(term.is_sparse or term.width <= n_coefficients + 1 for term in self.terms)
+        require(is_bounded and len(self.places) == n_coefficients, "its terms do not follow from its encoding")
+
+    # ------------------------------------------------------------------------------------------ layout
 
     @cached_property
-    def level_terms(self) -> dict[int, slice]:
-        """Where each category's levels lie in a block."""
-        spans, start = {}, self.number_terms.stop
-        for column, category in sorted(self.categories.items()):
-            spans[column] = slice(start, start := start + len(category.levels))
-        return spans
+    def _laid_out(self) -> list[tuple[Term, slice]]:
+        """Each term with its places, in the order of a block."""
+        terms = sorted(self.terms, key=lambda term: (term.is_sparse, term.adds_to_one))
+        ends = accumulate(term.width for term in terms)
+        return [(term, slice(end - term.width, end)) for term, end in zip(terms, ends, strict=True)]
 
     @cached_property
-    def block_width(self) -> int:
-        return int(self.number_terms.stop) + sum(
-            len(category.levels) for category in self.categories.values()
-        )
+    def _is_in_order(self) -> bool:
+        """Whether the places are the coefficients as users see them, as for any plain matrix."""
+        first, *others = self.terms
+        return not others and isinstance(first, Numbers) and not first.imputed
 
     @cached_property
-    def block_terms(self) -> list[Term]:
-        """Every term of a block, baseline levels included."""
-        terms = [Term(f"{self.name(column)} is missing", "missing", (column,)) for column in self.imputed]
-        for degree in range(1, self.degree + 1):
-            for factors in combinations_with_replacement(self.numbers, degree):
-                powers = [(self.name(column), factors.count(column)) for column in dict.fromkeys(factors)]
-                name = "*".join(name if power == 1 else f"{name}^{power}" for name, power in powers)
-                terms.append(Term(name, "number", factors))
-        for column, category in sorted(self.categories.items()):
-            for level in category.levels:
-                name = f"{self.name(column)} is missing" if level is None else f"{self.name(column)}={level}"
-                terms.append(Term(name, "level", (column,), level))
-        return terms
+    def width(self) -> int:
+        """How many places a block has."""
+        return sum(term.width for term in self.terms)
+
+    def span_of(self, term: Term) -> slice:
+        return next(span for each, span in self._laid_out if each is term)
 
     @cached_property
-    def order(self) -> Array:
-        """The place in a block of each term that users see."""
-        if self.is_plain:
-            return np.arange(self.n_columns)
-        numbers = self.number_terms.start
-        places: dict[int, list[Any]] = {column: [[numbers + at]] for at, column in enumerate(self.numbers)}
-        for at, column in enumerate(self.imputed):
-            places[column].append([at])
-        for column, span in self.level_terms.items():
-            places[column] = [np.arange(span.start + self.categories[column].has_baseline, span.stop)]
-        monomials = np.arange(numbers + len(self.numbers), self.number_terms.stop)
-        return np.concatenate([*(part for column in sorted(places) for part in places[column]), monomials])
+    def _coefficients(self) -> list[Coefficient]:
+        return [each for term, _ in self._laid_out for each in term.coefficients(self.name)]
+
+    def at(self, place: int) -> Coefficient:
+        return self._coefficients[place]
+
+    @cached_property
+    def places(self) -> Array:
+        """The place of each coefficient that users see."""
+        if self._is_in_order:
+            return np.arange(self.width)
+        starts = {id(term): span.start for term, span in self._laid_out}
+        found = [(term, term.estimated()) for term in self.terms]
+        places = np.concatenate([starts[id(term)] + estimated for term, estimated in found])
+        if not self.by_column:
+            return places
+        ranks = np.concatenate([self._ranks(term)[estimated] for term, estimated in found])
+        return places[np.argsort(ranks, kind="stable")]
+
+    def _ranks(self, term: Term) -> Array:
+        """Each column's own coefficients come in its turn, with a missing cell's after the number's."""
+        last = 2 * self.n_columns
+        if not isinstance(term, Numbers):
+            return np.full(term.width, 2 * term.inputs[0] if len(term.inputs) == 1 else last)
+        ranks = [*(2 * column + 1 for column in term.imputed), *(2 * column for column in term.columns)]
+        return np.pad(ranks, (0, term.width - len(ranks)), constant_values=last)
 
     @property
-    def terms(self) -> list[Term]:
-        return [self.block_terms[place] for place in self.order]
+    def coefficients(self) -> list[Coefficient]:
+        """In the order that users see."""
+        return [self._coefficients[place] for place in self.places.tolist()]
 
-    def in_block_order(self, coefficients: Array) -> Array:
-        """From a row for each of `terms` to a row for each of `block_terms`."""
-        if self.is_plain:
-            return coefficients
-        placed = np.zeros((self.block_width, *coefficients.shape[1:]), coefficients.dtype)
-        placed[self.order] = coefficients
+    def in_block_order(self, by_coefficient: Array) -> Array:
+        """From a row for each of `coefficients` to a row for each place, with zeros where there is none."""
+        if self._is_in_order:
+            return by_coefficient
+        placed = np.zeros((self.width, *by_coefficient.shape[1:]), by_coefficient.dtype)
+        placed[self.places] = by_coefficient
         return placed
+
+    def in_user_order(self, by_place: Array) -> Array:
+        return by_place if self._is_in_order else by_place[self.places]
+
+    # ------------------------------------------------------------------------------- what a fit needs
+
+    def estimated(self) -> Array:
+        """A mask of the places that have a coefficient."""
+        return self.in_block_order(np.ones(self.width if self._is_in_order else len(self.places), bool))
+
+    def standardizable(self) -> Array:
+        return np.concatenate([term.standardizable() for term, _ in self._laid_out])
+
+    @property
+    def adding_to_one(self) -> tuple[slice, ...]:
+        """Runs of places that add up to 1 in every row. They end the block."""
+        return tuple(span for term, span in self._laid_out if term.adds_to_one)
+
+    @property
+    def penalty_blocks(self) -> list[tuple[slice, Array]]:
+        """The places of each term that has a quadratic penalty of its own, and its matrix."""
+        return [(span, matrix) for term, span in self._laid_out if (matrix := term.penalty()) is not None]
+
+    @property
+    def bounds(self) -> Array | None:
+        """The least and the greatest coefficient of each place, as (2, places); None if all are free."""
+        found = [(span, limits) for term, span in self._laid_out if (limits := term.bounds()) is not None]
+        bounds = np.full((2, self.width), [[-np.inf], [np.inf]]) if found else None
+        for span, limits in found:
+            assert bounds is not None
+            bounds[:, span] = limits
+        return bounds
+
+    def named(self, given: Mapping[str, Any], what: str) -> list[list[Any]]:
+        """For each place, the value given for its coefficient, or else each of its columns' value or None."""
+        columns = [self.name(column) for column in range(self.n_columns)]
+        known = {*columns, *(each.name for each in self._coefficients)}
+        if unknown := [name for name in given if name not in known]:
+            raise InputError(f"{what} names {listing(unknown)}, which is no column or term.")
+        return [
+            [given[each.name]] if each.name in given else [given.get(columns[at]) for at in each.columns]
+            for each in self._coefficients
+        ]
+
+    def penalty_factors(self, given: Mapping[str, float] | Sequence[float]) -> Array:
+        """For each place, from factors by name, or from a list with one for each column or coefficient."""
+        if not isinstance(given, Mapping):
+            if len(given) != self.n_columns:
+                if len(given) != len(self.places):
+                    count = len(given)
+                    raise InputError(f"penalty_factor needs a number for each column or term, but has {count:,}.")
+                return self.in_block_order(np.asarray(given, float))
+            given = dict(zip(map(self.name, range(self.n_columns)), given, strict=True))
+        factors = self.named(given, "penalty_factor")
+        return np.array([max(1.0 if factor is None else factor for factor in own) for own in factors], float)
+
+    # ------------------------------------------------------------------------------------- some rows
+
+    def cells(self, inputs: Inputs, notes: list[Note] | None = None) -> Cells:
+        if inputs.n_columns != self.n_columns:
+            raise InputError(f"X has {inputs.n_columns} features, but the model is expecting {self.n_columns}.")
+        if not (self._is_in_order or inputs.matrix is None or isinstance(inputs.matrix, DenseBlock)):
+            raise InputError("Curves, categories and imputation need a table or a NumPy array.")
+        return Cells(inputs, self.names, self.missing, [] if notes is None else notes)
+
+    def block(self, inputs: Inputs, notes: list[Note] | None = None) -> Block:
+        """The rows' values. What had to be guessed is added to `notes`.
+
+        Numbers are not checked here: a bad one spoils the first sum over them, and `refuse_bad_cells`
+        then finds it.
+        """
+        cells = self.cells(inputs, notes)
+        parts: tuple[list[Any], list[Any]] = [], []
+        for term, _ in self._laid_out:
+            parts[term.is_sparse].append(term.values(cells))
+        return assembled(*parts)
+
+    def derivatives(self, inputs: Inputs, column: int) -> Iterator[tuple[Array, Array]]:
+        """Term by term, the places whose values move with this number column, and their rates on each row."""
+        cells = self.cells(inputs)
+        for term, span in self._laid_out:
+            if column in term.inputs:
+                places, rates = term.derivative(cells, column)
+                yield span.start + places, rates
+
+    def contributions(
+        self, inputs: Inputs, coef: Array, of: Collection[int] | None = None, notes: list[Note] | None = None
+    ) -> dict[tuple[int, ...], Array]:
+        """What each column, or set of columns, adds to the (rows, scores) of a model's `coef`.
+
+        With `of`, only the contributions that involve those columns are worked out.
+        """
+        cells, by_place = self.cells(inputs, notes), self.in_block_order(coef.T)
+        found: dict[tuple[int, ...], Array] = {}
+        for term, span in self._laid_out:
+            for columns, added in term.contributions(cells, by_place[span], of):
+                found[columns] = found[columns] + added if columns in found else added
+        return dict(sorted(found.items(), key=lambda entry: (len(entry[0]), entry[0])))
+
+    def expressions(self, coef: Array) -> list[Expression]:
+        """What each term adds to one score, given that score's row of a model's `coef`."""
+        by_place = self.in_block_order(coef)
+        return [term.expression(by_place[span]) for term, span in self._laid_out]

@@ -1,3 +1,3 @@
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 
 __all__ = ["Tuning"]

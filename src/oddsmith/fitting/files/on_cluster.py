@@ -1,5 +1,6 @@
 """Files that a Dask cluster's workers read for themselves, each file on one worker."""
 
+from oddsmith.model.spec import FileSpec
 import logging
 import os
 import signal
@@ -20,7 +21,7 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import chunk_of, columns_of, places_of
 from oddsmith.fitting.files.memory import streaming_budget
-from oddsmith.fitting.files.opening import Choices, Data
+from oddsmith.fitting.files.opening import Data, request_of, roles_of
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.options import Request
 from oddsmith.readers.parts import estimate_bytes
@@ -35,7 +36,7 @@ Parsed = tuple[Evidence, list[RawRows]]
 
 @contextmanager
 def open_on_cluster(
-    files: list[InputFile], choices: Choices, address: str, memory: int | None
+    files: list[InputFile], choices: FileSpec, address: str, memory: int | None
 ) -> Iterator[Data]:
     """`address` is a scheduler's, or "local" for a cluster that lasts as long as the data is open."""
     _refuse_what_cannot_work(files, address, memory)
@@ -58,8 +59,8 @@ def open_on_cluster(
             heights[:] = [evidence.rows for evidence in found]
             return found
 
-        schema, request = learn_schema(gather_all, make_request(**choices.request()))
-        roles, recipes, start = choices.roles(schema), [], 0
+        schema, request = learn_schema(gather_all, make_request(**request_of(choices)))
+        roles, recipes, start = roles_of(choices, schema), [], 0
         for future, height in zip(parsed, heights, strict=True):
             if height:
                 recipes.append(Recipe(partial(_chunks, request, schema, roles, start), [future]))

@@ -1,5 +1,6 @@
 """From files and the user's choice of columns to a source of rows, in memory or streamed."""
 
+from oddsmith.model.spec import FileSpec
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -26,57 +27,39 @@ from oddsmith.readers.reading import read_table
 from oddsmith.readers.sources import Input, InputFile, open_sources
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the user says about the files and their columns. None leaves it to the defaults."""
+def request_of(choices: FileSpec) -> dict[str, Any]:
+    """The arguments that `read_table`, `open_parts` and `make_request` share."""
+    special = [name for name in (choices.weight, choices.offset, choices.group, choices.cluster) if name is not None]
+    # Groups are told apart as text, because long IDs do not survive as floats.
+    groups = {choices.group, choices.cluster} - {
+        None,
+        choices.weight,
+        choices.offset,
+        choices.target,
+        *(choices.features or ()),
+    }
+    as_text = (*choices.read.categorical, *filter(None, groups))
+    return {
+        "options": replace(choices.read, categorical=as_text),
+        "target": choices.target,
+        "columns": (*choices.features, *special) if choices.features else None,
+        "drop": choices.drop,
+    }
 
-    target: str | None = None
-    features: tuple[str, ...] | None = None
-    drop: tuple[str, ...] = ()
-    weight: str | None = None
-    group: str | None = None
-    cluster: str | None = None
-    offset: str | None = None
-    positive: str | None = None
-    task: str | None = None
-    read: ReadOptions = field(default_factory=ReadOptions)
 
-    def __post_init__(self) -> None:
-        if len({self.group, self.cluster} - {None}) > 1:
-            raise InputError("--group and --cluster both say which rows belong together. Name one column.")
-
-    def request(self) -> dict[str, Any]:
-        """The arguments that `read_table`, `open_parts` and `make_request` share."""
-        special = [name for name in (self.weight, self.offset, self.group, self.cluster) if name is not None]
-        # Groups are told apart as text, because long IDs do not survive as floats.
-        groups = {self.group, self.cluster} - {
-            None,
-            self.weight,
-            self.offset,
-            self.target,
-            *(self.features or ()),
-        }
-        as_text = (*self.read.categorical, *filter(None, groups))
-        return {
-            "options": replace(self.read, categorical=as_text),
-            "target": self.target,
-            "columns": (*self.features, *special) if self.features else None,
-            "drop": self.drop,
-        }
-
-    def roles(self, schema: Schema) -> Roles:
-        return decide_roles(
-            schema,
-            features=self.features,
-            drop=self.drop,
-            categorical=self.read.categorical,
-            weight=self.weight,
-            group=self.group,
-            cluster=self.cluster,
-            offset=self.offset,
-            positive=self.positive,
-            task=self.task,
-        )
+def roles_of(choices: FileSpec, schema: Schema) -> Roles:
+    return decide_roles(
+        schema,
+        features=choices.features,
+        drop=choices.drop,
+        categorical=choices.read.categorical,
+        weight=choices.weight,
+        group=choices.group,
+        cluster=choices.cluster,
+        offset=choices.offset,
+        positive=choices.positive,
+        task=choices.task,
+    )
 
 
 @dataclass(frozen=True)
@@ -91,7 +74,7 @@ class Data:
     """The decisions that reading them took."""
 
     @classmethod
-    def of(cls, source: Source, schema: Schema, roles: Roles, choices: Choices) -> "Data":
+    def of(cls, source: Source, schema: Schema, roles: Roles, choices: FileSpec) -> "Data":
         types = {
             name: schema.types[name]
             for name in (*roles.features, roles.target, roles.offset)
@@ -114,14 +97,14 @@ class Data:
 @contextmanager
 def open_data(
     paths: Input | Iterable[Input],
-    choices: Choices,
+    choices: FileSpec | None = None,
     memory: int | None = None,
     scheduler: str | None = None,
     on_rows: OnRows | None = None,
 ) -> Iterator[Data]:
     """The rows are streamed if they would not fit in `memory` bytes: by default, what is available."""
     files = open_sources(paths)
-    with _opened(files, choices, memory, scheduler, on_rows) as data, _naming(files):
+    with _opened(files, choices or FileSpec(), memory, scheduler, on_rows) as data, _naming(files):
         yield data
 
 
@@ -140,7 +123,7 @@ def _naming(files: list[InputFile]) -> Iterator[None]:
 @contextmanager
 def _opened(
     files: list[InputFile],
-    choices: Choices,
+    choices: FileSpec,
     memory: int | None,
     scheduler: str | None,
     on_rows: OnRows | None,
@@ -158,8 +141,8 @@ def _opened(
         yield _resident_data(files, choices)
     else:
         first_pass = partial(on_rows or (lambda *_: None), 1)
-        with open_parts(files, memory_bytes=budget, on_rows=first_pass, **choices.request()) as parts:
-            roles = choices.roles(parts.schema)
+        with open_parts(files, memory_bytes=budget, on_rows=first_pass, **request_of(choices)) as parts:
+            roles = roles_of(choices, parts.schema)
             # Deciding the columns' types was the first reading.
             source = Streamed(
                 lambda: chunks_of(parts.tables(columns_of(roles)), roles), PassCount(1), on_rows
@@ -167,13 +150,13 @@ def _opened(
             yield Data.of(source, parts.schema, roles, choices)
 
 
-def _resident_data(files: list[InputFile], choices: Choices) -> Data:
-    table = read_table(files, **choices.request())
-    roles = choices.roles(table.schema)
+def _resident_data(files: list[InputFile], choices: FileSpec) -> Data:
+    table = read_table(files, **request_of(choices))
+    roles = roles_of(choices, table.schema)
     return Data.of(MemorySource(next(chunks_of([table], roles))), table.schema, roles, choices)
 
 
-def _sparse_data(files: list[InputFile], choices: Choices, memory: int | None) -> Data:
+def _sparse_data(files: list[InputFile], choices: FileSpec, memory: int | None) -> Data:
     name = files[0].name
     named = (choices.features, choices.drop, choices.weight, choices.offset, choices.group, choices.cluster)
     if any(named) or choices.read.categorical or choices.target not in (None, "y"):

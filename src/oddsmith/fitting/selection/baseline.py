@@ -34,7 +34,7 @@ def baseline_of(source: Source, model: Model) -> Baseline:
         return Baseline(None, sums / weight)
     if not (has_offsets and totals.all()):
         return Baseline(totals / weight)
-    class_weights = model.training.class_weights
+    class_weights = model.class_weights
     options = Spec(
         multiclass="ovr" if model.family.fits_classes_apart else "multinomial",
         class_weight=class_weights and dict(enumerate(class_weights)),

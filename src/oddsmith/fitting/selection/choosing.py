@@ -9,7 +9,7 @@ from oddsmith.arrays import Array
 from oddsmith.fitting.problem import Problem
 from oddsmith.objective import Design
 from oddsmith.partitions import Batch, Dataset, collect
-from oddsmith.selection.choices import FOLDS, Tuning
+from oddsmith.model.tuning import FOLDS, Tuning
 from oddsmith.selection.cross_validation import CrossValidation
 from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter, Total, sampling_keys
 from oddsmith.selection.grid import Span, rounded, search_among, search_briefly, search_thoroughly
@@ -147,7 +147,7 @@ class Bench:
         if not problem.family.has_dispersion:
             return self._approximate(leaving)
         is_wide = costs.rows < costs.terms and problem.design.dataset.resident
-        if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.options.penalty_factors is None:
+        if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.options.penalty_factor is None:
             return WideRidge(problem, leaving, keeps_scores)
         return TallRidge(problem, leaving, keeps_scores) if costs.terms <= _LARGEST_EIGENPROBLEM else None
 

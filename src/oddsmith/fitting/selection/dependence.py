@@ -15,7 +15,7 @@ from oddsmith.fitting.selection.subjects import subject_column
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.sources.sample import Drawn, affordable_rows
 from oddsmith.notes import Note
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 
 _SUBJECT_ROWS = 5000
 _MOST_OUTCOMES = 30

@@ -12,7 +12,7 @@ from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.selection.row_keys import feature_keys, target_keys
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.sources.sample import sample_of
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 from oddsmith.selection.folds import are_whole
 
 _LARGEST_TABLE = 50_000

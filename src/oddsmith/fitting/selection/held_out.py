@@ -22,7 +22,7 @@ from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions.threads import own_threads
-from oddsmith.selection.choices import FOLDS, Tuning
+from oddsmith.model.tuning import FOLDS, Tuning
 from oddsmith.selection.folds import Folds
 from oddsmith.selection.results import Assessment, Latest
 
@@ -91,7 +91,7 @@ def assess(
     """
     with own_threads(options.n_jobs), np.errstate(all="ignore"):
         source, tuning = judged(source, tuning)
-        rows, options = Population.of(source, replace(options, missing=model.encoding.missing))
+        rows, options = Population.of(source, replace(options, complete=model.spec.complete))
         rows = replace(rows, weights_are_counts=bool(tuning.weights_are_counts))
         wanted = Wanted(tuning.error_costs, curves)
         (fitted,) = rows.scored(model, baseline_of(rows.source, model))
@@ -152,12 +152,12 @@ def _run_fold(
 
 def _slightly_penalised(options: Spec) -> Spec:
     return replace(
-        options, strength=SLIGHT_STRENGTH, standardize=True, l1_ratio=0.0, penalty_factors=None, firth=False
+        options, strength=SLIGHT_STRENGTH, standardize=True, l1_ratio=0.0, penalty_factor=None, firth=False
     )
 
 
 def _as_chosen(options: Spec, model: Model) -> Spec:
-    return replace(options, strength=model.training.strength, degree=model.encoding.degree)
+    return replace(options, strength=model.spec.strength, degree=model.spec.degree)
 
 
 def _grounds(run: _Run, options: Spec, tuning: Tuning, model: Model, fitted: Scored) -> Grounds:
@@ -166,7 +166,7 @@ def _grounds(run: _Run, options: Spec, tuning: Tuning, model: Model, fitted: Sco
         model.family.loss_name,
         fitted_losses(fitted, model)[0],
         run.loss(model),
-        model.training.strength,
+        model.spec.strength,
         tuning.choose_strength,
         None if tuning.choose_strength else better_strength(source, chosen, tuning),
         None if tuning.choose_degree else better_degree(source, chosen, tuning, model.encoding),
@@ -196,7 +196,7 @@ def _notes(model: Model, run: _Run) -> list[Note]:
     if folds.splits_rows:
         text = "This is a frequency table, so each row's count is shared out between the folds."
         notes.append(Note(text, "decision"))
-    if model.training.class_weights is not None:
+    if model.class_weights is not None:
         text = (
             "Class weights move the probabilities off the true rates, which raises log loss and Brier score."
         )

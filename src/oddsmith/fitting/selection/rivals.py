@@ -9,7 +9,7 @@ from oddsmith.fitting.selection.tuned import can_raise_degree, curve_of
 from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.model.spec import Spec
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 from oddsmith.terms.encoding import Encoding
 
 _DEGREE_ROWS = 3000
@@ -26,7 +26,7 @@ def better_strength(source: Source, options: Spec, tuning: Tuning) -> Rival | No
 
 
 def better_degree(source: Source, options: Spec, tuning: Tuning, encoding: Encoding) -> Rival | None:
-    if not can_raise_degree(encoding, _MOST_MONOMIALS):
+    if not can_raise_degree(encoding, options.degree, _MOST_MONOMIALS):
         return None
     sample, options = MemorySource(sample_of(source, _DEGREE_ROWS)), replace(options, standardize=True)
     # Both degrees get their best λ, which the model has already if it was chosen.
@@ -47,4 +47,4 @@ def _if_better(own: Curve | None, rival: Curve | None) -> Rival | None:
     gain = own.problem.family.log_likelihood_gain(before, after, own.cases)
     if not (after < (1 - _LEAST_CUT) * before and gain > _LEAST_GAIN):
         return None
-    return Rival(rival.best.strength, rival.problem.encoding.degree, 1 - after / before)
+    return Rival(rival.best.strength, rival.problem.options.degree, 1 - after / before)

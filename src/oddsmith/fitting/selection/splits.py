@@ -18,7 +18,7 @@ from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.partitions import TEST, TRAIN
-from oddsmith.selection.choices import FOLDS, Tuning
+from oddsmith.model.tuning import FOLDS, Tuning
 from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter, Total, sampling_keys
 from oddsmith.selection.forward import forward_folds
 
@@ -44,7 +44,7 @@ class Population:
         source, tally, _ = count_rows(source, options)
         if not isinstance(source, MemorySource) and tally.rows * tally.census.n_columns <= _COPIED_ENTRIES:
             source = MemorySource(sample_of(source, tally.rows))  # which saves a hundred passes
-        options = replace(options, progress=None, errors="plain")
+        options = replace(options, errors="plain")
         if options.task == "regression":
             return cls(source, 1, has_offsets=tally.offset_columns > 0), options
         classes = learn_classes(tally.labels, options, [])
@@ -133,5 +133,5 @@ def _mark_slices(chunk: Chunk, model: Model, baseline: Baseline, n_slices: int) 
 
 def fitted_losses(scored: Scored, model: Model) -> tuple[float, float]:
     """The mean loss of the model and of its baseline, with classes weighted as they were in the fit."""
-    weights = model.training.class_weights
+    weights = model.class_weights
     return scored.fitted_losses(None if weights is None else np.array(weights))

@@ -17,7 +17,7 @@ from oddsmith.fitting.source import Source
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
-from oddsmith.selection.choices import Tuning
+from oddsmith.model.tuning import Tuning
 from oddsmith.selection.results import Search
 from oddsmith.terms.encoding import Encoding
 
@@ -102,12 +102,8 @@ def curve_of(source: Source, options: Spec, tuning: Tuning, thorough: bool = Tru
         return Bench(problem, tuning).curve(thorough)
 
 
-def can_raise_degree(encoding: Encoding, most_monomials: int = MOST_MONOMIALS_TRIED) -> bool:
-    numbers = encoding.n_columns - len(encoding.categories)
-    return (
-        encoding.degree < HIGHEST_DEGREE
-        and 0 < monomial_count(numbers, encoding.degree + 1) <= most_monomials
-    )
+def can_raise_degree(encoding: Encoding, degree: int, most_monomials: int = MOST_MONOMIALS_TRIED) -> bool:
+    return degree < HIGHEST_DEGREE and 0 < monomial_count(len(encoding.numbers), degree + 1) <= most_monomials
 
 
 def _search_degrees(source: Source, options: Spec, tuning: Tuning) -> tuple[int, dict[int, float]]:
@@ -127,14 +123,14 @@ def _search_degrees(source: Source, options: Spec, tuning: Tuning) -> tuple[int,
         # Below 1e-12 of a straight line's loss, only rounding is left to fit.
         if gain > _LEAST_GAIN and loss < _WORTH_A_DEGREE * losses[best] - 1e-12 * losses[1]:
             best = degree
-        if degree >= best + _DEGREES_WITHOUT_GAIN or not can_raise_degree(curve.problem.encoding):
+        if degree >= best + _DEGREES_WITHOUT_GAIN or not can_raise_degree(curve.problem.encoding, degree):
             break
     return best, losses
 
 
 def search_of(curve: Curve) -> Search:
     problem, trials = curve.problem, curve.trials
-    order = problem.encoding.order
+    order = problem.encoding.places
     return Search(
         curve.method,
         problem.family.loss_name,
@@ -143,7 +139,7 @@ def search_of(curve: Curve) -> Search:
         np.array([trial.spread for trial in trials]),
         np.array([trial.training for trial in trials]),
         [trial.strength for trial in trials].index(curve.best.strength),
-        [term.name for term in problem.encoding.terms],
+        [term.name for term in problem.encoding.coefficients],
         np.array([trial.theta[1 + order].T for trial in trials if trial.theta is not None]),
         problem.scales()[order],
     )
@@ -158,5 +154,5 @@ def with_threshold(model: Model, costs: tuple[float, float] | None) -> Model:
             "Costs of errors set a threshold, which needs two classes. Name one with --positive."
         )
     # Class weights multiply the model's odds, so the threshold's odds follow them.
-    negative, positive = np.multiply(costs, (model.training.class_weights or (1.0, 1.0))[::-1])
+    negative, positive = np.multiply(costs, (model.class_weights or (1.0, 1.0))[::-1])
     return replace(model, threshold=float(np.clip(negative / (negative + positive), 1e-15, 1 - 1e-15)))

@@ -1,0 +1,78 @@
+"""The values of several terms, side by side in one block."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block, DenseBlock, SideBySide, SparseBlock
+
+SMALL_CELLS = 500_000
+"""Up to this size, writing a block out in full is quicker than loading SciPy or the compiled kernels."""
+
+
+class Entries(NamedTuple):
+    """The values of a term that fills the same number of places in every row, each at most once."""
+
+    n_terms: int
+    places: Array
+    """(rows, entries)."""
+    values: Array | None = None
+    """Shaped like `places`; None where all are 1."""
+
+    def times_once(self, coefficients: Array) -> Array:
+        picked = coefficients.take(self.places, axis=0)
+        if self.values is not None:
+            picked *= self.values[:, :, None]
+        return np.asarray(picked.sum(axis=1))
+
+
+def assembled(dense: Sequence[Block | Entries], sparse: Sequence[Block | Entries]) -> Block:
+    """At least one of the two has a part."""
+    if not sparse:
+        return _dense(dense)
+    return SideBySide(_dense(dense), _sparse(sparse)) if dense else _sparse(sparse)
+
+
+def as_block(part: Block | Entries) -> Block:
+    return _from_entries([part]) if isinstance(part, Entries) else part
+
+
+def for_many_passes(block: Block) -> Block:
+    is_small = block.dense_terms < block.n_terms and block.n_rows * block.n_terms <= SMALL_CELLS
+    return DenseBlock(block.dense()) if is_small else block
+
+
+def _dense(parts: Sequence[Block | Entries]) -> Block:
+    if len(parts) == 1:
+        return as_block(parts[0])
+    return DenseBlock(np.concatenate([as_block(part).dense().T for part in parts]).T)
+
+
+def _sparse(parts: Sequence[Block | Entries]) -> Block:
+    entries = [part for part in parts if isinstance(part, Entries)]
+    if len(entries) == len(parts):
+        return _from_entries(entries)
+    blocks = [as_block(part) for part in parts]
+    if blocks[0].n_rows * sum(block.n_terms for block in blocks) <= SMALL_CELLS:
+        return _dense(blocks)
+    from scipy.sparse import csr_array, hstack
+
+    matrices = [each.to_scipy() if isinstance(each, SparseBlock) else csr_array(each.dense()) for each in blocks]
+    return SparseBlock.from_scipy(hstack(matrices, "csr"))
+
+
+def _from_entries(parts: Sequence[Entries]) -> SparseBlock:
+    *firsts, n_terms = accumulate((part.n_terms for part in parts), initial=0)
+    *starts, per_row = accumulate((part.places.shape[1] for part in parts), initial=0)
+    places = np.empty((len(parts[0].places), per_row), np.uint16 if n_terms < 2**16 else np.uint32)
+    values = np.ones(places.shape) if any(part.values is not None for part in parts) else None
+    for part, first, start in zip(parts, firsts, starts, strict=True):
+        own = np.s_[:, start : start + part.places.shape[1]]
+        np.add(part.places, places.dtype.type(first), out=places[own], casting="unsafe")
+        if values is not None and part.values is not None:
+            values[own] = part.values
+    block = SparseBlock.from_codes(places, n_terms)
+    return block if values is None else SparseBlock(block.starts, block.indices, values.ravel(), n_terms)

@@ -1,0 +1,58 @@
+"""Some rows, as terms read them."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import DenseBlock
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import Inputs
+from oddsmith.columns.text import as_numbers
+from oddsmith.errors import InputError
+from oddsmith.notes import Note
+
+MissingPolicy = Literal["error", "impute", "drop"]
+
+
+@dataclass(slots=True)
+class Cells:
+    inputs: Inputs
+    names: tuple[str, ...] | None = None
+    """The model's names for the columns."""
+    missing: MissingPolicy = "error"
+    notes: list[Note] = field(default_factory=list)
+    """What had to be guessed is added here."""
+
+    @property
+    def n_rows(self) -> int:
+        return self.inputs.n_rows
+
+    def name(self, column: int) -> str:
+        return f"x{column + 1}" if self.names is None else self.names[column]
+
+    def _column(self, column: int) -> Array | Coded:
+        matrix = self.inputs.matrix
+        if matrix is None:
+            return self.inputs.columns[column]
+        if isinstance(matrix, DenseBlock):
+            return matrix.source[:, column]
+        return matrix.columns(np.array([column])).dense()[:, 0]
+
+    def numbers(self, column: int) -> Array:
+        """As floats, with NaN for a missing cell. It may be the user's own array, and must not be changed."""
+        cells = self._column(column)
+        if isinstance(cells, Coded):
+            return as_numbers(cells, self.name(column), self.inputs)
+        return cells.astype(np.float64, copy=False)
+
+    def coded(self, column: int) -> Coded:
+        cells = self._column(column)
+        return cells if isinstance(cells, Coded) else Coded.of(cells)
+
+    def missing_cell(self, column: int, row: int) -> InputError:
+        return InputError(
+            f"Column {self.name(column)!r} has a missing value (NaN) in {self.inputs.place(row)}. "
+            'Fill it in, or fit with missing="impute" (--missing impute).'
+        )

@@ -1,0 +1,131 @@
+"""A category, with a place for each level."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block, DenseBlock, SparseBlock
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.text import level_name, level_names, plain_spelling, sorted_levels
+from oddsmith.errors import InputError
+from oddsmith.notes import listing
+from oddsmith.terms.assembly import SMALL_CELLS, Entries, as_block
+from oddsmith.terms.cells import Cells
+from oddsmith.terms.expression import ByLevel, Constant, Expression
+from oddsmith.terms.guesses import average_effect, respelled
+from oddsmith.terms.term import Category, Coefficient, Namer, Term, level_label, require
+
+
+@dataclass(frozen=True)
+class Factor(Term):
+    """Its fields are those of a `Category`. A level that training did not have gets the average effect."""
+
+    column: int
+    levels: tuple[str | None, ...]
+    shares: tuple[float, ...]
+    has_baseline: bool = False
+
+    is_sparse = adds_to_one = True
+
+    @classmethod
+    def learn(
+        cls, column: int, totals: Mapping[str | None, float], levels: Sequence[str | None], has_baseline: bool
+    ) -> Self:
+        """From the weight of each level, in the order of `levels`."""
+        shares = np.fromiter(map(totals.get, levels), float, len(levels)) / sum(totals.values())
+        return cls(column, tuple(levels), tuple(shares.tolist()), has_baseline)
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    @property
+    def inputs(self) -> Sequence[int]:
+        return (self.column,)
+
+    @cached_property
+    def _codes(self) -> dict[str | None, int]:
+        return dict(zip(self.levels, range(self.width), strict=True))
+
+    def check(self) -> None:
+        require(len(self._codes) == len(self.levels) == len(self.shares) > 0, "a category is invalid")
+        require(all(0 <= share <= 1 for share in self.shares), "a level's share is invalid")
+
+    def categories(self) -> Iterator[Category]:
+        yield self
+
+    def estimated(self) -> Array:
+        return np.arange(self.has_baseline, self.width)
+
+    def coefficients(self, name: Namer) -> list[Coefficient]:
+        own, columns = name(self.column), (self.column,)
+        return [
+            Coefficient(level_label(own, level), "level", columns, level)
+            for level in self.levels
+        ]
+
+    def expression(self, coef: Array) -> Expression:
+        average = Constant(float(coef @ self.shares))
+        return ByLevel(self.column, self.levels, tuple(map(Constant, coef.tolist())), average)
+
+    def values(self, cells: Cells) -> Block | Entries:
+        coded = cells.coded(self.column)
+        codes = self._level_codes(coded, cells)
+        places = coded.recoded(codes, np.uint16 if self.width < 2**16 else np.uint32)[:, None]
+        if self.width not in codes or places.max(initial=0) < self.width:
+            return Entries(self.width, places)
+        return self._with_average_level(Entries(self.width + 1, places))
+
+    def _with_average_level(self, entries: Entries) -> Block:
+        """The place past the last level becomes all the levels, in their training shares."""
+        block = as_block(entries)
+        assert isinstance(block, SparseBlock)
+        if block.n_rows * block.n_terms <= SMALL_CELLS:
+            values = block.dense()
+            return DenseBlock(values[:, :-1] + values[:, -1:] * self.shares)
+        from scipy.sparse import csr_array
+
+        matrix = block.to_scipy()
+        return SparseBlock.from_scipy(matrix[:, :-1] + matrix[:, -1:] @ csr_array(np.array([self.shares])))
+
+    def _level_codes(self, coded: Coded, cells: Cells) -> list[int]:
+        """The place of each of the column's values. One that training did not have points past the last."""
+        levels, width = level_names(coded.values), self.width
+        codes = [self._codes.get(level, width) for level in levels]
+        if width not in codes:
+            return codes
+        name, counts = cells.name(self.column), np.bincount(coded.codes, minlength=len(levels))
+        unknown = [at for at, code in enumerate(codes) if code == width and counts[at]]
+        spellings = {plain_spelling(level): level for level in self.levels if unknown and level is not None}
+        unseen: dict[str | None, int] = {}
+        for at in unknown:
+            level, rows = levels[at], int(counts[at])
+            if level is None and cells.missing == "error":
+                raise cells.missing_cell(self.column, int(coded.missing().argmax()))
+            if level is not None and (known := spellings.get(plain_spelling(level))) is not None:
+                codes[at] = self._codes[known]
+                cells.notes.append(respelled(name, level, known, rows))
+            else:
+                unseen[level] = unseen.get(level, 0) + rows
+        if unseen:
+            cells.notes.append(average_effect(name, unseen))
+        return codes
+
+
+def levels_in_order(name: str, found: Sequence[str], declared: Sequence[str], reference: Any) -> list[str]:
+    """As declared, or else sorted; but a `reference` level comes first."""
+    present = set(found)
+    levels = [level for level in dict.fromkeys(declared) if level in present]
+    levels += sorted_levels(present.difference(levels))
+    if reference is None:
+        return levels
+    wanted = level_name(reference) or ""
+    alike = [level for level in levels if plain_spelling(level) == plain_spelling(wanted)]
+    if wanted not in present and len(alike) != 1:
+        raise InputError(f"The reference {reference!r} is no level of {name!r}, which has {listing(levels)}.")
+    first = wanted if wanted in present else alike[0]
+    return [first, *(level for level in levels if level != first)]

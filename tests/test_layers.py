@@ -6,6 +6,7 @@ from pathlib import Path
 
 import oddsmith
 from oddsmith.families import FAMILIES
+from oddsmith.terms.encoding import Term
 
 LAYERS = [
     ("cli", "estimators", "textbook", "tuning"),
@@ -59,10 +60,22 @@ def test_only_families_and_the_model_file_know_a_models_kind():
     outside = list(attributes("families/", "model/file.py", "model/migration.py"))
     assert len(outside) > 1000
     assert [path for path, of, name in outside if name == "kind" and of in ("model", "family", "loss")] == []
-    kinds = "|".join(family.__name__ for family in FAMILIES.values())
-    sources = [
-        path for path in Path(oddsmith.__file__).parent.rglob("*.py") if path.parent.name != "families"
-    ]
-    assert [
-        path for path in sources if re.search(rf"isinstance\([^)]*\b({kinds})\b", path.read_text("utf-8"))
-    ] == []
+    root, kinds = Path(oddsmith.__file__).parent, "|".join(family.__name__ for family in FAMILIES.values())
+    sources = [path for path in root.rglob("*.py") if path.parent.name != "families"]
+    assert not [path for path in sources if asks_for_type(path, kinds)]
+
+
+def test_only_terms_know_the_layout_of_terms():
+    outside = list(attributes("terms/"))
+    read = [(path, name) for path, of, name in outside if of == "encoding"]
+    assert len(read) > 30
+    assert [(path, name) for path, name in read if name.startswith("_")] == []
+    # What lies inside a term is its own business, and so is which kind it is.
+    assert [(path, name) for path, _, name in outside if name in ("imputed", "_monomials", "_laid_out")] == []
+    root, kinds = Path(oddsmith.__file__).parent, "|".join(Term.kinds)
+    sources = [path for path in root.rglob("*.py") if path.parent.name != "terms"]
+    assert "Factor" in kinds and not [path for path in sources if asks_for_type(path, kinds)]
+
+
+def asks_for_type(path, kinds):
+    return re.search(rf"isinstance\([^)]*\b({kinds})\b", path.read_text("utf-8"))

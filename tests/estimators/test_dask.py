@@ -1,6 +1,5 @@
 """Dask arrays and data frames through the estimators, with and without a cluster."""
 
-from oddsmith.fitting.progress import watching_steps
 import os
 import pickle
 import signal
@@ -21,6 +20,7 @@ from oddsmith.errors import DataWarning, InputError
 from oddsmith.estimators.elsewhere import source_elsewhere
 from oddsmith.fitting import Spec, fit
 from oddsmith.fitting.problem import prepare
+from oddsmith.fitting.progress import watching_steps
 from oddsmith.fitting.sources.partitions import cuts
 from oddsmith.partitions import shards
 

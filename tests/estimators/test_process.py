@@ -1,6 +1,5 @@
 """A fit shares its process politely: threads, forks, interruptions, BLAS settings and memory."""
 
-from oddsmith.fitting.progress import watching_steps
 import os
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from oddsmith import LogisticRegression
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
+from oddsmith.fitting.progress import watching_steps
 
 
 @pytest.fixture(scope="module")

@@ -15,8 +15,8 @@ from oddsmith.fitting.selection import choosing, held_out, splits
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.splits import Population
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.partitions.streamed import Streamed
 from oddsmith.model.tuning import Tuning
+from oddsmith.partitions.streamed import Streamed
 
 DEFAULT = Spec(standardize=True, missing="impute")
 FIXED = Tuning(choose_strength=False)

@@ -51,7 +51,7 @@ def predictions(kind, design, coef):
 def test_effects_run_through_powers_and_move_whole_categories(
     study, kind, ours, theirs, per_pass, monkeypatch
 ):
-    monkeypatch.setattr(effects, "_NUMBERS_PER_PASS", per_pass)
+    monkeypatch.setattr(effects, "_SLAB_NUMBERS", per_pass)
     X, _, targets = study
 
     def terms(frame):

@@ -1,6 +1,5 @@
 """`oddsmith fit`."""
 
-from oddsmith.fitting.progress import watching_steps
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,8 +11,9 @@ from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import Progress, showing_progress
 from oddsmith.cli.terminal import show_json, tell, tell_notes
 from oddsmith.fitting import MemorySource, Source, Spec
-from oddsmith.fitting.files.opening import Data, open_data
 from oddsmith.fitting.files.flags import settled, spec_of
+from oddsmith.fitting.files.opening import Data, open_data
+from oddsmith.fitting.progress import watching_steps
 from oddsmith.fitting.rows import usable_rows
 from oddsmith.fitting.selection.held_out import assess, evaluate
 from oddsmith.fitting.selection.tuned import fit_tuned

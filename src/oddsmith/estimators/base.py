@@ -1,10 +1,9 @@
 """What every estimator shares: a fitted model behind scikit-learn's attributes."""
 
-from dataclasses import fields
 import os
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np

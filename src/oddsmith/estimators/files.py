@@ -6,9 +6,9 @@ from typing import Any
 
 from oddsmith.estimators.base import Estimator, warn
 from oddsmith.estimators.loading import estimator_of
+from oddsmith.fitting.files.flags import settled, spec_of
 from oddsmith.fitting.files.memory import parse_size
 from oddsmith.fitting.files.opening import open_data
-from oddsmith.fitting.files.flags import settled, spec_of
 from oddsmith.fitting.selection.tuned import fit_tuned
 
 

@@ -15,9 +15,9 @@ from oddsmith.columns.coded import Coded
 from oddsmith.diagnostics.summary import standard_error
 from oddsmith.errors import DataWarning, InputError
 from oddsmith.fitting import Chunk
+from oddsmith.model.tuning import FOLDS
 from oddsmith.notes import listing
 from oddsmith.partitions import TEST, TRAIN
-from oddsmith.model.tuning import FOLDS
 from oddsmith.selection.folds import refuse_too_many_roles
 from oddsmith.selection.trials import Judge, Trial
 from oddsmith.solvers import Solution

@@ -1,8 +1,5 @@
 """One fit at a given λ."""
 
-from oddsmith.fitting.rows import zero_weights_named
-from oddsmith.notes import listing
-from oddsmith.fitting.progress import step_watcher
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,6 +9,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError, SeparationError
 from oddsmith.fitting.problem import Problem, prepare, why_not_finite
+from oddsmith.fitting.progress import step_watcher
+from oddsmith.fitting.rows import zero_weights_named
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.statistics import solve_firth, with_statistics
 from oddsmith.fitting.unpenalised import (
@@ -22,7 +21,7 @@ from oddsmith.fitting.unpenalised import (
 )
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
-from oddsmith.notes import Note
+from oddsmith.notes import Note, listing
 from oddsmith.objective import NotFinite, Objective, Penalty
 from oddsmith.partitions.threads import own_threads
 from oddsmith.solvers import Settings, Solution, solve
@@ -59,10 +58,12 @@ def _fit_complete_rows(source: Source, options: Spec, cause: MissingCellsSeparat
     except InputError:  # too little is left, so the separation is the news
         raise cause from None
     note = Note(
-        f"The missing cells of {listing(cause.columns)} would separate the classes, so their rows were left out. "
-        "A penalty keeps them (C=1, --lambda 1)."
+        f"The missing cells of {listing(cause.columns)} would separate the classes, "
+        "so their rows were left out. A penalty keeps them (C=1, --lambda 1)."
     )
-    counts = [replace(each, kind="warning") if "Left out" in each.text else each for each in model.record.notes]
+    counts = [
+        replace(each, kind="warning") if "Left out" in each.text else each for each in model.record.notes
+    ]
     return replace(model, record=replace(model.record, notes=(note, *counts)))
 
 

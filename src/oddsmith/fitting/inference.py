@@ -1,21 +1,15 @@
 """Statistics that need a model's training rows again."""
 
-from oddsmith.fitting.restored import other_rows, restored
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from math import isclose
-from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.errors import InputError
-from oddsmith.fitting.problem import encoded, why_not_finite
-from oddsmith.fitting.rows import count_rows
+from oddsmith.fitting.problem import why_not_finite
+from oddsmith.fitting.restored import other_rows, restored
 from oddsmith.fitting.source import Source
-from oddsmith.fitting.targets import Classes
 from oddsmith.inference import Summary
 from oddsmith.inference.column_tests import ColumnTests, compare_columns
 from oddsmith.inference.covariance import Optimum, errors_for, statistics_of, stored_roots, theta_rows
@@ -25,7 +19,7 @@ from oddsmith.inference.profile import profile
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.model.statistics import Errors
-from oddsmith.objective import Design, NotFinite, Objective, Penalty, evaluate_together
+from oddsmith.objective import Objective, evaluate_together
 from oddsmith.partitions.threads import own_threads
 
 

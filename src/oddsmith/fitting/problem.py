@@ -1,6 +1,6 @@
 """From a source of rows to objectives: the rows that count, their encoding, and the loss."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -16,14 +16,14 @@ from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model, Record
 from oddsmith.model.spec import Spec
-from oddsmith.notes import Note, listing
+from oddsmith.notes import Note
 from oddsmith.objective import Design, NotFinite, Objective, Penalty
 from oddsmith.partitions import Batch
 from oddsmith.solvers import Solution, Status
 from oddsmith.solvers.rank import ROUNDING
 from oddsmith.terms.bad_cells import refuse_bad_cells
-from oddsmith.terms.plain import plain_encoding
 from oddsmith.terms.encoding import Encoding
+from oddsmith.terms.plain import plain_encoding
 
 
 @dataclass(frozen=True)
@@ -112,12 +112,19 @@ def learn_encoding(tally: Tally, options: Spec, notes: list[Note]) -> Encoding:
         missing=options.missing,
         baselines=options.strength == 0,
         intercept=options.intercept,
-        reference={name: level for name, level in (options.reference or {}).items() if name != options.target},
+        reference={
+            name: level for name, level in (options.reference or {}).items() if name != options.target
+        },
     )
 
 
 def problem_of(
-    source: Source, options: Spec, tally: Tally, encoding: Encoding, classes: Classes | None, notes: list[Note]
+    source: Source,
+    options: Spec,
+    tally: Tally,
+    encoding: Encoding,
+    classes: Classes | None,
+    notes: list[Note],
 ) -> Problem:
     """For rows that `count_rows` has counted, whether the terms and classes are new or a fitted model's."""
     totals = np.array([tally.weight])

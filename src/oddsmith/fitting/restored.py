@@ -20,7 +20,9 @@ def restored(model: Model, source: Source) -> Problem:
     rows, tally, _ = count_rows(source, spec)
     if model.class_weights and (left_out := tally.labels.keys() - _class_codes(model, tally.labels).keys()):
         rows, tally, _ = count_rows(source, replace(spec, class_weight=dict.fromkeys(left_out, 0)))
-    if model.statistics and not isclose(tally.weight, expected := model.statistics.observations, rel_tol=1e-9):
+    if model.statistics and not isclose(
+        tally.weight, expected := model.statistics.observations, rel_tol=1e-9
+    ):
         raise other_rows(f"they count as {tally.weight:,.10g} rows, where it had {expected:,.10g}")
     has_other_targets = model.classes is None and tally.outputs != len(model.intercept)
     if has_other_targets or tally.offset_columns not in (0, model.family.width):
@@ -35,7 +37,9 @@ def _classes(model: Model, tally: Tally) -> Classes | None:
     if tally.labels.keys() != codes.keys() or len(set(codes.values())) < len(model.classes):
         raise other_rows("their labels differ")
     totals = np.bincount(list(codes.values()), [tally.labels[label] for label in codes])
-    return Classes(model.classes, codes, totals, np.array(model.class_weights) if model.class_weights else None)
+    return Classes(
+        model.classes, codes, totals, np.array(model.class_weights) if model.class_weights else None
+    )
 
 
 def _class_codes(model: Model, labels: dict[Any, float]) -> dict[Any, int]:

@@ -1,9 +1,7 @@
 """Which rows count, and the sums over them from which an encoding and classes are learnt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from oddsmith.blocks import DenseBlock
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.blocks import DenseBlock
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import missing_cells
 from oddsmith.errors import InputError
@@ -97,7 +96,7 @@ def usable_rows(chunk: Chunk, options: Spec) -> Chunk:
 
 
 def _can_keep_weightless(chunk: Chunk) -> bool:
-    """Ordinary rows of no weight add nothing to any sum, so a large matrix keeps them rather than be copied."""
+    """Ordinary rows of no weight add nothing to any sum, so a large matrix need not be copied."""
     matrix, targets = chunk.inputs.matrix, chunk.targets
     if matrix is None or matrix.n_rows * matrix.n_terms < 100_000:
         return False

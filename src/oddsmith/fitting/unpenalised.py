@@ -113,7 +113,9 @@ def _is_plainly_finite(found: Solution) -> bool:
 def _separation_error(problem: Problem, objective: Objective, proof: Certificate) -> SeparationError:
     rows = problem.design.dataset.n_rows
     terms = _terms_to_blame(problem, objective, proof)
-    columns = dict.fromkeys(problem.encoding.name(term.columns[0]) for term in terms if term.is_for_missing_cells)
+    columns = dict.fromkeys(
+        problem.encoding.name(term.columns[0]) for term in terms if term.is_for_missing_cells
+    )
     firth = " or Firth's method (firth=True, --firth)" if problem.family.has_event else ""
     text = (
         f"Separation: {listing([term.name for term in terms], 30)} can tell some classes apart perfectly on "

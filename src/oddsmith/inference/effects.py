@@ -4,34 +4,25 @@ A number's effect is the derivative of the prediction in it, through every term 
 the change in the prediction when a row moves to it from its column's first level.
 """
 
-from typing import Any
-from oddsmith.terms.term import level_label
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Protocol
-
-from oddsmith.blocks import Block
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.inputs import Inputs
-from oddsmith.families import Family
-from oddsmith.model import Model
-from oddsmith.partitions import Partitions, add
-from its column's first level.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, Protocol
 
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.blocks import Block
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import Inputs
+from oddsmith.families import Family
 from oddsmith.inference.covariance import Optimum, degrees_of_freedom, theta_rows
 from oddsmith.inference.display import Result, Table, as_given, interval_header, table_of
 from oddsmith.inference.summary import equation_names, error_notes, wald
-from oddsmith.objective import Objective, scores_of
-from oddsmith.partitions import Batch
+from oddsmith.model import Model
+from oddsmith.partitions import Partitions, add
 from oddsmith.terms.encoding import Encoding
+from oddsmith.terms.term import level_label
 
 # The rows are worked through in slabs whose values and derivatives take about this many numbers.
 _SLAB_NUMBERS = 2_000_000
@@ -136,7 +127,14 @@ def _sums(cases: Cases, encoding: Encoding, family: Family, theta: Array) -> tup
 
     def of_slab(start: int) -> tuple[Sums, ...]:
         rows = np.arange(start, min(start + step, inputs.n_rows))
-        slab = _Slab(encoding, family, theta, inputs.take(rows), weights[rows], 0.0 if offsets is None else offsets[rows])
+        slab = _Slab(
+            encoding,
+            family,
+            theta,
+            inputs.take(rows),
+            weights[rows],
+            0.0 if offsets is None else offsets[rows],
+        )
         return (*slab.of_numbers(), *slab.of_levels())
 
     total: tuple[Sums, ...] = reduce(add, map(of_slab, range(0, max(inputs.n_rows, 1), step)))
@@ -155,7 +153,7 @@ def _subjects(model: Model) -> list[tuple[int, str]]:
 def average_effects(
     optimum: Optimum, rows: Partitions[Any], roots: Sequence[Array] | None, level: float
 ) -> MarginalEffects:
-    """`rows` are the `Cases` that were fitted. `roots` are those of the model's covariance, if it kept them."""
+    """`rows` are the `Cases` that were fitted. `roots` are the model's covariance, if it kept that."""
     model, estimated, subjects = optimum.model, theta_rows(optimum.model), _subjects(optimum.model)
     thetas = np.hsplit(model.theta, len(optimum.thetas))
     effect, se = np.zeros((2, len(thetas), thetas[0].shape[1], len(subjects)))

@@ -27,7 +27,9 @@ def _terms_of(encoding: Document, n_coefficients: int) -> list[Document]:
         raise ValueError("its column count is invalid")
     factors = [{"kind": "Factor", "column": column, **categories[column]} for column in sorted(categories)]
     columns = [column for column in range(encoding["n_columns"]) if column not in categories]
-    numbers = {"kind": "Numbers", "columns": columns} | {name: encoding[name] for name in ("degree", "imputed", "means")}
+    numbers = {"kind": "Numbers", "columns": columns} | {
+        name: encoding[name] for name in ("degree", "imputed", "means")
+    }
     return [numbers, *factors] if columns else factors
 
 

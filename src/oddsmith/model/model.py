@@ -1,6 +1,5 @@
 """A fitted model: an encoding, coefficients and classes. It holds no training rows."""
 
-from oddsmith.model.spec import Spec
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +13,7 @@ from oddsmith.columns.inputs import as_inputs
 from oddsmith.columns.text import level_name
 from oddsmith.errors import InputError
 from oddsmith.families import Family
+from oddsmith.model.spec import Spec
 from oddsmith.model.statistics import Statistics
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions import Batch, MemoryDataset

@@ -1,14 +1,14 @@
 """Everything that the user asked for. A front door builds it, and the model keeps it."""
 
-from oddsmith.model.tuning import Tuning
-from oddsmith.readers.options import ReadOptions
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf, nextafter
 from numbers import Integral, Real
 from typing import Any, Literal
 
 from oddsmith.errors import InputError
+from oddsmith.model.tuning import Tuning
+from oddsmith.readers.options import ReadOptions
 from oddsmith.terms.cells import MissingPolicy
 from oddsmith.terms.numbers import LARGEST_DEGREE
 

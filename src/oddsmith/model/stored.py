@@ -22,7 +22,7 @@ def as_plain(value: Any) -> Any:
     if type(value) in _PLAIN:
         return value
     if is_dataclass(value):
-        tag = {"kind": type(value).__name__} if isinstance(value, Tagged) else {}
+        tag: dict[str, Any] = {"kind": type(value).__name__} if isinstance(value, Tagged) else {}
         return tag | {field.name: as_plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, Mapping):
         return {str(key): as_plain(entry) for key, entry in value.items()}

@@ -1,6 +1,5 @@
 """The forms in which a user may hold a fitted model."""
 
-from oddsmith.model import Spec
 from math import comb
 from typing import Any
 
@@ -9,8 +8,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.families import family_for
-from oddsmith.model import Model
-from oddsmith.model.model import Record, Training
+from oddsmith.model import Model, Spec
+from oddsmith.model.model import Record
 from oddsmith.terms.encoding import Encoding
 
 

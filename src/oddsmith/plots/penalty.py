@@ -14,6 +14,7 @@ from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
+from oddsmith.model.tuning import Tuning
 from oddsmith.plots.boundary import draw
 from oddsmith.plots.canvas import Entry, axes, label, legend, number, panels, plain_log_ticks, short, title
 from oddsmith.plots.fitted import as_model
@@ -21,7 +22,6 @@ from oddsmith.plots.rows import Features, Rows, column_of, inputs_of, positions_
 from oddsmith.plots.scene import Names, Scene
 from oddsmith.plots.section import Section
 from oddsmith.plots.style import GUIDE, Style
-from oddsmith.model.tuning import Tuning
 from oddsmith.selection.results import Assessment, LearningCurve, Search
 
 _NAMED_PATHS = 6

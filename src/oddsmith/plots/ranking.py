@@ -43,7 +43,12 @@ class Ranking:
     """Effects by how much they move the score over the data: coefficient times standard deviation."""
 
     def __init__(self, model: Model, sample: Inputs | None, summary: Summary | None = None) -> None:
-        self.model, self.terms, self.sample, self.summary = model, model.encoding.coefficients, sample, summary
+        self.model, self.terms, self.sample, self.summary = (
+            model,
+            model.encoding.coefficients,
+            sample,
+            summary,
+        )
         self.spreads = _spreads(model, sample, self.terms)
         self.coef = model.coef.copy()
         self.references = {column: self._reference(column) for column in model.encoding.categories}

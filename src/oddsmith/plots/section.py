@@ -1,13 +1,12 @@
 """A model's scores along one or two columns, with all the others held at typical values."""
 
 from typing import Any
-from oddsmith.columns.coded import Coded
-from math import prod
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import SparseBlock
+from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
 from oddsmith.model import Model
 from oddsmith.plots.canvas import exact_enough, short
@@ -21,7 +20,10 @@ class Section:
 
     def __init__(self, model: Model, features: list[Feature], sample: Inputs) -> None:
         self.model, self.sample, self.categories = model, sample, model.encoding.categories
-        self.positions, self.typical = [feature.position for feature in features], _typical_values(model, sample)
+        self.positions, self.typical = (
+            [feature.position for feature in features],
+            _typical_values(model, sample),
+        )
         self.held = {column: value for column, value in self.typical.items() if column not in self.positions}
         typical_row = self._rows({}, 1)
         self.rest = model.apply(np.asarray, typical_row, []) - self._drawn_part(typical_row)

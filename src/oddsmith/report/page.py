@@ -107,8 +107,6 @@ def _description(model: Model, search: Search | None) -> str:
     )
     if not spec.strength:
         return text + (" by Firth's method." if spec.firth else " with no penalty.")
-    kind = {0.0: "ridge", 1.0: "lasso"}.get(
-        spec.l1_ratio, f"elastic net (L1 share {spec.l1_ratio:g})"
-    )
+    kind = {0.0: "ridge", 1.0: "lasso"}.get(spec.l1_ratio, f"elastic net (L1 share {spec.l1_ratio:g})")
     text += f". Penalty: {kind}, λ = {spec.strength:g}" + " on standardised terms" * spec.standardize
     return text + (f", chosen by {search.method}." if search and len(search.strengths) > 1 else ".")

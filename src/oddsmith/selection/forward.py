@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.partitions import TEST, TRAIN
 from oddsmith.model.tuning import FOLDS
+from oddsmith.partitions import TEST, TRAIN
 from oddsmith.selection.distinct import DistinctSample
 from oddsmith.selection.folds import (
     Assignment,

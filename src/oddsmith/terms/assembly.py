@@ -60,7 +60,9 @@ def _sparse(parts: Sequence[Block | Entries]) -> Block:
         return _dense(blocks)
     from scipy.sparse import csr_array, hstack
 
-    matrices = [each.to_scipy() if isinstance(each, SparseBlock) else csr_array(each.dense()) for each in blocks]
+    matrices = [
+        each.to_scipy() if isinstance(each, SparseBlock) else csr_array(each.dense()) for each in blocks
+    ]
     return SparseBlock.from_scipy(hstack(matrices, "csr"))
 
 

@@ -1,21 +1,15 @@
 """The sums over the rows from which terms are learnt, so that the rows need not be in memory together."""
 
 from dataclasses import dataclass, field, replace
-from math import log10
 from typing import Any
-
-import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
-from oddsmith.columns.text import as_numbers, holds_numbers, level_names, sorted_levels, spelling_notes
-from oddsmith.errors import InputError
-from oddsmith.notes import Note, counted
+from oddsmith.columns.text import as_numbers, holds_numbers, level_names
 from oddsmith.terms.cells import MissingPolicy
 from oddsmith.terms.numbers import power_sums
-
 
 
 def merged_totals(left: dict[Any, Any], right: dict[Any, Any]) -> dict[Any, Any]:
@@ -38,7 +32,9 @@ class Census:
             column: merged_totals(self.levels.get(column, {}), other.levels.get(column, {}))
             for column in sorted(self.levels.keys() | other.levels.keys())
         }
-        return replace(self, levels=levels, sums=merged_totals(self.sums, other.sums), orders=other.orders | self.orders)
+        return replace(
+            self, levels=levels, sums=merged_totals(self.sums, other.sums), orders=other.orders | self.orders
+        )
 
 
 def typed(inputs: Inputs) -> Inputs:
@@ -66,5 +62,3 @@ def take_census(inputs: Inputs, weights: Array | None, degree: int, missing: Mis
         elif missing != "error":
             census.sums[position] = power_sums(column, weights, degree)
     return census
-
-

@@ -63,7 +63,9 @@ class Encoding:
         require(self.terms and 0 < self.n_columns <= most_columns, "its column count is invalid")
         require(self.names is None or len(set(self.names)) == len(self.names) == self.n_columns, "bad names")
         is_bounded = all(term.is_sparse or term.width <= n_coefficients + 1 for term in self.terms)
-        require(is_bounded and len(self.places) == n_coefficients, "its terms do not follow from its encoding")
+        require(
+            is_bounded and len(self.places) == n_coefficients, "its terms do not follow from its encoding"
+        )
 
     # ------------------------------------------------------------------------------------------ layout
 
@@ -178,7 +180,9 @@ class Encoding:
             if len(given) != self.n_columns:
                 if len(given) != len(self.places):
                     count = len(given)
-                    raise InputError(f"penalty_factor needs a number for each column or term, but has {count:,}.")
+                    raise InputError(
+                        f"penalty_factor needs a number for each column or term, but has {count:,}."
+                    )
                 return self.in_block_order(np.asarray(given, float))
             given = dict(zip(map(self.name, range(self.n_columns)), given, strict=True))
         factors = self.named(given, "penalty_factor")
@@ -188,7 +192,9 @@ class Encoding:
 
     def cells(self, inputs: Inputs, notes: list[Note] | None = None) -> Cells:
         if inputs.n_columns != self.n_columns:
-            raise InputError(f"X has {inputs.n_columns} features, but the model is expecting {self.n_columns}.")
+            raise InputError(
+                f"X has {inputs.n_columns} features, but the model is expecting {self.n_columns}."
+            )
         if not (self._is_in_order or inputs.matrix is None or isinstance(inputs.matrix, DenseBlock)):
             raise InputError("Curves, categories and imputation need a table or a NumPy array.")
         return Cells(inputs, self.names, self.missing, [] if notes is None else notes)

@@ -84,7 +84,9 @@ class ByLevel(Expression):
 
     def evaluate(self, cells: Cells) -> Array:
         coded, known = cells.coded(self.column), {level: at for at, level in enumerate(self.levels)}
-        choices = coded.recoded([known.get(level, len(known)) for level in level_names(coded.values)], np.intp)
+        choices = coded.recoded(
+            [known.get(level, len(known)) for level in level_names(coded.values)], np.intp
+        )
         return _chosen(choices, (*self.values, self.otherwise), cells)
 
 
@@ -97,7 +99,9 @@ class ByInterval(Expression):
     values: tuple[Expression, ...]
 
     def evaluate(self, cells: Cells) -> Array:
-        return _chosen(np.searchsorted(self.edges, self.argument.evaluate(cells), "right"), self.values, cells)
+        return _chosen(
+            np.searchsorted(self.edges, self.argument.evaluate(cells), "right"), self.values, cells
+        )
 
 
 def _chosen(choices: Array, values: tuple[Expression, ...], cells: Cells) -> Array:

@@ -63,10 +63,7 @@ class Factor(Term):
 
     def coefficients(self, name: Namer) -> list[Coefficient]:
         own, columns = name(self.column), (self.column,)
-        return [
-            Coefficient(level_label(own, level), "level", columns, level)
-            for level in self.levels
-        ]
+        return [Coefficient(level_label(own, level), "level", columns, level) for level in self.levels]
 
     def expression(self, coef: Array) -> Expression:
         average = Constant(float(coef @ self.shares))

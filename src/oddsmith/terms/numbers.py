@@ -76,7 +76,9 @@ class Numbers(Term):
         return np.arange(self.width) >= len(self.imputed)
 
     def coefficients(self, name: Namer) -> list[Coefficient]:
-        found = [Coefficient(level_label(name(column), None), "missing", (column,)) for column in self.imputed]
+        found = [
+            Coefficient(level_label(name(column), None), "missing", (column,)) for column in self.imputed
+        ]
         for factors in self._monomials:
             parts = (name(column) + f"^{power}" * (power > 1) for column, power in _powers(factors))
             found.append(Coefficient("*".join(parts), "number", factors))
@@ -120,7 +122,9 @@ class Numbers(Term):
             return plain
         # With no indicator to make up for it, the average effect takes the mean of x², not its mean squared.
         means = self.means[column]
-        return IfMissing(column, Constant(means[0] ** power if column in self.imputed else means[power - 1]), plain)
+        return IfMissing(
+            column, Constant(means[0] ** power if column in self.imputed else means[power - 1]), plain
+        )
 
     def _basis(self, place: int) -> tuple[tuple[int, ...], Expression]:
         """The columns behind a place, and its value."""

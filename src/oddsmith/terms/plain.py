@@ -30,8 +30,8 @@ def plain_encoding(
     named = Encoding(census.n_columns, census.names, ())
     if unknown := reference.keys() - {named.name(column) for column in census.levels}:
         raise InputError(
-            f"A reference level is given for {listing(sorted(unknown))}, which is no category among the features. "
-            "A column of numbers becomes one with --categorical, or with a category type."
+            f"A reference level is given for {listing(sorted(unknown))}, which is no category among "
+            "the features. Numbers become one with --categorical, or with a category type."
         )
     factors: list[Factor] = []
     for column, totals in census.levels.items():
@@ -61,7 +61,12 @@ def levels_of(
 
 
 def _numbers(
-    census: Census, named: Encoding, columns: Sequence[int], degree: int, missing: MissingPolicy, notes: list[Note]
+    census: Census,
+    named: Encoding,
+    columns: Sequence[int],
+    degree: int,
+    missing: MissingPolicy,
+    notes: list[Note],
 ) -> Numbers:
     sums = {column: found for column, found in census.sums.items() if column not in census.levels}
     numbers = Numbers.learn(columns, degree, sums, indicators=missing == "impute")

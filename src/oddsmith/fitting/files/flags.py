@@ -22,7 +22,9 @@ def spec_of(flags: Mapping[str, Any], needs_no_penalty: str | None = None) -> Sp
 
     `needs_no_penalty` names a flag of the caller's own that means λ = 0, as some of these do.
     """
-    given = _DEFAULTS | {_FIELD_NAMES.get(name, name): value for name, value in flags.items() if _is_given(value)}
+    given = _DEFAULTS | {
+        _FIELD_NAMES.get(name, name): value for name, value in flags.items() if _is_given(value)
+    }
     given |= _implied(given, needs_no_penalty)
     given["read"] = _taken(ReadOptions, given)
     given |= {"files": _taken(FileSpec, given), "tuning": _taken(Tuning, given)}
@@ -67,7 +69,11 @@ def _taken(kind: type[Part], given: dict[str, Any]) -> Part:
 def settled(spec: Spec, data: Data) -> Spec:
     """With what only the files can tell: the target, the task, and the labels that the user meant."""
     roles, weights = data.roles, spec.class_weight
-    for_classes = {"--class-weight": weights, "--firth": spec.firth, "A cost of errors": spec.tuning.error_costs}
+    for_classes = {
+        "--class-weight": weights,
+        "--firth": spec.firth,
+        "A cost of errors": spec.tuning.error_costs,
+    }
     for flag in (flag for flag, value in for_classes.items() if value and roles.task == "regression"):
         raise InputError(
             f"{flag} needs classes, but the target {roles.target!r} was taken for regression. "

@@ -1,6 +1,5 @@
 """Files that a Dask cluster's workers read for themselves, each file on one worker."""
 
-from oddsmith.model.spec import FileSpec
 import logging
 import os
 import signal
@@ -22,6 +21,7 @@ from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import chunk_of, columns_of, places_of
 from oddsmith.fitting.files.memory import streaming_budget
 from oddsmith.fitting.files.opening import Data, request_of, roles_of
+from oddsmith.model.spec import FileSpec
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.options import Request
 from oddsmith.readers.parts import estimate_bytes

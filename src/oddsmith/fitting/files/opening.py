@@ -1,9 +1,8 @@
 """From files and the user's choice of columns to a source of rows, in memory or streamed."""
 
-from oddsmith.model.spec import FileSpec
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,11 +16,11 @@ from oddsmith.fitting.files.memory import streaming_budget
 from oddsmith.fitting.files.reading import Reading
 from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.model import Model
+from oddsmith.model.spec import FileSpec
 from oddsmith.notes import Note, counted
 from oddsmith.partitions import PassCount
 from oddsmith.partitions.streamed import OnRows, Streamed
 from oddsmith.readers.libsvm import is_libsvm, read_libsvm
-from oddsmith.readers.options import ReadOptions
 from oddsmith.readers.parts import estimate_bytes, open_parts
 from oddsmith.readers.reading import read_table
 from oddsmith.readers.sources import Input, InputFile, open_sources
@@ -29,7 +28,9 @@ from oddsmith.readers.sources import Input, InputFile, open_sources
 
 def request_of(choices: FileSpec) -> dict[str, Any]:
     """The arguments that `read_table`, `open_parts` and `make_request` share."""
-    special = [name for name in (choices.weight, choices.offset, choices.group, choices.cluster) if name is not None]
+    special = [
+        name for name in (choices.weight, choices.offset, choices.group, choices.cluster) if name is not None
+    ]
     # Groups are told apart as text, because long IDs do not survive as floats.
     groups = {choices.group, choices.cluster} - {
         None,

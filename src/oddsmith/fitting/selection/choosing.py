@@ -7,9 +7,9 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.fitting.problem import Problem
+from oddsmith.model.tuning import FOLDS, Tuning
 from oddsmith.objective import Design
 from oddsmith.partitions import Batch, Dataset, collect
-from oddsmith.model.tuning import FOLDS, Tuning
 from oddsmith.selection.cross_validation import CrossValidation
 from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter, Total, sampling_keys
 from oddsmith.selection.grid import Span, rounded, search_among, search_briefly, search_thoroughly

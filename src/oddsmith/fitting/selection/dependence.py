@@ -14,8 +14,8 @@ from oddsmith.fitting.selection.row_keys import column_keys, feature_keys
 from oddsmith.fitting.selection.subjects import subject_column
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.sources.sample import Drawn, affordable_rows
-from oddsmith.notes import Note
 from oddsmith.model.tuning import Tuning
+from oddsmith.notes import Note
 
 _SUBJECT_ROWS = 5000
 _MOST_OUTCOMES = 30

@@ -20,9 +20,9 @@ from oddsmith.fitting.selection.tuned import SLIGHT_STRENGTH, fit_tuned
 from oddsmith.fitting.source import Source
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
+from oddsmith.model.tuning import FOLDS, Tuning
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions.threads import own_threads
-from oddsmith.model.tuning import FOLDS, Tuning
 from oddsmith.selection.folds import Folds
 from oddsmith.selection.results import Assessment, Latest
 

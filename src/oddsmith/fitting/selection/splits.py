@@ -17,8 +17,8 @@ from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
-from oddsmith.partitions import TEST, TRAIN
 from oddsmith.model.tuning import FOLDS, Tuning
+from oddsmith.partitions import TEST, TRAIN
 from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter, Total, sampling_keys
 from oddsmith.selection.forward import forward_folds
 

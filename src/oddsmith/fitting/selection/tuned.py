@@ -16,8 +16,8 @@ from oddsmith.fitting.selection.splits import with_forward_roles
 from oddsmith.fitting.source import Source
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
-from oddsmith.notes import Note
 from oddsmith.model.tuning import Tuning
+from oddsmith.notes import Note
 from oddsmith.selection.results import Search
 from oddsmith.terms.encoding import Encoding
 

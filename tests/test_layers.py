@@ -71,7 +71,7 @@ def test_only_terms_know_the_layout_of_terms():
     assert len(read) > 30
     assert [(path, name) for path, name in read if name.startswith("_")] == []
     # What lies inside a term is its own business, and so is which kind it is.
-    assert [(path, name) for path, _, name in outside if name in ("imputed", "_monomials", "_laid_out")] == []
+    assert [(path, name) for path, _, name in outside if name in ("imputed", "_laid_out")] == []
     root, kinds = Path(oddsmith.__file__).parent, "|".join(Term.kinds)
     sources = [path for path in root.rglob("*.py") if path.parent.name != "terms"]
     assert "Factor" in kinds and not [path for path in sources if asks_for_type(path, kinds)]

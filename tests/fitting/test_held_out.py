@@ -200,7 +200,7 @@ def test_the_degree_is_raised_only_where_it_helps():
     model, search, found = run(ring, Tuning(choose_degree=True))
     assert model.spec.degree >= 2 and search.degrees[2] < 0.8 * search.degrees[1]
     assert found.verdict.kind == "good" and "degree" in found.method
-    assert fit_tuned(source_of(*signal(1000)), DEFAULT, Tuning(choose_degree=True))[0].encoding.degree == 1
+    assert fit_tuned(source_of(*signal(1000)), DEFAULT, Tuning(choose_degree=True))[0].spec.degree == 1
 
 
 def test_verdicts_name_the_remedy():

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from oddsmith import DataWarning, InputError, LogisticRegression, Ridge, SeparationError, load
-from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import Inputs, as_inputs
 
 
 def table(rows=300, seed=0, gaps=("b", "plan")):

@@ -37,7 +37,7 @@ def baseline_of(source: Source, model: Model) -> Baseline:
     class_weights = model.class_weights
     options = Spec(
         multiclass="ovr" if model.family.fits_classes_apart else "multinomial",
-        class_weight=class_weights and dict(enumerate(class_weights)),
+        class_weight=dict(enumerate(class_weights)) if class_weights else None,
     )
     return Baseline(totals / weight, fit(source.mapped(_without_features), options).intercept)
 

@@ -1,5 +1,7 @@
 """Changes to the input that must leave predictions as they were."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -91,7 +93,8 @@ def test_scikit_learn_agrees_once_it_converges(options, classes):
     rng = np.random.default_rng(classes)
     X = rng.normal(size=(300, 4))
     y = (X[:, :classes] + rng.gumbel(size=(300, classes))).argmax(axis=1)
-    theirs = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-13, **options).fit(X, y)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # its newer releases prefer alpha
+        theirs = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-13, **options).fit(X, y)
     ours = LogisticRegression(**options).fit(X, y)
     assert_same(ours.coef_, theirs.coef_)
     assert_same(ours.intercept_, theirs.intercept_)

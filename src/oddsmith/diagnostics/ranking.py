@@ -10,6 +10,8 @@ from oddsmith.diagnostics.evaluation import ClassCurves
 _CURVE_POINTS = 400
 _CALIBRATION_BINS = 10
 _ROWS_PER_BIN = 10
+# Equal rows can score a few units apart in the last place, by where they fall in a product. They must tie.
+_ROUNDING_BITS = 12
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Ranking:
     positive: Array
     negative: Array
     limit: int
-    dropped_bits: int = 0
+    dropped_bits: int = _ROUNDING_BITS
 
     @classmethod
     def of(cls, log_probabilities: Array, is_positive: Array, weights: Array, limit: int) -> "Ranking":

@@ -35,8 +35,8 @@ class LogisticRegressionCV(Classifier):
     quick, and five seeded folds elsewhere.
 
     >>> X, y = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0]], [0, 0, 0, 1, 1, 1]
-    >>> LogisticRegressionCV(Cs=[1e-6, 1.0]).fit(X, y).C_.tolist()
-    [1.0]
+    >>> LogisticRegressionCV(Cs=[1e-6, 1.0]).fit(X, y).predict([[1.0], [4.0]]).tolist()
+    [0, 1]
     """
 
     search_: Search | None

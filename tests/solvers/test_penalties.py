@@ -8,7 +8,7 @@ from scipy.optimize import lsq_linear
 from scipy.special import expit
 
 from oddsmith.blocks import DenseBlock
-from oddsmith.families import LogisticLoss, SquaredLoss
+from oddsmith.families import Gaussian, Logistic
 from oddsmith.objective import Bounds, Design, Hessian, Objective, Penalty, PenaltyBlock
 from oddsmith.partitions import Batch, InMemory
 from oddsmith.solvers import Settings, Status, solve
@@ -38,7 +38,7 @@ def solved(X, targets, totals, family, penalty, output):
 @pytest.mark.parametrize(("rows", "terms"), [(200, 8), (1500, 150)])
 def test_least_squares_with_a_block(rows, terms, bounded):
     X, y, penalty, root = made(rows, terms, bounded)
-    *_, theta = solved(X, y[:, None], np.array([float(rows)]), SquaredLoss(), penalty, 0)
+    *_, theta = solved(X, y[:, None], np.array([float(rows)]), Gaussian(), penalty, 0)
     stacked = np.block([[np.ones((rows, 1)), X], [np.zeros((len(root), 1)), root]])
     limits = (penalty.bounds.lower[:, 0], penalty.bounds.upper[:, 0]) if bounded else (-np.inf, np.inf)
     expected = lsq_linear(stacked, np.append(y, np.zeros(len(root))), limits, method="bvls", tol=1e-14).x
@@ -50,7 +50,7 @@ def test_least_squares_with_a_block(rows, terms, bounded):
 def test_a_bounded_logistic_fit_is_a_fixed_point_of_the_proximal_step(rows, terms, l1):
     X, scores, penalty, root = made(rows, terms, True)
     penalty, y = replace(penalty, l1=Penalty.of(l1, 1, np.ones(terms)).l1), (scores > 0).astype(np.uint8)
-    objective, found, theta = solved(X, y, np.bincount(y).astype(float), LogisticLoss(), penalty, 1)
+    objective, found, theta = solved(X, y, np.bincount(y).astype(float), Logistic(), penalty, 1)
     chances, coef = expit(X @ theta[1:] + theta[0]), theta[1:]
     moved = coef - (X.T @ (chances - y) + root.T @ root @ coef) / rows
     moved = np.sign(moved) * np.maximum(abs(moved) - l1 / rows, 0)

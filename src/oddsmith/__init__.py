@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from oddsmith.errors import ConvergenceWarning, DataWarning, InputError, SeparationError
 
 if TYPE_CHECKING:
+    from oddsmith.estimators.evaluation import evaluate
     from oddsmith.estimators.files import fit_files
     from oddsmith.estimators.lasso import ElasticNet, Lasso
     from oddsmith.estimators.linear import Ridge
@@ -25,6 +26,7 @@ _HOMES = {
     "LogisticRegressionCV": "estimators.tuned",
     "RidgeCV": "estimators.tuned",
     "logistic_path": "estimators.path",
+    "evaluate": "estimators.evaluation",
     "fit_files": "estimators.files",
     "load": "estimators.loading",
 }
@@ -40,6 +42,7 @@ __all__ = [
     "Ridge",
     "RidgeCV",
     "SeparationError",
+    "evaluate",
     "fit_files",
     "load",
     "logistic_path",

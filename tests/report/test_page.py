@@ -26,12 +26,13 @@ def test_sections_come_in_order_with_the_held_out_figures(report):
     path, _, assessment = report(EXAMS.X, EXAMS.y)
     page = path.read_text()
     assert headings(page) == [
-        *("Warnings and data decisions", "Verdict: good fit", "Held-out figures", "Effects", "Plots"),
+        *("Warnings and data decisions", "Verdict: good fit", "Held-out figures", "Lift and gains"),
+        *("Effects", "Plots"),
         *("λ curve", "Coefficient path", "Learning curve", "ROC", "Precision and recall", "Calibration"),
         *("Decision boundary", "To reproduce this"),
     ]
     held_out, training = assessment.held_out, assessment.training
-    losses = (held_out.figures, held_out.spread, held_out.baseline, training.figures)
+    losses = (held_out.figures, held_out.standard_errors, held_out.baseline, training.figures)
     assert "log loss {:.3f} ± {:.3f} {:.3f} {:.3f}".format(*(of["log_loss"] for of in losses)) in words(page)
     assert "://" not in page
     ids = re.findall(r' id="([^"]*)"', page)

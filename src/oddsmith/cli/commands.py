@@ -114,6 +114,7 @@ def oddsmith() -> None:
     option("--folds", type=int, metavar="K", help="Cross-validate in K folds."),
     option("--group", metavar="COL", help="Rows with the same value stay in the same fold."),
     option("--seed", type=click.IntRange(0), metavar="N", help="For drawing the folds."),
+    option("--test", metavar="FILE", help="Also score this file, and give both sets of figures."),
     option(
         "--held-out/--no-held-out",
         default=None,
@@ -164,6 +165,7 @@ def fit(command: list[str], /, **given: Any) -> None:
         "-o", "--output", metavar="FILE", help="CSV, or Parquet by its suffix.  [default: standard output]"
     ),
     THRESHOLD,
+    option("--top", metavar="N|P%", help="Write only so many rows, the most probable first."),
     names("--keep", "Copy these columns, such as IDs, to the output."),
     MEMORY,
 )
@@ -184,8 +186,13 @@ def predict(**given: Any) -> None:
     option("--weight", metavar="COL", help="How many rows each row counts for."),
     THRESHOLD,
     option(
-        "--error-costs", metavar="FP,FN", callback=flags.error_costs, help="Also give the cost of the errors."
+        "--error-costs",
+        metavar="FP,FN",
+        callback=flags.error_costs,
+        help="Set the threshold, and give the cost.",
     ),
+    option("--by", metavar="COL", help="Also give the figures for each value, or each month of a date."),
+    option("--top", metavar="N|P%", help="The cut-off that flags so many rows, and what it finds."),
     MEMORY,
     REPORT,
     JSON,

@@ -4,16 +4,15 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from oddsmith.cli.figures import evaluation_fields, show_confusion, show_figures, task_facts, task_fields
+from oddsmith.cli.figures import counted_fields, show_evaluation, task_facts, task_fields
 from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import showing_progress
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import show_facts, show_json, tell, tell_notes
-from oddsmith.fitting.files.applying import open_new
-from oddsmith.fitting.selection.held_out import evaluate
-from oddsmith.fitting.sources.sample import sample_of
+from oddsmith.diagnostics.budget import Budget
+from oddsmith.fitting.files.evaluating import Evaluator
+from oddsmith.fitting.selection.tuned import with_threshold
 from oddsmith.readers.options import ReadOptions
-from oddsmith.terms.guesses import merged
 
 
 def run(
@@ -25,34 +24,30 @@ def run(
     weight: str | None,
     threshold: float | None,
     error_costs: tuple[float, float] | None,
+    by: str | None,
+    top: str | None,
     memory: int | None,
     report: str | None,
     as_json: bool,
     **reading: Any,
 ) -> None:
     check_outputs([report], [model_path, *data])
-    model, options = saved_model(model_path, threshold), ReadOptions(**reading)
-    with (
-        showing_progress("Scoring") as progress,
-        open_new(model, data, options, labelled=True, target=target, weight=weight, memory=memory) as files,
-    ):
-        source = files.source(progress.on_rows)
-        evaluation = evaluate(model, source, curves=report is not None, error_costs=error_costs)
-        sample = None if report is None else sample_of(source)
-    notes = merged([*files.notes, *evaluation.notes])
-    tell_notes(notes)
+    model, budget = saved_model(model_path, threshold), None if top is None else Budget.of(top)
+    if threshold is None:  # so that the model, like its baseline, makes the cheapest errors
+        model = with_threshold(model, error_costs)
+    evaluator = Evaluator(ReadOptions(**reading), target, weight, by, budget, error_costs, memory)
+    with showing_progress("Scoring") as progress:
+        evaluation, sample = evaluator.run(model, data, report is not None, progress.on_rows)
+    tell_notes(evaluation.notes)
     if report is not None:
         from oddsmith.report import write_report
 
         name, line = ", ".join(data), shlex.join(command)
-        write_report(
-            report, model, evaluation=evaluation, sample=sample, notes=notes, data_name=name, command=line
-        )
+        write_report(report, model, evaluation=evaluation, sample=sample, data_name=name, command=line)
         tell(f"Wrote the report to {report}")
     if as_json:
-        fields = {**task_fields(model), "rows_used": evaluation.rows, **evaluation_fields(evaluation)}
-        show_json(fields | {"notes": [note.text for note in notes]})
+        fields = task_fields(model) | counted_fields(evaluation)
+        show_json(fields | {"notes": [note.text for note in evaluation.notes]})
         return
     show_facts([*task_facts(model), ("Rows used", f"{evaluation.rows:,}")])
-    show_figures({"this model": evaluation.figures, "no features": evaluation.baseline})
-    show_confusion(model, evaluation, "")
+    show_evaluation(model, evaluation, by or "")

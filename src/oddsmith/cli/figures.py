@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from oddsmith.cli.terminal import show_table
-from oddsmith.diagnostics.evaluation import FIGURE_NAMES, Evaluation
+from oddsmith.cli.terminal import show_table, show_text
+from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.diagnostics.tables import decile_table, figure_table, interval_texts, segment_table, top_text
 from oddsmith.inference.display import Table
 from oddsmith.model import Model
 from oddsmith.notes import listing
@@ -31,32 +32,38 @@ def task_facts(model: Model) -> list[tuple[str, str]]:
 
 
 def evaluation_fields(evaluation: Evaluation) -> dict[str, Any]:
-    extras = {"spread": evaluation.standard_errors or None, "confusion": evaluation.confusion}
+    extras = {
+        "spread": evaluation.standard_errors or None,
+        "intervals": evaluation.intervals or None,
+        "confusion": evaluation.confusion,
+        "deciles": [{"decile": at, **vars(band)} for at, band in enumerate(evaluation.deciles, 1)] or None,
+        "top": evaluation.top,
+        "by": {name: counted_fields(found) for name, found in evaluation.segments.items()} or None,
+    }
     present = {name: value for name, value in extras.items() if value is not None}
     return {**evaluation.figures, "baseline": evaluation.baseline, **present}
 
 
-def show_figures(columns: Mapping[str, Mapping[str, float]]) -> None:
-    """A row for each figure, and a column for each set of them that is not empty."""
-    columns = {title: figures for title, figures in columns.items() if figures}
-    rows = [
-        [name, *(_figure(key, figures.get(key)) for figures in columns.values())]
-        for key, name in FIGURE_NAMES.items()
-        if any(key in figures for figures in columns.values())
-    ]
-    show_table(Table("", ["figure", *columns], rows))
+def counted_fields(evaluation: Evaluation) -> dict[str, Any]:
+    return {"rows_used": evaluation.rows, **evaluation_fields(evaluation)}
 
 
-def _figure(key: str, value: float | None) -> str:
-    if value is None:
-        return ""
-    return (
-        f"{value:.2%}"
-        if key == "accuracy"
-        else f"{value:,.4f}"
-        if 1e-3 < abs(value) < 1e9
-        else f"{value:.4g}"
+def show_figures(columns: Mapping[str, Mapping[str, float | str]]) -> None:
+    show_table(figure_table(columns))
+
+
+def show_evaluation(model: Model, evaluation: Evaluation, by: str) -> None:
+    intervals = interval_texts(evaluation)
+    show_figures(
+        {"this model": evaluation.figures, "95% interval": intervals, "no features": evaluation.baseline}
     )
+    show_confusion(model, evaluation, "")
+    if evaluation.deciles:
+        show_table(decile_table(evaluation))
+    if evaluation.top is not None:
+        show_text(top_text(evaluation.top))
+    if evaluation.segments:
+        show_table(segment_table(evaluation, by))
 
 
 def show_confusion(model: Model, evaluation: Evaluation, title: str) -> None:

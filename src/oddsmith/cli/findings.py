@@ -3,7 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from oddsmith.cli.figures import evaluation_fields, show_confusion, show_figures, task_facts, task_fields
+from oddsmith.cli.figures import (
+    counted_fields,
+    evaluation_fields,
+    show_confusion,
+    show_figures,
+    task_facts,
+    task_fields,
+)
 from oddsmith.cli.terminal import show_facts, show_table, show_text
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.inference import Summary
@@ -24,11 +31,12 @@ class Findings:
     """Every reading of files that were streamed; in memory, the passes of the fit."""
     lr_tests: Result | None = None
     marginal_effects: Result | None = None
+    test: Evaluation | None = None
 
     @property
     def notes(self) -> list[Note]:
-        later = () if self.assessment is None else self.assessment.notes
-        return list(dict.fromkeys((*self.model.record.notes, *later)))
+        parts = (self.model.record, self.assessment or self.training, self.test)
+        return list(dict.fromkeys(note for part in parts if part is not None for note in part.notes))
 
     @property
     def held_out(self) -> Evaluation | None:
@@ -65,6 +73,10 @@ class Findings:
         if (assessment := self.assessment) is not None:
             held_out = self.held_out and {**evaluation_fields(self.held_out), "method": assessment.method}
             fields |= {"held_out": held_out, "verdict": assessment.verdict}
+            if (latest := assessment.latest) is not None:
+                fields["latest"] = {"column": latest.column, **counted_fields(latest.evaluation)}
+        if self.test is not None:
+            fields["test"] = counted_fields(self.test)
         extras = {"lr_tests": self.lr_tests, "marginal_effects": self.marginal_effects}
         fields |= {name: result.records() for name, result in extras.items() if result is not None}
         return fields | {"notes": [note.text for note in self.notes]}
@@ -93,6 +105,9 @@ class Findings:
 
     def _show_figures(self) -> None:
         held_out, training = self.held_out, {"training rows": self.training.figures}
+        latest = self.assessment and self.assessment.latest
+        others = {"latest rows": latest and latest.evaluation, "test file": self.test}
+        training |= {name: found.figures for name, found in others.items() if found}
         if held_out is None:
             show_figures({**training, "no features": self.training.baseline})
             show_confusion(self.model, self.training, "Training rows")

@@ -10,17 +10,21 @@ from oddsmith.cli.findings import Findings
 from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import Progress, showing_progress
 from oddsmith.cli.terminal import show_json, tell, tell_notes
+from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.fitting import MemorySource, Source, Spec
+from oddsmith.fitting.files.evaluating import Evaluator
 from oddsmith.fitting.files.flags import settled, spec_of
 from oddsmith.fitting.files.opening import Data, open_data
 from oddsmith.fitting.progress import watching_steps
 from oddsmith.fitting.rows import usable_rows
+from oddsmith.fitting.selection.dependence import judged
 from oddsmith.fitting.selection.held_out import assess, evaluate
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.inference import summarise
 from oddsmith.model import Model
 from oddsmith.model.file import save_model
+from oddsmith.readers.sources import InputFile, open_sources
 
 _STATISTICS = ("profile", "lr_tests", "marginal_effects")
 # Rows times terms cubed, up to which Firth's profile intervals come unasked.
@@ -34,6 +38,7 @@ def run(
     memory: int | None,
     scheduler: str | None,
     held_out: bool | None,
+    test: str | None,
     model_path: str | None,
     report: str | None,
     as_json: bool,
@@ -45,7 +50,8 @@ def run(
         tuning = spec.tuning
         is_tuned = tuning.choose_strength or tuning.choose_degree
         held_out = bool(is_tuned or report or tuning.folds or given["group"])
-    check_outputs([model_path, report], data)
+    test_files = None if test is None else open_sources(test)
+    check_outputs([model_path, report], [*data, *filter(None, [test])])
     with (
         showing_progress("Reading") as progress,
         open_data(data, spec.files, memory, scheduler, progress.on_rows) as opened,
@@ -53,6 +59,9 @@ def run(
         found = _fit(opened, settled(spec, opened), progress, held_out, curves=report is not None)
         found = _with_statistics(found, opened.source, asked, progress)
         sample = None if report is None else sample_of(opened.source)
+        if test_files is not None:
+            progress.begin("Scoring the test file")
+            found = replace(found, test=_on_test_files(found.model, spec, test_files, memory))
     tell_notes(found.notes)
     if model_path is not None:
         save_model(found.model, model_path)
@@ -66,6 +75,7 @@ def run(
             search=found.search,
             assessment=found.assessment,
             training=found.training,
+            test=found.test,
             sample=sample,
             data_name=", ".join(data),
             command=shlex.join(command),
@@ -83,11 +93,12 @@ def _fit(data: Data, spec: Spec, progress: Progress, held_out: bool, curves: boo
     if not isinstance(source, MemorySource):
         progress.total_rows, progress.logs_steps = data.rows, True
     progress.begin("Choosing λ" if spec.tuning.choose_strength else "Fitting")
+    source, tuning = judged(source, spec.tuning) if held_out else (source, spec.tuning)
     with watching_steps(progress.on_step):
-        model, search = fit_tuned(source, spec, spec.tuning)
+        model, search = fit_tuned(source, spec, tuning)
     model = data.stamped(model)
     progress.begin("Scoring")
-    assessment = assess(source, spec, spec.tuning, model, curves=curves) if held_out else None
+    assessment = assess(source, spec, tuning, model, curves=curves) if held_out else None
     if assessment is None:
         rows = source.mapped(partial(usable_rows, options=model.spec))
         training = evaluate(model, rows, curves=curves, error_costs=spec.tuning.error_costs)
@@ -96,6 +107,14 @@ def _fit(data: Data, spec: Spec, progress: Progress, held_out: bool, curves: boo
     count = getattr(source, "count", None)
     passes = model.record.passes if count is None else count.passes
     return Findings(model, summarise(model), training, search, assessment, passes)
+
+
+def _on_test_files(model: Model, spec: Spec, files: list[InputFile], memory: int | None) -> Evaluation:
+    assert spec.files is not None
+    read = replace(spec.files.read, categorical=())
+    evaluator = Evaluator(read, weight=spec.files.weight, error_costs=spec.tuning.error_costs, memory=memory)
+    found, _ = evaluator.run(model, files)
+    return replace(found, notes=tuple(replace(note, text=f"Test file: {note.text}") for note in found.notes))
 
 
 def _with_statistics(found: Findings, source: Source, asked: Sequence[str], progress: Progress) -> Findings:

@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
+from math import inf
 from typing import Any
 
 import polars as pl
@@ -12,13 +14,15 @@ from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import showing_progress
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import tell, tell_notes
+from oddsmith.cli.top import ROW, Take, keeping_top
+from oddsmith.diagnostics.budget import Budget
 from oddsmith.errors import InputError
-from oddsmith.fitting.files.applying import open_new
+from oddsmith.fitting.files.applying import NewFiles, open_new
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions.streamed import read_ahead
 from oddsmith.readers.options import ReadOptions
-from oddsmith.readers.writing import frame_writer
+from oddsmith.readers.writing import Write, frame_writer
 from oddsmith.terms.guesses import merged
 
 
@@ -28,28 +32,49 @@ def run(
     output: str | None,
     threshold: float | None,
     keep: Sequence[str],
+    top: str | None,
     memory: int | None,
     **reading: Any,
 ) -> None:
     output = None if output == "-" else output
     check_outputs([output], [model_path, *data])
     model, notes = saved_model(model_path, threshold), list[Note]()
-    if clashes := [name for name in keep if name in _column_names(model)]:
+    budget = None if top is None else _budget(top, model, threshold)
+    if budget is not None:  # the cut-off takes the threshold's place, and every row written has reached it
+        model = replace(model, threshold=0.0)
+    if clashes := [name for name in keep if name in _column_names(model) + [ROW] * bool(budget)]:
         raise InputError(f"--keep names {listing(clashes)}, as the output does. Rename that column first.")
     with (
         showing_progress("Predicting", wanted=output is not None or not sys.stdout.isatty()) as progress,
         frame_writer(output) as write,
         open_new(model, data, ReadOptions(**reading), keep=keep, memory=memory) as files,
+        _within(budget, write, files) as take,
         closing(read_ahead(files.rows())) as pieces,
     ):
         for rows in pieces:
             scores = model.apply(lambda scores: scores, rows.inputs, notes, files.offsets(rows))
-            write(pl.DataFrame([*rows.kept.get_columns(), *_columns(model, scores)]))
+            take(pl.DataFrame([*rows.kept.get_columns(), *_columns(model, scores)]), scores)
             notes = merged(notes)
             progress.rows += len(scores)
     tell_notes([*files.notes, *notes])
     if output is not None:
-        tell(f"Wrote {counted(progress.rows, 'row')} to {output}")
+        written = progress.rows if budget is None else int(budget.rows_of(progress.rows))
+        tell(f"Wrote {counted(written, 'row')} to {output}")
+
+
+def _budget(top: str, model: Model, threshold: float | None) -> Budget:
+    if not model.family.has_event:
+        raise InputError("--top needs a model with two classes.")
+    if threshold is not None:
+        raise InputError("--top and --threshold each set the cut-off. Give one of them.")
+    return Budget.of(top)
+
+
+def _within(budget: Budget | None, write: Write, files: NewFiles) -> AbstractContextManager[Take]:
+    if budget is None:
+        return nullcontext(lambda frame, _: write(frame))
+    size = budget.rows_of(sum(rows.inputs.n_rows for rows in files.rows()) if budget.is_percent else inf)
+    return keeping_top(write, int(size), _column_names(files.model)[-1])
 
 
 def _column_names(model: Model) -> list[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.diagnostics.evaluation import FIGURE_NAMES, Evaluation
+from oddsmith.diagnostics.tables import count_text, interval_texts
 from oddsmith.inference import Table
 from oddsmith.inference.display import format_number
 from oddsmith.model import Model
@@ -46,6 +47,7 @@ def figure_table(scored: Evaluation, rows_name: str, training: Evaluation | None
         {"given": "This model"}.get(rows_name, rows_name.capitalize().replace("-", " ")),
         "No features",
     ]
+    header[2:2] = ["95% interval"] * bool(intervals := interval_texts(scored))
     rows = []
     for key, name in FIGURE_NAMES.items():
         if key in scored.figures:
@@ -57,6 +59,7 @@ def figure_table(scored: Evaluation, rows_name: str, training: Evaluation | None
             rows.append(
                 [name, _figure(key, scored.figures[key]) + spread, _figure(key, scored.baseline.get(key))]
             )
+            rows[-1][2:2] = [intervals.get(key, "")] * bool(intervals)
             rows[-1] += [_figure(key, beside.figures.get(key))] if beside else []
     return Table("", header + ["Training"] * bool(beside), rows)
 
@@ -70,11 +73,7 @@ def _figure(key: str, value: float | None, digits: int = 4) -> str:
         return "–"
     if key in ("rmse", "mae", "error_cost"):
         return format_number(value) if digits == 4 or value >= 100 else f"{value:.2g}"
-    return f"{value:.1%}" if key == "accuracy" else f"{round(value, 3) + 0.0:.3f}"
-
-
-def _count(weight: float) -> str:
-    return f"{weight:,.0f}" if weight >= 100 or not weight % 1 else f"{weight:.3g}"
+    return f"{value:.1%}" if key in ("accuracy", "predicted", "observed") else f"{round(value, 3) + 0.0:.3f}"
 
 
 def confusion(model: Model, scored: Evaluation) -> Confusion | None:
@@ -85,7 +84,7 @@ def confusion(model: Model, scored: Evaluation) -> Confusion | None:
         errors = counts * (1 - np.eye(len(names)))
         pairs = (divmod(place, len(names)) for place in np.argsort(-errors, axis=None)[:15].tolist())
         rows = [
-            [f"{names[true]} taken for {names[said]}", _count(errors[true, said])]
+            [f"{names[true]} taken for {names[said]}", count_text(errors[true, said])]
             for true, said in pairs
             if errors[true, said]
         ]
@@ -97,7 +96,7 @@ def confusion(model: Model, scored: Evaluation) -> Confusion | None:
     if model.family.has_event:
         title = f"Rows by true and predicted class, at a threshold of {model.threshold:.3g}"
         header, names = [f"predicted {name}" for name in names], [f"truly {name}" for name in names]
-    rows = [[name, *map(_count, row)] for name, row in zip(names, counts.tolist(), strict=True)]
+    rows = [[name, *map(count_text, row)] for name, row in zip(names, counts.tolist(), strict=True)]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     return Confusion(Table(title, ["", *header], rows), shares.round(2).tolist())
 
@@ -115,5 +114,5 @@ def class_table(model: Model, scored: Evaluation) -> Table | None:
         place = places[str(curve.label)]
         right, totals = counts[place, place], (counts[place].sum(), counts[:, place].sum())
         rates = [f"{right / total:.0%}" if total else "–" for total in totals]
-        rows.append([str(curve.label), _count(totals[0]), *rates, _figure("auc", curve.auc)])
+        rows.append([str(curve.label), count_text(totals[0]), *rates, _figure("auc", curve.auc)])
     return Table(title, ["", "Rows", "Recall", "Precision", "AUC"], rows)

@@ -17,7 +17,7 @@ from oddsmith.plots.fitted import as_model, class_names
 from oddsmith.plots.ranking import Ranking
 from oddsmith.plots.rows import sample_of
 from oddsmith.printable import printable
-from oddsmith.report import effects, figures, pictures
+from oddsmith.report import committee, effects, figures, pictures
 from oddsmith.selection.results import Assessment, Search
 
 
@@ -29,6 +29,7 @@ def write_report(
     assessment: Assessment | None = None,
     evaluation: Evaluation | None = None,
     training: Evaluation | None = None,
+    test: Evaluation | None = None,
     sample: Chunk | None = None,
     notes: Iterable[Note | str] = (),
     data_name: str = "",
@@ -37,8 +38,9 @@ def write_report(
 ) -> None:
     """Write the report of a fit (`search`, `assessment`), or of a model on given rows (`evaluation`).
 
-    `training` is for a fit with no assessment. `sample` holds some of the rows, for the boundary and to
-    put effects on one scale. A section whose part is not given is left out.
+    `training` is for a fit with no assessment, and `test` for a file that the fit never saw. `sample` holds
+    some of the rows, for the boundary and to put effects on one scale. A section whose part is not given is
+    left out.
     """
     model = as_model(model)
     summary = summary or summarise(model)
@@ -48,9 +50,10 @@ def write_report(
     rows_name = "held-out" if held_out else "given" if evaluation else "training"
     everything = [
         *notes,
-        *model.record.notes,
+        *(_of_training(model) if rows_name == "given" else model.record.notes),
         *(assessment.notes if assessment else ()),
         *(scored.notes if scored else ()),
+        *(test.notes if test else ()),
     ]
     warnings, decisions = _sorted_notes(everything)
     page = _template().render(
@@ -66,6 +69,7 @@ def write_report(
         meanings=scored and figures.meanings(scored),
         confusion=scored and figures.confusion(model, scored),
         by_class=scored and figures.class_table(model, scored),
+        committee=committee.sections(scored, rows_name, assessment, test),
         effects=effects.section(ranking, summary),
         effects_picture=pictures.of_effects(ranking),
         pictures=pictures.gallery(model, search, assessment, scored, rows_name, sample),
@@ -85,6 +89,11 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     ).get_template("page.html")
+
+
+def _of_training(model: Model) -> list[Note]:
+    """In a report on other rows: the fit's warnings, but not what it did with its own rows and cells."""
+    return [Note(f"In training: {note.text}") for note in model.record.notes if note.kind != "decision"]
 
 
 def _sorted_notes(given: list[Note | str]) -> tuple[list[str], list[str]]:

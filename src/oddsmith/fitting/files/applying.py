@@ -10,13 +10,16 @@ import numpy as np
 import polars as pl
 
 from oddsmith.arrays import Array
+from oddsmith.columns.coded import Coded
 from oddsmith.columns.column_type import ColumnType
+from oddsmith.columns.frames import polars_column
 from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.columns.names import listed, looks_like_id, unnamed
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import finite_column, inputs_of, labels_of, places_of
 from oddsmith.fitting.files.reading import Reading
+from oddsmith.fitting.selection.segments import segments_of
 from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.partitions.streamed import OnRows, Streamed
@@ -34,7 +37,7 @@ _TARGET_NAMES = ("label", "class", "target")
 class NewRows(NamedTuple):
     inputs: Inputs
     others: pl.DataFrame
-    """The target, the weights and the offsets, where they are needed."""
+    """The target, the weights, the offsets and the segments, where they are needed."""
     kept: pl.DataFrame
 
 
@@ -47,6 +50,8 @@ class NewFiles:
     weight: str | None = None
     offset: str | None = None
     choices: Sequence[str] = ()
+    by: str | None = None
+    """The column that puts each row in a segment."""
 
     @property
     def notes(self) -> list[Note]:
@@ -70,7 +75,11 @@ class NewFiles:
                 as_inputs(self.table.matrix), pl.DataFrame({"y": self.table.labels}), pl.DataFrame()
             )
             return
-        others = [name for name in dict.fromkeys((self.target, self.weight, self.offset)) if name is not None]
+        others = [
+            name
+            for name in dict.fromkeys((self.target, self.weight, self.offset, self.by))
+            if name is not None
+        ]
         for table in self.table.tables():
             inputs = inputs_of(table.frame, self.features, places_of(table))
             yield NewRows(inputs, pl.DataFrame([table.frame[name] for name in others]), table.verbatim)
@@ -89,8 +98,13 @@ class NewFiles:
             target = pl.zeros(inputs.n_rows, eager=True) if self.target is None else rows.others[self.target]
             weights = None if self.weight is None else finite_column(rows.others[self.weight], inputs.place)
             chunk = Chunk.of(inputs, target if task == "regression" else labels_of(target), task, weights)
-            yield replace(chunk, offsets=self.offsets(rows), start=start)
+            yield replace(chunk, offsets=self.offsets(rows), segments=self._segments(rows), start=start)
             start += inputs.n_rows
+
+    def _segments(self, rows: NewRows) -> Coded | None:
+        if self.by is None or isinstance(self.table, SparseTable):
+            return None
+        return segments_of(polars_column(rows.others[self.by]), self.table.types[self.by].kind == "date")
 
 
 @contextmanager
@@ -103,6 +117,7 @@ def open_new(
     labelled: bool | None = False,
     target: str | None = None,
     weight: str | None = None,
+    by: tuple[str, ColumnType] | None = None,
     memory: int | None = None,
 ) -> Iterator[NewFiles]:
     """With `labelled`, the target is read too: by default the column that it was in training.
@@ -135,10 +150,12 @@ def open_new(
             labelled = target in file().heading.names and len(file().heading.names) > len(features)
     used_target = None if labelled is False else target
     types = _types(model, reading, features, used_target, weight)
+    if by is not None:
+        types.setdefault(*by)
     if width is not None:
         types = {name: replace(known, width=width) for name, known in types.items()}
     with open_parts(files, options, memory, target=target, types=types, verbatim=keep) as parts:
-        yield NewFiles(model, parts, features, used_target, weight, reading.offset, notes)
+        yield NewFiles(model, parts, features, used_target, weight, reading.offset, notes, by and by[0])
 
 
 def _types(

@@ -1,0 +1,116 @@
+"""`oddsmith evaluate`, from Python."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from oddsmith.columns.frames import as_column
+from oddsmith.columns.inputs import as_inputs
+from oddsmith.diagnostics.budget import Budget
+from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.errors import InputError
+from oddsmith.estimators.base import Estimator, warn
+from oddsmith.fitting import Chunk, MemorySource
+from oddsmith.fitting.chunk import check_length
+from oddsmith.fitting.files.evaluating import Evaluator
+from oddsmith.fitting.selection import scoring
+from oddsmith.fitting.selection.segments import segments_of
+from oddsmith.fitting.selection.tuned import with_threshold
+from oddsmith.model import Model
+from oddsmith.model.spec import require_number
+from oddsmith.readers.options import ReadOptions
+
+
+def evaluate(
+    estimator: Estimator,
+    data: Any,
+    target: Any = None,
+    *,
+    weight: Any = None,
+    offset: Any = None,
+    by: Any = None,
+    top: int | str | None = None,
+    threshold: float | None = None,
+    error_costs: tuple[float, float] | None = None,
+    **reading: Any,
+) -> Evaluation:
+    """Measure a fitted model on rows whose true values are known, as `oddsmith evaluate` does.
+
+    Parameters
+    ----------
+    estimator : fitted oddsmith estimator
+    data : frame, array or path
+        The rows. A file is streamed.
+    target : column name or array, optional
+        The true values. By default, the column that held them in training.
+    weight, offset : column name or array, optional
+        How many rows each row counts for, and what is added to its score.
+    by : column name or array, optional
+        Also give the figures for each of its values, or for each month of a date.
+    top : int or str, optional
+        A budget of rows, such as 500 or "10%", for which to find the cut-off.
+    threshold : float, optional
+        The probability from which a row is called positive.
+    error_costs : (float, float), optional
+        The cost of a false positive and of a false negative. They set the threshold, unless one is given.
+    **reading
+        For a file: `separator`, `encoding` and the command's other flags for reading.
+
+    Returns
+    -------
+    Evaluation
+        Its `figures`, `baseline` and `intervals` are dicts by name. It also has `confusion`, `deciles`,
+        `top`, `segments` and `curves`, which `oddsmith.plots` can draw.
+    """
+    model = _at_threshold(estimator._model(), threshold, error_costs)
+    budget = None if top is None else Budget.of(top)
+    if isinstance(data, str | os.PathLike):
+        if offset is not None or not all(isinstance(name, str | None) for name in (target, weight, by)):
+            raise InputError(
+                "With a file, target, weight and by name its columns, and the offset is as in training."
+            )
+        found, _ = Evaluator(ReadOptions(**reading), target, weight, by, budget, error_costs).run(
+            model, data, True
+        )
+    else:
+        for name in reading:
+            raise TypeError(f"{name!r} is not an option for rows in memory.")
+        source = MemorySource(_chunk(model, data, target, weight, offset, by))
+        found = scoring.evaluate(model, source, curves=True, error_costs=error_costs, top=budget)
+    warn(found.notes, stacklevel=3)
+    return found
+
+
+def _at_threshold(model: Model, threshold: float | None, costs: tuple[float, float] | None) -> Model:
+    if threshold is None:
+        return with_threshold(model, costs)
+    require_number("threshold", threshold, 0, 1 + 1e-15, "a probability, from 0 to 1")
+    return replace(model, threshold=threshold)
+
+
+def _chunk(model: Model, data: Any, target: Any, weight: Any, offset: Any, by: Any) -> Chunk:
+    target = model.target if target is None else target
+    offset = model.reading.get("offset") if offset is None else offset
+    target, weight, offset, by = (_values(data, given) for given in (target, weight, offset, by))
+    inputs = as_inputs(data, model.encoding.names)
+    if inputs.n_columns != model.encoding.n_columns:
+        raise InputError(
+            f"The data has {inputs.n_columns} columns, but the model has {model.encoding.n_columns}."
+        )
+    chunk = Chunk.of(
+        inputs, target, "regression" if model.classes is None else "classification", weight, offset
+    )
+    if by is None:
+        return chunk
+    kind = str(getattr(by, "dtype", getattr(by, "type", ""))).lower()
+    segments = segments_of(as_column(by), is_date=kind.startswith(("date", "timestamp", "period")))
+    check_length("by", len(segments.codes), inputs.n_rows)
+    return replace(chunk, segments=segments)
+
+
+def _values(data: Any, given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    if given not in getattr(data, "column_names", getattr(data, "columns", ())):
+        raise InputError(f"The data has no column {given!r}. Name another, or pass the values themselves.")
+    return data[given]

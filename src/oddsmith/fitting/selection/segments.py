@@ -1,0 +1,25 @@
+"""The month or segment of each row, for figures that are wanted for each."""
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.frames import Column
+from oddsmith.columns.text import level_name
+
+_MISSING = "(missing)"
+
+
+def segments_of(column: Column, is_date: bool) -> Coded:
+    """A segment is a value, by its name, or the month of a date."""
+    if not isinstance(column, Coded):
+        column = _months(column) if is_date else Coded.of(column)
+    named = Coded.of(np.array([level_name(value) or _MISSING for value in column.values], object))
+    return Coded(named.codes.take(column.codes), named.values)
+
+
+def _months(days: Array) -> Coded:
+    months, codes = np.unique(
+        np.floor(days).astype("datetime64[D]").astype("datetime64[M]"), return_inverse=True
+    )
+    return Coded(codes, [None if np.isnat(month) else str(month) for month in months])

@@ -1,0 +1,61 @@
+"""The sections that a committee asks for: figures side by side, deciles, a budget and segments."""
+
+from typing import NamedTuple
+
+from oddsmith.diagnostics import tables
+from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.inference import Table
+from oddsmith.selection.results import Assessment
+
+_DECILES = (
+    "The rows are put in order of probability and cut into tenths. Predicted and observed rates should "
+    "agree. Lift is the observed rate over that of all rows, and gain is the share of events found so far."
+)
+
+
+class Section(NamedTuple):
+    title: str
+    text: str
+    tables: list[Table]
+
+
+def sections(
+    scored: Evaluation | None, rows_name: str, assessment: Assessment | None, test: Evaluation | None
+) -> list[Section]:
+    """`scored` holds the page's main figures, which are those of the `rows_name` rows."""
+    if scored is None:
+        return []
+    found, name = [], f"{rows_name.capitalize()} rows"
+    if test is not None:
+        text = f"The test file has {test.rows:,} rows. Large differences call for a closer look."
+        found.append(
+            Section("Development and test", text, [_side_by_side({name: scored, "Test file": test})])
+        )
+    if assessment is not None and (latest := assessment.latest) is not None:
+        text = (
+            f"A model fitted to the earlier rows by {latest.column} scored the {latest.evaluation.rows:,} "
+            "latest. That is the nearest that this table comes to the future."
+        )
+        found.append(
+            Section(
+                "The latest rows", text, [_side_by_side({name: scored, "Latest rows": latest.evaluation})]
+            )
+        )
+    if scored.deciles:
+        deciles = [
+            tables.decile_table(each, title) for title, each in ((name, scored), ("Test file", test)) if each
+        ]
+        found.append(Section("Lift and gains", _DECILES, deciles))
+    if scored.top is not None:
+        found.append(Section("Within the budget", tables.top_text(scored.top), []))
+    if scored.segments:
+        text = "A small segment's figures are rough, and one with a single class has no AUC."
+        found.append(Section("By segment", text, [tables.segment_table(scored)]))
+    return found
+
+
+def _side_by_side(evaluations: dict[str, Evaluation]) -> Table:
+    columns: dict[str, dict[str, float] | dict[str, str]] = {}
+    for name, evaluation in evaluations.items():
+        columns |= {name: evaluation.figures, f"{name}: 95% interval": tables.interval_texts(evaluation)}
+    return tables.figure_table(columns)

@@ -1,0 +1,116 @@
+"""Figures by segment, for a budget, on a test file and over time."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import oddsmith
+
+
+def loans(name="loans.csv", rows=1000, turn=1.0):
+    """From the share `turn` of the days on, the effect of x is reversed. The rows are shuffled."""
+    rng = np.random.default_rng(0)
+    order, x = rng.permutation(rows), rng.normal(size=rows)
+    table = pd.DataFrame(
+        {
+            "loan_id": np.arange(rows),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(order * 200 // rows, "D"),
+            "x": x,
+            "region": rng.choice(["North", "South"], rows),
+            "bad": (np.where(order < turn * rows, 2, -2) * x - 1 + rng.logistic(size=rows) > 0) * 1,
+        }
+    )
+    table.to_csv(name, index=False)
+    return table
+
+
+@pytest.fixture
+def scored(cli):
+    """The rows of loans.csv, with their probabilities under model.json."""
+    table = loans()
+    cli("fit", "loans.csv", "--features", "x", "--lambda", 1, "--model", "model.json")
+    return table.assign(p=oddsmith.load("model.json").predict_proba(table)[:, 1])
+
+
+@pytest.mark.parametrize("by", ["day", "region"])
+def test_each_segment_has_its_own_figures_from_a_file_and_from_python(cli, scored, by):
+    found = cli.json("evaluate", "model.json", "loans.csv", "--by", by, "--top", 10, "--memory", "20KB")
+    segments = scored.groupby(scored.day.dt.strftime("%Y-%m") if by == "day" else by)
+    assert list(found["by"]) == list(segments.groups)
+    model = oddsmith.load("model.json")
+    in_python = [oddsmith.evaluate(model, data, by=by).segments for data in (scored, "loans.csv")]
+    for name, rows in segments:
+        own = found["by"][name]
+        assert own["rows_used"] == len(rows) and own["top"]["events"] == rows.nlargest(10, "p").bad.sum()
+        ginis = [own["gini"], *(each[name].figures["gini"] for each in in_python)]
+        assert ginis == pytest.approx([2 * roc_auc_score(rows.bad, rows.p) - 1] * 3)
+    assert len(found["deciles"]) == 10 and found["intervals"]["auc"][0] < found["auc"]
+
+
+def test_tables_and_the_report_show_deciles_the_budget_and_segments(cli, scored):
+    shown = cli(
+        "evaluate", "model.json", "loans.csv", "--by", "day", "--top", "5%", "--report", "r.html"
+    ).stdout
+    for text in (shown, Path("r.html").read_text()):
+        assert all(word in text for word in ("Gini", "95% interval", "lift", "The top 50 rows", "2024-07"))
+    assert "no column 'dya'" in cli.error("evaluate", "model.json", "loans.csv", "--by", "dya")
+
+
+@pytest.mark.parametrize("top", ["25", "2.5%"])
+def test_predict_writes_the_top_rows_in_order(cli, scored, top):
+    result = cli("predict", "model.json", "loans.csv", "--top", top, "--keep", "loan_id", "--memory", "20KB")
+    found, expected = pd.read_csv(io.StringIO(result.stdout)), scored.nlargest(25, "p")
+    assert found.loan_id.tolist() == expected.loan_id.tolist() == (found.row - 1).tolist()
+    assert (found.prediction == 1).all() and f"{expected.p.min():.6g}" in result.stderr
+    assert "Give one" in cli.error("predict", "model.json", "loans.csv", "--top", top, "--threshold", 0.3)
+
+
+def test_costs_set_the_threshold_unless_one_is_given(cli, scored):
+    for flags, cut in (([], 0.1), (["--threshold", 0.5], 0.5)):
+        found = cli.json("evaluate", "model.json", "loans.csv", "--error-costs", "1,9", *flags)
+        called = scored.p >= cut
+        assert found["threshold"] == pytest.approx(cut)
+        assert found["error_cost"] == pytest.approx(
+            np.mean((called > scored.bad) + 9 * (called < scored.bad))
+        )
+
+
+def test_a_test_file_is_scored_beside_the_development_rows(cli):
+    table = loans()
+    table[700:].to_csv("test.csv", index=False)
+    table[:700].assign(x=table.x.mask(table.index < 13)).to_csv("train.csv", index=False)
+    flags = ["--lambda", 1, "--drop", "day", "--model", "model.json"]
+    found = cli.json("fit", "train.csv", *flags, "--test", "test.csv", "--report", "both.html")
+    alone = cli.json("evaluate", "model.json", "test.csv", "--report", "test.html")
+    assert found["test"] == {name: alone[name] for name in found["test"]} and alone["rows_used"] == 300
+    both, test = Path("both.html").read_text(), Path("test.html").read_text()
+    assert f"{found['test']['gini']:.4f}" in both and f"{found['held_out']['gini']:.4f}" in both
+    assert "13 missing" in both and "13 missing" not in test
+    assert "would be lost" in cli.error("fit", "train.csv", "--test", "test.csv", "--model", "test.csv")
+
+
+@pytest.mark.parametrize(("turn", "kind"), [(1.0, "good"), (0.8, "unstable")])
+def test_the_verdict_heeds_the_latest_rows(cli, turn, kind):
+    loans(turn=turn)
+    found = cli.json("fit", "loans.csv")
+    assert (found["verdict"]["kind"], found["latest"]["column"]) == (kind, "day")
+    assert found["latest"]["rows_used"] == 200 and (found["latest"]["auc"] > 0.5) == (kind == "good")
+
+
+def test_noise_with_an_offset_teaches_nothing(cli):
+    loans().to_csv("offset.csv", index=False)
+    flags = ["--offset", "x", "--features", "region"]
+    for task in ("classification", "regression"):
+        verdict = cli.json("fit", "offset.csv", *flags, "--task", task)["verdict"]
+        assert verdict["kind"] == "nothing learnt" and "offset alone" in verdict["text"]
+
+
+def test_a_likely_leak_is_never_good(cli):
+    table = loans()
+    table.assign(status=table.bad.map({0: "open", 1: "written off"})).to_csv("leak.csv", index=False)
+    verdict = cli.json("fit", "leak.csv", "--target", "bad", "--drop", "day")["verdict"]
+    assert verdict["kind"] == "leak" and "'status'" in verdict["text"]

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from math import inf
 from operator import itemgetter
@@ -41,8 +41,6 @@ class Shards:
 
     client: Any
     futures: Sequence[Any]
-    _last_trip: list[Any] = field(default_factory=list)
-    """Dask's client pauses for 10 ms after each message, so a trip is released only once the next is sent."""
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A function sent to the workers must not hold the dataset or source that it reads.")
@@ -52,12 +50,11 @@ class Shards:
         # Not a keyword of `map`, which would share a large one between passes under its bare name.
         task = partial(oddsmith_pass, job=cloudpickle.dumps((function, np.geterr())))
         with large_graphs_allowed():
-            return replace(self, futures=self.client.map(task, self.futures, pure=False))
+            return Shards(self.client, self.client.map(task, self.futures, pure=False))
 
     def gathered(self, function: Callable[[Shard], Shard]) -> dict[int, Any]:
         """One round trip: the parts that `function` makes of all the shards, in order."""
-        self._last_trip[:] = futures = self.changed(function).futures
-        found = fetch(self.client, futures)
+        found = fetch(self.client, self.changed(function).futures)
         return dict(sorted((part for shard in found for part in shard.parts.items()), key=itemgetter(0)))
 
     def total(self, function: Callable[[Any], Sum], room: float = inf) -> Sum:

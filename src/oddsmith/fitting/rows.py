@@ -17,7 +17,7 @@ from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.source import Source
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted
-from oddsmith.partitions import Batch, MemoryDataset
+from oddsmith.partitions import Batch, InMemory
 from oddsmith.terms.census import Census, merged_totals, take_census, typed
 
 # Rows of no weight whose squares are this many times those of all the others could overflow a sum.
@@ -106,7 +106,7 @@ def _can_keep_weightless(chunk: Chunk) -> bool:
     counts = chunk.row_weights > 0
     with np.errstate(all="ignore"):
         for block in (matrix, *others):
-            of_weightless, of_rest = MemoryDataset([Batch(block, counts)]).total(_sums_of_squares, width=2).T
+            of_weightless, of_rest = InMemory([Batch(block, counts)]).total(_sums_of_squares, width=2).T
             if not (of_weightless <= _WILD * np.where(of_rest > 0, of_rest, 1.0)).all():
                 return False
     return True

@@ -16,7 +16,7 @@ from oddsmith.families import Family
 from oddsmith.model.spec import Spec
 from oddsmith.model.statistics import Statistics
 from oddsmith.notes import Note, counted, listing
-from oddsmith.partitions import Batch, MemoryDataset
+from oddsmith.partitions import Batch, InMemory
 from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
 
@@ -113,7 +113,7 @@ class Model:
                 results[batch.span] = finished(batch.block, batch.span)
                 return batch.block.n_rows
 
-            MemoryDataset([Batch(block, results)]).total(fill, width=len(self.intercept))
+            InMemory([Batch(block, results)]).total(fill, width=len(self.intercept))
             return results
 
     def probabilities(self, scores: Array) -> Array:

@@ -11,7 +11,7 @@ from oddsmith.columns.inputs import Inputs
 from oddsmith.inference import Summary
 from oddsmith.model import Model
 from oddsmith.objective.moments import moments
-from oddsmith.partitions import Batch, MemoryDataset
+from oddsmith.partitions import Batch, InMemory
 from oddsmith.plots.canvas import exact_enough
 from oddsmith.plots.fitted import class_names
 from oddsmith.plots.rows import numbers_of, percentiles
@@ -187,7 +187,7 @@ def _spreads(model: Model, sample: Inputs | None, terms: list[Coefficient]) -> A
         first_row = block.rows(0, 1).dense()[0] * (np.arange(block.n_terms) < block.dense_terms)
         # The levels' spreads are known already, and would need the compiled kernels.
         numbers = block if not model.encoding.categories else block.columns(np.arange(block.dense_terms))
-        rows = MemoryDataset([Batch(numbers, np.zeros(block.n_rows))])
+        rows = InMemory([Batch(numbers, np.zeros(block.n_rows))])
         found = moments(rows, around=first_row[: numbers.n_terms] if first_row.any() else None).spread
         spreads = model.encoding.in_user_order(np.pad(np.nan_to_num(found), (0, block.n_terms - len(found))))
     shares = {

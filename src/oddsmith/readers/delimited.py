@@ -23,6 +23,7 @@ from oddsmith.readers.summaries import SummaryFilter
 
 HEAD_BYTES = 1 << 17
 HEAD_LINES = 30
+_PADDING_BYTES = 4_096
 _BOM = b"\xef\xbb\xbf"
 _LONGEST_CELL_IN_LINES = 2_000
 
@@ -43,6 +44,7 @@ class DelimitedFile:
         self._decode(head)
         self._dialect = find_dialect(text, source.name, request)
         self.separator = self._dialect.separator
+        self._filler = f' \t\r\n"{self.separator}'.encode()  # all that an empty row can hold
         rows = self._dialect.rows(text)
         # Octave and NumPy write comments above numbers that have spaces between them.
         comments = list(takewhile(lambda row: row.cells[0] == "#" and self.separator == " ", rows))
@@ -79,6 +81,11 @@ class DelimitedFile:
             block = (unread + _finish_row(stream.read(HEAD_BYTES), stream)).removeprefix(_BOM)
             while block:
                 following = _finish_row(stream.read(self.request.batch_bytes), stream)
+                if following[:_PADDING_BYTES].strip(self._filler) == b"" and 0 < len(
+                    following
+                ) < LONGEST_LINE - len(block):
+                    block += following
+                    continue
                 # A footer or a row of totals must not be parted from the rows above it.
                 if len(following) < min(self.request.batch_bytes, HEAD_BYTES):
                     yield self._without_footer(self._dialect.standard(block + following)), True
@@ -87,6 +94,13 @@ class DelimitedFile:
                 block = following
 
     def _without_footer(self, block: bytes) -> bytes:
+        # A spreadsheet saves rows that were once used as bare separators. One alone may be a row to score.
+        end = block.find(b"\n", len(block.rstrip(self._filler))) + 1
+        empty_rows = block[end:].count(self.separator.encode()) // max(len(self.names) - 1, 1)
+        if end and empty_rows > 1 and block[:end].strip(self._filler):
+            block = block[:end]
+            if self.request.types is not None:
+                self.notes.append(f"Skipped {empty_rows:,} empty rows below the table.")
         cut = block.rfind(b"\n", 0, -HEAD_BYTES) + 1
         lines = block[cut:].splitlines(keepends=True)[-MOST_FOOTER_LINES:]
         # A line with an odd number of quotes may be the end of a cell.
@@ -127,7 +141,7 @@ class DelimitedFile:
         starts, offsets, widths = _measure_rows(block, self.separator)
         if len(offsets) != frame.height:
             return None
-        filler = f' \t\r\n"{self.separator}'.encode()
+        filler = self._filler
         keep = np.ones(frame.height, bool)
         suspects = suspects[np.isin(np.frombuffer(block, np.uint8)[starts[suspects]], list(filler))]
         for row in suspects:

@@ -117,7 +117,7 @@ def _find_separator(head: str, request: Request) -> str:
         width, count = usual_width(rows)
         if (
             width > 1
-            and count > 0.8 * len(rows)
+            and count > max(1, 0.8 * (len(rows) - 1))
             and not _last_whole(rows).is_words
             and ":" not in _last_whole(rows).cells[-1]
         ):

@@ -13,7 +13,7 @@ from oddsmith.readers.summaries import is_summary_label
 
 MOST_FOOTER_LINES = 60
 _MOST_HEADER_ROWS = 4
-_REMARK = re.compile(r"^[#*©†(\[]|:(\s|$)")
+_REMARK = re.compile(r"^[#*©†`=(\[]|:(\s|$)")
 _WORD = re.compile(r"(?![<>≤≥~]? ?[-+]?[\d.,]+( \w+)?$).")  # but not <0.25 or 5 kg, which are data
 
 
@@ -68,7 +68,9 @@ def footer_length(tail: list[list[str]], layout: Layout) -> int:
         next(filter(None, first.cells)),
     )
     layout.notes.append(f"Skipped {count} line(s) below the table, from {quoted(text)}.")
-    return len(lines) - first.lines_before
+    return len(lines) - max(
+        (row.lines_through for row in lines[: first.lines_before] if row.filled), default=0
+    )
 
 
 def _may_be_remark(row: Row, width: int) -> bool:

@@ -50,6 +50,7 @@ _LABELS = [
 ]
 _PLAIN_LABEL = r"(?:grand |sub-?)?totals?:?|sum:?|mean:?|average:?|median:?"
 _CLOSING_ROWS = 8
+_FEW = 15  # rows, or a whole number, below which sums and means agree by chance
 _MOST_COLUMNS = 50  # are enough to recognise a summary, however wide the table
 
 
@@ -111,9 +112,16 @@ class SummaryFilter:
         return batch
 
     def _without(self, batch: RawRows, found: Mask) -> RawRows:
+        """`found` is extended to all the rows that are left out."""
         if not found.any():
             return batch
-        self._left_out += [self._first_cell(batch, int(row))[1] for row in np.flatnonzero(found)]
+        for row in np.flatnonzero(found).tolist():
+            self._left_out.append(self._first_cell(batch, row)[1])
+            # Empty rows that set it off are not data either, although others are scored.
+            for step in (-1, 1):
+                near = row + step
+                while 0 <= near < len(found) and not found[near] and not self._first_cell(batch, near)[1]:
+                    found[near], near = True, near + step
         return batch.without(found)
 
     def _first_cell(self, batch: RawRows, row: int) -> tuple[str, str]:
@@ -191,9 +199,9 @@ class SummaryFilter:
         own, after, whole = values[leads], group[leads], self._table + _Tally.of(data)
         explained = groups[after - 1].explains(own) | groups[after].explains(own) | whole.explains(own)
         # A total that is out of date, or that heads a long file, still dwarfs every row.
-        largest = np.where(whole.counts >= 10, np.nanmax(np.abs(data), axis=0, initial=0), np.inf)
+        largest = np.where(whole.counts >= _FEW, np.nanmax(np.abs(data), axis=0, initial=0), np.inf)
         explained |= (np.abs(own) > 3 * largest) & (kinds[leads] == _TOTAL_KIND)[:, None]
-        proven, found = _mostly(explained, own), np.zeros(len(kinds), bool)
+        proven, found = _proves(explained, own, whole), np.zeros(len(kinds), bool)
         for kind in (_TOTAL_KIND, _MEAN_KIND):  # a level's rows pass only by chance, and so mostly fail
             is_kind = kinds[leads] == kind
             found[kinds == kind] = 2 * proven[is_kind].sum() > is_kind.sum()
@@ -208,10 +216,12 @@ class SummaryFilter:
         above = self._table + self._tally(batch) + _Tally(-rest.sums, -rest.counts)
         for row, own in enumerate(tail, start):
             is_label = bool(kinds[row]) and kinds[row] not in kinds[:row][~found[:row]]
-            if is_label or _mostly(above.explains(own), own):
+            is_explained = _proves(above.explains(own), own, above)
+            if row > 0 and found[row - 1]:
+                found[row] = is_label or is_explained
+            elif is_label or is_explained:
                 data = self._values(batch)[:row][~found[:row]]
                 found[row] = _is_summary(own, int(kinds[row]) * is_label, above, data)
-            found[row] |= is_label and row > 0 and found[row - 1]
             if not found[row]:
                 above += _Tally.of(own[None])
         if len(found) > _CLOSING_ROWS and kinds[-1] and kinds[-1] not in kinds[:-1] and not found[-1]:
@@ -236,12 +246,12 @@ def _is_summary(own: Floats, kind: int, above: _Tally, data: Floats) -> bool:
         is_larger = np.abs(own) > np.nanmax(np.abs(data), axis=0, initial=0)
         is_finer = _decimals(own) > np.maximum(_decimals(data).max(axis=0, initial=0), 1)
         is_telling = explained & (is_larger | is_finer) & (above.counts >= 5)
-        return bool(is_telling.any() and (explained.sum() > 1 or above.counts.max() >= 20))
+        return bool(is_telling.any() and (explained.sum() > 1 or above.counts.max() >= _FEW))
     statistics = list(_KINDS.values())[kind - 1][1]
     for at, column in enumerate(data.T):
         if len(present := column[~np.isnan(column)]) > 2:
             explained[at] |= _shows(own[at], np.array([*statistics(present), np.nan])).any()
-    return bool(_mostly(explained, own))
+    return bool(_proves(explained, own, above))
 
 
 def _label_kinds(keys: pl.Series) -> NDArray[np.uint8]:
@@ -291,6 +301,8 @@ def _shows(written: Floats, exact: Floats) -> Mask:
     return np.asarray((np.abs(written - exact) <= slack + 1e-9 * np.abs(exact)) & (written != 0))
 
 
-def _mostly(explained: Mask, values: Floats) -> Mask:
-    """For each row, whether most of its numbers are explained."""
-    return np.asarray(2 * explained.sum(axis=-1) > (~np.isnan(values)).sum(axis=-1))
+def _proves(explained: Mask, values: Floats, data: _Tally) -> Mask:
+    """For each row, whether most of its numbers are explained, and not all as easily as by chance."""
+    is_telling = (data.counts >= _FEW) | (np.abs(values) >= _FEW) | (_decimals(values) > 0)
+    is_most = 2 * explained.sum(axis=-1) > (~np.isnan(values)).sum(axis=-1)
+    return np.asarray(is_most & (explained & is_telling).any(axis=-1))

@@ -1,0 +1,159 @@
+"""Rows that are not data are left out, wherever they are, and rows that only look so are kept."""
+
+import random
+import statistics
+
+import polars as pl
+import pytest
+
+from oddsmith.errors import InputError
+from oddsmith.readers.options import ReadOptions
+from oddsmith.readers.parts import open_parts
+from oddsmith.readers.reading import read_table
+
+HEADER = "plot,rain,crop\n"
+ROWS = [(f"p{i}", 300 + i * 37 % 500, (150 + i * 53 % 700) / 100) for i in range(40)]
+
+
+def text(rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def summary(label, statistic, rows=ROWS):
+    return text([(label, *(round(statistic([row[at] for row in rows]), 2) for at in (1, 2)))])
+
+
+def grouped(*labels):
+    groups = [ROWS[at : at + 10] for at in range(0, 40, 10)]
+    return "".join(text(g) + "".join(summary(label, f, g) for label, f in labels) for g in groups)
+
+
+BODY, MEAN, SD = text(ROWS), statistics.mean, statistics.stdev
+UNTIDY = {
+    "total and average": HEADER + BODY + summary("Total", sum) + summary("Average", MEAN),
+    "mean and SD": HEADER + BODY + summary("Mean", MEAN) + summary("SD", SD),
+    "median alone": HEADER + BODY + summary("Median", statistics.median),
+    "extremes": HEADER + BODY + "\n" + summary("Min", min) + summary("Max", max),
+    "German": HEADER + BODY + summary("Summe", sum) + summary("Mittelwert", MEAN),
+    "unlisted language": HEADER + BODY + summary("Jumla", sum) + summary("Wastani", MEAN),
+    "no label": HEADER + BODY + summary("", sum),
+    "total out of date": HEADER + BODY + "Total,99999,999\n",
+    "total on top": HEADER + summary("Total", sum) + BODY,
+    "subtotals": HEADER + grouped(("North Total", sum)) + summary("Grand Total", sum),
+    "means of groups": HEADER + grouped(("Mean", MEAN), ("SD", SD)),
+    "total and source": HEADER + BODY + summary("Total", sum) + "Source: field book,,\n",
+    "footer": "A title\n" + HEADER + BODY + "\n\nAll plots were sown in May, by hand\nEND\n",
+    "empty rows": HEADER + BODY + ",,\n" * 50_000,
+    "set off by empty rows": HEADER + BODY + ",,\n" + summary("Total", sum) + ",,\nNote: dry year,,\n",
+    "row count": HEADER + BODY + "(40 rows)\n",
+    "units": HEADER + ",mm,t/ha\n" + BODY,
+    "descriptions and units": HEADER + "The plot,Rainfall,Yield\n-,(mm),(t)\n" + BODY,
+    "groups of names": "Site,Measures,Measures\n" + HEADER + BODY,
+    "labelled title": "Exported:,2024-01-05,\n" + HEADER + BODY,
+    "repeated header": HEADER + text(ROWS[:25]) + HEADER + text(ROWS[25:]),
+    "trailing semicolons": (HEADER + BODY).replace("\n", ";;;\n"),
+    "single quotes": HEADER + text((f"'{plot}'", f"'{rain}'", crop) for plot, rain, crop in ROWS),
+}
+
+
+@pytest.mark.parametrize("kind", UNTIDY)
+def test_only_the_data_is_fitted_and_scored(saved, kind):
+    path = saved(UNTIDY[kind])
+    table = read_table(path)
+    assert (table.frame.columns, table.frame.rows()) == (["plot", "rain", "crop"], ROWS)
+    assert table.notes or kind in ("trailing semicolons", "single quotes", "empty rows")
+    scored = read_table(path, types={"rain": table.types["rain"]})
+    assert scored.frame["rain"].to_list() == [row[1] for row in ROWS]
+    assert scored.notes or not table.notes
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_summaries_are_found_wherever_the_batches_end(saved, small_blocks, seed):
+    rng = random.Random(seed)
+    groups = [[(f"p{g}", rng.randrange(900), rng.randrange(900) / 4) for _ in range(400)] for g in range(9)]
+    rows = [row for group in groups for row in group]
+    subtotals = "".join(text(g) + summary(f"{g[0][0]} Total", sum, g) * (seed % 2) for g in groups)
+    path = saved(
+        HEADER + subtotals + summary(["Mean", "", "Jumla"][seed % 3], [MEAN, sum, sum][seed % 3], rows)
+    )
+    with open_parts(path, memory_bytes=1) as parts:
+        assert pl.concat(parts.frames()).rows() == rows
+    assert read_table(path, types=parts.types).frame.rows() == rows
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_levels_that_look_like_labels_are_data(saved, seed):
+    rng = random.Random(seed)
+    levels = rng.choice(
+        [["Poor", "Average", "Good"], ["Total knee", "Partial", "Total"], ["SD", "N", "Max", "WI"]]
+    )
+    top = rng.choice([2, 6, 1000])
+    rows = [
+        (rng.choice(levels), rng.randrange(top), rng.randrange(2)) for _ in range(rng.choice([3, 8, 200]))
+    ]
+    assert read_table(saved("a,b,y\n" + text(rows))).frame.rows() == rows
+
+
+def test_a_total_beside_a_level_called_average(saved):
+    rows = [(["Poor", "Average", "Good", "Fine"][at % 4], *row[1:]) for at, row in enumerate(ROWS)]
+    assert read_table(saved(HEADER + text(rows) + summary("Total", sum))).frame.rows() == rows
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [("Total,0,0\n", "row 41.*'Total'.*Delete it"), ("p40,7\n", "line 42: the row has 2"), ("p4", "line 42")],
+)
+def test_a_doubtful_last_row_gets_a_message(saved, ending, message):
+    with pytest.raises(InputError, match=message):
+        read_table(saved(HEADER + BODY + ending))
+
+
+def test_a_row_with_only_its_name_is_scored(saved):
+    path = saved(HEADER + BODY + "p40,,\n")
+    assert read_table(path, types=read_table(path).types).frame.row(-1) == ("p40", None, None)
+
+
+def test_a_cell_keeps_its_line_below_a_subtotal(saved):
+    with pytest.raises(InputError, match=r"row 41 \(line 46\)"):
+        read_table(saved(HEADER + grouped(("Total", sum)) + "p40,7x,1\n"))
+
+
+def test_row_names_as_r_writes_them(saved):
+    table = read_table(saved('"a" "site" "y"\n"1" 7.5 "north" 1\n"2" 5.5 "west" 0\n"3" 2 "west" 0\n'))
+    assert table.frame.select("a", "site", "y").rows() == [
+        (7.5, "north", 1),
+        (5.5, "west", 0),
+        (2, "west", 0),
+    ]
+
+
+def test_apostrophes_are_not_quotes(saved):
+    rows = [("'t Hooft", 1, "Jones'"), ("O'Brien", 2, "['a']"), ("Lee", 3, "b")]
+    assert read_table(saved("a,b,y\n" + text(rows))).frame.rows() == rows
+    assert read_table(saved("a,y\n'x, z',1\n'w',0\n'w',1\n")).frame["a"].to_list() == ["x, z", "w", "w"]
+
+
+def test_duplicate_names(saved):
+    path = saved("a,y,a\n1,0,5\n2,1,6\n")
+    assert read_table(path, target="y").frame.to_dict(as_series=False) == {
+        "a": [1, 2],
+        "y": [0, 1],
+        "a_2": [5, 6],
+    }
+    with pytest.raises(InputError, match=r"duplicate name 'a'.*--rename 'a_2=other_a_2'"):
+        read_table(path, target="a")
+    assert read_table(path, ReadOptions(rename=("a_2=other_a_2",)), target="a").frame["a"].to_list() == [1, 2]
+
+
+def test_rename(saved):
+    path = saved("a,b=1,y\n1,5,0\n2,6,1\n")
+    assert read_table(path, ReadOptions(rename=("a=y", "y=a", "b=1=b"))).frame.columns == ["y", "b", "a"]
+    for change, message in [("aa=c", "Did you mean 'a'"), ("a=y", "two columns"), ("a", "OLD=NEW")]:
+        with pytest.raises(InputError, match=message):
+            read_table(path, ReadOptions(rename=(change,)))
+
+
+def test_a_line_past_the_limit(saved, small_blocks, monkeypatch):
+    monkeypatch.setattr("oddsmith.readers.sources.LONGEST_LINE", 1 << 20)
+    with pytest.raises(InputError, match=r"line 42: .* limit of 1 MB"):
+        read_table(saved(HEADER + BODY + "1" * (20 << 20)))

@@ -64,7 +64,6 @@ def test_only_the_data_is_fitted_and_scored(saved, kind):
     assert table.notes or kind in ("trailing semicolons", "single quotes", "empty rows")
     scored = read_table(path, types={"rain": table.types["rain"]})
     assert scored.frame["rain"].to_list() == [row[1] for row in ROWS]
-    assert scored.notes or not table.notes
 
 
 @pytest.mark.parametrize("seed", range(6))

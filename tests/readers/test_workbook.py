@@ -51,15 +51,18 @@ def test_merged_cells_fill_their_rows(workbook):
     assert read_table(path).frame.rows() == [("A", 0.5, 0), ("A", 1.5, 1), ("B", 2.5, 0), ("B", 3.5, 1)]
 
 
-def test_hidden_and_empty_sheets_are_passed_over(workbook):
+def test_hidden_sheets_and_cover_notes_are_passed_over(workbook):
     def add(book, first):
         book.add_worksheet("empty").activate()
-        book.add_worksheet("current").write_column(0, 0, ["y", 2])
+        book.add_worksheet("cover").write_column(0, 0, ["Read me", "The data is on the next sheet."])
+        current = book.add_worksheet("current")
+        current.write_column(0, 0, ["a", 5])
+        current.write_column(0, 1, ["y", 2])
         first.hide()
 
-    path = workbook([["y"], [1]], add)
-    assert read_table(path).frame.rows() == [(2,)]
-    assert read_table(path, ReadOptions(sheet="first")).frame.rows() == [(1,)]
+    path = workbook([["a", "y"], [4, 1]], add)
+    assert read_table(path).frame.rows() == [(5, 2)]
+    assert read_table(path, ReadOptions(sheet="first")).frame.rows() == [(4, 1)]
 
 
 def test_an_error_is_a_missing_cell():

@@ -171,6 +171,7 @@ def _count_header_rows(rows: list[Row]) -> int:
         words = sum(bool(_WORD.match(cell)) and holds_values(column) for cell, column in pairs)
         # One word alone may be a typo in the first row of data, whose other cells then recur below.
         is_enough = words > 1 or (words == 1 and len(cells) > 1 and len(below) >= 10)
+        is_enough |= len(cells) > 1 and not "".join(cells).strip("-+")  # a rule, or no units at all
         if not is_enough or any(cell in column for cell, column in pairs):
             break
         count += 1

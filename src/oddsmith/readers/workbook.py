@@ -85,16 +85,27 @@ def _load_sheet(source: InputFile, sheet: str | None) -> tuple[Grid, int, list[s
         )
         is_ods = b"opendocument" in source.start[:200]  # whose merged cells the library does not tell
         loaded = (book.get_sheet_by_name(name, load_merged_cells=not is_ods) for name in names)
-        chosen = next((found for found in loaded if found.start is not None), None)
-        if chosen is None or chosen.start is None:
+        chosen = _first_table(loaded)
+        if chosen is None:
             return [], 1, []
         grid = chosen.to_python()
     except (calamine.CalamineError, OSError) as error:
         raise source.unreadable(error) from error
     _fill_merged(grid, chosen.merged_cell_ranges or [], *chosen.start)
     is_choice = sheet is None and len(book.sheet_names) > 1
-    note = f"Read the first visible sheet, {quoted(chosen.name)} (--sheet picks another)."
+    note = f"Read the sheet {quoted(chosen.name)} (--sheet picks another)."
     return grid, chosen.start[0] + 1, [note] * is_choice
+
+
+def _first_table(sheets: Iterator[Any]) -> Any:
+    """A sheet with one column is more often a cover note than a table, and is the last resort."""
+    narrow = None
+    for sheet in sheets:
+        if sheet.width > 1 and sheet.height > 1:
+            return sheet
+        if narrow is None and sheet.start is not None:
+            narrow = sheet
+    return narrow
 
 
 def _named(names: list[str], sheet: str, file: str) -> str:

@@ -148,7 +148,7 @@ def oddsmith() -> None:
 def fit(command: list[str], /, **given: Any) -> None:
     """Fit a model to a table.
 
-    DATA is CSV, TSV, Parquet, xlsx or LIBSVM text: a file, several, a folder, a quoted pattern, or - for
+    DATA is a table in CSV, Parquet, xlsx or the like: a file, several, a folder, a quoted pattern, or - for
     standard input.
     """
     with _importing():

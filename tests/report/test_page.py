@@ -63,6 +63,7 @@ def test_figures_on_other_rows_are_never_called_held_out(tmp_path):
     assert headings(path.read_text()) == [
         "Warnings and data decisions",
         "Figures on the 100 rows given",
+        "Lift and gains",
         "Effects",
     ]
     assert "decisions first second Figures" in words(path.read_text())

@@ -41,27 +41,23 @@ class Confusion(NamedTuple):
 
 
 def figure_table(scored: Evaluation, rows_name: str, training: Evaluation | None) -> Table:
-    beside = training if training is not scored else None
-    header = [
-        "",
-        {"given": "This model"}.get(rows_name, rows_name.capitalize().replace("-", " ")),
-        "No features",
-    ]
-    header[2:2] = ["95% interval"] * bool(intervals := interval_texts(scored))
-    rows = []
-    for key, name in FIGURE_NAMES.items():
-        if key in scored.figures:
-            spread = (
-                f" ±\N{NO-BREAK SPACE}{_figure(key, scored.standard_errors[key], 2)}"
-                if key in scored.standard_errors
-                else ""
-            )
-            rows.append(
-                [name, _figure(key, scored.figures[key]) + spread, _figure(key, scored.baseline.get(key))]
-            )
-            rows[-1][2:2] = [intervals.get(key, "")] * bool(intervals)
-            rows[-1] += [_figure(key, beside.figures.get(key))] if beside else []
-    return Table("", header + ["Training"] * bool(beside), rows)
+    own = {"given": "This model"}.get(rows_name, rows_name.capitalize().replace("-", " "))
+    keys = [key for key in FIGURE_NAMES if key in scored.figures]
+    columns = {
+        own: [_with_error(key, scored) for key in keys],
+        "No features": [_figure(key, scored.baseline.get(key)) for key in keys],
+    }
+    if training is not None and training is not scored:
+        columns["Training"] = [_figure(key, training.figures.get(key)) for key in keys]
+    if intervals := interval_texts(scored):
+        columns[f"{own}: 95% interval"] = [intervals.get(key, "") for key in keys]
+    rows = zip(map(FIGURE_NAMES.__getitem__, keys), *columns.values(), strict=True)
+    return Table("", ["", *columns], [*map(list, rows)])
+
+
+def _with_error(key: str, scored: Evaluation) -> str:
+    figure, error = _figure(key, scored.figures[key]), scored.standard_errors.get(key)
+    return figure if error is None else f"{figure} ±\N{NO-BREAK SPACE}{_figure(key, error, 2)}"
 
 
 def meanings(scored: Evaluation) -> list[tuple[str, str]]:

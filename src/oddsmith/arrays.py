@@ -69,6 +69,8 @@ def rows_at(array: Any, positions: Array) -> Array:
     positions, dtype = xp.astype(beside(positions, array), xp.int64), array.dtype
     if is_tensor(array) and not dtype.is_signed and array.itemsize > 1:
         # PyTorch gathers no unsigned numbers wider than a byte, but their bits pass as signed ones.
-        return rows_at(array.view(getattr(xp, f"int{8 * array.itemsize}")), positions).view(dtype)
-    rows: Array = xp.take(array, positions, axis=0)
+        signed = array.view(getattr(xp, f"int{8 * array.itemsize}"))
+        rows: Array = xp.take(signed, positions, axis=0).view(dtype)
+    else:
+        rows = xp.take(array, positions, axis=0)
     return rows

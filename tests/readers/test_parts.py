@@ -5,19 +5,19 @@ import pickle
 import polars as pl
 import pytest
 
-from oddsmith.columns.evidence import gather
 from oddsmith.columns.roles import decide_roles
 from oddsmith.errors import InputError
 from oddsmith.readers.libsvm import read_libsvm
 from oddsmith.readers.parts import estimate_bytes, open_parts
 from oddsmith.readers.reading import learn_schema, make_request, read_frames
+from oddsmith.readers.schema import gather
 from oddsmith.readers.sources import open_sources
 
 
 def test_parts_are_typed_together(saved, tmp_path):
     saved("a,c,y\n1,red,0\n", "1.csv")
-    saved("y,c,a\n1,Red,2.5\n0,Red,3\n", "2.csv")
-    expected = [(1, "Red", 0), (2.5, "Red", 1), (3, "Red", 0)]
+    saved("y,c,a\n1,Red,2.5\n0,Red,3\n0,tan,4\n", "2.csv")
+    expected = [(1, "Red", 0), (2.5, "Red", 1), (3, "Red", 0), (4, "tan", 0)]
     with open_parts(tmp_path / "*.csv") as parts:
         assert [pl.concat(parts.frames()).rows() for _ in range(2)] == [expected] * 2
     sources = pickle.loads(pickle.dumps(open_sources(tmp_path / "*.csv")))

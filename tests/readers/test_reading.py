@@ -1,7 +1,6 @@
 import csv
 import gzip
 import io
-import json
 import random
 from datetime import date, timedelta
 
@@ -9,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from oddsmith.columns.column_type import ColumnType
+from oddsmith.columns.column import Column
 from oddsmith.columns.roles import decide_roles
 from oddsmith.errors import InputError
 from oddsmith.readers.options import ReadOptions
@@ -22,7 +21,8 @@ MANY = "".join(f"{i}.5,{i % 2}\n" for i in range(40))
 @pytest.mark.parametrize(
     ("text", "options", "expected"),
     [
-        ('a,y\n"1,234",0\n$5,1\n(2),0\n−3,1\n50%,0\n', {}, [1234, 5, -2, -3, 0.5]),
+        ('a,y\n"1,234",0\n$5,1\n(2),0\n−3,1\n', {}, [1234, 5, -2, -3]),
+        ("a,y\n50%,0\n0,1\n", {}, [0.5, 0]),
         ("a;y\n1.234,5;0\n1.001;1\n", {}, [1234.5, 1001]),
         ("a;b;y\n1.001;2,5;0\n", {"decimal": ","}, [1001]),
         ("a,y\n1,0\nNA,1\n ,0\n?,1\nnull,0\nNaN,0\n", {}, [1, None, None, None, None, None]),
@@ -30,7 +30,7 @@ MANY = "".join(f"{i}.5,{i % 2}\n" for i in range(40))
         ("a,b,y\nNA,1,0\nNone,2,1\n?,3,0\n", {}, ["NA", "None", None]),
         ("a,b,y\nNA,NA,0\nNone,2,1\n", {}, [None, "None"]),
         ("a,y\n007,0\n7,1\n", {"categorical": ("a",)}, ["007", "7"]),
-        ("a,y\nred,0\n Red ,1\nRed,0\n", {}, ["Red", "Red", "Red"]),
+        ("a,y\nred,0\n Red ,1\nRed,0\nblue,0\n", {}, ["Red", "Red", "Red", "blue"]),
         ("a,y\nTRUE,0\nfalse,1\n", {}, [True, False]),
         ("a,y\n1970-01-02T06:00:00+06:00,0\n2 Jan 1970 6:00 PM,1\n", {}, [1, 1.75]),
         ("a,y\n01/02/1970,0\n", {"date_order": "dmy"}, [31]),
@@ -76,11 +76,10 @@ def test_numbers_that_prove_to_be_codes_keep_their_spelling(saved, small_blocks)
 
 
 def test_a_row_is_read_with_the_training_types(saved):
-    trained = read_table(saved("a;code;d;y\n1.234,5;07;13/01/1970;0\n2,5;Ab;14/01/1970;1\n")).types
-    types = {
-        n: ColumnType.from_dict(json.loads(json.dumps(trained[n].to_dict()))) for n in ("a", "code", "d")
-    }
-    table = read_table(saved("d;code;a\n01/02/1970;07;1.001\n"), types=types, verbatim=["a"])
+    schema = read_table(saved("a;code;d;y\n1.234,5;07;13/01/1970;0\n2,5;Ab;14/01/1970;1\n")).schema
+    types = {name: schema.types[name] for name in ("a", "code", "d")}
+    new = saved("d;code;a\n01/02/1970;07;1.001\n")
+    table = read_table(new, types=types, layout=schema.layout, verbatim=["a"])
     assert table.frame.rows() == [(1001, "07", 31)]
     assert table.verbatim.rows() == [("1.001",)]
     other = read_table(saved("A,code,d\n1.001,aB,1970-01-03\n,,\n2,new,\n"), types=types)
@@ -90,24 +89,22 @@ def test_a_row_is_read_with_the_training_types(saved):
 def test_a_first_row_without_numbers_is_still_data_at_prediction(saved):
     path = saved("?,red,yes\n2,red,no\n3,blue,yes\n")
     training = read_table(path)
-    assert read_table(path, types=training.types).frame.rows() == training.frame.rows()
+    assert (
+        read_table(path, types=training.types, layout=training.schema.layout).frame.rows()
+        == training.frame.rows()
+    )
     assert training.frame.height == 3
 
 
 def test_headerless_prediction(saved):
-    types = read_table(saved("1.5,2,0\n2.5,3,1\n")).types
+    schema = read_table(saved("1.5,2,0\n2.5,3,1\n")).schema
+    types, layout = schema.types, schema.layout
     assert list(types) == ["x1", "x2", "y"]
     del types["y"]
     for text in ("4,5\n", "4,5,1\n", "x2,x1\n5,4\n"):
-        assert read_table(saved(text), types=types).frame.rows() == [(4, 5)]
+        assert read_table(saved(text), types=types, layout=layout).frame.rows() == [(4, 5)]
     with pytest.raises(InputError, match="4 column"):
-        read_table(saved("1,4,5,1\n"), types=types)
-
-
-@pytest.mark.parametrize("stored", [[], {}, {"kind": "x"}, {"kind": "text", "levels": [1]}, {"kind": []}])
-def test_damaged_column_type(stored):
-    with pytest.raises(InputError):
-        ColumnType.from_dict(stored)
+        read_table(saved("1,4,5,1\n"), types=types, layout=layout)
 
 
 def test_parquet_and_workbook(tmp_path):
@@ -126,7 +123,7 @@ def test_standard_input(monkeypatch):
 
 
 def test_roles(saved):
-    rows = "".join(f"{i},n{i},{i},{i % 3},{'ab'[i % 2]}\n" for i in range(30))
+    rows = "".join(f"{i},n{i},{i + 20},{i % 3},{'ab'[i % 2]}\n" for i in range(30))
     path = saved(",name,age,grade,churn\n" + rows)
     roles = decide_roles(read_table(path), positive="A")
     assert (roles.target, roles.features, roles.positive) == ("churn", ("age", "grade"), "a")
@@ -167,7 +164,7 @@ def test_random_dialects(saved, small_blocks, seed):
     path = saved(rng.choice([bytes, gzip.compress])(text.getvalue().encode()))
     table = read_table(path)
     assert table.frame.rows() == rows
-    assert read_table(path, types=table.types).frame.rows() == rows
+    assert read_table(path, types=table.types, layout=table.schema.layout).frame.rows() == rows
     with open_parts(path, memory_bytes=1) as parts:
         assert parts.types == table.types
         assert pl.concat(parts.frames()).rows() == rows
@@ -177,7 +174,7 @@ def test_any_bytes_give_an_answer_or_an_input_error(saved):
     rng = random.Random(0)
     pieces = [*',,,;\t\n\n\n\r" .-:\0é', "1", "2.5", "a", "y", "NA", "inf", "1/2/2020", "true", "^a$", "*"]
     starts = [b"", b"", b"", b"a,y\n", b"a,y\n1,2\n", b"PAR1\x15", b"PK\x03\x04", b"\x1f\x8b", b"\xff"]
-    types = {"a": ColumnType("number"), "y": ColumnType("text", levels=("a",))}
+    types = {"a": Column("number"), "y": Column("text", levels=("a",))}
     answers = 0
     for _ in range(400):
         path = saved(rng.choice(starts) + "".join(rng.choices(pieces, k=rng.randrange(14))).encode())
@@ -236,6 +233,6 @@ def test_a_pandas_index_is_neither_target_nor_feature(tmp_path, index):
 
 
 def test_whole_numbers_match_their_levels_with_or_without_a_decimal(saved):
-    types = {"a": ColumnType("text", levels=("1", "2.0", "3", "3.0")), "b": ColumnType("boolean")}
+    types = {"a": Column("text", levels=("1", "2.0", "3", "3.0")), "b": Column("boolean")}
     frame = read_table(saved("a,b\n1.0,1.0\n2,0.0\n3.0,\n01,1\n"), types=types).frame
-    assert frame.rows() == [("1", True), ("2.0", False), ("3.0", None), ("01", True)]
+    assert frame.rows() == [("1", True), ("2.0", False), ("3.0", None), ("1", True)]

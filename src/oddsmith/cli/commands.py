@@ -68,6 +68,7 @@ def oddsmith() -> None:
     names("--features", "Use only these."),
     names("--drop", "Leave these out."),
     names("--categorical", "Read these as categories, even if they hold numbers."),
+    names("--numeric", "Read these as numbers, even if some begin with a zero."),
     option("--weight", metavar="COL", help="How many rows each row counts for."),
     option("--offset", metavar="COL", help="Added to each row's score, with no coefficient."),
     option("--positive", metavar="LABEL", help="Fit this label against all the others."),

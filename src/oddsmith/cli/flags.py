@@ -111,7 +111,16 @@ READING: Flag[Any] = section(
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
     click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
-    click.option("--na", metavar="WORD", multiple=True, help="A word that means missing. May be repeated."),
+    click.option("--last-year", type=int, metavar="YEAR", help="The latest that a two-digit year can mean."),
+    click.option(
+        "--na", metavar="[COL=]WORD", multiple=True, help="A word that means missing. May be repeated."
+    ),
+    click.option(
+        "--map", metavar="COL:OLD=NEW", multiple=True, help="Read a cell as another. May be repeated."
+    ),
+    click.option("--unit", metavar="COL=percent|fraction", multiple=True, help="What 12 is beside 12%."),
+    click.option("--rename", metavar="OLD=NEW", multiple=True, help="Read a column under another name."),
+    names("--keep-spelling", "Keep apart levels of these that differ in case."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or number."),
 )
 

@@ -1,11 +1,14 @@
 """A column of labels or levels, as small integer codes and the values that they stand for."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
+
+if TYPE_CHECKING:
+    from oddsmith.columns.cells import Words
 
 
 def is_missing(value: Any) -> bool:
@@ -75,3 +78,51 @@ class Coded(NamedTuple):
 
     def take(self, rows: Array) -> "Coded":
         return self._replace(codes=self.codes[rows])
+
+
+Values = Array | Coded
+"""The cells of one column: numbers, or anything else."""
+
+
+class Spelled(NamedTuple):
+    """Text, as codes into spellings that several columns may share, so that each is interpreted once."""
+
+    codes: Array
+    words: "Words"
+
+    @classmethod
+    def of(cls, cells: Coded) -> "Spelled":
+        import polars as pl
+
+        from oddsmith.columns.cells import Words
+
+        return cls(cells.codes, Words(pl.Series(list(map(_spelling, cells.values)), dtype=pl.String)))
+
+    def own(self) -> "Spelled":
+        """With only the spellings that its rows have."""
+        used, _ = count_codes(self.codes, len(self.words.typed))
+        renumbered = np.empty(len(self.words.typed), np.uint32)
+        renumbered[used] = np.arange(len(used))
+        return Spelled(renumbered[self.codes], type(self.words)(self.words.typed.gather(used)))
+
+    def coded(self) -> Coded:
+        codes, words = self.own()
+        return Coded(codes, words.typed.to_list())
+
+
+def _spelling(value: Any) -> str:
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    # Three decimals could be taken for a group of thousands.
+    return (
+        f"{value!r}0" if len(repr(value).partition(".")[2]) == 3 and "e" not in repr(value) else repr(value)
+    )
+
+
+def count_codes(codes: Array, size: int) -> tuple[Array, Array]:
+    """The codes that occur, and how often."""
+    if size > 8 * len(codes):
+        return np.unique(codes.astype(np.intp), return_counts=True)
+    counts = np.bincount(codes, minlength=size)
+    used = np.flatnonzero(counts)
+    return used, counts[used]

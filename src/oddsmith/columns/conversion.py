@@ -1,227 +1,212 @@
-"""From a batch to typed columns, once the types are known. Each cell is read without regard to the others."""
+"""From cells to values, once the Column is known. The cells of files and of frames all pass through here."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
-from oddsmith.columns.cells import (
-    DATES,
-    MARKERS,
-    TEXT_MARKERS,
-    Cell,
-    Floats,
-    Words,
-    fold,
-    numeric_markers,
-    trim,
+from oddsmith.arrays import Array
+from oddsmith.columns.advice import Culprit
+from oddsmith.columns.coded import Coded, Spelled, Values
+from oddsmith.columns.column import UNITS, USUAL_LAST_YEAR, Column, Kind, numeric_markers
+from oddsmith.columns.levels import Matcher, date_of, level_name, level_names, may_be_genotype, tidy
+from oddsmith.notes import Note
+
+# Read as 2040 or later, a year of two digits is as likely to be a birth in the century before.
+_FIRST_DOUBTFUL_YEAR = 2040
+_MOST_MATCHES_NOTED = 5
+_OTHER_WAY: dict[str | None, Any] = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy"}
+
+# What reading a spelling can show. The first four are faults.
+_UNREADABLE, _OTHER_UNIT, _SHORT_YEAR, _AMBIGUOUS, _ONLY_THIS_WAY, _ONLY_OTHER_WAY = (
+    1 << n for n in range(6)
 )
-from oddsmith.columns.column_type import ColumnType
-from oddsmith.columns.decisions import Schema, ambiguous_cell, bad_cell, proven
-from oddsmith.columns.evidence import ColumnEvidence, Evidence, observe
-from oddsmith.columns.names import listed, quoted
-from oddsmith.readers.batch import RawRows
-from oddsmith.readers.files import Heading, TableFile, blank_out
-from oddsmith.readers.options import Request
-
-# For each spelling: its value, whether it cannot be read, and whether it can be read in two ways.
-Reading = tuple[Floats, NDArray[np.bool_], NDArray[np.bool_]]
+_FAULTS = _UNREADABLE | _OTHER_UNIT | _SHORT_YEAR | _AMBIGUOUS
 
 
-@dataclass
-class _Levels:
-    """Finds the training level that a spelling stands for."""
+@dataclass(slots=True)
+class Site:
+    """Where some cells are, for messages about them."""
 
-    names: tuple[str, ...]
-
-    @cached_property
-    def dtype(self) -> pl.Enum:
-        return pl.Enum(self.names)
-
-    @cached_property
-    def _index(self) -> tuple[dict[str, int], dict[str, int]]:
-        keys = fold(pl.Series(self.names, dtype=pl.String))
-        # pandas writes 3 as 3.0 once its column has a gap.
-        twins = keys.str.replace(r"^(-?\d+)$", "${1}.0").zip_with(
-            ~keys.str.ends_with(".0"), keys.str.replace(r"^(-?\d+)\.0$", "${1}")
-        )
-        folded = {key: at for spelt in (twins, keys) for at, key in enumerate(spelt)}
-        return {name: at for at, name in enumerate(self.names)}, folded
-
-    def find(self, words: Words) -> list[int | None]:
-        # Levels learnt in Python can differ in case alone, so the exact spelling is tried first.
-        exact, folded = self._index
-        return [exact.get(word, folded.get(key)) for word, key in zip(words.typed, words.keys, strict=True)]
-
-
-@dataclass
-class Converter:
-    """In training every level is known, so text becomes an Enum, and whole numbers become integers."""
-
-    types: Mapping[str, ColumnType]
+    name: str
+    place: Callable[[int], str]
     training: bool = False
-    whole: Collection[str] = frozenset()
-    respelled: dict[str, set[str]] = field(default_factory=dict)
-    _levels: dict[str, _Levels] = field(default_factory=dict)
+    has_flags: bool = False
+    notes: list[Note] = field(default_factory=list)
 
-    @classmethod
-    def of(cls, schema: Schema) -> "Converter":
-        return cls(schema.types, True, {name for name, summary in schema.summaries.items() if summary.whole})
-
-    @property
-    def notes(self) -> list[str]:
-        return [
-            f"In {quoted(name)}, matched {listed(sorted(words))} to training levels "
-            "by ignoring case or a zero decimal."
-            for name, words in self.respelled.items()
-        ]
-
-    def convert(self, batch: RawRows, columns: Collection[str] | None = None) -> pl.DataFrame:
-        """Text becomes an Enum: of the training levels in training, and otherwise of the batch's own."""
-        readings: dict[ColumnType, Reading] = {}
-        names = self.types if columns is None else columns
-        return pl.DataFrame([self._column(batch, name, readings) for name in names], height=batch.span.height)
-
-    def _column(self, batch: RawRows, name: str, readings: dict[ColumnType, Reading]) -> pl.Series:
-        known = self.types[name]
-        if known.kind == "text":
-            return self._text(batch, name, known)
-        if name in batch.parsed:
-            column = self._parsed(batch, name, known)
-        else:
-            if known not in readings:
-                readings[known] = _read(batch.words, known)
-            column = self._spelled(batch, name, readings[known])
-        dtype = pl.Boolean if known.kind == "boolean" else pl.Int64 if name in self.whole else pl.Float64
-        return (column if column.dtype == dtype else column.cast(dtype)).alias(name)
-
-    def _spelled(self, batch: RawRows, name: str, reading: Reading) -> pl.Series:
-        (values, unreadable, ambiguous), codes, kind = reading, batch.codes[name], self.types[name].kind
-        if (faults := unreadable[codes] | ambiguous[codes]).any():
-            row = int(faults.argmax())
-            code = int(codes[row])
-            cell = (batch.span.place(row), name, batch.words.typed[code].strip())
-            if ambiguous[code]:
-                raise ambiguous_cell(*cell, kind)
-            raise bad_cell(*cell, "infinite" if np.isinf(values[code]) else kind, self.training)
-        return pl.Series(values[codes], nan_to_null=True)
-
-    def _parsed(self, batch: RawRows, name: str, known: ColumnType) -> pl.Series:
-        column = batch.parsed[name]
-        is_time, fault, kind = column.dtype.is_temporal(), None, str(known.kind)
-        if is_time != (known.kind == "date"):
-            fault = column.is_not_null()
-        elif is_time:
-            return _days(column)
-        elif column.dtype.is_float() and not np.isfinite(float(column.sum())):
-            column = column.fill_nan(None)
-            fault, kind = column.is_infinite(), "infinite"
-        elif known.kind == "boolean" and column.dtype != pl.Boolean:
-            fault = (column != 0) & (column != 1)
-        if fault is not None and len(rows := fault.arg_true()):
-            raise bad_cell(batch.span.place(rows[0]), name, str(column[rows[0]]), kind, self.training)
-        markers = [] if self.training else numeric_markers(known.missing)
-        return blank_out(column, markers) if markers else column
-
-    def _text(self, batch: RawRows, name: str, known: ColumnType) -> pl.Series:
-        if name in batch.codes:
-            words, codes = batch.spelled(name)
-        else:  # only a column with nothing in it is ever parsed
-            words, codes = Words(pl.Series([""])), np.zeros(batch.span.height, np.uint32)
-        missing = pl.Series(words.missing(TEXT_MARKERS if known.missing is None else known.missing))
-        if known.levels is None:
-            return _as_category(words.keys.set(missing, None)).gather(codes).alias(name)
-        levels = self._levels.setdefault(name, _Levels(known.levels))
-        found = pl.Series(levels.find(words), dtype=pl.UInt32)
-        if self.training:
-            return found.cat.to(levels.dtype).gather(codes).alias(name)
-        typed, matched = trim(words.typed), pl.Series(levels.names, dtype=pl.String).gather(found)
-        if len(respelled := typed.filter(typed != trim(matched))) and len(self.respelled.get(name, ())) < 100:
-            self.respelled.setdefault(name, set()).update(respelled.head(100))
-        unseen = typed.set(missing, None)
-        return _as_category(matched.zip_with(matched.is_not_null(), unseen)).gather(codes).alias(name)
+    def culprit(self, row: int, text: object) -> Culprit:
+        return Culprit(self.place(int(row)), self.name, str(text).strip(), self.training, self.has_flags)
 
 
-def _as_category(text: pl.Series) -> pl.Series:
-    return text.cast(pl.Enum(text.drop_nulls().unique(maintain_order=True)))
+def read(column: Column, cells: Values | Spelled, site: Site, given: Kind | None = "number") -> Values:
+    """Numbers, with NaN for a missing cell; or levels in their training spelling, and unseen ones as typed.
+
+    `given` says what an array of cells holds. None stands for the column's own values, whatever they are.
+    """
+    if column.mapping:
+        cells = mapped(cells, column.mapping, given)
+    if column.kind == "text":
+        return _levels(column, _coded(cells, given), site)
+    if isinstance(cells, Coded):
+        plain = plain_numbers(cells, column.decimal != ",") if column.kind == "number" else None
+        cells = Spelled.of(cells) if plain is None else plain
+    return _spelled(column, cells, site) if isinstance(cells, Spelled) else _given(column, cells, site, given)
 
 
-def with_categories(frame: pl.DataFrame) -> pl.DataFrame:
-    columns = frame.get_columns()
-    if not any(column.dtype == pl.String for column in columns):
-        return frame
-    return pl.DataFrame(
-        [_as_category(c.alias("")).alias(c.name) if c.dtype == pl.String else c for c in columns]
-    )
+def mapped(cells: Values | Spelled, mapping: tuple[tuple[str, str], ...], given: Kind | None) -> Coded:
+    coded, olds = _coded(cells, given), [old for old, _ in mapping]
+    found = map(Matcher(olds, any_case=not any(map(may_be_genotype, olds))).find, coded.values)
+    values = [value if at is None else mapping[at][1] for value, at in zip(coded.values, found, strict=True)]
+    return coded._replace(values=values)
 
 
-def verbatim_columns(batch: RawRows, names: tuple[str, ...]) -> pl.DataFrame:
-    typed = batch.words.typed.replace("", None) if names else batch.words.typed
-    return pl.DataFrame(
-        {name: batch.stored[name] if batch.stored else typed.gather(batch.codes[name]) for name in names}
-    )
+def _coded(cells: Values | Spelled, given: Kind | None) -> Coded:
+    if isinstance(cells, Coded | Spelled):
+        return cells if isinstance(cells, Coded) else cells.coded()
+    coded = Coded.of(cells)
+    if given != "date":
+        return coded
+    return coded._replace(values=[None if days is None else date_of(days) for days in coded.values])
 
 
-def replay(file: TableFile, converter: Converter) -> Iterator[RawRows]:
-    """The batches of a new file, with the converter set to the training types in this file's dialect."""
-    for at, batch in enumerate(file.batches()):
-        if at == 0:
-            converter.types = _in_dialect(file.heading, batch, file.request)
-        yield batch
+def plain_numbers(cells: Coded, from_text: bool) -> Array | None:
+    """The cells, if Python alone can tell that all are numbers. That is quick, and needs no Polars."""
+    kinds = (int, float, Decimal, type(None), *([str] if from_text else []))
+    if all(isinstance(value, kinds) for value in cells.values):
+        with suppress(ValueError, OverflowError):
+            if not any("_" in value for value in cells.values if isinstance(value, str)):
+                return np.array([np.nan if v is None else float(v) for v in cells.values]).take(cells.codes)
+    return None
 
 
-def _in_dialect(heading: Heading, head: RawRows, request: Request) -> dict[str, ColumnType]:
-    """Settle 1,234 and 01/02/2024 by the options, else the file's first rows, else the training file."""
-    evidence = Evidence(replace(heading, used=[]), {name: ColumnEvidence() for name in heading.names})
-    observe(evidence, head, request)
-    options, types = request.options, {}
-    decimals, orders = proven(evidence, (".", ",")), proven(evidence, ("dmy", "mdy"))
-    for name, known in (request.types or {}).items():
-        decimal = known.decimal if known.separator == heading.separator else None
-        decimal = decimal or (None if heading.separator == ";" else ".")
-        missing, column = known.missing, evidence.columns[name]
-        if known.guessed and (column.mostly(DATES) or column.mostly((Cell.BOOLEAN,))):
-            known = replace(known, kind="date" if column.mostly(DATES) else "boolean")
-        if options.na is not None:
-            usual = TEXT_MARKERS if known.kind == "text" else MARKERS
-            missing = (*(usual if missing is None else missing), *options.na)
-        types[name] = replace(
-            known,
-            missing=missing,
-            decimal=options.decimal or _settle(decimal, decimals),
-            date_order=options.date_order or _settle(known.date_order, orders),
-        )
-    return types
+def _levels(column: Column, cells: Coded, site: Site) -> Coded:
+    matcher, markers = column.matcher, column.markers
+    if column.levels is None and not markers:
+        return cells
+    names = level_names(cells.values)
+    if column.levels is not None and not column.missing and matcher.exact.keys() >= set(names):
+        return cells._replace(values=names)
+    blanks = Matcher(numeric_markers(markers))
+    found, matches = list(names), []
+    for at in np.flatnonzero(np.bincount(cells.codes, minlength=len(names))).tolist():
+        if (name := names[at]) is None:
+            continue
+        word = tidy(name)
+        if (markers and word.lower() in ("", *markers)) or (blanks.known and blanks.find(word) is not None):
+            found[at] = None
+        elif column.levels and (level := matcher.find(name)) is not None:
+            found[at] = column.levels[level]
+            if not site.training and found[at] != (name if column.spelling == "apart" else word):
+                matches.append((name, found[at]))
+        elif column.spelling != "apart":
+            found[at] = word
+    for name, known in matches[:_MOST_MATCHES_NOTED]:
+        text = f"Column {site.name!r} has {name!r}: read as the level {known!r}."
+        site.notes.append(Note(text, "warning" if column.spelling == "apart" else "decision"))
+    return cells._replace(values=found)
 
 
-def _settle(trained: str | None, shown: list[str]) -> str | None:
-    return shown[0] if len(shown) == 1 else trained
+def _given(column: Column, values: Array, site: Site, given: Kind | None) -> Array:
+    """Cells that arrived as numbers, dates or durations."""
+    if given in ("number", None) and (markers := numeric_markers(column.missing)):
+        values = np.where(np.isin(values, markers), np.nan, values)
+    if given is None or (given == "number" and column.takes_numbers_as_given):
+        return values
+    suits = given == column.kind or (column.guessed and given != "number")
+    faults = np.zeros(0, bool) if suits else values == values
+    if given == "number" and column.kind == "boolean":
+        faults &= (values != 0) & (values != 1)
+    for row in np.flatnonzero(faults)[:1]:
+        text = date_of(values[row]) if given == "date" else level_name(values[row].item())
+        raise site.culprit(row, text).unreadable(column.kind, alone=column.kind != "boolean")
+    if column.unit == "%" and column.bare is None:
+        for row in np.flatnonzero(np.abs(values) > 0)[:1]:
+            raise site.culprit(row, values[row]).other_unit(column, "")
+    return values / 100 if column.unit == "%" and column.bare == "percent" else values
 
 
-def _read(words: Words, known: ColumnType) -> Reading:
-    if known.kind == "boolean":
-        truth = np.select(
-            [words.among(("true", "1", "1.0")), words.among(("false", "0", "0.0"))], [1.0, 0.0], np.nan
-        )
-        first, second, choice = truth, truth, None
-    elif known.kind == "date":
-        (first, second), choice = words.dates, known.date_order
+def _spelled(column: Column, cells: Spelled, site: Site) -> Array:
+    words, codes = cells.words, cells.codes
+    values, signs = words.once(_reading, column)
+    shown = int(np.bitwise_or.reduce(signs[codes])) if len(codes) else 0
+    if column.kind != "duration" and (settled := _as_shown(column, shown)) is not column:
+        values, signs = words.once(_reading, settled)
+        shown = int(np.bitwise_or.reduce(signs[codes]))
+    if shown & _FAULTS:
+        raise _fault(column, cells, site, values, signs)
+    return np.asarray(values[codes])
+
+
+def _as_shown(column: Column, shown: int) -> Column:
+    """Cells that can be read in only one way settle 1,234 and 01/02/2024, if they all agree."""
+    name, usual = ("date_order", "dmy") if column.kind == "date" else ("decimal", ".")
+    choice, proof = getattr(column, name), shown & (_ONLY_THIS_WAY | _ONLY_OTHER_WAY)
+    settled: Any = {_ONLY_THIS_WAY: choice or usual, _ONLY_OTHER_WAY: _OTHER_WAY[choice or usual]}.get(proof)
+    return column if settled in (None, choice) else replace(column, **{name: settled})
+
+
+def _reading(words: Any, column: Column) -> tuple[Array, Array]:
+    """The value of each spelling, and what reading it shows."""
+    first, second, is_settled, signs = _two_ways(words, column)
+    signs |= np.uint8(_ONLY_THIS_WAY) * (np.isnan(second) & ~np.isnan(first))
+    signs |= np.uint8(_ONLY_OTHER_WAY) * (np.isnan(first) & ~np.isnan(second))
+    signs |= np.uint8(_AMBIGUOUS * (not is_settled)) * ((first < second) | (first > second))
+    values = np.where(np.isnan(first), second, first)
+    if column.kind in ("number", "boolean"):
+        values = _in_unit(words, column, values, signs)
+        values[words.among(("true",))], values[words.among(("false",))] = 1.0, 0.0
+    if column.kind == "boolean":
+        values[(values != 0) & (values != 1)] = np.nan
+    missing = words.missing(column.markers)
+    if column.guessed and (np.isnan(values) & ~missing).any():
+        following: Kind = "date" if column.kind == "number" else "duration"
+        other = _reading(words, replace(column, kind=following, guessed=following == "date"))
+        values, signs = np.where(np.isnan(values), other[0], values), signs | other[1] * np.isnan(values)
+    signs |= np.uint8(_UNREADABLE) * ~np.isfinite(values)
+    return np.where(missing, np.nan, values), signs * ~missing
+
+
+def _two_ways(words: Any, column: Column) -> tuple[Array, Array, bool, Array]:
+    """The spellings read the column's way and the other way, whether it has a way, and any doubts."""
+    signs = np.zeros(len(words.typed), np.uint8)
+    if column.kind == "duration":
+        days = words.durations[int(column.in_minutes)]
+        return days, days, True, signs
+    if column.kind == "date":
+        first, second, years = words.once(type(words).dates, column.last_year or USUAL_LAST_YEAR)
+        signs[(years >= _FIRST_DOUBTFUL_YEAR) & (column.last_year is None)] = _SHORT_YEAR
     else:
-        (first, second), choice = words.numbers, known.decimal
-    if choice in (",", "mdy"):
-        first, second = second, first
-    missing = words.missing(MARKERS if known.missing is None else known.missing)
-    values = np.where(missing, np.nan, np.where(np.isnan(first), second, first))
-    ambiguous = ((first < second) | (first > second)) & (choice is None)
-    return values, ~np.isfinite(values) & ~missing, ambiguous & ~missing
+        first, second = words.numbers
+    choice = column.date_order if column.kind == "date" else column.decimal
+    return (second, first, True, signs) if choice in (",", "mdy") else (first, second, bool(choice), signs)
 
 
-def _days(column: pl.Series) -> pl.Series:
-    dtype = column.dtype
-    unit = dtype.time_unit if isinstance(dtype, pl.Datetime) else "ns" if dtype == pl.Time else "day"
-    per_day = {"day": 1, "ms": 86_400_000, "us": 86_400_000_000, "ns": 86_400_000_000_000}[unit]
-    ticks = column.to_physical().cast(pl.Int64)
-    return ticks // per_day + (ticks % per_day) / per_day
+def _in_unit(words: Any, column: Column, values: Array, signs: Array) -> Array:
+    """A number without a sign is in the column's currency, but whether it is in per cent must be said."""
+    own, percent, units = UNITS.index(column.unit), UNITS.index("%"), words.units
+    crosses = (units == percent) != (own == percent)
+    other_currency = (units != own) & (units > 0) & (own > 0)
+    signs[(other_currency | (crosses & (column.bare is None))) & (np.abs(values) > 0)] |= _OTHER_UNIT
+    if column.bare == "percent":
+        return np.where(crosses, values / 100 if own == percent else values * 100, values)
+    return values
+
+
+def _fault(column: Column, cells: Spelled, site: Site, values: Array, signs: Array) -> Exception:
+    words, codes = cells.words, cells.codes
+    row = int(np.argmax(signs[codes] & _FAULTS > 0))
+    code = int(codes[row])
+    culprit = site.culprit(row, words.typed[code])
+    if np.isinf(values[code]):
+        return culprit.infinite()
+    if signs[code] & _UNREADABLE:
+        others = words.typed.gather(np.unique(codes[signs[codes] & _UNREADABLE > 0])[:8]).str.strip_chars()
+        return culprit.unreadable(column.kind, others.to_list(), alone=bool(np.isnan(values[codes]).all()))
+    if signs[code] & _OTHER_UNIT:
+        return culprit.other_unit(column, UNITS[words.units[code]])
+    if signs[code] & _SHORT_YEAR:
+        return culprit.short_year()
+    return culprit.ambiguous("number" if np.isfinite(words.numbers[0][code]) else "date")

@@ -1,25 +1,37 @@
-"""From the evidence of all the cells to a type for each column, or to the reason that there is none."""
+"""From the evidence of all the cells to a Column for each, or to the reason that there is none."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from oddsmith.columns.cells import DATES, MARKERS, NUMBERS, TEXT_MARKERS, Cell, Words, fold, trim
-from oddsmith.columns.column_type import ColumnType
-from oddsmith.columns.evidence import MOST_CLASS_NUMBERS, TYPO_SHARE, ColumnEvidence, Evidence
+from oddsmith.columns.advice import LIMIT, Culprit, column_flag, flag
+from oddsmith.columns.cells import DATES, DURATIONS, NUMBERS, Cell, Words
+from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, Column, Kind, Layout, numeric_markers
+from oddsmith.columns.evidence import Evidence
+from oddsmith.columns.levels import MARKERS, TEXT_MARKERS, Matcher, fold, may_be_genotype, tidy
 from oddsmith.columns.names import listed, quoted
+from oddsmith.columns.options import ColumnOptions
+from oddsmith.columns.times import MONTH
 from oddsmith.errors import InputError
-from oddsmith.readers.options import Request
 
+DECIMALS, DATE_ORDERS = (".", ","), ("dmy", "mdy")
 _PROOFS = {
     ".": (Cell.POINT,),
     ",": (Cell.COMMA, Cell.COMMA_GROUPED),
     "dmy": (Cell.DAY_FIRST,),
     "mdy": (Cell.MONTH_FIRST,),
 }
-_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\W\d_]{1,8}|°\w?)")
+_VALUES: dict[Kind, tuple[Cell, ...]] = {"number": NUMBERS, "date": DATES, "duration": DURATIONS}
+# Not 860xx or 007A, which are codes.
+_WITH_UNIT = re.compile(r"(?!0\d)[-+]?\d[\d.,]* ?(?![xX]+$)([^\W\d_]{1,8}|°\w?)")
+_LIKE_DATE = re.compile(rf"(?i)(?=.{{,40}}$)(?=.*\b(19|20)\d\d\b).*(\b{MONTH}\b|\d:\d\d)")
+# Whole numbers beside a few words, such as 1 to 22, X and Y, are codes unless there are more than this.
+_MOST_CODES, _FEW_WORDS = 50, 5
 
 
 @dataclass(frozen=True)
@@ -29,148 +41,117 @@ class ColumnSummary:
     filled: int
     distinct: int | None = None  # for a target of numbers, counted only to just past 20
     whole: bool = False
+    counts_rows: bool = False
+    missing_codes: Mapping[float, int] = field(default_factory=dict)
 
 
-@dataclass
-class Schema:
-    """The outcome of typing. If `respell` names columns, gather again with them as `Request.spelled`."""
-
-    file: str
-    names: list[str]
-    target: str | None
-    rows: int
-    types: dict[str, ColumnType] = field(default_factory=dict)
-    summaries: dict[str, ColumnSummary] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    respell: frozenset[str] = frozenset()
-
-
-def proven(evidence: Evidence, choices: tuple[str, str]) -> list[str]:
-    """The decimal marks, or the date orders, that some column of the file can only be read with."""
-    cells = NUMBERS if "." in choices else DATES
-    columns = [
-        column for column in evidence.columns.values() if not column.stored_text and column.mostly(cells)
-    ]
-    found = {_own_choice(column, choices) for column in columns}
+def proven(columns: Iterable[Evidence], choices: tuple[str, str]) -> list[Any]:
+    """The decimal marks, or the date orders, that some column can only be read with."""
+    cells = NUMBERS if choices == DECIMALS else DATES
+    found = {_own_choice(column, choices) for column in columns if column.mostly(cells)}
     return [choice for choice in choices if choice in found]
 
 
-def _own_choice(column: ColumnEvidence, choices: tuple[str, str]) -> str | None:
+def _own_choice(column: Evidence, choices: tuple[str, str]) -> Any:
     best = max(choices, key=lambda choice: column.count(*_PROOFS[choice]))
     return best if column.count(*_PROOFS[best]) else None
 
 
-def bad_cell(place: str, name: str, text: str, kind: str, training: bool = True) -> InputError:
-    where = f"{place}, column {quoted(name)}: {quoted(text)}"
-    if kind == "infinite":
-        return InputError(f"{where} is infinite. Correct the cell, or empty it to mark it as missing.")
-    expected = {"number": "a number", "date": "a date", "boolean": "true or false"}[kind]
-    remedy = f"Correct the cell, or pass --na {quoted(text)} if it means missing."
-    if not training:
-        return InputError(f"{where} is not {expected}, as the column was in training. {remedy}")
-    return InputError(
-        f"{where} is not {expected} like the rest of the column. {remedy} "
-        "To use the column as a category pass --categorical, or to leave it out --drop."
-    )
+class Judge:
+    """Holds what the whole table says, while each column is decided.
 
+    `separator` is that of text cells, which bears on their decimal mark. Spellings are merged, and flags
+    suggested, only `in_file`.
+    """
 
-def ambiguous_cell(place: str, name: str, text: str, kind: str) -> InputError:
-    doubt = {
-        "number": "has either a decimal mark or a thousands separator. Pass --decimal . or --decimal ,",
-        "date": "has either the day or the month first. Pass --date-order dmy or --date-order mdy",
-    }[kind]
-    return InputError(
-        f"{place}, column {quoted(name)}: {quoted(text)} is ambiguous: it {doubt} to settle it."
-    )
-
-
-def decide(evidence: Evidence, request: Request) -> Schema:
-    heading = evidence.heading
-    if not evidence.rows:
-        raise InputError(f"{heading.file} has a header but no rows. Add the data below it.")
-    return _Judge(evidence, request).schema()
-
-
-class _Judge:
-    """Holds what the whole file says, while each column is decided."""
-
-    def __init__(self, evidence: Evidence, request: Request) -> None:
-        self.evidence, self.request, self.options = evidence, request, request.options
-        self.heading = evidence.heading
-        self.decimals = proven(evidence, (".", ","))
-        self.date_orders = proven(evidence, ("dmy", "mdy"))
-        numeric = [c for c in evidence.columns.values() if c.mostly(NUMBERS) and not c.stored_text]
+    def __init__(
+        self,
+        columns: Mapping[str, Evidence],
+        options: ColumnOptions,
+        target: str | None = None,
+        separator: str | None = None,
+        in_file: bool = True,
+    ) -> None:
+        self.columns, self.options, self.target = columns, options, target
+        self.separator, self.in_file = separator or ",", in_file
+        self.decimals, self.date_orders = (proven(columns.values(), ways) for ways in (DECIMALS, DATE_ORDERS))
+        numeric = [column for column in columns.values() if column.mostly(NUMBERS)]
         self.groups_by_point = any(column.count(Cell.COMMA_GROUPED) for column in numeric)
-        self.markers = self.options.na or tuple(
-            sorted(set(TEXT_MARKERS).union(*(c.markers for c in numeric)))
-        )
-        self.notes: list[str] = []
-        self.alike: dict[str, list[str]] = {}  # notes that many columns can share
-
-    def schema(self) -> Schema:
-        heading, columns = self.heading, self.evidence.columns
-        used = [name for name in heading.used if name not in heading.padding or columns[name].filled]
-        schema = Schema(heading.file, heading.names, heading.target, self.evidence.rows)
-        kinds = {name: self._kind(name, columns[name]) for name in used}
-        schema.respell = frozenset(name for name in used if self._lost_spelling(columns[name], kinds[name]))
-        if schema.respell - self.request.spelled:
-            return schema
-        for name, kind in kinds.items():
-            read = {"number": self._number, "date": self._date, "boolean": self._boolean, "text": self._text}
-            known, schema.summaries[name] = read[kind](name, columns[name])
-            schema.types[name] = known if heading.has_header else replace(known, width=self._width)
-        shared = [f"{note}: {listed(names)}." for note, names in self.alike.items()]
-        schema.notes, schema.respell = heading.notes + shared + self.notes, frozenset()
-        return schema
+        in_use = set(MARKERS) & set().union(*(column.markers for column in numeric))
+        self.text_markers = options.markers or tuple(sorted({*TEXT_MARKERS, *in_use}))
+        self._own_notes: list[str] = []
+        self._alike: dict[str, list[str]] = {}  # notes that many columns can share
 
     @property
-    def _width(self) -> int:
-        return len(self.heading.names) - len(self.heading.padding)
+    def notes(self) -> list[str]:
+        return [f"{note}: {listed(names)}." for note, names in self._alike.items()] + self._own_notes
 
     def _share(self, note: str, name: str) -> None:
-        self.alike.setdefault(note, []).append(name)
+        self._alike.setdefault(note, []).append(name)
 
-    def _kind(self, name: str, column: ColumnEvidence) -> str:
-        if name in self.options.categorical:
-            return "text"
-        if self.heading.separator is None and column.unspelled:
-            families = (column.count(*NUMBERS), column.count(*DATES), column.count(Cell.BOOLEAN))
-            if column.stored_text or max(families) < column.filled:
-                raise InputError(
-                    f"Column {quoted(name)} has different types in different parts, such as numbers in one "
-                    "and text in another. Write every part with the same types, or pass --drop."
-                )
-        if column.stored_text:
-            return "text"
-        if column.mostly(NUMBERS) or not column.filled:
+    def _culprit(self, name: str, cell: int) -> Culprit:
+        place, text = self.columns[name].examples[cell]
+        return Culprit(place, name, text, True, self.in_file)
+
+    def kind(self, name: str) -> Kind:
+        column = self.columns[name]
+        if name in self.options.numeric:
             return "number"
-        if column.mostly(DATES):
-            return "date"
-        return "boolean" if column.count(Cell.BOOLEAN) == column.filled else "text"
+        if name in self.options.categorical or column.order or self._holds_codes(name, column):
+            return "text"
+        is_binary = column.extent.low >= 0 and column.extent.high <= 1 and not column.fractional[0]
+        if column.count(Cell.BOOLEAN) and is_binary and not column.extent.codes and not column.stored_text:
+            return "boolean" if column.count(Cell.BOOLEAN, *NUMBERS) == column.filled else "text"
+        if not column.filled:
+            return "number" if self.in_file else "text"
+        found: Kind = next((kind for kind, cells in _VALUES.items() if column.mostly(cells)), "text")
+        return "text" if found == "duration" and not column.count(Cell.DURATION, Cell.MINUTES) else found
 
-    def _lost_spelling(self, column: ColumnEvidence, kind: str) -> bool:
+    def _holds_codes(self, name: str, column: Evidence) -> bool:
+        """Digits alone are codes if some begin with a zero, or if they were stored as text without gaps."""
+        digits = column.count(Cell.INTEGER, Cell.PADDED)
+        if column.stored_text and digits == column.filled > 0 and not column.count(Cell.MARKER):
+            return column.extent.low >= 0
+        is_padded = column.count(Cell.PADDED) > 0 and not column.fractional[0] and not column.units
+        return is_padded and name != self.target
+
+    def lost_spelling(self, name: str) -> bool:
+        """Whether some cells were taken for plain numbers before the column proved to be something else."""
+        column, kind = self.columns[name], self.kind(name)
         if kind == "number":
-            return (
-                column.parsed
-                and self.heading.separator is not None
-                and _own_choice(column, (".", ",")) == ","
-            )
+            return column.parsed and _own_choice(column, DECIMALS) == ","
         return kind == "text" and column.unspelled
 
-    def _refuse_typos(self, name: str, column: ColumnEvidence, kind: str, accepted: set[Cell]) -> None:
-        for cell, (place, text) in column.examples.items():
-            if cell not in accepted:
-                raise bad_cell(place, name, text, "infinite" if cell == Cell.INFINITE else kind)
+    def decide(self, name: str) -> tuple[Column, ColumnSummary]:
+        evidence, kind = self.columns[name], self.kind(name)
+        summary = ColumnSummary(evidence.filled)
+        if kind == "text":
+            column, summary = self._text(name, evidence)
+        elif kind == "number":
+            column, summary = self._number(name, evidence)
+        elif kind == "date":
+            column = self._date(name, evidence)
+        else:
+            column = self._duration(name, evidence) if kind == "duration" else Column(kind)
+        if kind != "text":
+            column = replace(column, missing=self.options.markers)
+            self._note_markers(name, evidence.markers)
+        return self.options.applied(name, column), summary
 
-    def _note_markers(self, name: str, column: ColumnEvidence) -> None:
-        if column.markers:
-            self._share(f"Read {listed(sorted(column.markers))} (in any case) as missing in", name)
+    def _refuse_typos(self, name: str, kind: Kind, accepted: tuple[int, ...]) -> None:
+        examples = self.columns[name].examples
+        for cell in (cell for cell in examples if cell not in accepted):
+            culprit = self._culprit(name, cell)
+            raise culprit.infinite() if cell == Cell.INFINITE else culprit.unreadable(kind)
 
-    def _number(self, name: str, column: ColumnEvidence) -> tuple[ColumnType, ColumnSummary]:
-        decimal = self.options.decimal or _own_choice(column, (".", ",")) or self._file_decimal(name, column)
-        neutral = {Cell.INTEGER, Cell.NUMBER, Cell.EITHER_POINT, Cell.EITHER_COMMA}
-        self._refuse_typos(name, column, "number", {*neutral, *_PROOFS[decimal or "."]})
-        self._note_markers(name, column)
+    def _note_markers(self, name: str, markers: Iterable[str]) -> None:
+        if markers := sorted(markers):
+            self._share(f"Read {listed(markers)} (in any case) as missing in", name)
+
+    def _number(self, name: str, column: Evidence) -> tuple[Column, ColumnSummary]:
+        decimal = self.options.decimal or _own_choice(column, DECIMALS) or self._table_decimal(name, column)
+        neutral = (Cell.INTEGER, Cell.PADDED, Cell.NUMBER, Cell.EITHER_POINT, Cell.EITHER_COMMA)
+        self._refuse_typos(name, "number", (*neutral, *_PROOFS[decimal or "."]))
         if decimal == "," and column.count(*_PROOFS[","], Cell.EITHER_COMMA, Cell.EITHER_POINT):
             self._share("Read with a decimal comma", name)
         elif column.count(Cell.EITHER_COMMA):
@@ -179,114 +160,165 @@ class _Judge:
         if column.sketch is not None and distinct is None:
             repeats = column.sketch.repeats
             distinct = min(column.sketch.distinct, column.filled - 1) if repeats else column.filled
-        known = ColumnType("number", self.options.na, decimal=decimal, separator=self.heading.separator)
-        return known, ColumnSummary(column.filled, distinct, not column.fractional[decimal == ","])
+        unit = max(sorted(column.units), key=column.units.__getitem__, default="")
+        whole, extent = not column.fractional[decimal == ","] and unit != "%", column.extent
+        summary = ColumnSummary(column.filled, distinct, whole, extent.counts_rows, extent.missing_codes())
+        return Column("number", unit, decimal=decimal), summary
 
-    def _file_decimal(self, name: str, column: ColumnEvidence) -> str | None:
+    def _table_decimal(self, name: str, column: Evidence) -> Any:
         """The decimal mark of a column that does not show its own."""
         only = self.decimals[0] if len(self.decimals) == 1 else None
-        if not self.decimals and self.heading.separator == ",":
+        if not self.decimals and self.separator == ",":
             only = "."
         if column.count(Cell.EITHER_POINT):
             if only == "." or (only == "," and self.groups_by_point):
                 return only
-            if not self.decimals and self.heading.separator != ";" and not column.count(Cell.EITHER_COMMA):
+            if not self.decimals and self.separator != ";" and not column.count(Cell.EITHER_COMMA):
                 return "."
-            place, text = column.examples[Cell.EITHER_POINT]
-            raise ambiguous_cell(place, name, text, "number")
+            raise self._culprit(name, Cell.EITHER_POINT).ambiguous("number")
         if column.count(Cell.EITHER_COMMA) and only is None:
-            place, text = column.examples[Cell.EITHER_COMMA]
-            raise ambiguous_cell(place, name, text, "number")
+            raise self._culprit(name, Cell.EITHER_COMMA).ambiguous("number")
         return only
 
-    def _date(self, name: str, column: ColumnEvidence) -> tuple[ColumnType, ColumnSummary]:
-        order = self.options.date_order or _own_choice(column, ("dmy", "mdy"))
+    def _date(self, name: str, column: Evidence) -> Column:
+        order = self.options.date_order or _own_choice(column, DATE_ORDERS)
         if order is None and len(self.date_orders) == 1:
             order = self.date_orders[0]
         if order is None and column.count(Cell.EITHER_DATE):
-            place, text = column.examples[Cell.EITHER_DATE]
-            raise ambiguous_cell(place, name, text, "date")
-        self._refuse_typos(name, column, "date", {Cell.DATE, Cell.EITHER_DATE, *_PROOFS[order or "dmy"]})
-        self._note_markers(name, column)
+            raise self._culprit(name, Cell.EITHER_DATE).ambiguous("date")
+        self._refuse_typos(name, "date", (Cell.DATE, Cell.EITHER_DATE, *_PROOFS[order or "dmy"]))
         first = {"dmy": " (day first)", "mdy": " (month first)", None: ""}[order]
         self._share(f"Read dates and times{first} as days since 1970", name)
-        return ColumnType("date", self.options.na, date_order=order), ColumnSummary(column.filled)
+        return Column("date", date_order=order)
 
-    def _boolean(self, name: str, column: ColumnEvidence) -> tuple[ColumnType, ColumnSummary]:
-        self._note_markers(name, column)
-        return ColumnType("boolean", self.options.na), ColumnSummary(column.filled)
+    def _duration(self, name: str, column: Evidence) -> Column:
+        self._refuse_typos(name, "duration", DURATIONS)
+        in_minutes = column.count(Cell.MINUTES) > 0
+        self._share(f"Read times and durations{' (minutes:seconds)' * in_minutes} as days", name)
+        return Column("duration", in_minutes=in_minutes)
 
-    def _text(self, name: str, column: ColumnEvidence) -> tuple[ColumnType, ColumnSummary]:
-        doubtful = sorted(column.markers - set(self.markers)) if self.options.na is None else []
-        if missing := sorted(column.markers - set(doubtful)):
-            self._share(f"Read {listed(missing)} (in any case) as missing in", name)
+    def _text(self, name: str, column: Evidence) -> tuple[Column, ColumnSummary]:
+        markers = (*self.text_markers, *self.options.own_markers(name))
+        self._note_markers(name, column.markers if self.options.markers else column.markers & set(markers))
         if column.spellings is None:
             assert column.sketch is not None
             summary = ColumnSummary(column.filled, min(column.sketch.distinct, column.filled))
-            return ColumnType("text", self.markers, levels=None), summary
-        levels = self._levels(name, column.spellings)
-        if doubtful and not column.stored_text:
-            self._question_markers(name, [level for level in levels if level.lower() in doubtful])
-        if not column.stored_text and name not in self.options.categorical:
-            self._question_numbers(name, column, levels)
-        return ColumnType("text", self.markers, tuple(sorted(levels))), ColumnSummary(
-            levels.total(), len(levels)
+            return Column("text", missing=self.text_markers), summary
+        spellings, blanks = Counter[str](), Matcher(numeric_markers(markers))
+        for typed, rows in column.spellings.items():
+            word = tidy(typed)
+            if word and word.lower() not in markers and not (blanks.known and blanks.find(word) is not None):
+                spellings[word] += rows
+        if name not in self.options.categorical and not column.order:
+            self._question_values(name, column, spellings)
+        if not column.stored_text and self.options.markers is None:
+            self._question_markers(name, [level for level in spellings if level.lower() in MARKERS])
+        merged = None if name in self.options.keep_spelling or column.order else self._merged(name, spellings)
+        levels = spellings if merged is None else merged
+        declared = [level for level in map(tidy, column.order) if level in levels]
+        known = Column(
+            "text",
+            missing=self.text_markers,
+            levels=tuple(dict.fromkeys([*declared, *sorted(levels)])),
+            ordered=bool(declared),
+            spelling="exact" if merged is None else "merged",
         )
+        return known, ColumnSummary(levels.total(), len(levels))
 
-    def _levels(self, name: str, spellings: Counter[str]) -> Counter[str]:
-        """Merge spellings. The commonest wins, and a tie goes to the first in sorted order."""
-        words = Words(pl.Series(list(spellings), dtype=pl.String))
-        groups: dict[str, list[tuple[str, str]]] = {}
-        rows = zip(spellings, trim(words.typed), fold(words.typed), words.missing(self.markers), strict=True)
-        for typed, trimmed, key, is_missing in rows:
-            if not is_missing:
-                groups.setdefault(key, []).append((typed, trimmed))
-        levels: Counter[str] = Counter()
-        merges = []
-        for group in groups.values():
-            if len(group) == 1:
-                levels[group[0][1]] = spellings[group[0][0]]
-                continue
-            votes: Counter[str] = Counter()
-            for typed, trimmed in group:
-                votes[trimmed] += spellings[typed]
-            level = min(votes, key=lambda spelling: (-votes[spelling], spelling))
-            levels[level] = votes.total()
-            merges.append(f"{listed(sorted(t for t, _ in group if t != level), 3)} into {quoted(level)}")
-        if merges:
-            shown = "; ".join(sorted(merges)[:3]) + (f"; and {len(merges) - 3:,} more" if merges[3:] else "")
-            self.notes.append(f"In {quoted(name)}, merged spellings that differ in case or spaces: {shown}.")
+    def _merged(self, name: str, spellings: Counter[str]) -> Counter[str] | None:
+        """Each level under its commonest spelling; None where their case is what tells levels apart."""
+        groups: dict[str, list[str]] = {}
+        for word in spellings:
+            groups.setdefault(fold(word), []).append(word)
+        if not (alike := {key: group for key, group in groups.items() if len(group) > 1}):
+            return spellings
+        mixed = (key for key, group in alike.items() if not all(w.islower() or w.isupper() for w in group))
+        if len(groups) == 1 or any(map(may_be_genotype, mixed)):
+            return None
+        levels, merges = spellings.copy(), []
+        for group in alike.values():
+            level, *others = sorted(group, key=lambda word: (word.endswith("."), -spellings[word], word))
+            levels[level] += sum(map(levels.pop, others))
+            merges.append(f"{listed(sorted(others), 3)} into {quoted(level)}")
+        shown = "; ".join(sorted(merges)[:3]) + (f"; and {len(merges) - 3:,} more" if merges[3:] else "")
+        self._own_notes.append(
+            f"In {quoted(name)}, merged spellings that differ in case or a full stop: {shown} "
+            f"({column_flag('--keep-spelling', name)} keeps them apart)."
+        )
         return levels
 
     def _question_markers(self, name: str, levels: list[str]) -> None:
-        levels = [level for level in levels if level.lower() in MARKERS]
-        if levels and name == self.heading.target:
+        if levels and name == self.target and name not in self.options.keep_spelling:
             raise InputError(
-                f"{self.heading.file}: the target {quoted(name)} holds {listed(levels)}, a class "
-                f"or a missing label. Pass --na {quoted(levels[0])} if it is missing, or --na '' if a class."
+                f"The target {quoted(name)} holds {listed(levels)}, a class or a missing label. Pass "
+                f"{flag('--na', f'{name}={levels[0]}')} if it is missing, "
+                f"or {column_flag('--keep-spelling', name)} if it is a class."
             )
         if levels:
             self._share(
                 f"Kept {listed(levels)} as a level, since no number column uses it (see --na), in", name
             )
 
-    def _question_numbers(self, name: str, column: ColumnEvidence, levels: Counter[str]) -> None:
-        """Many different numbers are a measurement, even where gaps or units make them look like text."""
+    def _question_values(self, name: str, column: Evidence, spellings: Counter[str]) -> None:
+        """Many different values are a measurement, even if gaps, limits or units make them seem text."""
+        if column.count(Cell.PADDED) and self._holds_codes(name, column):
+            remedy = column_flag("--numeric", name)
+            self._own_notes.append(
+                f"Read {quoted(name)} as codes, for their leading zeros ({remedy} does not)."
+            )
+            return
+        if len(spellings) > MOST_CLASS_NUMBERS:
+            self._refuse_words_among_values(name, column, spellings)
+            self._refuse_unknown_forms(name, column, spellings)
         numbers = column.count(*NUMBERS)
-        if len(levels) > MOST_CLASS_NUMBERS:
-            if column.count(Cell.PLACEHOLDER) and column.mostly((*NUMBERS, Cell.PLACEHOLDER)):
-                place, text = column.examples[Cell.PLACEHOLDER]
-                raise bad_cell(place, name, text, "number")
-            units = Counter(found[1] for level in levels if (found := _WITH_UNIT.fullmatch(level)))
-            if max(units.values(), default=0) >= (1 - TYPO_SHARE) * len(levels):
-                place, text = column.examples[Cell.WORD]
-                raise InputError(
-                    f"{place}, column {quoted(name)}: {quoted(text)} has a unit beside the number. Remove "
-                    "the units from the cells, or pass --categorical or --drop."
-                )
         if 2 * numbers >= column.filled > numbers:
             place, text = next(seen for cell, seen in column.examples.items() if cell not in NUMBERS)
-            self.notes.append(
+            self._own_notes.append(
                 f"Read {quoted(name)} as text: only {numbers * 100 // column.filled}% of its cells are "
                 f"numbers ({quoted(text)} in {place} is not). If that means missing, pass --na."
             )
+
+    def _refuse_words_among_values(self, name: str, column: Evidence, spellings: Counter[str]) -> None:
+        kind = max(_VALUES, key=lambda kind: column.count(*set(_VALUES[kind]) - {Cell.LETTERED}))
+        if not column.count(*set(_VALUES[kind]) - {Cell.LETTERED}) > MOST_CLASS_NUMBERS:
+            return
+        words = Words(pl.Series(list(spellings), dtype=pl.String))
+        cells = words.classify(self.options.markers)
+        is_value = np.isin(cells, _VALUES[kind])
+        others = words.typed.filter(~is_value & (cells > Cell.MARKER)).to_list()
+        plain = [word for word in words.typed.filter(cells == Cell.WORD) if not LIMIT.fullmatch(word)]
+        may_be_codes = plain and kind == "number" and not column.fractional[0]
+        is_many = is_value.sum() > (_MOST_CODES if may_be_codes else MOST_CLASS_NUMBERS)
+        if is_many and len(plain) <= _FEW_WORDS and others:
+            cell = next(cell for cell in column.examples if cell not in _VALUES[kind])
+            raise self._culprit(name, cell).unreadable(kind, others)
+
+    def _refuse_unknown_forms(self, name: str, column: Evidence, spellings: Counter[str]) -> None:
+        most = (1 - TYPO_SHARE) * len(spellings)
+        cell = Cell.LETTERED if column.count(Cell.LETTERED) > column.count(Cell.WORD) else Cell.WORD
+        if cell not in column.examples:
+            return
+        units = Counter(found[1] for word in spellings if (found := _WITH_UNIT.fullmatch(word)))
+        if max(units.values(), default=0) >= most:
+            cause, remedy = "has a unit beside the number", "Remove the units from the cells"
+            raise self._culprit(name, cell).not_understood(cause, remedy)
+        if (
+            _LIKE_DATE.match(column.examples[cell][1])
+            and sum(map(bool, map(_LIKE_DATE.match, spellings))) >= most
+        ):
+            cause, remedy = "seems to be a date in a form that is not read", "Write the dates as 2024-01-31"
+            raise self._culprit(name, cell).not_understood(cause, remedy)
+
+
+@dataclass
+class Schema:
+    """The Columns of a table, and what is needed to choose their roles. `title` names it in messages."""
+
+    title: str
+    names: list[str]
+    target: str | None
+    rows: int
+    types: dict[str, Column] = field(default_factory=dict)
+    summaries: dict[str, ColumnSummary] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    layout: Layout = field(default_factory=Layout)

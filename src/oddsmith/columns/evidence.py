@@ -1,27 +1,40 @@
-"""What the cells of each column were seen to hold. Evidence adds up over batches and over files."""
+"""What the cells of a column were seen to hold. Evidence adds up over batches, files and partitions."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import inf, isfinite
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddsmith.columns.cells import DATES, NUMBERS, Cell, Floats
-from oddsmith.columns.names import listed, looks_like_id
-from oddsmith.errors import InputError
-from oddsmith.readers.batch import RawRows, Span, count_codes
-from oddsmith.readers.files import Heading, TableFile
-from oddsmith.readers.options import Request
-from oddsmith.readers.sources import InputFile
+from oddsmith.columns.cells import DATES, NUMBERS, Cell, Flags, Words
+from oddsmith.columns.coded import Spelled, count_codes
+from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, UNITS
+from oddsmith.columns.times import Floats
 
 # Past either limit a column's spellings are no longer kept, so that IDs and free text cost no memory.
 MOST_SPELLINGS = 250_000
 MOST_CHARACTERS = 16 << 20
-MOST_CLASS_NUMBERS = 20
-TYPO_SHARE = 0.05
 _SKETCH_SIZE = 1 << 16
+
+# The numbers by which surveys and instruments say that there is no answer.
+_NINES = [10**digits - last for digits in range(2, 10) for last in (1, 2, 3)]
+_REPEATS = [int(digit * count) for digit in "78" for count in range(3, 8)]
+_MISSING_CODES = frozenset(
+    {
+        -9,
+        *(
+            sign * code
+            for code in (*_NINES, *_REPEATS, 99.9, 99.99, 999.9, 999.99, 9999.9)
+            for sign in (1, -1)
+        ),
+    }
+)
+
+Place = Callable[[int], str]
 
 
 @dataclass
@@ -47,17 +60,66 @@ class Sketch:
 
 
 @dataclass
-class ColumnEvidence:
+class Extent:
+    """The range of a column's numbers, and how they run."""
+
+    low: float = inf
+    high: float = -inf
+    codes: Counter[float] = field(default_factory=Counter)
+    """Numbers that may stand for a missing cell, which are left out of the range."""
+    run: tuple[float, float] | None = None
+    """The first and the last, while each is one more than the one before."""
+    is_broken: bool = False
+
+    @classmethod
+    def of(cls, low: float, high: float, rows: int, values: Callable[[], Floats]) -> "Extent":
+        """The values themselves are seldom needed."""
+        counts = high - low == rows - 1 and bool((np.diff(values()) == 1).all())
+        extent = cls(low, high, run=(low, high) if counts else None, is_broken=not counts)
+        if low in _MISSING_CODES or high in _MISSING_CODES:
+            is_code = np.isin(numbers := values(), list(_MISSING_CODES))
+            rest = numbers[~is_code & ~np.isnan(numbers)]
+            extent.low, extent.high = float(rest.min(initial=inf)), float(rest.max(initial=-inf))
+            extent.codes.update(numbers[is_code].tolist())
+        return extent
+
+    def merge(self, later: "Extent") -> None:
+        self.low, self.high = min(self.low, later.low), max(self.high, later.high)
+        self.codes.update(later.codes)
+        self.is_broken |= later.is_broken
+        if self.run and later.run:
+            # Each part of a table may count its own rows.
+            self.is_broken |= later.run[0] not in (self.run[0], self.run[1] + 1)
+            self.run = (self.run[0], later.run[1])
+        self.run = self.run or later.run
+
+    @property
+    def counts_rows(self) -> bool:
+        return not self.is_broken and self.run is not None and self.run[0] in (0, 1)
+
+    def missing_codes(self) -> dict[float, int]:
+        """Those that recur, and lie further from the other numbers than those do from each other."""
+        width = self.high - self.low
+        floor = self.low - width if self.low < 0 else max(self.low - width, 0)
+        far = {code: rows for code, rows in self.codes.items() if not floor <= code <= self.high + width}
+        return {code: rows for code, rows in sorted(far.items()) if rows > 1 and width > 0}
+
+
+@dataclass
+class Evidence:
     counts: Counter[int] = field(default_factory=Counter)  # by Cell
     examples: dict[int, tuple[str, str]] = field(default_factory=dict)  # the first place and text, by Cell
     markers: set[str] = field(default_factory=set)
+    units: Counter[str] = field(default_factory=Counter)
+    extent: Extent = field(default_factory=Extent)
     spellings: Counter[str] | None = field(default_factory=Counter)  # None once there are too many
+    order: dict[str, None] = field(default_factory=dict)  # of the levels, where it was declared
     sketch: Sketch | None = None  # of IDs, and of text with too many spellings
     numbers: set[float] | None = None  # the first few distinct ones, of the target
     fractional: tuple[bool, bool] = (False, False)  # read with a decimal point, and with a comma
     unspelled: bool = False  # some cells were taken as numbers or dates, and their spelling was not kept
     parsed: bool = False  # some were parsed by the reader, with a decimal point
-    stored_text: bool = False  # Parquet strings
+    stored_text: bool = False  # some had the type of text, in a frame or a format that has types
 
     def count(self, *cells: Cell) -> int:
         return sum(self.counts.get(cell, 0) for cell in cells)
@@ -69,173 +131,137 @@ class ColumnEvidence:
     def mostly(self, cells: tuple[Cell, ...]) -> bool:
         return 0 < self.filled <= self.count(*cells) + TYPO_SHARE * self.filled
 
-    def add_spellings(self, spellings: Counter[str] | None) -> None:
+    def merge(self, other: "Evidence") -> None:
+        self.counts.update(other.counts)
+        self.examples |= {cell: seen for cell, seen in other.examples.items() if cell not in self.examples}
+        self.markers |= other.markers
+        self.units.update(other.units)
+        self.extent.merge(other.extent)
+        self._add_spellings(other.spellings)
+        self.order |= other.order
+        if other.sketch is not None:
+            self.sketch = self.sketch or Sketch()
+            self.sketch.add(other.sketch.lowest)
+            self.sketch.repeats |= other.sketch.repeats
+        self._add_numbers(np.array(list(other.numbers or ()), float))
+        self._add_fractional(*other.fractional)
+        self.unspelled |= other.unspelled
+        self.parsed |= other.parsed
+        self.stored_text |= other.stored_text
+
+    def observe_kinds(self, cells: Spelled, markers: tuple[str, ...] | None, place: Place) -> "Evidence":
+        """Count the kinds of cell, which is all that an unused column is read for. Returns these alone."""
+        return self._count(cells, markers, place, *count_codes(cells.codes, len(cells.words.typed)))
+
+    def observe(self, cells: Spelled, markers: tuple[str, ...] | None, place: Place, spell: bool) -> None:
+        """Without `spell`, the spellings of numbers and dates are not kept."""
+        used, counts = count_codes(cells.codes, len(cells.words.typed))
+        seen = self._count(cells, markers, place, used, counts)
+        if seen.count(*NUMBERS):
+            self._observe_numbers(cells, markers, used, counts)
+        else:
+            self.extent.is_broken = True
+        if not spell and not seen.count(Cell.PADDED) and (seen.mostly(NUMBERS) or seen.mostly(DATES)):
+            self.unspelled = True
+        elif self.spellings is None:
+            self._add_hashes(cells.words.typed.gather(used))
+        else:
+            typed = cells.words.typed.gather(used).to_list()
+            spellings = Counter(dict(zip(typed, counts.tolist(), strict=True)))
+            if len(spellings) < len(typed):  # a mapping made two of them alike
+                spellings = Counter(cells.coded().totals())
+            self._add_spellings(spellings)
+
+    def _count(
+        self, cells: Spelled, markers: tuple[str, ...] | None, place: Place, used: Any, counts: Any
+    ) -> "Evidence":
+        words, codes = cells.words, cells.codes
+        kinds = words.classify(markers)
+        totals = np.bincount(kinds[used], counts).astype(int).tolist()
+        seen = Counter({cell: total for cell, total in enumerate(totals) if total})
+        self.counts.update(seen)
+        new = [cell for cell in seen if cell > Cell.MARKER and cell not in self.examples]
+        for row in sorted(int(np.argmax(kinds[codes] == cell)) for cell in new):
+            code = int(codes[row])
+            self.examples[int(kinds[code])] = (place(row), words.typed[code].strip())
+        if Cell.MARKER in seen:
+            self.markers.update(words.keys[int(word)] for word in used[kinds[used] == Cell.MARKER])
+        return Evidence(seen)
+
+    def _observe_numbers(
+        self, cells: Spelled, markers: tuple[str, ...] | None, used: Any, counts: Any
+    ) -> None:
+        values, by_point, by_comma = cells.words.once(_numbers, markers)
+        self._add_fractional(bool(by_point[used].any()), bool(by_comma[used].any()))
+        if (units := cells.words.units[used]).any():
+            totals = np.bincount(units, counts).astype(int).tolist()
+            self.units.update({UNITS[unit]: rows for unit, rows in enumerate(totals) if unit and rows})
+        low, high = float(np.fmin.reduce(values[used])), float(np.fmax.reduce(values[used]))
+        self._add_values(low, high, len(cells.codes), lambda: values[cells.codes])
+
+    def observe_typed(self, values: pl.Series, place: Place) -> None:
+        """Cells that arrive as numbers, booleans, dates or durations."""
+        dtype, missing = values.dtype, values.null_count()
+        cell = Cell.NUMBER if dtype.is_numeric() else Cell.BOOLEAN if dtype == pl.Boolean else Cell.DATE
+        if cell == Cell.NUMBER and missing < len(values):
+            missing += self._observe_typed_numbers(values, place)
+        else:
+            self.extent.is_broken = True
+        self.counts[Cell.EMPTY] += missing
+        self.counts[Cell.DURATION if dtype in (pl.Time, pl.Duration) else cell] += len(values) - missing
+        self.unspelled |= missing < len(values)
+
+    def _observe_typed_numbers(self, values: pl.Series, place: Place) -> int:
+        """Returns the count of NaNs."""
+        is_float, nans = values.dtype.is_float(), 0
+        extremes: Any = (values.min(), values.nan_max() if is_float else values.max())
+        low, high = map(float, extremes)
+        if not isfinite(low + high):
+            for row in values.is_infinite().arg_true().head(1):
+                self.examples.setdefault(Cell.INFINITE, (place(row), str(values[row])))
+            nans, high = int(values.is_nan().sum()), float(np.fmax.reduce(values.to_numpy()))
+        if not self.fractional[0]:
+            is_fractional = _is_fractional(values.to_numpy() if is_float else np.array([low, high])).any()
+            self._add_fractional(bool(is_fractional), bool(is_fractional))
+        self.parsed |= is_float and nans + values.null_count() < len(values)
+        self._add_values(low, high, len(values), lambda: values.cast(pl.Float64).to_numpy())
+        return nans
+
+    def _add_values(self, low: float, high: float, rows: int, values: Callable[[], Floats]) -> None:
+        self.extent.merge(Extent.of(low, high, rows, values))
+        if self.numbers is not None or self.sketch is not None:
+            self._add_numbers(numbers := values())
+            if self.sketch is not None:
+                self._add_hashes(pl.Series(numbers[~np.isnan(numbers)]))
+
+    def _add_fractional(self, by_point: bool, by_comma: bool) -> None:
+        self.fractional = (self.fractional[0] or by_point, self.fractional[1] or by_comma)
+
+    def _add_spellings(self, spellings: Counter[str] | None) -> None:
         if self.spellings is not None and spellings is not None:
             self.spellings.update(spellings)
             if len(self.spellings) <= MOST_SPELLINGS and sum(map(len, self.spellings)) <= MOST_CHARACTERS:
                 return
         for known in (self.spellings, spellings):
             if known:
-                self.add_hashes(pl.Series(list(known), dtype=pl.String))
+                self._add_hashes(pl.Series(list(known), dtype=pl.String))
         self.spellings = None
 
-    def add_hashes(self, values: pl.Series) -> None:
+    def _add_hashes(self, values: pl.Series) -> None:
         self.sketch = self.sketch or Sketch()
         self.sketch.add(values.hash().to_numpy())
 
-    def add_numbers(self, values: Floats) -> None:
+    def _add_numbers(self, values: Floats) -> None:
         if self.numbers is not None and len(self.numbers) <= MOST_CLASS_NUMBERS:
             self.numbers.update(np.unique(values[~np.isnan(values)])[: MOST_CLASS_NUMBERS + 1].tolist())
 
-    def merge(self, other: "ColumnEvidence") -> None:
-        self.counts.update(other.counts)
-        self.examples |= {cell: seen for cell, seen in other.examples.items() if cell not in self.examples}
-        self.markers |= other.markers
-        self.add_spellings(other.spellings)
-        if other.sketch is not None:
-            self.sketch = self.sketch or Sketch()
-            self.sketch.add(other.sketch.lowest)
-            self.sketch.repeats |= other.sketch.repeats
-        self.add_numbers(np.array(list(other.numbers or ()), float))
-        self.fractional = (
-            self.fractional[0] or other.fractional[0],
-            self.fractional[1] or other.fractional[1],
-        )
-        self.unspelled |= other.unspelled
-        self.parsed |= other.parsed
-        self.stored_text |= other.stored_text
+
+def _numbers(words: Words, markers: tuple[str, ...] | None) -> tuple[Floats, Flags, Flags]:
+    """A value that tells numbers apart before the decimal mark is known, and which have fractions by each."""
+    point, comma = (np.where(words.classify(markers) == Cell.MARKER, np.nan, way) for way in words.numbers)
+    return np.where(np.isnan(point), comma, point), _is_fractional(point), _is_fractional(comma)
 
 
-@dataclass
-class Evidence:
-    heading: Heading
-    columns: dict[str, ColumnEvidence]
-    rows: int = 0
-
-    def merge(self, other: "Evidence") -> None:
-        """Add the evidence of a later file."""
-        mine, theirs = (set(h.names) - h.padding for h in (self.heading, other.heading))
-        if mine != theirs:
-            raise InputError(
-                f"The columns of {other.heading.file} differ from those of {self.heading.file}: only one of "
-                f"them has {listed(sorted(mine ^ theirs))}. Every part needs the same columns."
-            )
-        for name in self.columns.keys() & other.columns.keys():
-            self.columns[name].merge(other.columns[name])
-        self.rows += other.rows
-
-
-def gather(source: InputFile, request: Request, keep: Callable[[RawRows], None] | None = None) -> Evidence:
-    """Read one file through. `keep` is handed each batch, so that the file need not be parsed again."""
-    file = TableFile(source, request)
-    heading = file.heading
-    evidence = Evidence(heading, {name: ColumnEvidence() for name in heading.names})
-    if heading.target is not None:
-        evidence.columns[heading.target].numbers = set()
-    for name in filter(looks_like_id, heading.used):
-        evidence.columns[name].sketch = Sketch()
-    for batch in file.batches():
-        observe(evidence, batch, request)
-        if keep is not None:
-            keep(batch.keeping({*heading.used, *request.verbatim}))
-    return evidence
-
-
-def observe(evidence: Evidence, batch: RawRows, request: Request) -> None:
-    evidence.rows += batch.span.height
-    for name, parsed in batch.parsed.items():
-        _observe_parsed(evidence.columns[name], parsed, batch.span)
-    if not batch.codes:
-        return
-    used, declared = set(evidence.heading.used), request.spelled.union(request.options.categorical)
-    is_stored = evidence.heading.separator is None
-    cells = batch.words.classify(request.options.na)
-    fractional = [_is_fractional(values) & (cells > Cell.MARKER) for values in batch.words.numbers]
-    for name, codes in batch.codes.items():
-        column = evidence.columns[name]
-        words, counts = count_codes(codes, len(cells))
-        seen = _observe_cells(column, batch, name, cells, words, counts)
-        column.stored_text |= is_stored and name not in declared and seen.filled > 0
-        if name not in used:
-            continue
-        if seen.count(*NUMBERS):
-            point, comma = (bool(flags[words].any()) for flags in fractional)
-            column.fractional = (column.fractional[0] or point, column.fractional[1] or comma)
-            if column.numbers is not None or column.sketch is not None:
-                _observe_values(column, _any_number(batch, cells)[codes])
-        if not is_stored and name not in declared and (seen.mostly(NUMBERS) or seen.mostly(DATES)):
-            column.unspelled = True
-        elif column.spellings is None:
-            column.add_hashes(batch.words.typed.gather(words))
-        else:
-            typed = batch.words.typed.gather(words).to_list()
-            column.add_spellings(Counter(dict(zip(typed, counts.tolist(), strict=True))))
-
-
-def _observe_cells(
-    column: ColumnEvidence,
-    batch: RawRows,
-    name: str,
-    cells: NDArray[np.uint8],
-    words: NDArray[np.intp],
-    counts: NDArray[np.intp],
-) -> ColumnEvidence:
-    """Count the kinds of cell, and return the counts of this batch alone."""
-    kinds, codes = cells[words], batch.codes[name]
-    totals = np.bincount(kinds, counts).astype(int).tolist()
-    seen = Counter({cell: total for cell, total in enumerate(totals) if total})
-    column.counts.update(seen)
-    new = [cell for cell in seen if cell > Cell.MARKER and cell not in column.examples]
-    for row in sorted(int(np.argmax(cells[codes] == cell)) for cell in new):
-        code = int(codes[row])
-        column.examples[int(cells[code])] = (batch.span.place(row), batch.words.typed[code].strip())
-    if Cell.MARKER in seen:
-        column.markers.update(batch.words.keys[int(word)] for word in words[kinds == Cell.MARKER])
-    return ColumnEvidence(seen)
-
-
-def _any_number(batch: RawRows, cells: NDArray[np.uint8]) -> Floats:
-    """A value for each spelling that is good for telling numbers apart, before the decimal mark is known."""
-    point, comma = batch.words.numbers
-    return np.where(cells == Cell.MARKER, np.nan, np.where(np.isnan(point), comma, point))
-
-
-def _observe_values(column: ColumnEvidence, values: Floats) -> None:
-    column.add_numbers(values)
-    if column.sketch is not None:
-        column.add_hashes(pl.Series(values[~np.isnan(values)]))
-
-
-def _observe_parsed(column: ColumnEvidence, values: pl.Series, span: Span) -> None:
-    dtype, missing = values.dtype, values.null_count()
-    cell = Cell.NUMBER if dtype.is_numeric() else Cell.BOOLEAN if dtype == pl.Boolean else Cell.DATE
-    if dtype.is_float():
-        # One sum shows whether there is any NaN or infinity to look for.
-        if not np.isfinite(float(values.sum())):
-            missing += _observe_not_finite(column, values, span)
-        if not column.fractional[0] and _is_fractional(values.to_numpy()).any():
-            column.fractional = (True, True)
-        column.parsed |= missing < len(values)
-    elif dtype.is_integer() and not column.fractional[0]:
-        extremes = np.array([values.min() or 0, values.max() or 0], float)
-        column.fractional = (True, True) if _is_fractional(extremes).any() else column.fractional
-    if cell == Cell.NUMBER and (column.numbers is not None or column.sketch is not None):
-        _observe_values(column, values.cast(pl.Float64).to_numpy())
-    column.counts[Cell.EMPTY] += missing
-    column.counts[cell] += len(values) - missing
-    column.unspelled |= missing < len(values)
-
-
-def _observe_not_finite(column: ColumnEvidence, values: pl.Series, span: Span) -> int:
-    """Keep the first infinite cell as an example, and count the NaNs."""
-    if len(infinite := values.is_infinite().arg_true()):
-        column.examples.setdefault(Cell.INFINITE, (span.place(infinite[0]), str(values[infinite[0]])))
-    nans = int(values.is_nan().sum())
-    if nans and span.lines is not None:
-        column.markers.add("nan")
-    return nans
-
-
-def _is_fractional(values: Floats) -> NDArray[np.bool_]:
+def _is_fractional(values: Floats) -> Flags:
     """Which values an integer type would not hold exactly. NaN is missing, and so is not one of them."""
     return np.asarray((np.floor(values) < values) | (np.abs(values) > 2.0**53))

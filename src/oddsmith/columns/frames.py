@@ -1,14 +1,19 @@
-"""Columns out of pandas, Polars and Arrow tables: numbers as arrays, and the rest as codes."""
+"""Cells out of frames and series: numbers and times as arrays, and the rest as codes.
+
+Every library's frame is taken through narwhals, but for pandas': there its wrappers would treble the
+cost of scoring one row, and it has no type for periods or for objects.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Array, on_host
-from oddsmith.columns.coded import Coded
+from oddsmith.columns.coded import Coded, Values
+from oddsmith.columns.column import Kind
 from oddsmith.errors import InputError
 
-Column = Array | Coded
+Column = Values
 
 _DAY = np.timedelta64(1, "D")
 
@@ -19,28 +24,53 @@ def library_of(data: Any) -> str:
     return next((name for name in packages if name in ("pandas", "polars", "pyarrow", "scipy")), packages[0])
 
 
-def array_column(cells: Array) -> Column:
-    kind = cells.dtype.kind
-    if kind == "c":
+def through_narwhals(data: Any) -> Any:
+    """A narwhals frame or series in memory, or None if `data` is neither."""
+    if library_of(data) in ("numpy", "builtins"):
+        return None
+    import narwhals as nw
+
+    try:
+        wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    except nw.exceptions.DuplicateError as cause:
+        raise InputError(f"Several columns have the same name. Rename or drop them. {cause}") from None
+    if isinstance(wrapped, nw.LazyFrame):
+        return wrapped.collect()
+    return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
+
+
+def kind_of(cells: Values) -> Kind:
+    """What cells hold that are not text."""
+    kind = "" if isinstance(cells, Coded) else cells.dtype.kind
+    return "date" if kind == "M" else "duration" if kind == "m" else "number"
+
+
+def in_days(cells: Values) -> Values:
+    """Dates as days since 1970, durations as days, and other cells as they are."""
+    if isinstance(cells, Coded) or cells.dtype.kind not in "mM":
+        return cells
+    days: Array = (cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells) / _DAY
+    return days
+
+
+def array_cells(cells: Array) -> Values:
+    if cells.dtype.kind == "c":
         raise InputError("Complex data not supported.")
-    if kind in "mM":
-        days: Array = (cells - np.datetime64(0, "s") if kind == "M" else cells) / _DAY
-        return days
-    return cells if kind in "biuf" else Coded.of(cells)
+    return cells if cells.dtype.kind in "biufmM" else Coded.of(cells)
 
 
-def pandas_column(series: Any) -> Column:
+def pandas_cells(series: Any) -> Values:
     dtype = series.dtype
     if dtype.name == "category":
         return _with_missing(series.cat.codes.to_numpy(), dtype.categories.tolist(), declared=True)
     if hasattr(dtype, "pyarrow_dtype") and (dtype.kind in "mM" or "dictionary" in dtype.name):
-        return as_column(series.array.__arrow_array__(), series.name)
+        return series_cells(series.array.__arrow_array__())
     if dtype.name.startswith("period"):
-        return array_column(series.dt.to_timestamp().to_numpy())
+        return array_cells(series.dt.to_timestamp().to_numpy())
     if dtype.kind == "M" and series.dt.tz is not None:
         series = series.dt.tz_convert(None)
     if dtype.kind in "mM" or (isinstance(dtype, np.dtype) and dtype.kind != "O"):
-        return array_column(series.to_numpy())
+        return array_cells(series.to_numpy())
     if dtype.kind in "biuf":
         numbers: Array = series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy()
         return numbers
@@ -58,52 +88,57 @@ def _unusable(name: Any, contents: Any) -> InputError:
 def _with_missing(codes: Array, values: list[Any], declared: bool) -> Coded:
     """From pandas' codes, where -1 is a missing cell."""
     if len(codes) and codes.min() < 0:
-        return Coded(codes.astype(np.intp) + 1, [None, *values], declared)
-    return Coded(codes, values, declared)
+        return Coded(codes.astype(np.intp) + 1, [None, *values], declared, declared)
+    return Coded(codes, values, declared, declared)
 
 
-def polars_column(series: Any) -> Column:
+def narwhals_cells(series: Any) -> Values:
+    arrow_type = getattr(series.to_native(), "type", None)
+    if not hasattr(arrow_type, "index_type"):
+        return polars_cells(series.to_polars().alias(series.name))
+    # Polars would lose the order of an Arrow dictionary, and read one of numbers as plain numbers.
+    array = series.to_native().unify_dictionaries().combine_chunks()
+    values = array.dictionary.to_pylist()
+    codes = array.indices.cast("int64").fill_null(len(values)).to_numpy()
+    return Coded(codes, values + [None] * bool(array.null_count), True, bool(array.type.ordered))
+
+
+def polars_cells(series: Any) -> Values:
     import polars as pl
 
     dtype = series.dtype
     if dtype == pl.Time:
-        return array_column(series.cast(pl.Duration("ns")).to_numpy())
+        return array_cells(series.cast(pl.Duration("ns")).to_numpy())
     is_too_wide = dtype.is_decimal() or str(dtype).endswith("Int128")
     if is_too_wide or dtype == pl.Null or (dtype == pl.Boolean and series.null_count()):
         series = series.cast(pl.Float64)
     if series.dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean:
-        return array_column(series.to_numpy())
+        return array_cells(series.to_numpy())
     if dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
         raise _unusable(series.name, dtype)
+    series = series.alias("")  # Polars takes a name such as ^a$ for a pattern
     if dtype != pl.Enum:
         series = series.cast(pl.Enum(series.drop_nulls().unique().cast(pl.String)))
     values = series.dtype.categories.to_list()
     codes = series.to_physical()
     if codes.null_count():
         codes, values = codes.cast(pl.UInt32).fill_null(len(values)), [*values, None]
-    return Coded(codes.to_numpy(), values, declared=dtype != pl.String)
+    return Coded(codes.to_numpy(), values, declared=dtype != pl.String, ordered=dtype == pl.Enum)
 
 
-def as_column(data: Any, name: Any = "") -> Column:
+def series_cells(data: Any) -> Values:
     """One column, from a series of any library or anything array-like."""
     library = library_of(data)
     if library == "pandas" and hasattr(data, "iloc"):
-        return pandas_column(data)
-    if library in ("polars", "pyarrow"):
-        import polars as pl
+        return pandas_cells(data)
+    if library == "polars":
+        return polars_cells(data)
+    if library == "pyarrow" and not hasattr(data, "chunks"):
+        import pyarrow as pa
 
-        series = pl.Series(data)
-        return declared_if_dictionary(
-            polars_column(series.alias(str(name)) if name else series), getattr(data, "type", None)
-        )
-    return array_column(as_array(data))
-
-
-def declared_if_dictionary(column: Column, arrow_type: Any) -> Column:
-    """Arrow's category type, which Polars reads as plain numbers where its levels are numbers."""
-    if isinstance(column, Coded) or not hasattr(arrow_type, "index_type"):
-        return column
-    return Coded.of(column)._replace(declared=True)
+        data = pa.chunked_array([data])
+    series = through_narwhals(data)
+    return array_cells(as_array(data)) if series is None else narwhals_cells(series)
 
 
 def as_array(data: Any) -> Array:

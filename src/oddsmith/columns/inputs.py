@@ -1,24 +1,27 @@
 """X in any of the forms that users bring, behind one face."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Array, is_device_array
 from oddsmith.blocks import Block, DenseBlock, DeviceBlock, SparseBlock
-from oddsmith.columns.coded import Coded
+from oddsmith.columns.coded import Coded, Values
+from oddsmith.columns.column import Columns, Kind
 from oddsmith.columns.frames import (
-    Column,
-    array_column,
+    array_cells,
     as_array,
-    declared_if_dictionary,
+    in_days,
+    kind_of,
     library_of,
-    pandas_column,
-    polars_column,
+    narwhals_cells,
+    pandas_cells,
+    through_narwhals,
 )
+from oddsmith.columns.levels import nearest
 from oddsmith.errors import InputError
 from oddsmith.notes import listing
 
@@ -33,10 +36,16 @@ class Inputs:
 
     n_rows: int
     matrix: Block | None = None
-    columns: Sequence[Column] = ()
+    columns: Sequence[Values] = ()
     names: tuple[str, ...] | None = None
     place: Callable[[int], str] = numbered_row
     """Says where a row is, for messages."""
+    raw: bool = False
+    """Whether the cells are as the user gave them, and have yet to be read by their Columns."""
+    types: Columns | None = None
+    """The Columns that the cells were read by, or are to be."""
+    times: Mapping[int, Kind] = field(default_factory=dict)
+    """The raw columns that arrived as dates or durations, and are now in days."""
 
     @property
     def n_columns(self) -> int:
@@ -45,14 +54,16 @@ class Inputs:
     def name(self, position: int) -> str:
         return f"x{position + 1}" if self.names is None else self.names[position]
 
-    def as_columns(self) -> Sequence[Column]:
+    def as_columns(self) -> Sequence[Values]:
         """Empty for a matrix that is not a NumPy array."""
         return list(self.matrix.source.T) if isinstance(self.matrix, DenseBlock) else self.columns
 
     def take(self, rows: Array) -> "Inputs":
         columns = [column.take(rows) for column in self.columns]
         matrix, place = self.matrix and self.matrix.take(rows), self.place
-        return Inputs(len(rows), matrix, columns, self.names, lambda row: place(int(rows[row])))
+        return replace(
+            self, n_rows=len(rows), matrix=matrix, columns=columns, place=lambda row: place(int(rows[row]))
+        )
 
 
 def as_inputs(data: Any, wanted: tuple[str, ...] | None = None) -> Inputs:
@@ -64,14 +75,16 @@ def as_inputs(data: Any, wanted: tuple[str, ...] | None = None) -> Inputs:
     if type(data) is not np.ndarray:
         library = library_of(data)
         if library == "scipy" and data.ndim == 2:
-            _refuse_complex(data.dtype)
+            array_cells(np.zeros(0, data.dtype))  # refuses complex numbers
             return Inputs(data.shape[0], SparseBlock.from_scipy(data))
         if library == "pandas" and hasattr(data, "columns"):
             return _from_pandas(data, wanted)
-        if library in ("polars", "pyarrow") and hasattr(type(data), "schema"):
-            return _from_polars(data, wanted)
         if is_device_array(data) and data.ndim == 2:
             return Inputs(data.shape[0], DeviceBlock.of(data))
+        if hasattr(frame := through_narwhals(data), "columns"):
+            names, positions = _chosen(frame.columns, wanted)
+            series = map(frame.get_column, map(frame.columns.__getitem__, positions))
+            return _of_columns(len(frame), list(map(narwhals_cells, series)), names)
         data = as_array(data)
     if data.ndim != 2:
         raise InputError(
@@ -79,50 +92,57 @@ def as_inputs(data: Any, wanted: tuple[str, ...] | None = None) -> Inputs:
             "X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row."
         )
     if data.dtype.kind in "biuf":
-        return Inputs(len(data), DenseBlock(data))
-    return Inputs(len(data), columns=[array_column(cells) for cells in data.T])
+        return Inputs(len(data), DenseBlock(data), raw=True)
+    return _of_columns(len(data), [array_cells(cells) for cells in data.T], None)
 
 
-def _refuse_complex(dtype: Any) -> None:
-    array_column(np.zeros(0, dtype))
+def _of_columns(n_rows: int, columns: list[Values], names: tuple[str, ...] | None) -> Inputs:
+    times = {at: kind for at, kind in enumerate(map(kind_of, columns)) if kind != "number"}
+    columns = list(map(in_days, columns)) if times else columns
+    return Inputs(n_rows, None, columns, names, raw=True, times=times)
 
 
-def _chosen(names: list[Any], wanted: tuple[str, ...] | None) -> tuple[str, ...] | None:
-    """The names to read; None where the columns are only numbered."""
-    if not any(isinstance(name, str) for name in names):
-        return None
-    counts = Counter(map(str, names))
-    chosen = wanted or tuple(counts)
-    if absent := [name for name in chosen if name not in counts]:
-        raise InputError(f"The model needs columns that are missing from the data: {listing(absent)}.")
+def _name_of(label: Any) -> str:
+    """The parts of a MultiIndex label are joined, as they are when such a frame is flattened."""
+    return "_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
+
+
+def _chosen(
+    labels: list[Any], wanted: tuple[str, ...] | None
+) -> tuple[tuple[str, ...] | None, Sequence[int]]:
+    """The names to read, or None where the columns are only numbered, and their positions."""
+    if not any(isinstance(label, str | tuple) for label in labels):
+        return None, range(len(labels))
+    names = tuple(labels if set(map(type, labels)) == {str} else map(_name_of, labels))
+    positions = dict(zip(names, range(len(names)), strict=True))
+    if len(positions) == len(names) and wanted in (None, names):
+        return names, range(len(names))
+    chosen = wanted or tuple(positions)
+    if absent := [name for name in chosen if name not in positions]:
+        # As in a file, a name may differ in case or outer spaces.
+        spare = {name.strip().lower(): at for name, at in positions.items() if name not in chosen}
+        positions |= {name: spare.pop(key) for name in absent if (key := name.strip().lower()) in spare}
+        if absent := [name for name in absent if name not in positions]:
+            meant = nearest(absent[0], [names[at] for at in spare.values()])
+            raise InputError(
+                f"The model needs columns that are missing from the data: {listing(absent)}."
+                + (f" Did you mean {meant!r}?" if meant else "")
+            )
+    counts = Counter(names)
     if repeated := [name for name in chosen if counts[name] > 1]:
         raise InputError(f"Several columns have the same name: {listing(repeated)}. Rename or drop them.")
-    return chosen
+    return chosen, [positions[name] for name in chosen]
 
 
 def _from_pandas(frame: Any, wanted: tuple[str, ...] | None) -> Inputs:
-    given = frame.columns.tolist()
-    names = _chosen(given, wanted)
-    if names is not None and list(names) != given:
-        positions = {str(name): position for position, name in enumerate(given)}
-        frame = frame.iloc[:, [positions[name] for name in names]]
+    names, positions = _chosen(frame.columns.tolist(), wanted)
+    if not isinstance(positions, range):
+        frame = frame.iloc[:, positions]
     dtypes = set(frame.dtypes.tolist())
     if len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-        return replace(as_inputs(frame.to_numpy()), names=names)  # usually a view
-    return Inputs(len(frame), columns=[pandas_column(series) for _, series in frame.items()], names=names)
+        return Inputs(len(frame), DenseBlock(frame.to_numpy()), names=names, raw=True)  # usually a view
+    return _of_columns(len(frame), [pandas_cells(series) for _, series in frame.items()], names)
 
 
-def _from_polars(table: Any, wanted: tuple[str, ...] | None) -> Inputs:
-    import polars as pl
-
-    frame = table.collect() if isinstance(table, pl.LazyFrame) else pl.DataFrame(table)
-    names = _chosen(frame.columns, wanted) or ()
-    columns = [polars_column(frame.get_column(name)) for name in names]
-    if library_of(table) == "pyarrow":
-        types = [table.schema.field(name).type for name in names]
-        columns = list(map(declared_if_dictionary, columns, types))
-    return Inputs(frame.height, columns=columns, names=names)
-
-
-def missing_cells(column: Column) -> Array:
+def missing_cells(column: Values) -> Array:
     return column.missing() if isinstance(column, Coded) else column != column

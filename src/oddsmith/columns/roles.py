@@ -1,18 +1,25 @@
 """Which column is the target, what the task is, and which columns are features."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from oddsmith.columns.column_type import ColumnType
+from oddsmith.columns.advice import flag
+from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, Column, Columns
 from oddsmith.columns.decisions import Schema
-from oddsmith.columns.evidence import MOST_CLASS_NUMBERS
+from oddsmith.columns.levels import Matcher, nearest
 from oddsmith.columns.names import listed, looks_like_id, quoted, require_columns
+from oddsmith.columns.options import ColumnOptions
 from oddsmith.errors import InputError
+from oddsmith.notes import Note, counted
 
 Task = Literal["classification", "regression"]
 Label = str | bool | int | float
 FEWEST_NAMES = 20
+# 1, 2, 3 in a table of a few rows is as likely to be a measurement.
+_FEWEST_ROWS_COUNTED = 6
+_MOST_ROWS_PER_ID = 20
+_COUNTS_ROWS = "a count of the rows (--features keeps it)"
 
 
 class Typed(Protocol):
@@ -27,12 +34,15 @@ class Roles:
     target: str
     task: Task
     features: tuple[str, ...]  # in the order of the file
-    positive: Label | None  # as the frame holds it
-    weight: str | None
-    group: str | None
-    cluster: str | None
-    notes: tuple[str, ...]
+    columns: Columns
+    positive: Label | None = None  # as the frame holds it
+    weight: str | None = None
+    group: str | None = None
+    cluster: str | None = None
     offset: str | None = None
+    repeated_id: str | None = None
+    """With no group, the ID whose rows seem to belong together."""
+    notes: tuple[Note, ...] = ()
 
 
 def decide_roles(
@@ -41,7 +51,8 @@ def decide_roles(
     target: str | None = None,
     features: Sequence[str] | None = None,
     drop: Sequence[str] = (),
-    categorical: Sequence[str] = (),
+    options: ColumnOptions | None = None,
+    wanted: Collection[str] = (),
     weight: str | None = None,
     group: str | None = None,
     cluster: str | None = None,
@@ -49,20 +60,39 @@ def decide_roles(
     positive: str | None = None,
     task: str | None = None,
 ) -> Roles:
-    """Apply the user's choices and the defaults. `target` must be the one that the table was read with."""
+    """Apply the user's choices and the defaults. `target` must be the one that the table was read with.
+
+    A column that is `wanted`, or that the options name, is never left out as an ID.
+    """
     schema = table if isinstance(table, Schema) else table.schema
     target = schema.target if target is None else target
     assert target is not None
     given = {"--weight": weight, "--group": group, "--cluster": cluster, "--offset": offset}
-    special = {name: flag for flag, name in given.items() if name is not None}
-    require_columns([target, *(features or ()), *drop, *categorical, *special], schema.names, schema.file)
+    special = {name: use for use, name in given.items() if name is not None}
+    require_columns([target, *(features or ()), *drop, *special], schema.names, schema.title)
     _refuse_conflicts(schema, target, features or (), drop, special)
-    for flag in ("--weight", "--offset"):
-        if (name := given[flag]) is not None and schema.types[name].kind != "number":
-            raise InputError(f"{schema.file}: {flag} needs numbers, and {quoted(name)} does not hold them.")
-    chosen, notes = _features(schema, {target, *drop}, set(special), features, categorical)
+    for use in ("--weight", "--offset"):
+        if (name := given[use]) is not None and schema.types[name].kind != "number":
+            raise InputError(f"{schema.title}: {use} needs numbers, and {quoted(name)} does not hold them.")
+    kept = {*wanted, *(features or ()), *(options or ColumnOptions()).columns_named(schema.names)}
+    used = set(features) if features else schema.types.keys() - special.keys()
+    candidates = [name for name in schema.types if name in used and name != target and name not in drop]
+    chosen, notes = _features(schema, candidates, kept)
+    repeated = None if group or cluster else _repeated_id(schema, set(candidates) - set(chosen))
+    if repeated is not None:
+        text = f"{quoted(repeated)} is an ID that repeats, so rows that share it are held out together"
+        notes.append(Note(f"{text} (--group names another).", "decision"))
+    notes += [note for name in (*chosen, target) for note in _missing_code_notes(schema, name)]
+    columns = Columns.of(
+        map(schema.types.__getitem__, chosen),
+        target=schema.types[target],
+        offset=None if offset is None else (offset, schema.types[offset]),
+        layout=schema.layout,
+    )
     decided, label = decide_task(schema, target, task, positive)
-    return Roles(target, decided, tuple(chosen), label, weight, group, cluster, tuple(notes), offset)
+    return Roles(
+        target, decided, tuple(chosen), columns, label, weight, group, cluster, offset, repeated, tuple(notes)
+    )
 
 
 def decide_task(
@@ -92,30 +122,35 @@ def _refuse_conflicts(
         raise InputError(f"{listed(both)} cannot be both used and dropped. Remove it from --drop.")
     if not schema.summaries[target].filled:
         raise InputError(
-            f"{schema.file}: the target {quoted(target)} has no values. Choose one with --target."
+            f"{schema.title}: the target {quoted(target)} has no values. Choose one with --target."
         )
 
 
-def _features(
-    schema: Schema, barred: set[str], special: set[str], named: Sequence[str] | None, declared: Sequence[str]
-) -> tuple[list[str], list[str]]:
-    wanted = set(named) if named else schema.types.keys() - special
-    chosen: list[str] = []
+def _features(schema: Schema, candidates: list[str], kept: Collection[str]) -> tuple[list[str], list[Note]]:
+    reasons = {name: reason for name in candidates if (reason := _why_left_out(schema, name, name in kept))}
+    if len(reasons) == len(candidates):  # a count of the rows is then all that there is to go by
+        reasons = {name: reason for name, reason in reasons.items() if reason != _COUNTS_ROWS}
     left_out: dict[str, list[str]] = {}
-    for name in (name for name in schema.types if name in wanted and name not in barred):
-        if not schema.summaries[name].filled:
-            left_out.setdefault("no values", []).append(name)
-        elif not named and name not in declared and _is_identifier(schema, name):
-            left_out.setdefault("names or IDs (--features keeps them)", []).append(name)
-        else:
-            chosen.append(name)
+    for name, reason in reasons.items():
+        left_out.setdefault(reason, []).append(name)
     notes = [f"Left out {listed(names, 20)}: {reason}." for reason, names in left_out.items()]
-    if not chosen:
+    if len(reasons) == len(candidates):
         raise InputError(
-            " ".join([f"{schema.file} has no column to use as a feature.", *notes])
+            " ".join([f"{schema.title} has no column to use as a feature.", *notes])
             + " If it should have more columns, pass --separator."
         )
-    return chosen, notes
+    return [name for name in candidates if name not in reasons], [Note(text, "decision") for text in notes]
+
+
+def _why_left_out(schema: Schema, name: str, is_wanted: bool) -> str | None:
+    summary = schema.summaries[name]
+    if not summary.filled:
+        return "no values"
+    if is_wanted:
+        return None
+    if _is_identifier(schema, name) or _is_named_id(schema, name):
+        return "names or IDs (--features keeps them)"
+    return _COUNTS_ROWS if summary.counts_rows and summary.filled >= _FEWEST_ROWS_COUNTED else None
 
 
 def _is_identifier(schema: Schema, name: str) -> bool:
@@ -127,6 +162,35 @@ def _is_identifier(schema: Schema, name: str) -> bool:
     return summary.whole and summary.distinct == summary.filled and looks_like_id(name)
 
 
+def _is_named_id(schema: Schema, name: str) -> bool:
+    """Whether it has the name of an ID and many values, each on a few rows if they are text."""
+    summary = schema.summaries[name]
+    if not looks_like_id(name) or (distinct := summary.distinct or 0) <= FEWEST_NAMES:
+        return False
+    return (
+        summary.filled <= _MOST_ROWS_PER_ID * distinct if schema.types[name].kind == "text" else summary.whole
+    )
+
+
+def _repeated_id(schema: Schema, left_out: Collection[str]) -> str | None:
+    """Of several, the one with the fewest values. pandas' row labels say nothing about the rows."""
+    summaries = [(name, schema.summaries[name]) for name in left_out if not name.startswith("__index_level_")]
+    counts = [(summary.distinct or 0, name, summary.filled) for name, summary in summaries]
+    return next(
+        (name for n, name, rows in sorted(counts) if FEWEST_NAMES < n <= (1 - TYPO_SHARE) * rows), None
+    )
+
+
+def _missing_code_notes(schema: Schema, name: str) -> list[Note]:
+    return [
+        Note(
+            f"{quoted(name)} is {code:.10g} in {counted(rows, 'row')}, far from its other values. "
+            f"If that means missing, pass {flag('--na', f'{name}={code:.10g}')}"
+        )
+        for code, rows in schema.summaries[name].missing_codes.items()
+    ]
+
+
 def _task(schema: Schema, target: str, task: str | None, positive: str | None) -> Task:
     kind, summary = schema.types[target].kind, schema.summaries[target]
     if task not in (None, "classification", "regression"):
@@ -136,13 +200,13 @@ def _task(schema: Schema, target: str, task: str | None, positive: str | None) -
             raise InputError("--positive names a class, so it cannot be used with --task regression.")
         if kind == "text":
             raise InputError(
-                f"{schema.file}: the target {quoted(target)} holds text, and regression needs numbers. "
+                f"{schema.title}: the target {quoted(target)} holds text, and regression needs numbers. "
                 "Pass --task classification, or another --target."
             )
         return "regression"
     if task is None and positive is None and kind == "text" and _is_identifier(schema, target):
         raise InputError(
-            f"{schema.file}: the target {quoted(target)} has {summary.distinct:,} different values in "
+            f"{schema.title}: the target {quoted(target)} has {summary.distinct:,} different values in "
             f"{summary.filled:,} rows, so it holds names or IDs, not classes. Choose another with --target."
         )
     if task is not None or positive is not None or kind in ("text", "boolean"):
@@ -153,21 +217,18 @@ def _task(schema: Schema, target: str, task: str | None, positive: str | None) -
     return "classification" if distinct <= 2 or repeated else "regression"
 
 
-def label_of(known: ColumnType, target: str, typed: object, flag: str) -> Label:
-    """The label that the user typed, as the frame holds it."""
-    key = str(typed).strip().lower()
-    labels: dict[str, Label] = {level.lower(): level for level in known.levels or ()}
-    if known.kind == "boolean":
-        labels = {"true": True, "false": False}
-    elif known.kind != "text":
+def label_of(known: Column, target: str, typed: object, use: str) -> Label:
+    """The label that the user typed after the flag `use`, as the frame holds it."""
+    if known.kind not in ("text", "boolean"):
         try:
-            number = float(key)
+            number = float(str(typed))
         except ValueError:
-            raise InputError(f"{flag} {quoted(typed)} is not a number, as {quoted(target)} is.") from None
+            raise InputError(f"{use} {quoted(typed)} is not a number, as {quoted(target)} is.") from None
         return int(number) if number.is_integer() else number
-    if key not in labels:
+    labels: Sequence[Label] = (False, True) if known.kind == "boolean" else known.levels or ()
+    if (at := Matcher(labels).find(typed)) is None:
         raise InputError(
-            f"{flag} {quoted(typed)} is not a label of {quoted(target)}, "
-            f"which has {listed(labels.values(), 12)}."
+            f"{use} {quoted(typed)} is not a label of {quoted(target)}, which has {listed(labels, 12)}."
+            + (f" Did you mean {quoted(meant)}?" if (meant := nearest(str(typed), labels)) else "")
         )
-    return labels[key]
+    return labels[at]

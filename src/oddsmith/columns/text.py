@@ -1,9 +1,7 @@
 """Text columns in Python: which are really numbers, and what each level is called."""
 
 import datetime
-from collections.abc import Iterable
-from contextlib import suppress
-from math import isfinite, nan
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -11,8 +9,11 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
+from oddsmith.columns.levels import level_name as level_name
+from oddsmith.columns.levels import level_names as level_names
+from oddsmith.columns.levels import sorted_levels as sorted_levels
+from oddsmith.columns.levels import spelling_notes as spelling_notes
 from oddsmith.errors import InputError
-from oddsmith.notes import Note, listing
 
 _NUMBER_SHARE = 0.95
 _MISSING_MARKERS = {"", "na", "n/a", "nan", "null", "?"}
@@ -71,37 +72,5 @@ def as_numbers(column: Coded, name: str, inputs: Inputs) -> Array:
     return np.array(numbers, float).take(column.codes)
 
 
-def level_name(value: Any) -> str | None:
-    """The same name for a level whether it arrives as 3, 3.0 or "3"."""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return None if value is None else str(value)
-
-
-def level_names(values: list[Any]) -> list[str | None]:
-    return values if set(map(type, values)) <= {str} else list(map(level_name, values))
-
-
-def sorted_levels(levels: Iterable[str]) -> list[str]:
-    """In numerical order if all are numbers, and otherwise by code point."""
-    ordered = sorted(levels)
-    with suppress(ValueError):
-        if all(map(isfinite, map(float, ordered))) and "_" not in "".join(ordered):
-            ordered.sort(key=float)
-    return ordered
-
-
 def plain_spelling(level: str) -> str:
     return level.strip().casefold()
-
-
-def spelling_notes(values: Iterable[Any], what: str) -> list[Note]:
-    words = [value for value in values if isinstance(value, str)]
-    if len(set(map(str.casefold, map(str.strip, words)))) == len(words):
-        return []
-    spellings: dict[str, list[str]] = {}
-    for word in words:
-        spellings.setdefault(plain_spelling(word), []).append(word)
-    alike = [value for group in spellings.values() if len(group) > 1 for value in group]
-    text = f"{what} differ only in case or outer spaces, and are kept apart: {listing(alike)}."
-    return [Note(text + " Make them agree if they mean the same.")] if alike else []

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from oddsmith.columns.frames import as_column
+from oddsmith.columns.frames import in_days, kind_of, series_cells
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
@@ -102,8 +102,8 @@ def _chunk(model: Model, data: Any, target: Any, weight: Any, offset: Any, by: A
     )
     if by is None:
         return chunk
-    kind = str(getattr(by, "dtype", getattr(by, "type", ""))).lower()
-    segments = segments_of(as_column(by), is_date=kind.startswith(("date", "timestamp", "period")))
+    cells = series_cells(by)
+    segments = segments_of(in_days(cells), is_date=kind_of(cells) == "date")
     check_length("by", len(segments.codes), inputs.n_rows)
     return replace(chunk, segments=segments)
 

@@ -31,7 +31,7 @@ def fit_files(
     The result is a fitted estimator, with the decisions that were taken in `model_.record.notes`.
     """
     options |= {"target": target, "features": features, "lambda_": lambda_}
-    for name in ("features", "drop", "categorical", "na"):
+    for name in ("features", "drop"):
         if (value := options.get(name)) is not None:
             options[name] = (value,) if isinstance(value, str) else tuple(value)
     spec = spec_of(options)

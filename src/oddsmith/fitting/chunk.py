@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.frames import Column, as_array, as_column
+from oddsmith.columns.coded import Coded, Values, count_codes
+from oddsmith.columns.frames import as_array, in_days, series_cells
 from oddsmith.columns.inputs import Inputs, as_inputs
-from oddsmith.columns.text import as_numbers
+from oddsmith.columns.tables import as_numbers
 from oddsmith.errors import InputError
 
 PER_ROW = ("weights", "offsets", "roles", "groups", "times", "segments")
@@ -20,7 +20,7 @@ PER_ROW = ("weights", "offsets", "roles", "groups", "times", "segments")
 @dataclass(frozen=True)
 class Chunk:
     inputs: Inputs
-    targets: Column
+    targets: Values
     """Coded labels, or (rows, outputs) numbers."""
     weights: Array | None = None
     offsets: Array | None = None
@@ -58,7 +58,7 @@ class Chunk:
             check_length("groups", len(coded.codes), inputs.n_rows)
             if None in coded.values and (absent := coded.missing()).any():
                 raise InputError(f"The group is missing in {inputs.place(int(absent.argmax()))}. Fill it in.")
-            groups = np.array([*map(_group_key, coded.values)], np.int64).take(coded.codes)
+            groups = group_keys(coded)
         return cls(inputs, targets, weights, offsets, None, groups)
 
     @property
@@ -80,12 +80,20 @@ class Chunk:
         return replace(self, inputs=self.inputs.take(rows), targets=_taken(self.targets, rows), **rest)
 
 
-def _taken(column: Column, rows: Array) -> Any:
+def _taken(column: Values, rows: Array) -> Any:
     return column.take(rows) if isinstance(column, Coded) else column[rows]
 
 
+def group_keys(groups: Coded) -> Array:
+    """The same integer in every chunk, process and release, from a frame or from a file."""
+    keys, (present, _) = np.zeros(len(groups.values), np.int64), count_codes(groups.codes, len(groups.values))
+    keys[present] = [_group_key(groups.values[code]) for code in present.tolist()]
+    return keys.take(groups.codes)
+
+
 def _group_key(label: Any) -> int:
-    """The same integer in every chunk and every process, so that groups do not depend on how rows are cut."""
+    if isinstance(label, str) and len(label) < 19 and label.isdecimal() and str(int(label)) == label:
+        return int(label)
     if isinstance(label, int | float) and label % 1 == 0 and abs(label) < 2**63:
         return int(label)
     return int.from_bytes(blake2b(repr(label).encode(), digest_size=8).digest(), signed=True)
@@ -108,25 +116,23 @@ def _labels(y: Any) -> Coded:
         y = y.ravel()
     if isinstance(dtype := getattr(y, "dtype", None), np.dtype) and dtype.kind in "mM":
         return Coded.of(np.asarray(y))  # as a label, a date is not a count of days
-    column = as_column(y)
+    column = in_days(series_cells(y))
     return column if isinstance(column, Coded) else Coded.of(column)
 
 
 def per_row_numbers(data: Any, name: str, inputs: Inputs) -> Array:
     """A (rows, k) array of floats."""
     if len(getattr(data, "shape", ())) == 1:
-        columns = [as_column(data)]
+        columns = [in_days(series_cells(data))]
     else:
         array = as_array(data)
         if array.ndim not in (1, 2) or not array.shape[-1]:
             raise InputError(
                 f"{name} must have a value or a row of values per row, but its shape is {array.shape}."
             )
-        columns = [as_column(cells) for cells in np.atleast_2d(array.T)]
+        columns = [in_days(series_cells(cells)) for cells in np.atleast_2d(array.T)]
     check_length(name, len(columns[0].codes if isinstance(columns[0], Coded) else columns[0]), inputs.n_rows)
-    numbers = [
-        as_numbers(column, name, inputs) if isinstance(column, Coded) else column for column in columns
-    ]
+    numbers = [as_numbers(column, name, inputs) for column in columns]
     return np.asarray(numbers[0], float)[:, None] if len(numbers) == 1 else np.array(numbers, float).T
 
 

@@ -90,23 +90,7 @@ class RawRows:
             stored={name: column.gather(kept) for name, column in self.stored.items()},
         )
 
-    def spelled(self, name: str) -> tuple[Words, Codes]:
-        """A column's own spellings, and its codes into them."""
-        used, _ = count_codes(self.codes[name], len(self.words.typed))
-        renumbered = np.empty(len(self.words.typed), np.uint32)
-        renumbered[used] = np.arange(len(used))
-        return Words(self.words.typed.gather(used)), renumbered[self.codes[name]]
-
 
 def spellings() -> pl.Categorical:
     """A category type of its own, whose spellings are freed with it."""
     return pl.Categorical(pl.Categories.random())
-
-
-def count_codes(codes: Codes, size: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The codes that occur, and how often."""
-    if size > 8 * len(codes):
-        return np.unique(codes.astype(np.intp), return_counts=True)
-    counts = np.bincount(codes, minlength=size)
-    used = np.flatnonzero(counts)
-    return used, counts[used]

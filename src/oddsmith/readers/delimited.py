@@ -12,7 +12,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddsmith.columns.cells import MARKERS, Cell, numeric_markers
+from oddsmith.columns.cells import Cell
+from oddsmith.columns.column import numeric_markers
+from oddsmith.columns.levels import MARKERS
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import RawRows, Span, spellings
 from oddsmith.readers.dialect import find_dialect, records
@@ -191,7 +193,7 @@ class DelimitedFile:
     def _plain_columns(self, batch: RawRows) -> tuple[dict[str, pl.DataType], dict[str, str]]:
         """The columns that Polars can parse without losing any evidence, and the marker that each uses."""
         options, types, as_text = self.request.options, self.request.types, self.request.as_text
-        cells, unplain = batch.words.classify(options.na), np.isnan(batch.words.plain)
+        cells, unplain = batch.words.classify(options.markers), np.isnan(batch.words.plain)
         unplain &= cells > Cell.MARKER
         dtypes: dict[str, pl.DataType] = {}
         markers: dict[str, str] = {}
@@ -208,7 +210,7 @@ class DelimitedFile:
                 dtypes[name] = pl.Int64()
             if name in dtypes and (marked := codes[kinds == Cell.MARKER]).size:
                 marker = batch.words.typed[int(marked[0])]
-                allowed = options.na or (known and known.missing) or MARKERS
+                allowed = options.markers or (known and known.missing) or MARKERS
                 if marker.strip().lower() in allowed and not numeric_markers((marker,)):
                     markers[name] = marker
         return dtypes, markers

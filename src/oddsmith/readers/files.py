@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from oddsmith.columns.cells import Words, numeric_markers
+from oddsmith.columns.cells import Words
 from oddsmith.columns.names import quoted, require_columns
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import RawRows
@@ -64,12 +64,9 @@ class TableFile:
     def batches(self, columns: list[str] | None = None) -> Iterator[RawRows]:
         """The rows. Text files give every column, since each is evidence about the others."""
         reader, wanted = self._reader, {*(columns or self.heading.used), *self.request.verbatim}
-        markers = numeric_markers(self.request.options.na)
         for batch in reader.batches(wanted) if isinstance(reader, TypedFile) else reader.batches():
             for name, value in self._path_values.items():
                 self._add_constant(batch, name, value)
-            if markers:
-                batch.parsed = {name: blank_out(column, markers) for name, column in batch.parsed.items()}
             yield batch
         self.source.check_unchanged()
 
@@ -82,12 +79,6 @@ class TableFile:
             return
         batch.codes[name] = np.full(height, len(batch.words.typed), np.uint32)
         batch.words = Words(pl.concat([batch.words.typed, pl.Series(["" if value is None else str(value)])]))
-
-
-def blank_out(column: pl.Series, markers: list[float]) -> pl.Series:
-    if not column.dtype.is_numeric():
-        return column
-    return column.set(column.cast(pl.Float64).is_in(markers).fill_null(False), None)
 
 
 def _open_reader(source: InputFile, request: Request) -> DelimitedFile | SheetFile | TypedFile:

@@ -74,13 +74,8 @@ def _distinct(names: list[str], file: str, request: Request, notes: list[str]) -
     return distinct
 
 
-def trained_width(request: Request) -> int | None:
-    """The number of columns in the training file, if it had no header."""
-    return next((known.width for known in (request.types or {}).values() if known.width), None)
-
-
 def positional_names(width: int, file: str, request: Request) -> list[str]:
-    trained = trained_width(request)
+    trained = request.layout.width
     if request.types is None:
         return [*x_names(width - 1), "y"]
     if trained is None:

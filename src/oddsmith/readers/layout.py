@@ -6,7 +6,7 @@ from itertools import dropwhile
 
 from oddsmith.columns.names import quoted, unnamed
 from oddsmith.errors import InputError
-from oddsmith.readers.headers import NO_HEADER, header_names, positional_names, trained_width, x_names
+from oddsmith.readers.headers import NO_HEADER, header_names, positional_names, x_names
 from oddsmith.readers.options import Request
 from oddsmith.readers.rows import VALUE, Row, first_cells, holds_values, is_absent, usual_width
 from oddsmith.readers.summaries import is_summary_label
@@ -115,7 +115,7 @@ def _find_start(rows: list[Row], request: Request) -> tuple[int, bool]:
         recurs = any(wanted.intersection(map(str.lower, row.cells)) for row in rows[best + 1 :])
         if not recurs or wanted != {"y"}:
             return best, True
-    if header is None and request.types and trained_width(request):
+    if header is None and request.types and request.layout.width:
         # Training had no header, so only a word where it had values can be one.
         names = x_names(len(rows[start].cells))
         names[-1] = "y" if "y" in request.types else names[-1]
@@ -180,6 +180,6 @@ def _count_header_rows(rows: list[Row]) -> int:
 
 def _names_without_header(body: list[Row], file: str, request: Request) -> list[str]:
     width, _ = usual_width(body)
-    padded = width > (trained_width(request) or 1) and not any(row.cells[-1] for row in body)
+    padded = width > (request.layout.width or 1) and not any(row.cells[-1] for row in body)
     names = positional_names(width - padded, file, request)
     return [*names, unnamed(width - 1)] if padded else names

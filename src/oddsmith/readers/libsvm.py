@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddsmith.columns.column_type import ColumnType
+from oddsmith.columns.column import NUMBER
 from oddsmith.columns.decisions import ColumnSummary, Schema
 from oddsmith.columns.names import quoted
 from oddsmith.errors import InputError
@@ -32,7 +32,7 @@ class SparseTable:
     def schema(self, file: str) -> Schema:
         """The labels as a column "y", from which to decide the task."""
         summary = ColumnSummary(len(self.labels), len(np.unique(self.labels)), self.labels.dtype.kind == "i")
-        return Schema(file, ["y"], "y", len(self.labels), {"y": ColumnType("number")}, {"y": summary})
+        return Schema(file, ["y"], "y", len(self.labels), {"y": NUMBER}, {"y": summary})
 
 
 def is_libsvm(source: InputFile) -> bool:

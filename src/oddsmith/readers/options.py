@@ -4,45 +4,36 @@ import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from oddsmith.columns.column_type import DATE_ORDERS, DECIMALS, ColumnType
+from oddsmith.columns.column import Column, Layout
+from oddsmith.columns.options import ColumnOptions
 from oddsmith.errors import InputError
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
 @dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(ColumnOptions):
     """How to read a file. None leaves the decision to the file's content."""
 
     separator: str | None = None
     encoding: str | None = None
-    decimal: str | None = None
-    date_order: str | None = None
     header: bool | None = None
-    na: tuple[str, ...] | None = None
     sheet: str | None = None
-    categorical: tuple[str, ...] = ()
     rename: tuple[str, ...] = ()
     """Each is OLD=NEW."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.separator is not None:
             separator = SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
                 raise InputError(f"--separator must be one character, or tab or space, not {separator!r}.")
             object.__setattr__(self, "separator", separator)
-        if self.decimal not in (None, *DECIMALS):
-            raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.date_order not in (None, *DATE_ORDERS):
-            raise InputError(f"--date-order must be dmy or mdy, not {self.date_order!r}.")
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)
             except (LookupError, UnicodeError):
                 raise InputError(f"--encoding {self.encoding!r} is not a known text encoding.") from None
-        # An option that was repeated no times is not set; `--na ''` is.
-        markers = tuple(marker.strip().lower() for marker in self.na or ())
-        object.__setattr__(self, "na", markers or None)
 
     @property
     def is_utf8(self) -> bool:
@@ -57,7 +48,9 @@ class Request:
     target: str | None = None
     columns: tuple[str, ...] | None = None
     drop: tuple[str, ...] = ()
-    types: Mapping[str, ColumnType] | None = None
+    types: Mapping[str, Column] | None = None
+    layout: Layout = field(default_factory=Layout)
+    """Of the training file."""
     verbatim: tuple[str, ...] = ()
     batch_bytes: int = 16 << 20
     # Columns that looked like numbers at first and proved not to be, so that their spelling is needed.

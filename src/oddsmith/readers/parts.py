@@ -13,10 +13,8 @@ from typing import IO
 
 import polars as pl
 
-from oddsmith.columns.column_type import ColumnType
-from oddsmith.columns.conversion import Converter, with_categories
+from oddsmith.columns.column import Column, Layout
 from oddsmith.columns.decisions import Schema
-from oddsmith.columns.evidence import Evidence, gather
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.files import TableFile
 from oddsmith.readers.formats import LIBSVM, PARQUET, TEXT
@@ -31,6 +29,7 @@ from oddsmith.readers.reading import (
     piece_of,
     replayed,
 )
+from oddsmith.readers.schema import Converter, FileEvidence, gather, with_categories
 from oddsmith.readers.sources import Input, InputFile, open_sources, scratch_error
 
 # Parsing a batch takes several times its bytes, and the fit needs room of its own.
@@ -85,7 +84,7 @@ class Parts:
     _spool: Spool
 
     @property
-    def types(self) -> dict[str, ColumnType]:
+    def types(self) -> dict[str, Column]:
         return self.schema.types
 
     @property
@@ -144,7 +143,8 @@ def open_parts(
     target: str | None = None,
     columns: Iterable[str] | None = None,
     drop: Iterable[str] = (),
-    types: Mapping[str, ColumnType] | None = None,
+    types: Mapping[str, Column] | None = None,
+    layout: Layout | None = None,
     verbatim: Iterable[str] = (),
     on_rows: Callable[[int], None] = lambda _: None,
 ) -> Iterator[Parts]:
@@ -152,12 +152,14 @@ def open_parts(
 
     `on_rows` is told how far that first reading has come.
     """
-    request = make_request(options, target=target, columns=columns, drop=drop, types=types, verbatim=verbatim)
+    request = make_request(
+        options, target=target, columns=columns, drop=drop, types=types, layout=layout, verbatim=verbatim
+    )
     request = replace(request, batch_bytes=batch_bytes(memory_bytes))
     sources = open_sources(paths)
     with closing(Spool()) as spool:
 
-        def gather_all(job: Request) -> Iterator[Evidence]:
+        def gather_all(job: Request) -> Iterator[FileEvidence]:
             rows = 0
 
             def keep(is_spooled: bool, batch: RawRows) -> None:

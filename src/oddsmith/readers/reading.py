@@ -6,16 +6,23 @@ from typing import Protocol
 
 import polars as pl
 
-from oddsmith.columns.column_type import ColumnType
-from oddsmith.columns.conversion import Converter, replay, verbatim_columns, with_categories
-from oddsmith.columns.decisions import Schema, decide
-from oddsmith.columns.evidence import Evidence, gather
+from oddsmith.columns.column import Column, Layout
+from oddsmith.columns.decisions import Schema
 from oddsmith.readers.batch import RawRows, Span, place_among
 from oddsmith.readers.files import TableFile
 from oddsmith.readers.options import ReadOptions, Request
+from oddsmith.readers.schema import (
+    Converter,
+    FileEvidence,
+    decide,
+    gather,
+    replay,
+    verbatim_columns,
+    with_categories,
+)
 from oddsmith.readers.sources import Input, InputFile, open_sources
 
-_EMPTY_DTYPES = {"number": pl.Float64, "date": pl.Float64, "boolean": pl.Boolean, "text": pl.String}
+_EMPTY_DTYPES = {"boolean": pl.Boolean, "text": pl.String}
 
 
 @dataclass
@@ -28,7 +35,7 @@ class Table:
     spans: list[Span] = field(default_factory=list)
 
     @property
-    def types(self) -> dict[str, ColumnType]:
+    def types(self) -> dict[str, Column]:
         return self.schema.types
 
     @property
@@ -51,12 +58,19 @@ def make_request(
     target: str | None = None,
     columns: Iterable[str] | None = None,
     drop: Iterable[str] = (),
-    types: Mapping[str, ColumnType] | None = None,
+    types: Mapping[str, Column] | None = None,
+    layout: Layout | None = None,
     verbatim: Iterable[str] = (),
 ) -> Request:
     chosen = None if columns is None else tuple(columns)
     return Request(
-        options or ReadOptions(), target, chosen, tuple(drop), types, tuple(dict.fromkeys(verbatim))
+        options or ReadOptions(),
+        target,
+        chosen,
+        tuple(drop),
+        types,
+        layout or Layout(),
+        tuple(dict.fromkeys(verbatim)),
     )
 
 
@@ -67,7 +81,8 @@ def read_table(
     target: str | None = None,
     columns: Iterable[str] | None = None,
     drop: Iterable[str] = (),
-    types: Mapping[str, ColumnType] | None = None,
+    types: Mapping[str, Column] | None = None,
+    layout: Layout | None = None,
     verbatim: Iterable[str] = (),
 ) -> Table:
     """Read a file, several, a pattern, or "-" for standard input.
@@ -75,7 +90,9 @@ def read_table(
     The frame has `columns` (all by default) less `drop`, and the target: by default the last one not dropped.
     With `types` it has exactly those columns, read as they were in training.
     """
-    request = make_request(options, target=target, columns=columns, drop=drop, types=types, verbatim=verbatim)
+    request = make_request(
+        options, target=target, columns=columns, drop=drop, types=types, layout=layout, verbatim=verbatim
+    )
     sources = open_sources(paths)
     if types is not None:
         schema = known_schema(sources[0], request)
@@ -92,7 +109,7 @@ def read_table(
 
 
 def learn_schema(
-    gather_all: Callable[[Request], Iterable[Evidence]], request: Request, store: Store | None = None
+    gather_all: Callable[[Request], Iterable[FileEvidence]], request: Request, store: Store | None = None
 ) -> tuple[Schema, Request]:
     """Decide the types from `gather` on each file, wherever that runs. Read on with the request returned.
 
@@ -104,9 +121,9 @@ def learn_schema(
         for part in parts:
             evidence.merge(part)
         schema = decide(evidence, request)
-        if not schema.respell:
+        if isinstance(schema, Schema):
             return schema, replace(request, target=schema.target)
-        request = replace(request, spelled=request.spelled | schema.respell)
+        request = replace(request, spelled=request.spelled | schema)
         if store is not None:
             store.clear()
 
@@ -123,18 +140,17 @@ def read_frames(
 def known_schema(source: InputFile, request: Request) -> Schema:
     """The schema of a file that is read with the training types. Its rows are counted as they are read."""
     heading = TableFile(source, request).heading
-    return Schema(
-        heading.file, heading.names, heading.target, 0, dict(request.types or {}), notes=heading.notes
-    )
+    return Schema(heading.file, heading.names, heading.target, 0, dict(request.types or {}))
 
 
 def replayed(source: InputFile, request: Request, schema: Schema) -> Iterator[Table]:
     """Read a file with the training types, adding to the schema's notes."""
-    converter = Converter(schema.types)
-    for batch in replay(TableFile(source, request), converter):
+    file, converter = TableFile(source, request), Converter(schema.types)
+    for batch in replay(file, converter):
         schema.rows += batch.span.height
         yield piece_of(batch, converter, request, schema)
-    schema.notes += [note for note in converter.notes if note not in schema.notes]
+    notes = (*schema.notes, *file.heading.notes, *(note.text for note in converter.notes))
+    schema.notes = list(dict.fromkeys(notes))
 
 
 def piece_of(
@@ -150,7 +166,9 @@ def piece_of(
 
 
 def empty_table(request: Request, schema: Schema) -> Table:
-    frame = pl.DataFrame(schema={name: _EMPTY_DTYPES[known.kind] for name, known in schema.types.items()})
+    frame = pl.DataFrame(
+        schema={name: _EMPTY_DTYPES.get(known.kind, pl.Float64) for name, known in schema.types.items()}
+    )
     return Table(frame, pl.DataFrame(schema=dict.fromkeys(request.verbatim, pl.String)), schema)
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from oddsmith.columns.cells import MARKERS, PLACEHOLDERS
+from oddsmith.columns.levels import MARKERS, PLACEHOLDERS
 
 VALUE = re.compile(r"[-+−($€£]*[.,]?\d[-+\d.,:/ T']*([eE][-+]?\d+)?[%)€Z]?|(?i:true|false)")
 _ABSENT = {"", *MARKERS, *PLACEHOLDERS}

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddsmith.columns.cells import Floats
 from oddsmith.columns.names import listed, quoted
+from oddsmith.columns.times import Floats
 from oddsmith.errors import InputError
 from oddsmith.notes import counted
 from oddsmith.readers.batch import RawRows

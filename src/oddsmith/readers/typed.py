@@ -78,8 +78,6 @@ class TypedFile:
             return column.cast(pl.Float64)
         if as_text and dtype.is_float():
             return whole_without_point(column).cast(text)
-        if dtype == pl.Duration:
-            column = column.dt.total_microseconds() / 86_400e6
         if as_text or dtype.base_type() in (pl.String, pl.Categorical, pl.Enum):
             return column.cast(pl.String).cast(text)
         return column.cast(pl.Float64) if dtype.is_decimal() or dtype.is_float() else column

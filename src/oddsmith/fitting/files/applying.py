@@ -10,15 +10,15 @@ import numpy as np
 import polars as pl
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.column_type import ColumnType
-from oddsmith.columns.frames import polars_column
+from oddsmith.columns.coded import Coded, Spelled
+from oddsmith.columns.column import ANY_NUMBER, NUMBER, Column, Columns
+from oddsmith.columns.frames import polars_cells
 from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.columns.names import listed, looks_like_id, unnamed
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import finite_column, inputs_of, labels_of, places_of
-from oddsmith.fitting.files.reading import Reading
+from oddsmith.fitting.files.reading import columns_in
 from oddsmith.fitting.selection.segments import segments_of
 from oddsmith.model import Model
 from oddsmith.notes import Note
@@ -81,7 +81,7 @@ class NewFiles:
             if name is not None
         ]
         for table in self.table.tables():
-            inputs = inputs_of(table.frame, self.features, places_of(table))
+            inputs = inputs_of(table.frame, self.features, columns_in(self.model), places_of(table))
             yield NewRows(inputs, pl.DataFrame([table.frame[name] for name in others]), table.verbatim)
 
     def offsets(self, rows: NewRows) -> Array | None:
@@ -104,7 +104,7 @@ class NewFiles:
     def _segments(self, rows: NewRows) -> Coded | None:
         if self.by is None or isinstance(self.table, SparseTable):
             return None
-        return segments_of(polars_column(rows.others[self.by]), self.table.types[self.by].kind == "date")
+        return segments_of(polars_cells(rows.others[self.by]), self.table.types[self.by].kind == "date")
 
 
 @contextmanager
@@ -117,62 +117,73 @@ def open_new(
     labelled: bool | None = False,
     target: str | None = None,
     weight: str | None = None,
-    by: tuple[str, ColumnType] | None = None,
+    by: tuple[str, Column] | None = None,
     memory: int | None = None,
 ) -> Iterator[NewFiles]:
     """With `labelled`, the target is read too: by default the column that it was in training.
 
     If `labelled` is None, it is read where the file has it.
     """
-    files, reading = open_sources(paths), Reading.of(model)
+    files, columns = open_sources(paths), columns_in(model)
+    layout, offset = columns.layout, columns.offset and columns.offset[0]
     if is_libsvm(files[0]):
         if model.encoding.names is not None or keep or weight is not None:
             raise InputError(
                 f"{files[0].name} is LIBSVM text, which has no named columns. A table is needed."
             )
-        table = read_libsvm(files, first_index=reading.first_index, width=model.encoding.n_columns)
+        table = read_libsvm(files, first_index=layout.first_index, width=model.encoding.n_columns)
         yield NewFiles(model, table, (), "y")
         return
-    if options.separator is None and reading.separator and reading.separator.encode() in files[0].start:
-        options = replace(options, separator=reading.separator)
+    named = layout.separator if layout.separator_was_named else None
+    if options.separator is None and named and named.encode() in files[0].start:
+        options = replace(options, separator=named)
     # Read only where it is needed: a model from Python may know neither its columns' names nor its target's.
     file = cache(lambda: TableFile(files[0], Request(options)))
-    features, notes, width = model.encoding.names, list[str](), None
+    features, notes = model.encoding.names, list[str]()
     if features is None:
         features, notes = _by_position(model, file(), {target or model.target, weight}, keep)
-        width = None if file().heading.has_header else len(features) + 1
+        layout = replace(layout, width=None if file().heading.has_header else len(features) + 1)
     if target is None:
-        is_known = reading.columns or labelled is False
+        is_known = columns.target or labelled is False
         target = (
             model.target if is_known else _spare_column(file().heading, model.target, {*features, weight})
         )
         if labelled is None:
             labelled = target in file().heading.names and len(file().heading.names) > len(features)
     used_target = None if labelled is False else target
-    types = _types(model, reading, features, used_target, weight)
+    types = _types(model, columns, features, used_target, weight)
     if by is not None:
         types.setdefault(*by)
-    if width is not None:
-        types = {name: replace(known, width=width) for name, known in types.items()}
-    with open_parts(files, options, memory, target=target, types=types, verbatim=keep) as parts:
-        yield NewFiles(model, parts, features, used_target, weight, reading.offset, notes, by and by[0])
+    with open_parts(
+        files, options, memory, target=target, types=types, layout=layout, verbatim=keep
+    ) as parts:
+        yield NewFiles(model, parts, features, used_target, weight, offset, notes, by and by[0])
 
 
 def _types(
-    model: Model, reading: Reading, features: Sequence[str], target: str | None, weight: str | None
-) -> dict[str, ColumnType]:
-    types = {name: reading.feature_type(model, position) for position, name in enumerate(features)}
+    model: Model, columns: Columns, features: Sequence[str], target: str | None, weight: str | None
+) -> dict[str, Column]:
+    types = {name: columns[position] for position, name in enumerate(features)}
     if target is not None:
         if target in types or target == weight:
             raise InputError(
                 f"{target!r} cannot be the target, as it has another use. Pass another --target."
             )
-        types[target] = reading.target_type(model)
-    for name in filter(None, (weight, reading.offset)):
-        types.setdefault(name, reading.columns.get(name, ColumnType("number")))
+        types[target] = columns.target or _target_type(model)
+    if columns.offset is not None:
+        types.setdefault(*columns.offset)
+    if weight is not None:
+        types.setdefault(weight, NUMBER)
     if weight is not None and types[weight].kind == "text":
         raise InputError(f"--weight needs numbers, and {weight!r} is a category. Name another column.")
     return types
+
+
+def _target_type(model: Model) -> Column:
+    """Of a model that was fitted in Python."""
+    labels = [] if model.classes is None else model.classes.tolist()
+    is_text = any(isinstance(label, str) for label in labels)
+    return Column("text", levels=tuple(map(str, labels)), spelling="apart") if is_text else ANY_NUMBER
 
 
 def _by_position(
@@ -203,7 +214,11 @@ def _may_be_target(model: Model, file: TableFile, name: str) -> bool:
     batch = next(file.batches(), None)
     if model.classes is None or model.against_rest or batch is None:
         return True
-    values = batch.parsed[name] if name in batch.parsed else batch.spelled(name)[0].keys
+    values = (
+        batch.parsed[name]
+        if name in batch.parsed
+        else Spelled(batch.codes[name], batch.words).own().words.keys
+    )
     return values.n_unique() <= len(model.classes) + 1
 
 

@@ -9,11 +9,12 @@ import polars as pl
 
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
-from oddsmith.columns.frames import polars_column
+from oddsmith.columns.column import Columns
+from oddsmith.columns.frames import polars_cells
 from oddsmith.columns.inputs import Inputs, numbered_row
 from oddsmith.columns.roles import Roles
 from oddsmith.errors import InputError
-from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.chunk import Chunk, group_keys
 from oddsmith.readers.batch import place_among
 from oddsmith.readers.reading import Table
 
@@ -30,7 +31,7 @@ def chunk_of(frame: pl.DataFrame, roles: Roles, start: int = 0, place: Place = n
     """`start` is the position of the frame's first row among all rows, and `place` says where a row is."""
     target = frame.get_column(roles.target)
     chunk = Chunk.of(
-        inputs_of(frame, roles.features, place),
+        inputs_of(frame, roles.features, roles.columns, place),
         labels_of(target) if roles.task == "classification" else target,
         roles.task,
         None if roles.weight is None else finite_column(frame.get_column(roles.weight), place),
@@ -53,15 +54,18 @@ def places_of(table: Table) -> Place:
     return partial(place_among, table.spans)
 
 
-def inputs_of(frame: pl.DataFrame, names: Sequence[str], place: Place) -> Inputs:
-    columns = [polars_column(frame.get_column(name)) for name in names]
-    return Inputs(frame.height, None, columns, tuple(names), place)
+def inputs_of(frame: pl.DataFrame, names: Sequence[str], types: Columns, place: Place) -> Inputs:
+    columns = [
+        cells._replace(ordered=types[at].ordered) if isinstance(cells, Coded) else cells
+        for at, cells in enumerate(polars_cells(frame.get_column(name)) for name in names)
+    ]
+    return Inputs(frame.height, None, columns, tuple(names), place, types=types)
 
 
 def labels_of(series: pl.Series) -> Coded:
     """Integers and booleans keep their type beside a missing label, where NumPy would make floats."""
     if not series.has_nulls():
-        column = polars_column(series)
+        column = polars_cells(series)
         return column if isinstance(column, Coded) else Coded.of(column)
     present = labels_of(series.drop_nulls())
     codes = np.full(len(series), len(present.values))
@@ -82,4 +86,4 @@ def _keys(series: pl.Series, place: Place) -> Array:
         raise InputError(
             f"{place(row)}: column {series.name!r} is empty, so the row belongs to no group. Fill it in."
         )
-    return series.cast(pl.String).hash(seed=0).to_numpy().view(np.int64)
+    return group_keys(labels_of(series))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from oddsmith.columns.column_type import ColumnType
+from oddsmith.columns.column import Column
 from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.diagnostics.sums import Costs
@@ -58,7 +58,7 @@ class Evaluator:
             sample = sample_of(source) if for_report else None
         return replace(found, notes=tuple(merged([*files.notes, *found.notes]))), sample
 
-    def _type_of(self, name: str, inputs: list[InputFile]) -> ColumnType:
+    def _type_of(self, name: str, inputs: list[InputFile]) -> Column:
         if is_libsvm(inputs[0]):
             raise InputError(f"{inputs[0].name} is LIBSVM text, which has no column for --by to name.")
         with open_parts(inputs, self.read, self.memory, target=name, columns=[name]) as parts:

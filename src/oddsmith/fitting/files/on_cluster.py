@@ -12,9 +12,7 @@ from operator import itemgetter
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from oddsmith.columns.conversion import Converter, with_categories
 from oddsmith.columns.decisions import Schema
-from oddsmith.columns.evidence import Evidence, gather
 from oddsmith.columns.roles import Roles
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
@@ -26,12 +24,13 @@ from oddsmith.readers.batch import RawRows
 from oddsmith.readers.options import Request
 from oddsmith.readers.parts import estimate_bytes
 from oddsmith.readers.reading import learn_schema, make_request, piece_of
+from oddsmith.readers.schema import Converter, FileEvidence, gather, with_categories
 from oddsmith.readers.sources import InputFile
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 
-Parsed = tuple[Evidence, list[RawRows]]
+Parsed = tuple[FileEvidence, list[RawRows]]
 
 
 @contextmanager
@@ -53,7 +52,7 @@ def open_on_cluster(
         parsed: list[Any] = []
         heights: list[int] = []
 
-        def gather_all(job: Request) -> list[Evidence]:
+        def gather_all(job: Request) -> list[FileEvidence]:
             parsed[:] = client.map(partial(oddsmith_read, request=job), files, pure=False)
             found = fetch(client, client.map(itemgetter(0), parsed, pure=False))
             heights[:] = [evidence.rows for evidence in found]
@@ -67,7 +66,7 @@ def open_on_cluster(
             start += height
         source = OnCluster.of(client, recipes, passes=1)
         del parsed[:], recipes, future  # so that Dask frees the parsed cells once they are chunks
-        yield Data.of(source, schema, roles, choices)
+        yield Data.of(source, schema, roles)
 
 
 def _refuse_what_cannot_work(files: list[InputFile], address: str, memory: int | None) -> None:

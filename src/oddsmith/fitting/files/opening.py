@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from oddsmith.columns.column_type import ColumnType
+from oddsmith.columns.column import NUMBER, Columns, Layout
 from oddsmith.columns.decisions import Schema
 from oddsmith.columns.roles import Label, Roles, decide_roles, decide_task, label_of
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import chunks_of, columns_of
 from oddsmith.fitting.files.memory import streaming_budget
-from oddsmith.fitting.files.reading import Reading
+from oddsmith.fitting.files.reading import stored
 from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.model import Model
 from oddsmith.model.spec import FileSpec
@@ -40,8 +40,9 @@ def request_of(choices: FileSpec) -> dict[str, Any]:
         *(choices.features or ()),
     }
     as_text = (*choices.read.categorical, *filter(None, groups))
+    as_numbers = (*choices.read.numeric, *filter(None, (choices.weight, choices.offset)))
     return {
-        "options": replace(choices.read, categorical=as_text),
+        "options": replace(choices.read, categorical=as_text, numeric=as_numbers),
         "target": choices.target,
         "columns": (*choices.features, *special) if choices.features else None,
         "drop": choices.drop,
@@ -53,7 +54,7 @@ def roles_of(choices: FileSpec, schema: Schema) -> Roles:
         schema,
         features=choices.features,
         drop=choices.drop,
-        categorical=choices.read.categorical,
+        options=choices.read,
         weight=choices.weight,
         group=choices.group,
         cluster=choices.cluster,
@@ -70,29 +71,23 @@ class Data:
     source: Source
     roles: Roles
     rows: int
-    reading: Reading
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     """The decisions that reading them took."""
 
     @classmethod
-    def of(cls, source: Source, schema: Schema, roles: Roles, choices: FileSpec) -> "Data":
-        types = {
-            name: schema.types[name]
-            for name in (*roles.features, roles.target, roles.offset)
-            if name is not None
-        }
-        reading = Reading(types, choices.read.separator, offset=roles.offset)
-        return cls(source, roles, schema.rows, reading, (*schema.notes, *roles.notes))
+    def of(cls, source: Source, schema: Schema, roles: Roles) -> "Data":
+        notes = (*(Note(text, "decision") for text in schema.notes), *roles.notes)
+        return cls(source, roles, schema.rows, notes)
 
     def label(self, typed: object, flag: str) -> Label:
         """A label as the rows hold it, from the user's spelling of it."""
         target = self.roles.target
-        return label_of(self.reading.columns.get(target, ColumnType("number")), target, typed, flag)
+        return label_of(self.roles.columns.target or NUMBER, target, typed, flag)
 
     def stamped(self, model: Model) -> Model:
         """The model, with a record of how the files were read."""
-        notes = (*(Note(text, "decision") for text in self.notes), *model.record.notes)
-        return replace(model, reading=self.reading.stored(), record=replace(model.record, notes=notes))
+        notes = (*self.notes, *model.record.notes)
+        return replace(model, reading=stored(self.roles.columns), record=replace(model.record, notes=notes))
 
 
 @contextmanager
@@ -148,13 +143,13 @@ def _opened(
             source = Streamed(
                 lambda: chunks_of(parts.tables(columns_of(roles)), roles), PassCount(1), on_rows
             )
-            yield Data.of(source, parts.schema, roles, choices)
+            yield Data.of(source, parts.schema, roles)
 
 
 def _resident_data(files: list[InputFile], choices: FileSpec) -> Data:
     table = read_table(files, **request_of(choices))
     roles = roles_of(choices, table.schema)
-    return Data.of(MemorySource(next(chunks_of([table], roles))), table.schema, roles, choices)
+    return Data.of(MemorySource(next(chunks_of([table], roles))), table.schema, roles)
 
 
 def _sparse_data(files: list[InputFile], choices: FileSpec, memory: int | None) -> Data:
@@ -167,5 +162,6 @@ def _sparse_data(files: list[InputFile], choices: FileSpec, memory: int | None) 
     table = read_libsvm(files)
     task, positive = decide_task(table.schema(name), "y", choices.task, choices.positive)
     source = MemorySource(Chunk.of(table.matrix, table.labels, task))
-    roles = Roles("y", task, (), positive, None, None, None, ())
-    return Data(source, roles, len(table.labels), Reading(first_index=table.first_index), tuple(table.notes))
+    columns = Columns(guessed=True, layout=Layout(first_index=table.first_index))
+    roles = Roles("y", task, (), columns, positive)
+    return Data(source, roles, len(table.labels), tuple(Note(text, "decision") for text in table.notes))

@@ -1,0 +1,109 @@
+"""What a column is: enough to read it again from any file or frame. The model stores these records."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+from oddsmith.columns.levels import MARKERS, TEXT_MARKERS, Matcher
+
+Kind = Literal["number", "date", "duration", "boolean", "text"]
+Decimal = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy"]
+Bare = Literal["percent", "fraction"]
+
+UNITS = ("", "%", "$", "€", "£", "¥", "₹")
+USUAL_LAST_YEAR = 2069
+# More different numbers than this are a measurement, and no more than this share of its cells are mistakes.
+MOST_CLASS_NUMBERS = 20
+TYPO_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: Kind = "number"
+    """A date is read as days since 1970, and a duration or a time of day as days."""
+    unit: str = ""
+    """The sign beside its numbers. 12% is read as 0.12."""
+    missing: tuple[str, ...] | None = None
+    """The lower-case words that mean a missing cell, as an empty one does; None for the usual ones.
+    Text that is taken just as it stands has none, and there even an empty cell is a level."""
+    mapping: tuple[tuple[str, str], ...] = ()
+    """Cells to read as others, before anything else is done."""
+    levels: tuple[str, ...] | None = None
+    """The spelling that was chosen for each level. None where they are not listed."""
+    ordered: bool = False
+    """Whether the levels are in an order that was declared."""
+    spelling: Literal["merged", "apart", "exact"] = "merged"
+    """Whether training merged levels that differ in case. Only "exact" forbids a later match by case."""
+    decimal: Decimal | None = None
+    date_order: DateOrder | None = None
+    last_year: int | None = None
+    in_minutes: bool = False
+    bare: Bare | None = None
+    """These five settle 1,234 and 01/02/2024, the year 45, 12:30, and 12 beside 12%."""
+    guessed: bool = False
+    """Whether its numbers may have been dates or durations, as those of an array may."""
+
+    @property
+    def markers(self) -> tuple[str, ...]:
+        usual = TEXT_MARKERS if self.kind == "text" else MARKERS
+        return usual if self.missing is None else self.missing
+
+    @property
+    def takes_numbers_as_given(self) -> bool:
+        changes = self.mapping or self.unit == "%" or numeric_markers(self.missing)
+        return self.kind == "number" and not changes
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.levels or (), self.spelling != "exact")
+
+
+NUMBER = Column(decimal=".")
+ANY_NUMBER = replace(NUMBER, guessed=True)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the readers need to know of the training file."""
+
+    separator: str | None = None
+    separator_was_named: bool = False
+    width: int | None = None
+    """The number of columns, if it had no header."""
+    first_index: int | None = None
+    """Of LIBSVM text."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns of a model."""
+
+    features: dict[int, Column] = field(default_factory=dict)
+    """By position. Plain numbers are left out, so that a wide array costs nothing."""
+    guessed: bool = False
+    """Whether those that are left out are ANY_NUMBER."""
+    target: Column | None = None
+    """None if it was not read from a file."""
+    offset: tuple[str, Column] | None = None
+    """The column that is added to each score, which new rows need too."""
+    layout: Layout = field(default_factory=Layout)
+
+    @classmethod
+    def of(cls, features: Iterable[Column], **rest: Any) -> "Columns":
+        return cls({at: column for at, column in enumerate(features) if column != NUMBER}, **rest)
+
+    def __getitem__(self, position: int) -> Column:
+        return self.features.get(position, ANY_NUMBER if self.guessed else NUMBER)
+
+
+@lru_cache(maxsize=256)
+def numeric_markers(markers: tuple[str, ...] | None) -> tuple[float, ...]:
+    """Markers such as -999, which match by value."""
+    values = []
+    for marker in markers or ():
+        with suppress(ValueError):
+            values.append(float(marker))
+    return tuple(value for value in values if value == value)

@@ -1,0 +1,119 @@
+"""Dates, times of day and durations as people write them, in days. NaN stands for no reading."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_MONTHS = "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?(ember)?|oct(ober)?"
+MONTH = f"({_MONTHS}|nov(ember)?|dec(ember)?)"
+_WEEKDAY = r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\.?,? "
+DATE_LIKE = (
+    rf"{_WEEKDAY}|^\d{{1,4}}((st|nd|rd|th)?[-/. ]?{MONTH}|[-/.]\d\d?[-/.]\d|[年년])|^{MONTH}\.?[-/ ]?\d"
+    r"|^\d{4}([-/m]\d\d?|[- ]?q\d)$|^(\d\d?[-/]|q\d[- ])\d{4}$"
+)
+DURATION_LIKE = r"^-?(\d+:\d\d|(pt?)?\d[\d.]* ?[wdhms])"
+_TIME = (
+    r"(?<hour>\d{1,2}):(?<minute>[0-5]\d)(?::(?<second>[0-6]\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?"
+    r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?$"
+)
+_TIME_AFTER_DATE = r"(?:t|:|,? +)" + _TIME
+# Not 1.2.10, which is more often a version than a date.
+_SHORT_YEAR = rf"^(\d\d?/\d\d?/|\d\d[-.]\d\d[-.]|\d\d?\W*{MONTH}\W*|{MONTH}(-|\W+\d\d?\W+))\d\d$"
+_YEAR = r"(1[89]|2[01])\d\d"  # beside a month alone, any other four digits are a code
+_AMOUNT = r"\d+(?:\.\d+)?"
+_SPAN = (
+    rf"^(?<minus>-)?p?(?:(?<weeks>{_AMOUNT}) ?w(?:eeks?)?,? ?)?(?:(?<days>{_AMOUNT}) ?d(?:ays?)?,? ?\+?)?t?"
+    rf"(?:(?<hours>{_AMOUNT}) ?h(?:(?:ou)?rs?)?,? ?)?(?:(?<minutes>{_AMOUNT}) ?m(?:in(?:ute)?s?)?,? ?)?"
+    rf"(?:(?<seconds>{_AMOUNT}) ?s(?:ec(?:ond)?s?)?)?"
+    r"(?:(?<first>\d{1,4}):(?<second>[0-5]\d)(?::(?<third>[0-5]\d))?(?<fraction>[.,]\d+)?)?$"
+)
+
+
+def floats(words: pl.Series) -> Floats:
+    return words.cast(pl.Float64, strict=False).to_numpy(writable=True)
+
+
+def dates(keys: pl.Series, last_year: int) -> Floats:
+    """Three rows: with the day first, with the month first, and the year where only two digits gave it."""
+    days = keys.str.replace(_TIME_AFTER_DATE, "")
+    distinct = days.unique()
+    index = days.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    distinct = _plain_dates(distinct)
+    years = last_year - (last_year - floats(distinct.str.slice(-2))) % 100
+    years[~distinct.str.contains(_SHORT_YEAR).to_numpy()] = np.nan
+    if not np.isnan(years).all():
+        written = pl.Series(years, nan_to_null=True).cast(pl.Int32).cast(pl.String)
+        distinct = (distinct.str.head(-2) + written).fill_null(distinct)
+    found = np.array([_day_numbers(distinct, "%d %m"), _day_numbers(distinct, "%m %d"), years])[:, index]
+    found[:2] += _day_fraction(keys, _TIME_AFTER_DATE)
+    return found
+
+
+def _plain_dates(days: pl.Series) -> pl.Series:
+    """Without weekdays, ordinals and the signs of East Asian dates, and with a quarter as its first month."""
+    days = days.str.replace(_WEEKDAY, "").str.replace(r"(\d)(st|nd|rd|th)\b", "${1}")
+    days = days.str.replace(r"[月월日일]$", "").str.replace_all(r"[年月년월] ?", "-")
+    days = days.str.replace(r"^(\d{4})m|^(\d{4})[- ]?(q\d)$|^(q\d)[- ](\d{4})$", "${1}${2}${5}-${3}${4}")
+    return days.str.replace_many(["-q1", "-q2", "-q3", "-q4"], ["-1", "-4", "-7", "-10"])
+
+
+def _day_numbers(days: pl.Series, order: str) -> Floats:
+    shapes = {
+        r"^\d{4}[-/.]\d\d?[-/.]\d\d?$": "%Y %m %d",
+        r"^\d\d?[-/.]\d\d?[-/.]\d{4}$": f"{order} %Y",
+        rf"^\d\d?\W*{MONTH}\W*\d{{4}}$": "%d %b %Y",
+        rf"^{MONTH}\W+\d\d?\W+\d{{4}}$": "%b %d %Y",
+        rf"^\d{{4}}\W+{MONTH}\W+\d\d?$": "%Y %b %d",
+        rf"^{_YEAR}[-/]\d\d?$": "%Y %m",
+        rf"^\d\d?[-/]{_YEAR}$": "%m %Y",
+        rf"^{MONTH}\W*{_YEAR}$": "%b %Y",
+        rf"^{_YEAR}\W*{MONTH}$": "%Y %b",
+    }
+    spaced = days.str.replace(r"([a-z]{3})[a-z]*", " ${1} ").str.replace_all(r"\W+", " ").str.strip_chars()
+    numbers = np.full(len(days), np.nan)
+    for shape, pattern in shapes.items():
+        if (found := np.flatnonzero(days.str.contains(shape).to_numpy())).size:
+            text = spaced.gather(found)
+            if "%d" not in pattern:
+                text, pattern = text + " 1", pattern + " %d"
+            numbers[found] = floats(text.str.to_date(pattern, strict=False).to_physical())
+    return numbers
+
+
+def _parts(keys: pl.Series, pattern: str) -> tuple[pl.DataFrame, dict[str, Floats]]:
+    """The pattern's groups, as text and as numbers."""
+    parts = keys.str.extract_groups(pattern).struct.unnest()
+    return parts, {part.name: floats(part.str.replace(",", ".", literal=True)) for part in parts}
+
+
+def _day_fraction(keys: pl.Series, pattern: str) -> Floats:
+    """The time of day, in UTC where a zone is given."""
+    parts, numbers = _parts(keys, pattern)
+    hour, minute, second, zone_hour, zone_minute = (
+        np.nan_to_num(numbers[name]) for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
+    )
+    half, west = parts["half"], parts["sign"].eq_missing("-").to_numpy()
+    hour[hour > 24] = np.nan
+    hour = np.where(half.is_null().to_numpy(), hour, hour % 12 + 12 * half.eq_missing("pm").to_numpy())
+    zone = np.where(west, -1, 1) * (60 * zone_hour + zone_minute)
+    return np.asarray(((60 * hour + minute - zone) * 60 + second) / 86_400)
+
+
+def durations(keys: pl.Series) -> Floats:
+    """Two rows: with 12:30 as hours and minutes, and as minutes and seconds."""
+    parts, numbers = _parts(keys, _SPAN)
+    known = {name: np.nan_to_num(values) for name, values in numbers.items()}
+    days, sign = 7 * known["weeks"] + known["days"], np.where(parts["minus"].is_null().to_numpy(), 1, -1)
+    named = 3600 * known["hours"] + 60 * known["minutes"] + known["seconds"]
+    is_short = np.isnan(numbers["third"])
+    pair = 60 * known["first"] + known["second"]
+    in_hours = 60 * pair + known["third"] + np.where(is_short, 60, 1) * known["fraction"]
+    clocks = np.array([in_hours, np.where(is_short, pair + known["fraction"], in_hours)])
+    # pandas and Python write an hour less than nothing as -1 days +23:00:00.
+    found = sign * (days + named / 86_400) + np.where(days > 0, 1, sign) * clocks / 86_400
+    found[:, np.isnan(list(numbers.values())).all(axis=0)] = np.nan
+    if (of_day := np.flatnonzero(np.isnan(found[0]) & keys.str.contains("^" + _TIME).to_numpy())).size:
+        found[:, of_day] = _day_fraction(keys.gather(of_day), _TIME)
+    return np.asarray(found)

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from oddsmith.selection.choices import Tuning
 from scipy import sparse
 
 from oddsmith.fitting import Chunk
 from oddsmith.fitting.selection.dependence import independent_weights, judged
 from oddsmith.fitting.selection.row_keys import feature_keys
+from oddsmith.model.tuning import Tuning
 from oddsmith.selection.distinct import DistinctSample
 from tests.fitting.test_held_out import run, source_of, streamed
 
@@ -98,6 +98,27 @@ def test_a_subjects_rows_are_held_out_together(name, spelling):
     assert len(set(zip(groups_of(source), people, strict=True))) == 60 == len(set(groups_of(source)))
     _, _, found = run(source)
     assert found.held_out.figures["auc"] < 0.7 and any(repr(name) in note.text for note in found.notes)
+
+
+@pytest.mark.parametrize("kind", ["every row", "a rare class", "regression"])
+def test_near_copies_are_grouped_with_no_column_to_say_so(kind):
+    table, y = noise(1000 if kind == "a rare class" else 100, 8)
+    rows, task = np.arange(len(y)).repeat(3), "regression" if kind == "regression" else "classification"
+    if kind == "a rare class":
+        y, rows = np.arange(1000) < 10, np.append(np.arange(1000), np.arange(10).repeat(4))
+    near = table.iloc[rows] + 0.05 * noise(len(rows), 8, seed=1)[0].to_numpy()
+    source = source_of(near, y[rows], task=task)
+    groups = groups_of(source)
+    assert len(set(zip(groups, rows, strict=True))) == len(y) < 1.3 * len(set(groups))
+    np.testing.assert_array_equal(groups_of(streamed(source, 128)), groups)
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3, 8])
+def test_smooth_clouds_of_any_dimension_have_no_near_copies(rank):
+    rng = np.random.default_rng(rank)
+    for rows in (30, 100, 300, 3000):
+        X = rng.standard_t(3, (rows, rank)) @ rng.normal(size=(rank, 8))
+        assert groups_of(source_of(X, X[:, 0], task="regression")) is None
 
 
 def test_shops_sizes_and_rows_that_are_merely_alike_stay_apart():

@@ -99,8 +99,8 @@ def test_nothing_is_learnt_from_noise():
 def test_rows_of_a_group_do_not_give_each_other_away():
     X, y = signal(60, 80, size=0)
     X, y, groups = X.repeat(4, axis=0), y.repeat(4), np.arange(60).repeat(4)
-    X = X + np.random.default_rng(1).normal(0, 0.01, X.shape)  # exact copies would be grouped unasked
-    assert run(source_of(X, y))[2].held_out.figures["auc"] > 0.95
+    X = X + np.random.default_rng(1).normal(0, 0.5, X.shape)  # nearer copies would be grouped unasked
+    assert run(source_of(X, y))[2].held_out.figures["auc"] > 0.9
     _, search, found = run(source_of(X, y, groups=groups))
     assert (
         found.verdict.kind == "nothing learnt" and "by group" in found.method and "by group" in search.method

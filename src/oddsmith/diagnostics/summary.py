@@ -90,7 +90,7 @@ def _with_ranked_figures(evaluation: Evaluation, sums: ClassSums, model: Model, 
         evaluation,
         figures=evaluation.figures | _calibration(ranking),
         deciles=deciles(ranking),
-        top=wanted.budget and top_band(ranking, wanted.budget.rows_of(sums.weight)),
+        top=None if wanted.budget is None else top_band(ranking, wanted.budget.rows_of(sums.weight)),
         notes=rare_class_notes(ranking, flagged, model.classes.tolist()[1], model.threshold),
     )
 

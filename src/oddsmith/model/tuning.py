@@ -32,7 +32,7 @@ class Tuning:
     grouping: Note | None = None
     """Why rows are held out together, where that was judged from them."""
     in_time_order: bool = False
-    """Whether to train on earlier rows and score later ones. The rows must then have times."""
+    """Whether to train on earlier rows and score later ones. It is judged too, by whether they have times."""
     given_folds: tuple[str, int] | None = None
     """The name and number of the folds whose roles the rows carry already."""
 

@@ -31,7 +31,7 @@ def baseline_of(source: Source, model: Model) -> Baseline:
     totals, sums, has_offsets = source.total(lambda chunk: _sums(chunk, n_classes))
     weight = totals.sum() or 1.0
     if model.classes is None:
-        return Baseline(None, sums / weight)
+        return Baseline(None, np.asarray(sums / weight))
     if not (has_offsets and totals.all()):
         return Baseline(totals / weight)
     class_weights = model.class_weights

@@ -20,7 +20,9 @@ from oddsmith.selection.distinct import TAG_BITS, DistinctSample
 from oddsmith.terms.census import merged_totals
 
 _ROWS_SAMPLED = 20_000
-_FEWEST_CASES, _FEWEST_COPIES, _LEAST_SHARE_COPIED = 20, 5, 0.02
+_FEWEST_CASES = 20
+# Copies matter from this share of a class, and from this many, or a third of a class that is smaller still.
+_LEAST_SHARE_COPIED, _FEWEST_COPIES = 0.02, 10
 # Copies match this many times as often as by chance, and differ in their target this many times as seldom.
 _TIMES_CHANCE = 10
 COLUMNS_TRIED_FIRST = 32
@@ -77,7 +79,8 @@ def has_copies(source: Source, repeats: Repeats, n_columns: int) -> bool:
 
 
 def _has_many_repeats(sample: DistinctSample) -> bool:
-    return bool((sample.counts - 1).sum() >= max(_FEWEST_COPIES, _LEAST_SHARE_COPIED * sample.counts.sum()))
+    rows = int(sample.counts.sum())
+    return rows - len(sample.counts) >= max(_LEAST_SHARE_COPIED * rows, min(_FEWEST_COPIES, rows / 3), 2)
 
 
 def _exceed_chance(source: Source, label: Any, sample: DistinctSample) -> bool:

@@ -1,7 +1,9 @@
 """Which rows belong together. It is judged once, for the choice of a model and for its scoring alike."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,16 +12,31 @@ from oddsmith.columns.coded import Coded
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.selection.copies import COLUMNS_TRIED_FIRST, Repeats, has_copies
 from oddsmith.fitting.selection.frequencies import is_frequency_table
+from oddsmith.fitting.selection.near_copies import Clusters, clustered_space
 from oddsmith.fitting.selection.row_keys import column_keys, feature_keys
 from oddsmith.fitting.selection.subjects import subject_column
 from oddsmith.fitting.source import Source
-from oddsmith.fitting.sources.sample import Drawn, affordable_rows
+from oddsmith.fitting.sources.sample import SAMPLE_ROWS, Drawn, affordable_rows, sample_of
 from oddsmith.model.tuning import Tuning
 from oddsmith.notes import Note
 
-_SUBJECT_ROWS = 5000
+_SURVEYED_ROWS = 5000
+# Rows times the clusters that each is compared with.
+_MOST_DISTANCES = 4_000_000_000
 _MOST_OUTCOMES = 30
-_COPIES = Note("Many rows repeat others exactly, so each was held out together with its copies.", "decision")
+
+Grouping = tuple[Callable[[Chunk], Chunk], str]
+"""What gives a chunk its groups, and why."""
+
+
+class _Survey(NamedTuple):
+    rows: int
+    weighted: int
+    grouped: int
+    timed: int
+    """How many chunks have weights, groups and times."""
+    repeats: Repeats
+    drawn: Drawn
 
 
 def judged(source: Source, tuning: Tuning) -> tuple[Source, Tuning]:
@@ -29,38 +46,45 @@ def judged(source: Source, tuning: Tuning) -> tuple[Source, Tuning]:
     """
     if tuning.weights_are_counts is not None:
         return source, tuning
-    rows, weighted, grouped, repeats, drawn = source.total(_survey)
-    tuning = replace(tuning, weights_are_counts=weighted > 0 and is_frequency_table(source, rows))
-    if grouped or tuning.weights_are_counts:
+    survey = _Survey(*source.total(_survey))
+    are_counts = survey.weighted > 0 and is_frequency_table(source, survey.rows)
+    tuning = replace(tuning, weights_are_counts=are_counts, in_time_order=survey.timed > 0)
+    if survey.grouped or are_counts or (grouping := _grouping(source, survey)) is None:
         return source, tuning
-    sample = _distinct_rows(drawn)
+    return source.mapped(grouping[0]), replace(tuning, grouping=Note(grouping[1], "decision"))
+
+
+def _survey(chunk: Chunk) -> tuple[Any, ...]:
+    has = (int(part is not None) for part in (chunk.weights, chunk.groups, chunk.times))
+    size = affordable_rows(chunk, _SURVEYED_ROWS) if chunk.inputs.as_columns() else 1
+    return chunk.inputs.n_rows, *has, Repeats.of(chunk, COLUMNS_TRIED_FIRST), Drawn.of(chunk, size)
+
+
+def _grouping(source: Source, survey: _Survey) -> Grouping | None:
+    """The widest first: a subject's rows may be near copies, and near copies may be exact."""
+    if not survey.rows:
+        return None
+    sample = _distinct_rows(survey.drawn.chunk)
     if (position := subject_column(sample)) is not None:
-        name = sample.inputs.name(position)
-        text = (
-            f"Rows with the same {name!r} resemble each other, so they were held out together, as by --group."
+        text = f"Rows with the same {sample.inputs.name(position)!r} resemble each other"
+        return partial(_grouped_by_column, position=position), f"{text}, so they were held out together."
+    if (space := clustered_space(sample)) is not None:
+        size = affordable_rows(sample, min(SAMPLE_ROWS, _MOST_DISTANCES // survey.rows))
+        clusters = Clusters.of(space, _distinct_rows(sample_of(source, max(size, 1))).inputs)
+        text = "Many rows are near copies of others, and were held out with them. If a column says which "
+        return clusters.grouped, text + "belong together, name it with --group."
+    if has_copies(source, survey.repeats, sample.inputs.n_columns):
+        return (
+            _grouped_by_features,
+            "Many rows repeat others exactly, so each was held out together with its copies.",
         )
-        by_subject = partial(_grouped_by_column, position=position)
-        return source.mapped(by_subject), replace(tuning, grouping=Note(text, "decision"))
-    if has_copies(source, repeats, sample.inputs.n_columns):
-        return source.mapped(_grouped_by_features), replace(tuning, grouping=_COPIES)
-    return source, tuning
+    return None
 
 
-def _survey(chunk: Chunk) -> tuple[int, int, int, Repeats, Drawn]:
-    has_names = chunk.inputs.names is not None  # without which no column is taken for a subject
-    return (
-        chunk.inputs.n_rows,
-        int(chunk.weights is not None),
-        int(chunk.groups is not None),
-        Repeats.of(chunk, COLUMNS_TRIED_FIRST),
-        Drawn.of(chunk, affordable_rows(chunk, _SUBJECT_ROWS) if has_names else 1),
-    )
-
-
-def _distinct_rows(drawn: Drawn) -> Chunk:
-    """In random order. Copies would make any column look like a subject's."""
-    rows = np.unique(feature_keys(drawn.chunk.inputs), return_index=True)[1]
-    return drawn.chunk.take(rows[np.argsort(drawn.keys[rows])])
+def _distinct_rows(chunk: Chunk) -> Chunk:
+    """In the order of their keys, which is random. Copies would make any column look like a subject's."""
+    rows = np.unique(feature_keys(chunk.inputs), return_index=True)[1]
+    return chunk.take(rows[chunk.row_weights[rows] > 0])
 
 
 def _grouped_by_column(chunk: Chunk, position: int) -> Chunk:

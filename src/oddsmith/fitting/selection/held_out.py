@@ -122,7 +122,7 @@ def _on_latest_rows(rows: Population, options: Spec, tuning: Tuning, model: Mode
     if (found := dated(rows, model)) is None:
         return None
     run = _Run.of(found[1], options, replace(tuning, in_time_order=True, folds=None))
-    return run and (found[0], run)
+    return None if run is None else (found[0], run)
 
 
 def _outer_folds(rows: Population, tuning: Tuning) -> Folds:

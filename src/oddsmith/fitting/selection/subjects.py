@@ -14,11 +14,11 @@ from oddsmith.columns.frames import Column
 from oddsmith.columns.names import looks_like_id
 from oddsmith.fitting.chunk import Chunk
 
-_FEWEST_SUBJECTS = 20
+FEWEST_SUBJECTS = 20
 _LEAST_SHARE_REPEATED = 0.02
 _MOST_COLUMNS = 200
 # Resemblance runs from 0, for rows as far apart as any two, to 1 for equal ones.
-_SOME, _STRONG = 0.25, 0.5
+_SOME, STRONG = 0.25, 0.5
 _SUBJECT = re.compile(r"(?i)patient|subject|participant|person|respondent|speaker|(^|[\W_])(user|customer)$")
 
 Pairs = tuple[Array, Array]
@@ -33,24 +33,30 @@ def subject_column(sample: Chunk) -> int | None:
     is_named = [looks_like_id(name) or bool(_SUBJECT.search(name)) for name in inputs.names]
     for position in sorted(range(len(columns)), key=lambda position: not is_named[position]):
         others = columns[:position] + columns[position + 1 :]
-        if _marks_subjects(columns[position], others, sample.targets, is_named[position]):
+        if _marks_subjects(columns[position], others, sample, is_named[position]):
             return position
     return None
 
 
-def _marks_subjects(column: Column, others: list[Column], targets: Column, is_named: bool) -> bool:
+def _marks_subjects(column: Column, others: list[Column], sample: Chunk, is_named: bool) -> bool:
     if (pairs := _neighbours(column)) is None:
         return False
     same, different = pairs
-    target = targets if isinstance(targets, Coded) else targets[:, 0]
-    in_target = _resemblance(target, same, (same[0], np.sort(same[1])))
-    if in_target <= (_SOME if is_named else _STRONG):
+    in_target = target_resemblance(sample, same)
+    if in_target <= (_SOME if is_named else STRONG):
         return False
-    if is_named and in_target > _STRONG:
+    if is_named and in_target > STRONG:
         return True
     # Against the rows of the next value, so that a size on which everything depends is not taken for an ID.
     in_features = [_resemblance(other, same, different) for other in others]
-    return len(in_features) > 1 and bool(np.median(in_features) > _STRONG)
+    return len(in_features) > 1 and bool(np.median(in_features) > STRONG)
+
+
+def target_resemblance(sample: Chunk, pairs: Pairs) -> float:
+    """Of the pairs, against the same rows paired with any others. The rows must be in random order."""
+    target = sample.targets if isinstance(sample.targets, Coded) else sample.targets[:, 0]
+    strangers = (pairs[0] + 1 + np.arange(len(pairs[0]))) % sample.inputs.n_rows
+    return _resemblance(target, pairs, (pairs[0], strangers))
 
 
 def _neighbours(column: Column) -> tuple[Pairs, Pairs] | None:
@@ -61,7 +67,7 @@ def _neighbours(column: Column) -> tuple[Pairs, Pairs] | None:
     order = np.argsort(cells, kind="stable")
     is_same = cells[order[1:]] == cells[order[:-1]]
     repeats, values = is_same.sum(), 1 + (~is_same).sum()
-    if values < _FEWEST_SUBJECTS or repeats < max(_FEWEST_SUBJECTS, _LEAST_SHARE_REPEATED * len(cells)):
+    if values < FEWEST_SUBJECTS or repeats < max(FEWEST_SUBJECTS, _LEAST_SHARE_REPEATED * len(cells)):
         return None
     return (order[:-1][is_same], order[1:][is_same]), (order[:-1][~is_same], order[1:][~is_same])
 

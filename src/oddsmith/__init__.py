@@ -9,11 +9,14 @@ if TYPE_CHECKING:
     from oddsmith.estimators.evaluation import evaluate
     from oddsmith.estimators.files import fit_files
     from oddsmith.estimators.lasso import ElasticNet, Lasso
-    from oddsmith.estimators.linear import Ridge
+    from oddsmith.estimators.lasso_cv import ElasticNetCV, LassoCV
+    from oddsmith.estimators.linear import LinearRegression, Ridge
     from oddsmith.estimators.loading import load
     from oddsmith.estimators.logistic import LogisticRegression
+    from oddsmith.estimators.logistic_cv import LogisticRegressionCV
     from oddsmith.estimators.path import logistic_path
-    from oddsmith.estimators.tuned import LogisticRegressionCV, RidgeCV
+    from oddsmith.estimators.ridge_classifier import RidgeClassifier
+    from oddsmith.estimators.ridge_cv import RidgeCV
 
 __version__ = "0.1.0"
 
@@ -23,8 +26,12 @@ _HOMES = {
     "Ridge": "estimators.linear",
     "Lasso": "estimators.lasso",
     "ElasticNet": "estimators.lasso",
-    "LogisticRegressionCV": "estimators.tuned",
-    "RidgeCV": "estimators.tuned",
+    "LinearRegression": "estimators.linear",
+    "LassoCV": "estimators.lasso_cv",
+    "ElasticNetCV": "estimators.lasso_cv",
+    "RidgeClassifier": "estimators.ridge_classifier",
+    "LogisticRegressionCV": "estimators.logistic_cv",
+    "RidgeCV": "estimators.ridge_cv",
     "logistic_path": "estimators.path",
     "evaluate": "estimators.evaluation",
     "fit_files": "estimators.files",
@@ -35,12 +42,16 @@ __all__ = [
     "ConvergenceWarning",
     "DataWarning",
     "ElasticNet",
+    "ElasticNetCV",
     "InputError",
     "Lasso",
+    "LassoCV",
+    "LinearRegression",
     "LogisticRegression",
     "LogisticRegressionCV",
     "Ridge",
     "RidgeCV",
+    "RidgeClassifier",
     "SeparationError",
     "evaluate",
     "fit_files",

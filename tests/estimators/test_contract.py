@@ -1,12 +1,97 @@
-"""The estimators behave as scikit-learn expects."""
+"""The estimators behave as scikit-learn expects, alone and inside its other tools."""
 
+import inspect
+
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn.ensemble import BaggingClassifier
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from oddsmith import LogisticRegression, Ridge
+import oddsmith
+from oddsmith import DataWarning, InputError, Lasso, LogisticRegression, Ridge, RidgeClassifier
+
+NAMESAKES = [
+    oddsmith.LogisticRegression,
+    oddsmith.LogisticRegressionCV,
+    oddsmith.LinearRegression,
+    oddsmith.Ridge,
+    oddsmith.RidgeCV,
+    oddsmith.RidgeClassifier,
+    oddsmith.Lasso,
+    oddsmith.LassoCV,
+    oddsmith.ElasticNet,
+    oddsmith.ElasticNetCV,
+]
 
 
 @pytest.mark.filterwarnings("ignore::oddsmith.DataWarning")
-@parametrize_with_checks([LogisticRegression(), LogisticRegression(multiclass="ovr"), Ridge()])
+@parametrize_with_checks([LogisticRegression(multiclass="ovr"), *(kind() for kind in NAMESAKES)])
 def test_check_estimator(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("subject", [*NAMESAKES, *(kind.fit for kind in NAMESAKES), oddsmith.logistic_path])
+def test_help_describes_every_parameter(subject):
+    section = subject.__doc__.split("Parameters\n----------\n")[1].split("\n\n")[0]
+    listed = [line.split(" : ")[0].lstrip("*") for line in section.splitlines() if not line.startswith(" ")]
+    assert listed == [name for name in inspect.signature(subject).parameters if name != "self"]
+
+
+@pytest.mark.filterwarnings("ignore::oddsmith.DataWarning")
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_bagging_copes_with_samples_that_miss_a_class(classes, class_weight):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 2)), np.append(classes - 1, rng.integers(classes - 1, size=59))
+    bag = BaggingClassifier(LogisticRegression(class_weight=class_weight), 12, random_state=0).fit(X, y)
+    assert any(0 not in rows for rows in bag.estimators_samples_)
+    assert bag.predict_proba(X).sum(axis=1) == pytest.approx(np.ones(60))
+
+
+@pytest.mark.parametrize("kind", [LogisticRegression, RidgeClassifier])
+def test_weights_that_leave_one_class_predict_it_and_say_so(kind):
+    X, y = np.arange(6.0)[:, None], np.array([*"aaabbb"])
+    with pytest.warns(DataWarning, match="zero weight"):
+        model = kind().fit(X, y, sample_weight=y == "b")
+    assert model.classes_.tolist() == ["a", "b"] and set(model.predict(X)) == {"b"}
+    assert model.coef_ == pytest.approx(0, abs=1e-9)
+
+
+def test_without_a_penalty_weights_that_leave_one_class_are_refused():
+    with pytest.raises(InputError, match="weight"):
+        LogisticRegression(alpha=0).fit([[0.0], [1.0], [2.0]], [0, 1, 1], sample_weight=[0, 1, 1])
+
+
+def only_the_last_column_matters():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4))
+    y = 3 * X[:, -1] + rng.normal(size=300)
+    X[::5, 0] = np.nan
+    return X, y
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(missing="impute"),
+        LogisticRegression(missing="impute", degree=2),
+        Ridge(missing="impute", degree=2),
+        Lasso(0.3, missing="impute"),
+    ],
+)
+def test_selectors_name_columns_and_not_terms(model):
+    X, y = only_the_last_column_matters()
+    y = y > 0 if isinstance(model, LogisticRegression) else y
+    for selector in (SelectFromModel(model), RFE(model, n_features_to_select=1)):
+        assert selector.fit(X, y).get_support().tolist() == [False, False, False, True]
+    assert selector.estimator_.coef_.shape[-1] == len(selector.estimator_.terms_)
+
+
+def test_a_selector_keeps_a_category_whole_inside_a_pipeline():
+    X, y = only_the_last_column_matters()
+    table = pd.DataFrame({"noise": np.digitize(X[:, 1], [-1, 0, 1]).astype(str), "size": X[:, 3]})
+    selector = SelectFromModel(make_pipeline(Ridge()), importance_getter="named_steps.ridge.coef_")
+    assert selector.fit(table, y).get_support().tolist() == [False, True]

@@ -27,7 +27,7 @@ LABELS = np.where(VALUES[:, 0] > np.median(VALUES[:, 0]), "yes", "no")
 
 
 @pytest.mark.filterwarnings("ignore::oddsmith.DataWarning")
-@parametrize_with_checks([Lasso(), ElasticNet(), LogisticRegression(l1_ratio=1.0)])
+@parametrize_with_checks([LogisticRegression(l1_ratio=1.0)])
 def test_check_estimator(estimator, check):
     check(estimator)
 

@@ -4,9 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn import linear_model as peer
+from sklearn.datasets import load_iris
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.pipeline import make_pipeline
 
 from oddsmith import DataWarning, InputError, LogisticRegression, LogisticRegressionCV, Ridge, RidgeCV, load
 
@@ -30,12 +34,6 @@ def numbers(rows=60, columns=8, targets=(), seed=0):
 
 def exact_peer(**chosen):
     return peer.LogisticRegressionCV(**{"Cs": CS, "solver": "newton-cholesky", "tol": 1e-12, **chosen})
-
-
-@pytest.mark.filterwarnings("ignore::oddsmith.DataWarning")
-@parametrize_with_checks([LogisticRegressionCV(), RidgeCV()])
-def test_check_estimator(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("count", [2, 3])
@@ -201,3 +199,84 @@ def test_ridge_finds_its_own_grid_in_any_units():
         peer.RidgeCV(np.logspace(-3, 3, 200)).fit(X, y).best_score_, 1e-3
     )
     np.testing.assert_array_equal(plain.coef_, Ridge(plain.alpha_).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("targets", [(), (3,)])
+def test_a_ridge_scorer_sees_all_targets_and_its_predictions_are_stored(targets):
+    def worst_row(estimator, X, y):
+        return -np.abs(estimator.predict(X) - y).max()
+
+    X, y = numbers(targets=targets)
+    for scoring in ("neg_mean_squared_error", worst_row):
+        ours, theirs = (
+            kind(ALPHAS, scoring=scoring, store_cv_results=True).fit(X, y) for kind in (RidgeCV, peer.RidgeCV)
+        )
+        for name in ("alpha_", "best_score_", "cv_results_"):
+            np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), 1e-6, err_msg=name)
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+def test_a_tie_goes_to_the_first_that_is_listed(cv):
+    def constant(estimator, X, y):
+        return 0.5
+
+    assert RidgeCV(ALPHAS, scoring=constant, cv=cv).fit(*numbers()).alpha_ == ALPHAS[0]
+    assert LogisticRegressionCV(Cs=[1, 0.1, 5], scoring=constant, cv=cv).fit(*classes()).C_ == 1
+
+
+@pytest.mark.parametrize("scoring", [None, "accuracy", "neg_brier_score"])
+def test_folds_that_each_lack_a_class_are_used_as_given(scoring):
+    X, y = load_iris(return_X_y=True)
+    with pytest.warns(DataWarning, match="no training row"):
+        model = LogisticRegressionCV(Cs=CS, cv=KFold(3), scoring=scoring, **NEW_TABLES).fit(X, y)
+    assert np.isfinite(model.scores_).all() and model.predict_proba(X).shape == (150, 3)
+    if scoring != "neg_brier_score":
+        np.testing.assert_allclose(model.scores_, 0 if scoring else np.log(np.finfo(float).eps))
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_class_that_comes_late_is_not_moved_into_the_past(count):
+    X, y = classes(count=count)
+    y[:60] = np.minimum(y[:60], count - 2)
+    with pytest.warns(DataWarning):
+        model = LogisticRegressionCV(Cs=CS, cv=TimeSeriesSplit(2), scoring="accuracy", **NEW_TABLES).fit(X, y)
+    # With a score for each of two classes, each bears half the effect, and the penalty is halved.
+    past = [LogisticRegression(2 * C) if count > 2 else DummyClassifier() for C in CS]
+    expected = [each.fit(X[:50], y[:50]).score(X[50:100], y[50:100]) for each in past]
+    assert model.scores_[0, 0] == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("scoring", ["neg_brier_score", "f1_macro", get_scorer("neg_log_loss")])
+def test_a_scorer_is_told_of_classes_that_its_fold_lacks(scoring):
+    X, y = classes(rows=60, count=3)
+    labels = np.array(["east", "north", "west", "rare"])[np.append([3, 3], y[2:])]
+    model = LogisticRegressionCV(Cs=CS, cv=5, scoring=scoring, **NEW_TABLES).fit(X, labels)
+    assert np.isfinite(model.scores_).all()
+
+
+@pytest.mark.parametrize("scoring", ["f1", "neg_brier_score"])
+def test_a_scorer_takes_the_last_of_two_labels_as_positive(scoring):
+    X, y = classes()
+    found, expected = (
+        LogisticRegressionCV(Cs=CS, cv=3, scoring=scoring, **NEW_TABLES).fit(X, labels).scores_
+        for labels in (np.array(["no", "yes"])[y], y)
+    )
+    np.testing.assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize("wanted", [True, False])
+def test_metadata_is_routed_to_the_splitter_and_the_scorer(wanted):
+    X, y = classes()
+    metadata = {"groups": np.arange(150) // 10, "sample_weight": 1.0 + np.arange(150) % 7}
+    with config_context(enable_metadata_routing=True):
+        scoring = get_scorer("accuracy").set_score_request(sample_weight=wanted)
+        chosen = {"Cs": CS, "cv": GroupKFold(3), "scoring": scoring, **NEW_TABLES}
+        ours = LogisticRegressionCV(**chosen).set_fit_request(sample_weight=True)
+        make_pipeline(ours).fit(X, y, **metadata)
+        np.testing.assert_allclose(ours.scores_, exact_peer(**chosen).fit(X, y, **metadata).scores_)
+
+
+def test_metadata_needs_routing():
+    with pytest.raises(InputError, match="enable_metadata_routing"):
+        RidgeCV().fit(*numbers(), colour="red")

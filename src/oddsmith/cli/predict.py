@@ -79,7 +79,8 @@ def _within(budget: Budget | None, write: Write, files: NewFiles) -> AbstractCon
 
 def _column_names(model: Model) -> list[str]:
     if model.classes is not None:
-        return ["prediction", *(f"probability_{label}" for label in model.classes.tolist())]
+        labels = model.classes.tolist() if model.family.has_odds else []
+        return ["prediction", *(f"probability_{label}" for label in labels)]
     outputs = len(model.intercept)
     return ["prediction"] if outputs == 1 else [f"prediction_{at + 1}" for at in range(outputs)]
 
@@ -90,5 +91,6 @@ def _columns(model: Model, scores: Array) -> list[pl.Series]:
         labels = pl.Series(model.classes.tolist(), strict=False)
         if labels.dtype == pl.String and labels.is_unique().all():
             labels = labels.cast(pl.Enum(labels))
-        columns = [labels.gather(model.class_codes(scores)), *model.probabilities(scores).T]
+        columns = [labels.gather(model.class_codes(scores))]
+        columns += list(model.probabilities(scores).T) if model.family.has_odds else []
     return [pl.Series(name, column) for name, column in zip(_column_names(model), columns, strict=True)]

@@ -16,8 +16,11 @@ from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import apply_elsewhere, source_elsewhere
 from oddsmith.estimators.inference import InferenceMixin
+from oddsmith.estimators.parameters import documented
+from oddsmith.estimators.selectors import CoefficientsMixin
 from oddsmith.fitting import Chunk, MemorySource, Source, Spec, fit
 from oddsmith.fitting.chunk import per_row_numbers
+from oddsmith.fitting.warm_start import WarmStart
 from oddsmith.model import Model
 from oddsmith.model.spec import SOLVERS, require_number
 from oddsmith.notes import Note
@@ -38,7 +41,13 @@ _SCIKIT_LEARN_SOLVERS = (
 
 
 # The rest are scikit-learn's names, which each estimator interprets.
-_SAME_IN_A_SPEC = {field.name for field in fields(Spec)} - {"l1_ratio", "class_weight", "multiclass", "firth"}
+_SAME_IN_A_SPEC = {field.name for field in fields(Spec)} - {
+    "l1_ratio",
+    "class_weight",
+    "multiclass",
+    "firth",
+    "positive",
+}
 
 
 class ConvergenceWarning(errors.ConvergenceWarning, sklearn.exceptions.ConvergenceWarning):  # type: ignore[misc]
@@ -52,9 +61,8 @@ def warn(notes: Iterable[Note], stacklevel: int = 4) -> None:
             warnings.warn(note.text, category, stacklevel=stacklevel)
 
 
-class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
+class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: ignore[misc]
     model_: Model
-    coef_: Array
     intercept_: Any
 
     def _options(self) -> Spec:
@@ -74,6 +82,8 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
         if tolerance is not None:
             require_number("tol", tolerance, 0, np.inf, "a number, 0 or more")
             tolerance = max(tolerance, 1e-16)
+        if getattr(self, "positive", False):
+            raise InputError("positive=True is not supported: coefficients cannot be held above zero.")
         return {name: value for name, value in vars(self).items() if name in _SAME_IN_A_SPEC} | {
             "intercept": self.fit_intercept,
             "solver": solver if solver in SOLVERS else "auto",
@@ -94,10 +104,13 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
         rows = (X, y, task, sample_weight, offset, groups)
         return source_elsewhere(*rows) or MemorySource(Chunk.of(*rows))
 
+    @documented()
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None) -> Self:
-        """Fit to X and y. Weights count as repeated rows, and `offset` is added to each row's score.
+        """Fit to X and y.
 
-        Rows with the same `cluster` label are treated as dependent by the standard errors.
+        Returns
+        -------
+        self
         """
         options = self._options_for(y)
         if cluster is not None:
@@ -106,7 +119,13 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
         return self._adopt(self._fitted_to(source, options), y)
 
     def _fitted_to(self, source: Source, options: Spec) -> Model:
-        return fit(source, options)
+        return fit(source, options, self._warm_start())
+
+    def _warm_start(self) -> WarmStart | None:
+        if not (getattr(self, "warm_start", False) and hasattr(self, "coef_")):
+            return None
+        coef = np.atleast_2d(np.asarray(self.coef_, float))
+        return WarmStart(coef, np.resize(np.asarray(getattr(self, "intercept_", 0), float), len(coef)))
 
     def _adopt(self, model: Model, y: Any = None) -> Self:
         """Take on a fitted model, and pass on its warnings. `y` is absent for a loaded one."""
@@ -170,6 +189,7 @@ class Estimator(InferenceMixin, BaseEstimator):  # type: ignore[misc]
         warn(notes)
         return results
 
+    @documented(path="str or path: Where to write it. An earlier file there is replaced whole or not at all.")
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `oddsmith.load` or `oddsmith predict`."""
         from oddsmith.model.file import save_model

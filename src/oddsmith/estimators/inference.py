@@ -13,6 +13,7 @@ from oddsmith.arrays import Array, to_host
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import source_elsewhere
+from oddsmith.estimators.parameters import documented
 from oddsmith.fitting import Chunk, MemorySource, Source, inference
 from oddsmith.inference import Summary, summarise
 from oddsmith.inference.column_tests import ColumnTests
@@ -29,22 +30,26 @@ class InferenceMixin:
     _model: Callable[[], Model]
     _apply: Callable[..., Array]
 
+    @documented()
     def summary(self, level: float = 0.95) -> Summary:
         """The table of coefficients; without a penalty, with standard errors, p-values and intervals."""
         return summarise(self._model(), level)
 
+    @documented()
     def profile_intervals(
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, *, level: float = 0.95
     ) -> Summary:
         """The summary with `low` and `high` from the profile likelihood, as R's `confint` gives them."""
         return inference.profile_intervals(self._model(), self._rows(X, y, sample_weight, offset), level)
 
+    @documented()
     def column_tests(
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None
     ) -> ColumnTests:
         """A likelihood-ratio test of each column, with all of its levels and powers together."""
         return inference.column_tests(self._model(), self._rows(X, y, sample_weight, offset, cluster))
 
+    @documented()
     def marginal_effects(
         self,
         X: Any,
@@ -60,6 +65,7 @@ class InferenceMixin:
             self._model(), self._rows(X, y, sample_weight, offset, cluster), level
         )
 
+    @documented()
     def with_errors(
         self,
         X: Any,
@@ -76,14 +82,14 @@ class InferenceMixin:
         changed.model_ = inference.with_errors(self._model(), rows, changed.errors)
         return changed
 
+    @documented(
+        training="dict: The arguments of `fit`, by name. A model with over 400 coefficients keeps no "
+        "covariance, and needs them."
+    )
     def predict_interval(
         self, X: Any, offset: Any = None, *, level: float = 0.95, training: Mapping[str, Any] | None = None
     ) -> Interval:
-        """Estimates and confidence limits, shaped like `predict_proba`; for regression, like `predict`.
-
-        A model with over 400 coefficients keeps no covariance, and needs `training`: the arguments
-        of its `fit`, by name.
-        """
+        """Estimates and confidence limits, shaped like `predict_proba`; for regression, like `predict`."""
         if hasattr(X, "__dask_graph__"):
             raise InputError("predict_interval needs X in memory. Pass X.compute(), or a part of it.")
         model = self._model()

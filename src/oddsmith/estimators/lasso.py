@@ -5,19 +5,33 @@ from math import inf
 from typing import Any, Self
 
 from oddsmith.estimators.linear import Regressor
+from oddsmith.estimators.parameters import arguments, documented
 from oddsmith.fitting import Source, Spec
 from oddsmith.fitting.fit import fit_problem, prepared
 from oddsmith.model import Model
 from oddsmith.model.spec import require_number
 
+_ALPHA = "float: The penalty for each row, so that λ is alpha times the rows' total weight."
 
-class ElasticNet(Regressor):
+
+class MeanSquaredRegressor(Regressor):
+    """A regressor whose alpha is a penalty on the mean loss."""
+
+    def _adopt(self, model: Model, y: Any = None) -> Self:
+        super()._adopt(model, y)
+        steps = [len(history) for history in model.record.histories]
+        self.n_iter_ = steps[0] if len(steps) == 1 else steps  # type: ignore[assignment]
+        return self
+
+
+@documented(alpha=_ALPHA)
+class ElasticNet(MeanSquaredRegressor):
     """Least squares with the penalty alpha · [r Σ|w| + (1 - r)/2 Σw²] on half the mean squared error.
 
-    So λ = alpha · m, where m is the rows' total weight. The parameters are described in
-    docs/penalties.md. `precompute`, `copy_X`, `warm_start`, `random_state` and `selection` are accepted
-    for scikit-learn's sake: none could change the optimum.
+    Its attributes are those of `Ridge`.
 
+    Examples
+    --------
     >>> ElasticNet(alpha=1, l1_ratio=0.5).fit([[-1.0], [1.0]], [-2.0, 2.0]).coef_.round(12).tolist()
     [1.0]
     """
@@ -63,19 +77,12 @@ class ElasticNet(Regressor):
 
     def _options(self) -> Spec:
         require_number("alpha", self.alpha, 0, inf, "a finite number, 0 or more")
-        self._refuse_positive()
         return Spec("regression", self.alpha, self.l1_ratio, **self._shared_options())
 
     def _fitted_to(self, source: Source, options: Spec) -> Model:
         with prepared(source, options) as problem:
             strength = options.strength * float(problem.design.totals.sum())
-            return fit_problem(problem, strength, options.l1_ratio)
-
-    def _adopt(self, model: Model, y: Any = None) -> Self:
-        super()._adopt(model, y)
-        steps = [len(history) for history in model.record.histories]
-        self.n_iter_ = steps[0] if len(steps) == 1 else steps  # type: ignore[assignment]
-        return self
+            return fit_problem(problem, strength, options.l1_ratio, warm=self._warm_start())
 
     @property
     def sparse_coef_(self) -> Any:
@@ -85,9 +92,14 @@ class ElasticNet(Regressor):
         return csr_matrix(self._model().coef)
 
 
+@documented(alpha=_ALPHA)
 class Lasso(ElasticNet):
-    """Least squares with the penalty alpha · Σ|w| on half the mean squared error. See `ElasticNet`.
+    """Least squares with the penalty alpha · Σ|w| on half the mean squared error.
 
+    Its attributes are those of `Ridge`.
+
+    Examples
+    --------
     >>> Lasso(alpha=0.5).fit([[-1.0, 0.1], [1.0, 0.0]], [-2.0, 2.0]).coef_.round(12).tolist()
     [1.5, 0.0]
     """
@@ -112,22 +124,4 @@ class Lasso(ElasticNet):
         random_state: Any = None,
         selection: str = "cyclic",
     ) -> None:
-        super().__init__(
-            alpha,
-            l1_ratio=1.0,
-            fit_intercept=fit_intercept,
-            degree=degree,
-            standardize=standardize,
-            missing=missing,
-            penalty_factor=penalty_factor,
-            reference=reference,
-            tol=tol,
-            max_iter=max_iter,
-            n_jobs=n_jobs,
-            positive=positive,
-            precompute=precompute,
-            copy_X=copy_X,
-            warm_start=warm_start,
-            random_state=random_state,
-            selection=selection,
-        )
+        super().__init__(l1_ratio=1.0, **arguments(locals()))

@@ -8,10 +8,13 @@ from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.lasso import ElasticNet, Lasso
 from oddsmith.estimators.linear import Ridge
 from oddsmith.estimators.logistic import LogisticRegression
+from oddsmith.estimators.parameters import documented
+from oddsmith.estimators.ridge_classifier import RidgeClassifier
 from oddsmith.model import Model
 from oddsmith.model.file import load_model
 
 
+@documented(path="str or path: The model file.")
 def load(path: str | os.PathLike[str]) -> Estimator:
     """The estimator saved by `.save` or by `oddsmith fit --model`. It predicts as it did then."""
     return estimator_of(load_model(path))
@@ -29,14 +32,19 @@ def estimator_of(model: Model) -> Estimator:
         "reference": spec.reference,
     }
     if model.classes is None and spec.l1_ratio:
-        alpha = spec.strength / model.record.weight
+        per_row = spec.strength / model.record.weight
         if spec.l1_ratio == 1:
-            return Lasso(alpha, **shared)._adopt(model)
-        return ElasticNet(alpha, l1_ratio=spec.l1_ratio, **shared)._adopt(model)
+            return Lasso(per_row, **shared)._adopt(model)
+        return ElasticNet(per_row, l1_ratio=spec.l1_ratio, **shared)._adopt(model)
+    alpha = (
+        [spec.strength * factor for factor in spec.output_factors] if spec.output_factors else spec.strength
+    )
+    if spec.least_squares:
+        return RidgeClassifier(alpha, class_weight=spec.class_weight, **shared)._adopt(model)
     if model.statistics and model.statistics.errors == "robust":
         shared["errors"] = "robust"
     if model.classes is None:
-        return Ridge(spec.strength, **shared)._adopt(model)
+        return Ridge(alpha, **shared)._adopt(model)
     return LogisticRegression(
         1 / spec.strength if spec.strength else inf,
         l1_ratio=spec.l1_ratio,

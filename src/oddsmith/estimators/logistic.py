@@ -13,12 +13,30 @@ from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import score_elsewhere
+from oddsmith.estimators.parameters import documented
 from oddsmith.estimators.penalties import FROM_L1_RATIO, asked_strength, check_mixes, l1_share
-from oddsmith.fitting import Chunk, Spec
+from oddsmith.fitting import Chunk, MemorySource, Source, Spec
 from oddsmith.model import Model
+from oddsmith.notes import Note, listing
+
+# As a share of the total weight, this changes no digit that matters, yet keeps the optimum finite.
+_VANISHING_WEIGHT = 1e-12
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    def _fitted_to(self, source: Source, options: Spec) -> Model:
+        """Weights that leave a single class, as a bootstrap's can, give the model that always predicts it."""
+        chunk = source.chunk if isinstance(source, MemorySource) and source.resident else None
+        if not options.strength or chunk is None or (weights := _keeping_two_classes(chunk)) is None:
+            return super()._fitted_to(source, options)
+        model = super()._fitted_to(
+            MemorySource(replace(chunk, weights=weights)), replace(options, class_weight=None)
+        )
+        assert isinstance(chunk.targets, Coded)
+        only = listing(list(chunk.targets.totals(chunk.weights)))
+        note = Note(f"Every row but those of one class, {only}, has zero weight, so it is always predicted.")
+        return replace(model, record=replace(model.record, notes=(*model.record.notes, note)))
+
     def _adopt(self, model: Model, y: Any = None) -> Self:
         assert model.classes is not None
         dtype = getattr(y, "dtype", str if isinstance(y, list) and isinstance(y[0], str) else None)
@@ -32,16 +50,17 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         model = super()._model()
         return model if self.classes_ is model.classes else replace(model, classes=np.asarray(self.classes_))
 
+    @documented()
     def decision_function(self, X: Any, offset: Any = None) -> Array:
         """The scores z: one per row for two classes, and otherwise one per row and class."""
-        return self._apply(
-            lambda model, scores: scores[:, 0] if model.family.has_event else scores, X, offset
-        )
+        return self._apply(lambda _, scores: scores[:, 0] if scores.shape[1] == 1 else scores, X, offset)
 
+    @documented()
     def predict(self, X: Any, offset: Any = None) -> Array:
         """The most probable class of each row. A tie between two classes goes to the second."""
         return self._apply(Model.predictions, X, offset)
 
+    @documented()
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose class is predicted."""
         model = self._model()
@@ -54,21 +73,48 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise InputError("There are no rows to score: X has 0 samples, or every weight is zero.")
         return float(np.average(predicted == model.codes_of(rows.targets), weights=rows.weights))
 
+
+def _keeping_two_classes(chunk: Chunk) -> Array | None:
+    """Where only one class has any weight, the weights with a vanishing one on a row of each other class."""
+    labels, weights = chunk.targets, chunk.weights
+    if weights is None or weights.all() or not isinstance(labels, Coded) or len(labels.totals(weights)) != 1:
+        return None
+    codes, firsts = np.unique(labels.codes, return_index=True)
+    is_weightless = np.bincount(labels.codes, weights)[codes] == 0
+    lacking = [row for row in firsts[is_weightless] if labels.values[labels.codes[row]] is not None]
+    lent = weights.copy()
+    lent[lacking] = _VANISHING_WEIGHT * weights.sum()
+    return lent if lacking else None
+
+
+class ProbabilisticClassifier(Classifier):
+    @documented()
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
         """The probability of each of `classes_`, for each row."""
         return self._apply(Model.probabilities, X, offset)
 
+    @documented()
     def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
         """The logarithms of the probabilities, accurate where those would round to 0."""
         return self._apply(Model.log_probabilities, X, offset)
 
 
-class LogisticRegression(Classifier):
+@documented(alpha="float: The penalty λ, as another spelling of `C`. 0 means none.")
+class LogisticRegression(ProbabilisticClassifier):
     """Logistic regression, fitted to its exact optimum with λ = alpha = 1 / C.
 
-    The parameters are described in docs/python.md. `dual`, `intercept_scaling`, `random_state`,
-    `verbose` and `warm_start` are accepted for scikit-learn's sake: none could change the optimum.
+    Attributes
+    ----------
+    coef_ : array of shape (1, terms), or (classes, terms) from three classes up
+        In the units of X.
+    intercept_ : array of shape (1,) or (classes,)
+    terms_ : list of str
+        A name for each coefficient.
+    classes_ : array
+        The labels, sorted.
 
+    Examples
+    --------
     >>> model = LogisticRegression().fit([[0.0], [1.0], [2.0], [3.0]], ["no", "no", "yes", "yes"])
     >>> model.predict([[0.5], [2.5]]).tolist()
     ['no', 'yes']

@@ -13,6 +13,7 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator, warn
 from oddsmith.estimators.loading import estimator_of
 from oddsmith.estimators.logistic import LogisticRegression
+from oddsmith.estimators.parameters import documented
 from oddsmith.fitting.path import Fits, Grid, fit_path
 from oddsmith.model.spec import require_number
 
@@ -44,6 +45,12 @@ class Path:
         return estimator_of(self._fits.model(position))
 
 
+@documented(
+    lambdas="list of float: The values of λ = 1 / C, which come back in the order given. By default they "
+    "fall from the least λ that makes every coefficient zero.",
+    n_lambdas="int: How many λ there are by default.",
+    lambda_min_ratio="float: The smallest of those, as a share of the largest.",
+)
 def logistic_path(
     X: Any,
     y: Any,
@@ -65,11 +72,15 @@ def logistic_path(
     max_iter: int | None = None,
     n_jobs: int | None = None,
 ) -> Path:
-    """Fit at each of `lambdas` (λ = 1 / C), which come back in the order given.
+    """Fit `LogisticRegression` at many λ, each from the last.
 
-    By default there are `n_lambdas`, falling from the least λ that makes every coefficient zero to
-    `lambda_min_ratio` of it. The other parameters are those of `LogisticRegression` and its `fit`.
+    Returns
+    -------
+    Path
+        Its `lambdas`, `coefs`, `intercepts` and `costs`, and `estimator(position)` for any one of the fits.
 
+    Examples
+    --------
     >>> path = logistic_path([[0.0], [1.0], [2.0], [3.0]], [0, 0, 1, 1], n_lambdas=3)
     >>> float(path.lambdas[0]), (path.coefs[:, 0] != 0).tolist()
     (2.0, [False, True, True])

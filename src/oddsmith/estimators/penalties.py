@@ -26,7 +26,7 @@ def warn_of_contradiction(text: str) -> None:
 
 def strength_of(C: Any) -> float:
     """λ = 1 / C."""
-    if not (isinstance(C, float | Real) and C > 0):
+    if not (isinstance(C, float | Real) and float(C) > 0):
         raise InputError(f"C must be a positive number, or np.inf for no penalty; got {C!r}.")
     return 1 / float(C)
 

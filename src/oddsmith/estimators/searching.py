@@ -1,35 +1,43 @@
 """What the cross-validating estimators share: from their parameters to the trials of each λ."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from sklearn import get_config
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
-from oddsmith.errors import InputError
+from oddsmith.errors import DataWarning, InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.release import SCORERS_SEE_CLASS_WEIGHTS
-from oddsmith.estimators.splitters import Scoring, roles_of, splitter_of
-from oddsmith.fitting import Chunk, MemorySource, Source, Spec
+from oddsmith.estimators.scorers import ScoredFolds, Scorer, told_of_classes
+from oddsmith.estimators.splitters import of_unseen_classes, roles_of, splitter_of
+from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.fit import prepared
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve
 from oddsmith.fitting.selection.frequencies import with_weights_judged
 from oddsmith.model.tuning import Tuning
+from oddsmith.notes import listing
+from oddsmith.partitions import TEST
 from oddsmith.selection.cross_validation import CrossValidation
-from oddsmith.selection.trials import Fitter, Judge, Trial, stacked
+from oddsmith.selection.trials import Fitter, Judge, Trial, best_of, stacked
 from oddsmith.solvers import Solution
 
-# Scores are reported, so folds are solved more finely than choosing λ alone would need.
-_FOLD_GAP = 1e-8
+FOLD_GAP = 1e-8
+"""Scores are reported, so folds are solved more finely than choosing λ alone would need."""
+# The log loss of a row whose class was given no chance, clipped as scikit-learn's is.
+_CLIPPED_LOSS = -np.log(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
@@ -41,14 +49,49 @@ class Given:
     sample_weight: Any
     offset: Any
     groups: Any
+    params: Mapping[str, Any] = field(default_factory=dict)
 
 
-def tuning_of(cv: Any, random_state: Any, strengths: Sequence[float] | None, extend: bool = False) -> Tuning:
-    if not (random_state is None or isinstance(random_state, Integral)):
-        random_state = check_random_state(random_state).randint(2**31)
-    # In memory any number of folds goes to a splitter, but it is checked here all the same.
-    folds = int(cv) if isinstance(cv, Integral) else None
-    return Tuning(folds=folds, seed=int(random_state or 0), strengths=strengths, extend=extend)
+@dataclass(frozen=True)
+class Splits:
+    """A splitter's folds of some rows in memory."""
+
+    chunk: Chunk
+    roles: Array
+    is_unseen: Array
+    """For each row and fold, whether it is scored by a fit that saw no row of its class."""
+
+    @classmethod
+    def of(cls, chunk: Chunk, roles: Array) -> "Splits":
+        is_unseen = of_unseen_classes(roles, chunk)
+        if isinstance(chunk.targets, Coded) and is_unseen.any():
+            unseen = listing(list(chunk.targets.take(np.flatnonzero(is_unseen.any(axis=1))).totals()))
+            text = f"Some folds have no training row of {unseen}, so those rows are always wrong there."
+            warnings.warn(text, DataWarning, stacklevel=5)
+        return cls(chunk, roles, is_unseen)
+
+    @property
+    def source(self) -> MemorySource:
+        """Rows of an unseen class are as wrong at one λ as at another, so no loss is worked out for them."""
+        return MemorySource(replace(self.chunk, roles=self.roles * ~self.is_unseen))
+
+    @property
+    def is_scored(self) -> Array:
+        return np.asarray((self.roles == TEST) & (self.chunk.row_weights > 0)[:, None])
+
+    def weights(self, problem: Problem) -> Array:
+        """Of the rows, with those of their classes."""
+        classes, weights = problem.classes, self.chunk.row_weights
+        if classes is None or classes.weights is None or not isinstance(self.chunk.targets, Coded):
+            return weights
+        return np.asarray(weights * classes.weights[classes.encode(self.chunk.targets)])
+
+    def unseen_shares(self, problem: Problem) -> Array:
+        """Of each fold's held-out weight."""
+        if not self.is_unseen.any():
+            return np.zeros(self.roles.shape[1])
+        weights = self.weights(problem)
+        return np.asarray(np.nan_to_num(weights @ self.is_unseen / (weights @ self.is_scored)))
 
 
 @dataclass(frozen=True)
@@ -56,44 +99,52 @@ class Searcher:
     """Tries λ for one estimator on one set of rows."""
 
     estimator: Estimator
-    given: Given
     problem: Problem
     tuning: Tuning
-    roles: Array | None
-    """From a splitter. None leaves the method to us."""
-    scorer: Any
-    weights: Array | None
+    splits: Splits | None
+    """None leaves the method to us."""
+    scorer: Scorer | None
+    """None for the model's own loss."""
 
     def curve(self, l1_ratio: float) -> Curve | None:
         problem = replace(self.problem, options=replace(self.problem.options, l1_ratio=l1_ratio))
-        bench = Bench(problem, self.tuning)
-        if self.roles is None:
+        bench, splits = Bench(problem, self.tuning), self.splits
+        if splits is None:
             curve = bench.curve()
             return curve and replace(curve, settles=False)
-        n_folds = self.roles.shape[1]
-        fitter = Fitter(problem, l1_ratio, range(n_folds), _FOLD_GAP)
-        judge: Judge = partial(_mean_of_folds, CrossValidation(fitter, keeps_fits=True))
+        n_rows, n_folds = splits.roles.shape
+        folds = CrossValidation(Fitter(problem, l1_ratio, range(n_folds), FOLD_GAP), keeps_fits=True)
+        judge: Judge = partial(_mean_of_folds, folds, splits.unseen_shares(problem))
         if self.scorer is not None:
-            fitted, given = partial(self._fitted, l1_ratio), self.given
-            judge = Scoring(judge, self.scorer, fitted, self.roles, given.X, given.y, self.weights)
-        return Curve(problem, f"{n_folds}-fold cross-validation", bench.search(judge), len(self.roles))
+            judge = ScoredFolds(judge, self.scorer, partial(self._fitted, l1_ratio), splits.is_scored)
+        return Curve(problem, f"{n_folds}-fold cross-validation", bench.search(judge), n_rows)
+
+    def best(self, trials: Sequence[Trial]) -> Trial:
+        """As in scikit-learn, a tie goes to the λ that the user listed first."""
+        best = best_of(trials)
+        if self.tuning.strengths is None or self.tuning.extend:
+            return best
+        tied = (trial for trial in trials if trial.held_out == best.held_out)
+        return min(
+            tied, key=lambda trial: list(self.tuning.strengths or ()).index(trial.strength), default=best
+        )
 
     def _fitted(self, l1_ratio: float, solutions: Sequence[Solution], strength: float) -> Estimator:
+        assert self.scorer is not None
         model = self.problem.model(solutions, strength, l1_ratio)
         quiet = replace(model, record=replace(model.record, notes=()))
-        return copy(self.estimator)._adopt(quiet, self.given.y)
+        return copy(self.estimator)._adopt(quiet, self.scorer.y)
 
 
-def _mean_of_folds(judge: Judge, strengths: Sequence[float]) -> list[Trial]:
+def _mean_of_folds(judge: Judge, unseen_shares: Array, strengths: Sequence[float]) -> list[Trial]:
     """As in scikit-learn, every fold counts the same. The mean of their fits stands for that of all rows."""
-    return [
-        replace(
-            trial,
-            held_out=float(np.nanmean(np.asarray(trial.by_fold))),
-            theta=stacked(mean_fit(trial.fold_fits)),
-        )
-        for trial in judge(strengths)
-    ]
+    trials = []
+    for trial in judge(strengths):
+        losses = np.where(unseen_shares == 1, 0.0, np.asarray(trial.by_fold))
+        losses += unseen_shares * (_CLIPPED_LOSS - losses)
+        theta = stacked(mean_fit(trial.fold_fits))
+        trials.append(replace(trial, held_out=float(np.nanmean(losses)), by_fold=losses, theta=theta))
+    return trials
 
 
 def mean_fit(fits: Sequence[Sequence[Solution]]) -> list[Solution]:
@@ -104,34 +155,85 @@ def mean_fit(fits: Sequence[Sequence[Solution]]) -> list[Solution]:
     ]
 
 
-def _class_weights(problem: Problem, chunk: Chunk) -> Array:
-    """The weight of each row's class."""
-    classes = problem.classes
-    assert classes is not None and classes.weights is not None and isinstance(chunk.targets, Coded)
-    return np.asarray(classes.weights[classes.encode(chunk.targets)])
+class Searching(Estimator):
+    """An estimator that chooses its own penalty, and passes metadata on to its splitter and its scorer."""
 
+    cv: Any
+    scoring: Any = None
+    random_state: Any
 
-@contextmanager
-def searching(
-    estimator: Estimator, given: Given, options: Spec, tuning: Tuning, scoring: Any
-) -> Iterator[Searcher]:
-    """`scoring` is None for the model's own loss, which needs no scorer."""
-    X, y, cv = given.X, given.y, estimator.cv
-    source: Source = estimator._source(X, y, options.task, given.sample_weight, given.offset, given.groups)
-    tuning = with_weights_judged(source, tuning)
-    roles = weights = None
-    if scoring is not None and given.offset is not None:
-        raise InputError("A scorer cannot be told of an offset. Use the default scoring.")
-    if isinstance(source, MemorySource) and source.resident and (cv is not None or scoring is not None):
-        chunk = source.chunk
-        roles = roles_of(splitter_of(cv, chunk, tuning.seed), chunk, X, y, given.groups)
-        source, weights = MemorySource(replace(chunk, roles=roles)), chunk.weights
-    elif scoring is not None or not (cv is None or isinstance(cv, Integral)):
-        raise InputError(
-            "Rows on a cluster or a device need the default scoring, and cv as None or a number."
-        )
-    scorer = None if scoring is None else check_scoring(estimator, scoring)
-    with prepared(source, options) as problem:
-        if scorer is not None and options.class_weight is not None and SCORERS_SEE_CLASS_WEIGHTS:
-            weights = _class_weights(problem, chunk) * (1 if weights is None else weights)
-        yield Searcher(estimator, given, problem, tuning, roles, scorer, weights)
+    # Under metadata routing it is the splitter that asks for groups.
+    __metadata_request__fit: ClassVar[dict[str, str]] = {"groups": UNUSED}
+
+    def _tuning_of(self, strengths: Sequence[float] | None, extend: bool = False) -> Tuning:
+        seed = self.random_state
+        if not (seed is None or isinstance(seed, Integral)):
+            seed = check_random_state(seed).randint(2**31)
+        # In memory any number of folds goes to a splitter, but it is checked here all the same.
+        folds = int(self.cv) if isinstance(self.cv, Integral) else None
+        return Tuning(folds=folds, seed=int(seed or 0), strengths=strengths, extend=extend)
+
+    @contextmanager
+    def _searcher(
+        self, given: Given, tuning: Tuning, scoring: Any, cv: Any, split: bool
+    ) -> Iterator[Searcher]:
+        """`scoring` is None for the model's own loss. Without `split`, the choice of folds is left to us."""
+        X, y, spec = given.X, given.y, self._options_for(given.y)
+        for_splitter, for_scorer = self._routed("fit", given.sample_weight, given.params)
+        if scoring is not None and given.offset is not None:
+            raise InputError("A scorer cannot be told of an offset. Use the default scoring.")
+        source = self._source(X, y, spec.task, given.sample_weight, given.offset, given.groups)
+        tuning, splits = with_weights_judged(source, tuning), None
+        if not (isinstance(source, MemorySource) and source.resident):
+            if scoring is not None or not (cv is None or isinstance(cv, Integral)):
+                raise InputError(
+                    "Rows on a cluster or a device need the default scoring, and cv as None or a number."
+                )
+        elif split:
+            metadata = for_splitter if given.groups is None else {"groups": given.groups} | for_splitter
+            splitter = splitter_of(cv, source.chunk, tuning.seed)
+            splits = Splits.of(source.chunk, roles_of(splitter, source.chunk, X, y, metadata))
+            source = splits.source
+        with prepared(source, spec) as problem:
+            scorer = None if scoring is None else self._scorer(given, for_scorer, problem, splits)
+            yield Searcher(self, problem, tuning, splits, scorer)
+
+    def _scorer(
+        self, given: Given, metadata: dict[str, Any], problem: Problem, splits: Splits | None
+    ) -> Scorer:
+        score, classes = check_scoring(self, self.scoring), problem.classes
+        if classes is not None:
+            score = told_of_classes(score, classes.labels)
+            takes_weights = "sample_weight" in metadata or not get_config()["enable_metadata_routing"]
+            if splits and takes_weights and classes.weights is not None and SCORERS_SEE_CLASS_WEIGHTS:
+                metadata = metadata | {"sample_weight": splits.weights(problem)}
+        return Scorer(score, given.X, given.y, metadata)
+
+    def _routed(
+        self, method: str, sample_weight: Any, params: Mapping[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What a call of `method` passes on to the splitter, and to the scorer."""
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, method, **weights, **params)
+            return dict(routed["splitter"].get("split", {})), dict(routed["scorer"].get("score", {}))
+        if params:
+            raise InputError(
+                f"Passing {listing(list(params))} to {type(self).__name__}.{method} is only supported if "
+                "enable_metadata_routing=True, which sklearn.set_config sets."
+            )
+        return {}, weights
+
+    def get_metadata_routing(self) -> Any:
+        """Where `fit` and `score` pass metadata on, for scikit-learn's metadata routing.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+        """
+        scorer = None if self.scoring is None else check_scoring(self, self.scoring)
+        to_splitter = MethodMapping().add(caller="fit", callee="split")
+        to_scorer = MethodMapping().add(caller="fit", callee="score").add(caller="score", callee="score")
+        router = MetadataRouter(owner=self).add_self_request(self)
+        router.add(splitter=self.cv if hasattr(self.cv, "split") else None, method_mapping=to_splitter)
+        return router.add(scorer=scorer, method_mapping=to_scorer)

@@ -5,6 +5,7 @@ from oddsmith.families.gaussian import Gaussian
 from oddsmith.families.logistic import Logistic, sigmoid
 from oddsmith.families.multinomial import Multinomial, log_softmax, softmax
 from oddsmith.families.one_vs_all import OneVsAll
+from oddsmith.families.signs import Signs
 
 __all__ = [
     "FAMILIES",
@@ -13,13 +14,16 @@ __all__ = [
     "Logistic",
     "Multinomial",
     "OneVsAll",
+    "Signs",
     "family_for",
     "log_softmax",
     "sigmoid",
     "softmax",
 ]
 
-FAMILIES: dict[str, type[Family]] = {each.kind: each for each in (Gaussian, Logistic, Multinomial, OneVsAll)}
+FAMILIES: dict[str, type[Family]] = {
+    each.kind: each for each in (Gaussian, Logistic, Multinomial, OneVsAll, Signs)
+}
 """By the name that the model file gives them."""
 
 

@@ -20,6 +20,7 @@ class Family(ABC):
     """Its name in the model file. Other code asks a family what it needs to know, never which one it is."""
     title: ClassVar[str]
     loss_name: ClassVar[str] = "log loss"
+    has_classes: ClassVar[bool] = True
     has_odds: ClassVar[bool] = True
     """Whether scores are log odds. Otherwise they are in the target's units."""
     has_event: ClassVar[bool] = False

@@ -15,6 +15,7 @@ class Gaussian(Family):
     kind = "linear"
     title = "Linear regression"
     loss_name = "squared error"
+    has_classes = False
     has_odds = False
     has_dispersion = True
     quadratic = True

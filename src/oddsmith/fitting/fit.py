@@ -19,6 +19,7 @@ from oddsmith.fitting.unpenalised import (
     solve_unpenalised,
     without_dependent_terms,
 )
+from oddsmith.fitting.warm_start import WarmStart
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, listing
@@ -41,10 +42,10 @@ def prepared(source: Source, options: Spec) -> Iterator[Problem]:
             raise why_not_finite(problem.source, problem.encoding) from None
 
 
-def fit(source: Source, options: Spec) -> Model:
+def fit(source: Source, options: Spec, warm: WarmStart | None = None) -> Model:
     try:
         with prepared(source, options) as problem:
-            return fit_problem(problem, options.strength, options.l1_ratio)
+            return fit_problem(problem, options.strength, options.l1_ratio, warm=warm)
     except MissingCellsSeparate as cause:
         return _fit_complete_rows(source, options, cause)
 
@@ -68,20 +69,26 @@ def _fit_complete_rows(source: Source, options: Spec, cause: MissingCellsSeparat
 
 
 def fit_problem(
-    problem: Problem, strength: float, l1_ratio: float, starts: list[Array] | None = None
+    problem: Problem,
+    strength: float,
+    l1_ratio: float,
+    starts: list[Array] | None = None,
+    warm: WarmStart | None = None,
 ) -> Model:
-    """`starts` holds a theta near the answer for each output, where one is known."""
+    """`starts` holds a theta near the answer for each output, where one is known. `warm` may give them."""
     objectives, settings = problem.objectives(strength, l1_ratio), solver_settings(problem)
     if settings.method == "gd" and not problem.options.firth:
         # A fixed number of plain steps is well defined even where the optimum is not.
+        starts = warm.thetas(problem.encoding, objectives) if warm else starts
         return problem.model(solve(objectives, settings, starts), strength, l1_ratio)
     not_estimable: tuple[int, ...] = ()
     if strength == 0 or problem.options.penalty_factor is not None:
         objectives, not_estimable = without_dependent_terms(problem, objectives)
-    if strength == 0:
-        solutions = (solve_firth if problem.options.firth else solve_unpenalised)(
-            problem, objectives, settings
-        )
+    starts = warm.thetas(problem.encoding, objectives) if warm else starts
+    if strength == 0 and problem.options.firth:
+        solutions = solve_firth(problem, objectives, settings)
+    elif strength == 0:
+        solutions = solve_unpenalised(problem, objectives, settings, starts)
     elif not l1_ratio and (faint := solve_faintly_penalised(problem, objectives, settings, strength)):
         solutions = faint
     else:

@@ -9,7 +9,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.errors import InputError
-from oddsmith.families import Family, family_for
+from oddsmith.families import Family, Signs, family_for
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.rows import Tally, count_rows, zero_weights_named
 from oddsmith.fitting.source import Source
@@ -61,7 +61,13 @@ class Problem:
         given = self.options.penalty_factor
         factors = 1.0 if given is None else self.encoding.penalty_factors(given)
         penalty, free = Penalty.of(strength, l1_ratio, scales, factors), self.free()
-        return [Objective(self.design, self.family, penalty, free, output, fold) for output in self.outputs]
+        by_output = self.options.output_factors or (1.0,) * len(self.outputs)
+        # Outputs that have the very same penalty can share a Hessian.
+        penalties = {factor: penalty if factor == 1 else penalty.scaled(factor) for factor in by_output}
+        return [
+            Objective(self.design, self.family, penalties[factor], free, output, fold)
+            for output, factor in zip(self.outputs, by_output, strict=True)
+        ]
 
     def model(self, solutions: Sequence[Solution], strength: float, l1_ratio: float) -> Model:
         """The model made of one solution for each output."""
@@ -130,7 +136,8 @@ def problem_of(
     totals = np.array([tally.weight])
     if classes is not None:
         totals = classes.totals if classes.weights is None else classes.totals * classes.weights
-    family = family_for(0 if classes is None else len(totals), options.multiclass)
+    n_classes = 0 if classes is None else len(totals)
+    family = Signs() if options.least_squares else family_for(n_classes, options.multiclass)
     if tally.offset_columns not in (0, family.width):
         raise InputError(
             f"The offset needs {family.width} column(s) for this model, but has {tally.offset_columns}."
@@ -143,6 +150,11 @@ def problem_of(
     if runs := encoding.adding_to_one:
         design = replace(design, partitions=runs)
     outputs = family.outputs(len(totals), tally.outputs)
+    if (count := len(options.output_factors or outputs)) != len(outputs):
+        raise InputError(
+            f"Number of targets and number of penalties do not correspond: {len(outputs)} != {count}. "
+            "Give one alpha, or one for each target."
+        )
     return Problem(source, options, encoding, classes, design, family, outputs, notes, tally.weightless)
 
 

@@ -32,6 +32,8 @@ def with_statistics(
     problem: Problem, objectives: list[Objective], solutions: list[Solution], model: Model
 ) -> Model:
     """The model with its standard errors, unless the fit stopped short of the optimum where they hold."""
+    if problem.options.least_squares:  # targets of 1 and -1 are no likelihood's
+        return model
     if any(solution.gap > PROMISED_GAP * solution.value for solution in solutions):
         return model
     dataset = problem.design.dataset

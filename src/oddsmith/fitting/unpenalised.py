@@ -83,13 +83,15 @@ def solve_faintly_penalised(
     return solutions if all(is_lost) else None
 
 
-def solve_unpenalised(problem: Problem, objectives: list[Objective], settings: Settings) -> list[Solution]:
+def solve_unpenalised(
+    problem: Problem, objectives: list[Objective], settings: Settings, starts: list[Array] | None = None
+) -> list[Solution]:
     """The optimum, proved finite; or a SeparationError, proved too."""
     settings = replace(settings, exact_finish=True)
     if objectives[0].family.quadratic:
-        return solve(objectives, settings)
+        return solve(objectives, settings, starts)
     row = float(problem.design.totals.sum()) / problem.design.dataset.n_rows
-    solutions = solve(objectives, replace(settings, suspicious_gap=_SUSPICIOUS_GAPS[0] * row))
+    solutions = solve(objectives, replace(settings, suspicious_gap=_SUSPICIOUS_GAPS[0] * row), starts)
     for position, objective in enumerate(objectives):
         for gap in (*_SUSPICIOUS_GAPS[1:], None):
             found = solutions[position]

@@ -10,7 +10,7 @@ import numpy as np
 
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
-from oddsmith.families import FAMILIES
+from oddsmith.families import FAMILIES, Signs
 from oddsmith.model.migration import STEPS
 from oddsmith.model.model import Model, Record
 from oddsmith.model.spec import Spec
@@ -105,7 +105,7 @@ def _model(contents: _Contents) -> Model:
     contents.encoding.check(n_terms)
     require(contents.kind in FAMILIES, "its kind is unknown")
     family = FAMILIES[contents.kind].of(len(labels))
-    expected_labels = 2 if family.has_event else max(len(labels), 2) if family.has_odds else 0
+    expected_labels = 2 if family.has_event else max(len(labels), 2) if family.has_classes else 0
     require(len(set(labels)) == len(labels) == expected_labels, "its classes do not suit its kind")
     scores = family.width * len(family.outputs(len(labels), len(contents.intercept)))
     require(len(contents.intercept) == len(contents.coef) == scores > 0, "it has the wrong number of scores")
@@ -114,6 +114,7 @@ def _model(contents: _Contents) -> Model:
     require(all(0 <= term < n_terms for term in contents.not_estimable), "a term is out of range")
     require(len(contents.class_weights or labels) == len(labels), "its class weights do not suit its classes")
     require((contents.spec.task == "regression") == (not labels), "its task does not suit its kind")
+    require(contents.spec.least_squares == (contents.kind == Signs.kind), "its loss does not suit its kind")
     is_text = any(isinstance(label, str) for label in labels)
     model = Model(
         family,

@@ -48,10 +48,14 @@ class Spec:
     l1_ratio: float = 0.0
     penalty_factor: Mapping[str, float] | Sequence[float] | None = None
     """Multiplies λ, by column or term name, or as a list with one for each column or each term."""
+    output_factors: tuple[float, ...] | None = None
+    """Multiplies λ for each target."""
     standardize: bool = False
     degree: int = 1
     intercept: bool = True
     multiclass: Literal["multinomial", "ovr"] = "multinomial"
+    least_squares: bool = False
+    """Whether classes are fitted as targets of 1 and -1."""
     missing: MissingPolicy = "error"
     complete: tuple[str, ...] = ()
     """The columns in which a missing cell leaves its row out, whatever `missing` says."""

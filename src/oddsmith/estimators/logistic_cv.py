@@ -1,4 +1,4 @@
-"""Estimators that choose their own penalty. docs/tuning.md describes them."""
+"""Logistic regression that chooses its own penalty. docs/tuning.md describes how."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,34 +6,56 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
-from oddsmith.estimators.linear import Regressor
-from oddsmith.estimators.logistic import Classifier
+from oddsmith.estimators.logistic import ProbabilisticClassifier
+from oddsmith.estimators.parameters import documented
 from oddsmith.estimators.penalties import FROM_L1_RATIO, check_mixes, is_unset, l1_share, strength_of
 from oddsmith.estimators.release import HAS_NEW_TABLES, SCORERS_SEE_CLASS_WEIGHTS
-from oddsmith.estimators.searching import Given, Searcher, mean_fit, searching, tuning_of
+from oddsmith.estimators.scorers import told_of_classes
+from oddsmith.estimators.searching import Given, Searcher, Searching, mean_fit
 from oddsmith.fitting import Spec
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.selection.choosing import Bench, Curve
+from oddsmith.fitting.selection.choosing import Curve
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model import Model
 from oddsmith.model.tuning import Tuning
 from oddsmith.selection.results import Search
-from oddsmith.selection.trials import Judge, Trial, best_of, stacked
+from oddsmith.selection.trials import Trial, stacked
 from oddsmith.solvers import Solution
 
 
-class LogisticRegressionCV(Classifier):
+@documented(
+    Cs="int or list of float: The values of C to try. A count spreads that many from 1e-4 to 1e4, and goes "
+    "on past an end where the best lies there.",
+    alphas="int or list of float: Another spelling of `Cs`, in which each value is λ = 1 / C.",
+    l1_ratios="list of float: The L1 shares to try.",
+    refit="bool: Whether to fit all rows at the best penalty. Otherwise the folds' best fits are averaged.",
+    use_legacy_attributes="bool: Whether the attributes have the shapes of scikit-learn before 1.10. "
+    "By default they follow the installed release.",
+)
+class LogisticRegressionCV(Searching, ProbabilisticClassifier):
     """Logistic regression with C = 1 / λ, and the L1 share, chosen on held-out rows.
 
-    A number of `Cs` spreads that many from 1e-4 to 1e4, and goes on past an end where the best lies
-    there. A list is tried as it is. With no `cv`, approximate leave-one-out is used where it is
-    quick, and five seeded folds elsewhere.
+    With no `cv`, approximate leave-one-out is used where it is quick, and five seeded folds elsewhere.
 
+    Attributes
+    ----------
+    C_, alpha_, l1_ratio_ : float
+        What was chosen.
+    Cs_, alphas_, l1_ratios_ : array
+        What was tried.
+    scores_ : array of shape (folds, L1 shares, Cs)
+        The held-out scores, of which a higher one is better.
+    coefs_paths_ : array of shape (folds, L1 shares, Cs, scores, terms + 1)
+        Each fold's coefficients, and then its intercept.
+    search_ : Search or None
+        The curve of losses and the path of coefficients, for plots.
+
+    Examples
+    --------
     >>> X, y = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0]], [0, 0, 0, 1, 1, 1]
     >>> LogisticRegressionCV(Cs=[1e-6, 1.0]).fit(X, y).predict([[1.0], [4.0]]).tolist()
     [0, 1]
@@ -100,20 +122,26 @@ class LogisticRegressionCV(Classifier):
         multiclass: Any = self.multiclass
         return Spec(multiclass=multiclass, class_weight=self.class_weight, **self._shared_options())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
-        """Choose the penalty, then fit all rows. Rows of one of the `groups` are held out together."""
+    @documented()
+    def fit(  # type: ignore[override]
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None, **params: Any
+    ) -> Self:
+        """Choose the penalty, then fit all rows."""
         strengths, ratios, tuning = self._strengths(), self._ratios(), self._tuning()
         weighs_alike = self.class_weight is None or SCORERS_SEE_CLASS_WEIGHTS
         scoring = None if self.scoring == "neg_log_loss" and weighs_alike else self.scoring
-        given = Given(X, y, sample_weight, offset, groups)
-        with searching(self, given, self._options_for(y), tuning, scoring) as searcher:
+        given, split = (
+            Given(X, y, sample_weight, offset, groups, params),
+            self.cv is not None or scoring is not None,
+        )
+        with self._searcher(given, tuning, scoring, self.cv, split) as searcher:
             curves = _on_one_grid(searcher, ratios)
             if not curves:
                 return self._adopt(self._unsearched(searcher.problem, strengths, ratios), y)
             table = [{trial.strength: trial for trial in curve.trials} for curve in curves]
             self._record_grid(sorted(table[0], reverse=True) if tuning.extend else strengths)
             trials = [[row[strength] for strength in self.alphas_] for row in table]
-            model = self._chosen(searcher.problem, trials, ratios)
+            model = self._chosen(searcher, trials, ratios)
         self._adopt(model, y)
         self.search_ = search_of(min(curves, key=lambda curve: curve.best.held_out))
         self._describe(curves[0].problem, trials)
@@ -133,7 +161,7 @@ class LogisticRegressionCV(Classifier):
         return self.alphas if self._is_by_alpha else 10 if is_unset(self.Cs, 10) else self.Cs
 
     def _tuning(self) -> Tuning:
-        return tuning_of(self.cv, self.random_state, self._strengths(), isinstance(self._grid, Integral))
+        return self._tuning_of(self._strengths(), isinstance(self._grid, Integral))
 
     def _strengths(self) -> list[float]:
         grid = self._grid
@@ -145,7 +173,7 @@ class LogisticRegressionCV(Classifier):
         return list(map(float if self._is_by_alpha else strength_of, np.asarray(grid).tolist()))
 
     def _ratios(self) -> list[float]:
-        given = [None] if self.l1_ratios is None else self.l1_ratios
+        given: Any = [None] if self.l1_ratios is None else self.l1_ratios
         if np.ndim(given) != 1 or not len(given):
             raise InputError(f"l1_ratios must be a list of numbers between 0 and 1; got {given!r}.")
         ratios = [l1_share(self.penalty, ratio) for ratio in given]
@@ -159,9 +187,9 @@ class LogisticRegressionCV(Classifier):
         self._record_choice(model)
         return model
 
-    def _chosen(self, problem: Problem, trials: list[list[Trial]], ratios: list[float]) -> Model:
+    def _chosen(self, searcher: Searcher, trials: list[list[Trial]], ratios: list[float]) -> Model:
         flat, shares = [trial for row in trials for trial in row], np.repeat(ratios, len(trials[0]))
-        best = best_of(flat)
+        problem, best = searcher.problem, searcher.best(flat)
         if self.refit or not best.fold_fits:
             at = next(place for place, trial in enumerate(flat) if trial is best)
             starts = [each.theta for each in mean_fit(best.fold_fits)] if self.solver != "gd" else []
@@ -175,7 +203,7 @@ class LogisticRegressionCV(Classifier):
 
     @property
     def _is_legacy(self) -> bool:
-        chosen = self.use_legacy_attributes
+        chosen: Any = self.use_legacy_attributes
         return not HAS_NEW_TABLES if chosen in (None, "warn", "deprecated") else bool(chosen)
 
     def _record_grid(self, strengths: Sequence[float]) -> None:
@@ -217,12 +245,14 @@ class LogisticRegressionCV(Classifier):
             self.coefs_paths_ = {label: paths[..., at, :] for at, label in enumerate(labels)}
             self.n_iter_ = steps[None]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    @documented()
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
         """The `scoring` of these rows, or the accuracy if there is none."""
+        _, metadata = self._routed("score", sample_weight, params)
         if self.scoring is None:
             return float(super().score(X, y, sample_weight))
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return float(check_scoring(self, self.scoring)(self, X, y, **weights))
+        score = told_of_classes(check_scoring(self, self.scoring), np.asarray(self._model().classes))
+        return float(score(self, X, y, **metadata))
 
 
 def _on_one_grid(searcher: Searcher, ratios: list[float]) -> list[Curve]:
@@ -244,7 +274,7 @@ def _on_one_grid(searcher: Searcher, ratios: list[float]) -> list[Curve]:
 def _inverse(strengths: Array | float) -> Array:
     """C for each λ, which is infinite where there is no penalty."""
     with np.errstate(divide="ignore"):
-        return 1 / np.asarray(strengths, float)
+        return np.asarray(np.divide(1.0, strengths))
 
 
 def _by_fold(problem: Problem, trial: Trial) -> tuple[Array, Array, Array]:
@@ -268,134 +298,3 @@ def _coefficients(problem: Problem, theta: Array) -> Array:
     if problem.family.base_scores:
         theta[0] -= theta[0].mean()
     return theta[[*(1 + problem.encoding.places), *[0] * problem.options.intercept]].T
-
-
-class RidgeCV(Regressor):
-    """Ridge regression with alpha chosen on held-out rows; with no `cv`, by exact leave-one-out.
-
-    With no `alphas` it searches from the scale of the data. `gcv_mode` is accepted for scikit-learn's sake.
-
-    >>> RidgeCV(alphas=[0.01, 100.0]).fit([[0.0], [1.0], [2.0], [3.0]], [0.1, 0.9, 2.1, 2.9]).alpha_
-    0.01
-    """
-
-    search_: Search | None
-
-    def __init__(
-        self,
-        alphas: float | Sequence[float] | None = None,
-        *,
-        cv: Any = None,
-        scoring: Any = None,
-        alpha_per_target: bool = False,
-        store_cv_results: bool = False,
-        fit_intercept: bool = True,
-        degree: int = 1,
-        standardize: bool = False,
-        missing: str = "error",
-        penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
-        reference: Mapping[str, Any] | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        gcv_mode: str | None = None,
-    ) -> None:
-        self.alphas = alphas
-        self.cv = cv
-        self.scoring = scoring
-        self.alpha_per_target = alpha_per_target
-        self.store_cv_results = store_cv_results
-        self.fit_intercept = fit_intercept
-        self.degree = degree
-        self.standardize = standardize
-        self.missing = missing
-        self.penalty_factor = penalty_factor
-        self.reference = reference
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.gcv_mode = gcv_mode
-
-    def _options(self) -> Spec:
-        return Spec("regression", **self._shared_options())
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
-        """Choose alpha, then fit all rows. Rows of one of the `groups` are held out together."""
-        tuning = self._tuning()
-        alphas = tuning.strengths
-        scoring = None if self.scoring == "neg_mean_squared_error" else self.scoring
-        by_row = self.store_cv_results or self.alpha_per_target
-        by_row |= scoring is not None and self.cv is None and groups is None
-        given = Given(X, y, sample_weight, offset, groups)
-        with searching(self, given, self._options_for(y), tuning, None if by_row else scoring) as searcher:
-            problem = searcher.problem
-            if by_row:
-                return self._adopt(self._fit_by_row(searcher, scoring), y)
-            curve = searcher.curve(0.0)
-            model = fit_chosen(problem, curve.best.strength if curve else None, 0.0, alphas)
-        self.alphas_ = np.array(alphas or [trial.strength for trial in (curve.trials if curve else ())])
-        self.search_ = search_of(curve) if curve else None
-        self.alpha_: Any = model.spec.strength
-        self.best_score_: Any = -curve.best.held_out if curve else np.nan
-        return self._adopt(model, y)
-
-    def _tuning(self) -> Tuning:
-        alphas = None if self.alphas is None else np.ravel(np.asarray(self.alphas, float)).tolist()
-        return tuning_of(self.cv, self.random_state, alphas)
-
-    def _fit_by_row(self, searcher: Searcher, scoring: Any) -> Model:
-        """For the choices that need each row's leave-one-out prediction."""
-        problem, bench = searcher.problem, Bench(searcher.problem, searcher.tuning)
-        judge = bench.leave_one_out(keeps_scores=True) if problem.design.dataset.resident else None
-        if judge is None or self.cv is not None or bench.count.cases.sum() < 2:
-            raise InputError(
-                "store_cv_results, alpha_per_target and a scoring with no cv need leave-one-out: no cv or "
-                "groups, rows in memory, more than 1 sample, and at most 3,000 rows or terms."
-            )
-        rows = problem.design.dataset.total(lambda batch: [(batch.targets, batch.weights_in(None))])
-        targets, weights = map(np.concatenate, zip(*rows, strict=True))
-        if scoring is not None:
-            judge = _scored_by_row(judge, check_scoring(self, scoring), targets, weights)
-        trials = bench.search(judge)
-        self.search_ = search_of(Curve(problem, "exact leave-one-out", trials, len(targets)))
-        by_strength = {trial.strength: trial for trial in trials}
-        self.alphas_ = np.array(searcher.tuning.strengths or list(by_strength))
-        if self.store_cv_results:
-            scores = np.stack(
-                [np.asarray(by_strength[alpha].left_out_scores) for alpha in self.alphas_], axis=2
-            )
-            errors = weights[:, None, None] * np.square(scores - targets[:, :, None])
-            results = errors if scoring is None else scores
-            self.cv_results_ = results if np.ndim(searcher.given.y) > 1 else results[:, 0]
-        if self.alpha_per_target and targets.shape[1] > 1:
-            return self._fit_each_target(problem, trials)
-        best = best_of(trials)
-        self.alpha_, self.best_score_ = best.strength, -best.held_out
-        return fit_chosen(problem, best.strength, 0.0)
-
-    def _fit_each_target(self, problem: Problem, trials: list[Trial]) -> Model:
-        losses = np.array([trial.by_fold for trial in trials])
-        self.alpha_ = np.array([trials[place].strength for place in losses.argmin(axis=0)])
-        self.best_score_ = -losses.min(axis=0)
-        models = {
-            alpha: fit_chosen(problem, alpha or np.finfo(float).tiny, 0.0) for alpha in set(self.alpha_)
-        }
-        coef = np.array([models[alpha].coef[target] for target, alpha in enumerate(self.alpha_)])
-        intercept = np.array([models[alpha].intercept[target] for target, alpha in enumerate(self.alpha_)])
-        return replace(models[self.alpha_.max()], coef=coef, intercept=intercept)
-
-
-class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Lets a scorer, which wants an estimator, score predictions that are already made."""
-
-    def predict(self, predictions: Array) -> Array:
-        return predictions
-
-
-def _scored_by_row(judge: Judge, scorer: Any, targets: Array, weights: Array) -> Judge:
-    given = {} if (weights == 1).all() else {"sample_weight": weights}
-
-    def scored(trial: Trial) -> Trial:
-        pairs = zip(np.asarray(trial.left_out_scores).T, targets.T, strict=True)
-        losses = np.array([-scorer(_Echo(), scores, own, **given) for scores, own in pairs])
-        return replace(trial, held_out=float(losses.mean()), by_fold=losses)
-
-    return lambda strengths: [scored(trial) for trial in judge(strengths)]

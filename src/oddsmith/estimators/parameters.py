@@ -1,0 +1,110 @@
+"""What each of the estimators' parameters means, written once for every docstring that lists it."""
+
+import inspect
+import textwrap
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Documented = TypeVar("Documented", bound=Callable[..., Any])
+
+_WIDTH = 80
+_NO_EFFECT = "Accepted for scikit-learn's sake. It could not change the optimum."
+
+# Each is a type and then, after a colon, a description.
+MEANINGS = {
+    # The rows
+    "X": "array, sparse matrix, data frame or Dask collection: A row for each case. Text columns are "
+    "categories, and columns that have names are matched by them.",
+    "y": "array or series: The target of each row.",
+    "sample_weight": "array: How many rows each row counts for.",
+    "offset": "array: Added to each row's score, with no coefficient.",
+    "cluster": "array: Rows with the same label are treated as dependent by the standard errors.",
+    "groups": "array: Rows with the same label are held out together.",
+    "params": "dict: Metadata for the splitter and the scorer, under scikit-learn's metadata routing.",
+    "level": "float: The confidence level of the intervals.",
+    # The penalty
+    "C": "float: 1 / λ, so a smaller value is a stronger penalty. np.inf means none.",
+    "alpha": "float: The penalty λ. 0 means none.",
+    "l1_ratio": "float: The L1 share of the penalty, from 0 (ridge) to 1 (lasso).",
+    "penalty": '{"l2", "l1", "elasticnet", None}: The older way to choose the kind of penalty. '
+    "Prefer `l1_ratio`.",
+    "penalty_factor": "dict or list of float: Multiplies λ for some columns or terms. 0 leaves one "
+    "unpenalised.",
+    "standardize": "bool: Whether to penalise the coefficients of unit-variance terms. They are still "
+    "reported in your units.",
+    "bounds": "dict: The lowest and highest coefficient of some columns or terms, as in "
+    '{"income": (0, None)}.',
+    "positive": "bool: Whether to hold every coefficient at 0 or above.",
+    "firth": "bool: Whether to use Firth's method in place of a penalty. It gives finite estimates where "
+    "the classes separate.",
+    # The model
+    "fit_intercept": "bool: Whether to fit an intercept, which is never penalised.",
+    "degree": "int: Every product of the number columns up to this degree becomes a term.",
+    "missing": '{"error", "impute", "drop"}: Whether a missing cell is refused, takes the training mean and '
+    "an indicator term, or leaves its row out of the fit.",
+    "reference": 'dict: The baseline level of some columns, as in {"race": "white"}.',
+    "class_weight": '"balanced" or dict: A weight for each label. "balanced" gives every class the same '
+    "total weight.",
+    "multiclass": '{"multinomial", "ovr"}: From three classes up, one softmax model, or a model of each '
+    "class against the rest.",
+    "errors": '{"plain", "robust"}: The kind of standard errors of a fit with no penalty.',
+    # Choosing the penalty
+    "cv": "int, splitter or list of (train, test) rows: The folds. They are used exactly as given.",
+    "scoring": "str or callable: A scikit-learn scorer. By default, the model's own loss is used.",
+    "random_state": "int: Seeds any folds that are drawn at random. A fit itself involves no chance.",
+    # The solver
+    "solver": '{"auto", "newton", "lbfgs", "gd"}: "gd" is the textbook\'s gradient descent. '
+    'scikit-learn\'s other solver names mean "auto", which is the fastest.',
+    "learning_rate": 'float: The step of solver="gd".',
+    "tol": "float: The gap to the optimum, as a share of the cost. It can only tighten the default of 1e-9.",
+    "max_iter": "int: The most steps. Stopping short of the optimum gives a ConvergenceWarning.",
+    "warm_start": "bool: Whether to start from the present `coef_` and `intercept_`. That saves steps "
+    "where the data or the penalty has changed little.",
+    "n_jobs": "int: Threads; by default as many as BLAS may use. The result is the same for any number.",
+    "copy_X": "bool: Accepted for scikit-learn's sake. X is never changed.",
+    "dual": f"bool: {_NO_EFFECT}",
+    "gcv_mode": f"str: {_NO_EFFECT}",
+    "intercept_scaling": f"float: {_NO_EFFECT}",
+    "precompute": f"bool or array: {_NO_EFFECT}",
+    "selection": f"str: {_NO_EFFECT}",
+    "verbose": f"int: {_NO_EFFECT}",
+}
+
+
+def documented(**own: str) -> Callable[[Documented], Documented]:
+    """Give a class's or a function's docstring a NumPy-style Parameters section, from its signature.
+
+    `own` holds the meanings that are particular to it, in the form of `MEANINGS`.
+    """
+
+    def document(subject: Documented) -> Documented:
+        if subject.__doc__:  # Python can be told to drop docstrings
+            meanings, parameters = MEANINGS | own, inspect.signature(subject).parameters
+            entries = [_entry(each, meanings[name]) for name, each in parameters.items() if name != "self"]
+            section = "\n".join(["Parameters", "----------", *entries])
+            subject.__doc__ = _before_other_sections(section, inspect.cleandoc(subject.__doc__))
+        return subject
+
+    return document
+
+
+def _entry(parameter: inspect.Parameter, meaning: str) -> str:
+    kind, description = meaning.split(": ", 1)
+    name = "**" * (parameter.kind is parameter.VAR_KEYWORD) + parameter.name
+    if parameter.default is not parameter.empty:
+        kind += ", optional" if parameter.default is None else f", default={parameter.default!r}"
+    return f"{name} : {kind}\n" + textwrap.indent(textwrap.fill(description, _WIDTH), "    ")
+
+
+def _before_other_sections(section: str, docstring: str) -> str:
+    paragraphs = docstring.split("\n\n")
+    first = next((at for at, text in enumerate(paragraphs) if "\n---" in text), len(paragraphs))
+    return "\n\n".join([*paragraphs[:first], section, *paragraphs[first:]])
+
+
+def arguments(names: dict[str, Any]) -> dict[str, Any]:
+    """A constructor's arguments, from its `locals()`, to pass on to its parent's.
+
+    scikit-learn reads an estimator's parameters from its signature, so it cannot take `**kwargs`.
+    """
+    return {name: value for name, value in names.items() if name not in ("self", "__class__")}

@@ -1,0 +1,127 @@
+"""scikit-learn's scorers, as judges of λ. A judge's losses are negated scores."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import _safe_indexing
+
+from oddsmith.arrays import Array
+from oddsmith.diagnostics.summary import standard_error
+from oddsmith.errors import DataWarning, InputError
+from oddsmith.selection.trials import Judge, Trial
+from oddsmith.solvers import Solution
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A scorer with the rows that it may be asked about."""
+
+    score: Callable[..., float]
+    X: Any
+    y: Any
+    metadata: Mapping[str, Any]
+    """What else it is told, such as `sample_weight`."""
+
+    def on(self, rows: Array) -> "Scorer":
+        """On some of the rows."""
+        metadata = {
+            name: _rows_of(value, rows) if np.shape(value)[:1] == np.shape(self.y)[:1] else value
+            for name, value in self.metadata.items()
+        }
+        return Scorer(self.score, _rows_of(self.X, rows), _rows_of(self.y, rows), metadata)
+
+    def loss(self, estimator: Any) -> float:
+        return -float(self.score(estimator, self.X, self.y, **self.metadata))
+
+
+def _rows_of(data: Any, rows: Array) -> Any:
+    if hasattr(data, "tocsr"):
+        return data.tocsr()[rows]
+    return _safe_indexing(
+        data if hasattr(data, "shape") or isinstance(data, list) else np.asarray(data), rows
+    )
+
+
+def told_of_classes(score: Any, classes: Array) -> Any:
+    """The scorer with its metric told the classes, which a fold's rows may not all show."""
+    metric = getattr(score, "_score_func", None)
+    accepted = inspect.signature(metric).parameters if metric else {}
+    if "labels" not in accepted:
+        return score
+    known: dict[str, Any] = {"labels": classes}
+    if len(classes) == 2 and "pos_label" in accepted and score._kwargs.get("average", "binary") == "binary":
+        known["pos_label"] = classes[1]
+    told = copy(score)
+    told._kwargs = known | score._kwargs
+    return told
+
+
+@dataclass(frozen=True)
+class ScoredFolds:
+    """Asks a scorer about each fold's fit."""
+
+    judge: Judge
+    scorer: Scorer
+    estimator_of: Callable[[Sequence[Solution], float], Any]
+    is_scored: Array
+    """For each row and fold."""
+
+    def __call__(self, strengths: Sequence[float]) -> list[Trial]:
+        trials = self.judge(strengths)
+        losses = np.array([self._losses(fold, trials) for fold in range(self.is_scored.shape[1])])
+        # A score that is undefined in a fold, as the AUC of one class is, says nothing about λ.
+        defined = np.isfinite(losses).any(axis=1)
+        if not defined.any():
+            raise InputError("The scoring is undefined on every fold. Use fewer folds, or another scoring.")
+        return [
+            replace(
+                trial, held_out=float(own[defined].mean()), spread=standard_error(own[defined]), by_fold=own
+            )
+            for trial, own in zip(trials, losses.T, strict=True)
+        ]
+
+    def _losses(self, fold: int, trials: list[Trial]) -> list[float]:
+        rows = np.flatnonzero(self.is_scored[:, fold])
+        if not len(rows):
+            return [np.nan] * len(trials)
+        scorer = self.scorer.on(rows)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DataWarning)
+            return [scorer.loss(self.estimator_of(trial.fold_fits[fold], trial.strength)) for trial in trials]
+
+
+@dataclass(frozen=True)
+class ScoredRows:
+    """Asks a scorer about a linear model's leave-one-out predictions."""
+
+    judge: Judge
+    scorer: Scorer
+    """Its y is (rows, targets)."""
+    each_target: bool
+    """Whether to score the targets one by one, and keep their losses in `by_fold`."""
+
+    def __call__(self, strengths: Sequence[float]) -> list[Trial]:
+        return [self._scored(trial) for trial in self.judge(strengths)]
+
+    def _scored(self, trial: Trial) -> Trial:
+        predictions, y = np.asarray(trial.left_out_scores), self.scorer.y
+        parts: Sequence[int | slice] = range(y.shape[1]) if self.each_target or y.shape[1] == 1 else [_ALL]
+        scorers = (replace(self.scorer, X=predictions[:, part], y=y[:, part]) for part in parts)
+        losses = np.array([scorer.loss(_Echo()) for scorer in scorers])
+        return replace(trial, held_out=float(losses.mean()), by_fold=losses)
+
+
+_ALL = slice(None)
+
+
+class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Lets a scorer, which wants an estimator, score predictions that are already made."""
+
+    def predict(self, predictions: Array) -> Array:
+        return predictions

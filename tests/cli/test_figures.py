@@ -101,6 +101,43 @@ def test_the_verdict_heeds_the_latest_rows(cli, turn, kind):
     assert found["latest"]["rows_used"] == 200 and (found["latest"]["auc"] > 0.5) == (kind == "good")
 
 
+@pytest.mark.parametrize("flags", [[], ["--memory", "20KB"], ["--drop", "day"], ["--features", "x"]], ids=str)
+def test_time_scores_the_latest_rows_by_a_fit_to_the_earlier(cli, flags):
+    table = loans(turn=0.8).sort_values("day")
+    table[:800].to_csv("past.csv", index=False)
+    table[800:].to_csv("future.csv", index=False)
+    found = cli.json("fit", "loans.csv", "--time", "day", "--lambda", 1, *flags)
+    expected = cli.json("fit", "past.csv", "--lambda", 1, "--test", "future.csv", *flags)["test"]
+    assert found["held_out"]["log_loss"] == pytest.approx(expected["log_loss"], rel=1e-6)
+    assert found["verdict"]["kind"] != "good" and found["rows_used"] == 1000 and "latest" not in found
+
+
+def test_time_chooses_the_penalty_too_and_python_agrees(cli):
+    loans(turn=0.8)
+    timed, shuffled = (
+        cli.json("fit", "loans.csv", "--degree", 1, "--l1-ratio", 0, *flags)
+        for flags in (["--time", "day"], [])
+    )
+    assert timed["lambda"] > 100 * shuffled["lambda"]
+    fitted = oddsmith.fit_files("loans.csv", time="day", l1_ratio=0.0)
+    assert fitted.assessment_.held_out.figures["auc"] == pytest.approx(timed["held_out"]["auc"])
+    assert "needs dates or numbers" in cli.error("fit", "loans.csv", "--time", "region")
+
+
+@pytest.mark.parametrize("flags", [[], ["--memory", "50KB"], ["--drop", "patient_id"]], ids=str)
+def test_a_patients_visits_do_not_give_each_other_away(cli, flags):
+    rng = np.random.default_rng(0)
+    people = np.arange(80).repeat(5)
+    visits = pd.DataFrame(rng.normal(size=(80, 30))[people] + 0.05 * rng.normal(size=(400, 30))).add_prefix(
+        "x"
+    )
+    ids = pd.Series(people, dtype="Int64").mask(np.arange(400) == 7)
+    visits.assign(patient_id=ids, y=rng.integers(0, 2, 80)[people]).to_csv("visits.csv", index=False)
+    found = cli.json("fit", "visits.csv", *flags)
+    assert found["held_out"]["auc"] < 0.65 and "by group" in found["held_out"]["method"]
+    assert "--group" in str(found["notes"]) and "patient_id" not in str(found["terms"])
+
+
 def test_noise_with_an_offset_teaches_nothing(cli):
     loans().to_csv("offset.csv", index=False)
     flags = ["--offset", "x", "--features", "region"]

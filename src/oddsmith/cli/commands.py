@@ -114,6 +114,7 @@ def oddsmith() -> None:
     "Held-out figures",
     option("--folds", type=int, metavar="K", help="Cross-validate in K folds."),
     option("--group", metavar="COL", help="Rows with the same value stay in the same fold."),
+    option("--time", metavar="COL", help="Train on the earlier rows by this date, and score the latest."),
     option("--seed", type=click.IntRange(0), metavar="N", help="For drawing the folds."),
     option("--test", metavar="FILE", help="Also score this file, and give both sets of figures."),
     option(

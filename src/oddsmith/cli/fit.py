@@ -49,7 +49,7 @@ def run(
     if held_out is None:
         tuning = spec.tuning
         is_tuned = tuning.choose_strength or tuning.choose_degree
-        held_out = bool(is_tuned or report or tuning.folds or given["group"])
+        held_out = bool(is_tuned or report or tuning.folds or given["group"] or given["time"])
     test_files = None if test is None else open_sources(test)
     check_outputs([model_path, report], [*data, *filter(None, [test])])
     with (

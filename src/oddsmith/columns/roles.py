@@ -43,6 +43,8 @@ class Roles:
     repeated_id: str | None = None
     """With no group, the ID whose rows seem to belong together."""
     notes: tuple[Note, ...] = ()
+    time: str | None = None
+    """What puts the rows in order. It may be a feature too."""
 
 
 def decide_roles(
@@ -57,6 +59,7 @@ def decide_roles(
     group: str | None = None,
     cluster: str | None = None,
     offset: str | None = None,
+    time: str | None = None,
     positive: str | None = None,
     task: str | None = None,
 ) -> Roles:
@@ -74,11 +77,13 @@ def decide_roles(
     for use in ("--weight", "--offset"):
         if (name := given[use]) is not None and schema.types[name].kind != "number":
             raise InputError(f"{schema.title}: {use} needs numbers, and {quoted(name)} does not hold them.")
+    if time is not None:
+        _require_time(schema, time, target)
     kept = {*wanted, *(features or ()), *(options or ColumnOptions()).columns_named(schema.names)}
     used = set(features) if features else schema.types.keys() - special.keys()
     candidates = [name for name in schema.types if name in used and name != target and name not in drop]
     chosen, notes = _features(schema, candidates, kept)
-    repeated = None if group or cluster else _repeated_id(schema, set(candidates) - set(chosen))
+    repeated = None if group or cluster else _repeated_id(schema, set(candidates) - {*chosen, time})
     if repeated is not None:
         text = f"{quoted(repeated)} is an ID that repeats, so rows that share it are held out together"
         notes.append(Note(f"{text} (--group names another).", "decision"))
@@ -91,7 +96,18 @@ def decide_roles(
     )
     decided, label = decide_task(schema, target, task, positive)
     return Roles(
-        target, decided, tuple(chosen), columns, label, weight, group, cluster, offset, repeated, tuple(notes)
+        target,
+        decided,
+        tuple(chosen),
+        columns,
+        label,
+        weight,
+        group,
+        cluster,
+        offset,
+        repeated,
+        tuple(notes),
+        time,
     )
 
 
@@ -103,6 +119,16 @@ def decide_task(
     return decided, None if positive is None else label_of(
         schema.types[target], target, positive, "--positive"
     )
+
+
+def _require_time(schema: Schema, name: str, target: str) -> None:
+    require_columns([name], schema.names, schema.title)
+    if name == target:
+        raise InputError(f"{quoted(target)} is the target, so it cannot also be --time. Name another column.")
+    if schema.types[name].kind in ("text", "boolean") or not schema.summaries[name].filled:
+        raise InputError(
+            f"{schema.title}: --time needs dates or numbers, and {quoted(name)} does not hold them."
+        )
 
 
 def _refuse_conflicts(

@@ -9,6 +9,7 @@ from oddsmith.estimators.loading import estimator_of
 from oddsmith.fitting.files.flags import settled, spec_of
 from oddsmith.fitting.files.memory import parse_size
 from oddsmith.fitting.files.opening import open_data
+from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
 
 
@@ -20,6 +21,7 @@ def fit_files(
     lambda_: float | None = None,
     memory: str | int | None = None,
     scheduler: str | None = None,
+    held_out: bool = False,
     **options: Any,
 ) -> Estimator:
     """Fit files as `oddsmith fit` does, streaming them if they would not fit in `memory`.
@@ -28,7 +30,8 @@ def fit_files(
     λ is chosen by cross-validation. The other options are the command's flags, with `_` for `-`, and
     lists and dicts for its comma-separated values: `drop=["id"]`, `class_weight={"yes": 5}`.
 
-    The result is a fitted estimator, with the decisions that were taken in `model_.record.notes`.
+    The result is a fitted estimator, with the decisions that were taken in `model_.record.notes`. With
+    `held_out=True`, or with `time`, its `assessment_` holds the held-out figures and the verdict.
     """
     options |= {"target": target, "features": features, "lambda_": lambda_}
     for name in ("features", "drop"):
@@ -36,6 +39,11 @@ def fit_files(
             options[name] = (value,) if isinstance(value, str) else tuple(value)
     spec = spec_of(options)
     with open_data(paths, spec.files, None if memory is None else parse_size(memory), scheduler) as data:
-        model = data.stamped(fit_tuned(data.source, settled(spec, data), spec.tuning)[0])
-    warn(model.record.notes, stacklevel=3)
-    return estimator_of(model)
+        spec = settled(spec, data)
+        model = data.stamped(fit_tuned(data.source, spec, spec.tuning)[0])
+        is_assessed = held_out or data.roles.time is not None
+        assessment = assess(data.source, spec, spec.tuning, model) if is_assessed else None
+    warn((*model.record.notes, *(assessment.notes if assessment else ())), stacklevel=3)
+    estimator = estimator_of(model)
+    estimator.assessment_ = assessment
+    return estimator

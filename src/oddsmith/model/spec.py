@@ -26,6 +26,7 @@ class FileSpec:
     group: str | None = None
     cluster: str | None = None
     offset: str | None = None
+    time: str | None = None
     positive: str | None = None
     task: str | None = None
     read: ReadOptions = field(default_factory=ReadOptions)

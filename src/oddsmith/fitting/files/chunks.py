@@ -15,6 +15,7 @@ from oddsmith.columns.inputs import Inputs, numbered_row
 from oddsmith.columns.roles import Roles
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk, group_keys
+from oddsmith.fitting.selection.row_keys import column_keys, feature_keys
 from oddsmith.readers.batch import place_among
 from oddsmith.readers.reading import Table
 
@@ -23,7 +24,8 @@ Place = Callable[[int], str]
 
 def columns_of(roles: Roles) -> list[str]:
     """The columns that `chunk_of` reads."""
-    names = (*roles.features, roles.target, roles.weight, roles.group, roles.cluster, roles.offset)
+    grouping = (roles.group, roles.cluster, roles.repeated_id)
+    names = (*roles.features, roles.target, roles.weight, *grouping, roles.offset, roles.time)
     return [name for name in dict.fromkeys(names) if name is not None]
 
 
@@ -37,9 +39,21 @@ def chunk_of(frame: pl.DataFrame, roles: Roles, start: int = 0, place: Place = n
         None if roles.weight is None else finite_column(frame.get_column(roles.weight), place),
         None if roles.offset is None else finite_column(frame.get_column(roles.offset), place),
     )
-    grouping = roles.cluster or roles.group
-    groups = None if grouping is None else _keys(frame.get_column(grouping), place)
-    return replace(chunk, groups=groups, start=start)
+    times = None if roles.time is None else np.asarray(polars_cells(frame.get_column(roles.time)), np.float64)
+    return replace(chunk, groups=_groups(frame, roles, chunk.inputs), times=times, start=start)
+
+
+def _groups(frame: pl.DataFrame, roles: Roles, inputs: Inputs) -> Array | None:
+    if (named := roles.cluster or roles.group) is not None:
+        return _keys(frame.get_column(named), inputs.place)
+    if roles.repeated_id is None:
+        return None
+    # The user did not ask for these groups, so a row with no ID is no error. It belongs only with its copies.
+    ids = frame.get_column(roles.repeated_id)
+    keys = column_keys([polars_cells(ids)])
+    if ids.has_nulls():
+        keys = np.where(ids.is_null().to_numpy(), feature_keys(inputs), keys)
+    return keys.view(np.int64)
 
 
 def chunks_of(tables: Iterable[Table], roles: Roles) -> Iterator[Chunk]:

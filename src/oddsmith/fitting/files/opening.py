@@ -28,15 +28,15 @@ from oddsmith.readers.sources import Input, InputFile, open_sources
 
 def request_of(choices: FileSpec) -> dict[str, Any]:
     """The arguments that `read_table`, `open_parts` and `make_request` share."""
-    special = [
-        name for name in (choices.weight, choices.offset, choices.group, choices.cluster) if name is not None
-    ]
+    uses = (choices.weight, choices.offset, choices.group, choices.cluster, choices.time)
+    special = [name for name in uses if name is not None]
     # Groups are told apart as text, because long IDs do not survive as floats.
     groups = {choices.group, choices.cluster} - {
         None,
         choices.weight,
         choices.offset,
         choices.target,
+        choices.time,
         *(choices.features or ()),
     }
     as_text = (*choices.read.categorical, *filter(None, groups))
@@ -45,7 +45,7 @@ def request_of(choices: FileSpec) -> dict[str, Any]:
         "options": replace(choices.read, categorical=as_text, numeric=as_numbers),
         "target": choices.target,
         "columns": (*choices.features, *special) if choices.features else None,
-        "drop": choices.drop,
+        "drop": [name for name in choices.drop if name != choices.time],
     }
 
 
@@ -59,6 +59,7 @@ def roles_of(choices: FileSpec, schema: Schema) -> Roles:
         group=choices.group,
         cluster=choices.cluster,
         offset=choices.offset,
+        time=choices.time,
         positive=choices.positive,
         task=choices.task,
     )
@@ -155,7 +156,7 @@ def _resident_data(files: list[InputFile], choices: FileSpec) -> Data:
 def _sparse_data(files: list[InputFile], choices: FileSpec, memory: int | None) -> Data:
     name = files[0].name
     named = (choices.features, choices.drop, choices.weight, choices.offset, choices.group, choices.cluster)
-    if any(named) or choices.read.categorical or choices.target not in (None, "y"):
+    if any(named) or choices.time or choices.read.categorical or choices.target not in (None, "y"):
         raise InputError(f"{name} is LIBSVM text, which has no named columns to choose among.")
     if memory is not None and estimate_bytes(files) > memory:
         raise InputError(f"{name} is LIBSVM text, which cannot be streamed. Allow it more --memory.")

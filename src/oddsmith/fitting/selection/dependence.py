@@ -19,6 +19,7 @@ from oddsmith.fitting.source import Source
 from oddsmith.fitting.sources.sample import SAMPLE_ROWS, Drawn, affordable_rows, sample_of
 from oddsmith.model.tuning import Tuning
 from oddsmith.notes import Note
+from oddsmith.partitions.threads import own_threads
 
 _SURVEYED_ROWS = 5000
 # Rows times the clusters that each is compared with.
@@ -49,9 +50,10 @@ def judged(source: Source, tuning: Tuning) -> tuple[Source, Tuning]:
     survey = _Survey(*source.total(_survey))
     are_counts = survey.weighted > 0 and is_frequency_table(source, survey.rows)
     tuning = replace(tuning, weights_are_counts=are_counts, in_time_order=survey.timed > 0)
-    if survey.grouped or are_counts or (grouping := _grouping(source, survey)) is None:
-        return source, tuning
-    return source.mapped(grouping[0]), replace(tuning, grouping=Note(grouping[1], "decision"))
+    with own_threads():  # which keeps BLAS from spinning after a few small products
+        if survey.grouped or are_counts or (grouping := _grouping(source, survey)) is None:
+            return source, tuning
+        return source.mapped(grouping[0]), replace(tuning, grouping=Note(grouping[1], "decision"))
 
 
 def _survey(chunk: Chunk) -> tuple[Any, ...]:

@@ -94,22 +94,24 @@ class SummaryFilter:
     def data_of(self, batch: RawRows, is_last: bool) -> RawRows:
         batch = self._without(batch, self._repeated_headers(batch))
         if batch.span.height:
-            if self._measured is None:
-                self._measured = self._number_columns(batch)
-            kinds = self._kinds(batch)
-            if ((kinds == _TOTAL_KIND) | (kinds == _MEAN_KIND)).any():
-                found = self._subtotals(self._values(batch), kinds)
-                batch, kinds = self._without(batch, found), kinds[~found]
-            else:
-                self._group += self._tally(batch)
-            if is_last:
-                batch = self._without(batch, self._closing_rows(batch, kinds))
-            else:
-                self._table += self._tally(batch)
+            batch = self._without_summaries(batch, is_last)
         if is_last and self._left_out:
             count, first = counted(len(self._left_out), "row"), listed(dict.fromkeys(self._left_out), 4)
             self.notes.append(f"Left out {count} of totals, other statistics or repeated names: {first}.")
         return batch
+
+    def _without_summaries(self, batch: RawRows, is_last: bool) -> RawRows:
+        if self._measured is None:
+            self._measured = self._number_columns(batch)
+        kinds = self._kinds(batch)
+        if has_leads := _leads(kinds).any():
+            found = self._subtotals(self._values(batch), kinds)
+            batch, kinds = self._without(batch, found), kinds[~found]
+        tally = self._tally(batch)
+        self._table += tally
+        if not has_leads:
+            self._group += tally
+        return self._without(batch, self._closing_rows(batch, kinds)) if is_last else batch
 
     def _without(self, batch: RawRows, found: Mask) -> RawRows:
         """`found` is extended to all the rows that are left out."""
@@ -138,17 +140,20 @@ class SummaryFilter:
 
     def _repeated_headers(self, batch: RawRows) -> Mask:
         """As in files that were joined end to end."""
-        found = np.zeros(batch.span.height, bool)
-        pairs = zip(self.names, self.header, strict=False)
-        typed = [(name, cell) for name, cell in pairs if cell and name in batch.codes][-2:]
-        if len(typed) == 2 or (typed and len(self.header) > 1 and self.request.types is not None):
-            same = [(batch.words.typed == cell).to_numpy() for _, cell in typed]
-            if all(map(np.any, same)):
-                found = np.all(
-                    [is_same[batch.codes[n]] for (n, _), is_same in zip(typed, same, strict=True)], 0
-                )
-                found &= np.isnan(self._values(batch, self._number_columns(batch))).all(axis=1)
-        return found
+        found, compared = np.ones(batch.span.height, bool), 0
+        for name, cell in zip(self.names, self.header, strict=False):
+            if not cell:
+                continue
+            if name in batch.codes:
+                found &= (batch.words.typed.str.strip_chars() == cell).to_numpy()[batch.codes[name]]
+            else:
+                column = batch.parsed[name]
+                found &= column.dtype == pl.String and column.str.strip_chars().eq_missing(cell).to_numpy()
+            compared += 1
+            if not found.any():
+                break
+        # Where many rows match, the columns are named after their levels.
+        return found & (compared > 1 and 5 * found.sum() <= max(len(found), 5))
 
     def _kinds(self, batch: RawRows) -> NDArray[np.uint8]:
         kinds = np.zeros(batch.span.height, np.uint8)
@@ -175,8 +180,8 @@ class SummaryFilter:
                 break
         return found
 
-    def _values(self, batch: RawRows, names: list[str] | None = None) -> Floats:
-        columns = [_numbers(batch, name) for name in (self._measured or [] if names is None else names)]
+    def _values(self, batch: RawRows) -> Floats:
+        columns = [_numbers(batch, name) for name in self._measured or []]
         return np.array(columns).T if columns else np.full((batch.span.height, 1), np.nan)
 
     def _tally(self, batch: RawRows) -> _Tally:
@@ -186,7 +191,7 @@ class SummaryFilter:
 
     def _subtotals(self, values: Floats, kinds: NDArray[np.uint8]) -> Mask:
         """Totals and means anywhere: of the rows above, of the rows below, or of the whole table."""
-        leads = (kinds == _TOTAL_KIND) | (kinds == _MEAN_KIND)
+        leads = _leads(kinds)
         labelled = _with_followers(leads, kinds > 0)
         # The runs of labelled rows part the data into groups.
         group = np.cumsum(labelled & ~np.append(False, labelled[:-1]))
@@ -213,7 +218,7 @@ class SummaryFilter:
         start = max(0, len(found) - _CLOSING_ROWS)
         tail = self._values(batch.without(np.arange(len(found)) < start))
         rest = _Tally.of(tail)
-        above = self._table + self._tally(batch) + _Tally(-rest.sums, -rest.counts)
+        above = self._table + _Tally(-rest.sums, -rest.counts)
         for row, own in enumerate(tail, start):
             is_label = bool(kinds[row]) and kinds[row] not in kinds[:row][~found[:row]]
             is_explained = _proves(above.explains(own), own, above)
@@ -260,6 +265,11 @@ def _label_kinds(keys: pl.Series) -> NDArray[np.uint8]:
     for row, key in zip(rows, keys.gather(rows), strict=True):
         kinds[row] = next((kind for kind, label in enumerate(_LABELS, 1) if re.search(label, key)), 0)
     return kinds
+
+
+def _leads(kinds: NDArray[np.uint8]) -> Mask:
+    """Totals and means, which unlike other statistics can be checked anywhere in a table."""
+    return np.asarray((kinds == _TOTAL_KIND) | (kinds == _MEAN_KIND))
 
 
 def _with_followers(rows: Mask, may_follow: Mask) -> Mask:

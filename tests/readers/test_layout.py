@@ -3,6 +3,7 @@
 import random
 import statistics
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -40,6 +41,9 @@ UNTIDY = {
     "total out of date": HEADER + BODY + "Total,99999,999\n",
     "total on top": HEADER + summary("Total", sum) + BODY,
     "subtotals": HEADER + grouped(("North Total", sum)) + summary("Grand Total", sum),
+    "subtotals without a label": HEADER + grouped(("Jumla", sum)),
+    "described by pandas": HEADER + BODY + pd.DataFrame(ROWS).describe().to_csv(header=False),
+    "facts about the export": HEADER + BODY + "\nRecords,40\nMade by,Ann\n",
     "means of groups": HEADER + grouped(("Mean", MEAN), ("SD", SD)),
     "total and source": HEADER + BODY + summary("Total", sum) + "Source: field book,,\n",
     "footer": "A title\n" + HEADER + BODY + "\n\nAll plots were sown in May, by hand\nEND\n",
@@ -105,6 +109,14 @@ def test_a_total_beside_a_level_called_average(saved):
 def test_a_doubtful_last_row_gets_a_message(saved, ending, message):
     with pytest.raises(InputError, match=message):
         read_table(saved(HEADER + BODY + ending))
+
+
+def test_a_level_below_a_subtotal_is_data(saved):
+    flagged = [
+        f"{line},{'YN'[at % 11 == 0]}\n" for at, line in enumerate(grouped(("Total", sum)).splitlines())
+    ]
+    frame = read_table(saved("plot,rain,crop,flag\n" + "".join(flagged))).frame
+    assert frame.drop("flag").rows() == ROWS
 
 
 def test_a_row_with_only_its_name_is_scored(saved):

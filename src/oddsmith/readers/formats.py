@@ -6,7 +6,7 @@ from oddsmith.errors import InputError
 
 TEXT, LIBSVM, PARQUET, WORKBOOK = "text", "LIBSVM", "Parquet", "workbook"
 
-# The first pattern that matches the start of a file names its format.
+# The first pattern that matches the start of a file names its format. The refused ones are tried first.
 _READ = {
     PARQUET: rb"PAR1.{0,11}\x15",
     "NumPy": rb"\x93NUMPY|PK\x03\x04.{26}[ -~]+?\.npy",
@@ -33,6 +33,7 @@ _REFUSED = {
     "a dBase file": rb"[\x03\x30\x83\x8b].[\x01-\x0c][\x01-\x1f]...\0",
     "a NetCDF file": rb"CDF[\x01\x02\x05]",
     "an SPSS portable file": rb".{0,250}SPSS PORT FILE",
+    "a Word or PowerPoint document": rb"PK\x03\x04.*?(word/document|ppt/presentation)\.xml",
     "a PDF document": rb"%PDF-",
     "an RTF document": rb"\{\\rtf",
     "an HTML page": rb"(?i)\s*<(!doctype html|html|table|head|meta)[\s>]",
@@ -50,7 +51,7 @@ def format_of(start: bytes, file: str) -> str:
     start = start.removeprefix(b"\xef\xbb\xbf")
     # Nearly every table starts so, and is spared the time that it takes to compile the patterns.
     if not _is_plain_table(start):
-        for name, signature in (_READ | _REFUSED).items():
+        for name, signature in (_REFUSED | _READ).items():
             if not re.match(signature, start, re.DOTALL):
                 continue
             if name in _READ:

@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 
 from oddsmith.columns.names import quoted, unnamed
 from oddsmith.errors import InputError
 from oddsmith.readers.headers import NO_HEADER, header_names, positional_names, x_names
 from oddsmith.readers.options import Request
 from oddsmith.readers.rows import VALUE, Row, first_cells, holds_values, is_absent, usual_width
-from oddsmith.readers.summaries import is_summary_label
+from oddsmith.readers.summary_labels import is_summary_label
 
 MOST_FOOTER_LINES = 60
 _MOST_HEADER_ROWS = 4
@@ -76,7 +76,11 @@ def footer_length(tail: list[list[str]], layout: Layout) -> int:
 def _may_be_remark(row: Row, width: int) -> bool:
     text = next(filter(None, row.cells))
     is_prose = not (is_absent(text) or VALUE.fullmatch(text))
-    return is_prose and (len(row.cells) != width or 2 * row.filled <= width or row.is_words)
+    return is_prose and (row.is_words or not _is_full(row, width))
+
+
+def _is_full(row: Row, width: int) -> bool:
+    return len(row.cells) == width and 2 * row.filled > width
 
 
 def _is_remark(row: Row, layout: Layout, is_set_off: bool) -> bool:
@@ -87,7 +91,10 @@ def _is_remark(row: Row, layout: Layout, is_set_off: bool) -> bool:
     column = columns[at] if at < width else []
     if not any(columns) or text in column:
         return False
-    if row.filled == 1 and (is_set_off or holds_values(column)):
+    is_double_spaced = all(a.lines_through < b.lines_before for a, b in pairwise(layout.body[:3]))
+    if (is_set_off and not is_double_spaced and not _is_full(row, width)) or (
+        row.filled == 1 and holds_values(column)
+    ):
         return True
     return (
         (bool(_REMARK.search(text)) and not any(map(_REMARK.search, column)))

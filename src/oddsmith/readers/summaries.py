@@ -5,8 +5,7 @@ that statistic of the other rows. At the end of a table the numbers alone can pr
 """
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -18,67 +17,13 @@ from oddsmith.errors import InputError
 from oddsmith.notes import counted
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.options import Request
+from oddsmith.readers.summary_labels import KINDS, MEAN, TOTAL, is_total_or_mean, label_kinds
+from oddsmith.readers.tally import FEW, Mask, Tally, column_tally, decimals, numbers_of, proves, shows
 
-Mask = NDArray[np.bool_]
-
-_TOTAL = (
-    "(?:sub-?|sous-|gesamt|zwischen|end)?(?:totals?|totale[sn]?|totaa?l[it]?|totaux|sum|summ[ae]|somm[ae]|suma|soma)"
-    "|gesamt|insgesamt|(?:gesamt)?ergebnis|overall|all|razem|celkem|összesen|yhteensä|toplam|итого|всего"
-    "|合计|合計|总计|總計|総計|小计|小計|합계"
-)
-_MEAN = (
-    "averages?|avg|means?|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde?|medel|średnia|среднее"
-    "|平均值?|평균"
-)
-# For each kind of label, its words, and what a row so labelled may hold besides a sum or a mean.
-_KINDS: dict[str, tuple[str, Callable[[Floats], list[float]]]] = {
-    "total": (_TOTAL, lambda x: []),
-    "mean": (_MEAN, lambda x: []),
-    "median": ("m[eé]dian[ae]?", lambda x: [np.median(x)]),
-    "spread": (
-        r"s\.?d|std?\.? ?dev|std|standard (?:deviation|error)|var|variance|sem?",
-        lambda x: [x.std(), x.std(ddof=1), x.var(), x.var(ddof=1), x.std(ddof=1) / np.sqrt(len(x))],
-    ),
-    "least": ("min|minimum", lambda x: [x.min()]),
-    "most": ("max|maximum", lambda x: [x.max()]),
-    "count": ("n|count", lambda x: [len(x)]),
-}
-_TOTAL_KIND, _MEAN_KIND = 1, 2  # a row's kind is its place in _KINDS from 1, or 0 without a label
-_LABELS = [
-    rf"^\W*(?:{words})(?:\W*$|[ :(])|[ -](?:{words})\W*$" if kind <= _MEAN_KIND else rf"^\W*(?:{words})\W*$"
-    for kind, (words, _) in enumerate(_KINDS.values(), 1)
-]
 _PLAIN_LABEL = r"(?:grand |sub-?)?totals?:?|sum:?|mean:?|average:?|median:?"
 _CLOSING_ROWS = 8
-_FEW = 15  # rows, or a whole number, below which sums and means agree by chance
+_LONGEST_GROUP = 500
 _MOST_COLUMNS = 50  # are enough to recognise a summary, however wide the table
-
-
-def is_summary_label(text: str) -> bool:
-    return any(re.search(label, text.lower()) for label in _LABELS)
-
-
-@dataclass
-class _Tally:
-    """The sum and the count of each column's numbers."""
-
-    sums: Floats
-    counts: Floats
-
-    def __add__(self, other: "_Tally") -> "_Tally":
-        return _Tally(self.sums + other.sums, self.counts + other.counts)
-
-    def __getitem__(self, rows: NDArray[np.intp] | int) -> "_Tally":
-        return _Tally(self.sums[rows], self.counts[rows])
-
-    @classmethod
-    def of(cls, values: Floats) -> "_Tally":
-        return cls(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0, dtype=float))
-
-    def explains(self, values: Floats) -> Mask:
-        """Which values are the sum or the mean."""
-        means = self.sums / np.maximum(self.counts, 1)
-        return (_shows(values, self.sums) | _shows(values, means)) & (self.counts > 1)
 
 
 class SummaryFilter:
@@ -88,7 +33,7 @@ class SummaryFilter:
         self.names, self.header, self.request, self.notes = names, header, request, notes
         self._measured: list[str] | None = None
         # Of all the data so far, and of the data since the last subtotal.
-        self._table = self._group = _Tally(np.zeros(1), np.zeros(1))
+        self._table = self._group = Tally(np.zeros(1), np.zeros(1))
         self._left_out: list[str] = []
 
     def data_of(self, batch: RawRows, is_last: bool) -> RawRows:
@@ -102,16 +47,19 @@ class SummaryFilter:
 
     def _without_summaries(self, batch: RawRows, is_last: bool) -> RawRows:
         if self._measured is None:
-            self._measured = self._number_columns(batch)
-        kinds = self._kinds(batch)
-        if has_leads := _leads(kinds).any():
-            found = self._subtotals(self._values(batch), kinds)
+            self._measured = self._number_columns(batch, is_last)
+        if is_last and not self._table.counts.any():  # a small table, which may have been made by hand
+            batch = self._without(batch, _unlabelled_subtotals(self._values(batch)))
+        kinds, may_follow = self._labels(batch)
+        if has_leads := is_total_or_mean(kinds).any():
+            found = self._subtotals(self._values(batch), kinds, may_follow)
             batch, kinds = self._without(batch, found), kinds[~found]
+            may_follow = may_follow[~found]
         tally = self._tally(batch)
         self._table += tally
         if not has_leads:
             self._group += tally
-        return self._without(batch, self._closing_rows(batch, kinds)) if is_last else batch
+        return self._without(batch, self._closing_rows(batch, kinds, may_follow)) if is_last else batch
 
     def _without(self, batch: RawRows, found: Mask) -> RawRows:
         """`found` is extended to all the rows that are left out."""
@@ -155,25 +103,32 @@ class SummaryFilter:
         # Where many rows match, the columns are named after their levels.
         return found & (compared > 1 and 5 * found.sum() <= max(len(found), 5))
 
-    def _kinds(self, batch: RawRows) -> NDArray[np.uint8]:
-        kinds = np.zeros(batch.span.height, np.uint8)
+    def _labels(self, batch: RawRows) -> tuple[NDArray[np.uint8], Mask]:
+        """The kind of each row's label, and whether it is one such as SD, directly below another label."""
+        kinds, may_follow = np.zeros(batch.span.height, np.uint8), np.zeros(batch.span.height, bool)
+        for own in self._column_kinds(batch):
+            kinds = np.where(kinds, kinds, own)
+            may_follow[1:] |= (own[1:] > MEAN) & (own[:-1] > 0)
+        return kinds, may_follow
+
+    def _column_kinds(self, batch: RawRows) -> Iterator[NDArray[np.uint8]]:
         # Columns that a model does not use are plain strings. Only the first are worth a search.
         for column in (batch.parsed[name] for name in self.names[:3] if name in batch.parsed):
             if column.dtype == pl.String:
-                kinds = np.where(kinds, kinds, _label_kinds(column.str.to_lowercase()))
-        if batch.codes and (of_words := _label_kinds(batch.words.keys)).any():
+                yield label_kinds(column.str.to_lowercase())
+        if batch.codes and (of_words := label_kinds(batch.words.keys)).any():
             for codes in batch.codes.values():
-                own = of_words[codes]
                 # A word on a third of the rows is a level, such as the N of Y and N.
-                own[3 * np.bincount(codes)[codes] > max(len(codes), 3)] = 0
-                kinds = np.where(kinds, kinds, own)
-        return kinds
+                counts = np.bincount(codes, minlength=len(of_words))
+                if (rare := of_words * ((counts > 0) & (3 * counts <= max(len(codes), 3)))).any():
+                    yield rare[codes]
 
-    def _number_columns(self, batch: RawRows) -> list[str]:
-        types = self.request.types
+    def _number_columns(self, batch: RawRows, is_only: bool) -> list[str]:
+        # In a long file, the columns that a model does not use would be parsed for this alone.
+        types = None if is_only else self.request.types
         found = []
         for name in (name for name in self.names if types is None or name in types):
-            values = _numbers(batch, name, 1_000)
+            values = numbers_of(batch, name, 1_000)
             if 3 * np.count_nonzero(~np.isnan(values)) > len(values):
                 found.append(name)
             if len(found) == _MOST_COLUMNS:
@@ -181,54 +136,53 @@ class SummaryFilter:
         return found
 
     def _values(self, batch: RawRows) -> Floats:
-        columns = [_numbers(batch, name) for name in self._measured or []]
+        columns = [numbers_of(batch, name) for name in self._measured or []]
         return np.array(columns).T if columns else np.full((batch.span.height, 1), np.nan)
 
-    def _tally(self, batch: RawRows) -> _Tally:
-        """As `_Tally.of` the values, without a copy of them."""
-        tallies = [_column_tally(batch, name) for name in self._measured or []]
-        return _Tally(*np.array(tallies or [(0.0, 0.0)]).T)
+    def _tally(self, batch: RawRows) -> Tally:
+        """As `Tally.of` the values, without a copy of them."""
+        tallies = [column_tally(batch, name) for name in self._measured or []]
+        return Tally(*np.array(tallies or [(0.0, 0.0)]).T)
 
-    def _subtotals(self, values: Floats, kinds: NDArray[np.uint8]) -> Mask:
+    def _subtotals(self, values: Floats, kinds: NDArray[np.uint8], may_follow: Mask) -> Mask:
         """Totals and means anywhere: of the rows above, of the rows below, or of the whole table."""
-        leads = _leads(kinds)
-        labelled = _with_followers(leads, kinds > 0)
+        leads = is_total_or_mean(kinds)
+        labelled = _with_followers(leads, may_follow)
         # The runs of labelled rows part the data into groups.
         group = np.cumsum(labelled & ~np.append(False, labelled[:-1]))
         data = np.where(labelled[:, None], np.nan, values)
-        groups = _Tally(*np.zeros((2, group[-1] + 1, data.shape[1])))
+        groups = Tally(*np.zeros((2, group[-1] + 1, data.shape[1])))
         np.add.at(groups.sums, group, np.nan_to_num(data))
         np.add.at(groups.counts, group, ~np.isnan(data))
         groups.sums[0] += self._group.sums
         groups.counts[0] += self._group.counts
-        own, after, whole = values[leads], group[leads], self._table + _Tally.of(data)
+        own, after, whole = values[leads], group[leads], self._table + Tally.of(data)
         explained = groups[after - 1].explains(own) | groups[after].explains(own) | whole.explains(own)
         # A total that is out of date, or that heads a long file, still dwarfs every row.
-        largest = np.where(whole.counts >= _FEW, np.nanmax(np.abs(data), axis=0, initial=0), np.inf)
-        explained |= (np.abs(own) > 3 * largest) & (kinds[leads] == _TOTAL_KIND)[:, None]
-        proven, found = _proves(explained, own, whole), np.zeros(len(kinds), bool)
-        for kind in (_TOTAL_KIND, _MEAN_KIND):  # a level's rows pass only by chance, and so mostly fail
+        largest = np.where(whole.counts >= FEW, np.nanmax(np.abs(data), axis=0, initial=0), np.inf)
+        explained |= (np.abs(own) > 3 * largest) & (kinds[leads] == TOTAL)[:, None]
+        proven, found = proves(explained, own, whole), np.zeros(len(kinds), bool)
+        for kind in (TOTAL, MEAN):  # a level's rows pass only by chance, and so mostly fail
             is_kind = kinds[leads] == kind
             found[kinds == kind] = 2 * proven[is_kind].sum() > is_kind.sum()
         self._group = groups[-1]
-        return _with_followers(found, kinds > _MEAN_KIND)
+        return _with_followers(found, may_follow)
 
-    def _closing_rows(self, batch: RawRows, kinds: NDArray[np.uint8]) -> Mask:
+    def _closing_rows(self, batch: RawRows, kinds: NDArray[np.uint8], may_follow: Mask) -> Mask:
         found = np.zeros(batch.span.height, bool)
         start = max(0, len(found) - _CLOSING_ROWS)
         tail = self._values(batch.without(np.arange(len(found)) < start))
-        rest = _Tally.of(tail)
-        above = self._table + _Tally(-rest.sums, -rest.counts)
+        above = self._table - Tally.of(tail)
         for row, own in enumerate(tail, start):
             is_label = bool(kinds[row]) and kinds[row] not in kinds[:row][~found[:row]]
-            is_explained = _proves(above.explains(own), own, above)
-            if row > 0 and found[row - 1]:
-                found[row] = is_label or is_explained
+            is_explained = proves(above.explains(own), own, above)
+            if row > 0 and found[row - 1] and (is_explained or (is_label and may_follow[row])):
+                found[row] = True
             elif is_label or is_explained:
                 data = self._values(batch)[:row][~found[:row]]
                 found[row] = _is_summary(own, int(kinds[row]) * is_label, above, data)
             if not found[row]:
-                above += _Tally.of(own[None])
+                above += Tally.of(own[None])
         if len(found) > _CLOSING_ROWS and kinds[-1] and kinds[-1] not in kinds[:-1] and not found[-1]:
             self._refuse_stale(batch)
         return found
@@ -243,76 +197,39 @@ class SummaryFilter:
             )
 
 
-def _is_summary(own: Floats, kind: int, above: _Tally, data: Floats) -> bool:
+def _unlabelled_subtotals(values: Floats) -> Mask:
+    """A chain of rows, each the sum of those since the last, in two columns or more."""
+    found, start = np.zeros(len(values), bool), 0
+    sums, counts = np.nancumsum(values, axis=0), np.cumsum(~np.isnan(values), axis=0, dtype=float)
+    through = Tally(np.pad(sums, ((1, 0), (0, 0))), np.pad(counts, ((1, 0), (0, 0))))
+    while len(own := values[start : start + _LONGEST_GROUP]):
+        above = through[np.arange(start, start + len(own))] - through[start]
+        explained = np.isclose(own, above.sums, rtol=1e-9, atol=0) & (own != 0) & (above.counts > 2)
+        if not len(rows := np.flatnonzero(proves(explained, own, above) & (explained.sum(axis=1) > 1))):
+            break
+        found[start + rows[0]], start = True, start + int(rows[0]) + 1
+    return found & (found.sum() > 1)
+
+
+def _is_summary(own: Floats, kind: int, above: Tally, data: Floats) -> bool:
     """Whether a closing row sums up the `data` above it, of which `above` also has the earlier batches."""
     explained = above.explains(own)
     if not kind:
         # Without a label, a number must also be larger, or have more decimals, than any above it.
         is_larger = np.abs(own) > np.nanmax(np.abs(data), axis=0, initial=0)
-        is_finer = _decimals(own) > np.maximum(_decimals(data).max(axis=0, initial=0), 1)
+        is_finer = decimals(own) > np.maximum(decimals(data).max(axis=0, initial=0), 1)
         is_telling = explained & (is_larger | is_finer) & (above.counts >= 5)
-        return bool(is_telling.any() and (explained.sum() > 1 or above.counts.max() >= _FEW))
-    statistics = list(_KINDS.values())[kind - 1][1]
+        return bool(is_telling.any() and (explained.sum() > 1 or above.counts.max() >= FEW))
+    statistics = list(KINDS.values())[kind - 1][1]
     for at, column in enumerate(data.T):
         if len(present := column[~np.isnan(column)]) > 2:
-            explained[at] |= _shows(own[at], np.array([*statistics(present), np.nan])).any()
-    return bool(_proves(explained, own, above))
-
-
-def _label_kinds(keys: pl.Series) -> NDArray[np.uint8]:
-    kinds = np.zeros(len(keys), np.uint8)
-    rows = keys.str.contains("|".join(_LABELS).replace(r"\W", "[[:punct:] ]")).arg_true()
-    for row, key in zip(rows, keys.gather(rows), strict=True):
-        kinds[row] = next((kind for kind, label in enumerate(_LABELS, 1) if re.search(label, key)), 0)
-    return kinds
-
-
-def _leads(kinds: NDArray[np.uint8]) -> Mask:
-    """Totals and means, which unlike other statistics can be checked anywhere in a table."""
-    return np.asarray((kinds == _TOTAL_KIND) | (kinds == _MEAN_KIND))
+            explained[at] |= shows(own[at], np.array([*statistics(present), np.nan])).any()
+    return bool(proves(explained, own, above))
 
 
 def _with_followers(rows: Mask, may_follow: Mask) -> Mask:
     """With the rows of other statistics that come directly after them, as SD comes after Mean."""
     rows = rows.copy()
-    for _ in _KINDS:
+    for _ in range(_CLOSING_ROWS):
         rows[1:] |= rows[:-1] & may_follow[1:]
     return rows
-
-
-def _numbers(batch: RawRows, name: str, limit: int | None = None) -> Floats:
-    """With the decimal mark under which more of the column can be read."""
-    if name in batch.parsed:
-        column = batch.parsed[name][:limit]
-        return column.cast(pl.Float64, strict=False).to_numpy()
-    point, comma = (reading[batch.codes[name][:limit]] for reading in batch.words.numbers)
-    values = comma if np.isnan(comma).sum() < np.isnan(point).sum() else point
-    return np.where(np.isinf(values), np.nan, values)
-
-
-def _column_tally(batch: RawRows, name: str) -> tuple[float, float]:
-    if name in batch.parsed:
-        column = batch.parsed[name]
-        if column.dtype.is_numeric() and np.isfinite(total := float(column.sum())):
-            return total, column.count()
-    values = _numbers(batch, name)
-    return float(values[is_finite := np.isfinite(values)].sum()), int(is_finite.sum())
-
-
-def _decimals(values: Floats) -> NDArray[np.intp]:
-    """How many each number was written with, up to 7."""
-    return np.asarray(sum(np.abs(np.round(values, places) - values) > 1e-9 for places in range(7)))
-
-
-def _shows(written: Floats, exact: Floats) -> Mask:
-    """Whether each number is the exact one, rounded. Small whole numbers and zeros would agree too easily."""
-    places = _decimals(written)
-    slack = np.where(places > 0, 0.51 * 10.0**-places, np.minimum(0.51, np.abs(written) / 100))
-    return np.asarray((np.abs(written - exact) <= slack + 1e-9 * np.abs(exact)) & (written != 0))
-
-
-def _proves(explained: Mask, values: Floats, data: _Tally) -> Mask:
-    """For each row, whether most of its numbers are explained, and not all as easily as by chance."""
-    is_telling = (data.counts >= _FEW) | (np.abs(values) >= _FEW) | (_decimals(values) > 0)
-    is_most = 2 * explained.sum(axis=-1) > (~np.isnan(values)).sum(axis=-1)
-    return np.asarray(is_most & (explained & is_telling).any(axis=-1))

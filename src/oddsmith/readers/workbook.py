@@ -91,7 +91,7 @@ def _load_sheet(source: InputFile, sheet: str | None) -> tuple[Grid, int, list[s
         grid = chosen.to_python()
     except (calamine.CalamineError, OSError) as error:
         raise source.unreadable(error) from error
-    _fill_merged(grid, chosen.merged_cell_ranges or [], *chosen.start)
+    _fill_merged(grid, [] if is_ods else chosen.merged_cell_ranges, *chosen.start)
     is_choice = sheet is None and len(book.sheet_names) > 1
     note = f"Read the sheet {quoted(chosen.name)} (--sheet picks another)."
     return grid, chosen.start[0] + 1, [note] * is_choice

@@ -68,6 +68,7 @@ def test_only_the_data_is_fitted_and_scored(saved, kind):
     assert table.notes or kind in ("trailing semicolons", "single quotes", "empty rows")
     scored = read_table(path, types={"rain": table.types["rain"]})
     assert scored.frame["rain"].to_list() == [row[1] for row in ROWS]
+    assert scored.notes or not table.notes
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -117,6 +118,11 @@ def test_a_level_below_a_subtotal_is_data(saved):
     ]
     frame = read_table(saved("plot,rain,crop,flag\n" + "".join(flagged))).frame
     assert frame.drop("flag").rows() == ROWS
+
+
+def test_one_number_that_happens_to_be_the_mean_is_data(saved):
+    rows = [("Retail", 2.5), ("Mining", 3.5), ("Media", 3.0)]
+    assert read_table(saved("sector,score\n" + text(rows))).frame.rows() == rows
 
 
 def test_a_row_with_only_its_name_is_scored(saved):

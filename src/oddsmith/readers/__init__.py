@@ -1,6 +1,7 @@
 """Files to typed frames, and frames to files.
 
-A reader (delimited, workbook, parquet) gives batches. The evidence of their cells is added up, decisions
-turn it into a type for each column, and conversion applies the types. Tables in memory (reading), streamed
-tables (parts) and workers on a cluster (`gather`, `learn_schema`, `read_frames`) all take these same steps.
+Bytes come from `sources`, `folders` and `compression`, and `formats` tells what they hold. A reader
+(`delimited`, `workbook`, `parquet` or `loaded`) gives their rows in batches, less those that `layout` and
+`summaries` find not to be data. `schema` has each column decided from the evidence of its cells. Tables in
+memory (`reading`), streamed tables (`parts`) and workers on a cluster all take these same steps.
 """

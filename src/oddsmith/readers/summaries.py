@@ -18,7 +18,7 @@ from oddsmith.notes import counted
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.options import Request
 from oddsmith.readers.summary_labels import KINDS, MEAN, TOTAL, is_total_or_mean, label_kinds
-from oddsmith.readers.tally import FEW, Mask, Tally, column_tally, decimals, numbers_of, proves, shows
+from oddsmith.readers.tally import FEW, Mask, Tally, column_tally, is_unlike, numbers_of, proves, shows
 
 _PLAIN_LABEL = r"(?:grand |sub-?)?totals?:?|sum:?|mean:?|average:?|median:?"
 _CLOSING_ROWS = 8
@@ -35,6 +35,7 @@ class SummaryFilter:
         # Of all the data so far, and of the data since the last subtotal.
         self._table = self._group = Tally(np.zeros(1), np.zeros(1))
         self._left_out: list[str] = []
+        self._levels: list[int] = []  # kinds of label that proved to be data, and need no more checks
 
     def data_of(self, batch: RawRows, is_last: bool) -> RawRows:
         batch = self._without(batch, self._repeated_headers(batch))
@@ -51,6 +52,7 @@ class SummaryFilter:
         if is_last and not self._table.counts.any():  # a small table, which may have been made by hand
             batch = self._without(batch, _unlabelled_subtotals(self._values(batch)))
         kinds, may_follow = self._labels(batch)
+        kinds[np.isin(kinds, self._levels)] = 0
         if has_leads := is_total_or_mean(kinds).any():
             found = self._subtotals(self._values(batch), kinds, may_follow)
             batch, kinds = self._without(batch, found), kinds[~found]
@@ -161,10 +163,14 @@ class SummaryFilter:
         # A total that is out of date, or that heads a long file, still dwarfs every row.
         largest = np.where(whole.counts >= FEW, np.nanmax(np.abs(data), axis=0, initial=0), np.inf)
         explained |= (np.abs(own) > 3 * largest) & (kinds[leads] == TOTAL)[:, None]
-        proven, found = proves(explained, own, whole), np.zeros(len(kinds), bool)
+        proven = proves(explained, own, whole) & _is_no_accident(explained, own, data)
+        found = np.zeros(len(kinds), bool)
         for kind in (TOTAL, MEAN):  # a level's rows pass only by chance, and so mostly fail
             is_kind = kinds[leads] == kind
-            found[kinds == kind] = 2 * proven[is_kind].sum() > is_kind.sum()
+            if 2 * proven[is_kind].sum() > is_kind.sum():
+                found[kinds == kind] = True
+            elif is_kind.sum() >= FEW:
+                self._levels.append(kind)
         self._group = groups[-1]
         return _with_followers(found, may_follow)
 
@@ -192,7 +198,7 @@ class SummaryFilter:
         name, text = self._first_cell(batch, last)
         if re.fullmatch(_PLAIN_LABEL, text.lower()) and name not in (self.request.types or ()):
             raise InputError(
-                f"{batch.span.place(last)} is labelled {quoted(text)}, but its numbers are not that of the "
+                f"{batch.span.place(last)} is labelled {quoted(text)}, but its numbers do not match the "
                 "rows above. Delete it if it is a total or another summary, or else move it up."
             )
 
@@ -208,23 +214,25 @@ def _unlabelled_subtotals(values: Floats) -> Mask:
         if not len(rows := np.flatnonzero(proves(explained, own, above) & (explained.sum(axis=1) > 1))):
             break
         found[start + rows[0]], start = True, start + int(rows[0]) + 1
-    return found & (found.sum() > 1)
+    return found & bool(found.sum() > 1)
 
 
 def _is_summary(own: Floats, kind: int, above: Tally, data: Floats) -> bool:
     """Whether a closing row sums up the `data` above it, of which `above` also has the earlier batches."""
     explained = above.explains(own)
     if not kind:
-        # Without a label, a number must also be larger, or have more decimals, than any above it.
-        is_larger = np.abs(own) > np.nanmax(np.abs(data), axis=0, initial=0)
-        is_finer = decimals(own) > np.maximum(decimals(data).max(axis=0, initial=0), 1)
-        is_telling = explained & (is_larger | is_finer) & (above.counts >= 5)
+        is_telling = explained & is_unlike(own, data) & (above.counts >= 5)
         return bool(is_telling.any() and (explained.sum() > 1 or above.counts.max() >= FEW))
     statistics = list(KINDS.values())[kind - 1][1]
     for at, column in enumerate(data.T):
         if len(present := column[~np.isnan(column)]) > 2:
             explained[at] |= shows(own[at], np.array([*statistics(present), np.nan])).any()
-    return bool(proves(explained, own, above))
+    return bool(proves(explained, own, above) and _is_no_accident(explained, own, data))
+
+
+def _is_no_accident(explained: Mask, own: Floats, data: Floats) -> Mask:
+    """One ordinary number can be its column's mean by accident."""
+    return np.asarray((explained.sum(axis=-1) > 1) | (explained & is_unlike(own, data)).any(axis=-1))
 
 
 def _with_followers(rows: Mask, may_follow: Mask) -> Mask:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddsmith.columns.cells import Floats
+from oddsmith.columns.times import Floats
 
 _TOTAL_WORDS = (
     "(?:sub-?|sous-|gesamt|zwischen|end)?(?:totals?|totale[sn]?|totaa?l[it]?|totaux|sum|summ[ae]|somm[ae]|suma|soma)"

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddsmith.columns.cells import Floats
+from oddsmith.columns.times import Floats
 from oddsmith.readers.batch import RawRows
 
 Mask = NDArray[np.bool_]
@@ -69,6 +69,13 @@ def shows(written: Floats, exact: Floats) -> Mask:
     places = decimals(written)
     slack = np.where(places > 0, 0.51 * 10.0**-places, np.minimum(0.51, np.abs(written) / 100))
     return np.asarray((np.abs(written - exact) <= slack + 1e-9 * np.abs(exact)) & (written != 0))
+
+
+def is_unlike(values: Floats, data: Floats) -> Mask:
+    """Which values are larger, or have more decimals, than any of the data in their column."""
+    is_larger = np.abs(values) > np.nanmax(np.abs(data), axis=0, initial=0)
+    is_finer = decimals(values) > np.maximum(decimals(data[:1_000]).max(axis=0, initial=0), 1)
+    return np.asarray(is_larger | is_finer)
 
 
 def proves(explained: Mask, values: Floats, data: Tally) -> Mask:

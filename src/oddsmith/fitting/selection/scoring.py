@@ -63,6 +63,8 @@ def evaluate(
     top: Budget | None = None,
 ) -> Evaluation:
     """The baseline is the best for these rows. Rows of no known label are left out, and noted."""
+    if model.classes is not None and not model.family.has_odds:
+        raise InputError("These figures need probabilities, which this classifier does not give.")
     for name, given in (("Costs of errors need", error_costs), ("--top needs", top)):
         if given is not None and not model.family.has_event:
             raise InputError(f"{name} a model with two classes.")

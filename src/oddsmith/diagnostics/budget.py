@@ -22,5 +22,8 @@ class Budget:
         raise InputError(f"--top is a number of rows, such as 500, or a share, such as 10%; got {given!r}.")
 
     def rows_of(self, total: float) -> float:
-        """A share is rounded up to a whole row."""
-        return min(total, ceil(round(total * self.amount / 100, 6)) if self.is_percent else self.amount)
+        """A share of whole rows is rounded up to a whole row."""
+        if not self.is_percent:
+            return min(total, self.amount)
+        share = total * self.amount / 100
+        return share if total % 1 else max(ceil(round(share, 6)), min(total, 1))

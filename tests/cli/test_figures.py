@@ -108,7 +108,8 @@ def test_time_scores_the_latest_rows_by_a_fit_to_the_earlier(cli, flags):
     table[800:].to_csv("future.csv", index=False)
     found = cli.json("fit", "loans.csv", "--time", "day", "--lambda", 1, *flags)
     expected = cli.json("fit", "past.csv", "--lambda", 1, "--test", "future.csv", *flags)["test"]
-    assert found["held_out"]["log_loss"] == pytest.approx(expected["log_loss"], rel=1e-6)
+    for name in ("log_loss", "auc", "ks"):
+        assert found["held_out"][name] == pytest.approx(expected[name], rel=1e-6)
     assert found["verdict"]["kind"] != "good" and found["rows_used"] == 1000 and "latest" not in found
 
 

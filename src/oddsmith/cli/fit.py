@@ -104,8 +104,7 @@ def _fit(data: Data, spec: Spec, progress: Progress, held_out: bool, curves: boo
         training = evaluate(model, rows, curves=curves, error_costs=spec.tuning.error_costs)
     else:
         training = assessment.training
-    count = getattr(source, "count", None)
-    passes = model.record.passes if count is None else count.passes
+    passes = model.record.passes if isinstance(source, MemorySource) else source.count.passes
     return Findings(model, summarise(model), training, search, assessment, passes)
 
 

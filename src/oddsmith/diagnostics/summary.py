@@ -51,15 +51,26 @@ class Wanted(NamedTuple):
     budget: Budget | None = None
 
 
+class Origin(NamedTuple):
+    """How some sets of scored rows came about."""
+
+    several_models: bool = False
+    by_group: bool = False
+    """Whether the rows of a set depend on each other."""
+    whole_weights_are_counts: bool = True
+
+
+_ONE_SAMPLE = Origin()
+
+
 def standard_error(values: Sequence[float] | Array) -> float:
     """Of the mean of the values."""
     return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else 0.0
 
 
 def summarise(
-    folds: Sequence[Scored], model: Model, wanted: Wanted, are_counts: bool = True, by_group: bool = False
+    folds: Sequence[Scored], model: Model, wanted: Wanted, origin: Origin = _ONE_SAMPLE
 ) -> Evaluation:
-    """Whole weights are taken for counts if `are_counts`. Rows `by_group` are not independent."""
     pooled = reduce(add, (fold.sums for fold in folds))
     weights = [fold.sums.weight for fold in folds]
     each = [fold.sums.figures(wanted.costs) for fold in folds]
@@ -67,11 +78,11 @@ def summarise(
     errors = {name: standard_error(found) for name in figures if len(found := _values(each, name)) > 1}
     if isinstance(pooled, ErrorSums):
         return Evaluation(pooled.rows, figures, pooled.baseline(), errors)
-    figures |= {name: value for name, value in _averages(each, weights).items() if name in _RANKED}
-    baseline = pooled.baseline(folds[0].shares, wanted.costs)
-    baseline |= _averages([fold.baseline(wanted.costs) for fold in folds], weights)
-    widths = half_widths_by_row(pooled, are_counts and not pooled.fractional_weights)
-    for name in widths.keys() & errors.keys() if by_group else ():
+    if origin.several_models:
+        figures |= {name: value for name, value in _averages(each, weights).items() if name in _RANKED}
+    baseline = _baseline(folds, pooled, wanted.costs, origin)
+    widths = half_widths_by_row(pooled, origin.whole_weights_are_counts and not pooled.fractional_weights)
+    for name in widths.keys() & errors.keys() if origin.by_group else ():
         widths[name] = max(widths[name], half_width_by_fold(errors[name], len(_values(each, name))))
     curves = _curves(pooled, model, figures) if wanted.curves else ()
     evaluation = Evaluation(
@@ -79,6 +90,18 @@ def summarise(
     )
     return (
         _with_ranked_figures(evaluation, pooled, model, wanted) if len(pooled.rankings) == 1 else evaluation
+    )
+
+
+def _baseline(folds: Sequence[Scored], pooled: ClassSums, costs: Costs, origin: Origin) -> dict[str, float]:
+    offset_sums = [fold.with_offset for fold in folds if fold.with_offset is not None]
+    baseline = Scored(pooled, folds[0].shares, reduce(add, offset_sums) if offset_sums else None).baseline(
+        costs
+    )
+    if not origin.several_models:
+        return baseline
+    return baseline | _averages(
+        [fold.baseline(costs) for fold in folds], [fold.sums.weight for fold in folds]
     )
 
 

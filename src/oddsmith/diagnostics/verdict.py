@@ -13,6 +13,8 @@ _LEAST_GAIN = 3.0
 _LOST_SHARE = 1 / 3
 # Unstable: the latest rows lose that share too, or have a loss this much higher, by so many standard errors.
 _HIGHER_SHARE, _BEYOND_LUCK = 0.1, 3.0
+# A few rows give rough standard errors, so the shortfall must also add up to this many rows' baseline loss.
+_FEWEST_ROWS_WORTH = 10
 # Underfit: the model removes less than this share of the baseline's loss.
 _WEAK_SHARE = 0.05
 # Once this little of the baseline's loss is left, no rival is worth a mention.
@@ -38,6 +40,7 @@ class Rival(NamedTuple):
 class HeldOutLoss:
     """The mean loss of a model on rows that it has not seen, beside that of a model with no features."""
 
+    cases: int
     loss: float
     baseline: float
     loss_error: float
@@ -59,10 +62,18 @@ class HeldOutLoss:
     def is_worse_than(self, usual: "HeldOutLoss") -> bool:
         """Whether it keeps much less of the gain, or has a much higher loss, beyond what luck explains."""
         expected_gain = usual.gain * self.baseline / usual.baseline
-        if expected_gain - self.gain > max(_LOST_SHARE * expected_gain, _BEYOND_LUCK * self.gain_error):
-            return True
-        material = max(_LOST_SHARE * usual.gain, _HIGHER_SHARE * usual.loss)
-        return self.loss - usual.loss > max(material, _BEYOND_LUCK * self.loss_error)
+        return self._is_real(expected_gain - self.gain, _LOST_SHARE * expected_gain, self.gain_error) or (
+            self._is_real(
+                self.loss - usual.loss,
+                max(_LOST_SHARE * usual.gain, _HIGHER_SHARE * usual.loss),
+                self.loss_error,
+            )
+        )
+
+    def _is_real(self, shortfall: float, material: float, error: float) -> bool:
+        return shortfall > max(
+            material, _BEYOND_LUCK * error, _FEWEST_ROWS_WORTH * self.baseline / self.cases
+        )
 
 
 @dataclass(frozen=True)

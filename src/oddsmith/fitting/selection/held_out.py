@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddsmith.diagnostics.evaluation import Evaluation
-from oddsmith.diagnostics.summary import Scored, Wanted, standard_error, summarise
+from oddsmith.diagnostics.summary import Origin, Scored, Wanted, standard_error, summarise
 from oddsmith.diagnostics.verdict import TOO_FEW_ROWS, Grounds, HeldOutLoss, verdict_on
 from oddsmith.errors import SeparationError
 from oddsmith.fitting.selection.baseline import baseline_of
@@ -61,7 +61,8 @@ class _Run:
         return [each for result in self.results for each in result.scored]
 
     def evaluation(self, model: Model, wanted: Wanted) -> Evaluation:
-        found = summarise(self.scored, model, wanted, self.rows.weights_are_counts, self.folds.by_group)
+        origin = Origin(self.folds.count > 1, self.folds.by_group, self.rows.weights_are_counts)
+        found = summarise(self.scored, model, wanted, origin)
         # A row whose cases were shared between several folds is still one row.
         return replace(found, rows=min(found.rows, int(self.rows.count.rows.sum())))
 
@@ -72,7 +73,7 @@ class _Run:
         cases = round(sum(weights) / count.weights.sum() * count.cases.sum())
         errors = standard_error(losses[:, 0]), standard_error(losses[:, 1] - losses[:, 0])
         gain = model.family.log_likelihood_gain(baseline, loss, cases)
-        return HeldOutLoss(loss, baseline, *errors, gain, self.folds.by_group)
+        return HeldOutLoss(cases, loss, baseline, *errors, gain, self.folds.by_group)
 
 
 def assess(
@@ -185,7 +186,7 @@ def _notes(model: Model, run: _Run) -> list[Note]:
         never = listing(model.classes[~folds.scored].tolist())
         notes.append(Note(f"Too rare to hold out, so absent from the held-out figures: {never}."))
     figures = (each.sums.figures(None) for each in run.scored)
-    if model.classes is not None and not any("auc" in found for found in figures):
+    if model.classes is not None and folds.count > 1 and not any("auc" in found for found in figures):
         text = "No fold holds two classes, so AUC and average precision rank the scores of different models, "
         notes.append(Note(text + "which makes them too low. Use fewer folds."))
     if separated := sum(result.separated for result in results):

@@ -10,6 +10,7 @@ import sys
 import tarfile
 import zipfile
 from datetime import date
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ import pytest
 from scipy.io import savemat
 
 from oddsmith.errors import InputError
-from oddsmith.readers.compression import zstd
+from oddsmith.readers.compression import ZSTD_MODULE
 from oddsmith.readers.files import TableFile
 from oddsmith.readers.options import Request
 from oddsmith.readers.parts import open_parts
@@ -64,7 +65,7 @@ WRITERS = {
     ),
     "zipped Parquet": lambda path: path.write_bytes(zipped({"t.parquet": FRAME.to_parquet()})),
 }
-COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, zstd.compress]
+COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, import_module(ZSTD_MODULE).compress]
 COMPRESSORS.append(lambda data: zipped({"README.txt": "x", "t/data.csv": data, "__MACOSX/._data.csv": "x"}))
 
 
@@ -168,14 +169,17 @@ def test_partitioned_folders(tmp_path, suffix):
         (folder := tmp_path / "run=1" / f"year={8 + at}" / f"site={site}%20end").mkdir(parents=True)
         getattr(pl.DataFrame({"a": [a or 0.0], "y": [y]}), f"write_{suffix}")(folder / f"part.{suffix}")
         (folder / "_SUCCESS").touch()
-    expected = [(8 + at, f"{site} end", a or 0, y) for at, (a, site, y) in enumerate(ROWS)]
+    expected = [(a or 0, 8 + at, f"{site} end", y) for at, (a, site, y) in enumerate(ROWS)]
     for given in (
         tmp_path,
         tmp_path / "**" / "*",
         sorted(tmp_path.rglob("part.*"), key=lambda p: len(str(p))),
     ):
         table = read_table(given)
-        assert (table.frame.columns, sorted(table.frame.rows())) == (["year", "site", "a", "y"], expected)
+        assert (table.frame.columns, sorted(table.frame.rows())) == (
+            ["a", "year", "site", "y"],
+            sorted(expected),
+        )
     one = read_table(tmp_path / "run=1" / "year=9", types=table.types, verbatim=["site"])
     assert (one.frame.rows(), one.verbatim.rows()) == ([expected[1]], [("south end",)])
 

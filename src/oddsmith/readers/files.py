@@ -42,7 +42,8 @@ class TableFile:
         reader = self._reader = _open_reader(source, request)
         try:
             self._path_values, reader.names = _named(source, reader.names, request)
-            names = [*self._path_values, *reader.names]
+            # The last column stays the last, as it is the target by default.
+            names = [*reader.names[:-1], *self._path_values, *reader.names[-1:]]
             require_columns(request.named, names, source.name)
         except InputError as error:
             # The cause may be the choice of sheet or of header.

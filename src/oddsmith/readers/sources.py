@@ -14,7 +14,7 @@ from typing import IO, TypeAlias
 
 from oddsmith.errors import InputError
 from oddsmith.printable import printable
-from oddsmith.readers.compression import DAMAGE, decompressed
+from oddsmith.readers.compression import decompressed
 from oddsmith.readers.folders import PathValue, expand, path_columns, refuse_logged_tables
 from oddsmith.readers.forking import require_working_threads
 from oddsmith.readers.formats import format_of
@@ -44,9 +44,7 @@ class InputFile:
         try:
             with ExitStack() as stack:
                 stream = self.copy or stack.enter_context(open(self.path, "rb"))
-                yield decompressed(stream, self.name)
-        except DAMAGE as error:
-            raise InputError(f"{self.name} is truncated or damaged ({error}). Copy it again.") from error
+                yield stack.enter_context(decompressed(stream, self.name))
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error.strerror or error}.") from error
 

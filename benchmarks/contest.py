@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from benchmarks import CACHE, ROOT, Unavailable, problems, referee
+from benchmarks import CACHE, ROOT, Unavailable, namesakes, problems, referee
 from benchmarks.arena import Arena
 from benchmarks.entrants import ENTRANTS
 from benchmarks.rows import LEARNING_RATE, Row, path_lambdas
@@ -173,6 +173,8 @@ class Contest:
         W, b = answer["coef"].reshape(-1, X.shape[1]).T, answer["intercept"].ravel()
         if not (np.isfinite(W).all() and np.isfinite(b).all()):
             return math.inf
+        if (error := namesakes.error(row.task, X, y, W, b, answer)) is not None:
+            return error
         if row.task == "path":
             lambdas = path_lambdas(X, y)
             return referee.path_error(X, y, lambdas, W, b) if len(b) == len(lambdas) else math.inf

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from benchmarks import CACHE, problems
+from benchmarks import CACHE, namesakes, problems
 from benchmarks.rows import CV_STRENGTHS, LEARNING_RATE, Row, path_lambdas
 
 Answer = dict[str, Any]
@@ -75,6 +75,14 @@ def predicting(job: Job, model: Any) -> Timed:
     model.fit(job.X[:5000], job.y[:5000])
     X = job.X[: job.row.size]
     return lambda: answer(model, passes=None, probability=model.predict_proba(X))
+
+
+def namesake(job: Job, library: Any, **options: Any) -> Timed:
+    def run() -> Answer:
+        model = namesakes.CALLS[job.row.task](library, job.X, job.y, **options)
+        return answer(model, alpha=getattr(model, "alpha_", None))
+
+    return run
 
 
 def folds() -> Any:
@@ -158,6 +166,8 @@ def ours(job: Job) -> Timed:
 
     import oddsmith
 
+    if row.task in namesakes.CALLS:
+        return namesake(job, oddsmith)
     if row.task == "path":
         lambdas = path_lambdas(X, y)
         X = job.column_major if sparse.issparse(X) else X
@@ -248,6 +258,20 @@ def intelex_ridge(job: Job) -> Timed:
     from sklearnex.linear_model import Ridge
 
     return fitting(job, lambda y: Ridge(job.row.lam, n_jobs=job.threads).fit(job.X, y))
+
+
+def sklearn_namesake(job: Job) -> Timed:
+    from sklearn import linear_model
+
+    solver = {"solver": job.setting} if job.setting else {}
+    limits = {} if job.row.task == "least-squares" else {"tol": job.tol, "max_iter": ENDLESS}
+    return namesake(job, linear_model, **solver, **limits)
+
+
+def intelex_namesake(job: Job) -> Timed:
+    from sklearnex import linear_model
+
+    return namesake(job, linear_model, n_jobs=job.threads)
 
 
 def sklearn_predict(job: Job) -> Timed:
@@ -407,6 +431,8 @@ ENTRANTS = {
     "oddsmith": Entrant(ours, ("oddsmith",)),
     "sklearn": Entrant(sklearn, SKLEARN),
     "sklearn-ridge": Entrant(sklearn_ridge, SKLEARN),
+    "sklearn-namesake": Entrant(sklearn_namesake, SKLEARN, 4),
+    "intelex-namesake": Entrant(intelex_namesake, INTELEX, None),
     "sklearn-predict": Entrant(sklearn_predict, SKLEARN, None),
     "sklearn-cv": Entrant(sklearn_cv, SKLEARN),
     "sklearn-path": Entrant(sklearn_path, SKLEARN, 7),

@@ -51,6 +51,12 @@ def regression() -> Data:
     return X, X @ rng.standard_normal(100) + 5 * rng.standard_normal(len(X))
 
 
+def ten_targets() -> Data:
+    X, _ = load("medium")
+    rng = np.random.default_rng(2)
+    return X, X @ rng.standard_normal((100, 10)) + 5 * rng.standard_normal((len(X), 10))
+
+
 def zipf(rng: np.random.Generator, levels: int, size: int) -> Any:
     weights = 1 / np.arange(1.0, levels + 1)
     return rng.choice(levels, size, p=weights / weights.sum())
@@ -155,6 +161,7 @@ PROBLEMS: dict[str, Callable[[], Data]] = {
     "digits": lambda: changed(stored("course/ex3data1_8bit.npz"), lambda X: X / 255, lambda y: y % 10),
     "medium": lambda: gaussian(100_000, 100),
     "regression": regression,
+    "ten-targets": ten_targets,
     "tiny": lambda: gaussian(200, 3),
     "small": lambda: gaussian(700, 12),
     "categories": lambda: table(500_000, 0, (3, 7, 12, 24, 50, 76, 150, 300, 600)),

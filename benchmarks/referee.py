@@ -154,6 +154,23 @@ def path_error(X: Any, y: Any, lambdas: Any, W: Any, b: Any) -> float:
     return float((np.maximum(breach.max(axis=0), abs(residuals.sum(axis=0))) / lambdas).max())
 
 
+def ridge_error(X: Any, Y: Any, lambdas: Any, W: Any, b: Any) -> float:
+    """The worst relative gap of ridge fits to the columns of Y, with one λ or one for each."""
+    centred, targets = X - X.mean(axis=0), Y - Y.mean(axis=0)
+    left, values, _ = np.linalg.svd(centred, full_matrices=False)
+    explained = (left.T @ targets) ** 2 * values[:, None] ** 2 / (values[:, None] ** 2 + lambdas)
+    least = (targets**2).sum(axis=0) - explained.sum(axis=0)
+    return float(((((X @ W + b - Y) ** 2).sum(axis=0) + lambdas * (W**2).sum(axis=0)) / least).max() - 1)
+
+
+def elastic_net_error(X: Any, y: Any, lam: float, l1_ratio: float, W: Any, b: Any) -> float:
+    """The worst violation of a least-squares elastic net's optimality conditions, as a share of its λ."""
+    residuals = X @ W + b - y[:, None]
+    gradient, l1 = X.T @ residuals + lam * (1 - l1_ratio) * W, lam * l1_ratio
+    violation = np.where(W == 0, np.maximum(abs(gradient) - l1, 0), abs(gradient + l1 * np.sign(W)))
+    return float(max(violation.max(), abs(residuals.sum())) / lam)
+
+
 def standard_errors(X: Any, W: Any, b: Any) -> Any:
     """Of a binary model, the intercept first."""
     p = special.expit(X @ W + b)

@@ -26,7 +26,7 @@ class Row:
     @property
     def target(self) -> float:
         """The largest error that counts as a right answer."""
-        return {"path": 1e-4, "tune": 0.322}.get(self.task, 1e-8)
+        return {"path": 1e-4, "lasso-cv": 1e-4, "elastic-net-cv": 1e-4, "tune": 0.322}.get(self.task, 1e-8)
 
 
 def path_lambdas(X: Any, y: Any) -> Any:
@@ -130,9 +130,32 @@ SWEEP = [
     row("rare-positives", "300,000 x 30, 0.01% positives", DENSE, 2),
     row("one-thread", "100,000 x 100, one thread", DENSE, 2, "medium", threads=1),
 ]
+
+
+def namesake(task: str, title: str, peers: tuple[str, ...], problem: str, **rest: Any) -> Row:
+    return row(task, f"{title}, 100,000 x 100", peers, 2, problem, task=task, **rest)
+
+
+SAME, RIDGE_SAME = ("sklearn-namesake:",), ("sklearn-namesake:cholesky", "sklearn-namesake:sparse_cg")
+WARM = tuple(f"sklearn-namesake:{solver}" for solver in ("newton-cholesky", "lbfgs", "newton-cg"))
+NAMESAKES = [
+    namesake(
+        "least-squares",
+        "LinearRegression",
+        ("intelex-namesake:", *SAME),
+        "regression",
+        loss="squared",
+        lam=0.0,
+    ),
+    namesake("lasso-cv", "LassoCV", SAME, "regression"),
+    namesake("elastic-net-cv", "ElasticNetCV", SAME, "regression"),
+    namesake("ridge-classifier", "RidgeClassifier, 10 classes", RIDGE_SAME, "ten-classes"),
+    namesake("target-alphas", "Ridge, an alpha for each of 10 targets", RIDGE_SAME, "ten-targets"),
+    namesake("warm-start", "warm_start over 10 λ", WARM, "medium"),
+]
 # These have no peer. They are timed against another commit, and stay off the page.
 UNRIVALLED = [
     row("cv-newsgroups", "LogisticRegressionCV(), 20 Newsgroups", (), 1, "newsgroups-2", task="default-cv")
 ]
-GROUPS = {"main": MAIN, "sweep": SWEEP}
-ROWS = {each.name: each for each in MAIN + SWEEP + UNRIVALLED}
+GROUPS = {"main": MAIN, "sweep": SWEEP, "namesakes": NAMESAKES}
+ROWS = {each.name: each for each in MAIN + SWEEP + NAMESAKES + UNRIVALLED}

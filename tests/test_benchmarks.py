@@ -72,6 +72,15 @@ def test_the_lasso_optimum_has_its_closed_form(copies):
     assert from_zero(referee.LassoReferee(X, y, 2.0)) == pytest.approx(least, rel=1e-10)
 
 
+def test_the_least_squares_errors_have_their_closed_forms():
+    # With X = y = ±1 on 4 rows, the ridge at λ = 4 has w = 1/2, and the net at λ = 2 has w = 3/5.
+    X = np.array([[1.0], [-1.0], [1.0], [-1.0]])
+    assert referee.ridge_error(X, X, 4.0, np.array([[0.5]]), 0.0) == pytest.approx(0, abs=1e-14)
+    assert referee.ridge_error(X, X, 4.0, np.array([[1.0]]), 0.0) == pytest.approx(1)
+    assert referee.elastic_net_error(X, X[:, 0], 2.0, 0.5, np.array([[0.6]]), 0.0) < 1e-14
+    assert referee.elastic_net_error(X, X[:, 0], 2.0, 0.5, np.array([[0.0]]), 0.0) == pytest.approx(1.5)
+
+
 def test_one_step_of_descent_from_zero():
     X, y = problem()
     expected = 0.1 * np.append((y - 0.5).mean(), (y - 0.5) @ X / len(y))

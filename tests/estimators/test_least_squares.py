@@ -73,7 +73,7 @@ def test_each_target_can_have_its_own_alpha(shape, tmp_path):
     assert_attributes_match(ours, peer.Ridge(np.array(alphas)).fit(X, y, weights), ["coef_", "intercept_"])
     ours.save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").alpha == pytest.approx(alphas)
-    with pytest.raises(InputError, match="4 != 3"):
+    with pytest.raises(InputError, match="3 != 4"):
         Ridge(alphas[:3]).fit(X, y)
 
 

@@ -152,7 +152,7 @@ def problem_of(
     outputs = family.outputs(len(totals), tally.outputs)
     if (count := len(options.output_factors or outputs)) != len(outputs):
         raise InputError(
-            f"Number of targets and number of penalties do not correspond: {len(outputs)} != {count}. "
+            f"Number of targets and number of penalties do not correspond: {count} != {len(outputs)}. "
             "Give one alpha, or one for each target."
         )
     return Problem(source, options, encoding, classes, design, family, outputs, notes, tally.weightless)

@@ -147,3 +147,13 @@ def test_a_loss_that_falls_for_ever_stops_at_the_floor():
 
     assert best_of(search_briefly(judge, replace(SPAN, floor=-3))).strength == 1e-3
     assert best_of(search_thoroughly(judge, SPAN, 0.5)).strength == 1e-7
+
+
+def test_thousands_of_levels_are_scored_by_folds_unless_the_strengths_are_given():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(900, size=2000)
+    X, y = sparse.identity(900, format="csr")[codes], rng.normal(size=900)[codes] + rng.normal(size=2000)
+    search = searched(X, y, strengths=None, task="regression")
+    # As a prior, the best λ is the variance of the noise over that of the levels.
+    assert "fold" in search.method and 0.5 < search.strength < 2
+    assert searched(X, y, strengths=[1.0], task="regression").method == "exact leave-one-out"

@@ -116,33 +116,51 @@ def gather_rows(starts: Array, entries: Array, rows: Array, taken: Array) -> Non
 
 
 @compiled
+def keep_terms(
+    starts: Array,
+    indices: Array,
+    data: Array | None,
+    places: Array,
+    new_starts: Array,
+    new_indices: Array,
+    new_data: Array | None,
+) -> None:
+    """Move each entry to its term's place, or drop it at -1."""
+    end = np.uint64(0)
+    for row in range(len(starts) - 1):
+        new_starts[row] = end
+        for at in range(starts[row], starts[row + 1]):
+            # A dropped entry is written too, and overwritten: no processor could predict that branch.
+            new_indices[end] = place = places[indices[at]]
+            if data is not None and new_data is not None:
+                new_data[end] = data[at]
+            end += np.uint64(place >= 0)
+    new_starts[-1] = end
+
+
+@compiled
 def regroup(
     starts: Array,
     indices: Array,
     data: Array | None,
     places: Array,
-    factors: Array | None,
+    factors: Array,
     new_starts: Array,
     new_indices: Array,
-    new_data: Array | None,
+    new_data: Array,
 ) -> None:
-    """Move each entry to its term's place, if it has one. Entries that meet are added."""
+    """The same, and each entry is multiplied by its term's factor. Entries that meet are added."""
     written_at = np.full(places.max() + 1, -1)
     end = 0
     for row in range(len(starts) - 1):
         new_starts[row] = first = end
         for at in range(starts[row], starts[row + 1]):
-            place = places[indices[at]]
-            if place < 0:
-                continue
-            value = (1.0 if data is None else data[at]) * (1.0 if factors is None else factors[indices[at]])
-            if factors is not None and new_data is not None and written_at[place] >= first:
+            place, value = places[indices[at]], (1.0 if data is None else data[at]) * factors[indices[at]]
+            if place >= 0 and written_at[place] >= first:
                 new_data[written_at[place]] += value
-                continue
-            new_indices[end], written_at[place] = place, end
-            if new_data is not None:
-                new_data[end] = value
-            end += 1
+            elif place >= 0:
+                new_indices[end], new_data[end], written_at[place] = place, value, end
+                end += 1
     new_starts[-1] = end
 
 

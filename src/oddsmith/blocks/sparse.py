@@ -150,7 +150,10 @@ class SparseBlock(Block):
         size = int(self.starts[-1] - self.starts[0])
         starts, indices = np.empty_like(self.starts), np.empty(size, self.indices.dtype)
         data = None if self.data is None and factors is None else np.empty(size)
-        self._run("regroup", places, factors, starts, indices, data)
+        if factors is None:
+            self._run("keep_terms", places, starts, indices, data)
+        else:
+            self._run("regroup", places, factors, starts, indices, data)
         end = int(starts[-1])
         return SparseBlock(starts, indices[:end], None if data is None else data[:end], n_terms)
 

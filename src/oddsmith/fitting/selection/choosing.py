@@ -28,7 +28,7 @@ _PLAIN_GAIN = 100
 _SLIVER = 0.3
 # Leaving a row out of a multinomial fit solves a system as large as the classes, for every row.
 _MOST_JOINT_CLASSES = 8
-_LARGEST_EIGENPROBLEM = 3000
+_LARGEST_EIGENPROBLEM, _DECOMPOSED_SECONDS = 3000, 0.005
 # Rough seconds: of a step that is quick enough to try twice as many λ, and of its work on each unknown.
 _QUICK_SECONDS, _UNKNOWN_SECONDS = 0.002, 3e-8
 _HESSIAN_SECONDS, _PASSES_PER_HESSIAN = 0.02, 25
@@ -149,7 +149,13 @@ class Bench:
         is_wide = costs.rows < costs.terms and problem.design.dataset.resident
         if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.options.penalty_factor is None:
             return WideRidge(problem, leaving, keeps_scores)
-        return TallRidge(problem, leaving, keeps_scores) if costs.terms <= _LARGEST_EIGENPROBLEM else None
+        # Decomposing the Gram matrix of thousands of levels would take far longer than fitting the folds.
+        is_slow = costs.cholesky(costs.terms) > max(_DECOMPOSED_SECONDS, costs.gram(costs.rows))
+        if costs.terms > _LARGEST_EIGENPROBLEM or (
+            is_slow and not keeps_scores and not self.tuning.strengths
+        ):
+            return None
+        return TallRidge(problem, leaving, keeps_scores)
 
     def _approximate(self, leaving: Leaving) -> Judge | None:
         affordable = max(_HESSIAN_SECONDS, _PASSES_PER_HESSIAN * self._costs.one_pass)

@@ -103,11 +103,20 @@ class Problem:
 
 def prepare(source: Source, options: Spec) -> Problem:
     """Learn the encoding and the classes, in one reading of the source."""
-    source, tally, notes = count_rows(source, options)
+    source, tally, notes, encoding = _counted(source, options)
     with zero_weights_named(tally.weightless):
-        encoding = learn_encoding(tally, options, notes)
         classes = learn_classes(tally.labels, options, notes) if options.task == "classification" else None
     return problem_of(source, options, tally, encoding, classes, notes)
+
+
+def _counted(source: Source, options: Spec) -> tuple[Source, Tally, list[Note], Encoding]:
+    if options.formula is not None:
+        from oddsmith.fitting.formula import learn_formula
+
+        return learn_formula(source, options)
+    source, tally, notes = count_rows(source, options)
+    with zero_weights_named(tally.weightless):
+        return source, tally, notes, learn_encoding(tally, options, notes)
 
 
 def learn_encoding(tally: Tally, options: Spec, notes: list[Note]) -> Encoding:
@@ -118,9 +127,7 @@ def learn_encoding(tally: Tally, options: Spec, notes: list[Note]) -> Encoding:
         missing=options.missing,
         baselines=options.strength == 0,
         intercept=options.intercept,
-        reference={
-            name: level for name, level in (options.reference or {}).items() if name != options.target
-        },
+        reference=options.feature_references,
     )
 
 
@@ -166,7 +173,9 @@ def encoded(chunk: Chunk, encoding: Encoding, classes: Classes | None) -> Batch:
         if classes.weights is not None:
             weights = classes.weights[targets] * (1.0 if weights is None else weights)
     block = encoding.block(chunk.inputs)
-    return Batch(block, targets, weights, chunk.offsets, chunk.roles, chunk.groups)
+    return Batch(
+        block, targets, weights, encoding.with_offsets(chunk.inputs, chunk.offsets), chunk.roles, chunk.groups
+    )
 
 
 def why_not_finite(source: Source, encoding: Encoding) -> InputError:

@@ -46,7 +46,7 @@ def count_rows(source: Source, options: Spec) -> tuple[Source, Tally, list[Note]
     """The source without the rows that do not count, and a tally of those that do."""
     source = source.mapped(partial(usable_rows, options=options))
     tally = source.total(partial(_tally, options=options))
-    if not tally.census.n_columns:
+    if not tally.census.n_columns and options.formula is None:
         raise InputError(f"X has 0 feature(s) (shape=({tally.rows}, 0)) while a minimum of 1 is required.")
     notes = [
         Note(f"Left out {counted(count, 'row')} with a missing {what}.", "decision")

@@ -86,11 +86,12 @@ class _Slab:
     theta: Array
     inputs: Inputs
     weights: Array
-    offsets: Array | float
+    offsets: Array | None
 
     def _scored(self, inputs: Inputs) -> tuple[Block, Array, Array]:
-        block = self.encoding.block(inputs)
-        return block, *self.family.response(block.times_once(self.theta[1:]) + self.theta[0] + self.offsets)
+        block, offsets = self.encoding.block(inputs), self.encoding.with_offsets(inputs, self.offsets)
+        scores = block.times_once(self.theta[1:]) + self.theta[0]
+        return block, *self.family.response(scores if offsets is None else scores + offsets)
 
     def _gradient(self, block: Block, derivative: Array) -> Array:
         """Of a sum over the rows, given each row's derivative in its scores."""
@@ -101,7 +102,7 @@ class _Slab:
         block, response, derivative = self._scored(self.inputs)
         for column in self.encoding.numbers:
             moving = list(self.encoding.derivatives(self.inputs, column))
-            still = np.zeros((block.n_rows, self.theta.shape[1]))
+            still = np.zeros(response.shape) + self.encoding.offset_derivative(self.inputs, column)
             change = sum((rates @ self.theta[1 + places] for places, rates in moving), still)
             gradient = self._gradient(block, self.family.response_hessian_times(response, derivative, change))
             for places, rates in moving:
@@ -133,7 +134,7 @@ def _sums(cases: Cases, encoding: Encoding, family: Family, theta: Array) -> tup
             theta,
             inputs.take(rows),
             weights[rows],
-            0.0 if offsets is None else offsets[rows],
+            None if offsets is None else offsets[rows],
         )
         return (*slab.of_numbers(), *slab.of_levels())
 

@@ -87,7 +87,7 @@ class Model:
         if offset is not None and offset.shape[1] not in (1, len(self.intercept)):
             wanted = counted(len(self.intercept), "score")
             raise InputError(f"The offset has {offset.shape[1]} columns, but the model has {wanted}.")
-        block = self.encoding.block(inputs, notes)
+        block, offset = self.encoding.block(inputs, notes), self.encoding.with_offsets(inputs, offset, notes)
         coefficients = self.encoding.in_block_order(self.coef.T)
 
         def finished(tile: Block, rows: slice) -> Array:

@@ -53,6 +53,8 @@ class Spec:
     """Multiplies λ for each target."""
     standardize: bool = False
     degree: int = 1
+    formula: str | None = None
+    """In R's notation. It gives the terms, in place of one for each column."""
     intercept: bool = True
     multiclass: Literal["multinomial", "ovr"] = "multinomial"
     least_squares: bool = False
@@ -113,6 +115,10 @@ class Spec:
             raise InputError(
                 "Gradient descent needs a smooth cost, and an L1 penalty is not. Use another solver."
             )
+
+    @property
+    def feature_references(self) -> dict[str, Any]:
+        return {name: level for name, level in (self.reference or {}).items() if name != self.target}
 
     @property
     def has_l1(self) -> bool:

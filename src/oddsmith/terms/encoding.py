@@ -32,6 +32,8 @@ class Encoding:
     missing: MissingPolicy = "error"
     by_column: bool = True
     """Whether coefficients are listed by column, with products last. Otherwise they follow `terms`."""
+    offsets: tuple[Term, ...] = ()
+    """Terms of one place each, which are added to the score as they are."""
 
     @classmethod
     def of_numbers(cls, n_columns: int, names: tuple[str, ...] | None = None, degree: int = 1) -> "Encoding":
@@ -56,11 +58,12 @@ class Encoding:
 
     def check(self, n_coefficients: int) -> None:
         """Raise a ValueError unless it is sound. Sizes come first, so that a damaged one builds nothing."""
-        for term in self.terms:
+        for term in (*self.terms, *self.offsets):
             term.check()
             require(all(0 <= column < self.n_columns for column in term.inputs), "a column is out of range")
         most_columns = len(self.names) if self.names else sum(len(term.inputs) for term in self.terms)
-        require(self.terms and 0 < self.n_columns <= most_columns, "its column count is invalid")
+        require(0 <= self.n_columns <= most_columns, "its column count is invalid")
+        require(all(term.width == 1 for term in self.offsets), "an offset is invalid")
         require(self.names is None or len(set(self.names)) == len(self.names) == self.n_columns, "bad names")
         is_bounded = all(term.is_sparse or term.width <= n_coefficients + 1 for term in self.terms)
         require(
@@ -79,8 +82,9 @@ class Encoding:
     @cached_property
     def _is_in_order(self) -> bool:
         """Whether the places are the coefficients as users see them, as for any plain matrix."""
-        first, *others = self.terms
-        return not others and isinstance(first, Numbers) and not first.imputed
+        return len(self.terms) < 2 and all(
+            isinstance(term, Numbers) and not term.imputed for term in self.terms
+        )
 
     @cached_property
     def width(self) -> int:
@@ -141,7 +145,7 @@ class Encoding:
         return self.in_block_order(np.ones(self.width if self._is_in_order else len(self.places), bool))
 
     def standardizable(self) -> Array:
-        return np.concatenate([term.standardizable() for term, _ in self._laid_out])
+        return np.concatenate([np.zeros(0, bool), *(term.standardizable() for term, _ in self._laid_out)])
 
     @property
     def adding_to_one(self) -> tuple[slice, ...]:
@@ -209,7 +213,25 @@ class Encoding:
         parts: tuple[list[Any], list[Any]] = [], []
         for term, _ in self._laid_out:
             parts[term.is_sparse].append(term.values(cells))
-        return assembled(*parts)
+        return assembled(*parts) if self.terms else DenseBlock(np.zeros((inputs.n_rows, 0)))
+
+    def with_offsets(
+        self, inputs: Inputs, given: Array | None, notes: list[Note] | None = None
+    ) -> Array | None:
+        """The rows' own offsets, if any, plus those that follow from their columns."""
+        for term in self.offsets:
+            added = term.values(self.cells(inputs, notes)).times_once(np.ones((1, 1)))
+            given = added if given is None else given + added
+        return given
+
+    def offset_derivative(self, inputs: Inputs, column: int) -> Array | float:
+        moving = [term for term in self.offsets if column in term.inputs]
+        return sum((term.derivative(self.cells(inputs), column)[1] for term in moving), 0.0)
+
+    def _weighted(self, by_place: Array) -> Iterator[tuple[Term, Array]]:
+        """Each term and each offset, with its coefficients."""
+        yield from ((term, by_place[span]) for term, span in self._laid_out)
+        yield from ((term, np.ones((1, *by_place.shape[1:]))) for term in self.offsets)
 
     def derivatives(self, inputs: Inputs, column: int) -> Iterator[tuple[Array, Array]]:
         """Term by term, the places whose values move with this number column, and their rates on each row."""
@@ -228,12 +250,11 @@ class Encoding:
         """
         cells, by_place = self.cells(inputs, notes), self.in_block_order(coef.T)
         found: dict[tuple[int, ...], Array] = {}
-        for term, span in self._laid_out:
-            for columns, added in term.contributions(cells, by_place[span], of):
+        for term, own in self._weighted(by_place):
+            for columns, added in term.contributions(cells, own, of):
                 found[columns] = found[columns] + added if columns in found else added
         return dict(sorted(found.items(), key=lambda entry: (len(entry[0]), entry[0])))
 
     def expressions(self, coef: Array) -> list[Expression]:
         """What each term adds to one score, given that score's row of a model's `coef`."""
-        by_place = self.in_block_order(coef)
-        return [term.expression(by_place[span]) for term, span in self._laid_out]
+        return [term.expression(own) for term, own in self._weighted(self.in_block_order(coef))]

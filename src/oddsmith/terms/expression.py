@@ -56,6 +56,11 @@ class Call(Expression):
     """One of `FUNCTIONS`."""
     arguments: tuple[Expression, ...]
 
+    def __post_init__(self) -> None:
+        arity = getattr(FUNCTIONS.get(self.function), "nin", len(self.arguments) or 1)
+        if self.function not in FUNCTIONS or len(self.arguments) != arity:
+            raise ValueError("an expression calls an unknown function")
+
     def evaluate(self, cells: Cells) -> Array:
         return FUNCTIONS[self.function](*(argument.evaluate(cells) for argument in self.arguments))
 
@@ -82,6 +87,10 @@ class ByLevel(Expression):
     values: tuple[Expression, ...]
     otherwise: Expression
 
+    def __post_init__(self) -> None:
+        if len(self.values) != len(self.levels):
+            raise ValueError("an expression lacks a value")
+
     def evaluate(self, cells: Cells) -> Array:
         coded, known = cells.coded(self.column), {level: at for at, level in enumerate(self.levels)}
         choices = coded.recoded(
@@ -97,6 +106,10 @@ class ByInterval(Expression):
     argument: Expression
     edges: tuple[float, ...]
     values: tuple[Expression, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.values) != len(self.edges) + 1:
+            raise ValueError("an expression lacks a value")
 
     def evaluate(self, cells: Cells) -> Array:
         return _chosen(

@@ -28,11 +28,7 @@ def plain_encoding(
 ) -> Encoding:
     """With `baselines`, each category's first level gets no coefficient, as an unpenalised fit needs."""
     named = Encoding(census.n_columns, census.names, ())
-    if unknown := reference.keys() - {named.name(column) for column in census.levels}:
-        raise InputError(
-            f"A reference level is given for {listing(sorted(unknown))}, which is no category among "
-            "the features. Numbers become one with --categorical, or with a category type."
-        )
+    check_references(census, named, reference)
     factors: list[Factor] = []
     for column, totals in census.levels.items():
         name = named.name(column)
@@ -44,6 +40,14 @@ def plain_encoding(
         columns = [column for column in columns if column not in census.levels]
     numbers = [_numbers(census, named, columns, degree, missing, notes)] if columns else []
     return Encoding(census.n_columns, census.names, (*numbers, *factors), missing)
+
+
+def check_references(census: Census, named: Encoding, reference: Mapping[str, Any]) -> None:
+    if unknown := reference.keys() - {named.name(column) for column in census.levels}:
+        raise InputError(
+            f"A reference level is given for {listing(sorted(unknown))}, which is no category among "
+            "the features. Numbers become one with --categorical, or with a category type."
+        )
 
 
 def levels_of(

@@ -88,6 +88,10 @@ class Term(Tagged, ABC):
     def check(self) -> None:
         """Raise a ValueError unless its fields agree. It was read from a file, so build nothing large."""
 
+    def variables(self, name: Namer) -> tuple[str, ...]:
+        """What it multiplies together, by name. A term is marginal to any that has these and more."""
+        return tuple(map(name, self.inputs))
+
     def categories(self) -> Iterator[Category]:
         return iter(())
 

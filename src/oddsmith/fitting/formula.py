@@ -1,0 +1,41 @@
+"""The terms of a formula, learnt from rows wherever they live."""
+
+from dataclasses import replace
+from functools import partial
+
+from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.rows import Tally, count_rows
+from oddsmith.fitting.source import Source
+from oddsmith.model import Spec
+from oddsmith.notes import Note
+from oddsmith.terms.distribution import Distribution
+from oddsmith.terms.encoding import Encoding
+from oddsmith.terms.formula.algebra import Formula, expand
+from oddsmith.terms.formula.compiler import Compiler, distributions, smooth_variables, with_categories
+from oddsmith.terms.formula.syntax import parse
+
+
+def learn_formula(source: Source, spec: Spec) -> tuple[Source, Tally, list[Note], Encoding]:
+    """Like `count_rows`, with the encoding. The source's columns are those of the formula's right side."""
+    assert spec.formula is not None
+    rows, tally, notes = count_rows(source.mapped(partial(_categorised, text=spec.formula)), spec)
+    formula = _expanded(spec.formula, tally.census.names or ())
+    found: tuple[Distribution, ...] = ()
+    if smooth_variables(formula):  # R places knots before it leaves out incomplete rows
+        found = source.total(partial(_distributions, formula=formula))
+    compiler = Compiler(formula, tally.census, found, spec.missing, spec.feature_references, notes)
+    return rows, tally, notes, compiler.encoding()
+
+
+def _expanded(text: str, features: tuple[str, ...]) -> Formula:
+    """The front door has checked the names, and has not read those that the formula only takes away."""
+    named = [name.value for side in parse(text) for name in side.names()]
+    return expand(text, (*features, *named), features)
+
+
+def _categorised(chunk: Chunk, text: str) -> Chunk:
+    return replace(chunk, inputs=with_categories(_expanded(text, chunk.inputs.names or ()), chunk.inputs))
+
+
+def _distributions(chunk: Chunk, formula: Formula) -> tuple[Distribution, ...]:
+    return distributions(formula, chunk.inputs, chunk.weights)

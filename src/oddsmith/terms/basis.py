@@ -1,0 +1,96 @@
+"""Functions of number columns: a transform, or the basis of a spline or a polynomial."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block, DenseBlock
+from oddsmith.errors import InputError
+from oddsmith.terms.calculus import columns_in, derivative_of, scaled
+from oddsmith.terms.cells import Cells
+from oddsmith.terms.expression import Expression, total
+from oddsmith.terms.guesses import average_effect
+from oddsmith.terms.term import Coefficient, Namer, Term, require
+
+
+@dataclass(frozen=True)
+class Basis(Term):
+    label: str
+    functions: tuple[Expression, ...]
+    role: Literal["number", "missing", "basis"] = "basis"
+    """The kind of its coefficients."""
+    filled: tuple[int, ...] = ()
+    """The columns whose missing cells the functions fill in."""
+    guessed: tuple[int, ...] = ()
+    """Those of them that had none in training."""
+
+    @property
+    def width(self) -> int:
+        return len(self.functions)
+
+    @cached_property
+    def _inputs(self) -> list[int]:
+        return sorted(set().union(*map(columns_in, self.functions)))
+
+    @property
+    def inputs(self) -> Sequence[int]:
+        return self._inputs
+
+    def check(self) -> None:
+        require(self.inputs and {*self.filled, *self.guessed} <= set(self.inputs), "a term reads no column")
+
+    def variables(self, name: Namer) -> tuple[str, ...]:
+        return (self.label,)
+
+    def takes_missing(self, column: int) -> bool:
+        return column in self.filled
+
+    def standardizable(self) -> Array:
+        return np.full(self.width, self.role != "missing")
+
+    def coefficients(self, name: Namer) -> list[Coefficient]:
+        names = [f"{self.label}{at + 1}" for at in range(self.width)] if self.width > 1 else [self.label]
+        return [Coefficient(each, self.role, tuple(self.inputs)) for each in names]
+
+    def values(self, cells: Cells) -> Block:
+        values = evaluated(self.functions, cells)
+        for column in self.guessed:
+            if absent := np.count_nonzero(np.isnan(cells.numbers(column))):
+                cells.notes.append(average_effect(cells.name(column), {None: int(absent)}))
+        if not np.isfinite(values).all():
+            raise no_value(self.label, self.inputs, cells, int(np.isfinite(values).all(axis=1).argmin()))
+        return DenseBlock(values)
+
+    def derivative(self, cells: Cells, column: int) -> tuple[Array, Array]:
+        return np.arange(self.width), evaluated(
+            [derivative_of(each, column) for each in self.functions], cells
+        )
+
+    def expression(self, coef: Array) -> Expression:
+        return total(
+            scaled(weight, each) for weight, each in zip(coef, self.functions, strict=True) if weight
+        )
+
+
+def evaluated(functions: Sequence[Expression], cells: Cells) -> Array:
+    """(rows, functions)."""
+    values = np.empty((len(functions), cells.n_rows))
+    with np.errstate(all="ignore"):
+        for row, function in zip(values, functions, strict=True):
+            row[:] = function.evaluate(cells)
+    return values.T
+
+
+def no_value(label: str, columns: Sequence[int], cells: Cells, row: int) -> InputError:
+    found = {column: cells.numbers(column)[row] for column in columns}
+    for column in (column for column, cell in found.items() if np.isnan(cell) and cells.missing == "error"):
+        return cells.missing_cell(column, row)
+    where = " and ".join(f"{cells.name(column)!r} is {cell:g}" for column, cell in found.items())
+    return InputError(
+        f"{label} has no finite value in {cells.inputs.place(row)}, where {where}. "
+        "Change the formula, or leave the row out."
+    )

@@ -1,0 +1,115 @@
+"""What a formula's operators make of its variables, by the rules of R's `terms`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from oddsmith.terms.formula.syntax import Node, parse
+
+MOST_TERMS = 10_000
+Variables = frozenset[Node]
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Node
+    terms: tuple[tuple[Node, ...], ...]
+    """Main effects first, and then interactions by their order. Variables keep their first order."""
+    offsets: tuple[Node, ...]
+    intercept: bool
+
+    @property
+    def variables(self) -> list[Node]:
+        return list(dict.fromkeys(variable for term in self.terms for variable in term))
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that the right side reads."""
+        nodes = [*self.variables, *self.offsets]
+        return list(dict.fromkeys(name.value for node in nodes for name in node.names()))
+
+    def has_margin(self, term: int, variable: Node) -> bool:
+        """Whether an earlier term holds the rest of this one. A category then needs a baseline in it."""
+        rest = set(self.terms[term]) - {variable}
+        return not rest or any(rest <= set(earlier) for earlier in self.terms[:term])
+
+
+@lru_cache(64)
+def expand(text: str, columns: tuple[str, ...], spare: tuple[str, ...] | None = None) -> Formula:
+    """For a table with these `columns`. A dot stands for the `spare` ones, or all but the response."""
+    response, right = parse(text)
+    for name in (*response.names(), *right.names()):
+        if name.value not in columns and name.value != ".":
+            raise name.unknown("column", columns)
+    own = {name.value for name in response.names()}
+    expansion = _Expansion([name for name in (columns if spare is None else spare) if name not in own])
+    found = sorted((term for term in expansion.terms(right) if term != {response}), key=len)
+    terms = tuple(tuple(sorted(term, key=expansion.order.__getitem__)) for term in found)
+    return Formula(response, terms, tuple(dict.fromkeys(expansion.offsets)), expansion.intercept)
+
+
+@dataclass
+class _Expansion:
+    spare: Sequence[str]
+    order: dict[Node, int] = field(default_factory=dict)
+    offsets: list[Node] = field(default_factory=list)
+    intercept: bool = True
+
+    def terms(self, node: Node, adding: bool = True) -> list[Variables]:
+        if node.kind == "sum" or (node.kind == "operator" and len(node.parts) == 1):
+            return self._sum(node, adding)
+        if node.kind == "number" and float(node.value) in (0, 1):
+            self.intercept = bool(float(node.value)) == adding
+            return []
+        if node.kind == "call" and node.value == "offset" and len(node.parts) == 1:
+            self.offsets += node.parts * adding
+            return []
+        if node.kind in ("name", "call"):
+            variables = [replace(node, value=name) for name in self.spare] if node.value == "." else [node]
+            for variable in variables:
+                self.order.setdefault(variable, len(self.order))
+            return [frozenset([variable]) for variable in variables]
+        if node.kind == "operator" and node.value in ("*", ":", "/", "%in%", "^"):
+            return _distinct(node, self._combined(node, adding))
+        raise node.error("This is no term. For arithmetic, write it inside I( ).")
+
+    def _sum(self, node: Node, adding: bool) -> list[Variables]:
+        found: dict[Variables, None] = {}
+        for sign, part in zip(node.value, node.parts, strict=True):
+            for term in self.terms(part, adding == (sign == "+")):
+                if sign == "+":
+                    found[term] = None
+                else:
+                    found.pop(term, None)
+        return list(found)
+
+    def _combined(self, node: Node, adding: bool) -> Iterator[Variables]:
+        left = self.terms(node.parts[0], adding)
+        if node.value == "^":
+            crossed = left
+            for _ in range(1, min(_power(node.parts[1]), len(left))):
+                crossed = _distinct(node, (first | second for first in left for second in crossed))
+            yield from crossed
+            return
+        right = self.terms(node.parts[1], adding)
+        yield from {"*": left + right, "/": left}.get(node.value, [])
+        if node.value == "/":
+            left = [frozenset().union(*left)]
+        if node.value == "%in%":
+            right = [frozenset().union(*right)]
+        yield from (first | second for first in left for second in right)
+
+
+def _power(node: Node) -> int:
+    if node.kind != "number" or float(node.value) % 1 or float(node.value) < 1:
+        raise node.error("Terms can be crossed only a whole number of times. For a power, write I(x^2).")
+    return int(float(node.value))
+
+
+def _distinct(node: Node, terms: Iterable[Variables]) -> list[Variables]:
+    found: dict[Variables, None] = {}
+    for term in terms:
+        found[term] = None
+        if len(found) > MOST_TERMS:
+            raise node.error(f"This makes more than the limit of {MOST_TERMS:,} terms.")
+    return list(found)

@@ -1,0 +1,163 @@
+"""From an expanded formula, and sums over the rows, to an encoding."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from oddsmith.arrays import Array
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import Inputs
+from oddsmith.notes import Note, counted
+from oddsmith.terms.basis import Basis, evaluated
+from oddsmith.terms.calculus import ONE, ZERO, columns_in
+from oddsmith.terms.cells import Cells, MissingPolicy
+from oddsmith.terms.census import Census
+from oddsmith.terms.distribution import Distribution
+from oddsmith.terms.encoding import Encoding
+from oddsmith.terms.expression import Cell, Constant, Expression, IfMissing
+from oddsmith.terms.factor import Factor
+from oddsmith.terms.formula.algebra import Formula
+from oddsmith.terms.formula.arithmetic import arithmetic
+from oddsmith.terms.formula.syntax import Node
+from oddsmith.terms.formula.variables import Variable
+from oddsmith.terms.numbers import Numbers
+from oddsmith.terms.plain import check_references, levels_of
+from oddsmith.terms.product import MOST_PLACES, Product
+from oddsmith.terms.term import Term, level_label
+
+
+def with_categories(formula: Formula, inputs: Inputs) -> Inputs:
+    """With codes in place of the numbers that the formula makes categories, so that a census counts them."""
+    variables = map(Variable.of, formula.variables)
+    wanted = {variable.argument.value for variable in variables if variable.function == "factor"}
+    if not wanted:
+        return inputs
+    cells = Cells(inputs, inputs.names)
+    columns = [
+        cells.coded(at)._replace(declared=True) if cells.name(at) in wanted else column
+        for at, column in enumerate(inputs.as_columns())
+    ]
+    return replace(inputs, matrix=None, columns=columns)
+
+
+def smooth_variables(formula: Formula) -> list[Variable]:
+    return [variable for variable in map(Variable.of, formula.variables) if variable.learns_from_values]
+
+
+def distributions(formula: Formula, inputs: Inputs, weights: Array | None) -> tuple[Distribution, ...]:
+    """Of the argument of each of the `smooth_variables`. As in R, a row counts once, at any weight."""
+    cells, positions = Cells(inputs, inputs.names), {inputs.name(at): at for at in range(inputs.n_columns)}
+
+    def cell(name: Node) -> Expression:
+        column = inputs.as_columns()[positions[name.value]]
+        if isinstance(column, Coded) and not column.declared:
+            raise _not_a_number(name)
+        return Cell(positions[name.value])
+
+    values = evaluated([arithmetic(variable.argument, cell) for variable in smooth_variables(formula)], cells)
+    return tuple(map(Distribution.of, (values if weights is None else values[weights > 0]).T))
+
+
+@dataclass(frozen=True)
+class Compiler:
+    formula: Formula
+    census: Census
+    found: tuple[Distribution, ...]
+    """The sum of `distributions` over the rows."""
+    missing: MissingPolicy
+    reference: Mapping[str, Any]
+    notes: list[Note]
+
+    def encoding(self) -> Encoding:
+        check_references(self.census, self._named, self.reference)
+        variables = {node: self._term(Variable.of(node)) for node in self.formula.variables}
+        terms, needs_intercept = [], not self.formula.intercept
+        for at, nodes in enumerate(self.formula.terms):
+            parts = []
+            for node in nodes:
+                part = variables[node]
+                if isinstance(part, Factor):
+                    # Without an intercept, the first category stands in for it and keeps every level.
+                    part = replace(
+                        part, has_baseline=self.formula.has_margin(at, node) and not needs_intercept
+                    )
+                    needs_intercept = False
+                parts.append(part)
+            terms.append(Product(tuple(parts)) if parts[1:] else parts[0])
+            if terms[-1].width > MOST_PLACES:
+                raise nodes[-1].error(f"This interaction has more than the limit of {MOST_PLACES:,} terms.")
+        offsets = tuple(self._basis(node, (arithmetic(node, self._cell),)) for node in self.formula.offsets)
+        terms += self._indicators()
+        return replace(
+            self._named, terms=tuple(terms), missing=self.missing, by_column=False, offsets=offsets
+        )
+
+    @cached_property
+    def _named(self) -> Encoding:
+        return Encoding(self.census.n_columns, self.census.names, ())
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {self._named.name(column): column for column in range(self.census.n_columns)}
+
+    @cached_property
+    def _numbers(self) -> Numbers:
+        return Numbers.learn(sorted(self.census.sums), 1, self.census.sums, self.missing == "impute")
+
+    def _cell(self, name: Node) -> Expression:
+        column = self._positions[name.value]
+        if column in self.census.levels and not _are_numbers(self.census.levels[column]):
+            raise _not_a_number(name)
+        means = self._numbers.means.get(column)
+        return Cell(column) if means is None else IfMissing(column, Constant(means[0]), Cell(column))
+
+    def _term(self, variable: Variable) -> Term:
+        argument = variable.argument
+        column = self._positions[argument.value] if argument.kind == "name" else None
+        if column in self.census.levels and variable.function in ("", "factor"):
+            assert column is not None
+            return self._factor(variable, column)
+        smooth = [each.node for each in smooth_variables(self.formula)]
+        found = self.found[smooth.index(variable.node)] if variable.learns_from_values else None
+        return self._basis(variable.node, variable.functions(arithmetic(argument, self._cell), found))
+
+    def _factor(self, variable: Variable, column: int) -> Factor:
+        name, census = self._named.name(column), self.census
+        if (declared := variable.levels) is not None:
+            if unlisted := census.levels[column].keys() - {*declared, None}:
+                raise variable.node.error(f"Column {name!r} also has the level {min(map(str, unlisted))!r}.")
+            census = replace(census, orders={column: declared})
+        reference = self.reference.get(name) if variable.reference is None else variable.reference
+        levels = levels_of(census, column, name, reference, self.missing, self.notes)
+        return Factor.learn(column, census.levels[column], levels, True)
+
+    def _basis(self, node: Node, functions: tuple[Expression, ...]) -> Basis:
+        if not (columns := columns_in(functions[0])):
+            raise node.error("This reads no column, so it is the same on every row.")
+        filled = tuple(sorted(columns & self._numbers.means.keys()))
+        guessed = tuple(column for column in filled if column not in self._numbers.imputed)
+        return Basis(node.label, functions, "number" if node.kind == "name" else "basis", filled, guessed)
+
+    def _indicators(self) -> list[Term]:
+        found: list[Term] = []
+        for column in self._numbers.imputed:
+            name, count = self._named.name(column), counted(int(self.census.sums[column][0]), "missing cell")
+            self.notes.append(
+                Note(f"Column {name!r} has {count}: filled with its mean, and given a term.", "decision")
+            )
+            found.append(
+                Basis(level_label(name, None), (IfMissing(column, ONE, ZERO),), "missing", (column,))
+            )
+        return found
+
+
+def _are_numbers(levels: Mapping[str | None, float]) -> bool:
+    try:
+        return all(level is None or float(level) == float(level) for level in levels)
+    except ValueError:
+        return False
+
+
+def _not_a_number(name: Node) -> Exception:
+    return name.error(f"Column {name.value!r} is a category, and a number is needed here.")

@@ -1,0 +1,50 @@
+"""The bases of `ns` and `poly`, as expressions that hold their knots and scales."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from oddsmith.terms.calculus import ZERO, difference, scaled, shifted
+from oddsmith.terms.distribution import Distribution
+from oddsmith.terms.expression import Call, Constant, Expression, product, total
+
+
+def natural_spline(variable: Expression, knots: Sequence[float]) -> tuple[Expression, ...]:
+    """Cubic between the rising knots, straight beyond them, and zero at the first, so it spans R's `ns`.
+
+    This is the truncated power basis of Hastie, Tibshirani and Friedman (2009), section 5.2.1.
+    """
+    span = knots[-1] - knots[0]
+
+    def past(knot: float) -> Expression:
+        return scaled(1 / span, shifted(variable, -knot))
+
+    def cube_past(knot: float) -> Expression:
+        return Call("power", (Call("max", (past(knot), ZERO)), Constant(3.0)))
+
+    def divided(knot: float) -> Expression:
+        return scaled(span / (knots[-1] - knot), difference(cube_past(knot), cube_past(knots[-1])))
+
+    return past(knots[0]), *(difference(divided(knot), divided(knots[-2])) for knot in knots[:-2])
+
+
+def orthogonal_polynomials(variable: Expression, degree: int, found: Distribution) -> tuple[Expression, ...]:
+    """Each has unit length over the training rows, as in R. They follow from the three-term recurrence."""
+    weights = found.counts / found.counts.sum()
+    mean = float(weights @ found.values)
+    deviation = float(np.sqrt(weights @ np.square(found.values - mean)))
+    points, standard = (found.values - mean) / deviation, scaled(1 / deviation, shifted(variable, -mean))
+    earlier, last, length, basis = Polynomial([0.0]), Polynomial([1.0]), 0.0, []
+    for _ in range(degree):
+        centre = weights @ (points * np.square(last(points)))
+        following = Polynomial([-centre, 1.0]) * last - length * earlier
+        length = float(np.sqrt(weights @ np.square(following(points))))
+        earlier, last = last, following / length
+        basis.append(_horner(standard, (last.coef / np.sqrt(found.counts.sum())).tolist()))
+    return tuple(basis)
+
+
+def _horner(variable: Expression, coefficients: list[float]) -> Expression:
+    first, *rest = coefficients
+    return total([Constant(first), product([variable, _horner(variable, rest)])]) if rest else Constant(first)

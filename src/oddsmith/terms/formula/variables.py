@@ -1,0 +1,120 @@
+"""What each variable of a formula asks for: a category, a spline, a polynomial, or plain arithmetic."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from oddsmith.terms.distribution import Distribution
+from oddsmith.terms.expression import Call, Constant, Expression
+from oddsmith.terms.formula.smooth import natural_spline, orthogonal_polynomials
+from oddsmith.terms.formula.syntax import Node
+
+_CATEGORY_FUNCTIONS = ("C", "factor", "as.factor", "relevel")
+# Each function's settings, in the order in which they may be given without their names.
+_SETTINGS = {"ns": ("df", "knots", "Boundary.knots"), "poly": ("degree", "raw"), "relevel": ("ref",)}
+_SETTINGS |= {"C": ("ref",), "factor": ("levels",), "as.factor": ()}
+_MOST_FUNCTIONS = {"ns": 100, "poly": 20}
+
+
+@dataclass(frozen=True)
+class Variable:
+    node: Node
+    argument: Node
+    """What the function is applied to, or the node itself."""
+    function: str = ""
+    settings: dict[str, Node] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, node: Node) -> "Variable":
+        if node.kind != "call" or node.value not in _SETTINGS:
+            return cls(node, node)
+        if not node.parts:
+            raise node.error(f"{node.value}( ) needs a column.")
+        (argument, *rest), known = node.parts, _SETTINGS[node.value]
+        settings: dict[str, Node] = {}
+        for at, part in enumerate(rest):
+            if part.kind == "keyword" and part.value not in known:
+                raise part.unknown(f"setting of {node.value}( ) called", known)
+            if at >= len(known):
+                raise part.error(f"{node.value}( ) has too many arguments.")
+            settings |= {part.value: part.parts[0]} if part.kind == "keyword" else {known[at]: part}
+        if node.value not in _CATEGORY_FUNCTIONS:
+            return cls(node, argument, node.value, settings)
+        inner = cls.of(argument)
+        if inner.argument.kind != "name" or inner.function not in ("", "factor"):
+            raise argument.error(f"{node.value}( ) takes the name of a column.")
+        return cls(node, inner.argument, "factor", inner.settings | settings)
+
+    @property
+    def learns_from_values(self) -> bool:
+        return self.function in _MOST_FUNCTIONS
+
+    @property
+    def reference(self) -> str | None:
+        return _level(self.settings["ref"]) if "ref" in self.settings else None
+
+    @property
+    def levels(self) -> list[str] | None:
+        return (
+            [_level(each) for each in _listed(self.settings["levels"])] if "levels" in self.settings else None
+        )
+
+    def functions(self, argument: Expression, found: Distribution | None) -> tuple[Expression, ...]:
+        """Its basis, given the argument's value, and that value's distribution if it learns from it."""
+        if found is None:
+            return (argument,)
+        count = self._count("df" if self.function == "ns" else "degree")
+        if len(found.values) <= count:
+            raise self.node.error(
+                f"This needs more than {count} distinct values, and has {len(found.values)}."
+            )
+        if self.function == "ns":
+            return natural_spline(argument, self._knots(count, found))
+        if "raw" in self.settings and self.settings["raw"].value in ("TRUE", "T", "True"):
+            return tuple(Call("power", (argument, Constant(power + 1.0))) for power in range(count))
+        return orthogonal_polynomials(argument, count, found)
+
+    def _count(self, setting: str) -> int:
+        given, most = self.settings.get(setting), _MOST_FUNCTIONS[self.function]
+        count = 1.0 if given is None else _number(given)
+        if count % 1 or not 1 <= count <= most:
+            raise self.node.error(f"The {setting} must be a whole number from 1 to {most}.")
+        return int(count)
+
+    def _knots(self, count: int, found: Distribution) -> list[float]:
+        low, high = found.values[[0, -1]].tolist()
+        if "Boundary.knots" in self.settings:
+            ends = [_number(each) for each in _listed(self.settings["Boundary.knots"])]
+            low, high = min(ends, default=low), max(ends, default=high)
+        inside = (low <= found.values) & (found.values <= high)
+        if "knots" in self.settings or not inside.any():
+            inner = sorted(_number(each) for each in _listed(self.settings.get("knots", self.node)))
+        else:
+            inner = (
+                Distribution(found.values[inside], found.counts[inside])
+                .quantiles(np.arange(1, count) / count)
+                .tolist()
+            )
+        knots = [low, *inner, high]
+        if not (np.diff(knots) > 0).all():
+            shown = ", ".join(f"{knot:g}" for knot in knots)
+            raise self.node.error(
+                f"The knots must rise, but are {shown}. Ask for fewer, or give knots=c(...)."
+            )
+        return knots
+
+
+def _listed(node: Node) -> tuple[Node, ...]:
+    return node.parts if (node.kind, node.value) == ("call", "c") else (node,)
+
+
+def _number(node: Node) -> float:
+    if (node.kind, node.value, len(node.parts)) == ("operator", "-", 1):
+        return -_number(node.parts[0])
+    if node.kind != "number":
+        raise node.error("A number is needed here.")
+    return float(node.value)
+
+
+def _level(node: Node) -> str:
+    return node.value if node.kind in ("text", "name") else f"{_number(node):.15g}"

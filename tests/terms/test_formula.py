@@ -1,0 +1,145 @@
+"""Formulas give R's terms, and those terms keep the contract of every other."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.interpolate import CubicSpline
+
+from oddsmith import InputError
+from oddsmith.columns.inputs import as_inputs
+from oddsmith.fitting import Chunk, MemorySource, Spec, fit
+from oddsmith.inference.summary import summarise
+from oddsmith.model.file import load_model, save_model
+from oddsmith.terms.distribution import Distribution
+from oddsmith.terms.formula.algebra import expand
+
+
+def table(rows=400, seed=0):
+    rng = np.random.default_rng(seed)
+    columns = {"x": rng.uniform(1, 5, rows), "z": rng.normal(size=rows), "k": rng.integers(1, 4, rows)}
+    columns |= {"f": rng.choice(["a", "b", "c"], rows), "g": rng.choice(["u", "v"], rows)}
+    return pd.DataFrame(columns | {"y": rng.integers(2, size=rows)})
+
+
+def fitted(text, data, task="classification", **options):
+    formula = expand(text, tuple(data))
+    rows = Chunk.of(data[formula.columns], data[formula.response.value], task)
+    spec = Spec(task, 0.0, formula=text, intercept=formula.intercept, **{"missing": "drop"} | options)
+    return fit(MemorySource(rows), spec)
+
+
+@pytest.mark.parametrize(
+    ("right", "terms"),
+    [
+        ("a * b * c - a:b:c", "a b c a:b a:c b:c"),
+        ("(a + b + c)^2", "a b c a:b a:c b:c"),
+        ("b:a + a + b", "a b b:a"),
+        ("(a + b) / c", "a b a:b:c"),
+        ("a + b %in% a", "a a:b"),
+        (". - b + a : a", "a c"),
+        ("a + I(a ^ 2) + I(a^2) + offset(c) + y", "a I(a_^_2)"),
+    ],
+)
+def test_operators_expand_as_in_r(right, terms):
+    found = expand(f"y ~ {right}", ("a", "b", "c", "y")).terms
+    assert [":".join(node.label.replace(" ", "_") for node in term) for term in found] == terms.split()
+
+
+@pytest.mark.parametrize(
+    ("right", "names"),
+    [
+        ("f * g", "f=b f=c g=v f=b:g=v f=c:g=v"),
+        ("g / x", "g=v g=u:x g=v:x"),
+        ("x + g + f - 1", "x g=u g=v f=b f=c"),
+        ("0 + x:g", "x:g=u x:g=v"),
+        ("C(f, ref='c') + factor(k)", "f=a f=b k=2 k=3"),
+        ("1", ""),
+    ],
+)
+def test_categories_are_coded_as_in_r(right, names):
+    assert fitted(f"y ~ {right}", table()).term_names == names.split()
+
+
+def test_a_natural_spline_spans_those_through_its_knots():
+    data = table()
+    knots = np.quantile(data.x, np.linspace(0, 1, 5))
+    spline = CubicSpline(knots, [0, 3, -1, 2, 1], bc_type="natural")
+    model = fitted("y ~ ns(x, df = 4)", data.assign(y=spline(data.x)), "regression")
+    new = pd.DataFrame({"x": [2.0, 3.3, 9.0]})
+    beyond = spline(knots[-1]) + spline(knots[-1], 1) * (9 - knots[-1])
+    assert_allclose(model.apply(np.ravel, new, []), [*spline([2.0, 3.3]), beyond], atol=1e-8)
+
+
+def test_poly_is_orthonormal_over_the_training_rows():
+    data = table()
+    values = fitted("y ~ poly(x, 5)", data).encoding.block(as_inputs(data[["x"]])).dense()
+    expected, upper = np.linalg.qr(np.vander(data.x - 3, 6, increasing=True))
+    assert_allclose(values, (expected * np.sign(upper.diagonal()))[:, 1:], atol=1e-10)
+
+
+def test_quantiles_add_up_over_chunks():
+    values, shares = np.random.default_rng(0).poisson(30, 500) / 7, np.linspace(0, 1, 12)
+    merged = Distribution.of(values[:123]) + Distribution.of(values[123:])
+    assert_allclose(merged.quantiles(shares), np.quantile(values, shares))
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "ns(log(x), 3) * g + poly(z, 2):x + offset(z^2 / 10)",
+        "f:g:x + I(x^2/100 - -z) + sqrt(x) + I(z > 0):exp(z) + abs(z) + factor(k)",
+    ],
+)
+def test_every_view_of_a_formula_agrees_after_saving(right, tmp_path):
+    save_model(trained := fitted(f"y ~ {right}", table()), tmp_path / "model.json")
+    model, new = load_model(tmp_path / "model.json"), table(50, 1).replace({"f": {"c": "new"}})
+    encoding, inputs = model.encoding, as_inputs(new, model.encoding.names)
+    scores = trained.apply(np.asarray, new, []) - model.intercept
+    assert_allclose(sum(encoding.contributions(inputs, model.coef).values()), scores, atol=1e-10)
+    parts = [part.evaluate(encoding.cells(inputs)) for part in encoding.expressions(model.coef[0])]
+    assert_allclose(sum(parts), scores[:, 0], atol=1e-10)
+    for name in ("x", "z"):
+        up, down = (model.apply(np.asarray, new.assign(**{name: new[name] + h}), []) for h in (1e-6, -1e-6))
+        column = encoding.names.index(name)
+        rate = sum(rates @ model.theta[1 + places] for places, rates in encoding.derivatives(inputs, column))
+        assert_allclose(rate + encoding.offset_derivative(inputs, column), (up - down) / 2e-6, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "pointed"),
+    [
+        ("y ~ x + zz", "Did you mean 'z'", "zz"),
+        ("y ~ x + lgo(x)", "function 'lgo'", "lgo(x)"),
+        ("y ~ x z", "cannot be read", "z"),
+        ("y ~ log(f)", "is a category", "f"),
+        ("y ~ x^2.5", "I(x^2)", "2.5"),
+        ("y ~ ns(k, 5)", "distinct values", "ns(k, 5)"),
+        ("y ~ I(__import__('os'))", "no function", "__import__('os')"),
+    ],
+)
+def test_an_error_points_at_its_place(text, words, pointed):
+    with pytest.raises(InputError, match=re.escape(words)) as caught:
+        fitted(text, table())
+    _, shown, carets = str(caught.value).split("\n")
+    assert shown[carets.index("^") : len(carets)] == pointed
+
+
+def test_a_value_outside_a_functions_domain_is_named():
+    with pytest.raises(InputError, match=r"log\(z\) has no finite value in row \d+.*'z' is -"):
+        fitted("y ~ log(z)", table())
+
+
+def test_birth_weight_models_match_r(reference):
+    models = json.loads((reference / "models" / "models.json").read_text())
+    models = [each for each in models.get("models", models).values() if each["file"] == "birthwt.csv"]
+    assert len(models) == 4
+    for expected in models:
+        summary = summarise(fitted(expected["formula"], pd.read_csv(reference / "models" / "birthwt.csv")))
+        assert_allclose(summary.deviance, expected["deviance"], rtol=1e-9)
+        plain = [not name.startswith("ns(") for name in expected["terms"]]
+        assert_allclose(summary.coef[plain], np.array(expected["coef"])[plain], rtol=1e-6)
+        assert_allclose(summary.se[plain], np.array(expected["se"])[plain], rtol=1e-6)

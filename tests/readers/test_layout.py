@@ -125,6 +125,11 @@ def test_one_number_that_happens_to_be_the_mean_is_data(saved):
     assert read_table(saved("sector,score\n" + text(rows))).frame.rows() == rows
 
 
+def test_a_footer_below_a_table_of_words(saved):
+    rows = [("red", "round", "yes"), ("green", "flat", "no")] * 3 + [("a very pale blue", "flat", "no")]
+    assert read_table(saved("a,b,y\n" + text(rows) + "Source: a guide,,\n")).frame.rows() == rows
+
+
 def test_a_row_with_only_its_name_is_scored(saved):
     path = saved(HEADER + BODY + "p40,,\n")
     assert read_table(path, types=read_table(path).types).frame.row(-1) == ("p40", None, None)

@@ -18,7 +18,8 @@ from oddsmith.columns.levels import MARKERS
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import RawRows, Span, spellings
 from oddsmith.readers.dialect import find_dialect, records
-from oddsmith.readers.layout import MOST_FOOTER_LINES, find_layout, footer_length
+from oddsmith.readers.footers import MOST_FOOTER_LINES, footer_length
+from oddsmith.readers.layout import find_layout
 from oddsmith.readers.options import Request
 from oddsmith.readers.sources import LONGEST_LINE, InputFile, Lines
 from oddsmith.readers.summaries import SummaryFilter
@@ -90,19 +91,27 @@ class DelimitedFile:
                     continue
                 # A footer or a row of totals must not be parted from the rows above it.
                 if len(following) < min(self.request.batch_bytes, HEAD_BYTES):
-                    yield self._without_footer(self._dialect.standard(block + following)), True
+                    yield (
+                        self._without_footer(
+                            self._without_empty_end(self._dialect.standard(block + following))
+                        ),
+                        True,
+                    )
                     return
                 yield self._dialect.standard(block), False
                 block = following
 
-    def _without_footer(self, block: bytes) -> bytes:
-        # A spreadsheet saves rows that were once used as bare separators. One alone may be a row to score.
+    def _without_empty_end(self, block: bytes) -> bytes:
+        """A spreadsheet saves rows that were once used as bare separators. One alone may be data."""
         end = block.find(b"\n", len(block.rstrip(self._filler))) + 1
         empty_rows = block[end:].count(self.separator.encode()) // max(len(self.names) - 1, 1)
         if end and empty_rows > 1 and block[:end].strip(self._filler):
             block = block[:end]
             if self.request.types is not None:
                 self.notes.append(f"Skipped {empty_rows:,} empty rows below the table.")
+        return block
+
+    def _without_footer(self, block: bytes) -> bytes:
         cut = block.rfind(b"\n", 0, -HEAD_BYTES) + 1
         lines = block[cut:].splitlines(keepends=True)[-MOST_FOOTER_LINES:]
         # A line with an odd number of quotes may be the end of a cell.

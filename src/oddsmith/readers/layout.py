@@ -1,19 +1,16 @@
-"""Where the table is among the rows of a file or a sheet: titles, headers and footers are not data."""
+"""Where the table starts among the rows of a file or a sheet: titles and headers are not data."""
 
 import re
 from dataclasses import dataclass
-from itertools import dropwhile, pairwise
+from itertools import dropwhile
 
-from oddsmith.columns.names import quoted, unnamed
+from oddsmith.columns.names import unnamed
 from oddsmith.errors import InputError
 from oddsmith.readers.headers import NO_HEADER, header_names, positional_names, x_names
 from oddsmith.readers.options import Request
 from oddsmith.readers.rows import VALUE, Row, first_cells, holds_values, is_absent, usual_width
-from oddsmith.readers.summary_labels import is_summary_label
 
-MOST_FOOTER_LINES = 60
 _MOST_HEADER_ROWS = 4
-_REMARK = re.compile(r"^[#*©†`=(\[]|:(\s|$)")
 _WORD = re.compile(r"(?![<>≤≥~]? ?[-+]?[\d.,]+( \w+)?$).")  # but not <0.25 or 5 kg, which are data
 
 
@@ -48,59 +45,6 @@ def find_layout(rows: list[Row], file: str, request: Request, comments: int = 0)
     )
     skipped = headers[-1].lines_through if headers else first.lines_before
     return Layout(names, skipped, first.cells if headers else [], padding, notes, body)
-
-
-def footer_length(tail: list[list[str]], layout: Layout) -> int:
-    """How many of a file's last lines are remarks below the table. Any are added to the layout's notes."""
-    width, first = len(layout.names), None
-    lines = [Row([cell.strip() for cell in cells], at, at + 1) for at, cells in enumerate(tail)]
-    for at, row in reversed(list(enumerate(lines))):
-        if not row.filled:
-            continue
-        if width == 1 or not _may_be_remark(row, width):
-            break
-        if _is_remark(row, layout, is_set_off=at > 0 and not lines[at - 1].filled):
-            first = row
-    if first is None:
-        return 0
-    count, text = (
-        sum(bool(row.filled) for row in lines[first.lines_before :]),
-        next(filter(None, first.cells)),
-    )
-    layout.notes.append(f"Skipped {count} line(s) below the table, from {quoted(text)}.")
-    return len(lines) - max(
-        (row.lines_through for row in lines[: first.lines_before] if row.filled), default=0
-    )
-
-
-def _may_be_remark(row: Row, width: int) -> bool:
-    text = next(filter(None, row.cells))
-    is_prose = not (is_absent(text) or VALUE.fullmatch(text))
-    return is_prose and (row.is_words or not _is_full(row, width))
-
-
-def _is_full(row: Row, width: int) -> bool:
-    return len(row.cells) == width and 2 * row.filled > width
-
-
-def _is_remark(row: Row, layout: Layout, is_set_off: bool) -> bool:
-    """Whether the row's first cell is unlike those above it. If not, it is data, perhaps cut short."""
-    width = len(layout.names)
-    at, text = next((at, cell) for at, cell in enumerate(row.cells) if cell)
-    columns = first_cells([above for above in layout.body if not _may_be_remark(above, width)], width)
-    column = columns[at] if at < width else []
-    if not any(columns) or text in column:
-        return False
-    is_double_spaced = all(a.lines_through < b.lines_before for a, b in pairwise(layout.body[:3]))
-    if (is_set_off and not is_double_spaced and not _is_full(row, width)) or (
-        row.filled == 1 and holds_values(column)
-    ):
-        return True
-    return (
-        (bool(_REMARK.search(text)) and not any(map(_REMARK.search, column)))
-        or len(text.split()) > max((len(cell.split()) for cell in column), default=0) + 1
-        or (len(row.cells) < width and is_summary_label(text))
-    )
 
 
 def _find_start(rows: list[Row], request: Request) -> tuple[int, bool]:

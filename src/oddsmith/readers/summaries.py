@@ -130,16 +130,16 @@ class SummaryFilter:
         types = None if is_only else self.request.types
         found = []
         for name in (name for name in self.names if types is None or name in types):
-            values = numbers_of(batch, name, 1_000)
+            values = numbers_of(batch, name, slice(1_000))
             if 3 * np.count_nonzero(~np.isnan(values)) > len(values):
                 found.append(name)
             if len(found) == _MOST_COLUMNS:
                 break
         return found
 
-    def _values(self, batch: RawRows) -> Floats:
-        columns = [numbers_of(batch, name) for name in self._measured or []]
-        return np.array(columns).T if columns else np.full((batch.span.height, 1), np.nan)
+    def _values(self, batch: RawRows, rows: slice = slice(None)) -> Floats:
+        columns = [numbers_of(batch, name, rows) for name in self._measured or []]
+        return np.array(columns).T if columns else np.full((batch.span.height, 1), np.nan)[rows]
 
     def _tally(self, batch: RawRows) -> Tally:
         """As `Tally.of` the values, without a copy of them."""
@@ -177,7 +177,7 @@ class SummaryFilter:
     def _closing_rows(self, batch: RawRows, kinds: NDArray[np.uint8], may_follow: Mask) -> Mask:
         found = np.zeros(batch.span.height, bool)
         start = max(0, len(found) - _CLOSING_ROWS)
-        tail = self._values(batch.without(np.arange(len(found)) < start))
+        tail = self._values(batch, slice(start, None))
         above = self._table - Tally.of(tail)
         for row, own in enumerate(tail, start):
             is_label = bool(kinds[row]) and kinds[row] not in kinds[:row][~found[:row]]

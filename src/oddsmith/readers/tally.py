@@ -40,12 +40,12 @@ class Tally:
         return (shows(values, self.sums) | shows(values, means)) & (self.counts > 1)
 
 
-def numbers_of(batch: RawRows, name: str, limit: int | None = None) -> Floats:
+def numbers_of(batch: RawRows, name: str, rows: slice = slice(None)) -> Floats:
     """With the decimal mark under which more of the column can be read."""
     if name in batch.parsed:
-        column = batch.parsed[name][:limit]
+        column = batch.parsed[name][rows]
         return column.cast(pl.Float64, strict=False).to_numpy()
-    point, comma = (reading[batch.codes[name][:limit]] for reading in batch.words.numbers)
+    point, comma = (reading[batch.codes[name][rows]] for reading in batch.words.numbers)
     values = comma if np.isnan(comma).sum() < np.isnan(point).sum() else point
     return np.where(np.isinf(values), np.nan, values)
 

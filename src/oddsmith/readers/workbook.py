@@ -13,7 +13,8 @@ import polars as pl
 from oddsmith.columns.names import listed, quoted
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import RawRows, Span, spellings
-from oddsmith.readers.layout import MOST_FOOTER_LINES, find_layout, footer_length
+from oddsmith.readers.footers import MOST_FOOTER_LINES, footer_length
+from oddsmith.readers.layout import find_layout
 from oddsmith.readers.options import Request
 from oddsmith.readers.rows import Row, holds_values, is_absent
 from oddsmith.readers.sources import InputFile

@@ -2,7 +2,7 @@
 
 from oddsmith.partitions.base import Dataset, Partitions, PassCount, add
 from oddsmith.partitions.batch import TEST, TRAIN, Batch
-from oddsmith.partitions.memory import InMemory, MemoryDataset, collect
+from oddsmith.partitions.memory import InMemory, collect
 
 __all__ = [
     "TEST",
@@ -10,7 +10,6 @@ __all__ = [
     "Batch",
     "Dataset",
     "InMemory",
-    "MemoryDataset",
     "Partitions",
     "PassCount",
     "add",

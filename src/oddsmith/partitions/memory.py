@@ -53,9 +53,6 @@ class InMemory(Partitions[Part]):
         return OnDevice(batches) if isinstance(batches[0].block, DeviceBlock) else InMemory(batches)
 
 
-MemoryDataset = InMemory
-
-
 def collect(dataset: Dataset, choose: Callable[[Batch], Batch], share: float = 1.0) -> InMemory[Batch]:
     """Bring into memory what `choose` keeps of each batch, which is about `share` of its rows."""
     # Larger batches, so that what is kept of each fills half a tile, and repays a Gram matrix of its own.

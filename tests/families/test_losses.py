@@ -23,6 +23,6 @@ def test_derivatives_match_finite_differences(loss):
 
 def test_the_logistic_tails_keep_their_digits():
     scores = np.array([[-2000.0], [-100], [100], [2000]])
-    values, slopes = Logistic().value_and_gradient(scores, np.zeros((4, 1), bool))
+    values, slopes = Logistic().value_and_gradient(scores, np.ones((4, 1)))
     assert_allclose(values[:, 0], [0, np.exp(-100), 100, 2000], rtol=1e-15)
     assert_allclose(slopes[:, 0], [0, np.exp(-100), 1, 1], rtol=1e-15)

@@ -34,7 +34,7 @@ from oddsmith.selection.cross_validation import CrossValidation
 from oddsmith.selection.trials import Fitter, Judge, Trial, best_of, stacked
 from oddsmith.solvers import Solution
 
-FOLD_GAP = 1e-8
+FOLD_GAP = 2e-7
 """Scores are reported, so folds are solved more finely than choosing λ alone would need."""
 # The log loss of a row whose class was given no chance, clipped as scikit-learn's is.
 _CLIPPED_LOSS = -np.log(np.finfo(float).eps)

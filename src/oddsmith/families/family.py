@@ -14,6 +14,7 @@ class Family(ABC):
 
     A row's Hessian in its scores is Σ weight · c c', over the `contrasts` c and their
     `contrast_weights`. No weight is negative, so each part is a plain weighted Gram matrix.
+    The loss must be convex in the scores, and never negative, because gaps are shares of it.
     """
 
     kind: ClassVar[str]
@@ -36,6 +37,8 @@ class Family(ABC):
     """Scores per row."""
     quadratic = False
     """Whether the curvature is the same everywhere."""
+    couples_rows = False
+    """Whether a loss belongs to a set of rows (`Batch.sets`). Its Hessian then comes from `hessian_times`."""
     largest_curvature = 1.0
     contrasts: Array = np.ones((1, 1))
     basis: Array = np.ones((1, 1))
@@ -51,7 +54,7 @@ class Family(ABC):
 
     @abstractmethod
     def expected(self, targets: Array, outputs: Array) -> Array:
-        """What the scores should predict, with `width` columns for each of `outputs`."""
+        """The targets as `value_and_gradient` takes them, for the models of `outputs` side by side."""
 
     @abstractmethod
     def value_and_gradient(self, scores: Array, expected: Array) -> tuple[Array, Array]:
@@ -59,7 +62,7 @@ class Family(ABC):
 
     @abstractmethod
     def curvature(self, scores: Array, targets: Array) -> Array:
-        """The state from which the methods below get second derivatives; shaped like `scores`."""
+        """The state from which the methods below get second derivatives, with a row for each row."""
 
     @abstractmethod
     def null_scores(self, totals: Array, output: int) -> Array:
@@ -70,9 +73,26 @@ class Family(ABC):
         return curvature
 
     def hessian_times(self, curvature: Array, change: Array) -> Array:
-        """Each row's Hessian times a change in its scores."""
+        """Each row's Hessian times a change in its scores; with one score, times each column of changes."""
         product: Array = curvature * change
         return product
+
+    def curvature_drift(self, curvature: Array, change: Array) -> Array:
+        """The most by which a change in the scores moves the logarithm of each row's curvature.
+
+        The proof of convergence rests on this. The default holds wherever the third derivative is no
+        larger than the second (Bach 2010, "Self-concordant analysis for logistic regression").
+        """
+        drifts: Array = np.abs(change[:, 0])
+        return drifts
+
+    def is_curved(self, curvature: Array) -> Array:
+        """Which rows have any curvature left, to the precision of a float."""
+        return np.asarray(self.diagonal(curvature)[:, 0] > 0)
+
+    def first_step_length(self, gain: float, totals: Array, output: int) -> float:
+        """How far to try along a Newton step from the null model that expects this `gain`."""
+        return 1.0
 
     def contrast_weights(self, curvature: Array) -> Iterator[Array]:
         yield curvature[:, 0]

@@ -35,15 +35,16 @@ class Logistic(Family):
     largest_curvature = 0.25
 
     def expected(self, targets: Array, outputs: Array) -> Array:
-        indicators: Array = (outputs[:, None] == targets).T
-        return indicators
+        """-1 on the rows of each output's class, and +1 on the others."""
+        xp = namespace(targets)
+        signs: Array = xp.astype(1 - 2 * xp.astype(outputs[:, None] == targets, xp.int8), xp.float64).T
+        return signs
 
     def value_and_gradient(self, scores: Array, expected: Array) -> tuple[Array, Array]:
         # With the sign flipped for positive rows, the loss is log(1 + exp(m)), and a tiny loss or
-        # slope keeps all its digits.
+        # gradient keeps all its digits.
         xp = namespace(scores)
-        sign = xp.astype(1 - 2 * xp.astype(expected, xp.int8), scores.dtype)
-        margin = scores * sign
+        margin = scores * expected
         beyond = None
         if scores.shape[0] and not xp.max(margin) <= _LARGEST_MARGIN:
             beyond = xp.clip(margin - _LARGEST_MARGIN, min=0.0)
@@ -53,7 +54,7 @@ class Logistic(Family):
         values = xp.log1p(odds)
         if beyond is not None:
             values += beyond
-        gradients = sign * odds
+        gradients = expected * odds
         odds += 1.0
         gradients /= odds
         return values, gradients
@@ -67,6 +68,14 @@ class Logistic(Family):
         others = totals[:output].sum() + totals[output + 1 :].sum()
         return np.array([np.log(totals[output] / others)])
 
+    def first_step_length(self, gain: float, totals: Array, output: int) -> float:
+        """The step falls short of Fisher's discriminant by the factor 1 - R²."""
+        weights = totals.tolist()
+        share = weights[output] / sum(weights)
+        # It overshoots on a rare class, so it is lengthened only as far as the classes are even.
+        explained = 2 * gain / sum(weights) * (4 * share * (1 - share)) ** 2
+        return float(1 / (1 - min(explained, 0.6)))
+
     def contrast_sides(self, targets: Array, output: int) -> Iterator[Array]:
         yield np.where(targets == output, 1.0, -1.0)
 
@@ -75,7 +84,10 @@ class Logistic(Family):
         return deviance_of_counts(np.column_stack([own, totals.sum() - own]), intercept)
 
     def probabilities(self, scores: Array) -> Array:
-        return sigmoid(namespace(scores).concat([-scores.T, scores.T])).T
+        xp = namespace(scores)
+        with np.errstate(over="ignore"):  # infinite odds against a class give it exactly 0
+            probabilities: Array = 1 / (1 + xp.exp(xp.concat([scores, -scores], axis=1)))
+        return probabilities
 
     def log_probabilities(self, scores: Array) -> Array:
         return log_sigmoid(namespace(scores).concat([-scores, scores], axis=1))

@@ -87,6 +87,12 @@ class Multinomial(Family):
         product -= curvature * product.sum(axis=1, keepdims=True)
         return product
 
+    def curvature_drift(self, curvature: Array, change: Array) -> Array:
+        return np.asarray(np.ptp(change, axis=1))
+
+    def is_curved(self, curvature: Array) -> Array:
+        return np.asarray(np.count_nonzero(curvature, axis=1) > 1)
+
     def contrast_weights(self, curvature: Array) -> Iterator[Array]:
         for first, second in combinations(range(self.width), 2):
             yield curvature[:, first] * curvature[:, second]

@@ -26,7 +26,6 @@ from oddsmith.notes import Note, listing
 from oddsmith.objective import NotFinite, Objective, Penalty
 from oddsmith.partitions.threads import own_threads
 from oddsmith.solvers import Settings, Solution, solve
-from oddsmith.solvers.l1 import solve_l1
 from oddsmith.solvers.rank import unpenalised_terms
 
 
@@ -94,7 +93,7 @@ def fit_problem(
     else:
         if starts is None and unpenalised_terms(objectives[0])[1:].any():
             starts = [solution.theta for solution in solve_unpenalised_part(problem, objectives)]
-        solutions = (solve_l1 if l1_ratio else solve)(objectives, settings, starts)
+        solutions = solve(objectives, settings, starts)
     model = replace(problem.model(solutions, strength, l1_ratio), not_estimable=not_estimable)
     return model if strength else with_statistics(problem, objectives, solutions, model)
 
@@ -107,7 +106,7 @@ def solve_unpenalised_part(problem: Problem, objectives: list[Objective]) -> lis
 
 
 def solver_settings(problem: Problem) -> Settings:
-    options, dataset, weight = problem.options, problem.design.dataset, float(problem.design.totals.sum())
+    options, dataset, weight = problem.options, problem.design.dataset, problem.design.weight
     progress = step_watcher.get()
     return Settings(
         options.solver,

@@ -11,6 +11,7 @@ from oddsmith.columns.coded import Coded
 from oddsmith.errors import InputError
 from oddsmith.families import Family, Signs, family_for
 from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.convergence import convergence_notes
 from oddsmith.fitting.rows import Tally, count_rows, zero_weights_named
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
@@ -19,7 +20,7 @@ from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
 from oddsmith.objective import Design, NotFinite, Objective, Penalty
 from oddsmith.partitions import Batch
-from oddsmith.solvers import Solution, Status
+from oddsmith.solvers import Solution
 from oddsmith.solvers.rank import ROUNDING
 from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
@@ -74,7 +75,7 @@ class Problem:
         theta = self.design.in_user_units(np.hstack([solution.theta for solution in solutions]))
         if self.family.base_scores:
             theta[0] -= theta[0].mean()
-        options, classes, weight = self.options, self.classes, float(self.design.totals.sum())
+        options, classes, weight = self.options, self.classes, self.design.weight
         class_weights = (
             None if classes is None or classes.weights is None else tuple(classes.weights.tolist())
         )
@@ -84,7 +85,7 @@ class Problem:
             sum(solution.value for solution in solutions) / weight,
             tuple(tuple(value / weight for value in solution.history) for solution in solutions),
             self.design.dataset.count.passes,
-            (*self.notes, *_convergence_notes(solutions)),
+            (*self.notes, *convergence_notes(solutions, options, self.source, self.encoding)),
         )
         if (strength, l1_ratio) != (options.strength, options.l1_ratio):
             options = replace(options, strength=float(strength), l1_ratio=float(l1_ratio))
@@ -187,20 +188,3 @@ def why_not_finite(source: Source, encoding: Encoding) -> InputError:
 
     source.total(check)
     return InputError("The cost is not finite. Check X, y and the weights for NaN, inf or huge values.")
-
-
-def _convergence_notes(solutions: Sequence[Solution]) -> list[Note]:
-    short = [solution for solution in solutions if solution.status is not Status.CONVERGED]
-    if not short:
-        return []
-    worst = max(short, key=lambda solution: solution.gap / (solution.value or 1.0))
-    remedy = 'Allow more iterations, or use the "auto" solver.'
-    if worst.status is not Status.OUT_OF_STEPS:
-        remedy = "Rounding stopped it: use a stronger penalty, or drop columns that nearly repeat others."
-    text = f"The solver did not converge in {len(worst.history):,} steps: the cost is about "
-    return [
-        Note(
-            f"{text}{worst.gap / (worst.value or 1.0):.1e} of itself above its minimum. {remedy}",
-            "convergence",
-        )
-    ]

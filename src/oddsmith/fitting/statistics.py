@@ -44,7 +44,7 @@ def with_statistics(
         [solution.theta for solution in solutions],
         [solution.value for solution in solutions],
         errors_for(model, problem.options.errors),
-        [found.factor.triangle if found.factor and found.drift <= drift else None for found in solutions],
+        [found.factor if found.drift <= drift else None for found in solutions],
     )
     statistics = measure(optimum)
     record = replace(model.record, passes=dataset.count.passes)

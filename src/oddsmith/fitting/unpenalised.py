@@ -10,7 +10,7 @@ from oddsmith.fitting.problem import Problem
 from oddsmith.notes import Note, counted, listing
 from oddsmith.objective import Objective, Penalty
 from oddsmith.solvers import Settings, Solution, Status, solve
-from oddsmith.solvers.curvature import LARGEST_FACTOR
+from oddsmith.solvers.planner import LARGEST_FACTOR
 from oddsmith.solvers.rank import dependent_terms, unpenalised_terms
 from oddsmith.solvers.separation import Certificate, certificate, one_class_indicators, separating_alone
 from oddsmith.solvers.solution import PROMISED_GAP
@@ -102,13 +102,13 @@ def solve_unpenalised(
             if found.status is not Status.DIVERGING or gap is None:
                 break
             (further,) = solve([objective], replace(settings, suspicious_gap=gap * row), [found.theta])
-            solutions[position] = replace(further, history=found.history + further.history)
+            solutions[position] = replace(further, history=[*found.history, *further.history])
     return solutions
 
 
 def _is_plainly_finite(found: Solution) -> bool:
     """Separated rows can pass for converged, once their curvature is lost to rounding or underflow."""
-    is_curved = found.factor is None or np.abs(found.factor.triangle.upper.diagonal()).min(initial=1) > 1e-7
+    is_curved = found.factor is None or np.abs(found.factor.pivots).min(initial=1) > 1e-7
     return bool(found.status is Status.CONVERGED and found.drift < 0.1 and is_curved)
 
 

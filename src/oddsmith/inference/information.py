@@ -9,7 +9,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
-from oddsmith.objective import Hessian, Objective, Point
+from oddsmith.objective import Hessian, Objective
 from oddsmith.solvers.factor import Triangle
 
 # A Cholesky factor loses as many digits as the largest variance inflation has. QR loses half as many.
@@ -26,35 +26,26 @@ class Information(NamedTuple):
     @classmethod
     def at(cls, objective: Objective, theta: Array, known: Triangle | None = None) -> "Information":
         """`known` is a factor of this very Hessian, where the caller has one."""
-        hessian = Hessian.exact(objective, Point(theta, 0.0, theta))
+        hessian = Hessian.at(objective, theta)
         if triangle := known or Triangle.by_cholesky(hessian.matrix()):
-            half = triangle.half_solve(np.eye(len(triangle.upper)))
-            if (np.einsum("ij,ij->j", half, half) <= _LARGEST_INFLATION * triangle.scale[:, 0] ** 2).all():
+            half = triangle.half_inverse()
+            if np.square(half * triangle.lengths).sum(axis=0).max(initial=0.0) <= _LARGEST_INFLATION:
                 return cls(objective, triangle, half, False)
         triangle = Triangle.from_qr(hessian.triangle())
-        return cls(objective, triangle, triangle.half_solve(np.eye(len(triangle.upper))), True)
+        return cls(objective, triangle, triangle.half_inverse(), True)
 
     @property
     def log_determinant(self) -> float:
-        return 2 * float(np.log(np.abs(self.triangle.upper.diagonal()) / self.triangle.scale[:, 0]).sum())
+        return 2 * float(np.log(np.abs(self.triangle.upper.diagonal())).sum())
 
     def steps(self, whitened: Array | None = None) -> Array:
         """The change in theta for each row of `whitened`; by default, for a unit along each axis."""
-        free, basis = self.objective.free, self.objective.family.basis
-        unknowns = self.half if whitened is None else whitened @ self.half
-        steps = np.zeros((len(unknowns), len(free), len(basis)))
-        steps[:, free] = np.dot(unknowns.reshape(-1, basis.shape[1]), basis.T).reshape(
-            len(unknowns), int(free.sum()), len(basis)
-        )
-        steps[:, 0] -= self.objective.design.centre @ steps[:, 1:]
-        return steps
+        unknowns = self.half.copy() if whitened is None else whitened @ self.half
+        return self.objective.design.uncentred(self.objective.from_unknowns(unknowns))
 
     def whitened(self, gradients: Array) -> Array:
         """A stack of gradients in theta, as rows in whitened coordinates."""
-        centred = gradients.copy()
-        centred[:, 1:] -= self.objective.design.centre[:, None] * gradients[:, :1]
-        unknowns = centred[:, self.objective.free] @ self.objective.family.basis
-        return np.asarray(unknowns.reshape(len(gradients), -1) @ self.half.T)
+        return np.asarray(self.objective.unknowns(self.objective.design.centred(gradients)) @ self.half.T)
 
 
 def side_by_side(steps: Array) -> Array:

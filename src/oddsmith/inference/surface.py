@@ -15,8 +15,10 @@ from oddsmith.arrays import Array
 from oddsmith.inference.firth import firth_point
 from oddsmith.inference.information import Information
 from oddsmith.objective import Point, evaluate_together
-from oddsmith.solvers.line_search import line_search
-from oddsmith.solvers.memory import Memory
+from oddsmith.solvers import Settings, Status
+from oddsmith.solvers.newton import Newton
+from oddsmith.solvers.quasi_newton import Memory, QuasiNewton
+from oddsmith.solvers.strategy import Step
 
 Answer = TypeVar("Answer")
 Search = Generator[Array, Point, Answer]
@@ -69,31 +71,29 @@ class Surface:
                     answers[at] = finished.value
                     del running[at]
 
-    def settle(
-        self, point: Point, held: Array, memory: Memory, aim: float | None = None
+    def _settle(
+        self, start: Point, held: Array, memory: Memory, tolerance: float
     ) -> Search[tuple[Point, Array, float]]:
         """Minimise without moving along the orthonormal columns of `held`.
 
-        Returns the last point, the step left from it, and the rise above the lowest point after that
-        step; NaN if it was not found. A rise that is plainly not `aim` is found only roughly.
+        Returns the last point, the position one step on, and the rise there; NaN if it was not found.
         """
-        for _ in range(_MOST_STEPS):
-            across = point.gradient - held @ (held.T @ point.gradient)
-            step = -memory.solve(across, np.copy)
-            gap, rise = abs(float(across @ step)) / 2, point.value - self.lowest
-            if gap <= 0.01 * (self.tolerance + (0 if aim is None else 0.01 * abs(rise - aim))):
-                return point, step, rise - gap
-            reached, _ = yield from line_search(point, step, stretch=True)
-            if reached is None:
-                return point, step, rise if gap < _ROUNDING + self.tolerance else nan
-            change = reached.gradient - point.gradient
-            memory.remember(reached.theta - point.theta, change - held @ (held.T @ change))
-            point = reached
-        return point, step, nan
+        if not np.isfinite(start.value):
+            return start, start.theta, nan
+        settings = Settings(
+            max_iterations=_MOST_STEPS, promise=_ROUNDING / self.lowest, rough_gap=0.01 * tolerance
+        )
+        newton = Newton([_Across(held, memory)], settings)
+        found = yield from newton.search(start)
+        return (
+            newton.point,
+            found.theta,
+            found.value - self.lowest if found.status is Status.CONVERGED else nan,
+        )
 
     def rise_at(self, start: Array, held: Array) -> Search[float]:
         """The least rise among positions that agree with `start` along `held`."""
-        *_, rise = yield from self.settle((yield start), held, Memory())
+        *_, rise = yield from self._settle((yield start), held, Memory(), self.tolerance)
         return rise
 
     def reach(self, direction: Array, rise: float) -> Search[float]:
@@ -101,16 +101,38 @@ class Surface:
         distance, memory = (2 * rise) ** 0.5, Memory()
         position = distance * direction
         for _ in range(_MOST_STEPS // 10):
-            point, step, found = yield from self.settle((yield position), direction[:, None], memory, rise)
+            point = yield position
+            # A rise that is plainly not the one wanted is found only roughly.
+            slack = 0.01 * min(abs(point.value - self.lowest - rise), rise)
+            point, position, found = yield from self._settle(
+                point, direction[:, None], memory, self.tolerance + slack
+            )
             if np.isnan(found):
                 break
-            slope = float(direction @ point.gradient)
-            better = distance - (found - rise) / slope if slope > 0 else np.inf
-            if abs(found - rise) <= 100 * self.tolerance:
+            derivative = float(direction @ point.gradient)
+            better = distance - (found - rise) / derivative if derivative > 0 else np.inf
+            if abs(found - rise) + 0.01 * slack <= 100 * self.tolerance:
                 return better
             factor = min(max(better / distance, 1 / 3), 3)
-            distance, position = factor * distance, factor * (point.theta + step)
+            distance, position = factor * distance, factor * position
         return nan
+
+
+class _Across(QuasiNewton):
+    """L-BFGS from the identity, in the directions that are not held."""
+
+    def __init__(self, held: Array, memory: Memory) -> None:
+        super().__init__(lambda _, gradient: gradient.copy(), memory)
+        self.held = held
+
+    def _projected(self, point: Point) -> Point:
+        return point._replace(gradient=point.gradient - self.held @ (self.held.T @ point.gradient))
+
+    def step(self, point: Point, enough: float) -> Step:
+        return super().step(self._projected(point), enough)._replace(stretch=True)
+
+    def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
+        super().learn(self._projected(point), step, self._projected(reached), length)
 
 
 NOT_FOUND = "A blank marks a search that did not converge. Terms that nearly repeat others can cause this."

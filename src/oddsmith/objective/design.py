@@ -11,6 +11,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks.narrowing import Narrowed
+from oddsmith.objective.gathered import Gathered
 from oddsmith.objective.moments import Moments, moments
 from oddsmith.objective.sampling import draw_pilot
 from oddsmith.partitions import Batch, Dataset
@@ -67,14 +68,40 @@ class Design:
                 far_off[: dataset.dense_terms] |= far_off[: dataset.dense_terms].any()
                 shift = np.where(far_off, centre, 0.0)
                 dataset, survey = _shifted(dataset, shift), _shifted(survey, shift)
-                pilot = pilot and _shifted(pilot, shift)  # type: ignore[assignment]
+                pilot = pilot and _shifted(pilot, shift)
             centre = centre - shift
             centre[dataset.dense_terms :] = 0
         return cls(dataset, totals, intercept, shift, centre, survey, pilot)
 
     @cached_property
+    def weight(self) -> float:
+        return float(sum(self.totals.tolist()))
+
+    @cached_property
     def is_off_centre(self) -> bool:
         return bool(self.centre.any())
+
+    def centred(self, gradient: Array) -> Array:
+        """A gradient, or a stack of them, in the Hessian's coordinates. It may be the same array."""
+        if not self.is_off_centre:
+            return gradient
+        moved: Array = gradient.copy()
+        moved[..., 1:, :] -= self.centre[:, None] * gradient[..., :1, :]
+        return moved
+
+    def centred_step(self, step: Array) -> Array:
+        """A change of theta in the Hessian's coordinates. It may be the same array."""
+        return np.vstack([step[0] + self.centre @ step[1:], step[1:]]) if self.is_off_centre else step
+
+    def uncentred(self, step: Array) -> Array:
+        """A step, or a stack of them, carried back from the Hessian's coordinates in its own memory."""
+        if self.is_off_centre:
+            step[..., 0, :] -= self.centre @ step[..., 1:, :]
+        return step
+
+    @cached_property
+    def gathered(self) -> Gathered | None:
+        return Gathered.of(self.dataset)
 
     @cached_property
     def pilot(self) -> "Design | None":

@@ -1,7 +1,7 @@
 """The objective's second derivative at one point, from all rows or from a sample.
 
 It is kept in centred coordinates, whose intercept is that of the terms less `design.centre`.
-`centred` carries a gradient into them, and `uncentred` carries a step back.
+`design.centred` carries a gradient into them, and `design.uncentred` carries a step back.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,7 +11,9 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
+from oddsmith.families import Family
 from oddsmith.objective.curved_rows import centred_rows, chooser, curvature_of, curver
+from oddsmith.objective.gathered import Gathered
 from oddsmith.objective.objective import Objective, Point
 from oddsmith.partitions import Batch, Dataset, collect
 
@@ -30,13 +32,19 @@ def _gram_sums(block: Block, weights: Array) -> tuple[float, Array, Array]:
     return weights.sum(), block.t_times(weights[:, None])[:, 0], block.gram(weights)
 
 
+def _coupled_sums(family: Family, batch: Batch, block: Block) -> tuple[float, Array, Array]:
+    terms = np.column_stack([np.ones(block.n_rows), block.dense()])
+    gram = terms.T @ (family.hessian_times(curvature_of(batch), terms) * batch.weights_in(None)[:, None])
+    return gram[0, 0], gram[0, 1:], gram[1:, 1:]
+
+
 def _bordered(corner: float, edge: Array, inner: Array) -> Array:
     gram = np.empty((len(edge) + 1, len(edge) + 1))
     gram[0, 0], gram[0, 1:], gram[1:, 0], gram[1:, 1:] = corner, edge, edge, inner
     return gram
 
 
-@dataclass(frozen=True)
+@dataclass
 class Hessian:
     objective: Objective
     theta: Array
@@ -47,34 +55,40 @@ class Hessian:
     complete: bool = True
     """Whether no row was left out."""
 
+    gathered: Gathered | None = None
+    """The rows with their curvature, where they are few and have one score each."""
+
     @classmethod
-    def exact(cls, objective: Objective, point: Point, single: bool = False) -> "Hessian":
-        curve, centre = curver(objective, point), objective.design.centre
-        return cls(
-            objective,
-            point.theta,
-            objective.dataset,
-            lambda b: centred_rows(curve(b), centre, single),
-            single,
+    def exact(
+        cls, objective: Objective, point: Point, single: bool = False, damping: float = 0.0
+    ) -> "Hessian":
+        design, family, curve = objective.design, objective.family, curver(objective, point, damping)
+        centre, gathered = design.centre, design.gathered
+        hessian = cls(
+            objective, point.theta, design.dataset, lambda b: centred_rows(curve(b), centre, single), single
         )
+        if gathered and not (single or design.is_off_centre or family.width > 1 or family.couples_rows):
+            hessian.gathered = Gathered(gathered.columns, curve(gathered.batch))
+        return hessian
 
     @classmethod
     def at(cls, objective: Objective, theta: Array) -> "Hessian":
         """The exact one at theta."""
-        return cls.exact(objective, Point(theta, 0.0, theta))
+        gathered = None if objective.family.quadratic else objective.design.gathered
+        return cls.exact(objective, Point(theta, 0.0, theta, gathered and gathered.scores(theta)))
 
     @classmethod
-    def sampled(cls, objective: Objective, point: Point, size: int, single: bool, pilot: bool) -> "Hessian":
+    def sampled(
+        cls, objective: Objective, point: Point, size: int, single: bool, pilot: bool, damping: float = 0.0
+    ) -> "Hessian":
         """From about `size` rows of the dataset or its pilot, drawn in proportion to their curvature."""
         design = objective.design
         source = design.pilot_rows if pilot and design.pilot_rows else design.dataset
         point = point._replace(scores=None) if pilot else point
         if pilot and size >= 1.5 * source.n_rows:  # nearly every row would be drawn, so copy none
-            return replace(cls.exact(objective, point, single), rows=source, complete=False)
-        curve = curver(objective, point)
-        rows = collect(
-            source, chooser(objective, point.theta, curve, size, single, pilot), size / source.n_rows
-        )
+            return replace(cls.exact(objective, point, single, damping), rows=source, complete=False)
+        choose = chooser(objective, point.theta, curver(objective, point, damping), size, single, pilot)
+        rows = collect(source, choose, size / source.n_rows)
         return cls(objective, point.theta, rows, _unchanged, single, complete=False)
 
     def kept(self) -> "Hessian":
@@ -85,31 +99,26 @@ class Hessian:
         rows.count = self.rows.count
         return Hessian(self.objective, self.theta, rows, _unchanged, self.single, self.complete)
 
-    def centred(self, gradient: Array) -> Array:
-        """The gradient itself where nothing is centred, so not to be changed."""
-        if not self.objective.design.is_off_centre:
-            return gradient
-        moved: Array = gradient.copy()
-        moved[1:] -= self.objective.design.centre[:, None] * gradient[0]
-        return moved
-
-    def uncentred(self, step: Array) -> Array:
-        if self.objective.design.is_off_centre:
-            step[0] -= self.objective.design.centre @ step[1:]
-        return step
-
     def grams(self, parts: Parts | None = None, terms: Array | None = None) -> tuple[Array, ...]:
-        """The bordered Gram matrix of the terms (by default all) for each of the loss's contrasts."""
-        curved, parts = self.curved, parts or self._parts()
+        """The bordered Gram matrix of the terms (by default all) for each of the family's contrasts."""
+        if self.gathered and parts is None and terms is None:
+            self.rows.count.passes += 1
+            batch = self.gathered.batch
+            curvature = curvature_of(batch)[:, 0]
+            return (self.gathered.gram(curvature if batch.weights is None else curvature * batch.weights),)
+        family, curved = self.objective.family, self.curved
+        is_coupled, parts = family.couples_rows and parts is None, parts or self._parts()
 
         def sums(batch: Batch) -> tuple[tuple[float, Array, Array], ...]:
             batch = curved(batch)
             block = batch.block if terms is None else batch.block.columns(terms)
+            if is_coupled:
+                return (_coupled_sums(family, batch, block),)
             return tuple(_gram_sums(block, weights) for weights in parts(batch))
 
         size = self.rows.n_terms if terms is None else len(terms)
-        totals = self.rows.total(sums, width=self.objective.family.width, result_size=size**2)
-        return tuple(_bordered(*total) for total in totals)
+        width = size if is_coupled else family.width
+        return tuple(_bordered(*total) for total in self.rows.total(sums, width=width, result_size=size**2))
 
     def average_gram(self, terms: Array | None) -> Array:
         """The bordered Gram matrix under the curvature of an average score."""
@@ -124,13 +133,15 @@ class Hessian:
         family = (
             self.objective.family
         )  # not `self`, which would send the dataset along to a cluster's workers
-        return lambda batch: (part * batch.weights for part in family.contrast_weights(curvature_of(batch)))
+        return lambda batch: (
+            part * batch.weights_in(None) for part in family.contrast_weights(curvature_of(batch))
+        )
 
     def matrix(self, parts: Parts | None = None) -> Array:
         """The Hessian in the free terms and the loss's basis, term by term."""
         family, free = self.objective.family, self.objective.free
         grams = self.grams(parts)
-        if not free.all():
+        if not self.objective.is_all_free:
             grams = tuple(gram[np.ix_(free, free)] for gram in grams)
         matrix = grams[0]
         if family.width > 1:
@@ -138,13 +149,16 @@ class Hessian:
             blocks = np.tensordot(np.array(grams), contrasts[:, :, None] * contrasts[:, None, :], (0, 0))
             matrix = blocks.transpose(0, 2, 1, 3).reshape([len(matrix) * family.basis.shape[1]] * 2)
         penalty, size = self.objective.penalty, family.basis.shape[1]
-        matrix.flat[:: len(matrix) + 1] += penalty.l2[free, 0].repeat(size)
+        l2 = self.objective.unknowns(penalty.l2) if family.width == 1 else penalty.l2[free, 0].repeat(size)
+        matrix.flat[:: len(matrix) + 1] += l2
         if penalty.blocks:
             penalty.add_blocks(matrix, np.flatnonzero(free).repeat(size), np.arange(len(matrix)) % size)
         return matrix
 
     def triangle(self, parts: Parts | None = None) -> Array:
         """R with R'R = `matrix()`, by QR of the rows themselves, which keeps twice the digits."""
+        if self.objective.family.couples_rows and parts is None:
+            return _root(self.matrix())
         curved, parts, free = self.curved, parts or self._parts(), self.objective.free
         contrasts = self.objective.family.contrasts @ self.objective.family.basis
         size = int(free.sum()) * contrasts.shape[1]
@@ -152,8 +166,8 @@ class Hessian:
 
         def reduced(batch: Batch) -> _Triangle:
             triangle = _Triangle(np.zeros((0, size)))
-            for start in range(0, batch.block.n_rows, step):
-                piece = curved(batch.rows(start, min(start + step, batch.block.n_rows)))
+            for span in batch.spans([*range(0, batch.n_rows, step), batch.n_rows]):
+                piece = curved(batch.rows(*span))
                 terms = np.column_stack([np.ones(piece.block.n_rows), piece.block.dense()])[:, free]
                 for weights, contrast in zip(parts(piece), contrasts, strict=True):
                     rows = (terms * np.sqrt(weights)[:, None])[weights > 0]
@@ -170,12 +184,13 @@ class Hessian:
         def sums(batch: Batch) -> tuple[Array, Array]:
             change = batch.block.times(step[1:])
             change += step[0]
-            bent = family.hessian_times(curvature_of(batch), change)
-            bent *= batch.weights_in(None)[:, None]
-            return bent.sum(axis=0), batch.block.t_times(bent)
+            product = family.hessian_times(curvature_of(batch), change)
+            if batch.weights is not None:
+                product *= batch.weights[:, None]
+            return product.sum(axis=0), batch.block.t_times(product)
 
         intercept, terms = self.rows.total(sums, width=family.width, result_size=step.size)
-        product: Array = self.objective.penalty.times(step)
+        product = self.objective.penalty.times(step)
         product[0] = intercept
         product[1:] += terms
         return product
@@ -195,6 +210,13 @@ class Hessian:
         total = np.maximum(total, 1e-300)
         mean = first / total if self.objective.free[0] else np.zeros_like(first)
         return total, mean, np.maximum(second - mean * first, 1e-7 * second)
+
+
+def _root(matrix: Array) -> Array:
+    """A triangular R with R'R = the matrix, which may be singular."""
+    lengths = np.sqrt(matrix.diagonal().clip(1e-300))
+    values, vectors = np.linalg.eigh(matrix / lengths / lengths[:, None])
+    return np.asarray(np.linalg.qr((vectors * np.sqrt(values.clip(1e-16))).T * lengths, mode="r"))
 
 
 class _Triangle:

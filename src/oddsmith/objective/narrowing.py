@@ -20,7 +20,11 @@ def narrowed_objectives(objectives: Sequence[Objective]) -> tuple[list[Objective
     if not (isinstance(dataset, InMemory) and len(dataset.parts) == 1 and is_worth_narrowing(*sizes)):
         return None
     if not all(
-        each.free[1:].all() and each.penalty.l2[1:].all() and not each.penalty.blocks for each in objectives
+        each.free[1:].all()
+        and each.penalty.l2[1:].all()
+        and each.penalty.is_smooth
+        and not each.penalty.blocks
+        for each in objectives
     ):
         return None
     shapes = [each.penalty.l2[1:] / each.penalty.l2[1] for each in objectives]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ _KEPT_SCORE_SHARE = 1 / 30
 
 
 class Point(NamedTuple):
-    """The smooth part of the objective (m times J, less any L1 term) at theta."""
+    """The objective (m times J) at theta. The gradient leaves out any L1 term."""
 
     theta: Array
     value: float
@@ -49,7 +50,49 @@ class Objective:
         return self.penalty.feasible(theta)
 
     def evaluate(self, theta: Array) -> Point:
-        return evaluate_together([self], [theta])[0]
+        gathered = self.design.gathered
+        if gathered is None:
+            return _evaluate_in_tiles([self], [theta])[0]
+        self.design.dataset.count.passes += 1
+        scores, (expected, weights) = gathered.scores(theta), self._gathered_targets
+        values, gradients = self.family.value_and_gradient(scores, expected)
+        if weights is not None:
+            values *= weights
+            gradients *= weights
+        value, gradient = self.penalty.value_and_gradient(theta)
+        gradient += gathered.columns.dot(gradients)
+        return Point(theta, value + gathered.columns[0].dot(values).item(), gradient, scores)
+
+    @cached_property
+    def _gathered_targets(self) -> tuple[Array, Array | None]:
+        assert self.design.gathered is not None
+        batch = self.design.gathered.batch
+        return self.family.expected(batch.targets, np.array([self.output])), _weights(batch, [self.fold])
+
+    @cached_property
+    def is_all_free(self) -> bool:
+        return int(np.count_nonzero(self.free)) == len(self.free)
+
+    def unknowns(self, theta: Array) -> Array:
+        """The free rows of theta, or of a stack, in the family's basis: the coordinates of a Hessian."""
+        rows = theta if self.is_all_free else theta[..., self.free, :]
+        if self.family.width > 1:
+            rows = rows @ self.family.basis
+        return rows.reshape(*theta.shape[:-2], rows.shape[-2] * rows.shape[-1])
+
+    def from_unknowns(self, unknowns: Array) -> Array:
+        """The other way, with zeros in the rows that are not free."""
+        if self.family.width == 1:
+            rows = unknowns[..., None]
+        else:
+            basis = self.family.basis
+            shape = *unknowns.shape[:-1], unknowns.shape[-1] // basis.shape[1], basis.shape[1]
+            rows = unknowns.reshape(shape) @ basis.T
+        if self.is_all_free:
+            return rows
+        theta = np.zeros((*unknowns.shape[:-1], len(self.free), self.family.width))
+        theta[..., self.free, :] = rows
+        return theta
 
     def on_pilot(self) -> "Objective | None":
         """The same problem on the pilot sample, held back from separating it by a fraction of a row."""
@@ -78,7 +121,13 @@ def _scores_here(batch: Batch, theta: Array) -> Array:
 
 
 def evaluate_together(objectives: Sequence[Objective], thetas: Sequence[Array]) -> list[Point]:
-    """Evaluate objectives that share a design and a loss, in a single pass over the rows."""
+    """Evaluate objectives that share a design and a family, in a single pass over the rows."""
+    if len(objectives) == 1:
+        return [objectives[0].evaluate(thetas[0])]
+    return _evaluate_in_tiles(objectives, thetas)
+
+
+def _evaluate_in_tiles(objectives: Sequence[Objective], thetas: Sequence[Array]) -> list[Point]:
     dataset, family = objectives[0].dataset, objectives[0].family
     stacked = thetas[0] if len(thetas) == 1 else np.hstack(thetas)
     width = stacked.shape[1]
@@ -95,24 +144,25 @@ def evaluate_together(objectives: Sequence[Objective], thetas: Sequence[Array]) 
         if kept is not None:
             kept[batch.span] = to_host(scores)
         expected = family.expected(beside(batch.targets, scores), beside(outputs, scores))
-        values, slopes = family.value_and_gradient(scores, expected)
+        values, gradients = family.value_and_gradient(scores, expected)
         weights = _weights(batch, folds)
         if weights is not None:
             values *= beside(weights, scores)
             if weights.shape[1] not in (1, width):
                 weights = np.repeat(weights.T, family.width, axis=0).T
-            slopes *= beside(weights, scores)
-        return _column_sums(values), _column_sums(slopes), batch.block.t_times(slopes)
+            gradients *= beside(weights, scores)
+        return _column_sums(values), _column_sums(gradients), batch.block.t_times(gradients)
 
-    values, intercept_slopes, slopes = dataset.total(sums, width=width, result_size=stacked.size)
+    values, intercepts, gradients = dataset.total(sums, width=width, result_size=stacked.size)
     points = []
     for model, (objective, theta) in enumerate(zip(objectives, thetas, strict=True)):
         own = slice(model * family.width, (model + 1) * family.width)
-        gradient = objective.penalty.times(theta)
-        value = float(values[model] + 0.5 * np.vdot(gradient, theta))
-        gradient[0] = intercept_slopes[own]
-        gradient[1:] += slopes[:, own]
-        points.append(Point(theta, value, gradient, None if kept is None else kept[:, own]))
+        value, gradient = objective.penalty.value_and_gradient(theta)
+        gradient[0] = intercepts[own]
+        gradient[1:] += gradients[:, own]
+        points.append(
+            Point(theta, value + float(values[model]), gradient, None if kept is None else kept[:, own])
+        )
     return points
 
 

@@ -111,8 +111,11 @@ class Penalty:
             parts.append(part[:, free])
         return np.vstack(parts)
 
-    def l1_value(self, theta: Array) -> float:
-        return float((self.l1 * np.abs(theta)).sum()) if self.has_l1 else 0.0
+    def value_and_gradient(self, theta: Array) -> tuple[float, Array]:
+        """The gradient is of the quadratic part alone."""
+        gradient = self.times(theta) if self.blocks else self.l2 * theta
+        value = 0.5 * float(np.vdot(gradient, theta))
+        return value + float((self.l1 * np.abs(theta)).sum()) if self.has_l1 else value, gradient
 
     def feasible(self, theta: Array) -> Array:
         """The nearest theta within the bounds."""

@@ -149,7 +149,7 @@ def convexity(x: Any = None, y: Any = None, *, ax: Sequence[Axes] | None = None,
     w = np.linspace(-10, 10, 201) / values.std()
     scores, expected = np.outer(centred, w), np.outer(targets, np.ones(len(w)))
     squared, _ = families.Gaussian().value_and_gradient(families.sigmoid(scores), expected)
-    logistic, _ = families.Logistic().value_and_gradient(scores, expected == 1)
+    logistic, _ = families.Logistic().value_and_gradient(scores, 1 - 2 * expected)
     chord = [10, 140] if centred @ targets > 0 else [190, 60]  # from where w has the wrong sign
     names = ("Squared error: not convex", "crosses"), ("Log loss: convex", "stays under")
     for index, (panel, each_row, (name, verdict)) in enumerate(

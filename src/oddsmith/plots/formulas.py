@@ -28,7 +28,7 @@ def loss(*, ax: Axes | None = None, **style: Any) -> Axes:
     ax, z, look = axes(ax, 4.0), np.linspace(-6, 6, 241), Style(style)
     entries: list[Entry] = []
     for y, name in enumerate(["y = 0: loss = −log(1 − f)", "y = 1: loss = −log(f)"]):
-        values, _ = families.Logistic().value_and_gradient(z, np.full(len(z), bool(y)))
+        values, _ = families.Logistic().value_and_gradient(z, np.full(len(z), 1.0 - 2 * y))
         entries.append((ax.plot(families.sigmoid(z), values, **look.series(y))[0], name))
     ax.set(xlim=(0, 1), ylim=(0, 5))
     label(ax, "f = g(z), the predicted probability that y = 1", "loss")

@@ -106,7 +106,7 @@ class _Lasso:
     @classmethod
     def of(cls, gram: Array, cross: Array, penalty: Penalty) -> "_Lasso":
         diagonal = gram.diagonal()
-        damped = gram + np.diag(np.where(diagonal > 0, Gram.damping * diagonal, 1.0))
+        damped = gram + np.diag(np.where(diagonal > 0, Gram.nudge * diagonal, 1.0))
         limits = penalty.bounds or [np.full_like(penalty.l1, side * np.inf) for side in (-1, 1)]
         return cls(damped, cross, *(column[:, 0] for column in (penalty.l1, penalty.l2, *limits)))
 

@@ -7,13 +7,17 @@ from itertools import repeat, takewhile
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.objective import Objective, evaluate_together
+from oddsmith.objective import NotFinite, Objective, evaluate_together
 from oddsmith.solvers import Settings, Solution, solve
-from oddsmith.solvers.l1 import few_rows, solve_l1
-from oddsmith.solvers.l1.curvature import Curvature, shared_curvatures
+from oddsmith.solvers.costs import Costs
+from oddsmith.solvers.l1 import few_rows
+from oddsmith.solvers.l1.proximal import Proximal
 from oddsmith.solvers.l1.screening import Screen, is_wide
+from oddsmith.solvers.l1.sizing import LARGEST_GRAM
 from oddsmith.solvers.l1.trail import Trail
+from oddsmith.solvers.planner import proximal_plan
 from oddsmith.solvers.rank import unpenalised_terms
+from oddsmith.solvers.strategy import Strategy
 
 # No λ makes a ridge coefficient zero. As in glmnet, its path starts where that of this L1 share would.
 _LEAST_L1_RATIO = 1e-3
@@ -22,6 +26,8 @@ _SCREENED_DEPTH = 0.4
 _LONGEST_RUN = 20
 _COMPILED_CELLS = 500_000
 _CHECKED_SLOPES = 5_000_000
+_SCORE_SECONDS = 2e-9
+_MOST_SHARERS = 16
 
 
 def at_strength(unit: Objective, strength: float) -> Objective:
@@ -34,7 +40,7 @@ def null_thetas(units: Sequence[Objective]) -> list[Array]:
     parts = [replace(at_strength(unit, 0.0), free=unpenalised_terms(unit)) for unit in units]
     if not parts[0].free.any():
         return [unit.null_theta() for unit in units]
-    return [solution.theta for solution in solve_l1(parts, Settings(tolerance=1e-20))]
+    return [solution.theta for solution in solve(parts, Settings(tolerance=1e-20))]
 
 
 def largest_strength(units: Sequence[Objective], nulls: Sequence[Array] | None = None) -> float:
@@ -54,13 +60,11 @@ def path(
     settings: Settings,
     starts: Sequence[Array] | None = None,
 ) -> Iterator[list[Solution]]:
-    """For each λ, a solution for each of `units`, the objectives at λ = 1. Falling λ are the quickest.
-
-    Under an L1 penalty, a loose `settings.tolerance` is honoured.
-    """
+    """For each λ, a solution for each of `units`, the objectives at λ = 1. Falling λ are the quickest."""
     trail = Trail(starts or [unit.null_theta() for unit in units])
     waiting = [float(strength) for strength in strengths]
-    if units[0].penalty.l1.any() and is_wide(units[0].dataset) and waiting:
+    penalty = units[0].penalty
+    if penalty.has_l1 and not (penalty.bounds or penalty.blocks) and is_wide(units[0].dataset) and waiting:
         return _screened(units, waiting, settings, trail)
     return _unscreened(units, waiting, settings, trail)
 
@@ -74,25 +78,53 @@ def _unscreened(
     units: Sequence[Objective], waiting: list[float], settings: Settings, trail: Trail
 ) -> Iterator[list[Solution]]:
     """Where a pass is dear, neighbouring λ share it, and start from one Gram matrix."""
-    curvatures = [Curvature(unit, lasting=True) for unit in units]
-    together = curvatures[0].sharers // len(units) or 1
+    costs, count = Costs(units[0]), len(units)
+    plans = (
+        None if units[0].penalty.is_smooth else [proximal_plan(unit, costs, lasting=True) for unit in units]
+    )
+    together = _sharers(units[0], costs) // count or 1
     while waiting:
         run = _next_run(waiting, together, _SHARED_DEPTH)
         objectives = [at_strength(unit, strength) for strength in run for unit in units]
         starts = [start for starts in zip(*trail.guesses(run, units), strict=True) for start in starts]
-        if not units[0].penalty.l1.any():
-            solutions = solve(objectives, settings, starts)
-        else:
-            if len(run) > 1:
-                middle = slice(len(run) // 2 * len(units), (len(run) // 2 + 1) * len(units))
-                curvatures = shared_curvatures(objectives[middle], starts[middle], curvatures, len(run))
-            solutions = solve_l1(objectives, settings, starts, curvatures)
-            curvatures = curvatures[-len(units) :]
+        if plans and len(run) > 1:
+            middle = slice(len(run) // 2 * count, (len(run) // 2 + 1) * count)
+            _renew(plans[-count:], objectives[middle], starts[middle], len(run))
+        plans = plans and list(map(_aimed_at, plans[-count:] * len(run), objectives))
+        solutions = solve(objectives, settings, starts, plans)
         waiting = waiting[len(run) :]
         for place, strength in enumerate(run):
             found = solutions[place * len(units) : (place + 1) * len(units)]
             trail.add(strength, [solution.theta for solution in found])
             yield found
+
+
+def _sharers(unit: Objective, costs: Costs) -> int:
+    """How many λ gain by sharing each pass, which pays while reading X takes longer than the loss."""
+    if costs.one_pass < 1e-3 or costs.terms * unit.family.width > LARGEST_GRAM / 4:
+        return 1
+    return int(min(costs.one_pass / costs.rows / _SCORE_SECONDS, _MOST_SHARERS) // unit.family.width)
+
+
+def _aimed_at(plan: list[Strategy], objective: Objective) -> list[Strategy]:
+    return [each.aimed_at(objective) for each in plan if isinstance(each, Proximal)]
+
+
+def _renew(
+    plans: list[list[Strategy]], objectives: list[Objective], thetas: list[Array], sharers: int
+) -> None:
+    """Bring each plan's model up to date at its theta."""
+    models = [plan[0] for plan in plans if isinstance(plan[0], Proximal)]
+    if all(each.age is not None and each.is_whole and each.is_fresh for each in models):
+        return
+    for model, objective, point in zip(
+        models, objectives, evaluate_together(objectives, thetas), strict=True
+    ):
+        if not np.isfinite(point.gradient).all():
+            raise NotFinite
+        model.objective = objective
+        model.renew(point, np.inf)
+        model.seconds *= sharers  # a new matrix would serve one λ alone, so it has to save that much more
 
 
 def _screened(
@@ -126,7 +158,7 @@ def _on_few_rows(
     thetas = trail.thetas[-1]
     for strength, answers in zip(run, zip(*found, strict=True), strict=True):
         solutions = [
-            answer or solve_l1([at_strength(unit, strength)], settings, [theta])[0]
+            answer or solve([at_strength(unit, strength)], settings, [theta])[0]
             for answer, unit, theta in zip(answers, units, thetas, strict=True)
         ]
         thetas = [solution.theta for solution in solutions]

@@ -91,7 +91,7 @@ class TallRidge:
         factor, theta = solutions[0].factor, solutions[0].theta
         # The curvature is the same everywhere, so the solver's factor is the one that is needed.
         hessian = Hessian.exact(objectives[0], Point(theta, 0.0, theta))
-        half = (factor.triangle if factor else triangle_of(hessian)).half_solve(np.eye(free.sum()))
+        half = (factor or triangle_of(hessian)).half_solve(np.eye(free.sum()))
         values, rotation = np.linalg.eigh(half * self._penalty[free, 0] @ half.T)
         vectors = np.zeros((len(free), len(values)))
         vectors[free] = half.T @ rotation

@@ -1,7 +1,8 @@
 """A quick way along a ridge path for folds of tall data, whose Hessians differ little and change slowly.
 
 One pass gives every fold's Hessian, because folds are unions of the same few sets of rows. It then
-serves several λ, both to predict the next fit and to correct it. Gradients stay exact.
+serves several λ, both to predict the next fit and to correct it. Gradients stay exact, and every
+prediction is checked by one.
 """
 
 from collections.abc import Sequence
@@ -18,12 +19,12 @@ from oddsmith.objective.sampling import draw
 from oddsmith.partitions import Batch
 from oddsmith.partitions.threads import in_parallel
 from oddsmith.selection.path import at_strength
-from oddsmith.solvers import Solution, Status
-from oddsmith.solvers.driver import run_together
-from oddsmith.solvers.factor import Triangle
-from oddsmith.solvers.line_search import line_search
-from oddsmith.solvers.memory import Memory
-from oddsmith.solvers.solution import Search
+from oddsmith.solvers import Settings, Solution, solve
+from oddsmith.solvers.costs import Costs
+from oddsmith.solvers.direct import Cholesky
+from oddsmith.solvers.factor import SINGLE_PIVOT, Triangle
+from oddsmith.solvers.planner import plan
+from oddsmith.solvers.strategy import Step, Verdict
 
 _ROWS_PER_TERM = 100
 _LEAST_ENTRIES = 200_000
@@ -31,11 +32,10 @@ _MOST_FOLDS = 20
 _MOST_STEPS = 12
 _SAMPLED_ROWS_PER_TERM = 150
 _LARGE_TILE = 400_000
-# The share of the objective that is left before the last step, which leaves about a hundredth of that.
-_LAST_GAP = 1e-5
+# Looser than for other folds, because each step with this curvature leaves about a hundredth of the gap.
+_PROMISE = 2e-4
 # The root mean square change of the scores at which curvature is renewed, and up to which it is trusted.
 _STALE, _TRUSTED = 0.2, 0.5
-_SINGLE_PIVOT = 1e-2
 
 
 @dataclass
@@ -54,41 +54,46 @@ class SharedCurvature:
         return (
             1 < len(objectives) == len({objective.fold for objective in objectives}) <= _MOST_FOLDS
             and first.family.width == 1
+            and first.penalty.is_smooth
+            and not (first.penalty.blocks or first.family.couples_rows)
             and dataset.dense_terms == dataset.n_terms
             and dataset.n_rows >= max(_ROWS_PER_TERM * dataset.n_terms, _LEAST_ENTRIES / dataset.n_terms)
             and not len(first.design.thin_terms)
         )
 
-    def solve(self, strength: float, last: float, fits: Sequence[Solution] | None) -> list[Solution] | None:
-        """From each fold's fit at the `last` λ, if any. None leaves it to the general solver."""
-        objectives = [at_strength(unit, strength) for unit in self.units]
-        try:
-            if fits is None:
-                points = evaluate_together(objectives, [each.null_theta() for each in objectives])
-            else:
-                points = [_repenalised(*pair, strength - last) for pair in zip(self.units, fits, strict=True)]
-            for _ in range(2):
-                found = self._descend(objectives, points)
-                if any(fit.status is not Status.CONVERGED for fit in found):
-                    break
-                if self._drift([fit.theta for fit in found]) < _TRUSTED:
-                    return found
-                points = evaluate_together(objectives, [fit.theta for fit in found])
-        except np.linalg.LinAlgError:
-            pass
-        return None
-
-    def _descend(self, objectives: list[Objective], points: list[Point]) -> list[Solution]:
+    def solve(self, strength: float, last: float, fits: Sequence[Solution] | None) -> list[Solution]:
+        """From each fold's fit at the `last` λ, if any."""
+        objectives, costs = [at_strength(unit, strength) for unit in self.units], Costs(self.units[0])
+        if fits is None:
+            points = evaluate_together(objectives, [each.null_theta() for each in objectives])
+            thetas, gradients = [point.theta for point in points], [point.gradient for point in points]
+        else:  # an optimum has no gradient, so after a change of λ it has only the penalty's
+            thetas = [fit.theta for fit in fits]
+            gradients = [
+                (strength - last) * unit.penalty.times(own)
+                for unit, own in zip(self.units, thetas, strict=True)
+            ]
         if self.anchor is None:
-            self._renew(points[0].theta)
-        ahead = points[0].theta - _Metric.of(objectives[0], self.grams[0]).solve(points[0].gradient)
-        if self._drift([ahead]) > _STALE:
+            self._renew(thetas[0])
+        ahead = thetas[0] - self._strategy(objectives[0], costs, 0).predicted(gradients[0])
+        if self.drift(ahead) > _STALE:
             self._renew(ahead)
-        metrics = in_parallel(lambda at: _Metric.of(objectives[at], self.grams[at]), range(len(objectives)))
-        steps = [metric.step(point, Memory()) for metric, point in zip(metrics, points, strict=True)]
-        if all(finished := [_finished(point, step, []) for point, step in zip(points, steps, strict=True)]):
-            return [fit for fit in finished if fit]
-        return run_together(objectives, list(map(_Metric.search, metrics, points, steps)))
+        strategies = in_parallel(lambda at: self._strategy(objectives[at], costs, at), range(len(objectives)))
+        starts = [
+            theta - own.predicted(gradient)
+            for theta, own, gradient in zip(thetas, strategies, gradients, strict=True)
+        ]
+        plans = [[own, *plan(own.objective, costs, searches=len(starts))] for own in strategies]
+        return solve(objectives, Settings(promise=_PROMISE), starts, plans)
+
+    def _strategy(self, objective: Objective, costs: Costs, fold: int) -> "_SharedFactor":
+        matrix = (self.grams[fold] + np.diag(objective.penalty.l2[:, 0]))[
+            np.ix_(objective.free, objective.free)
+        ]
+        strategy = _SharedFactor(objective, costs, 0, single=True, owner=self)
+        if triangle := Triangle.by_cholesky(matrix, SINGLE_PIVOT):
+            strategy.triangle, strategy.age = triangle, 1
+        return strategy
 
     def _renew(self, theta: Array) -> None:
         design, folds = self.units[0].design, [unit.fold for unit in self.units]
@@ -98,63 +103,31 @@ class SharedCurvature:
         )
         self.anchor, self.grams = theta, design.dataset.total(grams, result_size=_LARGE_TILE)
 
-    def _drift(self, thetas: Sequence[Array]) -> float:
+    def drift(self, theta: Array) -> float:
+        """The root mean square change of the scores since the curvature was taken."""
         if self.units[0].family.quadratic:
             return 0.0
-        changes, gram = np.hstack(thetas) - self.anchor, self.grams.sum(axis=0)
-        changes[0] += self.units[0].design.centre @ changes[1:]
-        return float(np.sqrt((changes * (gram @ changes)).sum(axis=0).max() / gram[0, 0]))
+        change, gram = self.units[0].design.centred_step(theta - self.anchor), self.grams.sum(axis=0)
+        return float(np.sqrt(abs(np.vdot(change, gram @ change)) / gram[0, 0]))
 
 
-@dataclass(frozen=True)
-class _Metric:
-    objective: Objective
-    triangle: Triangle
+@dataclass(eq=False, kw_only=True)
+class _SharedFactor(Cholesky):
+    """One fold's factor. It is never built again: where it fails, the fold goes on by itself."""
 
-    @classmethod
-    def of(cls, objective: Objective, gram: Array) -> "_Metric":
-        matrix = (gram + np.diag(objective.penalty.l2[:, 0]))[np.ix_(objective.free, objective.free)]
-        if (triangle := Triangle.by_cholesky(matrix, _SINGLE_PIVOT)) is None:
-            raise np.linalg.LinAlgError("The terms are too nearly dependent for single precision.")
-        return cls(objective, triangle)
+    owner: SharedCurvature
 
-    def solve(self, gradient: Array) -> Array:
-        centre, free = np.append(0.0, self.objective.design.centre), self.objective.free
-        step = np.zeros(gradient.shape)
-        step[free] = self.triangle.solve((gradient - centre[:, None] * gradient[0])[free])
-        step[0] -= centre @ step
-        return step
+    def predicted(self, gradient: Array) -> Array:
+        return 0 * gradient if self.age is None else self.solve(gradient)
 
-    def step(self, point: Point, memory: Memory) -> Array:
-        return -memory.solve(point.gradient, self.solve)
+    def is_spent(self, point: Point, gain: float) -> bool:
+        return True
 
-    def search(self, point: Point, step: Array) -> Search:
-        memory, history = Memory(), list[float]()
-        for _ in range(_MOST_STEPS):
-            reached, _ = yield from line_search(point, step, False)
-            if reached is None:
-                break
-            memory.remember(reached.theta - point.theta, reached.gradient - point.gradient)
-            point, step = reached, self.step(reached, memory)
-            history.append(point.value)
-            if finished := _finished(point, step, history):
-                return finished
-        return Solution(point.theta, point.value, np.inf, Status.STALLED, history)
+    def is_stale(self, gain: float, last_gain: float, target: float) -> bool:
+        return (self.age or 0) > _MOST_STEPS or not gain < np.inf
 
-
-def _repenalised(unit: Objective, fit: Solution, change: float) -> Point:
-    """An optimum has no gradient, so after a change of λ it has only the penalty's, which takes no pass."""
-    gradient = change * unit.penalty.l2 * fit.theta
-    return Point(fit.theta, fit.value + float(np.vdot(gradient, fit.theta)) / 2, gradient)
-
-
-def _finished(point: Point, step: Array, history: list[float]) -> Solution | None:
-    gap = -float(np.vdot(point.gradient, step)) / 2
-    if not 0 <= gap <= _LAST_GAP * point.value:
-        return None
-    return Solution(
-        point.theta + step, point.value - gap, 0.0, Status.CONVERGED, [*history, point.value - gap]
-    )
+    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+        return Verdict.PROVED if self.owner.drift(step.end) < _TRUSTED else Verdict.GIVE_WAY
 
 
 def _grams(

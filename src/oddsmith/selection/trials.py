@@ -87,8 +87,8 @@ class Fitter:
     problem: Penalised
     l1_ratio: float
     folds: Sequence[int | None]
-    gap: float = 1e-6
-    """The share of the objective that may be left to gain before the last step, which gains most of it."""
+    gap: float = 2e-5
+    """The gap to prove, as a share of the objective. The last step then closes most of it."""
     _found: dict[float, list[Solution]] = field(default_factory=dict)
 
     def fits(self, strengths: Sequence[float]) -> Iterator[list[list[Solution]]]:
@@ -119,14 +119,10 @@ class Fitter:
         )
         starts = None if nearest is None else [solution.theta for solution in self._found[nearest]]
         if self.l1_ratio and strengths[0]:
-            return path(self._units, list(takewhile(bool, strengths)), Settings(tolerance=self.gap), starts)
+            return path(self._units, list(takewhile(bool, strengths)), Settings(promise=self.gap), starts)
         fits = None if nearest is None else self._found[nearest]
-        if self._shared and (quick := self._shared.solve(strengths[0], nearest or 0.0, fits)):
-            return [quick]
-        settings = Settings()
-        if nearest:
-            # The minimum falls no faster than λ does.
-            least = min(solution.value for solution in self._found[nearest]) * min(1, strengths[0] / nearest)
-            settings = Settings(rough_gap=self.gap * least)
+        if self._shared:
+            return [self._shared.solve(strengths[0], nearest or 0.0, fits)]
+        settings = Settings(promise=self.gap) if nearest else Settings()
         found = solve([at_strength(unit, strengths[0]) for unit in self._units], settings, starts)
         return [[replace(solution, factor=None) for solution in found]]

@@ -8,6 +8,7 @@ _SPARSE_READ = 6e-10
 _SCORE = 3e-9
 _SPARSE_PAIR = 4e-10
 _FLOP = 1.2e-11
+PRODUCTS_PER_STEP = 12
 
 
 class Costs:
@@ -28,6 +29,12 @@ class Costs:
         self.one_pass += self.fetch
         pairs = dense * dense * _FLOP / 2 + dense * sparse * _DENSE_READ + sparse * sparse * _SPARSE_PAIR
         self.row_gram = _SCORE + reading + pairs
+        whole = self.factor(self.rows)
+        self.is_cheap = whole < 1.5e-3
+        """Whether steps cost so little that a few more digits are worth having."""
+        self.is_tiny = self.is_cheap and whole - self.contrasts * _CALL < 6e-5
+        """Whether a factor's arithmetic takes less time than its calls."""
+        self.repays_threads = whole > 7e-4
 
     def gram(self, rows: int) -> float:
         return _CALL + rows * self.row_gram + self.terms**2 * 2e-9
@@ -42,11 +49,6 @@ class Costs:
     def factor(self, rows: int) -> float:
         """Forming and factoring the whole Hessian from this many rows."""
         return self.contrasts * self.gram(rows) + self.cholesky(self.unknowns) + self._fetch(rows)
-
-    @property
-    def arithmetic(self) -> float:
-        """A factor of all the rows, without the calls that any factor needs."""
-        return self.factor(self.rows) - self.contrasts * _CALL
 
     def _fetch(self, rows: int) -> float:
         return self.fetch if rows >= self.rows else 0.0  # a sample is kept in memory

@@ -1,130 +1,149 @@
-"""Runs several searches in step, so that each pass over the rows serves them all."""
+"""Starts searches, and runs several in step, so that each pass over the rows serves them all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Objective, Point, evaluate_together
+from oddsmith.objective.huge_cells import huge_cells
 from oddsmith.objective.narrowing import moved, narrowed_objectives
 from oddsmith.partitions.threads import in_parallel
 from oddsmith.solvers.costs import Costs
-from oddsmith.solvers.curvature import Curvature
-from oddsmith.solvers.descent import Descent
 from oddsmith.solvers.gradient_descent import gradient_descent
-from oddsmith.solvers.solution import Search, Settings, Solution, Status
+from oddsmith.solvers.newton import Newton, run_alone
+from oddsmith.solvers.planner import Shared, plan
+from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Start, Status
+from oddsmith.solvers.strategy import Strategy
 
 _PILOT_ROWS_PER_UNKNOWN = 5
-_EASING = [10.0**power for power in range(10, -1, -1)]
 # Searches that run together each hold a Hessian and a few copies of theta.
 _NUMBERS_IN_FLIGHT = 50_000_000
+# A fit that the user cut short is finished, to measure its gap, if a pass takes no longer than this.
+_MEASURED_SECONDS = 0.05
+_MEASURING_STEPS = 60
 
 
+@np.errstate(all="ignore")  # trial points may overflow; the searches check what they get
 def solve(
-    objectives: Sequence[Objective], settings: Settings, starts: Sequence[Array] | None = None
+    objectives: Sequence[Objective],
+    settings: Settings,
+    starts: Sequence[Array] | None = None,
+    plans: Sequence[list[Strategy]] | None = None,
 ) -> list[Solution]:
-    """Minimise smooth objectives that share a design and a loss."""
-    with np.errstate(all="ignore"):  # trial points may overflow; the searches check what they get
-        narrowed = narrowed_objectives(objectives) if settings.method == "auto" else None
-        if narrowed is None:
-            return _solve_surely(objectives, settings, starts)
-        fewer, terms = narrowed
-        inner = _solve_surely(fewer, settings, starts and [moved(start, terms.narrow) for start in starts])
-        inner = [replace(found, theta=moved(found.theta, terms.widen), factor=None) for found in inner]
-        if any(found.status is Status.OUT_OF_STEPS for found in inner):
-            return inner
-        # Narrowing rounds, so its answers are checked, and if need be finished, on the real terms.
-        outer = _solve_as_given(objectives, settings, [found.theta for found in inner])
-        pairs = zip(inner, outer, strict=True)
-        return [replace(last, history=first.history[:-1] + last.history) for first, last in pairs]
-
-
-def _solve_surely(
-    objectives: Sequence[Objective], settings: Settings, starts: Sequence[Array] | None
-) -> list[Solution]:
-    """A faint penalty on separable rows can trap Newton's method in short steps. Easing it in does not."""
-    solutions = _solve_as_given(objectives, settings, starts)
-    if settings.method == "gd" or settings.max_iterations:
-        return solutions
-    for position, (objective, found) in enumerate(zip(objectives, solutions, strict=True)):
-        if found.status is Status.OUT_OF_STEPS and objective.penalty.l2.any():
-            start = None
-            for factor in _EASING:
-                stronger = replace(objective.penalty, l2=objective.penalty.l2 * factor)
-                (eased,) = _solve_as_given([replace(objective, penalty=stronger)], settings, start)
-                start = [eased.theta]
-            if eased.value < found.value:
-                solutions[position] = replace(eased, history=found.history + eased.history)
-    return solutions
-
-
-def _solve_as_given(
-    objectives: Sequence[Objective], settings: Settings, starts: Sequence[Array] | None
-) -> list[Solution]:
-    costs = Costs(objectives[0])
-    together = max(1, _NUMBERS_IN_FLIGHT // (min(costs.unknowns, 3000) ** 2 + 20 * costs.unknowns))
-    if len(objectives) > together:
-        groups = [slice(first, first + together) for first in range(0, len(objectives), together)]
-        return [
-            found
-            for group in groups
-            for found in _solve_as_given(objectives[group], settings, starts and starts[group])
-        ]
+    """Minimise objectives that share a design and a family. `plans` carry over from earlier searches."""
     if settings.method == "gd":
         starts = starts or [0 * objective.null_theta() for objective in objectives]
         pairs = zip(objectives, starts, strict=True)
-        return run_together(objectives, [gradient_descent(*pair, settings) for pair in pairs])
-    guesses = [(start, np.inf) for start in starts] if starts else _guesses(objectives, costs, settings)
-    searches = []
-    shared: dict[tuple[int, int | None], Curvature] = {}
-    for objective, (start, expected) in zip(objectives, guesses, strict=True):
-        curvature = Curvature(objective, settings, len(objectives))
-        if objective.family.quadratic and curvature.is_exact and curvature.direct:
-            # The outputs of a linear model all have the same Hessian.
-            curvature = shared.setdefault((id(objective.penalty), objective.fold), curvature)
-        searches.append(_descend(objective, settings, curvature, start, expected))
-    return run_together(objectives, searches, threaded=not shared and costs.factor(costs.rows) > 7e-4)
+        solutions = run_together(objectives, [gradient_descent(*pair, settings) for pair in pairs])
+    else:
+        solutions = _narrowed(objectives, settings, starts) if settings.method == "auto" and not plans else []
+        solutions = solutions or _by_newton(objectives, settings, starts, plans)
+    if settings.rough_gap or settings.promise > PROMISED_GAP:
+        return solutions
+    return [_audited(*pair, settings) for pair in zip(objectives, solutions, strict=True)]
 
 
-def _descend(
-    objective: Objective, settings: Settings, curvature: Curvature, start: Array, expected: float
-) -> Search:
-    point = yield start
-    if point.value > 2 * expected:  # rows that the pilot missed overturn its answer
-        point = yield objective.null_theta()
-    return (yield from Descent(objective, settings, curvature).search(point))
+def _narrowed(
+    objectives: Sequence[Objective], settings: Settings, starts: Sequence[Array] | None
+) -> list[Solution]:
+    """Solved in fewer terms, where that helps. It rounds, so its answers are finished on the real ones."""
+    if (narrowed := narrowed_objectives(objectives)) is None:
+        return []
+    fewer, terms = narrowed
+    inner = _by_newton(fewer, settings, starts and [moved(start, terms.narrow) for start in starts])
+    inner = [replace(found, theta=moved(found.theta, terms.widen), factor=None) for found in inner]
+    if any(found.status is Status.OUT_OF_STEPS for found in inner):
+        return inner
+    outer = _by_newton(objectives, settings, [found.theta for found in inner])
+    pairs = zip(inner, outer, strict=True)
+    return [replace(last, history=[*first.history[:-1], *last.history]) for first, last in pairs]
 
 
-def _guesses(objectives: Sequence[Objective], costs: Costs, settings: Settings) -> list[tuple[Array, float]]:
-    """A start for each objective, and the value expected there: the pilot's optimum, where that helps."""
-    design, family = objectives[0].design, objectives[0].family
-    rows = design.pilot_rows.n_rows if design.pilot_rows else 0
-    helps = (
-        rows >= _PILOT_ROWS_PER_UNKNOWN * costs.unknowns and costs.cholesky(costs.terms) < costs.one_pass / 2
-    )
-    if settings.method != "auto" or family.quadratic or not helps:
-        return [(objective.null_theta(), np.inf) for objective in objectives]
-    return pilot_guesses(objectives, costs.unknowns, solve)
-
-
-def pilot_guesses(
+def _by_newton(
     objectives: Sequence[Objective],
-    unknowns: int,
-    solver: Callable[[Sequence[Objective], Settings], list[Solution]],
-) -> list[tuple[Array, float]]:
-    """Each objective's rough optimum on the pilot, with the most that its value should be on all rows."""
+    settings: Settings,
+    thetas: Sequence[Array] | None,
+    plans: Sequence[list[Strategy]] | None = None,
+) -> list[Solution]:
+    costs, count = Costs(objectives[0]), len(objectives)
+    together = max(1, _NUMBERS_IN_FLIGHT // (min(costs.unknowns, 3000) ** 2 + 20 * costs.unknowns))
+    if count > together and not plans:
+        groups = [slice(first, first + together) for first in range(0, count, together)]
+        return [
+            found for own in groups for found in _by_newton(objectives[own], settings, thetas and thetas[own])
+        ]
+    starts = list(map(Start, thetas)) if thetas else _starts(objectives, settings, costs)
+    shared: Shared = {} if count > 1 and objectives[0].family.quadratic else None
+    plans = plans or [plan(objective, costs, settings.method, count, shared) for objective in objectives]
+    searches = [_search(*own, settings) for own in zip(objectives, starts, plans, strict=True)]
+    return run_together(objectives, searches, shared is None and count > 1 and costs.repays_threads)
+
+
+def _search(objective: Objective, start: Start, strategies: list[Strategy], settings: Settings) -> Search:
+    point = yield objective.penalty.feasible(start.theta)
+    if point.value > start.ceiling:
+        point = yield objective.null_theta()
+    noise = 1e-30 * point.value if objective.family.quadratic else 0.0  # an exact fit has a minimum of zero
+    return (yield from Newton(strategies, settings, noise, start.floor).search(point))
+
+
+def _from_pilot(objectives: Sequence[Objective], settings: Settings, costs: Costs) -> list[Start] | None:
+    """Each objective's rough optimum on the pilot sample. Rows that the pilot missed may overturn it."""
+    first = objectives[0]
+    rows = first.design.pilot_rows.n_rows if first.design.pilot_rows else 0
+    if rows < _PILOT_ROWS_PER_UNKNOWN * costs.unknowns or first.family.quadratic:
+        return None
+    if first.penalty.is_smooth and costs.cholesky(costs.terms) > costs.one_pass / 2:
+        return None
     pilots = [pilot for objective in objectives if (pilot := objective.on_pilot())]
     # Sampling alone leaves a gap of half a row's weight per unknown, so finer work would be wasted.
-    gap = 0.5 * unknowns * pilots[0].design.totals.sum() / pilots[0].dataset.n_rows
-    solutions = solver(pilots, Settings(rough_gap=gap, max_iterations=25))
-    return [(solution.theta, solution.value + 4 * gap) for solution in solutions]
+    gap = 0.5 * costs.unknowns * first.design.weight / rows
+    solutions = solve(pilots, Settings(rough_gap=gap, max_iterations=25))
+    return [Start(solution.theta, 2 * (solution.value + 4 * gap)) for solution in solutions]
+
+
+STARTS = [_from_pilot]
+"""Ways to guess the optimum, tried in order. Each gives None where it does not suit."""
+
+
+def _starts(objectives: Sequence[Objective], settings: Settings, costs: Costs) -> list[Start]:
+    for guess in STARTS if settings.method == "auto" else ():
+        if starts := guess(objectives, settings, costs):
+            return starts
+    return [Start(objective.null_theta()) for objective in objectives]
+
+
+def _audited(objective: Objective, found: Solution, settings: Settings) -> Solution:
+    """With the status and the gap that can be vouched for."""
+    if found.status is Status.OUT_OF_STEPS and (settings.max_iterations or settings.method == "gd"):
+        if settings.method != "gd" and Costs(objective).one_pass > _MEASURED_SECONDS:
+            return found
+        (best,) = _by_newton([objective], Settings(max_iterations=_MEASURING_STEPS), [found.theta])
+        gap = min(found.gap, found.value - best.value + best.gap)
+        rounding = 1e-20 * objective.evaluate(0 * found.theta).value
+        is_close = gap <= PROMISED_GAP * found.value + rounding
+        return replace(found, gap=0.0, status=Status.CONVERGED) if is_close else replace(found, gap=gap)
+    if not found.is_coarse or found.status is Status.DIVERGING:
+        return found
+    huge = huge_cells(objective, found.theta)
+    if huge is None or (found.status is Status.CONVERGED and not huge.hide_a_direction):
+        return found
+    # No loss is negative, so the minimum without those rows is a floor.
+    (rest,) = _by_newton([huge.without], Settings(max_iterations=_MEASURING_STEPS), None)
+    gap = min(found.value - rest.value + rest.gap, found.value)
+    if gap <= PROMISED_GAP * found.value:
+        return replace(found, gap=0.0, status=Status.CONVERGED)
+    return replace(found, gap=gap, status=Status.STALLED, cell_limits=huge.limits)
 
 
 def run_together(
     objectives: Sequence[Objective], searches: Sequence[Search], threaded: bool = False
 ) -> list[Solution]:
     """With `threaded`, the searches' own work between passes runs side by side."""
+    if len(searches) == 1:
+        return [run_alone(searches[0], objectives[0].evaluate)]
     states: list[Array | Solution] = [next(search) for search in searches]
 
     def advance(answer: tuple[int, Point]) -> None:

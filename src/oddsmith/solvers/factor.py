@@ -1,98 +1,83 @@
-"""A Hessian as a triangular factor, for solving Newton's equations directly."""
+"""A positive definite matrix as a triangular factor."""
+
+from functools import cached_property
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.objective import Hessian
 
-# The smallest pivots, on unit-scaled columns, that leave a few correct digits in a step.
-_SINGLE_PIVOT = 1e-2
-_DOUBLE_PIVOT = 1e-5
+# The smallest pivots, on columns of unit length, that leave a few correct digits in a step.
+SINGLE_PIVOT = 1e-2
+DOUBLE_PIVOT = 1e-5
 _QR_PIVOT = 1e-15
 _BLOCK = 96
 
 
 class Triangle:
-    """An upper triangular R, with R'R standing for a positive definite matrix.
+    """An upper triangular R, with R'R standing for the matrix. `lengths` are those of its columns.
 
     Substitution runs block by block on NumPy's own BLAS: SciPy's is slow to import, and brings
-    a second pool of threads.
+    a second pool of threads. Neither it nor Cholesky's method depends on the columns' units.
     """
 
-    def __init__(self, upper: Array, scale: Array) -> None:
-        """R is `upper`, whose columns have unit length, with each column divided by its `scale`."""
-        self.upper = upper
-        self.scale = scale[:, None]
-        spans = [slice(start, start + _BLOCK) for start in range(0, len(upper), _BLOCK)]
-        self._blocks = [(span, np.linalg.inv(upper[span, span])) for span in spans]
+    def __init__(self, upper: Array, lengths: Array) -> None:
+        self.upper, self.lengths = upper, lengths
+        self.pivots: Array = upper.diagonal() / lengths
+        """The share of each column that the earlier ones do not determine, with either sign after QR."""
+        self._inverse = np.linalg.inv(upper) if len(upper) <= _BLOCK else None
+
+    @cached_property
+    def _blocks(self) -> list[tuple[slice, Array]]:
+        spans = [slice(start, start + _BLOCK) for start in range(0, len(self.upper), _BLOCK)]
+        return [(span, np.linalg.inv(self.upper[span, span])) for span in spans]
 
     @classmethod
-    def by_cholesky(cls, matrix: Array, smallest_pivot: float = _DOUBLE_PIVOT) -> "Triangle | None":
-        """None where the matrix is too nearly singular. The matrix is overwritten."""
-        scale = 1 / np.sqrt(matrix.diagonal())
-        matrix *= scale
-        matrix *= scale[:, None]
+    def by_cholesky(cls, matrix: Array, smallest_pivot: float = DOUBLE_PIVOT) -> "Triangle | None":
+        """None where the matrix is too nearly singular."""
         try:
-            lower = np.linalg.cholesky(matrix.T)
+            triangle = cls(np.linalg.cholesky(matrix.T).T, np.sqrt(matrix.diagonal()))
         except np.linalg.LinAlgError:
             return None
-        return cls(lower.T, scale) if lower.diagonal().min(initial=1.0) > smallest_pivot else None
+        return triangle if np.minimum.reduce(triangle.pivots, initial=1.0) > smallest_pivot else None
 
     @classmethod
     def from_qr(cls, upper: Array) -> "Triangle":
-        lengths = np.linalg.norm(upper, axis=0)
-        scale = 1 / np.where(lengths > 0, lengths, 1.0)
-        upper = upper * scale
+        upper, lengths = upper.copy(), np.linalg.norm(upper, axis=0)
+        lengths[~(lengths > 0)] = 1.0
         # A direction with no curvature at all gets a long but finite step.
-        np.fill_diagonal(upper, np.where(np.abs(upper.diagonal()) > _QR_PIVOT, upper.diagonal(), _QR_PIVOT))
-        return cls(upper, scale)
+        least = _QR_PIVOT * lengths
+        np.fill_diagonal(upper, np.where(np.abs(upper.diagonal()) > least, upper.diagonal(), least))
+        return cls(upper, lengths)
 
     def half_solve(self, right: Array) -> Array:
         """R'⁻¹ B."""
-        solved: Array = right * self.scale
+        if self._inverse is not None:
+            return self._inverse.T.dot(right)  # type: ignore[no-any-return]
+        solved = right.copy()
         for span, inverse in self._blocks:
             if span.start:
                 solved[span] -= self.upper[: span.start, span].T @ solved[: span.start]
             solved[span] = inverse.T @ solved[span]
         return solved
 
-    def solve(self, right: Array) -> Array:
-        """(R'R)⁻¹ B."""
-        return self.back_solve(self.half_solve(right))
-
     def back_solve(self, solved: Array) -> Array:
-        """R⁻¹ B, in B's own memory."""
+        """R⁻¹ B. B may be overwritten."""
+        if self._inverse is not None:
+            return self._inverse.dot(solved)  # type: ignore[no-any-return]
         for span, inverse in reversed(self._blocks):
             if span.stop < len(solved):
                 solved[span] -= self.upper[span, span.stop :] @ solved[span.stop :]
             solved[span] = inverse @ solved[span]
-        solved *= self.scale
         return solved
 
+    def solve(self, right: Array) -> Array:
+        """(R'R)⁻¹ B."""
+        return self.back_solve(self.half_solve(right))
+
+    def half_inverse(self) -> Array:
+        """R'⁻¹, which is not to be changed."""
+        return self.half_solve(np.eye(len(self.upper))) if self._inverse is None else self._inverse.T
+
     def inverse(self) -> Array:
-        half = self.half_solve(np.eye(len(self.upper)))
+        half = self.half_inverse()
         return half.T @ half
-
-
-class Factor:
-    def __init__(self, hessian: Hessian, triangle: Triangle) -> None:
-        self.hessian = hessian
-        self.triangle = triangle
-
-    @classmethod
-    def by_cholesky(cls, hessian: Hessian) -> "Factor | None":
-        triangle = Triangle.by_cholesky(hessian.matrix(), _SINGLE_PIVOT if hessian.single else _DOUBLE_PIVOT)
-        return None if triangle is None else cls(hessian, triangle)
-
-    @classmethod
-    def by_qr(cls, hessian: Hessian) -> "Factor":
-        return cls(hessian, Triangle.from_qr(hessian.triangle()))
-
-    def solve(self, gradient: Array, enough: float = 0.0) -> Array:
-        """H⁻¹ g, which is zero in the terms that are not free."""
-        objective = self.hessian.objective
-        basis = objective.family.basis
-        reduced = self.hessian.centred(gradient)[objective.free] @ basis
-        step = np.zeros(gradient.shape)
-        step[objective.free] = self.triangle.solve(reduced.reshape(-1, 1)).reshape(reduced.shape) @ basis.T
-        return self.hessian.uncentred(step)

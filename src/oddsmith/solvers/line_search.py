@@ -1,12 +1,14 @@
-"""How far to go along a direction."""
+"""How far to go along a step."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
+from math import inf, isfinite
 from typing import NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Point
+from oddsmith.solvers.strategy import Step
 
 _MOST_TRIALS = 120
 _MOST_REFINEMENTS = 12
@@ -17,62 +19,57 @@ _VALUE_ROUNDING = 1e-7
 class _Trial(NamedTuple):
     length: float
     rise: float
-    slope: float
+    derivative: float
 
 
-def line_search(
-    start: Point, step: Array, stretch: bool, length: float = 1.0
-) -> Generator[Array, Point, tuple[Point | None, float]]:
-    """A lower point along `step`, and the share of it taken; None if there is none to be found.
+def line_search(start: Point, step: Step) -> Generator[Array, Point, tuple[Point | None, float]]:
+    """A lower point along the step, and the share of it taken; None if there is none to be found.
 
-    With `stretch`, a step that ends while still going well downhill is tried at a greater length.
+    An L1 term is taken as its chord, which lies above it.
     """
-    descent = -float(np.vdot(start.gradient, step))
+    chord, size, length = step.chord or 0.0, abs(start.value), step.length
+    descent = -float(np.vdot(start.gradient, step.change)) - chord
     near, far = _Trial(0.0, 0.0, -descent), None
-    best, refinements = None, 0
-    for attempt in range(_MOST_TRIALS):
-        point = yield start.theta + length * step
-        trial = _Trial(length, point.value - start.value, float(np.vdot(point.gradient, step)))
-        # Near the optimum, rounding hides the fall in value, but the slope still shows it.
-        is_level = trial.rise <= _VALUE_ROUNDING * start.value and abs(trial.slope) <= 0.8 * descent
-        if is_level or trial.rise <= -1e-4 * length * descent:
+    best, refinements, may_stretch = None, 0, step.stretch
+    for attempt in range(_MOST_TRIALS if descent > 0 else 0):
+        point = yield step.end if length == 1 else start.theta + length * step.change
+        trial = _Trial(length, point.value - start.value, float(np.vdot(point.gradient, step.change)) + chord)
+        # Near the optimum, rounding hides the fall in value, but the derivative still shows it.
+        is_level = trial.rise <= _VALUE_ROUNDING * size and abs(trial.derivative) <= 0.8 * descent
+        if not (is_level if best is None else False) and not -inf < trial.rise <= min(
+            -1e-4 * length * descent, near.rise
+        ):
+            if near.length >= 1:
+                break
+            far = trial
+        elif far is not None:
             near, best = trial, point
             # A step that stops well short of the row in its way would meet that row again next time.
-            if far is None or trial.slope >= -0.8 * descent:
+            if trial.derivative >= -0.8 * descent:
                 break
         else:
-            far = trial
+            near, best = trial, point
+            if step.chord is not None or trial.derivative >= -(0.2 if may_stretch else 0.9) * descent:
+                break
+            length *= min(1 + 2 * -trial.derivative / max(descent + trial.derivative, 1e-300), 3.0)
+            may_stretch = False
+            continue
         refinements += best is not None
-        length = _between(near, far, may_be_smooth=attempt % 3 == 0)
-        if refinements > _MOST_REFINEMENTS or length * descent < 1e-17 * start.value:
+        length = _between(near, far, attempt)
+        if refinements > _MOST_REFINEMENTS or length * descent < 1e-23 * size:
             break
-    if stretch and near.length == 1 and near.slope < -0.2 * descent:
-        longer = min(1 + 2 * -near.slope / max(descent + near.slope, 1e-300), 3.0)
-        further = yield start.theta + longer * step
-        if further.value < start.value + near.rise:
-            return further, longer
     return best, near.length
 
 
-def search_line(evaluate: Callable[[Array], Point], start: Point, step: Array) -> tuple[Point | None, float]:
-    """`line_search`, for a caller that shares its passes with no other."""
-    search = line_search(start, step, stretch=False)
-    try:
-        theta = next(search)
-        while True:
-            theta = search.send(evaluate(theta))
-    except StopIteration as finished:
-        found: tuple[Point | None, float] = finished.value
-        return found
-
-
-def _between(near: _Trial, far: _Trial, may_be_smooth: bool) -> float:
+def _between(near: _Trial, far: _Trial, attempt: int) -> float:
     """Where the lowest point is likely to lie."""
-    span, turn = far.length - near.length, far.slope - near.slope
-    if not (np.isfinite(far.rise) and 0 < turn < np.inf):
+    span, turn = far.length - near.length, far.derivative - near.derivative
+    if not (isfinite(far.rise) and 0 < turn < inf):
         return near.length + 0.02 * span
     # The two tangents cross half way along a parabola, and at the corner of a steep wall.
-    share = (far.slope - (far.rise - near.rise) / span) / turn
-    if may_be_smooth and 0.3 < share < 0.6:
-        share = -near.slope / turn
+    share = (far.derivative - (far.rise - near.rise) / span) / turn
+    if attempt % 3 == 0 and 0.3 < share < 0.6:
+        share = -near.derivative / turn
+    elif attempt % 3 == 2:
+        share = min(share, 0.5)  # down an exponential, tangents would only creep
     return near.length + span * min(max(share, 1e-3), 0.999)

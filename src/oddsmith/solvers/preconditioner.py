@@ -36,7 +36,9 @@ class Correlation(NamedTuple):
         np.fill_diagonal(matrix, np.where(diagonal > 0, diagonal, 1.0))
         if (triangle := Triangle.by_cholesky(matrix)) is None:
             return None
-        return cls(chosen, (triangle.inverse() / (triangle.scale * triangle.scale.T)).astype(np.float32))
+        return cls(
+            chosen, (triangle.inverse() * np.outer(triangle.lengths, triangle.lengths)).astype(np.float32)
+        )
 
 
 class Preconditioner:
@@ -106,8 +108,9 @@ class Preconditioner:
             step -= step @ np.full((width, 1), 1 / width, step.dtype)  # scores keep summing to zero
         return step
 
-    def solve(self, gradient: Array, enough: float = 0.0) -> Array:
-        return self.hessian.uncentred(self(self.hessian.centred(gradient)))
+    def solve(self, gradient: Array) -> Array:
+        design = self.hessian.objective.design
+        return design.uncentred(self(design.centred(gradient)))
 
     def most_gain(self, residual: Array, value: float = np.inf) -> float:
         """A bound on what a centred gradient could gain: no direction is flatter than the penalty.

@@ -1,76 +1,70 @@
-"""L-BFGS for a function of which nothing is known but its values and gradients."""
+"""L-BFGS: recent steps correct an approximate Hessian toward the true one."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Point
-from oddsmith.solvers.line_search import search_line
-from oddsmith.solvers.memory import Memory
-from oddsmith.solvers.solution import PROMISED_GAP
-
-_MOST_ROUNDS = 8
-_MOST_STEPS = 2500
-_REMEMBERED_STEPS = 200
-# The gap is underestimated along directions not yet explored, so ask for far more than is promised.
-_GAP = 1e-19
-_IDLE_STEPS = 10
+from oddsmith.solvers.strategy import Step, Strategy, Verdict
 
 
-def minimise(evaluate: Callable[[Array], Point], start: Point) -> tuple[Point, bool]:
-    """The lowest point found, and whether it is a minimum as nearly as rounding can tell.
+class Memory:
+    """Each step s and its change of gradient y, scaled so that s·y = 1, in a ring of rows."""
 
-    A parameter in tiny units looks flat and is left behind. So each descent is followed by another
-    in the units that the curvature shows, until one gains nothing.
-    """
-    noise = 1e-20 * abs(start.value)
-    point = _descended(evaluate, start, np.ones(start.theta.size), noise)
-    for _ in range(_MOST_ROUNDS):
-        scales = _inverse_curvatures(evaluate, point)
-        last, point = point, _descended(evaluate, point, scales, noise)
-        enough = PROMISED_GAP * abs(point.value) + noise
-        if last.value - point.value <= enough:
-            return point, bool(point.gradient @ (scales * point.gradient) / 2 <= enough)
-    return point, False
+    def __init__(self, length: int = 20) -> None:
+        self.steps = self.changes = np.empty((length, 0))
+        self.overlaps = np.zeros((length, length))
+        """sᵢ·yⱼ where pair i is no newer than pair j, and otherwise 0."""
+        self.pairs = 0
 
+    def remember(self, step: Array, gradient_change: Array) -> None:
+        curvature = float(np.vdot(step, gradient_change))
+        if not 0 < curvature < np.inf:
+            return
+        if not self.pairs:
+            self.steps, self.changes = np.empty((2, len(self.steps), step.size))
+        slot = self.pairs % len(self.steps)
+        self.pairs += 1
+        np.multiply(step.ravel(), curvature**-0.5, out=self.steps[slot])
+        np.multiply(gradient_change.ravel(), curvature**-0.5, out=self.changes[slot])
+        self.overlaps[slot] = 0
+        self.overlaps[: self.pairs, slot] = self.steps[: self.pairs] @ self.changes[slot]
 
-def _inverse_curvatures(evaluate: Callable[[Array], Point], point: Point) -> Array:
-    """1 over the second derivative in each parameter, or 1 where there is none to be seen."""
-    scales = np.ones(point.theta.size)
-    for entry in range(len(scales)):
-        nudged = point.theta.copy()
-        nudged[entry] += (step := 1e-4 * abs(nudged[entry]) or 1e-6)
-        scale = abs(step / (evaluate(nudged).gradient[entry] - point.gradient[entry]))
-        scales[entry] = scale if 0 < scale < np.inf else 1.0
-    return scales
-
-
-def _descended(evaluate: Callable[[Array], Point], point: Point, scales: Array, noise: float) -> Point:
-    memory, idle = Memory(_REMEMBERED_STEPS), 0
-    for _ in range(_MOST_STEPS):
-        step = -memory.solve(point.gradient, scales.__mul__)
-        size = abs(point.value) + noise
-        if -float(np.vdot(point.gradient, step)) <= _GAP * size or idle >= _IDLE_STEPS:
-            break
-        if not memory.pairs:
-            step /= max(np.abs(step).max(), 1.0)
-        if (reached := _searched(evaluate, point, step)) is None:
-            break
-        idle = idle + 1 if point.value - reached.value <= 1e-15 * size else 0
-        memory.remember(reached.theta - point.theta, reached.gradient - point.gradient)
-        point = reached
-    return point
+    def solve(self, gradient: Array, initial: Callable[[Array], Array]) -> Array:
+        """The two-loop recursion around the `initial` inverse Hessian, each loop as a triangular solve."""
+        if not self.pairs:
+            return initial(gradient)
+        steps, changes = self.steps[: self.pairs], self.changes[: self.pairs]
+        inverse = np.linalg.inv(self.overlaps[: self.pairs, : self.pairs])
+        shares = inverse @ (steps @ gradient.ravel())
+        newest = changes[(self.pairs - 1) % len(changes)].reshape(gradient.shape)
+        direction: Array = initial(gradient - (shares @ changes).reshape(gradient.shape))
+        direction /= np.vdot(newest, initial(newest))
+        direction += ((shares - changes @ direction.ravel()) @ inverse @ steps).reshape(gradient.shape)
+        return direction
 
 
-def _searched(evaluate: Callable[[Array], Point], point: Point, step: Array) -> Point | None:
-    """A lower point along the step, which is lengthened for as long as the slope stays steep."""
-    reached, length = search_line(evaluate, point, step)
-    steep = 0.9 * np.vdot(point.gradient, step)
-    while reached is not None and length >= 1 and np.vdot(reached.gradient, step) < steep:
-        length *= 4
-        further = evaluate(point.theta + length * step)
-        if not -np.inf < further.value <= reached.value:
-            break
-        reached = further
-    return reached
+class QuasiNewton(Strategy):
+    """L-BFGS for a function that is no `Objective`. `initial(point, gradient)` is roughly H⁻¹ g there."""
+
+    def __init__(self, initial: Callable[[Point, Array], Array], memory: Memory | None = None) -> None:
+        self.initial, self.memory = initial, memory or Memory()
+
+    def _build(self, point: Point, gain: float) -> bool:
+        return True
+
+    def step(self, point: Point, enough: float) -> Step:
+        return Step.against(point, self.memory.solve(point.gradient, partial(self.initial, point)))
+
+    def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
+        self.age = 1
+        self.memory.remember(reached.theta - point.theta, reached.gradient - point.gradient)
+
+    def discard(self) -> None:
+        self.age, self.memory = None, Memory(len(self.memory.steps))
+
+    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+        """Its callers ask for so much less than they promise that an underestimate does no harm."""
+        return Verdict.PROVED_HERE

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.families import Gaussian
-from oddsmith.objective import Hessian, Objective, Penalty, Point
+from oddsmith.objective import Hessian, Objective, Penalty
 from oddsmith.partitions import Batch
 from oddsmith.solvers.factor import Triangle
 
@@ -25,9 +25,9 @@ def unpenalised_terms(objective: Objective) -> Array:
 
 def dependent_terms(objective: Objective, order: Array) -> Array:
     """The rows of theta that are unpenalised, and determined by such rows earlier in `order`."""
-    candidates, zeros = unpenalised_terms(objective), np.zeros_like(objective.penalty.l2)
-    plain = replace(objective, family=Gaussian(), penalty=Penalty(zeros, zeros), free=candidates)
-    hessian = Hessian.exact(plain, Point(zeros, 0.0, zeros))
+    candidates, none = unpenalised_terms(objective), Penalty.none(objective.dataset.n_terms)
+    plain = replace(objective, family=Gaussian(), penalty=none, free=candidates)
+    hessian = Hessian.at(plain, none.l2)
     origin = np.append(0, objective.design.centre + objective.design.shift)[candidates]
     # Columns that are independent on some rows are independent on all.
     for rows in dict.fromkeys([objective.design.survey, objective.dataset]):
@@ -35,7 +35,7 @@ def dependent_terms(objective: Objective, order: Array) -> Array:
         # Only with an intercept is there an origin, and the first entry is then the rows' weight.
         noise = ROUNDING * np.abs(origin) * np.sqrt(gram.diagonal()[:1] / (gram.diagonal() + 1e-300))
         is_coarse = noise[gram.diagonal() > 0].max(initial=0.0) > 0.01 * _PLAINLY_INDEPENDENT
-        if not is_coarse and Triangle.by_cholesky(gram.copy(), _PLAINLY_INDEPENDENT):
+        if not is_coarse and Triangle.by_cholesky(gram, _PLAINLY_INDEPENDENT):
             return np.zeros(0, np.intp)
     order = order[candidates[order]]
     places = np.cumsum(candidates)[order] - 1
@@ -53,7 +53,7 @@ def _plainly_independent(hessian: Hessian, gram: Array, order: Array) -> Array |
     nudged = Triangle.by_cholesky(gram + np.diag(1e-13 * gram.diagonal()), 0.0)
     if nudged is None:
         return None
-    independent: Array = (nudged.upper.diagonal() > _PLAINLY_INDEPENDENT) & (lengths > 0)
+    independent: Array = (nudged.pivots > _PLAINLY_INDEPENDENT) & (lengths > 0)
     kept, suspects = np.flatnonzero(independent), np.flatnonzero(~independent & (lengths > 0))
     triangle = Triangle.by_cholesky(gram[np.ix_(kept, kept)], _PLAINLY_INDEPENDENT)
     if triangle is None or not len(suspects):

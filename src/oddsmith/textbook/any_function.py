@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from oddsmith.arrays import Array
 from oddsmith.errors import ConvergenceWarning, InputError
 from oddsmith.objective import Point
-from oddsmith.solvers.quasi_newton import minimise
+from oddsmith.textbook.lbfgs import minimise
 from oddsmith.textbook.shapes import numbers, shaped_like
 
 CostFunction = Callable[[Any], tuple[Any, Any]]

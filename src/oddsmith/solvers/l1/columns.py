@@ -16,7 +16,7 @@ _SHORT_VISITS = 4
 
 
 class Columns:
-    damping = 1e-10
+    nudge = 1e-10
 
     def __init__(self, hessian: Hessian, working: WorkingSet) -> None:
         curved, family = hessian.curved, hessian.objective.family
@@ -46,7 +46,7 @@ class Columns:
     def diagonal(self) -> Array:
         return self._diagonal
 
-    def bend(self, step: Array) -> Array:
+    def product(self, step: Array) -> Array:
         """What `sweep` keeps up to date as the step changes."""
         width, rows = self.weights.shape
         bent = np.zeros((width + (width > 1), rows))
@@ -59,8 +59,8 @@ class Columns:
         common = bent[-1] @ (bent[-1] * self._inverse_weight) if len(bent) > 1 else 0.0
         return float(np.vdot(own, own * self._inverse_weights) - common)
 
-    def sweep(self, terms: Array, lots: np.random.Generator, trail: Array, bent: Array) -> float:
-        order = np.concatenate([lots.permutation(len(self._diagonal)), *[self._short] * _SHORT_VISITS])
+    def sweep(self, terms: Array, rng: np.random.Generator, trail: Array, bent: Array) -> float:
+        order = np.concatenate([rng.permutation(len(self._diagonal)), *[self._short] * _SHORT_VISITS])
         arguments = self.weights, self.owners, self.shares, terms, order, trail, bent
         return float(kernels.sweep_columns(*self.columns, *arguments))
 

@@ -24,7 +24,8 @@ def _most_active(unit: Objective) -> int:
 
 def suits(unit: Objective, theta: Array) -> bool:
     is_small = unit.dataset.n_rows * max(unit.dataset.n_terms, 150) <= _MOST_ENTRIES
-    return unit.family.width == 1 and is_small and 1.5 * int(np.count_nonzero(theta)) < _most_active(unit)
+    is_plain = unit.family.width == 1 and not unit.family.couples_rows
+    return is_plain and is_small and 1.5 * int(np.count_nonzero(theta)) < _most_active(unit)
 
 
 @np.errstate(all="ignore")
@@ -45,9 +46,9 @@ def solve_together(unit: Objective, strengths: Sequence[float], starts: Array) -
     solutions: list[Solution | None] = [None] * len(strengths)
     for _ in range(_MOST_STEPS):
         scores = (thetas @ columns + offsets).T
-        losses, slopes = unit.family.value_and_gradient(scores, expected)
-        slopes = np.ascontiguousarray(slopes.T * weights)
-        gradients = slopes @ columns.T + l2 * thetas
+        losses, residuals = unit.family.value_and_gradient(scores, expected)
+        residuals = np.ascontiguousarray(residuals.T * weights)
+        gradients = residuals @ columns.T + l2 * thetas
         is_open = ~(np.abs(gradients + l1 * np.sign(thetas)) - l1 * (thetas == 0) <= allowed).all(axis=1)
         curvatures = np.ascontiguousarray(unit.family.curvature(scores, expected).T * weights)
         if not is_open.all():
@@ -58,9 +59,9 @@ def solve_together(unit: Objective, strengths: Sequence[float], starts: Array) -
                 solutions[places[at]] = Solution(theta, value, 0.0, Status.CONVERGED, [value])
             if not is_open.any():
                 break
-            parts = (part[is_open] for part in (places, thetas, l1, l2, allowed, slopes, curvatures))
-            places, thetas, l1, l2, allowed, slopes, curvatures = parts
-        newton_steps(columns, curvatures, slopes, l1, l2, thetas, _most_active(unit))
+            parts = (part[is_open] for part in (places, thetas, l1, l2, allowed, residuals, curvatures))
+            places, thetas, l1, l2, allowed, residuals, curvatures = parts
+        newton_steps(columns, curvatures, residuals, l1, l2, thetas, _most_active(unit))
     return solutions
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
 from oddsmith.objective import Hessian, Penalty
-from oddsmith.objective.hessian import bordered_gram
 from oddsmith.partitions import Batch
 from oddsmith.solvers.l1.working_set import WorkingSet
 
@@ -15,7 +14,7 @@ _DENSE_ENTRIES = 400_000
 
 
 class Gram:
-    damping = 1e-12
+    nudge = 1e-12
     """Dependent terms make H singular, so this share of its diagonal is added to it."""
 
     def __init__(self, matrix: Array) -> None:
@@ -28,12 +27,16 @@ class Gram:
         def sums(batch: Batch) -> Array:
             batch = curved(batch)
             assert batch.curvature is not None
-            block, weights = working.columns_of(batch.block), batch.weights_in(None)
-            if family.width > 1:
-                return _softmax_gram(block, weights, batch.curvature, working)
-            return bordered_gram(block, weights * batch.curvature[:, 0])
+            return _softmax_gram(
+                working.columns_of(batch.block), batch.weights_in(None), batch.curvature, working
+            )
 
-        matrix = hessian.rows.total(sums, width=family.width, result_size=len(working.places) ** 2 // 4)
+        if family.width > 1:
+            matrix = hessian.rows.total(sums, width=family.width, result_size=len(working.places) ** 2 // 4)
+        else:
+            (matrix,) = hessian.grams(
+                terms=None if len(working.terms) == hessian.rows.n_terms else working.terms
+            )
         if len(matrix) > len(working.places):
             matrix = matrix[np.ix_(working.owners[0], working.owners[0])]
         hessian.objective.penalty.add_blocks(matrix, working.rows, working.owners[1])
@@ -60,30 +63,30 @@ class Gram:
 
     def learn(self, step: Array, gradient_change: Array) -> None:
         """The BFGS update, which makes H true along the last step."""
-        bent = self.times(step)
-        believed, seen = float(step @ bent), float(step @ gradient_change)
+        product = self.times(step)
+        believed, seen = float(step @ product), float(step @ gradient_change)
         if 1e-3 * believed < seen < 1e3 * believed:
-            pair = np.array([gradient_change, bent])
+            pair = np.array([gradient_change, product])
             self.matrix = self.matrix + (pair.T / [seen, -believed]) @ pair
 
-    def bend(self, step: Array) -> Array:
+    def product(self, step: Array) -> Array:
         """What `sweep` keeps up to date as the step changes."""
         return self.times(step)
 
-    def form(self, step: Array, bent: Array) -> float:
+    def form(self, step: Array, product: Array) -> float:
         """d'Hd."""
-        return float(step @ bent)
+        return float(step @ product)
 
-    def sweep(self, terms: Array, lots: np.random.Generator, trail: Array, bent: Array) -> float:
+    def sweep(self, terms: Array, rng: np.random.Generator, trail: Array, product: Array) -> float:
         from oddsmith.blocks.coordinate_descent import sweep_gram
 
-        return float(sweep_gram(self.matrix, terms, lots.permutation(len(bent)), trail, bent))
+        return float(sweep_gram(self.matrix, terms, rng.permutation(len(product)), trail, product))
 
 
 class Root:
     """R with R'R = H, by QR of the rows. It keeps twice the digits, for terms that are nearly dependent."""
 
-    damping = 1e-22
+    nudge = 1e-22
 
     def __init__(self, hessian: Hessian, working: WorkingSet) -> None:
         objective = hessian.objective

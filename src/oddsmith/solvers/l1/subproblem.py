@@ -115,18 +115,18 @@ def by_coordinates(
     Each round has an order of its own: in a fixed one, correlated terms take a hundred times the sweeps.
     """
     terms, trail = np.array(problem), np.empty((_SWEEPS_PER_ROUND + 1, len(problem.start)))
-    trail[0], bent = problem.start, matrix.bend(0 * problem.start)
-    gain, lots = 0.0, np.random.default_rng(0)
+    trail[0], product = problem.start, matrix.product(0 * problem.start)
+    gain, rng = 0.0, np.random.default_rng(0)
     for _ in range(most_rounds):
-        last_sweep = matrix.sweep(terms, lots, trail, bent)
+        last_sweep = matrix.sweep(terms, rng, trail, product)
         point = trail[0] = trail[-1]
-        earlier, gain = gain, -float(problem.change(point, matrix.form(point - problem.start, bent)))
+        earlier, gain = gain, -float(problem.change(point, matrix.form(point - problem.start, product)))
         if is_settled := min(gain - earlier, 10 * last_sweep) <= accuracy * gain:
             break
         leap = _extrapolated(trail[1:], problem)
-        leap_bent = matrix.bend(leap - problem.start)
-        if -problem.change(leap, matrix.form(leap - problem.start, leap_bent)) > gain:
-            trail[0], bent = leap, leap_bent
+        leap_product = matrix.product(leap - problem.start)
+        if -problem.change(leap, matrix.form(leap - problem.start, leap_product)) > gain:
+            trail[0], product = leap, leap_product
     # Between two terms that nearly repeat each other, what is left of a slope can hold until one is zero.
     doubts = np.abs((point - trail[-2]) * (problem.diagonal + problem.ridge) * point)
     return Minimum(point, gain, float(doubts.max())), is_settled

@@ -11,7 +11,7 @@ from oddsmith.objective import Objective
 _FIRST_SIZE = 100
 _LARGEST_FIRST_SIZE = 2000
 _ROWS_PER_COORDINATE = 30
-# A coordinate whose slope is this share of its penalty may well enter within the next few steps.
+# A coordinate whose gradient is this share of its penalty may well enter within the next few steps.
 _LIKELY = 0.8
 _POSSIBLE = 0.2
 
@@ -39,21 +39,21 @@ class WorkingSet(NamedTuple):
         return block if len(self.terms) == block.n_terms else block.columns(self.terms)
 
 
-def likely_coordinates(theta: Array, pressure: Array, rows: int) -> Array:
+def likely_coordinates(theta: Array, ratios: Array, rows: int) -> Array:
     """A mask like theta: what is in use, and the most pressed of the rest. Many rows support many terms."""
-    held = (theta != 0) | np.isinf(pressure)
-    held.flat[pressure.argmax()] = True  # so that the set is never empty
+    held = (theta != 0) | np.isinf(ratios)
+    held.flat[ratios.argmax()] = True  # so that the set is never empty
     in_use = int(np.count_nonzero(held))
-    rising = pressure[(pressure > _POSSIBLE) & ~held]
+    rising = ratios[(ratios > _POSSIBLE) & ~held]
     room = max(_FIRST_SIZE, in_use, min(rows // _ROWS_PER_COORDINATE, _LARGEST_FIRST_SIZE))
     room = min(room, max(int(np.count_nonzero(rising > _LIKELY)), in_use // 8, 1))
     least = _POSSIBLE if room >= len(rising) else np.partition(rising, -room)[-room]
-    return np.asarray(held | (pressure >= least))
+    return np.asarray(held | (ratios >= least))
 
 
-def pressure_at(objective: Objective, gradient: Array) -> Array:
-    """Each slope's size as a share of its L1 penalty: infinite without one, and -1 where theta is held."""
+def kkt_ratios(objective: Objective, gradient: Array) -> Array:
+    """Each gradient's size as a share of its L1 penalty: infinite without one, and -1 where theta is held."""
     l1 = objective.penalty.l1
-    pressure: Array = np.divide(np.abs(gradient), l1, np.full(gradient.shape, np.inf), where=l1 > 0)
-    pressure[~objective.free] = -1
-    return pressure
+    ratios: Array = np.divide(np.abs(gradient), l1, np.full(gradient.shape, np.inf), where=l1 > 0)
+    ratios[~objective.free] = -1
+    return ratios

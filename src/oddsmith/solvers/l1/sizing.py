@@ -10,7 +10,7 @@ from oddsmith.solvers.l1.working_set import WorkingSet
 
 LARGEST_GRAM = 4000
 """The most coordinates whose Hessian is written out."""
-MOST_STREAMED_GENEROSITY = 4
+_LARGEST_STREAMED_MULTIPLIER = 4
 """Columns of rows that do not fit in memory come from a sample no larger than this."""
 _FLOP = 1e-11
 _DENSE_ENTRY = 2e-10
@@ -22,35 +22,34 @@ _SAMPLE_ROWS_PER_TERM = 20
 _COPIED_ENTRIES = 30_000_000
 
 
-class Plan(NamedTuple):
+class Sizing(NamedTuple):
     as_gram: bool
     rows: int
     seconds: float
     """To form a Gram matrix."""
 
 
-def plan(
-    objective: Objective, costs: Costs, working: WorkingSet, needs_gram: bool, generosity: float
-) -> Plan:
-    """A sample is `generosity` times the usual size."""
+def sizing(
+    objective: Objective, costs: Costs, working: WorkingSet, needs_gram: bool, multiplier: float
+) -> Sizing:
+    """A sample is `multiplier` times the usual size."""
     dataset, rows, size = objective.dataset, costs.rows, len(working.places)
     entries, gram_row, sweep_row = _row_costs(objective, working)
     # Scaling, adding up and then sweeping the matrix.
     handling = size * size * (3e-9 + _SWEEPS_PER_MATRIX * _DENSE_ENTRY)
     least = _SAMPLE_ROWS_PER_TERM * len(working.terms) * objective.family.width**0.5
-    sample = generosity * max(least, 0.7 * costs.one_pass / (gram_row + 3 * costs.row_product))
+    sample = multiplier * max(least, 0.7 * costs.one_pass / (gram_row + 3 * costs.row_product))
     is_small = sample < rows / 2 and sample * dataset.entries_per_row < _COPIED_ENTRIES / 4
     used = int(sample) if is_small and costs.is_dense and objective.design.pilot_rows is not None else rows
     is_quicker = used * gram_row + handling < 1.5 * _SWEEPS_PER_MATRIX * rows * sweep_row
-    if objective.penalty.blocks or (
-        size <= LARGEST_GRAM and (needs_gram or is_quicker or not dataset.resident)
-    ):
-        return Plan(True, used, used * gram_row + costs.draw(used) + size * size * 3e-9)
+    is_beyond_columns = objective.penalty.blocks or objective.family.couples_rows
+    if is_beyond_columns or (size <= LARGEST_GRAM and (needs_gram or is_quicker or not dataset.resident)):
+        return Sizing(True, used, used * gram_row + costs.draw(used) + size * size * 3e-9)
     # Columns are a copy, so they come from a sample where all rows would take too much memory.
     if dataset.resident and not costs.is_dense:
-        return Plan(False, rows, 0.0)
-    share = generosity if dataset.resident else min(generosity, MOST_STREAMED_GENEROSITY) / 8
-    return Plan(False, min(int(share * _COPIED_ENTRIES / (entries + objective.family.width)), rows), 0.0)
+        return Sizing(False, rows, 0.0)
+    share = multiplier if dataset.resident else min(multiplier, _LARGEST_STREAMED_MULTIPLIER) / 8
+    return Sizing(False, int(min(share * _COPIED_ENTRIES / (entries + objective.family.width), rows)), 0.0)
 
 
 def _row_costs(objective: Objective, working: WorkingSet) -> tuple[float, float, float]:

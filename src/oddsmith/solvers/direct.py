@@ -1,0 +1,102 @@
+"""Newton's equations solved by a factor of the Hessian, which L-BFGS corrects from step to step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.objective import Point
+from oddsmith.solvers.factor import DOUBLE_PIVOT, SINGLE_PIVOT, Triangle
+from oddsmith.solvers.quasi_newton import Memory
+from oddsmith.solvers.strategy import OnRows, Step
+
+_MOST_BUILDS = 8
+_NEAR = 1e-4
+# Newton's gain is squared by each step, so after one this small there is only a check to make.
+_LAST_GAIN = 3e-7
+
+
+@dataclass(eq=False)
+class Cholesky(OnRows):
+    lasting: bool = True
+    """Whether a factor serves for as long as that pays. Otherwise each step has its own."""
+
+    shows_rounding = True
+    memory = None
+    built_near_optimum = False
+
+    def __post_init__(self) -> None:
+        if self.costs.is_cheap:
+            self.finest_gap = 1e-12
+
+    @property
+    def is_exact(self) -> bool:
+        return not (self.single or self.rows < self.costs.rows)
+
+    @property
+    def factor(self) -> Triangle | None:
+        return self.triangle if self.builds and self.is_exact else None
+
+    def _build(self, point: Point, gain: float) -> bool:
+        self.memory, self.built_near_optimum = None, gain < _NEAR * point.value
+        self._hessian_at(point)
+        triangle = self._once(id(self.objective.penalty), self._factored)
+        if triangle is not None:
+            self.triangle = triangle
+        elif self.single:
+            self.single = False
+            return self._build(point, gain)
+        return triangle is not None
+
+    def _factored(self) -> Triangle | None:
+        return Triangle.by_cholesky(self.hessian.matrix(), SINGLE_PIVOT if self.single else DOUBLE_PIVOT)
+
+    def solve(self, gradient: Array) -> Array:
+        """H⁻¹ g, which is zero in the terms that are not free."""
+        objective = self.objective
+        solved = self.triangle.solve(objective.unknowns(objective.design.centred(gradient)))
+        return objective.design.uncentred(objective.from_unknowns(solved))
+
+    def step(self, point: Point, enough: float) -> Step:
+        if self.memory is not None:
+            return Step.against(point, self.memory.solve(point.gradient, self.solve))
+        is_new, objective, costs = self.age == 0, self.objective, self.costs
+        is_dear = is_new and not costs.is_cheap and costs.factor(self.rows) > 2 * costs.one_pass
+        step = Step.against(point, self.solve(point.gradient), 1.0, is_dear)
+        if is_new and self.builds == 1 and not np.count_nonzero(point.theta[1:]):
+            length = objective.family.first_step_length(step.gain, objective.design.totals, objective.output)
+            return step._replace(length=length)
+        return step
+
+    def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
+        super().learn(point, step, reached, length)
+        if self.age is None or self.is_fresh:
+            return
+        if self.lasting:
+            self.memory = self.memory or Memory(self.costs.memory_length)
+            self.memory.remember(reached.theta - point.theta, reached.gradient - point.gradient)
+        elif self.age > 1 or step.gain > _LAST_GAIN * point.value:
+            self.age = None
+
+    def is_stale(self, gain: float, last_gain: float, target: float) -> bool:
+        costs = self.costs
+        fresh_rate = max(0.003, costs.terms / self.rows if self.is_sampled else 0)
+        saved = self._steps_saved(gain, last_gain, target, fresh_rate)
+        return saved > 1 + (costs.factor(self.rows) + costs.draw(self.rows)) / costs.one_pass
+
+    def is_spent(self, point: Point, gain: float) -> bool:
+        if self.is_exact:
+            return False
+        if self.has_failed or (self.pilot and self.builds and self.objective.dataset.resident):
+            return True
+        # Where the point has hardly moved, the fault lies with the source.
+        return self.builds >= _MOST_BUILDS or (self.built_near_optimum and gain < _NEAR * point.value)
+
+
+class QR(Cholesky):
+    """It works on the rows themselves, and so keeps twice the digits. It never fails."""
+
+    is_coarse = True
+
+    def _factored(self) -> Triangle:
+        return Triangle.from_qr(self.hessian.triangle())

@@ -1,0 +1,158 @@
+"""Strategies for a Hessian that is too large to form: products with it, or a preconditioner alone."""
+
+from dataclasses import dataclass
+from math import inf, log
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.objective import Point
+from oddsmith.solvers.costs import PRODUCTS_PER_STEP
+from oddsmith.solvers.preconditioner import Preconditioning
+from oddsmith.solvers.quasi_newton import Memory
+from oddsmith.solvers.strategy import OnRows, Step, Strategy, Verdict
+
+_MOST_PRODUCTS = 2000
+# L-BFGS renews its preconditioner at these steps, and gives way at the last.
+_RENEWALS = (2, 6, 14, 30, 70)
+
+
+@dataclass(eq=False, kw_only=True)
+class Preconditioned(OnRows):
+    preconditioning: Preconditioning
+    """Handed on from one such strategy to the next."""
+    factor_seconds: float = inf
+    """What a factor would cost, where it may take over."""
+
+
+class LBFGS(Preconditioned):
+    """It needs fewer passes than Newton's method where columns hardly overlap, and a penalty to stop."""
+
+    memory = None
+    steps = 0
+    first_gain = inf
+    steps_to_go = 0.0
+
+    def _build(self, point: Point, gain: float) -> bool:
+        seconds = 0.3 * min(self.steps_to_go, 40 * (self.builds - 2)) * self.costs.one_pass
+        self.precondition = self.preconditioning.renewed(self._hessian_at(point), seconds)
+        self.memory = self.memory or Memory(self.costs.memory_length)
+        return True
+
+    def step(self, point: Point, enough: float) -> Step:
+        assert self.memory is not None
+        return Step.against(point, self.memory.solve(point.gradient, self.precondition.solve))
+
+    def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
+        assert self.memory is not None
+        self.age = self.steps = self.steps + 1
+        self.memory.remember(reached.theta - point.theta, reached.gradient - point.gradient)
+
+    def discard(self) -> None:
+        self.age, self.memory, self.steps = None, None, 0
+
+    def is_stale(self, gain: float, last_gain: float, target: float) -> bool:
+        if self.steps == 1:
+            self.first_gain = min(last_gain, 10 * gain)
+        rate = (gain / self.first_gain) ** (1 / max(self.steps, 1))
+        self.steps_to_go = log(target / gain) / log(min(rate, 0.9) or 1e-9)
+        return self.steps in _RENEWALS or not gain < inf
+
+    def is_spent(self, point: Point, gain: float) -> bool:
+        is_slow = self.builds > 1 and self.steps_to_go * self.costs.one_pass > 3 * self.factor_seconds
+        return is_slow or self.builds >= len(_RENEWALS)
+
+    def is_settled(self, step: Step) -> bool:
+        return True
+
+    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+        """No direction is flatter than the penalty."""
+        most = self.precondition.most_gain(self.objective.design.centred(point.gradient), point.value)
+        if self.costs.is_cheap or not most < 1e5 * allowed:
+            return Verdict.GIVE_WAY
+        return Verdict.PROVED_HERE if most <= 0.8 * allowed else Verdict.STEP_ON
+
+
+class ConjugateGradient(Preconditioned):
+    """Truncated Newton steps (Dembo and Steihaug 1983)."""
+
+    spent = last_spent = 0.0
+    """Seconds on products: in all, and in the last step."""
+
+    def _build(self, point: Point, gain: float) -> bool:
+        costs, preconditioning = self.costs, self.preconditioning
+        hessian = self.hessian = self._hessian_at(point).kept()
+        # Near the optimum the curvature has all but settled.
+        precondition = preconditioning.carried_to(hessian) if gain < 1e-3 * point.value else None
+        if precondition is None:
+            seconds = self.spent / 2
+            if self.objective.family.width > 1 and preconditioning.forget_if_far(point.value):
+                seconds = 5 * PRODUCTS_PER_STEP * costs.product(self.rows)
+            precondition = preconditioning.renewed(hessian, seconds)
+        self.precondition = precondition
+        # The share of the squared residual that a solve may leave. Finer than the Hessian would be wasted.
+        error = 1e-3 if hessian.complete else 0.3 * costs.unknowns / self.rows
+        self.forcing = min(0.1, max((gain / point.value) ** 0.5, error))
+        return True
+
+    def step(self, point: Point, enough: float) -> Step:
+        objective = self.objective
+        residual = objective.design.centred(point.gradient) * objective.free[:, None]
+        unit = float(np.abs(residual).max()) or 1.0  # keeps single precision in its range
+        self.last_spent = 0.0
+        solved = self._solve((residual / unit).astype(self.precondition.dtype), enough / unit / unit)
+        self.spent += self.last_spent
+        return Step.against(
+            point, objective.design.uncentred(np.multiply(solved, unit, dtype=float)), 1.0, True
+        )
+
+    def _solve(self, residual: Array, enough: float) -> Array:
+        solved, direction = np.zeros_like(residual), self.precondition(residual)
+        size = first_size = float(np.vdot(residual, direction))
+        gain = 0.0
+        for _ in range(_MOST_PRODUCTS):
+            if size <= 1e-12 * first_size:
+                break
+            if gain > enough and size <= max(self.forcing, 0.05 * enough / gain) * first_size:
+                break
+            if gain + size <= enough and gain + self.precondition.most_gain(residual) <= enough:
+                break
+            product = self.hessian.times(direction)
+            self.last_spent += self.costs.product(self.rows)
+            curvature = float(np.vdot(direction, product))
+            if not curvature > 0:
+                return solved if gain else direction
+            length = size / curvature
+            gain += length * size / 2
+            solved += length * direction
+            product *= length
+            residual -= product
+            preconditioned = self.precondition(residual)
+            last_size, size = size, float(np.vdot(residual, preconditioned))
+            direction *= size / last_size
+            direction += preconditioned
+        return solved
+
+    def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
+        super().learn(point, step, reached, length)
+        self.age = None
+
+    def is_settled(self, step: Step) -> bool:
+        return super().is_settled(step) if step.change.any() else True
+
+    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+        return super().judge(point, step, allowed) if step.change.any() else Verdict.PROVED
+
+    @property
+    def _is_dearer_than_a_factor(self) -> bool:
+        return self.last_spent > 2 * self.factor_seconds or self.spent > 10 * self.factor_seconds
+
+    def is_spent(self, point: Point, gain: float) -> bool:
+        is_slow = (self.single or self.is_sampled) and self.builds >= (
+            12 if gain < 1e-4 * point.value else 25
+        )
+        return is_slow or self.has_failed or self._is_dearer_than_a_factor
+
+    def gives_way_to(self, other: Strategy) -> bool:
+        is_alike = isinstance(other, ConjugateGradient)
+        return super().gives_way_to(other) and not (is_alike and self._is_dearer_than_a_factor)

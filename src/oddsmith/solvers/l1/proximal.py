@@ -1,0 +1,231 @@
+"""Proximal Newton steps (Lee, Sun and Saunders 2014): the model is a quadratic plus the penalty's corners.
+
+Gradients cover every term, but a model holds only the coordinates that are likely to move. It holds no
+λ, so one serves a whole path.
+"""
+
+from copy import copy
+from dataclasses import dataclass
+from math import inf
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.objective import Objective, Point
+from oddsmith.solvers.l1.gram import Gram, Root
+from oddsmith.solvers.l1.levelling import level
+from oddsmith.solvers.l1.sizing import LARGEST_GRAM, sizing
+from oddsmith.solvers.l1.subproblem import ENTERING, Minimum, Subproblem, by_active_set, by_coordinates
+from oddsmith.solvers.l1.working_set import WorkingSet, kkt_ratios, likely_coordinates
+from oddsmith.solvers.solution import PROMISED_GAP
+from oddsmith.solvers.strategy import OnRows, Step, Strategy, Verdict
+
+if TYPE_CHECKING:
+    from oddsmith.solvers.l1.columns import Columns
+
+_LARGEST_ACTIVE_SET = 130
+# On few dense rows, Numba takes longer to load than active sets of this size take to solve.
+_LARGEST_UNCOMPILED = 300
+_FEWEST_ROUNDS, _MOST_ROUNDS = 25, 300
+_SOLVE_PER_SWEPT_ENTRY = 60
+_SLOW_STEPS = 4
+_KKT_VIOLATION = 5e-5
+"""How far the optimality conditions may be from holding before the last step, as a share of each penalty."""
+_COARSE_VIOLATION = 0.01
+# In large units, rounding alone violates them. The gain must then be so small that no direction which
+# the matrix's nudge flattens can hide the promised gap; less so where steps are dear, and quick.
+_ROUNDING_GAIN, _QUICK_GAIN = 1e-20, 1e-14
+
+
+@dataclass(eq=False)
+class Proximal(OnRows):
+    multiplier: float = 1.0
+    """Of the usual size of a sample."""
+    by_active_set: bool = False
+    by_qr: bool = False
+
+    is_whole = False
+    """Whether every free coordinate is in the working set."""
+    solved_exactly = False
+    last_gain = inf
+    slow_steps = 0
+    seconds = 0.0
+    """What building the matrix cost."""
+
+    def __post_init__(self) -> None:
+        costs = self.costs
+        self.finest_gap = 1e-14 if costs.is_cheap else 0.02 * PROMISED_GAP
+        is_small = self.objective.dataset.dense_terms + 1 == costs.terms and costs.one_pass < 2.5e-4
+        self.largest_active_set = _LARGEST_UNCOMPILED if is_small else _LARGEST_ACTIVE_SET
+
+    def aimed_at(self, objective: Objective) -> Self:
+        other = super().aimed_at(objective)
+        other.last_gain, other.slow_steps = inf, 0
+        if self.age is not None:
+            other.matrix = copy(self.matrix)
+        return other
+
+    @property
+    def is_exact(self) -> bool:
+        return (self.solved_exactly or not self.builds) and not self.is_sampled
+
+    @property
+    def is_fresh(self) -> bool:
+        return not self.damping and (
+            self.age == 0 or (self.objective.family.quadratic and not self.is_sampled)
+        )
+
+    def gives_way_to(self, other: Strategy) -> bool:
+        assert isinstance(other, Proximal)
+        return self.is_sampled or (other.by_qr if self.solved_exactly else other.by_active_set)
+
+    def serves(self, point: Point) -> bool:
+        return self.age is not None and self._covers(point)
+
+    def _covers(self, point: Point) -> bool:
+        """Whether every coordinate that should move may do so."""
+        if self.is_whole:
+            return True
+        should_move = (np.abs(point.gradient) > ENTERING * self.objective.penalty.l1) | (point.theta != 0)
+        return not (should_move & ~self.chosen & self.objective.free[:, None]).any()
+
+    def is_stale(self, gain: float, last_gain: float, target: float) -> bool:
+        costs = self.costs
+        saved = self._steps_saved(gain, last_gain, 1e-3 * target, 0.03 if self.is_sampled else 1e-4)
+        step_seconds = costs.one_pass + 2 * costs.product(0) + len(self.working.places) ** 2 * 4e-9
+        return saved > 0.5 + self.seconds / step_seconds
+
+    def _build(self, point: Point, gain: float) -> bool:
+        self.__dict__.pop("matrix", None)  # frees the old one first
+        if not self.is_whole:
+            self._choose_coordinates(point)
+        objective, working = self.objective, self.working
+        needs_gram = self.by_active_set or len(working.places) <= self.largest_active_set
+        as_gram, self.rows, self.seconds = sizing(objective, self.costs, working, needs_gram, self.multiplier)
+        hessian = self._hessian_at(point)
+        if self.by_qr and (len(working.terms) + 1) * objective.family.width <= LARGEST_GRAM:
+            self.matrix: Gram | Root | Columns = Root(hessian, working)
+        elif as_gram:
+            self.matrix = self._once(working.places.tobytes(), lambda: Gram.of(hessian, working))
+        else:
+            from oddsmith.solvers.l1 import columns
+
+            self.matrix = columns.Columns(hessian, working)
+        return True
+
+    def _choose_coordinates(self, point: Point) -> None:
+        objective, size = self.objective, point.theta.size
+        self.is_whole = size <= _LARGEST_ACTIVE_SET
+        if not self.is_whole:
+            self.chosen = likely_coordinates(
+                point.theta, kkt_ratios(objective, point.gradient), self.costs.rows
+            )
+            self.chosen &= objective.free[:, None]
+            self.is_whole = size <= min(LARGEST_GRAM / 2, 1.3 * np.count_nonzero(self.chosen))
+        if self.is_whole:
+            self.chosen = objective.free[:, None].repeat(objective.family.width, axis=1)
+        self.working = WorkingSet.of(self.chosen)
+
+    def step(self, point: Point, enough: float) -> Step:
+        objective, (places, rows, *_) = self.objective, self.working
+        penalty, design = objective.penalty, objective.design
+        gradient, diagonal = design.centred(_balanced(objective, point)).take(places), self.matrix.diagonal()
+        l1, l2 = penalty.l1.take(rows), penalty.l2.take(rows)
+        ridge = l2 + self.matrix.nudge * diagonal
+        if not ridge.min(initial=1.0) > 0:
+            # A sample may hold no trace of a term, whose step must still be finite.
+            ridge = np.where(ridge > 0, ridge, 1e-6 * gradient * gradient / (point.value + 1e-300) + 1e-300)
+        lower, upper = (
+            (limit.take(rows) for limit in penalty.bounds) if penalty.bounds else (l1 - inf, l1 + inf)
+        )
+        problem = Subproblem(point.theta.take(places), gradient, ridge, l1, diagonal, lower, upper)
+        target, gain, doubt = self._minimum(problem, 1e-2 if self.last_gain > 1e-3 * point.value else 1e-3)
+        # Only rounding holds so small a coordinate off zero.
+        is_rounding = (target * target * (diagonal + l2) < 1e-28 * point.value) & (l1 > 0)
+        end = point.theta.copy()
+        end.put(places, np.where(is_rounding, 0.0, target).clip(lower, upper))
+        if design.is_off_centre:
+            end[0] -= design.centre @ (end[1:] - point.theta[1:])
+        if (objective.family.width > 1 or design.partitions) and not (penalty.bounds or penalty.blocks):
+            gain += level(end, objective)
+        chord = float((penalty.l1 * (np.abs(end) - np.abs(point.theta))).sum())
+        doubt = doubt if self.age or self._covers(point) else inf
+        return Step(end, end - point.theta, max(gain, 0.0), chord=chord, doubt=doubt)
+
+    def _minimum(self, problem: Subproblem, accuracy: float) -> Minimum:
+        """Sweeps get about as many rounds as would cost an outright solve."""
+        matrix, size = self.matrix, len(problem.start)
+        self.solved_exactly = isinstance(matrix, Gram | Root)
+        if not isinstance(matrix, Gram | Root):
+            rounds = _FEWEST_ROUNDS + min(size**3 // (_SOLVE_PER_SWEPT_ENTRY * matrix.entries), _MOST_ROUNDS)
+            found, is_settled = by_coordinates(matrix, problem, accuracy, rounds)
+            self.by_active_set |= not is_settled and size <= LARGEST_GRAM / 2
+            return found
+        if isinstance(matrix, Root) or size <= self.largest_active_set:
+            return by_active_set(matrix, problem, problem.start)
+        from oddsmith.solvers.l1.factored import FactoredGram
+
+        found, is_settled = by_coordinates(
+            matrix, problem, accuracy, 2 if self.by_active_set else 6 + size // 60
+        )
+        if is_settled and not self.by_active_set:
+            self.solved_exactly = False
+            return found
+        exact = by_active_set(FactoredGram(matrix.matrix), problem, found.point)
+        self.by_active_set |= exact.gain > 3 * found.gain  # so sweeps that seem settled cannot be trusted
+        return exact
+
+    def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
+        if self.is_fresh and step.gain < 1e-3 * point.value and step.doubt < inf:
+            self.slow_steps = self.slow_steps + 1 if step.gain > 0.45 * self.last_gain else 0
+        super().learn(point, step, reached, length)
+        self.last_gain, self.has_failed = step.gain, self.has_failed or self.slow_steps == _SLOW_STEPS
+        if self.has_failed or (self.by_active_set and not self.solved_exactly):
+            self.age = None
+        elif self.age is None or self.is_fresh:
+            return
+        elif not isinstance(self.matrix, Gram) or self.seconds < 1e-4:  # a new one costs next to nothing
+            self.age = None
+        elif step.gain > _ROUNDING_GAIN * point.value:
+            design, places, change = self.objective.design, self.working.places, reached.theta - point.theta
+            turn = reached.gradient - point.gradient - self.objective.penalty.l2 * change
+            self.matrix.learn(design.centred_step(change).take(places), design.centred(turn).take(places))
+
+    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+        """The optimality conditions are a proof for any family. Where rounding blurs them, drift decides."""
+        if step.doubt > 0.5 * allowed:
+            return Verdict.STEP_ON
+        looseness = max(allowed / (PROMISED_GAP * point.value + 1e-300), 1.0)
+        violation = self._kkt_violation(point)
+        self.is_coarse = not violation <= _COARSE_VIOLATION
+        if violation <= min(_KKT_VIOLATION * looseness**0.5, _COARSE_VIOLATION):
+            return Verdict.PROVED
+        is_quick = step.gain < 0.1 * self.last_gain < inf and not self.costs.is_cheap
+        if looseness < 10 and step.gain > (_QUICK_GAIN if is_quick else _ROUNDING_GAIN) * point.value:
+            return Verdict.STEP_ON
+        return super().judge(point, step, allowed)
+
+    def _kkt_violation(self, point: Point) -> float:
+        """The most by which a gradient misses its condition, as a share of its penalty or of the least."""
+        penalty, gradient = self.objective.penalty, point.gradient
+        if not penalty.has_l1:
+            return inf
+        l1 = penalty.l1
+        rightward, leftward = (
+            gradient + np.where(side, l1, -l1) for side in (point.theta >= 0, point.theta > 0)
+        )
+        if penalty.bounds:
+            rightward[point.theta >= penalty.bounds.upper] = leftward[point.theta <= penalty.bounds.lower] = 0
+        units = np.where(l1 > 0, l1, l1.min(where=l1 > 0, initial=inf))
+        return float(
+            (np.maximum(-rightward, leftward) / units).max(where=self.objective.free[:, None], initial=0.0)
+        )
+
+
+def _balanced(objective: Objective, point: Point) -> Array:
+    """The gradient, less the rounding in its sum over classes, along which there is no curvature."""
+    if objective.family.width == 1:
+        return point.gradient
+    rounding = (point.gradient - objective.penalty.times(point.theta)).mean(axis=1, keepdims=True)
+    return np.asarray(point.gradient - rounding)

@@ -1,0 +1,185 @@
+"""The one loop behind every fit: build a quadratic model, step to its minimum, and search along the step.
+
+Gradients are exact, and curvature is only as good as it needs to be. It comes from an ordered list of
+strategies, each of which gives way to a later one when it fails.
+
+There is one way to converge. A step from an evaluated gradient expects to gain next to nothing, and the
+strategy proves that its model cannot be hiding more.
+"""
+
+from collections.abc import Callable, Generator
+from math import inf, isfinite
+from typing import TypeVar
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.objective import NotFinite, Point
+from oddsmith.solvers.line_search import line_search
+from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Status
+from oddsmith.solvers.strategy import Step, Strategy, Verdict
+
+Answer = TypeVar("Answer")
+
+_MOST_STEPS = 500
+# The share of the promise at which the next step is the last: more where steps are closing the gap quickly.
+_SLOW_SHARE, _QUICK_SHARE = 0.05, 0.4
+# So near that the one exact Hessian serves the standard errors too.
+_BEFORE_EXACT_FINISH = 2e-15
+# Where the scores have settled, the gap is at most this many times what Newton's step expects to gain.
+_GAP_PER_GAIN = 4.0
+
+
+class Newton:
+    def __init__(
+        self, strategies: list[Strategy], settings: Settings, noise: float = 0.0, floor: float = -inf
+    ) -> None:
+        """Gains below `noise` are rounding, which matters where the minimum is near zero.
+
+        `floor` is a proved lower bound on the minimum. Strategies that fail are taken off the list.
+        """
+        self.strategies, self.settings, self.noise, self.floor = strategies, settings, noise + 1e-300, floor
+        self.promise = min(settings.promise, settings.tolerance or inf)
+        self.most_steps = settings.max_iterations or _MOST_STEPS
+        self.history: list[float] = []
+        self.last_gain = inf
+
+    def search(self, point: Point) -> Search:
+        if not isfinite(point.value + np.add.reduce(point.gradient, None)):
+            raise NotFinite
+        while True:
+            self.point = point
+            if point.value - self.floor <= self.promise * point.value:
+                return self._converged(None)
+            step = self._propose()
+            if ending := self._ending(step):
+                return ending
+            strategy = self.strategies[0]
+            if strategy.age is None:
+                continue
+            reached, length = yield from line_search(point, step)
+            if reached is None:
+                if ending := self._at_a_standstill(step):
+                    return ending
+                continue
+            strategy.learn(point, step, reached, length)
+            point, self.last_gain = reached, step.gain
+            self.history.append(point.value)
+            if self.settings.on_step:
+                self.settings.on_step(point.value)
+
+    def _propose(self) -> Step:
+        """From the model in hand while it serves, and otherwise from a new one."""
+        point, strategy, expected = self.point, self.strategies[0], self.last_gain
+        if strategy.serves(point):
+            target = self._target(inf)
+            step = strategy.step(point, target)
+            if step.gain <= self._target(step.gain) or not strategy.is_stale(step.gain, expected, target):
+                return step
+            expected = step.gain
+        if strategy.is_spent(point, expected):
+            self._give_way()
+        while not self.strategies[0].renew(point, expected):
+            self._give_way()
+        return self.strategies[0].step(point, self._target(inf))
+
+    def _give_way(self, to_exact: bool = False) -> bool:
+        """Move on to the next strategy that could do better. False if there is none."""
+        failed, *others = self.strategies
+        for place, other in enumerate(others):
+            if other.is_exact if to_exact else failed.gives_way_to(other):
+                del self.strategies[: place + 1]
+                return True
+        return False
+
+    def _target(self, gain: float) -> float:
+        """The gain below which a step is the last. That step closes most of what is left."""
+        settings, strategy = self.settings, self.strategies[0]
+        if settings.rough_gap:
+            return settings.rough_gap
+        share = settings.promise * (_QUICK_SHARE if gain < 0.05 * self.last_gain < inf else _SLOW_SHARE)
+        if settings.exact_finish and not strategy.is_exact:
+            share = _BEFORE_EXACT_FINISH
+        elif settings.promise <= PROMISED_GAP:
+            share = min(share, strategy.finest_gap)
+        return min(share, self.promise) * abs(self.point.value) + self.noise
+
+    def _ending(self, step: Step) -> Solution | None:
+        """The answer, if there is a reason to stop here. Drops a model that cannot be trusted to say."""
+        settings, strategy = self.settings, self.strategies[0]
+        is_small = step.gain <= self._target(step.gain)
+        verdict = self._verdict(step) if is_small else Verdict.STEP_ON
+        if verdict is Verdict.PROVED or verdict is Verdict.PROVED_HERE:
+            return self._converged(step if verdict is Verdict.PROVED else None)
+        if verdict is Verdict.RENEW:
+            strategy.discard()
+        elif verdict is Verdict.GIVE_WAY and self._give_way(settings.exact_finish):
+            pass
+        elif self._has_levelled(step):
+            return self._converged(None)
+        elif step.gain < settings.suspicious_gap and self._is_diverging(step, is_small):
+            return self._unproved(step, Status.DIVERGING)
+        elif len(self.history) >= self.most_steps:
+            return self._unproved(step, Status.OUT_OF_STEPS)
+        return None
+
+    def _verdict(self, step: Step) -> Verdict:
+        settings, strategy = self.settings, self.strategies[0]
+        if settings.rough_gap:
+            return Verdict.PROVED if step.doubt < inf else Verdict.STEP_ON
+        if settings.exact_finish and not (strategy.is_exact and strategy.is_fresh):
+            return Verdict.RENEW if strategy.is_exact else Verdict.GIVE_WAY
+        return strategy.judge(self.point, step, self.promise * abs(self.point.value) + self.noise)
+
+    def _is_diverging(self, step: Step, is_small: bool) -> bool:
+        """Toward an infinite optimum, gains fall slowly and scores never settle."""
+        strategy, is_slow = self.strategies[0], is_small or step.gain > 0.1 * self.last_gain
+        return is_slow and strategy.is_fresh and not strategy.is_settled(step)
+
+    def _is_within_promise(self, step: Step) -> bool:
+        return max(step.gain, step.doubt) <= self.settings.promise * abs(self.point.value) + 1e10 * self.noise
+
+    def _has_levelled(self, step: Step) -> bool:
+        """Newton's gain is squared by each step, so one that fails to fall shows rounding."""
+        if not step.gain > self.last_gain / 2:
+            return False
+        strategy = self.strategies[0]
+        is_best = (strategy.is_exact and strategy.shows_rounding) or len(self.strategies) == 1
+        return is_best and strategy.is_fresh and self._is_within_promise(step) and strategy.is_settled(step)
+
+    def _at_a_standstill(self, step: Step) -> Solution | None:
+        """Try a fresh model, and then a better one. After the best, rounding has the last word."""
+        strategy = self.strategies[0]
+        if not strategy.is_fresh:
+            strategy.discard()
+        elif not self._give_way():
+            if self._is_within_promise(step) and strategy.is_settled(step):
+                return self._converged(None)
+            return self._unproved(step, Status.STALLED)
+        return None
+
+    def _converged(self, step: Step | None) -> Solution:
+        """So short a last step needs no pass to check it."""
+        point, strategy = self.point, self.strategies[0]
+        theta, value = (step.end, point.value - min(step.gain, abs(point.value))) if step else point[:2]
+        history = [*self.history[: self.most_steps - 1], value]
+        evidence = strategy.factor, strategy.drift, strategy.is_coarse
+        return Solution(theta, value, 0.0, Status.CONVERGED, history, *evidence)
+
+    def _unproved(self, step: Step, status: Status) -> Solution:
+        point, strategy = self.point, self.strategies[0]
+        gap = abs(point.value - max(self.floor, 0.0))
+        if strategy.is_exact and strategy.is_fresh and not strategy.is_coarse and strategy.is_settled(step):
+            gap = min(gap, _GAP_PER_GAIN * max(step.gain, step.doubt))
+        return Solution(point.theta, point.value, gap, status, self.history, strategy.factor, inf, True)
+
+
+def run_alone(search: Generator[Array, Point, Answer], evaluate: Callable[[Array], Point]) -> Answer:
+    """Drive a search that shares its passes with no other."""
+    try:
+        theta = next(search)
+        while True:
+            theta = search.send(evaluate(theta))
+    except StopIteration as finished:
+        answer: Answer = finished.value
+        return answer

@@ -1,0 +1,130 @@
+"""Which strategies to try, and in what order. Only the time depends on it.
+
+| what is tried first              | what replaces it       | when                                  |
+| -------------------------------- | ---------------------- | ------------------------------------- |
+| L-BFGS (large and sparse)        | the lines below        | progress is slow                      |
+| the pilot's rows                 | a sample of all rows   | the Hessian has gone stale            |
+| a sample                         | a larger one, then all | progress is slow, or a step is short  |
+| conjugate gradients (large)      | a factor, if it fits   | a step costs as much as a factor      |
+| coordinate descent (L1, bounds)  | active sets            | progress is slow                      |
+| single precision                 | double, then QR        | a pivot is small, or rounding shows   |
+"""
+
+from collections.abc import Hashable
+from math import inf
+from typing import Any, NamedTuple
+
+from oddsmith.objective import Objective
+from oddsmith.solvers.costs import PRODUCTS_PER_STEP, Costs
+from oddsmith.solvers.direct import QR, Cholesky
+from oddsmith.solvers.iterative import LBFGS, ConjugateGradient
+from oddsmith.solvers.l1.proximal import Proximal
+from oddsmith.solvers.preconditioner import Preconditioning
+from oddsmith.solvers.strategy import Strategy
+
+LARGEST_FACTOR = 8000
+"""The most unknowns whose Hessian is ever formed: it then takes half a gigabyte."""
+_PILOT_ROWS_PER_TERM = 150
+_SAMPLE_ROWS_PER_TERM = 12
+# A copy of the rows in single precision holds at most this many entries.
+_SINGLE_ENTRIES = 30_000_000
+
+Shared = dict[Hashable, Any] | None
+
+
+class _Source(NamedTuple):
+    rows: int
+    single: bool = False
+    pilot: bool = False
+
+
+def plan(
+    objective: Objective, costs: Costs, method: str = "auto", searches: int = 1, shared: Shared = None
+) -> list[Strategy]:
+    """`searches` is how many like this one share each pass, and the memory."""
+    if not objective.penalty.is_smooth:
+        return proximal_plan(objective, costs, objective.family.quadratic, shared)
+    is_plain_newton, fits = method == "newton" or costs.is_tiny, costs.unknowns <= LARGEST_FACTOR
+    exact: list[Strategy] = [
+        kind(objective, costs, costs.rows, False, False, shared, not is_plain_newton)
+        for kind in (Cholesky, QR)
+        if fits
+    ]
+    if is_plain_newton and fits and method != "lbfgs":
+        return exact
+    # A quadratic's whole Hessian gives the answer in one step.
+    is_whole = is_plain_newton or (
+        objective.family.quadratic and costs.factor(costs.rows) < 8 * costs.one_pass
+    )
+    rows = costs.rows if is_whole else _sample_size(objective, costs, searches)
+    is_direct = fits and (is_whole or costs.factor(rows) < 2.5 * PRODUCTS_PER_STEP * costs.product(rows))
+    if not is_direct and objective.family.width > 1 and rows < costs.rows:
+        rows = max(rows, min(costs.rows // 4, 40 * costs.unknowns))
+    may_round = not is_whole or (not (is_plain_newton or costs.is_cheap) and _is_all_penalised(objective))
+    sources = _sources(objective, costs, rows, may_round)
+    direct = [Cholesky(objective, costs, *source, shared) for source in sources if fits]
+    preconditioning, first = Preconditioning(costs), list[Strategy]()
+    if method == "lbfgs" or (not is_whole and _suits_lbfgs(objective, costs, is_direct)):
+        seconds = costs.factor(rows) if is_direct and method != "lbfgs" else inf
+        first.append(
+            LBFGS(objective, costs, costs.rows, preconditioning=preconditioning, factor_seconds=seconds)
+        )
+    for source in () if is_direct else (*sources, _Source(costs.rows)):
+        if not source.single or source.rows * objective.dataset.dense_terms <= _SINGLE_ENTRIES:
+            seconds = costs.factor(source.rows) if fits else inf
+            first.append(
+                ConjugateGradient(
+                    objective, costs, *source, preconditioning=preconditioning, factor_seconds=seconds
+                )
+            )
+    return [*first, *direct, *exact]
+
+
+def proximal_plan(objective: Objective, costs: Costs, lasting: bool, shared: Shared = None) -> list[Strategy]:
+    """A `lasting` model will serve many steps or many λ, which repays a larger sample."""
+    common = objective, costs, costs.rows, False, False, shared
+    return [
+        *(Proximal(*common, multiplier * (8 if lasting else 1)) for multiplier in (1, 4, 16, 64)),
+        Proximal(*common, inf, by_active_set=True),
+        Proximal(*common, inf, by_active_set=True, by_qr=True),
+    ]
+
+
+def _sources(objective: Objective, costs: Costs, rows: int, may_round: bool) -> list[_Source]:
+    """The sources of curvature that come before all rows in double precision."""
+    design, family = objective.design, objective.family
+    single = may_round and (costs.is_dense or family.width > 1) and not family.couples_rows
+    sources = []
+    if rows < costs.rows and design.pilot_rows is not None and not len(design.thin_terms):
+        wanted = _PILOT_ROWS_PER_TERM if design.dataset.resident else _SAMPLE_ROWS_PER_TERM
+        sources += [_Source(rows, single, pilot=True)] * (design.pilot_rows.n_rows >= wanted * costs.unknowns)
+    while rows < costs.rows:
+        sources.append(_Source(rows, single))
+        rows = 3 * rows if design.dataset.resident and 3 * rows < 0.4 * costs.rows else costs.rows
+    return sources + [_Source(costs.rows, single)] * single
+
+
+def _sample_size(objective: Objective, costs: Costs, searches: int) -> int:
+    """As many rows as cost about one pass, or all of them where that is most."""
+    dataset = objective.dataset
+    if objective.design.pilot_rows is None or not costs.is_dense:
+        return costs.rows
+    affordable = 0.7 * costs.one_pass / (costs.row_gram + 2 * costs.row_product)
+    fewest = _SAMPLE_ROWS_PER_TERM * costs.terms
+    size = max(min(affordable, 2000 * costs.terms, costs.rows / 4 / searches), fewest)
+    if not dataset.resident:
+        size = min(size, _SINGLE_ENTRIES / 4 / (dataset.entries_per_row + 4))
+        if size < 60 * costs.terms and costs.factor(costs.rows) < 8 * costs.fetch:
+            return costs.rows  # so small a sample would cost more readings than it saves
+    return int(size) if fewest <= size < costs.rows / 2 else costs.rows
+
+
+def _suits_lbfgs(objective: Objective, costs: Costs, is_direct: bool) -> bool:
+    if costs.is_dense or objective.family.width > 1 or not objective.dataset.resident:
+        return False
+    has_dear_levels = bool(objective.design.partitions) and costs.factor(costs.rows) > 6 * costs.one_pass
+    return (has_dear_levels or not is_direct) and _is_all_penalised(objective)
+
+
+def _is_all_penalised(objective: Objective) -> bool:
+    return bool(objective.penalty.l2[1:].all())

@@ -1,0 +1,57 @@
+"""L-BFGS for a function of which nothing is known but its values and gradients."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.objective import Point
+from oddsmith.solvers.newton import Newton, run_alone
+from oddsmith.solvers.quasi_newton import Memory, QuasiNewton
+from oddsmith.solvers.solution import PROMISED_GAP, Settings
+
+_MOST_ROUNDS = 8
+_MOST_STEPS = 2500
+_REMEMBERED_STEPS = 200
+# The gap is underestimated along directions not yet explored, so ask for far more than is promised.
+_GAP = 1e-19
+
+
+def minimise(evaluate: Callable[[Array], Point], start: Point) -> tuple[Point, bool]:
+    """The lowest point found, and whether it is a minimum as nearly as rounding can tell.
+
+    A parameter in tiny units looks flat and is left behind. So each descent is followed by another
+    in the units that the curvature shows, until one gains nothing.
+    """
+    noise = 1e-20 * abs(start.value)
+    point = _descended(evaluate, start, np.ones(start.theta.size), noise)
+    for _ in range(_MOST_ROUNDS):
+        scales = _inverse_curvatures(evaluate, point)
+        last, point = point, _descended(evaluate, point, scales, noise)
+        enough = PROMISED_GAP * abs(point.value) + noise
+        if last.value - point.value <= enough:
+            return point, bool(point.gradient @ (scales * point.gradient) / 2 <= enough)
+    return point, False
+
+
+def _inverse_curvatures(evaluate: Callable[[Array], Point], point: Point) -> Array:
+    """1 over the second derivative in each parameter, or 1 where there is none to be seen."""
+    scales = np.ones(point.theta.size)
+    for entry in range(len(scales)):
+        nudged = point.theta.copy()
+        nudged[entry] += (step := 1e-4 * abs(nudged[entry]) or 1e-6)
+        scale = abs(step / (evaluate(nudged).gradient[entry] - point.gradient[entry]))
+        scales[entry] = scale if 0 < scale < np.inf else 1.0
+    return scales
+
+
+def _descended(evaluate: Callable[[Array], Point], start: Point, scales: Array, noise: float) -> Point:
+    def initial(point: Point, gradient: Array) -> Array:
+        """Nothing is known of the function's scale at first, so no parameter then moves by more than 1."""
+        step: Array = scales * gradient
+        return step / max(np.abs(step).max(), 1.0) if point is start else step
+
+    settings = Settings(tolerance=_GAP, max_iterations=_MOST_STEPS)
+    newton = Newton([QuasiNewton(initial, Memory(_REMEMBERED_STEPS))], settings, _GAP * noise)
+    run_alone(newton.search(start), evaluate)
+    return newton.point

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from oddsmith.errors import ConvergenceWarning, DataWarning, InputError, SeparationError
 
 if TYPE_CHECKING:
+    from oddsmith.estimators.additive import AdditiveClassifier, AdditiveRegressor
     from oddsmith.estimators.evaluation import evaluate
     from oddsmith.estimators.files import fit_files
     from oddsmith.estimators.lasso import ElasticNet, Lasso
@@ -22,6 +23,8 @@ __version__ = "0.1.0"
 
 # scikit-learn takes a second to import, so each name waits until it is used.
 _HOMES = {
+    "AdditiveClassifier": "estimators.additive",
+    "AdditiveRegressor": "estimators.additive",
     "LogisticRegression": "estimators.logistic",
     "Ridge": "estimators.linear",
     "Lasso": "estimators.lasso",
@@ -39,6 +42,8 @@ _HOMES = {
 }
 
 __all__ = [
+    "AdditiveClassifier",
+    "AdditiveRegressor",
     "ConvergenceWarning",
     "DataWarning",
     "ElasticNet",

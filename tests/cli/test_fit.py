@@ -58,7 +58,7 @@ def test_the_flags_shown_reproduce_the_choice(cli):
 
 
 def test_readable_output_states_the_decisions(cli):
-    result = cli("fit", "customers.csv")
+    result = cli("fit", "customers.csv", "--linear")
     for words in ("left", "classification", "yes (against no)", "--standardize", "plan=monthly", "held out"):
         assert words in result.stdout
     assert "Left out 'customer_id'" in result.stderr
@@ -131,7 +131,9 @@ def test_groups_stop_copies_from_flattering(cli):
     pl.concat([rows] * 4).write_csv("copies.csv")
     assert cli.json("fit", "copies.csv", "--drop", "person", "--folds", 4)["held_out"]["auc"] < 0.75
     pl.concat([rows] * 4).insert_column(0, pl.Series("visit", np.arange(160) // 40)).write_csv("copies.csv")
-    assert cli.json("fit", "copies.csv", "--drop", "person", "--folds", 4)["held_out"]["auc"] > 0.9
+    assert (
+        cli.json("fit", "copies.csv", "--drop", "person", "--linear", "--folds", 4)["held_out"]["auc"] > 0.9
+    )
     assert cli.json("fit", "copies.csv", "--group", "person", "--folds", 4)["held_out"]["auc"] < 0.7
 
 

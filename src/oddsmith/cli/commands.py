@@ -86,6 +86,32 @@ def oddsmith() -> None:
 )
 @section(
     "Model",
+    option(
+        "--pairs",
+        metavar="auto|N|A:B,...",
+        callback=flags.pairs,
+        help="Pairs of columns that act together.  [default: auto]",
+    ),
+    option(
+        "--monotone",
+        metavar="COL=up|down,...|auto",
+        callback=flags.monotone,
+        help="Keep these columns' effects to one direction.",
+    ),
+    option(
+        "--steps", is_flag=True, help="A few bins for each number in place of a curve, as for a scorecard."
+    ),
+    numbers_by_name("--class-weight", "balanced|LABEL=W,...", "Weigh the classes.", "balanced"),
+    option(
+        "--error-costs",
+        metavar="FP,FN",
+        callback=flags.error_costs,
+        help="Set the threshold from the costs of a false positive and a false negative.",
+    ),
+)
+@section(
+    "Linear model (each of these asks for it)",
+    option("--linear", is_flag=True, help="Straight lines in place of curves and pairs, with λ chosen."),
     option("--lambda", "lambda_", type=float, metavar="L", help="The penalty λ.  [default: cross-validated]"),
     option(
         "--l1-ratio",
@@ -95,19 +121,12 @@ def oddsmith() -> None:
     ),
     option("--standardize", is_flag=True, help="Penalise unit-variance terms, as is done when λ is chosen."),
     numbers_by_name("--penalty-factor", "COL=F,...", "Multiply λ for these columns or terms. 0 frees one."),
-    option("--degree", default="1", metavar="D|auto", callback=flags.degree, help="Add polynomial terms."),
+    option("--degree", metavar="D|auto", callback=flags.degree, help="Add polynomial terms."),
     option("--intercept/--no-intercept", default=True, help="Whether to fit an intercept."),
     option(
         "--multiclass",
         type=Choice(["multinomial", "ovr"]),
         help="From three classes up.  [default: multinomial]",
-    ),
-    numbers_by_name("--class-weight", "balanced|LABEL=W,...", "Weigh the classes.", "balanced"),
-    option(
-        "--error-costs",
-        metavar="FP,FN",
-        callback=flags.error_costs,
-        help="Set the threshold from the costs of a false positive and a false negative.",
     ),
 )
 @section(
@@ -133,7 +152,7 @@ def oddsmith() -> None:
     option("--marginal-effects", is_flag=True, help="Average effects on the probability."),
 )
 @section(
-    "Solver",
+    "Solver (the first three ask for the linear model)",
     option("--solver", type=Choice(["auto", "newton", "lbfgs", "gd"]), help="[default: auto]"),
     option("--learning-rate", type=float, metavar="A", help="The step size α of --solver gd."),
     option(

@@ -46,6 +46,8 @@ class Findings:
     def flags(self) -> str:
         """Those that give this model again, without a search."""
         spec, degree = self.model.spec, self.model.spec.degree
+        if spec.form == "additive":
+            return ""
         flags = [f"--lambda {spec.strength:.15g}", *["--standardize"] * spec.standardize]
         flags += [f"--l1-ratio {spec.l1_ratio:.15g}"] * bool(spec.l1_ratio)
         return " ".join(flags + [f"--degree {degree}"] * (degree > 1))
@@ -55,7 +57,8 @@ class Findings:
         which = 0 if len(model.coef) == 1 else slice(None)
         fields = {
             **task_fields(model),
-            "lambda": spec.strength,
+            "form": spec.form,
+            "lambda": None if spec.form == "additive" else spec.strength,
             "l1_ratio": spec.l1_ratio,
             "standardize": spec.standardize,
             "degree": model.spec.degree,
@@ -93,6 +96,8 @@ class Findings:
 
     def _facts(self) -> list[tuple[str, str]]:
         model, spec = self.model, self.model.spec
+        if spec.form == "additive":
+            return [("Rows used", f"{model.record.rows_used:,}"), ("Model", "additive")]
         penalty = f"λ = {spec.strength:g}" if spec.strength else "none"
         if spec.strength:
             penalty += f", L1 share {spec.l1_ratio:g}" * bool(spec.l1_ratio)

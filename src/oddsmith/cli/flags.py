@@ -47,11 +47,34 @@ def numbers_by_name(flag: str, metavar: str, help: str, word: str | None = None)
     return click.option(flag, metavar=metavar, multiple=True, help=help, callback=parse)
 
 
-def degree(_: click.Context, __: click.Parameter, given: str) -> int | str:
+def degree(_: click.Context, __: click.Parameter, given: str | None) -> int | str | None:
     try:
-        return given if given == "auto" else int(given)
+        return given if given is None or given == "auto" else int(given)
     except ValueError:
         raise click.BadParameter("give a whole number, or auto.") from None
+
+
+def pairs(_: click.Context, __: click.Parameter, given: str | None) -> str | int | list[list[str]] | None:
+    if given is None or given == "auto":
+        return given
+    if given.isdecimal():
+        return int(given)
+    named = [[name.strip() for name in pair.split(":")] for pair in given.split(",")]
+    if any(len(pair) != 2 for pair in named):
+        raise click.BadParameter("give auto, a number, or pairs of columns such as age:income,age:region.")
+    return named
+
+
+def monotone(_: click.Context, __: click.Parameter, given: str | None) -> str | dict[str, str] | None:
+    if given is None or given == "auto":
+        return given
+    ways = {
+        name.strip(): way.strip().lower()
+        for name, _, way in (each.rpartition("=") for each in given.split(","))
+    }
+    if not all(name and way in ("up", "down") for name, way in ways.items()):
+        raise click.BadParameter("give auto, or directions such as income=down,debt=up.")
+    return ways
 
 
 def error_costs(_: click.Context, __: click.Parameter, given: str | None) -> tuple[float, float] | None:

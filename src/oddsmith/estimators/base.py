@@ -201,7 +201,7 @@ class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: igno
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = self.degree == 1
+        tags.input_tags.sparse = getattr(self, "degree", None) == 1
         tags.input_tags.string = True
-        tags.input_tags.allow_nan = self.missing != "error"
+        tags.input_tags.allow_nan = getattr(self, "missing", None) != "error"
         return tags

@@ -4,6 +4,7 @@ import os
 from math import inf
 from typing import Any
 
+from oddsmith.estimators.additive import additive_estimator
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.lasso import ElasticNet, Lasso
 from oddsmith.estimators.linear import Ridge
@@ -23,6 +24,8 @@ def load(path: str | os.PathLike[str]) -> Estimator:
 def estimator_of(model: Model) -> Estimator:
     """A fitted estimator whose parameters would fit the model again."""
     spec = model.spec
+    if spec.form == "additive":
+        return additive_estimator(spec)._adopt(model)
     shared: dict[str, Any] = {
         "fit_intercept": spec.intercept,
         "degree": spec.degree,

@@ -1,13 +1,15 @@
 """From a source of rows to objectives: the rows that count, their encoding, and the loss."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.blocks import Block
 from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.families import Family, Signs, family_for
 from oddsmith.fitting.chunk import Chunk
@@ -70,9 +72,17 @@ class Problem:
             for output, factor in zip(self.outputs, by_output, strict=True)
         ]
 
-    def model(self, solutions: Sequence[Solution], strength: float, l1_ratio: float) -> Model:
-        """The model made of one solution for each output."""
+    def model(
+        self,
+        solutions: Sequence[Solution],
+        strength: float,
+        l1_ratio: float,
+        expanded: Callable[[Array], Array] | None = None,
+    ) -> Model:
+        """The model made of one solution for each output. `expanded` leads back from other coordinates."""
         theta = self.design.in_user_units(np.hstack([solution.theta for solution in solutions]))
+        if expanded is not None:
+            theta = expanded(theta)
         if self.family.base_scores:
             theta[0] -= theta[0].mean()
         options, classes, weight = self.options, self.classes, self.design.weight
@@ -139,18 +149,21 @@ def problem_of(
     encoding: Encoding,
     classes: Classes | None,
     notes: list[Note],
+    block_of: Callable[[Inputs], Block] | None = None,
 ) -> Problem:
-    """For rows that `count_rows` has counted, whether the terms and classes are new or a fitted model's."""
+    """For rows that `count_rows` has counted, whether the terms and classes are new or a fitted model's.
+
+    `block_of` gives the rows in other coordinates than the encoding's own.
+    """
     totals = np.array([tally.weight])
     if classes is not None:
         totals = classes.totals if classes.weights is None else classes.totals * classes.weights
     n_classes = 0 if classes is None else len(totals)
     family = Signs() if options.least_squares else family_for(n_classes, options.multiclass)
-    if tally.offset_columns not in (0, family.width):
-        raise InputError(
-            f"The offset needs {family.width} column(s) for this model, but has {tally.offset_columns}."
-        )
-    dataset = source.dataset(partial(encoded, encoding=encoding, classes=classes), tally.rows)
+    check_offsets(tally, family)
+    dataset = source.dataset(
+        partial(encoded, encoding=encoding, classes=classes, block_of=block_of), tally.rows
+    )
     try:
         design = Design.of(dataset, totals, options.intercept, shifted=options.solver != "gd")
     except NotFinite:
@@ -166,14 +179,26 @@ def problem_of(
     return Problem(source, options, encoding, classes, design, family, outputs, notes, tally.weightless)
 
 
-def encoded(chunk: Chunk, encoding: Encoding, classes: Classes | None) -> Batch:
+def check_offsets(tally: Tally, family: Family) -> None:
+    if tally.offset_columns not in (0, family.width):
+        raise InputError(
+            f"The offset needs {family.width} column(s) for this model, but has {tally.offset_columns}."
+        )
+
+
+def encoded(
+    chunk: Chunk,
+    encoding: Encoding,
+    classes: Classes | None,
+    block_of: Callable[[Inputs], Block] | None = None,
+) -> Batch:
     targets, weights = chunk.targets, chunk.weights
     if isinstance(targets, Coded):
         assert classes is not None
         targets = classes.encode(targets)
         if classes.weights is not None:
             weights = classes.weights[targets] * (1.0 if weights is None else weights)
-    block = encoding.block(chunk.inputs)
+    block = (block_of or encoding.block)(chunk.inputs)
     return Batch(
         block, targets, weights, encoding.with_offsets(chunk.inputs, chunk.offsets), chunk.roles, chunk.groups
     )

@@ -12,6 +12,9 @@ from oddsmith.readers.options import ReadOptions
 from oddsmith.terms.cells import MissingPolicy
 from oddsmith.terms.numbers import LARGEST_DEGREE
 
+Pairs = Literal["auto"] | int | Sequence[tuple[str | int, str | int]]
+Monotone = Literal["auto"] | Mapping[str, str]
+
 SOLVERS = ("auto", "newton", "lbfgs", "gd")
 
 
@@ -62,6 +65,13 @@ class Spec:
     missing: MissingPolicy = "error"
     complete: tuple[str, ...] = ()
     """The columns in which a missing cell leaves its row out, whatever `missing` says."""
+    form: Literal["linear", "additive"] = "linear"
+    """An additive model chooses its own terms and penalties, so λ and the degree do not apply to it."""
+    pairs: Pairs | None = None
+    """By default "auto", but none beside `steps`."""
+    monotone: Monotone | None = None
+    """Either "up" or "down", by column."""
+    steps: bool = False
     reference: Mapping[str, Any] | None = None
     """The baseline level, by column. On the target, the base class."""
     drop_unlabelled: bool = False
@@ -98,6 +108,7 @@ class Spec:
             ("fit_intercept", self.intercept),
             ("standardize", self.standardize),
             ("firth", self.firth),
+            ("steps", self.steps),
         ):
             if flag not in (True, False):
                 raise InputError(f"{name} must be True or False; got {flag!r}.")
@@ -105,6 +116,10 @@ class Spec:
             raise InputError(f"n_jobs must be a whole number or None; got {self.n_jobs!r}.")
         if self.class_weight is not None:
             _check_class_weight(self.class_weight)
+        if self.pairs is not None:
+            _check_pairs(self.pairs)
+        if self.monotone is not None:
+            _check_monotone(self.monotone)
         if self.penalty_factor is not None:
             _check_penalty_factors(self.penalty_factor)
         if not (self.reference is None or isinstance(self.reference, Mapping)):
@@ -140,6 +155,25 @@ def _check_class_weight(given: Any) -> None:
             require_number("A class weight", weight, 0, inf, "a finite number that is not negative")
     elif not (isinstance(given, str) and given == "balanced"):
         raise InputError(f'class_weight must be "balanced" or a dict of weights by label; got {given!r}.')
+
+
+def _check_pairs(given: Any) -> None:
+    if isinstance(given, str):
+        is_sound = given == "auto"
+    elif isinstance(given, Collection):
+        is_sound = all(isinstance(pair, list | tuple) and len(pair) == len(set(pair)) == 2 for pair in given)
+    else:
+        is_sound = isinstance(given, Integral) and int(given) >= 0
+    if not is_sound:
+        raise InputError(
+            f'pairs must be "auto", a count, or a list of pairs of different names; got {given!r}.'
+        )
+
+
+def _check_monotone(given: Any) -> None:
+    ways = given.values() if isinstance(given, Mapping) else ["up" if given == "auto" else None]
+    if not all(way in ("up", "down") for way in ways):
+        raise InputError(f'monotone must be "auto", or give "up" or "down" for some columns; got {given!r}.')
 
 
 def _check_penalty_factors(given: Any) -> None:

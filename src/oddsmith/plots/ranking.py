@@ -53,7 +53,7 @@ class Ranking:
         self.coef = model.coef.copy()
         self.references = {column: self._reference(column) for column in model.encoding.categories}
         self.moves: dict[int, tuple[float, float]] = {}
-        self.is_listed = np.ones(len(self.terms), bool)
+        self.is_listed = np.array([term.kind != "basis" for term in self.terms])
         self.is_listed[list(model.not_estimable)] = False
         self._contrast_levels()
         if model.spec.degree > 1 and sample is not None:

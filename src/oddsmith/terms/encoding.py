@@ -21,6 +21,7 @@ from oddsmith.terms.assembly import assembled
 from oddsmith.terms.cells import Cells, MissingPolicy
 from oddsmith.terms.expression import Expression
 from oddsmith.terms.numbers import Numbers
+from oddsmith.terms.shape import Shape
 from oddsmith.terms.term import Category, Coefficient, Term, require
 
 
@@ -51,6 +52,11 @@ class Encoding:
     def numbers(self) -> list[int]:
         """The other columns."""
         return [column for column in range(self.n_columns) if column not in self.categories]
+
+    @property
+    def shapes(self) -> list[Shape]:
+        """The terms of an additive model; none for a linear one."""
+        return [term for term in self.terms if isinstance(term, Shape)]
 
     def takes_missing(self, column: int) -> bool:
         """Whether a missing cell of this number column can be scored."""

@@ -16,7 +16,7 @@ from oddsmith.notes import listing
 from oddsmith.terms.assembly import SMALL_CELLS, Entries, as_block
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.expression import ByLevel, Constant, Expression
-from oddsmith.terms.guesses import average_effect, respelled
+from oddsmith.terms.guesses import Guess, average_effect, respelled
 from oddsmith.terms.term import Category, Coefficient, Namer, Term, level_label, require
 
 
@@ -71,7 +71,7 @@ class Factor(Term):
 
     def values(self, cells: Cells) -> Block | Entries:
         coded = cells.coded(self.column)
-        codes = self._level_codes(coded, cells)
+        codes = level_codes(coded, self._codes, self.column, cells, average_effect)
         places = coded.recoded(codes, np.uint16 if self.width < 2**16 else np.uint32)[:, None]
         if self.width not in codes or places.max(initial=0) < self.width:
             return Entries(self.width, places)
@@ -89,28 +89,31 @@ class Factor(Term):
         matrix = block.to_scipy()
         return SparseBlock.from_scipy(matrix[:, :-1] + matrix[:, -1:] @ csr_array(np.array([self.shares])))
 
-    def _level_codes(self, coded: Coded, cells: Cells) -> list[int]:
-        """The place of each of the column's values. One that training did not have points past the last."""
-        levels, width = level_names(coded.values), self.width
-        codes = [self._codes.get(level, width) for level in levels]
-        if width not in codes:
-            return codes
-        name, counts = cells.name(self.column), np.bincount(coded.codes, minlength=len(levels))
-        unknown = [at for at, code in enumerate(codes) if code == width and counts[at]]
-        spellings = {plain_spelling(level): level for level in self.levels if unknown and level is not None}
-        unseen: dict[str | None, int] = {}
-        for at in unknown:
-            level, rows = levels[at], int(counts[at])
-            if level is None and cells.missing == "error":
-                raise cells.missing_cell(self.column, int(coded.missing().argmax()))
-            if level is not None and (known := spellings.get(plain_spelling(level))) is not None:
-                codes[at] = self._codes[known]
-                cells.notes.append(respelled(name, level, known, rows))
-            else:
-                unseen[level] = unseen.get(level, 0) + rows
-        if unseen:
-            cells.notes.append(average_effect(name, unseen))
+
+def level_codes(
+    coded: Coded, known: Mapping[str | None, int], column: int, cells: Cells, unseen_note: Guess
+) -> list[int]:
+    """The code of each of the column's values. One that is not known points past the last."""
+    levels, width = level_names(coded.values), len(known)
+    codes = [known.get(level, width) for level in levels]
+    if width not in codes:
         return codes
+    name, counts = cells.name(column), np.bincount(coded.codes, minlength=len(levels))
+    unknown = [at for at, code in enumerate(codes) if code == width and counts[at]]
+    spellings = {plain_spelling(level): level for level in known if unknown and level is not None}
+    unseen: dict[str | None, int] = {}
+    for at in unknown:
+        level, rows = levels[at], int(counts[at])
+        if level is None and cells.missing == "error":
+            raise cells.missing_cell(column, int(coded.missing().argmax()))
+        if level is not None and (alike := spellings.get(plain_spelling(level))) is not None:
+            codes[at] = known[alike]
+            cells.notes.append(respelled(name, level, alike, rows))
+        else:
+            unseen[level] = unseen.get(level, 0) + rows
+    if unseen:
+        cells.notes.append(unseen_note(name, unseen))
+    return codes
 
 
 def levels_in_order(name: str, found: Sequence[str], declared: Sequence[str], reference: Any) -> list[str]:

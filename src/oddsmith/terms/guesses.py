@@ -10,6 +10,8 @@ from oddsmith.notes import Note, counted
 
 Counts = Mapping[str | None, int]
 """Rows by level. None stands for a missing cell."""
+Guess = Callable[[str, Counts], Note]
+"""Says how a column's unknown cells were scored."""
 
 _SHOWN = 8
 _MOST_COUNTED = 10_000
@@ -23,16 +25,26 @@ class _Guess(Note):
 
 
 def average_effect(column: str, counts: Counts) -> Note:
+    text = f"{_found(column, counts)}, which training did not have: scored at the column's average effect."
+    return _Guess(text, "warning", column, counts, partial(average_effect, column))
+
+
+def pooled_effect(column: str, counts: Counts) -> Note:
+    """The levels go unnamed, as they may be the very names that pooling keeps out of the model."""
+    rows = sum(counts.values())
+    text = (
+        f"Column {column!r} has a rare or new level in {counted(rows, 'row')}: scored at their pooled effect."
+    )
+    return _Guess(text, "decision", column, {None: rows}, partial(pooled_effect, column))
+
+
+def _found(column: str, counts: Counts) -> str:
     shown = [
         counted(rows, "missing cell") if level is None else f"{level!r} in {counted(rows, 'row')}"
         for level, rows in islice(counts.items(), _SHOWN)
     ]
     more = f" and other levels in {counted(sum(islice(counts.values(), _SHOWN, None)), 'row')}"
-    text = (
-        f"Column {column!r} has {', '.join(shown)}{more if len(counts) > _SHOWN else ''}, "
-        "which training did not have: scored at the column's average effect."
-    )
-    return _Guess(text, "warning", column, counts, partial(average_effect, column))
+    return f"Column {column!r} has {', '.join(shown)}{more if len(counts) > _SHOWN else ''}"
 
 
 def respelled(column: str, level: str, known: str, rows: int) -> Note:

@@ -5,15 +5,32 @@ from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from oddsmith.errors import InputError
+from oddsmith.fitting.additive import MOST_COLUMNS
 from oddsmith.fitting.files.opening import Data
 from oddsmith.model.spec import FileSpec, Spec
 from oddsmith.model.tuning import Tuning
+from oddsmith.notes import Note
 from oddsmith.readers.options import ReadOptions
 
 Part = TypeVar("Part", Spec, FileSpec, ReadOptions, Tuning)
 
 _DEFAULTS = {"missing": "impute", "drop_unlabelled": True}
 _FIELD_NAMES = {"lambda_": "strength", "iterations": "max_iterations"}
+# Each of these asks for plain terms, unless it has the value that stands for its absence.
+_PLAIN_FLAGS = {
+    "linear": False,
+    "strength": None,
+    "l1_ratio": None,
+    "degree": None,
+    "standardize": False,
+    "penalty_factor": None,
+    "bounds": None,
+    "intercept": True,
+    "multiclass": "multinomial",
+    "solver": None,
+    "learning_rate": None,
+    "max_iterations": None,
+}
 _STATISTICS_FLAGS = ("firth", "cluster")
 
 
@@ -25,7 +42,8 @@ def spec_of(flags: Mapping[str, Any], needs_no_penalty: str | None = None) -> Sp
     given = _DEFAULTS | {
         _FIELD_NAMES.get(name, name): value for name, value in flags.items() if _is_given(value)
     }
-    given |= _implied(given, needs_no_penalty)
+    given |= _implied(given, needs_no_penalty) | {"form": _form(given, needs_no_penalty)}
+    given.pop("linear", None)
     given["read"] = _taken(ReadOptions, given)
     given |= {"files": _taken(FileSpec, given), "tuning": _taken(Tuning, given)}
     spec = _taken(Spec, given)
@@ -38,12 +56,26 @@ def _is_given(value: Any) -> bool:
     return value is not None and not (isinstance(value, Mapping) and not value)
 
 
+def _statistics_flag(given: Mapping[str, Any]) -> str | None:
+    wishes = [f"--{name}" for name in _STATISTICS_FLAGS if given.get(name)]
+    return next(iter(wishes), "--errors robust" if given.get("errors") == "robust" else None)
+
+
+def _form(given: Mapping[str, Any], needs_no_penalty: str | None) -> str:
+    is_plain = any(given.get(name, absent) != absent for name, absent in _PLAIN_FLAGS.items())
+    if not (is_plain or needs_no_penalty or _statistics_flag(given)):
+        return "additive"
+    for flag in (f"--{name}" for name in ("pairs", "steps") if given.get(name)):
+        raise InputError(
+            f"{flag} is for the additive model, but other flags ask for a linear one. Leave it out."
+        )
+    return "linear"
+
+
 def _implied(given: Mapping[str, Any], needs_no_penalty: str | None) -> dict[str, Any]:
     """What follows from the flags that were given, and from those that were not."""
     implied: dict[str, Any] = {}
-    wishes = [f"--{name}" for name in _STATISTICS_FLAGS if given.get(name)]
-    wishes += ["--errors robust"] * (given.get("errors") == "robust")
-    if flag := next(iter(wishes), needs_no_penalty):
+    if flag := _statistics_flag(given) or needs_no_penalty:
         if given.get("strength"):
             raise InputError(f"{flag} is for a fit without a penalty. Pass --lambda 0, or leave it out.")
         implied["strength"] = 0.0
@@ -81,4 +113,19 @@ def settled(spec: Spec, data: Data) -> Spec:
         )
     if isinstance(weights, Mapping):
         weights = {data.label(typed, "--class-weight"): weight for typed, weight in weights.items()}
+    if spec.form == "additive" and (reason := _why_not_additive(data)):
+        if spec.pairs or spec.steps:
+            raise InputError(
+                f"{reason}, so --pairs and --steps cannot be used. Choose fewer with --features."
+            )
+        data.notes.append(Note(f"{reason}, so the model is linear.", "decision"))
+        spec = replace(spec, form="linear")
     return replace(spec, task=roles.task, target=roles.target, positive=roles.positive, class_weight=weights)
+
+
+def _why_not_additive(data: Data) -> str | None:
+    if data.is_sparse:
+        return "The file is sparse, and curves need a table"
+    if (count := len(data.roles.features)) > MOST_COLUMNS:
+        return f"There are {count:,} features, and curves are fitted to at most {MOST_COLUMNS}"
+    return None

@@ -72,12 +72,13 @@ class Data:
     source: Source
     roles: Roles
     rows: int
-    notes: tuple[Note, ...]
-    """The decisions that reading them took."""
+    notes: list[Note]
+    """The decisions that reading them, and settling the spec, took."""
+    is_sparse: bool = False
 
     @classmethod
     def of(cls, source: Source, schema: Schema, roles: Roles) -> "Data":
-        notes = (*(Note(text, "decision") for text in schema.notes), *roles.notes)
+        notes = [*(Note(text, "decision") for text in schema.notes), *roles.notes]
         return cls(source, roles, schema.rows, notes)
 
     def label(self, typed: object, flag: str) -> Label:
@@ -165,4 +166,4 @@ def _sparse_data(files: list[InputFile], choices: FileSpec, memory: int | None) 
     source = MemorySource(Chunk.of(table.matrix, table.labels, task))
     columns = Columns(guessed=True, layout=Layout(first_index=table.first_index))
     roles = Roles("y", task, (), columns, positive)
-    return Data(source, roles, len(table.labels), tuple(Note(text, "decision") for text in table.notes))
+    return Data(source, roles, len(table.labels), [Note(text, "decision") for text in table.notes], True)

@@ -26,7 +26,7 @@ def better_strength(source: Source, options: Spec, tuning: Tuning) -> Rival | No
 
 
 def better_degree(source: Source, options: Spec, tuning: Tuning, encoding: Encoding) -> Rival | None:
-    if not can_raise_degree(encoding, options.degree, _MOST_MONOMIALS):
+    if options.form == "additive" or not can_raise_degree(encoding, options.degree, _MOST_MONOMIALS):
         return None
     sample, options = MemorySource(sample_of(source, _DEGREE_ROWS)), replace(options, standardize=True)
     # Both degrees get their best λ, which the model has already if it was chosen.

@@ -8,6 +8,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks.polynomial import monomial_count
 from oddsmith.errors import InputError
+from oddsmith.fitting.additive import fit_additive
 from oddsmith.fitting.fit import fit, fit_problem, prepared
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve
@@ -44,11 +45,14 @@ def fit_tuned(
     degrees: dict[int, float] = {}
     if tuning.choose_degree or tuning.choose_strength:
         source, tuning = judged(source, tuning)
-        source, tuning = with_forward_roles(source, options, tuning)
+        if options.form == "linear":
+            source, tuning = with_forward_roles(source, options, tuning)
     if tuning.choose_degree:
         degree, degrees = _search_degrees(source, options, tuning)
         options = replace(options, degree=degree)
-    if tuning.choose_strength:
+    if options.form == "additive":
+        model, curve = fit_additive(source, options, tuning.weights_are_counts), None
+    elif tuning.choose_strength:
         model, curve = _fit_at_best_strength(source, options, tuning, thorough)
     else:
         model = fit(source, options)

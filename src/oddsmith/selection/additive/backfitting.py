@@ -1,0 +1,178 @@
+"""Fitting the terms one at a time, while each learns its variances (Hastie and Tibshirani, 1990).
+
+No matrix spans two terms' coefficients, so the work grows in step with the columns, levels and classes.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block, DenseBlock
+from oddsmith.families import Family
+from oddsmith.selection.additive.priors import FIRST_VARIANCES, Placed, Prior
+from oddsmith.selection.additive.smoothers import LEAST_VARIANCE, GridSmoother, LevelSmoother, Smoother
+from oddsmith.terms.assembly import Entries, as_block
+from oddsmith.terms.axes import Levels, crossed
+
+_SWEEPS = 2
+_MOST_HALVINGS = 8
+# A row that the model gets badly wrong has almost no curvature, and would pull its terms without limit.
+_LONGEST_PULL = 20.0
+_LEAST_CURVATURE = 1e-12
+# As a share of the target's variance. An exact fit would leave the Hessians no digits.
+_LEAST_DISPERSION = 1e-9
+
+
+class Rows(NamedTuple):
+    """The targets from which a model is chosen. Numbers among them have about unit variance."""
+
+    family: Family
+    targets: Array
+    weights: Array
+    """They add up to the number of independent cases."""
+    offsets: Array | None
+    null_scores: Array
+
+
+class _Move(NamedTuple):
+    """A change of one term's coefficients, with its effect on the intercept, the scores and the residuals."""
+
+    coefficients: Array
+    intercept: Array
+    scores: Array
+    pull: Array
+
+
+class Backfit:
+    def __init__(self, rows: Rows, is_small: bool) -> None:
+        """With `is_small`, terms are written out in full, which needs no compiler."""
+        self.rows, self.family, self.is_small = rows, rows.family, is_small
+        self.smoothers: list[Smoother] = []
+        self.intercept = rows.null_scores.copy()
+        self.scores = np.zeros((self.family.width, len(rows.weights))).T + self.intercept
+        if rows.offsets is not None:
+            self.scores += rows.offsets
+        self.dispersion = 1.0
+        self.pooled = FIRST_VARIANCES.copy()
+        self._expected = self.family.expected(rows.targets, np.array([int(self.family.has_event)]))
+
+    def block(self, entries: Entries) -> Block:
+        block = as_block(entries)
+        return DenseBlock(block.dense()) if self.is_small else block
+
+    def smoother(self, placed: Sequence[Placed], prior: Prior | None = None) -> Smoother:
+        """Of one axis, or with a `prior`, of a pair. It is not yet part of the fit."""
+        if prior is None and isinstance(placed[0].axis, Levels):
+            return LevelSmoother(placed[0], self.block(placed[0].entries), self.family.width)
+        return self.grid_smoother(placed, prior or placed[0].prior())
+
+    def grid_smoother(self, placed: Sequence[Placed], prior: Prior) -> GridSmoother:
+        block = self.block(reduce(crossed, [each.entries for each in placed]))
+        return GridSmoother(placed, block, prior, self.family.width)
+
+    def linearise(self) -> None:
+        """Expand the loss to second order at the present scores."""
+        family, weights = self.family, self.rows.weights[:, None]
+        losses, gradients = family.value_and_gradient(self.scores, self._expected)
+        if family.has_dispersion:
+            left = max(weights.sum() - 1 - sum(each.freedom.sum() for each in self.smoothers), 1.0)
+            self.dispersion = max(2 * float(np.vdot(losses, weights)) / left, _LEAST_DISPERSION)
+        self._weights = weights / self.dispersion
+        self._loss = float(np.vdot(losses, self._weights))
+        self._state = family.curvature(self.scores, self.rows.targets)
+        exact = family.diagonal(self._state)
+        floor = np.maximum(np.abs(gradients) / _LONGEST_PULL, _LEAST_CURVATURE)
+        self.residuals = -gradients * self._weights
+        self.curvature = np.maximum(exact, floor) * self._weights
+        self._added = self.curvature - exact * self._weights
+        self._totals = self.curvature.sum(axis=0)
+        for smoother in self.smoothers:
+            smoother.weigh(self.curvature)
+
+    def _pull(self, change: Array) -> Array:
+        """By how much a change in the scores lowers the residuals."""
+        if self.family.width == 1:
+            return np.asarray(self.curvature * change)
+        return np.asarray(
+            self._weights * self.family.hessian_times(self._state, change) + self._added * change
+        )
+
+    def _take(self, smoother: Smoother, move: _Move, length: float = 1.0) -> None:
+        if length != 1:
+            move = _Move._make(length * part for part in move)
+        smoother.coefficients = smoother.coefficients + move.coefficients
+        self.intercept += move.intercept
+        self.scores += move.scores
+        self.residuals -= move.pull
+
+    def _move(self, smoother: Smoother, step: Array) -> _Move:
+        intercept = self.residuals.sum(axis=0) / self._totals - (smoother.means * step).sum(axis=0)
+        scores = smoother.block.times(smoother.scores(step) + intercept)
+        return _Move(step, intercept, scores, self._pull(scores))
+
+    def update(self, smoother: Smoother) -> _Move:
+        """Refit one term."""
+        move = self._move(smoother, smoother.step(self.residuals))
+        # Each class's step ignores the others', and together they may overshoot.
+        self._take(smoother, move, 1.0 if self.family.width == 1 else self._lengths([smoother], [move])[0])
+        return move
+
+    def shrink(self, smoother: Smoother, kept: Array | bool) -> None:
+        """Set a term's other coefficients to zero."""
+        self._take(smoother, self._move(smoother, smoother.coefficients * (np.reshape(kept, (-1, 1)) - 1.0)))
+
+    def _lengths(self, smoothers: Sequence[Smoother], moves: Sequence[_Move]) -> Array:
+        """The multiples of some terms' moves that together minimise the expanded cost."""
+        scores = np.array([move.scores.T.ravel() for move in moves])
+        hessian = scores @ np.array([move.pull.T.ravel() for move in moves]).T
+        gradient = scores @ self.residuals.T.ravel()
+        for at, (smoother, move) in enumerate(zip(smoothers, moves, strict=True)):
+            penalised = move.coefficients / smoother.prior_variances[:, None]
+            hessian[at, at] = (hessian[at, at] + np.vdot(penalised, move.coefficients)) * (1 + 1e-9) + 1e-12
+            gradient[at] -= np.vdot(penalised, smoother.coefficients)
+        return np.linalg.solve(hessian, gradient)
+
+    def _sweep(self) -> None:
+        moves = [self.update(smoother) for smoother in self.smoothers]
+        # Correlated terms undo each other's steps, and crawl unless they also move together.
+        lengths = self._lengths(self.smoothers, moves)
+        for smoother, move, length in zip(self.smoothers, moves, lengths.tolist(), strict=True):
+            self._take(smoother, move, length)
+
+    def _learn(self) -> None:
+        sums = [smoother.sums() for smoother in self.smoothers]
+        squares, freedom = np.sum(sums, axis=0)
+        is_used = freedom > 1e-9
+        self.pooled[is_used] = np.maximum(squares[is_used] / freedom[is_used], LEAST_VARIANCE)
+        for smoother, own in zip(self.smoothers, sums, strict=True):
+            smoother.learn(own, self.pooled)
+
+    def _penalty(self, coefficients: Sequence[Array]) -> float:
+        pairs = zip(self.smoothers, coefficients, strict=True)
+        return sum(float(np.vdot(own, own / each.prior_variances[:, None])) for each, own in pairs) / 2
+
+    def _back_off(self, scores: Array, intercept: Array, coefficients: Sequence[Array]) -> None:
+        """Go halfway back to these, for as long as the true cost is above theirs."""
+        before = self._loss + self._penalty(coefficients)
+        for _ in range(_MOST_HALVINGS):
+            losses, _ = self.family.value_and_gradient(self.scores, self._expected)
+            penalty = self._penalty([smoother.coefficients for smoother in self.smoothers])
+            if np.vdot(losses, self._weights) + penalty <= before:
+                return
+            self.scores, self.intercept = (self.scores + scores) / 2, (self.intercept + intercept) / 2
+            for smoother, earlier in zip(self.smoothers, coefficients, strict=True):
+                smoother.coefficients = (smoother.coefficients + earlier) / 2
+
+    def improve(self, steps: int) -> None:
+        """Take Newton steps from the last expansion, each of a few sweeps, and expand again after each."""
+        for _ in range(steps):
+            earlier = self.scores.copy("K"), self.intercept.copy(), [s.coefficients for s in self.smoothers]
+            for sweep in range(_SWEEPS):
+                self._sweep()
+                if sweep == _SWEEPS - 1 and not self.family.quadratic:
+                    self._back_off(*earlier)
+                self._learn()
+            self.linearise()

@@ -1,0 +1,147 @@
+"""From the axes that the columns offer to an additive model's terms, each with its prior."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.selection.additive.backfitting import Backfit, Rows
+from oddsmith.selection.additive.layout import Offer
+from oddsmith.selection.additive.monotone import direction_of, monotone_basis
+from oddsmith.selection.additive.pairs import MOST_PAIRED_AXES, PairSearch
+from oddsmith.selection.additive.priors import Part, Placed
+from oddsmith.selection.additive.smoothers import Basis, GridSmoother, Smoother
+from oddsmith.selection.additive.steps import bins_along
+from oddsmith.terms.assembly import SMALL_CELLS
+from oddsmith.terms.axes import Axis, Knots, NumberAxis
+from oddsmith.terms.cells import Cells
+from oddsmith.terms.shape import Shape
+
+_FIRST_STEPS = 4
+# The log evidence that a number needs to bend, or a date to keep a cycle. Luck gives it once in 40 times.
+_EVIDENCE_TO_BEND = 1.5
+
+
+class Wishes(NamedTuple):
+    """What the user asked for, with columns by position."""
+
+    pairs: Literal["auto"] | int | Sequence[tuple[int, int]]
+    directions: Literal["auto"] | Mapping[int, int]
+    steps: bool
+
+
+class Choice(NamedTuple):
+    shapes: list[Shape]
+    bases: list[Basis]
+    intercept: Array
+    dispersion: float
+    is_small: bool
+    """Whether the rows were few enough to be written out in full."""
+
+
+def choose(cells: Cells, rows: Rows, offers: Sequence[Offer], wishes: Wishes, scale: float) -> Choice:
+    """The terms for a fit to `scale` times as many rows as these."""
+    chooser = _Chooser(cells, rows, offers)
+    chooser.fit.improve(_FIRST_STEPS)
+    if wishes.steps:
+        chooser.cut_into_steps()
+    chooser.add_pairs(wishes.pairs)
+    chooser.straighten()
+    return chooser.choice(wishes.directions, scale)
+
+
+class _Chooser:
+    def __init__(self, cells: Cells, rows: Rows, offers: Sequence[Offer]) -> None:
+        self.cells, self.coarse = cells, [offer.coarse for offer in offers]
+        self.fit = fit = Backfit(rows, cells.n_rows * sum(offer.fine.size for offer in offers) <= SMALL_CELLS)
+        fit.smoothers = [fit.smoother([self._placed(offer.fine)]) for offer in offers]
+        fit.linearise()
+
+    def _placed(self, axis: Axis) -> Placed:
+        return Placed.of(axis, axis.positions(self.cells), self.fit.rows.weights)
+
+    def _curves(self) -> list[GridSmoother]:
+        return [
+            each for each in self.fit.smoothers if isinstance(each, GridSmoother) and len(each.placed) == 1
+        ]
+
+    def cut_into_steps(self) -> None:
+        fit, curvature = self.fit, float(self.fit.curvature.sum(axis=0).mean())
+        for curve in self._curves():
+            at, axis = fit.smoothers.index(curve), curve.placed[0].axis
+            assert isinstance(axis, Knots)
+            scores, cells = curve.scores(curve.coefficients)[:-1], self.cells.numbers(axis.column)
+            self.coarse[at] = bins = bins_along(axis, scores, cells, fit.rows.weights, curvature)
+            fit.shrink(curve, False)
+            fit.smoothers[at] = steps = fit.smoother([self._placed(bins)])
+            steps.variances = curve.variances
+            steps.weigh(fit.curvature)
+            fit.update(steps)
+        fit.linearise()
+        fit.improve(1)
+
+    def add_pairs(self, wanted: Literal["auto"] | int | Sequence[tuple[int, int]]) -> None:
+        if not wanted:
+            return
+        if isinstance(wanted, str | int):
+            by_spread = np.argsort([-each.spread() for each in self.fit.smoothers], kind="stable")
+            chosen = np.sort(by_spread[:MOST_PAIRED_AXES]).tolist()
+            search = PairSearch(self.fit, [self._coarsely_placed(at) for at in chosen])
+            search.add_best(wanted if isinstance(wanted, int) else None)
+            return
+        # A column's first axis is its own, before any cycles.
+        own = {axis.column: at for at, axis in reversed([*enumerate(self.coarse)])}
+        placed = {column: self._coarsely_placed(own[column]) for pair in wanted for column in pair}
+        search = PairSearch(self.fit, [*placed.values()])
+        for first, second in wanted:
+            search.add_named(placed[first], placed[second])
+        self.fit.improve(_FIRST_STEPS)
+
+    def _coarsely_placed(self, at: int) -> Placed:
+        fine = self.fit.smoothers[at].placed[0]
+        return fine if fine.axis == self.coarse[at] else self._placed(self.coarse[at])
+
+    def straighten(self) -> None:
+        """Take the bends out of each curve that cannot show a need for them, and drop such cycles."""
+        fit = self.fit
+        for curve in self._curves():
+            plain, placed = (curve.parts == Part.LINE) | (curve.parts == Part.LEVELS), curve.placed[0]
+            if plain.all() or (placed.is_ordered and not placed.axis.interpolates):
+                continue
+            if curve.evidence(fit.residuals) - curve.evidence(fit.residuals, plain) < _EVIDENCE_TO_BEND:
+                fit.shrink(curve, plain & placed.is_ordered)
+                if placed.is_ordered:
+                    curve.keep(plain)
+                else:
+                    fit.smoothers.remove(curve)
+        fit.linearise()
+        fit.improve(1)
+
+    def choice(self, directions: Literal["auto"] | Mapping[int, int], scale: float) -> Choice:
+        if isinstance(directions, str):
+            curves = [each for each in self._curves() if each.placed[0].is_ordered]
+            directions = {each.placed[0].axis.column: direction_of(each) for each in curves}
+        shapes, bases = zip(*(_term(each, directions, scale) for each in self.fit.smoothers), strict=True)
+        return Choice([*shapes], [*bases], self.fit.intercept, self.fit.dispersion, self.fit.is_small)
+
+
+def _term(smoother: Smoother, directions: Mapping[int, int], scale: float) -> tuple[Shape, Basis]:
+    axes = tuple(each.axis for each in smoother.placed)
+    basis, standard_errors = smoother.basis(scale)
+    if isinstance(smoother, GridSmoother) and any(axis.column in directions for axis in axes):
+        basis = monotone_basis(smoother, directions)
+    if len(axes) > 1:
+        return Shape(axes), basis
+    (axis,) = axes
+    if (
+        isinstance(axis, NumberAxis)
+        and axis.interpolates
+        and axis.size > 3
+        and Part.WALK not in smoother.parts
+    ):
+        ends = [0, -2, -1]
+        axis = replace(axis, points=(axis.points[0], axis.points[-1]))
+        basis, standard_errors = basis._replace(root=np.asarray(basis.root)[ends]), standard_errors[:, ends]
+    return Shape((axis,), tuple(map(tuple, standard_errors.tolist()))), basis

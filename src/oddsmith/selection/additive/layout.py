@@ -1,0 +1,69 @@
+"""The axes that each column offers: a fine one for its own term, and a coarse one for pairs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.notes import Note, counted
+from oddsmith.selection.additive.knots import Distribution
+from oddsmith.terms.axes import PERIODS, Axis, Bins, Cycle, Knots, Levels
+from oddsmith.terms.cells import Cells
+
+_CYCLE_KNOTS = 25
+_MOST_PAIRED_LEVELS = 32
+
+
+class Offer(NamedTuple):
+    fine: Axis
+    coarse: Axis
+
+
+class Resolution(NamedTuple):
+    """How many knots an axis gets."""
+
+    fine: int
+    coarse: int
+
+    @classmethod
+    def of(cls, cases: float) -> "Resolution":
+        """Generous, since the prior, not the knots, limits how much a curve bends."""
+        return cls(round(np.clip(cases**0.5, 24, 96)), round(np.clip(0.75 * cases ** (1 / 3), 12, 24)))
+
+
+def level_offer(axis: Levels) -> Offer:
+    """A pair tells apart only the commonest levels."""
+    shares = np.array(axis.shares)
+    kept = np.sort(np.argsort(-shares, kind="stable")[:_MOST_PAIRED_LEVELS]).tolist()
+    pooled = axis.pooled_share + float(np.delete(shares, kept).sum())
+    levels = tuple(axis.levels[at] for at in kept)
+    return Offer(axis, replace(axis, levels=levels, shares=tuple(shares[kept].tolist()), pooled_share=pooled))
+
+
+def number_offer(
+    cells: Cells, column: int, weights: Array | None, had_missing: bool, knots: Resolution
+) -> Offer:
+    found = Distribution.of(cells.numbers(column), weights)
+    tame = found.tamed()
+    if wild := len(found.values) - len(tame.values):
+        text = f"Column {cells.name(column)!r} has {counted(wild, 'value')} far outside the others' range"
+        cells.notes.append(Note(f"{text}: read as the nearest end of that range. Check for a typing error."))
+    return Offer(*(Knots(column, tame.knots(count), had_missing) for count in knots))
+
+
+def cycle_offers(days: Array, trend: Knots) -> Iterator[Offer]:
+    """The cycles that a date column goes all the way round."""
+    span, has_times = trend.points[-1] - trend.points[0], bool(np.any(days % 1 > 0))
+
+    def around(cycle: Cycle, count: int) -> Knots:
+        return Knots(trend.column, tuple(np.linspace(0, PERIODS[cycle], count).tolist()), cycle=cycle)
+
+    if span > 0.98 * PERIODS["season"]:
+        yield Offer(around("season", 2 * _CYCLE_KNOTS - 1), around("season", _CYCLE_KNOTS // 2 + 1))
+    if span > 2 * PERIODS["weekday"]:
+        weekdays = Bins(trend.column, tuple(map(float, range(1, 7))), cycle="weekday")
+        yield Offer(weekdays, weekdays)
+    if span > 2 and has_times:
+        yield Offer(around("time of day", _CYCLE_KNOTS), around("time of day", _CYCLE_KNOTS // 2 + 1))

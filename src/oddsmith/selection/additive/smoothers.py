@@ -1,0 +1,187 @@
+"""One term's posterior given the others, and the update of its variances by the evidence (MacKay, 1992)."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.blocks import Block
+from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, Placed, Prior
+
+# A part's variance leans toward that of its kind, by so many degrees of freedom. Pairs differ most.
+_POOLING = np.array([1.0, 1.0, 1.0, 1.0, 0.2])
+# Larger leaps let a term with few rows diverge.
+_MOST_CHANGE = 5.0
+LEAST_VARIANCE, _MOST_VARIANCE = 1e-14, 25.0
+# A walk's steps follow Student's t, so that a curve can jump in one place and stay calm in the others.
+_STEP_FREEDOM = 3.0
+# Directions with less information than this, beside their prior's, stay too near zero to be worth fitting.
+_LEAST_INFORMATION = 0.03
+
+
+class Basis(NamedTuple):
+    """A term for the final fit. Its scores are `root @ coefficients`, which are standard normals a priori."""
+
+    root: Array | float
+    """(cells, coefficients), or the standard deviation of cells that each have a coefficient."""
+    start: Array
+    """(coefficients, scores)."""
+    lower: Array | None = None
+    """The least value of each coefficient."""
+
+
+class Smoother(ABC):
+    def __init__(self, placed: Sequence[Placed], block: Block, parts: Array, width: int) -> None:
+        self.placed, self.block, self.parts = placed, block, parts
+        self.coefficients = np.zeros((len(parts), width))
+        self.variances = FIRST_VARIANCES.copy()
+        self.factors = np.ones(len(parts))
+        """On each coefficient's variance."""
+        self.freedom = np.zeros(len(parts))
+        """Each coefficient's effective degrees of freedom at the last step, over all scores."""
+        self.means = np.zeros((len(parts), width))
+        """Of what each coefficient multiplies, under the curvature. The intercept takes up their effect."""
+
+    @property
+    def prior_variances(self) -> Array:
+        return np.asarray(self.variances[self.parts] * self.factors)
+
+    @abstractmethod
+    def scores(self, coefficients: Array) -> Array:
+        """At each cell."""
+
+    @abstractmethod
+    def weigh(self, curvature: Array) -> None:
+        """Take on the rows' second derivatives, with a column for each score."""
+
+    @abstractmethod
+    def step(self, residuals: Array) -> Array:
+        """The Newton step of the coefficients, with the intercept free and the other terms held."""
+
+    @abstractmethod
+    def spread(self) -> float:
+        """The sum of squares of its scores under the curvature."""
+
+    @abstractmethod
+    def basis(self, scale: float) -> tuple[Basis, Array]:
+        """With the standard errors of its (scores, cells), for a fit to `scale` times these rows."""
+
+    def sums(self) -> Array:
+        """For each part: the sum of squares of its coefficients, and its degrees of freedom."""
+        squares = np.square(self.coefficients).sum(axis=1) / self.factors
+        return np.array([np.bincount(self.parts, each, len(Part)) for each in (squares, self.freedom)])
+
+    def learn(self, sums: Array, pooled: Array) -> None:
+        wanted = (sums[0] + _POOLING * pooled) / (sums[1] + _POOLING)
+        least = np.maximum(self.variances / _MOST_CHANGE, LEAST_VARIANCE)
+        self.variances = np.maximum(least, np.minimum(wanted, self.variances * _MOST_CHANGE))
+        np.minimum(self.variances, _MOST_VARIANCE, out=self.variances)
+        if sums[1, Part.WALK]:
+            sizes = np.square(self.coefficients).sum(axis=1) / self.variances[Part.WALK]
+            factors = (sizes + _STEP_FREEDOM) / (self.freedom + _STEP_FREEDOM)
+            self.factors = np.where(self.parts == Part.WALK, factors, 1.0)
+
+
+class LevelSmoother(Smoother):
+    """A category. Its Hessian is diagonal, so the work grows only with the number of levels."""
+
+    def __init__(self, placed: Placed, block: Block, width: int) -> None:
+        super().__init__([placed], block, np.full(block.n_terms, Part.LEVELS), width)
+
+    def scores(self, coefficients: Array) -> Array:
+        return coefficients
+
+    def weigh(self, curvature: Array) -> None:
+        self.totals = self.block.t_times(curvature)
+        self.means = self.totals / self.totals.sum(axis=0)
+
+    def step(self, residuals: Array) -> Array:
+        sums = self.block.t_times(residuals) + self.totals * self.coefficients
+        posterior = 1 / (self.totals + 1 / self.variances[Part.LEVELS])
+        trust = self.totals * posterior
+        whole = trust.sum(axis=0)
+        self.freedom = (trust * (1 - (1 - trust) / whole)).sum(axis=1)
+        intercept = (sums * posterior).sum(axis=0) / whole
+        return np.asarray(sums * posterior - trust * intercept - self.coefficients)
+
+    def spread(self) -> float:
+        centred = self.coefficients - (self.means * self.coefficients).sum(axis=0)
+        return float((self.totals * np.square(centred)).sum())
+
+    def basis(self, scale: float) -> tuple[Basis, Array]:
+        variance, shares = self.variances[Part.LEVELS], self.placed[0].shares[:, None]
+        posterior = 1 / (scale * self.totals + 1 / variance)
+        from_average = posterior * (1 - 2 * shares) + (shares**2 * posterior).sum(axis=0)
+        deviation = float(np.sqrt(variance))
+        return Basis(deviation, self.coefficients / deviation), np.sqrt(from_average.clip(0)).T
+
+
+class GridSmoother(Smoother):
+    """A curve, steps or a pair. The rows enter through a weighted cross-table of its cells."""
+
+    def __init__(self, placed: Sequence[Placed], block: Block, prior: Prior, width: int) -> None:
+        super().__init__(placed, block, prior.parts, width)
+        self.root = prior.root
+
+    def scores(self, coefficients: Array) -> Array:
+        return np.asarray(self.root @ coefficients)
+
+    def weigh(self, curvature: Array) -> None:
+        self.hessians = np.empty((curvature.shape[1], len(self.parts), len(self.parts)))
+        for score, weights in enumerate(curvature.T):
+            table = self.block.gram(weights)
+            totals = table.sum(axis=0)  # a row's shares of the cells add up to 1
+            self.means[:, score] = totals @ self.root / totals.sum()
+            centred = self.root - self.means[:, score]
+            self.hessians[score] = centred.T @ (table @ centred)
+
+    def _sums(self, residuals: Array) -> Array:
+        """The right-hand side of its equations, as (scores, coefficients, 1)."""
+        by_cell = self.block.t_times(residuals)
+        gradient = self.root.T @ by_cell - self.means * by_cell.sum(axis=0)
+        return np.asarray(gradient.T[:, :, None] + self.hessians @ self.coefficients.T[:, :, None])
+
+    def _precisions(self, deviations: Array) -> Array:
+        """Of the posterior, in units of the prior's standard deviations."""
+        precisions: Array = self.hessians * (deviations[:, None] * deviations)
+        precisions.reshape(len(precisions), -1)[:, :: len(deviations) + 1] += 1
+        return precisions
+
+    def step(self, residuals: Array) -> Array:
+        deviations = np.sqrt(self.prior_variances)
+        covariances = np.linalg.inv(self._precisions(deviations))
+        self.freedom = (1 - covariances.diagonal(0, 1, 2)).sum(axis=0).clip(0)
+        units = deviations[:, None]
+        return np.asarray(
+            units * (covariances @ (units * self._sums(residuals)))[:, :, 0].T - self.coefficients
+        )
+
+    def evidence(self, residuals: Array, kept: Array | bool = True) -> float:
+        """The log of how much likelier the targets are with these of its coefficients than with none."""
+        deviations = np.sqrt(self.prior_variances) * kept
+        precisions, sums = self._precisions(deviations), deviations[:, None] * self._sums(residuals)
+        fit = np.vdot(sums, np.linalg.solve(precisions, sums))
+        return float(fit - np.linalg.slogdet(precisions)[1].sum()) / 2
+
+    def keep(self, kept: Array) -> None:
+        self.root, self.hessians = self.root[:, kept], self.hessians[:, kept][:, :, kept]
+        self.parts, self.factors, self.freedom = self.parts[kept], self.factors[kept], self.freedom[kept]
+        self.coefficients, self.means = self.coefficients[kept], self.means[kept]
+
+    def spread(self) -> float:
+        by_score = self.coefficients.T[:, :, None]
+        return float(np.vdot(by_score, self.hessians @ by_score))
+
+    def basis(self, scale: float) -> tuple[Basis, Array]:
+        """In the directions of Demmler and Reinsch (1975), where the prior and the rows are both diagonal."""
+        deviations = np.sqrt(self.prior_variances)
+        hessians = scale * self.hessians * (deviations[:, None] * deviations)
+        information, rotation = np.linalg.eigh(hessians.sum(axis=0))
+        root = (self.root * deviations) @ rotation
+        by_score = ((hessians @ rotation) * rotation).sum(axis=1)
+        standard_errors = np.sqrt(1 / (1 + by_score.clip(0)) @ np.square(root).T)
+        kept = information >= min(_LEAST_INFORMATION, information[-1])
+        start = rotation[:, kept].T @ (self.coefficients / deviations[:, None])
+        return Basis(root[:, kept], start), standard_errors

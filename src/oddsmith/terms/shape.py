@@ -1,0 +1,92 @@
+"""A term of an additive model: a table of scores over one column's slots, or over the grid of two."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.terms.assembly import Entries, as_block
+from oddsmith.terms.axes import Axis, Knots, Levels, crossed
+from oddsmith.terms.cells import Cells
+from oddsmith.terms.expression import Constant, Expression
+from oddsmith.terms.term import Coefficient, Namer, Term, require
+
+
+@dataclass(frozen=True)
+class Shape(Term):
+    """Each coefficient is the score at one slot or cell, measured from the average training row."""
+
+    axes: tuple[Axis, ...]
+    standard_errors: tuple[tuple[float, ...], ...] = ()
+    """For each score, of each coefficient, with the other terms held as they are. A pair has none."""
+
+    is_sparse = True
+
+    @property
+    def width(self) -> int:
+        return prod(axis.size for axis in self.axes)
+
+    @property
+    def inputs(self) -> Sequence[int]:
+        return tuple(sorted({axis.column for axis in self.axes}))
+
+    @property
+    def is_straight(self) -> bool:
+        """Whether it is a number's straight line, which needs only the knots at its ends."""
+        first, *others = self.axes
+        return not others and isinstance(first, Knots) and len(first.points) <= 2
+
+    def check(self) -> None:
+        require(len(self.axes) in (1, 2), "a term has too many axes, or none")
+        for axis in self.axes:
+            axis.check()
+        require(all(len(each) == self.width for each in self.standard_errors), "a band is invalid")
+
+    def categories(self) -> Iterator[Levels]:
+        return (axis for axis in self.axes if isinstance(axis, Levels))
+
+    def takes_missing(self, column: int) -> bool:
+        return True
+
+    def coefficients(self, name: Namer) -> list[Coefficient]:
+        columns = tuple(self.inputs)
+        labels = [" & ".join(cell) for cell in product(*(a.labels(name(a.column)) for a in self.axes))]
+        first, *others = self.axes
+        levels = first.levels if isinstance(first, Levels) and not others else ()
+        return [
+            *(Coefficient(labels[at], "level", columns, level) for at, level in enumerate(levels)),
+            *(Coefficient(label, "basis", columns) for label in labels[len(levels) :]),
+        ]
+
+    def _entries(self, cells: Cells) -> list[Entries]:
+        # Each column has a term of its own, which alone speaks of its cells.
+        cells = cells if len(self.axes) == 1 else replace(cells, notes=[])
+        return [axis.entries(axis.positions(cells)) for axis in self.axes]
+
+    def values(self, cells: Cells) -> Entries:
+        return reduce(crossed, self._entries(cells))
+
+    def derivative(self, cells: Cells, column: int) -> tuple[Array, Array]:
+        entries, rates = self._entries(cells), np.zeros((cells.n_rows, self.width))
+        for at, axis in enumerate(self.axes):
+            if axis.column == column and axis.interpolates:
+                moving = entries[at]._replace(values=np.outer(axis.rates(cells), [-1.0, 1.0]))
+                rates += as_block(reduce(crossed, [*entries[:at], moving, *entries[at + 1 :]])).dense()
+        return np.arange(self.width), rates
+
+    def expression(self, coef: Array) -> Expression:
+        table = coef.reshape([axis.size for axis in self.axes])
+        # A line between two knots repeats the expressions at both, so knots go innermost.
+        if self.axes[0].interpolates:
+            return _expression(self.axes[::-1], table.T)
+        return _expression(self.axes, table)
+
+
+def _expression(axes: Sequence[Axis], table: Array) -> Expression:
+    if not axes:
+        return Constant(float(table))
+    return axes[0].expression([_expression(axes[1:], part) for part in table])

@@ -113,6 +113,15 @@ def test_near_copies_are_grouped_with_no_column_to_say_so(kind):
     np.testing.assert_array_equal(groups_of(streamed(source, 128)), groups)
 
 
+@pytest.mark.parametrize("jitter", [0, 0.2])
+def test_repeated_measurements_are_grouped_though_their_targets_differ(jitter):
+    table, rows = noise(80, 21)[0], np.arange(80).repeat(6)
+    own = noise(480, 21, seed=1)[0].to_numpy()
+    X, y = table.to_numpy()[rows, 1:] + jitter * own[:, 1:], table.x0.to_numpy()[rows] + 0.7 * own[:, 0]
+    found = run(source_of(X, y, task="regression"), task="regression")[2]
+    assert "by group" in found.method and found.verdict.kind == "nothing learnt"
+
+
 @pytest.mark.parametrize("rank", [1, 2, 3, 8])
 def test_smooth_clouds_of_any_dimension_have_no_near_copies(rank):
     rng = np.random.default_rng(rank)
@@ -127,6 +136,8 @@ def test_shops_sizes_and_rows_that_are_merely_alike_stay_apart():
     shop, size = rng.integers(0, 40, (2, 2000))
     y = rng.normal(size=40)[shop] + rng.logistic(size=2000) > 0
     assert groups_of(source_of(table.assign(shop_id=[f"s{at}" for at in shop]), y)) is None
+    sales = 2 * rng.normal(size=40)[shop] + rng.normal(size=2000)
+    assert groups_of(source_of(table.assign(shop_id=shop), sales, task="regression")) is None
     assert groups_of(source_of(table.add(size, axis=0).assign(size=size), size > 20)) is None
     assert groups_of(source_of(table.round(), y)) is None
     assert groups_of(source_of(table.round(), table.x0.round() > 0)) is None

@@ -12,11 +12,11 @@ from oddsmith.columns.coded import Coded
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.selection.copies import COLUMNS_TRIED_FIRST, Repeats, has_copies
 from oddsmith.fitting.selection.frequencies import is_frequency_table
-from oddsmith.fitting.selection.near_copies import Clusters, clustered_space
+from oddsmith.fitting.selection.near_copies import Clusters, Space, clustered_space
 from oddsmith.fitting.selection.row_keys import column_keys, feature_keys
 from oddsmith.fitting.selection.subjects import subject_column
 from oddsmith.fitting.source import Source
-from oddsmith.fitting.sources.sample import SAMPLE_ROWS, Drawn, affordable_rows, sample_of
+from oddsmith.fitting.sources.sample import SAMPLE_ROWS, Drawn, affordable_rows
 from oddsmith.model.tuning import Tuning
 from oddsmith.notes import Note
 from oddsmith.partitions.threads import own_threads
@@ -24,6 +24,7 @@ from oddsmith.partitions.threads import own_threads
 _SURVEYED_ROWS = 5000
 # Rows times the clusters that each is compared with.
 _MOST_DISTANCES = 4_000_000_000
+_MOSTLY_DISTINCT = 0.9
 _MOST_OUTCOMES = 30
 
 Grouping = tuple[Callable[[Chunk], Chunk], str]
@@ -71,16 +72,23 @@ def _grouping(source: Source, survey: _Survey) -> Grouping | None:
         text = f"Rows with the same {sample.inputs.name(position)!r} resemble each other"
         return partial(_grouped_by_column, position=position), f"{text}, so they were held out together."
     if (space := clustered_space(sample)) is not None:
-        size = affordable_rows(sample, min(SAMPLE_ROWS, _MOST_DISTANCES // survey.rows))
-        clusters = Clusters.of(space, _distinct_rows(sample_of(source, max(size, 1))).inputs)
-        text = "Many rows are near copies of others, and were held out with them. If a column says which "
-        return clusters.grouped, text + "belong together, name it with --group."
+        return _by_clusters(source, space, survey.rows)
     if has_copies(source, survey.repeats, sample.inputs.n_columns):
-        return (
-            _grouped_by_features,
-            "Many rows repeat others exactly, so each was held out together with its copies.",
-        )
-    return None
+        text = "Many rows repeat others exactly, so each was held out together with its copies."
+        return _grouped_by_features, text
+    # Rows may also repeat the same measurements, with targets that are alike but not equal.
+    every = survey.drawn.chunk.take(np.argsort(survey.drawn.keys))
+    space = clustered_space(every) if sample.inputs.n_rows < _MOSTLY_DISTINCT * every.inputs.n_rows else None
+    return None if space is None else _by_clusters(source, space, survey.rows)
+
+
+def _by_clusters(source: Source, space: Space, rows: int) -> Grouping:
+    size = max(min(SAMPLE_ROWS, _MOST_DISTANCES // rows), 1)
+    sample = source.total(lambda chunk: Drawn.of(chunk, affordable_rows(chunk, size))).chunk
+    text = "Many rows are near copies of others, and were held out with them. If a column says which "
+    return Clusters.of(
+        space, _distinct_rows(sample).inputs
+    ).grouped, text + "belong together, name it with --group."
 
 
 def _distinct_rows(chunk: Chunk) -> Chunk:

@@ -14,13 +14,20 @@ from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.selection.row_keys import feature_keys
-from oddsmith.fitting.selection.subjects import FEWEST_SUBJECTS, STRONG, target_resemblance
+from oddsmith.fitting.selection.subjects import (
+    FEWEST_SUBJECTS,
+    MUCH,
+    SOME,
+    STRONG,
+    resemblance_of,
+    target_resemblance,
+)
 
 _FEWEST_COLUMNS, _MOST_COLUMNS, _FEWEST_VALUES = 4, 64, 20
 _ROWS_TRIED = 64
 # The radius of a cluster and of the space around it, as shares of the usual distance between rows. Crowded
 # rows leave less room. The space may add this much to the cluster's rows.
-_RADII, _MOST_GROWTH = ((0.25, 0.5), (0.1, 0.3), (0.03, 0.1)), 1.2
+_RADII, _MOST_GROWTH = ((0.45, 0.65), (0.25, 0.5), (0.1, 0.3), (0.03, 0.1)), 1.2
 # By chance, at most a quarter of the rows of a smooth cloud seem to be in such a cluster.
 _LEAST_SHARE_CLUSTERED = 1 / 3
 _DISTANCES_AT_A_TIME = 4_000_000
@@ -33,8 +40,8 @@ class Space:
     positions: list[int]
     centre: Array
     unit: Array
-    radius: float = 0.0
-    """Of a cluster."""
+    radii: tuple[float, float] = (0.0, 0.0)
+    """Of a cluster, and of the empty space around it."""
 
     @classmethod
     def of(cls, inputs: Inputs) -> "Space | None":
@@ -71,14 +78,14 @@ class Clusters:
     @classmethod
     def of(cls, space: Space, sample: Inputs) -> "Clusters":
         points = space.points(sample)
-        firsts = [(squares < space.radius**2).argmax(axis=1) for squares in _in_pieces(points, points)]
+        firsts = [(squares < space.radii[0] ** 2).argmax(axis=1) for squares in _in_pieces(points, points)]
         return cls(space, points[np.concatenate(firsts) == np.arange(len(points))])
 
     def grouped(self, chunk: Chunk) -> Chunk:
         """A row that is far from every leader belongs only with its exact copies."""
         nearest = np.concatenate(
             [
-                np.where(squares.min(axis=1) < (2 * self.space.radius) ** 2, squares.argmin(axis=1), -1)
+                np.where(squares.min(axis=1) < self.space.radii[1] ** 2, squares.argmin(axis=1), -1)
                 for squares in _in_pieces(self.space.points(chunk.inputs), self.leaders)
             ]
         )
@@ -100,7 +107,7 @@ def clustered_space(sample: Chunk) -> Space | None:
         squares[np.arange(len(rows)), rows] = np.inf
         for radii in _RADII:
             if _are_clustered(rows, squares, radii, sample):
-                return replace(space, radius=radii[0])
+                return replace(space, radii=radii)
     return None
 
 
@@ -111,7 +118,11 @@ def _are_clustered(rows: Array, squares: Array, radii: tuple[float, float], samp
     )
     if is_clustered.sum() < max(_LEAST_SHARE_CLUSTERED * len(rows), FEWEST_SUBJECTS):
         return False
-    return target_resemblance(sample, (rows[is_clustered], squares[is_clustered].argmin(axis=1))) > STRONG
+    pairs = rows[is_clustered], squares[is_clustered].argmin(axis=1)
+    # Rows that differ in some other column may be trials of one recipe, and then more is asked of the target.
+    columns = sample.inputs.as_columns()[:_MOST_COLUMNS]
+    are_copies = all(resemblance_of(column, pairs) > MUCH for column in columns)
+    return target_resemblance(sample, pairs) > (SOME if are_copies else STRONG)
 
 
 def _squared_distances(points: Array, others: Array) -> Array:

@@ -14,12 +14,14 @@ from oddsmith.columns.frames import Column
 from oddsmith.columns.names import looks_like_id
 from oddsmith.fitting.chunk import Chunk
 
-FEWEST_SUBJECTS = 20
-_LEAST_SHARE_REPEATED = 0.02
+FEWEST_SUBJECTS, _FEWEST_NAMED_SUBJECTS = 20, 5
+_FEWEST_REPEATS, _LEAST_SHARE_REPEATED = 20, 0.02
 _MOST_COLUMNS = 200
-# Resemblance runs from 0, for rows as far apart as any two, to 1 for equal ones.
-_SOME, STRONG = 0.25, 0.5
-_SUBJECT = re.compile(r"(?i)patient|subject|participant|person|respondent|speaker|(^|[\W_])(user|customer)$")
+# Resemblance is a correlation: 0 for rows as far apart as any two, and 1 for equal ones.
+SOME, MUCH, STRONG, _NEARLY_EQUAL = 0.25, 0.5, 0.75, 0.9
+_SUBJECT = re.compile(
+    r"(?i)patient|subject|participant|person|respondent|speaker|(^|[\W_])(user|customer|household|mrn)$"
+)
 
 Pairs = tuple[Array, Array]
 
@@ -39,27 +41,33 @@ def subject_column(sample: Chunk) -> int | None:
 
 
 def _marks_subjects(column: Column, others: list[Column], sample: Chunk, is_named: bool) -> bool:
-    if (pairs := _neighbours(column)) is None:
+    if (pairs := _neighbours(column, _FEWEST_NAMED_SUBJECTS if is_named else FEWEST_SUBJECTS)) is None:
         return False
     same, different = pairs
     in_target = target_resemblance(sample, same)
-    if in_target <= (_SOME if is_named else STRONG):
+    if in_target <= (SOME if is_named else STRONG):
         return False
-    if is_named and in_target > STRONG:
+    if is_named and in_target > _NEARLY_EQUAL:
         return True
     # Against the rows of the next value, so that a size on which everything depends is not taken for an ID.
     in_features = [_resemblance(other, same, different) for other in others]
-    return len(in_features) > 1 and bool(np.median(in_features) > STRONG)
+    return len(in_features) > 1 and bool(np.median(in_features) > MUCH)
 
 
 def target_resemblance(sample: Chunk, pairs: Pairs) -> float:
-    """Of the pairs, against the same rows paired with any others. The rows must be in random order."""
-    target = sample.targets if isinstance(sample.targets, Coded) else sample.targets[:, 0]
-    strangers = (pairs[0] + 1 + np.arange(len(pairs[0]))) % sample.inputs.n_rows
-    return _resemblance(target, pairs, (pairs[0], strangers))
+    return resemblance_of(
+        sample.targets if isinstance(sample.targets, Coded) else sample.targets[:, 0], pairs
+    )
 
 
-def _neighbours(column: Column) -> tuple[Pairs, Pairs] | None:
+def resemblance_of(column: Column, pairs: Pairs) -> float:
+    """Against the same rows paired with any others, which must be in random order. 1 if it never varies."""
+    n_rows = len(column.codes if isinstance(column, Coded) else column)
+    strangers = pairs[0], (pairs[0] + 1 + np.arange(len(pairs[0]))) % n_rows
+    return _resemblance(column, pairs, strangers) if _distance(column, strangers) > 0 else 1.0
+
+
+def _neighbours(column: Column, fewest_values: int) -> tuple[Pairs, Pairs] | None:
     """Pairs of rows with the same value, and with the next one. None unless it has codes that repeat."""
     cells = column.codes if isinstance(column, Coded) else column
     if cells.dtype.kind == "f" and (cells != np.round(cells)).any():
@@ -67,7 +75,7 @@ def _neighbours(column: Column) -> tuple[Pairs, Pairs] | None:
     order = np.argsort(cells, kind="stable")
     is_same = cells[order[1:]] == cells[order[:-1]]
     repeats, values = is_same.sum(), 1 + (~is_same).sum()
-    if values < FEWEST_SUBJECTS or repeats < max(FEWEST_SUBJECTS, _LEAST_SHARE_REPEATED * len(cells)):
+    if values < fewest_values or repeats < max(_FEWEST_REPEATS, _LEAST_SHARE_REPEATED * len(cells)):
         return None
     return (order[:-1][is_same], order[1:][is_same]), (order[:-1][~is_same], order[1:][~is_same])
 
@@ -81,4 +89,5 @@ def _distance(column: Column, pairs: Pairs) -> float:
     if isinstance(column, Coded):
         return float(np.mean(column.codes[pairs[0]] != column.codes[pairs[1]]))
     gaps = np.abs(np.subtract(column[pairs[0]], column[pairs[1]], dtype=np.float64))
-    return float(np.nan_to_num(gaps, posinf=0.0).mean())
+    # On the scale of a variance, but less swayed by a few wild cells.
+    return float(np.square(np.nan_to_num(gaps, posinf=0.0).mean()))

@@ -38,7 +38,7 @@ class DelimitedFile:
     def __init__(self, source: InputFile, request: Request) -> None:
         self.source, self.request = source, request
         with source.open_utf8(request.options) as stream:
-            head = stream.read(HEAD_BYTES) + stream.readline()
+            head = stream.read(HEAD_BYTES)
             for _ in range(HEAD_LINES - head.count(b"\n")):
                 head += stream.readline() if len(head) < LONGEST_LINE else b""
         text = head.removeprefix(_BOM).decode(errors="replace")
@@ -81,25 +81,19 @@ class DelimitedFile:
             skipped = b"".join(stream.readline() for _ in range(self._layout.skipped_lines))
             # The layout counts a lone carriage return as the end of a line, too.
             unread = b"".join(skipped.splitlines(keepends=True)[self._layout.skipped_lines :])
-            block = (unread + _finish_row(stream.read(HEAD_BYTES), stream)).removeprefix(_BOM)
+            block = (unread + _read_rows(stream, HEAD_BYTES)).removeprefix(_BOM)
             while block:
-                following = _finish_row(stream.read(self.request.batch_bytes), stream)
-                if following[:_PADDING_BYTES].strip(self._filler) == b"" and 0 < len(
-                    following
-                ) < LONGEST_LINE - len(block):
-                    block += following
-                    continue
-                # A footer or a row of totals must not be parted from the rows above it.
+                following = _read_rows(stream, self.request.batch_bytes)
+                # Empty rows, a footer or a row of totals must not be parted from the rows above them.
                 if len(following) < min(self.request.batch_bytes, HEAD_BYTES):
-                    yield (
-                        self._without_footer(
-                            self._without_empty_end(self._dialect.standard(block + following))
-                        ),
-                        True,
-                    )
+                    last = self._without_empty_end(self._dialect.standard(block + following))
+                    yield self._without_footer(last), True
                     return
-                yield self._dialect.standard(block), False
-                block = following
+                if len(block) < LONGEST_LINE and not following[:_PADDING_BYTES].strip(self._filler):
+                    block += following
+                else:
+                    yield self._dialect.standard(block), False
+                    block = following
 
     def _without_empty_end(self, block: bytes) -> bytes:
         """A spreadsheet saves rows that were once used as bare separators. One alone may be data."""
@@ -225,10 +219,10 @@ class DelimitedFile:
         return dtypes, markers
 
 
-def _finish_row(start: bytes, stream: Lines) -> bytes:
-    """Read on to the end of the row, which a quoted cell can carry over several lines."""
-    pieces, added = [start, stream.readline()], 0
-    quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
+def _read_rows(stream: Lines, size: int) -> bytes:
+    """At least `size` bytes, to the end of a row, which a quoted cell can carry over several lines."""
+    pieces, added = [stream.read(size)], 0
+    quotes = pieces[0].count(b'"') if b'"' in pieces[0] else 0
     while quotes % 2 and pieces[-1] and len(pieces) < _LONGEST_CELL_IN_LINES and added < LONGEST_LINE:
         pieces.append(stream.readline())
         quotes, added = quotes + pieces[-1].count(b'"'), added + len(pieces[-1])

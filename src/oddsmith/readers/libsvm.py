@@ -74,7 +74,7 @@ def read_libsvm(
 def _blocks(source: InputFile) -> Iterator[tuple[NDArray[Any], ...]]:
     line = 1
     with source.open_utf8(ReadOptions()) as stream:
-        while block := stream.read(_BLOCK_BYTES) + stream.readline():
+        while block := stream.read(_BLOCK_BYTES):
             lines = pl.Series(block.decode("utf-8-sig").removesuffix("\n").split("\n"))
             yield _parse(lines, source.name, line)
             line += len(lines)

@@ -118,7 +118,16 @@ class Lines:
     file: str
 
     def read(self, size: int) -> bytes:
-        return _as_bytes(self.stream.read(size))
+        """At least `size` bytes, through to the end of a line."""
+        stream = self.stream
+        if not isinstance(stream, io.BufferedReader):
+            return _as_bytes(stream.read(size)) + self.readline()
+        # Looking ahead for the end spares a copy of the block.
+        start = stream.tell()
+        stream.seek(start + size)
+        rest = len(self.readline())
+        stream.seek(start)
+        return stream.read(size + rest)
 
     def readline(self) -> bytes:
         line = self.stream.readline(LONGEST_LINE)

@@ -108,7 +108,7 @@ def test_dates_as_labels_come_back_as_dates(unit):
     assert model.score(X, dates[Y]) == np.mean(codes == Y)
 
 
-@pytest.mark.parametrize("labels", [Y.astype(str), X[:, 0], np.where(Y, 1, np.nan)])
+@pytest.mark.parametrize("labels", [np.where(Y, "a", "b"), X[:, 0], np.where(Y, 1, np.nan)])
 def test_labels_of_another_type_are_not_scored_as_all_wrong(labels):
     with pytest.raises(InputError, match="the model's are 0, 1"):
         LogisticRegression().fit(X, Y).score(X, labels)

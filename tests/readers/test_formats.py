@@ -201,7 +201,8 @@ FORKING = """
 import os, sys, polars
 def in_child():
     if os.fork() == 0:
-        from oddsmith.readers import forking, reading
+        from oddsmith import forking
+        from oddsmith.readers import reading
         forking._PATIENCE_SECONDS = int(sys.argv[2])
         try:
             print(reading.read_table(sys.argv[1]).frame.height, flush=True)

@@ -1,14 +1,13 @@
 from oddsmith.notes import Note
-from oddsmith.terms.guesses import average_effect, merged, respelled
+from oddsmith.terms.guesses import average_effect, merged
 
 
 def test_counts_add_up_by_subject():
-    notes = [average_effect("a", {"new": 2}), respelled("a", "X", "x", 1), Note("other")]
+    notes = [average_effect("a", {"new": 2}), Note("other")]
     later = [average_effect("a", {None: 1, "new": 3}), average_effect("b", {None: 4})]
     texts = [note.text for note in merged([*notes, *later, *notes[1:]])]
     assert [text.partition(", which")[0] for text in texts] == [
         "Column 'a' has 'new' in 5 rows, 1 missing cell",
-        "Column 'a' has 'X' in 2 rows: read as the level 'x'.",
         "other",
         "Column 'b' has 4 missing cells",
     ]

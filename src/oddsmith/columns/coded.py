@@ -1,5 +1,6 @@
 """A column of labels or levels, as small integer codes and the values that they stand for."""
 
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -95,7 +96,9 @@ class Spelled(NamedTuple):
         import polars as pl
 
         from oddsmith.columns.cells import Words
+        from oddsmith.forking import require_working_threads
 
+        require_working_threads()
         return cls(cells.codes, Words(pl.Series(list(map(_spelling, cells.values)), dtype=pl.String)))
 
     def own(self) -> "Spelled":
@@ -108,6 +111,15 @@ class Spelled(NamedTuple):
     def coded(self) -> Coded:
         codes, words = self.own()
         return Coded(codes, words.typed.to_list())
+
+
+def label_array(labels: list[Any]) -> Array:
+    """Of a NumPy type where that holds them exactly."""
+    if isinstance(first := labels[0], date) and getattr(first, "tzinfo", None) is None:
+        return np.array(labels, "M8[us]" if any(isinstance(each, datetime) for each in labels) else "M8[D]")
+    array = np.array(labels, None if isinstance(first, int | float) else object)
+    # NumPy would round integers on both sides of 2^63 to floats.
+    return array if array.tolist() == labels else np.array(labels, np.uint64 if min(labels) >= 0 else object)
 
 
 def _spelling(value: Any) -> str:

@@ -1,6 +1,6 @@
 """What a column is: enough to read it again from any file or frame. The model stores these records."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -14,7 +14,7 @@ DateOrder = Literal["dmy", "mdy"]
 Bare = Literal["percent", "fraction"]
 
 UNITS = ("", "%", "$", "€", "£", "¥", "₹")
-USUAL_LAST_YEAR = 2069
+USUAL_LAST_YEAR, LAST_YEARS = 2069, range(1100, 10_000)
 # More different numbers than this are a measurement, and no more than this share of its cells are mistakes.
 MOST_CLASS_NUMBERS = 20
 TYPO_SHARE = 0.05
@@ -51,7 +51,7 @@ class Column:
         usual = TEXT_MARKERS if self.kind == "text" else MARKERS
         return usual if self.missing is None else self.missing
 
-    @property
+    @cached_property
     def takes_numbers_as_given(self) -> bool:
         changes = self.mapping or self.unit == "%" or numeric_markers(self.missing)
         return self.kind == "number" and not changes
@@ -94,6 +94,33 @@ class Columns:
     @classmethod
     def of(cls, features: Iterable[Column], **rest: Any) -> "Columns":
         return cls({at: column for at, column in enumerate(features) if column != NUMBER}, **rest)
+
+    def with_levels(self, levels: Mapping[int, Iterable[str | None]]) -> "Columns":
+        """With only the levels that a model's terms name, which are all that it needs, and may give away."""
+        listed = {
+            at: replace(column, levels=tuple(level for level in levels.get(at, ()) if level is not None))
+            for at, column in self.features.items()
+            if column.kind == "text"
+        }
+        return replace(self, features=self.features | listed) if listed else self
+
+    def check(self, count: int) -> None:
+        """Raise a ValueError unless they could be those of a model with so many columns."""
+        every = [*self.features.values(), self.target or NUMBER, self.offset[1] if self.offset else NUMBER]
+        is_sound = all(
+            column.unit in UNITS
+            and len(set(column.levels or ())) == len(column.levels or ())
+            and (column.last_year or USUAL_LAST_YEAR) in LAST_YEARS
+            for column in every
+        )
+        layout = self.layout
+        is_sound &= (
+            len(layout.separator or ",") == 1 and (layout.width or 1) > 0 and every[-1].kind == "number"
+        )
+        if not (
+            is_sound and layout.first_index in (None, 0, 1) and all(0 <= at < count for at in self.features)
+        ):
+            raise ValueError("its record of its columns is invalid")
 
     def __getitem__(self, position: int) -> Column:
         return self.features.get(position, ANY_NUMBER if self.guessed else NUMBER)

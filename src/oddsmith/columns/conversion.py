@@ -66,10 +66,11 @@ def mapped(cells: Values | Spelled, mapping: tuple[tuple[str, str], ...], given:
 def _coded(cells: Values | Spelled, given: Kind | None) -> Coded:
     if isinstance(cells, Coded | Spelled):
         return cells if isinstance(cells, Coded) else cells.coded()
-    coded = Coded.of(cells)
-    if given != "date":
-        return coded
-    return coded._replace(values=[None if days is None else date_of(days) for days in coded.values])
+    return as_dates(Coded.of(cells)) if given == "date" else Coded.of(cells)
+
+
+def as_dates(days: Coded) -> Coded:
+    return days._replace(values=[None if day is None else date_of(day) for day in days.values])
 
 
 def plain_numbers(cells: Coded, from_text: bool) -> Array | None:
@@ -87,7 +88,7 @@ def _levels(column: Column, cells: Coded, site: Site) -> Coded:
     if column.levels is None and not markers:
         return cells
     names = level_names(cells.values)
-    if column.levels is not None and not column.missing and matcher.exact.keys() >= set(names):
+    if column.levels and not site.has_flags and matcher.exact.keys() >= set(names):
         return cells._replace(values=names)
     blanks = Matcher(numeric_markers(markers))
     found, matches = list(names), []
@@ -101,8 +102,8 @@ def _levels(column: Column, cells: Coded, site: Site) -> Coded:
             found[at] = column.levels[level]
             if not site.training and found[at] != (name if column.spelling == "apart" else word):
                 matches.append((name, found[at]))
-        elif column.spelling != "apart":
-            found[at] = word
+        elif column.spelling != "apart" or not word:
+            found[at] = word or None
     for name, known in matches[:_MOST_MATCHES_NOTED]:
         text = f"Column {site.name!r} has {name!r}: read as the level {known!r}."
         site.notes.append(Note(text, "warning" if column.spelling == "apart" else "decision"))

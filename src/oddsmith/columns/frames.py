@@ -13,8 +13,6 @@ from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.column import Kind
 from oddsmith.errors import InputError
 
-Column = Values
-
 _DAY = np.timedelta64(1, "D")
 
 

@@ -10,6 +10,7 @@ from decimal import Decimal
 from math import isfinite
 from typing import Any
 
+from oddsmith.errors import InputError
 from oddsmith.notes import Note, listing
 
 STATA_MARKERS = (".", *(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"))
@@ -24,20 +25,23 @@ TRUTHS = dict.fromkeys(("1", "true", "t", "yes", "y"), 1) | dict.fromkeys(("0", 
 QUOTED = r"""^(?:'([^']*)'|="([^"]*)")$"""
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,}))(e[+-]?[0-9]{1,3})?")
 _ALLELES = re.compile(r"(([a-z])\W?\2\W?)+")
-_MOST_COMPARED = 5000
+_INVISIBLE = " \0\u200b\ufeff"
+_MOST_COMPARED = 2000
+
+NO_LABEL, UNKNOWN_LABEL = -2, -1
 
 
 def tidy(word: str) -> str:
     """Without what is no part of the value: outer spaces and quotes, no-break spaces, the form of accents."""
-    word = word.strip()
+    word = word.strip().strip(_INVISIBLE)
     if word.endswith(("'", '"')):
         word = re.sub(QUOTED, r"\1\2", word).strip()
     return word if word.isascii() else unicodedata.normalize("NFC", word).replace("\xa0", " ")
 
 
 def fold(word: str) -> str:
-    """The key under which spellings are one level: in any case, with or without a full stop."""
-    key = tidy(word).lower()
+    """The key under which spellings are one level: in any case or width, with or without a full stop."""
+    key = unicodedata.normalize("NFKC", tidy(word)).lower()
     return key[:-1] if key[-1:] == "." and key[-2:-1].isalnum() else key
 
 
@@ -79,6 +83,30 @@ class Matcher:
                 index[key] = None if key in index else at
             self._indexes[step] = index
         return self._indexes[step]
+
+
+def class_codes(labels: Sequence[Any], classes: Sequence[Any], against_rest: bool = False) -> list[int]:
+    """The position in `classes` of each label, or else NO_LABEL or UNKNOWN_LABEL.
+
+    `against_rest`, the first class stands for every label but the second, as it is spelled.
+    """
+    matcher = Matcher(classes[against_rest:], any_case=not against_rest)
+    found, other = map(matcher.find, labels), 0 if against_rest else UNKNOWN_LABEL
+    return [
+        NO_LABEL if label is None else other if at is None else at + against_rest
+        for label, at in zip(labels, found, strict=True)
+    ]
+
+
+def position_of(given: Any, known: Sequence[Any], use: str, what: str) -> int:
+    """Of the level or label that the user gave. `use` and `what` name it and its kind in the error."""
+    if (at := Matcher(known).find(given)) is None:
+        meant = nearest(str(given), known)
+        raise InputError(
+            f"{use} {given!r} is no {what}, which has {listing(known)}."
+            + (f" Did you mean {meant!r}?" if meant else "")
+        )
+    return at
 
 
 def nearest(word: str, known: Sequence[Any]) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, get_args
 
-from oddsmith.columns.column import Bare, Column, DateOrder, Decimal
+from oddsmith.columns.column import LAST_YEARS, Bare, Column, DateOrder, Decimal
 from oddsmith.columns.levels import tidy
 from oddsmith.errors import InputError
 
@@ -37,7 +37,7 @@ class ColumnOptions:
             raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
         if self.date_order not in (None, *get_args(DateOrder)):
             raise InputError(f"--date-order must be dmy or mdy, not {self.date_order!r}.")
-        if self.last_year not in (None, *range(1100, 10_000)):
+        if self.last_year is not None and self.last_year not in LAST_YEARS:
             raise InputError(f"--last-year must be a year of four digits, not {self.last_year!r}.")
         for rule in (rule for rule in self.map if "=" not in rule.partition(":")[2]):
             raise InputError(f"--map must be COL:OLD=NEW, not {rule!r}.")

@@ -2,19 +2,25 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal, Protocol
 
+import numpy as np
+
 from oddsmith.columns.advice import flag
+from oddsmith.columns.coded import Coded
 from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, Column, Columns
 from oddsmith.columns.decisions import Schema
-from oddsmith.columns.levels import Matcher, nearest
+from oddsmith.columns.inputs import Inputs
+from oddsmith.columns.levels import date_of, position_of
 from oddsmith.columns.names import listed, looks_like_id, quoted, require_columns
 from oddsmith.columns.options import ColumnOptions
+from oddsmith.columns.tables import as_numbers
 from oddsmith.errors import InputError
 from oddsmith.notes import Note, counted
 
 Task = Literal["classification", "regression"]
-Label = str | bool | int | float
+Label = str | bool | int | float | date
 FEWEST_NAMES = 20
 # 1, 2, 3 in a table of a few rows is as likely to be a measurement.
 _FEWEST_ROWS_COUNTED = 6
@@ -245,16 +251,11 @@ def _task(schema: Schema, target: str, task: str | None, positive: str | None) -
 
 def label_of(known: Column, target: str, typed: object, use: str) -> Label:
     """The label that the user typed after the flag `use`, as the frame holds it."""
-    if known.kind not in ("text", "boolean"):
-        try:
-            number = float(str(typed))
-        except ValueError:
-            raise InputError(f"{use} {quoted(typed)} is not a number, as {quoted(target)} is.") from None
-        return int(number) if number.is_integer() else number
-    labels: Sequence[Label] = (False, True) if known.kind == "boolean" else known.levels or ()
-    if (at := Matcher(labels).find(typed)) is None:
-        raise InputError(
-            f"{use} {quoted(typed)} is not a label of {quoted(target)}, which has {listed(labels, 12)}."
-            + (f" Did you mean {quoted(meant)}?" if (meant := nearest(str(typed), labels)) else "")
-        )
-    return labels[at]
+    if known.kind in ("text", "boolean"):
+        labels: Sequence[Label] = (False, True) if known.kind == "boolean" else known.levels or ()
+        return labels[position_of(typed, labels, use, f"label of {target!r}")]
+    try:
+        number = float(as_numbers(Coded.of(np.array([str(typed)])), use, Inputs(1))[0])
+    except InputError:
+        raise InputError(f"{use} {quoted(typed)} is not a {known.kind}, as {quoted(target)} is.") from None
+    return date_of(number) if known.kind == "date" else int(number) if number.is_integer() else number

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from oddsmith.arrays import Array
+from oddsmith.blocks import DenseBlock
 from oddsmith.columns.coded import Coded, Spelled, Values
 from oddsmith.columns.column import ANY_NUMBER, MOST_CLASS_NUMBERS, NUMBER, TYPO_SHARE, Column, Columns, Kind
 from oddsmith.columns.conversion import Site, plain_numbers, read
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from oddsmith.columns.evidence import Evidence
 
 _AS_GIVEN = Column("text", missing=(), spelling="apart")
+_PLAIN_ARRAY, _PLAIN_FRAME = Columns(guessed=True), Columns()
 _GAPS = frozenset(("", *MARKERS, *PLACEHOLDERS))
 # How any number, date or duration begins. A band such as 18-25 is none of them.
 _LIKE_VALUE = re.compile(
@@ -115,14 +117,22 @@ def typed(inputs: Inputs, allows_gaps: bool = True) -> Inputs:
 
     Unless a fit `allows_gaps`, a level such as ? is kept: as a missing cell it could only be refused.
     """
-    if not inputs.raw or (inputs.matrix is not None and inputs.types is None):
+    if inputs.types is None and inputs.matrix is not None:
         return inputs
+    if not inputs.raw:
+        coded = {at: _AS_GIVEN for at, cells in enumerate(inputs.columns) if isinstance(cells, Coded)}
+        return inputs if inputs.types else replace(inputs, types=Columns(coded))
     columns = inputs.types or survey(inputs, is_whole=True).columns()
     if not allows_gaps:
         text = {at: column for at, column in columns.features.items() if column.spelling == "apart"}
         kept = {at: replace(column, missing=()) for at, column in text.items() if column.missing}
         columns = replace(columns, features=columns.features | kept)
     return read_inputs(columns, inputs, [], training=True)
+
+
+def columns_of(inputs: Inputs) -> Columns:
+    """Those that typed inputs were read by."""
+    return inputs.types or (_PLAIN_ARRAY if inputs.names is None else _PLAIN_FRAME)
 
 
 def read_inputs(columns: Columns, inputs: Inputs, notes: list[Note], training: bool = False) -> Inputs:
@@ -132,13 +142,13 @@ def read_inputs(columns: Columns, inputs: Inputs, notes: list[Note], training: b
     positions: Iterable[int] = range(len(inputs.columns))
     if inputs.matrix is not None:
         positions = [at for at, column in columns.features.items() if not column.takes_numbers_as_given]
-        if not positions:
+        if not positions or not isinstance(inputs.matrix, DenseBlock):
             return inputs
     cells = list(inputs.as_columns())
     # Numbers without names can only be in the model's own units.
     usual: Kind | None = None if inputs.names is None else "number"
     for at in positions:
-        if at < len(cells) and (at in columns.features or at in inputs.times or isinstance(cells[at], Coded)):
+        if at in columns.features or at in inputs.times or isinstance(cells[at], Coded):
             site = Site(inputs.name(at), inputs.place, training, notes=notes)
             cells[at] = read(columns[at], cells[at], site, inputs.times.get(at, usual))
     return Inputs(inputs.n_rows, None, cells, inputs.names, inputs.place, types=columns)

@@ -11,15 +11,15 @@ import sklearn.exceptions
 from sklearn.base import BaseEstimator
 
 from oddsmith import errors
-from oddsmith.arrays import Array
+from oddsmith.arrays import Array, beside, namespace
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import InputError
-from oddsmith.estimators.elsewhere import apply_elsewhere, source_elsewhere
+from oddsmith.estimators.elsewhere import apply_elsewhere, offset_for, source_elsewhere
 from oddsmith.estimators.inference import InferenceMixin
 from oddsmith.estimators.parameters import documented
 from oddsmith.estimators.selectors import CoefficientsMixin
 from oddsmith.fitting import Chunk, MemorySource, Source, Spec, fit
-from oddsmith.fitting.chunk import per_row_numbers
+from oddsmith.fitting.chunk import index_notes, per_row_numbers
 from oddsmith.fitting.warm_start import WarmStart
 from oddsmith.model import Model
 from oddsmith.model.spec import SOLVERS, require_number
@@ -101,6 +101,8 @@ class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: igno
                 "A column-vector y was passed when a 1d array was expected. It is read as one label per row."
             )
             warnings.warn(text, sklearn.exceptions.DataConversionWarning, stacklevel=3)
+        if type(X) is not np.ndarray:
+            warn(index_notes(X, y=y, sample_weight=sample_weight, offset=offset, cluster=groups))
         rows = (X, y, task, sample_weight, offset, groups)
         return source_elsewhere(*rows) or MemorySource(Chunk.of(*rows))
 
@@ -132,7 +134,7 @@ class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: igno
         if y is not None:
             warn(model.record.notes)
         self.model_ = model
-        self.coef_, self.intercept_ = model.coef, model.intercept
+        self.coef_, self.intercept_ = self._sorted(model, model.coef), self._sorted(model, model.intercept)
         self.n_features_in_ = model.encoding.n_columns
         self.n_iter_ = np.array([len(history) for history in model.record.histories])
         self.n_passes_ = model.record.passes
@@ -141,6 +143,16 @@ class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: igno
         else:
             self.feature_names_in_ = np.array(model.encoding.names, object)
         return self
+
+    @staticmethod
+    def _sorted(model: Model, by_score: Array, axis: int = 0, undo: bool = False) -> Array:
+        """As scikit-learn's own names have it, whose scorers assume that the classes are sorted."""
+        if (sorting := model.sorting) is None:
+            return by_score
+        if by_score.shape[axis] == 1:
+            return 0 - by_score
+        positions = beside(np.argsort(sorting) if undo else sorting, by_score)
+        return namespace(by_score).take(by_score, positions, axis=axis)  # type: ignore[no-any-return]
 
     def _model(self) -> Model:
         """The fitted model, with any coefficients that the user has assigned since."""
@@ -153,6 +165,7 @@ class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: igno
             return model
         coef = np.asarray(self.coef_, float).reshape(model.coef.shape)
         intercept = np.zeros(len(coef)) + self.intercept_
+        coef, intercept = (self._sorted(model, part, undo=True) for part in (coef, intercept))
         if np.array_equal(coef, model.coef) and np.array_equal(intercept, model.intercept):
             return model
         return replace(model, coef=coef, intercept=intercept, statistics=None)
@@ -169,12 +182,7 @@ class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: igno
 
     def _apply(self, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Array:
         model = self._model()
-        if offset is None and (column := model.reading.get("offset")) is not None:
-            if column not in getattr(X, "column_names", getattr(X, "columns", ())):
-                raise InputError(
-                    f"The model adds column {column!r} to each score. Include it, or pass offset."
-                )
-            offset = X[column]
+        offset = offset_for(model, X, offset)
         if type(X) is not np.ndarray and (lazy := apply_elsewhere(model, finish, X, offset)) is not None:
             return lazy  # type: ignore[no-any-return]
         inputs, expected = as_inputs(X, model.encoding.names), model.encoding.n_columns

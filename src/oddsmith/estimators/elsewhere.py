@@ -11,7 +11,10 @@ import numpy as np
 
 from oddsmith.arrays import Array, beside, is_device_array, namespace
 from oddsmith.columns.coded import Coded
+from oddsmith.columns.column import Columns
+from oddsmith.columns.frames import through_narwhals
 from oddsmith.columns.inputs import as_inputs
+from oddsmith.columns.tables import read_inputs
 from oddsmith.errors import InputError
 from oddsmith.fitting import Chunk, MemorySource, Source, Spec
 from oddsmith.fitting.chunk import per_row_numbers
@@ -27,16 +30,36 @@ def _is_dask(data: Any) -> bool:
 
 
 def source_elsewhere(
-    X: Any, y: Any, task: str, weights: Any, offsets: Any, groups: Any, names: tuple[str, ...] | None = None
+    X: Any, y: Any, task: str, weights: Any, offsets: Any, groups: Any, model: Model | None = None
 ) -> Source | None:
-    """None if X is in this process's memory. A table with names gives its columns called `names`."""
+    """None if X is in this process's memory. With a `model`, the rows are read as its own were."""
     if type(X) is np.ndarray:
         return None
     if _is_dask(X):
         from oddsmith.fitting.sources.dask_collections import source_of
+        from oddsmith.fitting.sources.partitions import Fitted
 
-        return source_of(task, (X, y, weights, offsets, groups), names)
+        return source_of(
+            task,
+            (X, y, weights, offsets, groups),
+            Fitted(model.encoding.names, model.columns) if model else None,
+        )
     return MemorySource(Chunk.of(X, y, task, weights, offsets, groups)) if is_device_array(X) else None
+
+
+def offset_for(model: Model, X: Any, offset: Any) -> Any:
+    """The offset that was given, or else the column of X that the model was fitted with."""
+    if offset is not None or model.columns.offset is None:
+        return offset
+    name, column = model.columns.offset
+    frame = X if hasattr(X, "iloc") else through_narwhals(X)
+    if name not in getattr(frame, "columns", ()):
+        raise InputError(f"The model adds column {name!r} to each score. Include it, or pass offset.")
+    return (
+        X[name]
+        if _is_dask(X)
+        else read_inputs(Columns({0: column}), as_inputs(X, (name,)), []).as_columns()[0]
+    )
 
 
 def apply_elsewhere(model: Model, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Any:
@@ -66,10 +89,12 @@ def _apply_on_device(model: Model, finish: Callable[[Model, Array], Array], X: A
 def score_elsewhere(model: Model, X: Any, y: Any, weights: Any) -> float | None:
     """Accuracy, or R² averaged over the targets, from sums formed where X is. None if X is in memory."""
     task: Any = "regression" if model.classes is None else "classification"
-    source = source_elsewhere(X, y, task, weights, None, None, model.encoding.names)
+    source = source_elsewhere(X, y, task, weights, None, None, model)
     if source is None:
         return None
-    source = source.mapped(partial(usable_rows, options=Spec(task)))  # which refuses a missing target
+    source = source.mapped(
+        partial(usable_rows, options=Spec(task, missing="impute"))
+    )  # which refuses a missing target
     if task == "classification":
         weight, right = source.total(partial(_right_answers, model))
         return float(right / weight)

@@ -10,6 +10,7 @@ from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator, warn
+from oddsmith.estimators.elsewhere import offset_for
 from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.chunk import check_length
 from oddsmith.fitting.files.evaluating import Evaluator
@@ -90,15 +91,16 @@ def _at_threshold(model: Model, threshold: float | None, costs: tuple[float, flo
 
 def _chunk(model: Model, data: Any, target: Any, weight: Any, offset: Any, by: Any) -> Chunk:
     target = model.target if target is None else target
-    offset = model.reading.get("offset") if offset is None else offset
+    offset = offset_for(model, data, offset)
     target, weight, offset, by = (_values(data, given) for given in (target, weight, offset, by))
     inputs = as_inputs(data, model.encoding.names)
-    if inputs.n_columns != model.encoding.n_columns:
-        raise InputError(
-            f"The data has {inputs.n_columns} columns, but the model has {model.encoding.n_columns}."
-        )
     chunk = Chunk.of(
-        inputs, target, "regression" if model.classes is None else "classification", weight, offset
+        inputs,
+        target,
+        "regression" if model.classes is None else "classification",
+        weight,
+        offset,
+        known=model.columns,
     )
     if by is None:
         return chunk

@@ -10,9 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from oddsmith.arrays import Array, to_host
-from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import InputError
-from oddsmith.estimators.elsewhere import source_elsewhere
+from oddsmith.estimators.elsewhere import offset_for, source_elsewhere
 from oddsmith.estimators.parameters import documented
 from oddsmith.fitting import Chunk, MemorySource, Source, inference
 from oddsmith.inference import Summary, summarise
@@ -101,17 +100,20 @@ class InferenceMixin:
                     'Pass the rows that it was fitted to, as training={"X": X, "y": y}.'
                 )
             roots = inference.covariance_roots(model, self._rows(**training))
-        inputs = as_inputs(X, model.encoding.names)
-        scores = to_host(self._apply(lambda _, scores: scores, inputs, offset))
-        found = prediction_intervals(model, roots, model.encoding.block(inputs), scores, level)
+        scores = to_host(self._apply(lambda _, scores: scores, X, offset))
+        found = prediction_intervals(model, roots, model.encoding.block(model.read(X, [])), scores, level)
+        if model.sorting is not None and found.estimate.shape[1] > 1:
+            found = Interval(*(part[:, model.sorting] for part in found))
         return Interval(*map(np.ravel, found)) if found.estimate.shape[1] == 1 else found
 
     def _rows(
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None
     ) -> Source:
         model = self._model()
-        names, task = model.encoding.names, "regression" if model.classes is None else "classification"
+        task = "regression" if model.classes is None else "classification"
         if y is None:
             raise InputError("This needs the y that the model was fitted to, but y is None.")
-        rest = (y, task, sample_weight, offset, cluster)
-        return source_elsewhere(X, *rest, names) or MemorySource(Chunk.of(as_inputs(X, names), *rest))
+        rest = (y, task, sample_weight, offset_for(model, X, offset), cluster)
+        if (elsewhere := source_elsewhere(X, *rest, model)) is not None:
+            return elsewhere
+        return MemorySource(Chunk.of(model.read(X, []), *rest, known=model.columns))

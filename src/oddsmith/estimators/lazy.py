@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -20,6 +21,7 @@ from oddsmith.fitting.sources.partitions import (
     is_array,
     joined,
     known_lengths,
+    place_in_partition,
     rows_of,
     sliceable,
 )
@@ -82,7 +84,7 @@ def _cut_alike(offset: Any, lengths: list[int]) -> list[list[Any]]:
 
 def _apply(model: Model, finish: Finish, partition: Any, at: int, *offset: Any) -> Array:
     inputs = as_inputs(partition, model.encoding.names)
-    inputs = replace(inputs, place=lambda row: f"row {row:,} of partition {at:,} (counting from 0)")
+    inputs = replace(inputs, place=partial(place_in_partition, at))
     offsets = per_row_numbers(on_host(joined(offset)), "offset", inputs) if offset else None
     notes: list[Note] = []
     results = model.apply(lambda scores: finish(model, scores), inputs, notes, offsets)

@@ -40,24 +40,29 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _adopt(self, model: Model, y: Any = None) -> Self:
         assert model.classes is not None
         dtype = getattr(y, "dtype", str if isinstance(y, list) and isinstance(y[0], str) else None)
-        if dtype is str or (isinstance(dtype, np.dtype) and dtype.kind in "biufSUmM"):
+        if dtype is str or (isinstance(dtype, np.dtype) and dtype.kind in "biufSU"):
             model = replace(model, classes=model.classes.astype(dtype))
-        self.classes_ = model.classes
+        self.classes_ = _sorted_classes(model)
         return super()._adopt(model, y)
 
     def _model(self) -> Model:
         """With any classes that the user has assigned since, too."""
         model = super()._model()
-        return model if self.classes_ is model.classes else replace(model, classes=np.asarray(self.classes_))
+        if self.classes_ is model.classes or np.array_equal(self.classes_, _sorted_classes(model)):
+            return model
+        classes, sorting = np.asarray(self.classes_), model.sorting
+        renamed = replace(model, classes=classes if sorting is None else classes[np.argsort(sorting)])
+        vars(renamed)["sorting"] = sorting  # the new names keep the old ones' places
+        return renamed
 
     @documented()
     def decision_function(self, X: Any, offset: Any = None) -> Array:
         """The scores z: one per row for two classes, and otherwise one per row and class."""
-        return self._apply(lambda _, scores: scores[:, 0] if scores.shape[1] == 1 else scores, X, offset)
+        return self._apply(_sorted_scores, X, offset)
 
     @documented()
     def predict(self, X: Any, offset: Any = None) -> Array:
-        """The most probable class of each row. A tie between two classes goes to the second."""
+        """The most probable class of each row. A tie between two classes goes to the event."""
         return self._apply(Model.predictions, X, offset)
 
     @documented()
@@ -67,7 +72,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if (elsewhere := score_elsewhere(model, X, y, sample_weight)) is not None:
             return elsewhere
         predicted = self._apply(Model.class_codes, X, None)
-        rows = Chunk.of(Inputs(len(predicted)), y, "classification", sample_weight)
+        rows = Chunk.of(Inputs(len(predicted)), y, "classification", sample_weight, known=model.columns)
         assert isinstance(rows.targets, Coded)
         if not (len(predicted) if rows.weights is None else rows.weights.sum()):
             raise InputError("There are no rows to score: X has 0 samples, or every weight is zero.")
@@ -91,15 +96,33 @@ class ProbabilisticClassifier(Classifier):
     @documented()
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
         """The probability of each of `classes_`, for each row."""
-        return self._apply(Model.probabilities, X, offset)
+        return self._apply(_sorted_probabilities, X, offset)
 
     @documented()
     def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
         """The logarithms of the probabilities, accurate where those would round to 0."""
-        return self._apply(Model.log_probabilities, X, offset)
+        return self._apply(_sorted_log_probabilities, X, offset)
 
 
 @documented(alpha="float: The penalty λ, as another spelling of `C`. 0 means none.")
+def _sorted_classes(model: Model) -> Array:
+    assert model.classes is not None
+    return model.classes if model.sorting is None else model.classes[model.sorting]
+
+
+def _sorted_scores(model: Model, scores: Array) -> Array:
+    scores = Estimator._sorted(model, scores, axis=1)
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def _sorted_probabilities(model: Model, scores: Array) -> Array:
+    return Estimator._sorted(model, model.probabilities(scores), axis=1)
+
+
+def _sorted_log_probabilities(model: Model, scores: Array) -> Array:
+    return Estimator._sorted(model, model.log_probabilities(scores), axis=1)
+
+
 class LogisticRegression(ProbabilisticClassifier):
     """Logistic regression, fitted to its exact optimum with λ = alpha = 1 / C.
 

@@ -232,6 +232,7 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
             np.moveaxis(np.array([[cell[part] for cell in row] for row in columns]), 2, 0)
             for part in range(3)
         )
+        paths = self._sorted(self.model_, paths, axis=-2)
         self.scores_ = scores
         self.coefs_paths_ = paths
         self.n_iter_ = steps

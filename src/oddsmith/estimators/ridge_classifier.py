@@ -65,5 +65,5 @@ class RidgeClassifier(Classifier):
     def _adopt(self, model: Model, y: Any = None) -> Self:
         super()._adopt(model, y)
         if len(model.coef) == 1:  # as for a single target of Ridge
-            self.coef_ = model.coef[0]
+            self.coef_ = self.coef_[0]
         return self

@@ -47,7 +47,7 @@ def fit_additive(source: Source, spec: Spec, weights_are_counts: bool | None) ->
     with own_threads(spec.n_jobs), np.errstate(all="ignore"):
         source, tally, notes = count_rows(source, spec)
         with zero_weights_named(tally.weightless):
-            classes = learn_classes(tally.labels, spec, notes) if spec.task == "classification" else None
+            classes = learn_classes(tally, spec, notes) if spec.task == "classification" else None
         family = family_for(0 if classes is None else len(classes.labels), spec.multiclass)
         check_offsets(tally, family)
         if tally.outputs > 1:

@@ -8,10 +8,13 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded, Values, count_codes
-from oddsmith.columns.frames import as_array, in_days, series_cells
+from oddsmith.columns.column import Column, Columns
+from oddsmith.columns.conversion import Site, as_dates, read
+from oddsmith.columns.frames import as_array, in_days, kind_of, library_of, series_cells
 from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.columns.tables import as_numbers
 from oddsmith.errors import InputError
+from oddsmith.notes import Note
 
 PER_ROW = ("weights", "offsets", "roles", "groups", "times", "segments")
 """What a chunk may know of each row, beside its features and target."""
@@ -40,10 +43,24 @@ class Chunk:
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, task: str, weights: Any = None, offsets: Any = None, groups: Any = None
+        cls,
+        X: Any,
+        y: Any,
+        task: str,
+        weights: Any = None,
+        offsets: Any = None,
+        groups: Any = None,
+        *,
+        known: Columns | None = None,
     ) -> "Chunk":
-        """From users' arrays, series and frames, with their shapes and weights checked."""
+        """From users' arrays, series and frames, with their shapes and weights checked.
+
+        A fitted model's Columns are `known`, and X and y are then read as its own were.
+        """
         inputs = as_inputs(X)
+        if known is not None:
+            y = y if known.target is None else _read_as(known.target, y, task, inputs)
+            inputs = replace(inputs, types=known) if inputs.raw else inputs
         targets = _labels(y) if task == "classification" else per_row_numbers(y, "y", inputs)
         if isinstance(targets, Coded):
             check_length("y", len(targets.codes), inputs.n_rows)
@@ -99,6 +116,21 @@ def _group_key(label: Any) -> int:
     return int.from_bytes(blake2b(repr(label).encode(), digest_size=8).digest(), signed=True)
 
 
+def index_notes(X: Any, **others: Any) -> list[Note]:
+    """Rows are paired by position, which is seldom meant where pandas has the same rows in another order."""
+    if library_of(X) != "pandas":
+        return []
+    indexes = {name: data.index for name, data in others.items() if library_of(data) == "pandas"}
+    return [
+        Note(
+            f"X and {name} have the same index in different orders, but their rows are paired by position. "
+            f"If that is not meant, pass {name}.loc[X.index]."
+        )
+        for name, index in indexes.items()
+        if len(index) == len(X.index) and not index.equals(X.index) and index.isin(X.index).all()
+    ]
+
+
 def check_length(name: str, length: int, n_rows: int) -> None:
     if length != n_rows:
         raise InputError(
@@ -114,10 +146,27 @@ def _labels(y: Any) -> Coded:
         if y.ndim != 1 and y.shape[1:] != (1,):
             raise InputError(f"y should be a 1d array with one label per row, but its shape is {y.shape}.")
         y = y.ravel()
-    if isinstance(dtype := getattr(y, "dtype", None), np.dtype) and dtype.kind in "mM":
-        return Coded.of(np.asarray(y))  # as a label, a date is not a count of days
-    column = in_days(series_cells(y))
-    return column if isinstance(column, Coded) else Coded.of(column)
+    if getattr(getattr(y, "dtype", None), "tz", None) is not None:
+        return Coded.of(np.asarray(y, object))  # pandas' times keep their zone
+    cells = series_cells(y)
+    if isinstance(cells, Coded):
+        return cells
+    # As a label, a date is not a count of days. Python's own dates stop at microseconds.
+    return Coded.of(cells.astype(f"{cells.dtype.kind}8[us]") if cells.dtype.name.endswith("[ns]") else cells)
+
+
+def _read_as(column: Column, y: Any, task: str, inputs: Inputs) -> Any:
+    """y in the spelling of the training file: its labels, or its numbers."""
+    if (
+        isinstance(y, Coded) or len(getattr(y, "shape", [0])) != 1
+    ):  # a chunk's own targets, which have been read
+        return y
+    cells = series_cells(y)
+    if column.takes_numbers_as_given and not isinstance(cells, Coded):
+        return cells
+    values = read(column, in_days(cells), Site("y", inputs.place), kind_of(cells))
+    is_date = task == "classification" and column.kind == "date" and not isinstance(values, Coded)
+    return as_dates(_labels(values)) if is_date else values
 
 
 def per_row_numbers(data: Any, name: str, inputs: Inputs) -> Array:

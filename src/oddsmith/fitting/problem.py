@@ -9,6 +9,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
 from oddsmith.columns.coded import Coded
+from oddsmith.columns.column import Columns
 from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.families import Family, Signs, family_for
@@ -18,6 +19,7 @@ from oddsmith.fitting.rows import Tally, count_rows, zero_weights_named
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model, Record
+from oddsmith.model.model import by_class, sorting_of
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
 from oddsmith.objective import Design, NotFinite, Objective, Penalty
@@ -41,6 +43,7 @@ class Problem:
     outputs: Sequence[int]
     """One separate model is fitted for each."""
     notes: list[Note]
+    columns: Columns
     weightless: int = 0
     """How many rows had a weight of 0."""
     _scales: dict[int | None, Array] = field(default_factory=dict)
@@ -109,6 +112,9 @@ class Problem:
             record,
             class_weights,
             classes is not None and classes.against_rest,
+            columns=self.columns.with_levels(
+                {at: each.levels for at, each in self.encoding.categories.items()}
+            ),
         )
 
 
@@ -116,7 +122,7 @@ def prepare(source: Source, options: Spec) -> Problem:
     """Learn the encoding and the classes, in one reading of the source."""
     source, tally, notes, encoding = _counted(source, options)
     with zero_weights_named(tally.weightless):
-        classes = learn_classes(tally.labels, options, notes) if options.task == "classification" else None
+        classes = learn_classes(tally, options, notes) if options.task == "classification" else None
     return problem_of(source, options, tally, encoding, classes, notes)
 
 
@@ -176,7 +182,9 @@ def problem_of(
             f"Number of targets and number of penalties do not correspond: {count} != {len(outputs)}. "
             "Give one alpha, or one for each target."
         )
-    return Problem(source, options, encoding, classes, design, family, outputs, notes, tally.weightless)
+    return Problem(
+        source, options, encoding, classes, design, family, outputs, notes, tally.columns, tally.weightless
+    )
 
 
 def check_offsets(tally: Tally, family: Family) -> None:
@@ -192,15 +200,16 @@ def encoded(
     classes: Classes | None,
     block_of: Callable[[Inputs], Block] | None = None,
 ) -> Batch:
-    targets, weights = chunk.targets, chunk.weights
+    targets, weights, offsets = chunk.targets, chunk.weights, chunk.offsets
     if isinstance(targets, Coded):
         assert classes is not None
         targets = classes.encode(targets)
+        offsets = None if offsets is None else by_class(offsets, sorting_of(classes.labels))
         if classes.weights is not None:
             weights = classes.weights[targets] * (1.0 if weights is None else weights)
     block = (block_of or encoding.block)(chunk.inputs)
     return Batch(
-        block, targets, weights, encoding.with_offsets(chunk.inputs, chunk.offsets), chunk.roles, chunk.groups
+        block, targets, weights, encoding.with_offsets(chunk.inputs, offsets), chunk.roles, chunk.groups
     )
 
 

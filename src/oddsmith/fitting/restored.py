@@ -44,10 +44,8 @@ def _classes(model: Model, tally: Tally) -> Classes | None:
 
 def _class_codes(model: Model, labels: dict[Any, float]) -> dict[Any, int]:
     """The class of each of the labels that the model knows."""
-    known = [] if model.classes is None else model.classes.tolist()
-    if model.against_rest:
-        return {label: int(str(label) == known[1]) for label in labels}
-    return {label: code for code, label in enumerate(known) if label in labels}
+    codes = model.label_codes(list(labels))
+    return {label: code for label, code in zip(labels, codes, strict=True) if code >= 0}
 
 
 def other_rows(reason: str) -> InputError:

@@ -11,14 +11,16 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
 from oddsmith.columns.coded import Coded
+from oddsmith.columns.column import Columns
 from oddsmith.columns.inputs import missing_cells
+from oddsmith.columns.tables import columns_of, typed
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.source import Source
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted
 from oddsmith.partitions import Batch, InMemory
-from oddsmith.terms.census import Census, merged_totals, take_census, typed
+from oddsmith.terms.census import Census, merged_totals, take_census
 
 # Rows of no weight whose squares are this many times those of all the others could overflow a sum.
 _WILD = 1e6
@@ -35,11 +37,15 @@ class Tally:
     weightless: int
     outputs: int
     offset_columns: int
+    columns: Columns
+    label_order: list[Any]
+    """As it was declared; empty if it was not, or not alike in every part."""
 
     def __add__(self, other: "Tally") -> "Tally":
         counts = ("census", "rows", "weight", "unlabelled", "incomplete", "weightless")
         sums = {name: getattr(self, name) + getattr(other, name) for name in counts}
-        return replace(self, labels=merged_totals(self.labels, other.labels), **sums)
+        order = self.label_order if self.label_order == other.label_order else []
+        return replace(self, labels=merged_totals(self.labels, other.labels), label_order=order, **sums)
 
 
 def count_rows(source: Source, options: Spec) -> tuple[Source, Tally, list[Note]]:
@@ -80,7 +86,7 @@ def usable_rows(chunk: Chunk, options: Spec) -> Chunk:
     if chunk.weights is not None and (weightless := len(chunk.weights) - np.count_nonzero(chunk.weights)):
         kept = chunk if _can_keep_weightless(chunk) else chunk.take(np.flatnonzero(chunk.weights))
         chunk = replace(kept, weightless=int(weightless))
-    if (inputs := typed(chunk.inputs)) is not chunk.inputs:
+    if (inputs := typed(chunk.inputs, allows_gaps=options.missing != "error")) is not chunk.inputs:
         chunk = replace(chunk, inputs=inputs)
     unlabelled = _unlabelled(chunk, options)
     if unlabelled is not None:
@@ -149,4 +155,8 @@ def _tally(chunk: Chunk, options: Spec) -> Tally:
         chunk.weightless,
         1 if isinstance(targets, Coded) else targets.shape[1],
         0 if chunk.offsets is None else chunk.offsets.shape[1],
+        columns_of(chunk.inputs),
+        [label for label in targets.values if label is not None]
+        if isinstance(targets, Coded) and targets.ordered
+        else [],
     )

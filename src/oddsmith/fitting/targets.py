@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.text import spelling_notes
+from oddsmith.columns.coded import Coded, label_array
+from oddsmith.columns.levels import position_of, spelling_notes
 from oddsmith.errors import InputError
+from oddsmith.fitting.rows import Tally
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, listing
 
@@ -32,13 +33,27 @@ class Classes:
         return coded.recoded(codes, np.uint8 if len(self.labels) <= 256 else np.int16)
 
 
-def learn_classes(totals: dict[Any, float], options: Spec, notes: list[Note]) -> Classes:
+def _in_order(tally: Tally, options: Spec) -> list[Any]:
+    """As declared, or else sorted; but the base class that the user names comes first."""
     try:
-        labels = sorted(totals)
+        labels = [label for label in tally.label_order if label in tally.labels] or sorted(tally.labels)
+        sorted(labels)  # as scikit-learn's names must be
     except TypeError:
         raise InputError(
-            f"The labels in {options.target!r} mix text and numbers: {listing([*totals])}."
+            f"The labels in {options.target!r} mix text and numbers: {listing([*tally.labels])}."
         ) from None
+    if (base := (options.reference or {}).get(options.target)) is not None:
+        labels.insert(
+            0, labels.pop(position_of(base, labels, "The reference", f"label of {options.target!r}"))
+        )
+        if labels[0] == options.positive:
+            raise InputError(f"{base!r} cannot be both the positive class and the reference. Name another.")
+    return labels
+
+
+def learn_classes(tally: Tally, options: Spec, notes: list[Note]) -> Classes:
+    """The first is the base class, and the second of two is the event."""
+    totals, labels = tally.labels, _in_order(tally, options)
     if any(isinstance(label, float) and np.isinf(label) for label in labels):
         raise InputError(f"The target {options.target!r} has an infinite value (inf).")
     is_continuous = len(labels) > 2 and any(isinstance(label, float) and label % 1 for label in labels)
@@ -74,13 +89,7 @@ def learn_classes(totals: dict[Any, float], options: Spec, notes: list[Note]) ->
         factors = np.array([1.0, weights.get(options.positive, 1.0)])
     if options.class_weight == "balanced":
         factors = sums.sum() / (len(sums) * sums)
-    return Classes(_label_array(labels), codes, sums, factors, against_rest)
-
-
-def _label_array(labels: list[Any]) -> Array:
-    array = np.array(labels, None if isinstance(labels[0], int | float) else object)
-    # NumPy would round integers on both sides of 2^63 to floats.
-    return array if array.tolist() == labels else np.array(labels, np.uint64 if min(labels) >= 0 else object)
+    return Classes(label_array(labels), codes, sums, factors, against_rest)
 
 
 def _class_weights(labels: list[Any], totals: dict[Any, float], options: Spec) -> Mapping[Any, float] | None:

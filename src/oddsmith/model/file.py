@@ -1,7 +1,8 @@
 """The model file: versioned JSON, described in docs/model-format.md."""
 
 import os
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ import msgspec
 import numpy as np
 
 from oddsmith.atomic import replacing
+from oddsmith.columns.coded import label_array
+from oddsmith.columns.column import Columns
 from oddsmith.errors import InputError
 from oddsmith.families import FAMILIES, Signs
 from oddsmith.model.migration import STEPS
@@ -47,7 +50,8 @@ class _Contents(_Header):
     spec: Spec
     record: Record
     statistics: Statistics | None
-    reading: dict[str, Any] = field(default_factory=dict)
+    columns: Columns
+    classes_are_dates: bool = False
 
 
 _ARRAYS = ("classes", "coef", "intercept")
@@ -56,9 +60,9 @@ _COPIED = [each.name for each in fields(Model) if each.name not in ("family", *_
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     classes = None if model.classes is None else model.classes.tolist()
-    are_times = model.classes is not None and model.classes.dtype.kind in "mM"
-    if are_times or not all(isinstance(label, bool | int | float | str) for label in classes or []):
-        raise InputError("Only a model whose labels are text, numbers or booleans can be saved.")
+    are_dates = bool(classes) and all(isinstance(label, date) for label in classes or [])
+    if not (are_dates or all(isinstance(label, bool | int | float | str) for label in classes or [])):
+        raise InputError("Only a model whose labels are text, numbers, booleans or dates can be saved.")
     if not (np.isfinite(model.coef).all() and np.isfinite(model.intercept).all()):
         raise InputError("A coefficient is missing or infinite, so the file could not be loaded again.")
     contents = _Contents(
@@ -67,6 +71,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         model.family.kind,
         model.target,
         terms=model.term_names,
+        classes_are_dates=are_dates,
         **{name: getattr(model, name) for name in (*_ARRAYS, *_COPIED)},
     )
     text = msgspec.json.format(msgspec.json.encode(as_plain(contents)), indent=1)
@@ -101,8 +106,12 @@ def _migrated(document: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def _model(contents: _Contents) -> Model:
-    labels, n_terms = contents.classes or [], len(contents.terms)
+    labels: list[Any] = contents.classes or []
+    n_terms = len(contents.terms)
+    if contents.classes_are_dates:
+        labels = [(date if len(text) == 10 else datetime).fromisoformat(text) for text in map(str, labels)]
     contents.encoding.check(n_terms)
+    contents.columns.check(contents.encoding.n_columns)
     require(contents.kind in FAMILIES, "its kind is unknown")
     family = FAMILIES[contents.kind].of(len(labels))
     expected_labels = 2 if family.has_event else max(len(labels), 2) if family.has_classes else 0
@@ -115,12 +124,12 @@ def _model(contents: _Contents) -> Model:
     require(len(contents.class_weights or labels) == len(labels), "its class weights do not suit its classes")
     require((contents.spec.task == "regression") == (not labels), "its task does not suit its kind")
     require(contents.spec.least_squares == (contents.kind == Signs.kind), "its loss does not suit its kind")
-    is_text = any(isinstance(label, str) for label in labels)
+    require(len({isinstance(label, str) for label in labels}) < 2, "its classes mix text and numbers")
     model = Model(
         family,
         coef=np.array(contents.coef, float),
         intercept=np.array(contents.intercept, float),
-        classes=np.array(labels, object if is_text else None) if labels else None,
+        classes=label_array(labels) if labels else None,
         **{name: getattr(contents, name) for name in _COPIED},
     )
     require(model.term_names == contents.terms, "its terms do not follow from its encoding")

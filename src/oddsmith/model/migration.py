@@ -16,6 +16,7 @@ def from_version_1(old: Document) -> Document:
     terms = _terms_of(encoding, len(old["terms"]))
     return old | {
         "spec": spec,
+        "columns": _columns_of(old),
         "class_weights": training["class_weights"],
         "encoding": {name: encoding[name] for name in ("n_columns", "names", "missing")} | {"terms": terms},
     }
@@ -31,6 +32,40 @@ def _terms_of(encoding: Document, n_coefficients: int) -> list[Document]:
         name: encoding[name] for name in ("degree", "imputed", "means")
     }
     return [numbers, *factors] if columns else factors
+
+
+def _columns_of(old: Document) -> Document:
+    """Version 1 kept the types of a file's columns by name, and nothing for a fit in Python."""
+    reading, encoding = old.get("reading", {}), old["encoding"]
+    if not (types := reading.get("columns")):
+        features: Document = {
+            column: {"kind": "text", "spelling": "apart"}
+            | {"missing": [] if encoding["missing"] == "error" or {"", "?"} & {*category["levels"]} else None}
+            | {"levels": [level for level in category["levels"] if level is not None]}
+            for column, category in encoding["categories"].items()
+        }
+        return {"features": features, "guessed": True, "layout": {"first_index": reading.get("first_index")}}
+
+    def column(name: str) -> Document:
+        # It read 12% as 0.12 beside any other number, a time as a date, and Parquet's durations as numbers.
+        known = types[name]
+        guessed = known["kind"] == "date" or (known["kind"] == "number" and "separator" not in known)
+        return {"levels": [], **known, "bare": "fraction", "last_year": 2069, "guessed": guessed}
+
+    def shared(key: str) -> Any:
+        return next((known[key] for known in types.values() if key in known), None)
+
+    named, offset = reading.get("separator"), reading.get("offset")
+    return {
+        "features": {str(at): column(name) for at, name in enumerate(encoding["names"])},
+        "target": column(old["target"]),
+        "offset": offset and [offset, column(offset)],
+        "layout": {
+            "separator": named or shared("separator"),
+            "separator_was_named": bool(named),
+            "width": shared("width"),
+        },
+    }
 
 
 STEPS = {1: from_version_1}

@@ -1,7 +1,8 @@
 """A fitted model: an encoding, coefficients and classes. It holds no training rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from oddsmith.arrays import Array, look_up
 from oddsmith.blocks import Block
 from oddsmith.columns.coded import Coded
-from oddsmith.columns.inputs import as_inputs
-from oddsmith.columns.text import level_name
+from oddsmith.columns.column import Columns
+from oddsmith.columns.inputs import Inputs, as_inputs
+from oddsmith.columns.levels import class_codes
+from oddsmith.columns.tables import read_inputs
 from oddsmith.errors import InputError
 from oddsmith.families import Family
 from oddsmith.model.spec import Spec
@@ -52,7 +55,7 @@ class Model:
     """(scores, terms), in the user's units and the order of `encoding.coefficients`."""
     intercept: Array
     classes: Array | None
-    """The positive class of a binary model is the second."""
+    """The first is the base class, and the second of two is the event. They need not be sorted."""
     spec: Spec
     record: Record
     class_weights: tuple[float, ...] | None = None
@@ -63,8 +66,8 @@ class Model:
     not_estimable: tuple[int, ...] = ()
     """The terms that earlier ones determine, whose coefficients were left at zero."""
     statistics: Statistics | None = None
-    reading: dict[str, Any] = field(default_factory=dict)
-    """How the training file was read, so that later files are read alike."""
+    columns: Columns = field(default_factory=Columns)
+    """How the training cells were read, so that those of any later file or frame are read alike."""
 
     @property
     def target(self) -> str:
@@ -79,14 +82,27 @@ class Model:
         """The intercepts above the coefficients of a block's terms."""
         return np.vstack([self.intercept, self.encoding.in_block_order(self.coef.T)])
 
+    @cached_property
+    def sorting(self) -> Array | None:
+        """The positions of the classes in sorted order; None if that is their own."""
+        return None if self.classes is None else sorting_of(self.classes)
+
+    def read(self, data: Any, notes: list[Note]) -> Inputs:
+        """The model's columns of X, read as they were in training. Guesses go to `notes`."""
+        inputs, expected = as_inputs(data, self.encoding.names), self.encoding.n_columns
+        if inputs.n_columns != expected:
+            raise InputError(f"X has {inputs.n_columns} features, but the model is expecting {expected}.")
+        return read_inputs(self.columns, inputs, notes)
+
     def apply(
         self, finish: Callable[[Array], Array], data: Any, notes: list[Note], offset: Array | None = None
     ) -> Array:
         """`finish` of the scores of X, which is worked through tile by tile. Guesses go to `notes`."""
-        inputs = as_inputs(data, self.encoding.names)
+        inputs = self.read(data, notes)
         if offset is not None and offset.shape[1] not in (1, len(self.intercept)):
             wanted = counted(len(self.intercept), "score")
             raise InputError(f"The offset has {offset.shape[1]} columns, but the model has {wanted}.")
+        offset = None if offset is None else by_class(offset, self.sorting)
         block, offset = self.encoding.block(inputs, notes), self.encoding.with_offsets(inputs, offset, notes)
         coefficients = self.encoding.in_block_order(self.coef.T)
 
@@ -127,22 +143,35 @@ class Model:
         """The position in `classes` of each row's class."""
         return self.family.class_codes(scores, self.threshold if threshold is None else threshold)
 
+    def label_codes(self, labels: Sequence[Any]) -> list[int]:
+        """The position in `classes` of each label, or else NO_LABEL or UNKNOWN_LABEL."""
+        assert self.classes is not None
+        return class_codes(labels, self.classes.tolist(), self.against_rest)
+
     def codes_of(self, labels: Coded) -> Array:
-        """The position in `classes` of each row's label; -1 for one that training never saw."""
+        """The same for each row. Labels that cannot be this model's at all are refused."""
         assert self.classes is not None
         classes, present = self.classes.tolist(), list(labels.totals())
-        if self.against_rest:
-            codes = [int(classes[1] in (str(label), level_name(label))) for label in labels.values]
-            return labels.recoded(codes, np.intp)
-        known = {label: code for code, label in enumerate(classes)}
-        for label in set(present) - known.keys():
+        for label, code in zip(present, self.label_codes(present), strict=True):
             is_fraction = isinstance(label, float) and not label.is_integer()
-            if label is None or is_fraction or isinstance(label, str) != isinstance(classes[0], str):
+            is_foreign = label is None or is_fraction or isinstance(label, str) != isinstance(classes[0], str)
+            if code < 0 and is_foreign:
                 raise InputError(
                     f"y has the labels {listing(present)}, but the model's are {listing(classes)}."
                 )
-        return labels.recoded([known.get(label, -1) for label in labels.values], np.intp)
+        return labels.recoded(self.label_codes(labels.values), np.intp)
 
     def predictions(self, scores: Array, threshold: float | None = None) -> Array:
         """A label per row; for a linear model, the scores themselves."""
         return scores if self.classes is None else look_up(self.classes, self.class_codes(scores, threshold))
+
+
+def sorting_of(classes: Array) -> Array | None:
+    """The positions of the classes in sorted order; None if that is their own."""
+    labels = classes.tolist()
+    return None if labels == sorted(labels) else np.argsort(classes)
+
+
+def by_class(offsets: Array, sorting: Array | None) -> Array:
+    """Users give an offset for each class in sorted order, as they see the scores."""
+    return offsets if sorting is None or offsets.shape[1] != len(sorting) else offsets[:, np.argsort(sorting)]

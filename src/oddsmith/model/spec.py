@@ -32,6 +32,8 @@ class FileSpec:
     time: str | None = None
     positive: str | None = None
     task: str | None = None
+    wanted: tuple[str, ...] = ()
+    """Columns that other options name, which are never left out as IDs or counts of the rows."""
     read: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:

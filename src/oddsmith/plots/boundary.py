@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from oddsmith.columns.text import level_name
+from oddsmith.columns.levels import level_name
 from oddsmith.errors import InputError
 from oddsmith.plots.canvas import Entry, axes, blank, grow_by_legend, legend
 from oddsmith.plots.curve import draw_curve

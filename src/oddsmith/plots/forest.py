@@ -25,7 +25,7 @@ def effects(model: Any, X: Any = None, *, most: int = 15, ax: Axes | None = None
     compared. Without it, the step is 1.
     """
     model = as_model(model)
-    sample = None if X is None else sample_of(inputs_of(X, model.encoding))
+    sample = None if X is None else sample_of(inputs_of(X, model))
     ranking = Ranking(model, sample, summarise(model) if model.statistics else None)
     return draw_effects(ranking, most, axes(ax, height_for(ranking, most)), Style(style))
 

@@ -182,5 +182,5 @@ def _assessed(estimator: Any, X: Any, y: Any) -> Assessment:
         raise InputError("This plot needs a fitted estimator, and the X and y to fit it to again.")
     chosen = model.spec  # which may have come from a search
     options = replace(estimator._options(), strength=chosen.strength, l1_ratio=chosen.l1_ratio)
-    source = MemorySource(Chunk.of(inputs_of(X, model.encoding), y, options.task))
+    source = MemorySource(Chunk.of(inputs_of(X, model), y, options.task))
     return assess(source, options, Tuning(choose_strength=False), model, curves=True)

@@ -8,7 +8,7 @@ from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 
 from oddsmith.arrays import Array
-from oddsmith.columns.text import level_name
+from oddsmith.columns.levels import level_name
 from oddsmith.plots.canvas import AS_TYPED, Entry, label, short
 from oddsmith.plots.rows import Feature, Rows
 from oddsmith.plots.style import COLOURS, GREY, Style

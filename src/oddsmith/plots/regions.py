@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgb
 from matplotlib.lines import Line2D
 
 from oddsmith.arrays import Array
-from oddsmith.columns.text import level_name
+from oddsmith.columns.levels import level_name
 from oddsmith.plots.canvas import AS_TYPED, number, short
 from oddsmith.plots.points import add_colour_bar, class_labels, coloured_points, frame, scatter
 from oddsmith.plots.rows import padded

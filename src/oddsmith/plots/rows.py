@@ -9,10 +9,11 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.frames import Column, as_array
+from oddsmith.columns.coded import Coded, Values
+from oddsmith.columns.frames import as_array
 from oddsmith.columns.inputs import Inputs, as_inputs
-from oddsmith.columns.text import as_numbers, holds_numbers, level_name, sorted_levels
+from oddsmith.columns.levels import class_codes, level_name, sorted_levels
+from oddsmith.columns.tables import as_numbers, read_inputs, typed
 from oddsmith.errors import InputError
 from oddsmith.fitting import Chunk
 from oddsmith.model import Model
@@ -29,12 +30,13 @@ _SAMPLE_ENTRIES = 4_000_000
 Features = Sequence[str | int] | str | int | None
 
 
-def inputs_of(X: Any, encoding: Encoding | None = None, names: Sequence[str] | None = None) -> Inputs:
+def inputs_of(X: Any, model: Model | None = None, names: Sequence[str] | None = None) -> Inputs:
     """A flat X is one feature. `names` names the columns of an array."""
     if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1:
         names = [X.name] if names is None and isinstance(getattr(X, "name", None), str) else names
         X = as_array(X)
         X = X[:, None] if X.ndim == 1 else X
+    encoding = model.encoding if model else None
     inputs = as_inputs(X, encoding.names if encoding else None)
     if not inputs.n_rows or not inputs.n_columns:
         raise InputError("There is nothing to draw: X has no rows or no columns.")
@@ -42,6 +44,7 @@ def inputs_of(X: Any, encoding: Encoding | None = None, names: Sequence[str] | N
         raise InputError(f"X has {inputs.n_columns} columns, but the model has {encoding.n_columns}.")
     if names is not None and len(names) != inputs.n_columns:
         raise InputError(f"X has {inputs.n_columns} columns, but {len(names)} names were given.")
+    inputs = read_inputs(model.columns, inputs, []) if model else typed(inputs)
     known = inputs.names or (encoding.names if encoding else None)
     return replace(inputs, names=known if names is None else tuple(map(str, names)))
 
@@ -57,7 +60,7 @@ def drawn(count: int, size: int) -> Array:
     return np.sort(np.random.default_rng(0).choice(count, min(size, count), replace=False))
 
 
-def column_of(inputs: Inputs, position: int) -> Column:
+def column_of(inputs: Inputs, position: int) -> Values:
     if inputs.matrix is None:
         return inputs.columns[position]
     if isinstance(inputs.matrix, DenseBlock):
@@ -136,7 +139,7 @@ class Rows:
         task = task or (_task_of(y) if model is None else "classification" if classes else "regression")
         if task == "regression" and isinstance(y, Coded):
             y = as_numbers(y, target, inputs)
-        targets = Chunk.of(inputs, y, task).targets
+        targets = Chunk.of(inputs, y, task, known=model.columns if model else None).targets
         if not isinstance(targets, Coded):
             rows = drawn(inputs.n_rows, _MOST_POINTS)
             return cls(inputs, inputs.take(rows), targets[rows, 0], None, target)
@@ -150,7 +153,7 @@ class Rows:
         levels: Sequence[str | None] = ()
         if encoding and position in encoding.categories:
             levels = encoding.categories[position].levels
-        elif not encoding and isinstance(column, Coded) and not holds_numbers(column):
+        elif not encoding and isinstance(column, Coded):
             levels = sorted_levels(filter(None, map(level_name, column.totals())))
         if not levels:
             return Feature(position, name, numbers_of(self.shown, position))
@@ -189,13 +192,8 @@ def _classes_of(labels: Coded) -> list[Any]:
 
 def _class_codes(labels: Coded, classes: list[Any], against_rest: bool) -> Array:
     """Each row's position in `classes`, or -1 for a label that is missing or not among them."""
-    known = {key: code for code, label in enumerate(classes) for key in (label, level_name(label))}
-    other = 0 if against_rest else -1
-    new_codes = [
-        -1 if value is None else known.get(value, known.get(level_name(value), other))
-        for value in labels.values
-    ]
-    codes = labels.recoded(new_codes, np.int16)
+    found = class_codes(labels.values, classes, against_rest)
+    codes = labels.recoded([max(code, -1) for code in found], np.int16)
     if codes.max() < 0:
         raise InputError(f"No label in y is one of the classes {listing(classes)}.")
     return codes

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.columns.text import level_name
+from oddsmith.columns.levels import level_name
 from oddsmith.errors import InputError
 from oddsmith.model import Model
 from oddsmith.plots.canvas import Entry, short
@@ -39,7 +39,7 @@ class Scene:
             rows = replace(rows, classes=[0, 1]) if y is None else rows
         else:
             model = as_model(fitted)
-            rows = Rows.of(inputs_of(X, model.encoding, names), y, model)
+            rows = Rows.of(inputs_of(X, model, names), y, model)
         if not model.family.has_odds and len(model.coef) > 1:
             raise InputError("A model of several targets cannot be drawn. Fit one target at a time.")
         sample = sample_of(rows.everything)

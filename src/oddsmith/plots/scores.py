@@ -68,7 +68,7 @@ def _curves_of(result: Any, X: Any, y: Any) -> Sequence[ClassCurves]:
         model = as_model(result)
         if not model.family.has_odds or X is None or y is None:
             raise InputError("This plot needs a fitted classifier, and the X and y to score it on.")
-        chunk = Chunk.of(inputs_of(X, model.encoding), y, "classification")
+        chunk = Chunk.of(inputs_of(X, model), y, "classification", known=model.columns)
         result = evaluate(model, MemorySource(chunk), curves=True)
     if not result.curves:
         raise InputError("There are no curves to draw: they need rows of at least two classes.")

@@ -13,10 +13,10 @@ from functools import cached_property
 from typing import IO, TypeAlias
 
 from oddsmith.errors import InputError
+from oddsmith.forking import require_working_threads
 from oddsmith.printable import printable
 from oddsmith.readers.compression import decompressed
 from oddsmith.readers.folders import PathValue, expand, path_columns, refuse_logged_tables
-from oddsmith.readers.forking import require_working_threads
 from oddsmith.readers.formats import format_of
 from oddsmith.readers.options import ReadOptions
 

@@ -9,7 +9,7 @@ from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
-from oddsmith.columns.text import as_numbers
+from oddsmith.columns.tables import as_numbers
 from oddsmith.errors import InputError
 from oddsmith.notes import Note
 
@@ -42,10 +42,7 @@ class Cells:
 
     def numbers(self, column: int) -> Array:
         """As floats, with NaN for a missing cell. It may be the user's own array, and must not be changed."""
-        cells = self._column(column)
-        if isinstance(cells, Coded):
-            return as_numbers(cells, self.name(column), self.inputs)
-        return cells.astype(np.float64, copy=False)
+        return as_numbers(self._column(column), self.name(column), self.inputs).astype(np.float64, copy=False)
 
     def coded(self, column: int) -> Coded:
         cells = self._column(column)

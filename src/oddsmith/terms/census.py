@@ -7,7 +7,7 @@ from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
-from oddsmith.columns.text import as_numbers, holds_numbers, level_names
+from oddsmith.columns.levels import level_names
 from oddsmith.terms.cells import MissingPolicy
 from oddsmith.terms.numbers import power_sums
 
@@ -32,22 +32,9 @@ class Census:
             column: merged_totals(self.levels.get(column, {}), other.levels.get(column, {}))
             for column in sorted(self.levels.keys() | other.levels.keys())
         }
-        return replace(
-            self, levels=levels, sums=merged_totals(self.sums, other.sums), orders=other.orders | self.orders
-        )
-
-
-def typed(inputs: Inputs) -> Inputs:
-    """With every text column that really holds numbers turned into them."""
-    if inputs.matrix is not None:
-        return inputs
-    columns = [
-        as_numbers(column, inputs.name(at), inputs)
-        if isinstance(column, Coded) and holds_numbers(column)
-        else column
-        for at, column in enumerate(inputs.columns)
-    ]
-    return replace(inputs, columns=columns)
+        # Partitions that each made up their own categories have declared no order.
+        orders = {column: order for column, order in self.orders.items() if other.orders.get(column) == order}
+        return replace(self, levels=levels, sums=merged_totals(self.sums, other.sums), orders=orders)
 
 
 def take_census(inputs: Inputs, weights: Array | None, degree: int, missing: MissingPolicy) -> Census:

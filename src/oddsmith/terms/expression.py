@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.columns.text import level_names
+from oddsmith.columns.levels import level_names
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.tagged import Tagged
 

@@ -10,13 +10,11 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block, DenseBlock, SparseBlock
 from oddsmith.columns.coded import Coded
-from oddsmith.columns.text import level_name, level_names, plain_spelling, sorted_levels
-from oddsmith.errors import InputError
-from oddsmith.notes import listing
+from oddsmith.columns.levels import level_names, position_of, sorted_levels
 from oddsmith.terms.assembly import SMALL_CELLS, Entries, as_block
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.expression import ByLevel, Constant, Expression
-from oddsmith.terms.guesses import Guess, average_effect, respelled
+from oddsmith.terms.guesses import Guess, average_effect
 from oddsmith.terms.term import Category, Coefficient, Namer, Term, level_label, require
 
 
@@ -100,19 +98,14 @@ def level_codes(
         return codes
     name, counts = cells.name(column), np.bincount(coded.codes, minlength=len(levels))
     unknown = [at for at, code in enumerate(codes) if code == width and counts[at]]
-    spellings = {plain_spelling(level): level for level in known if unknown and level is not None}
     unseen: dict[str | None, int] = {}
     for at in unknown:
         level, rows = levels[at], int(counts[at])
         if level is None and cells.missing == "error":
             raise cells.missing_cell(column, int(coded.missing().argmax()))
-        if level is not None and (alike := spellings.get(plain_spelling(level))) is not None:
-            codes[at] = known[alike]
-            cells.notes.append(respelled(name, level, alike, rows))
-        else:
-            unseen[level] = unseen.get(level, 0) + rows
+        unseen[level] = unseen.get(level, 0) + rows
     if unseen:
-        cells.notes.append(unseen_note(name, unseen))
+        cells.notes.append(unseen_note(name, unseen, list(known)))
     return codes
 
 
@@ -123,9 +116,5 @@ def levels_in_order(name: str, found: Sequence[str], declared: Sequence[str], re
     levels += sorted_levels(present.difference(levels))
     if reference is None:
         return levels
-    wanted = level_name(reference) or ""
-    alike = [level for level in levels if plain_spelling(level) == plain_spelling(wanted)]
-    if wanted not in present and len(alike) != 1:
-        raise InputError(f"The reference {reference!r} is no level of {name!r}, which has {listing(levels)}.")
-    first = wanted if wanted in present else alike[0]
+    first = levels[position_of(reference, levels, "The reference", f"level of {name!r}")]
     return [first, *(level for level in levels if level != first)]

@@ -1,19 +1,23 @@
 """Notes on what had to be guessed about new rows. Their counts add up over the chunks of a file."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 
+from oddsmith.columns.advice import flag
+from oddsmith.columns.levels import nearest
 from oddsmith.notes import Note, counted
 
 Counts = Mapping[str | None, int]
 """Rows by level. None stands for a missing cell."""
-Guess = Callable[[str, Counts], Note]
+Levels = Sequence[str | None]
+Guess = Callable[[str, Counts, Levels], Note]
 """Says how a column's unknown cells were scored."""
 
 _SHOWN = 8
+_MOST_SUGGESTED = 3
 _MOST_COUNTED = 10_000
 
 
@@ -24,18 +28,23 @@ class _Guess(Note):
     remake: Callable[[Counts], Note] | None = field(default=None, compare=False)
 
 
-def average_effect(column: str, counts: Counts) -> Note:
+def average_effect(column: str, counts: Counts, levels: Levels = ()) -> Note:
     text = f"{_found(column, counts)}, which training did not have: scored at the column's average effect."
-    return _Guess(text, "warning", column, counts, partial(average_effect, column))
+    text += _suggestions(column, counts, levels)
+    return _Guess(text, "warning", column, counts, partial(average_effect, column, levels=levels))
 
 
-def pooled_effect(column: str, counts: Counts) -> Note:
-    """The levels go unnamed, as they may be the very names that pooling keeps out of the model."""
+def pooled_effect(column: str, counts: Counts, levels: Levels = ()) -> Note:
+    """Only likely slips are named: the rest may be the names that pooling keeps out of the model."""
     rows = sum(counts.values())
     text = (
         f"Column {column!r} has a rare or new level in {counted(rows, 'row')}: scored at their pooled effect."
     )
-    return _Guess(text, "decision", column, {None: rows}, partial(pooled_effect, column))
+    slips: dict[str | None, int] = {level: counts[level] for level in _meant(counts, levels)}
+    kept, remake = slips | {None: rows - sum(slips.values())}, partial(pooled_effect, column, levels=levels)
+    return _Guess(
+        text + _suggestions(column, slips, levels), "warning" if slips else "decision", column, kept, remake
+    )
 
 
 def _found(column: str, counts: Counts) -> str:
@@ -47,14 +56,17 @@ def _found(column: str, counts: Counts) -> str:
     return f"Column {column!r} has {', '.join(shown)}{more if len(counts) > _SHOWN else ''}"
 
 
-def respelled(column: str, level: str, known: str, rows: int) -> Note:
-    return _respelled(column, known, {level: rows})
+def _meant(counts: Counts, levels: Levels) -> dict[str, str]:
+    unseen = islice(filter(None, counts), _MOST_SUGGESTED)
+    return {level: known for level in unseen if (known := nearest(level, levels))}
 
 
-def _respelled(column: str, known: str, counts: Counts) -> Note:
-    ((level, rows),) = counts.items()
-    text = f"Column {column!r} has {level!r} in {counted(rows, 'row')}: read as the level {known!r}."
-    return _Guess(text, "warning", (column, level), counts, partial(_respelled, column, known))
+def _suggestions(column: str, counts: Counts, levels: Levels) -> str:
+    if not (meant := _meant(counts, levels)):
+        return ""
+    pairs = " and ".join(f"{known!r} for {level!r}" for level, known in meant.items())
+    flags = " ".join(flag("--map", f"{column}:{level}={known}") for level, known in meant.items())
+    return f" Did you mean {pairs}? A file is read so with {flags}"
 
 
 def merged(notes: Iterable[Note]) -> list[Note]:

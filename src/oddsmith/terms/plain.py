@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import log10
 from typing import Any
 
-from oddsmith.columns.text import spelling_notes
+from oddsmith.columns.levels import spelling_notes
 from oddsmith.errors import InputError
 from oddsmith.notes import Note, counted, listing
 from oddsmith.terms.cells import MissingPolicy

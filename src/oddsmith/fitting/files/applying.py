@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cache
 from typing import NamedTuple
 
@@ -18,7 +19,6 @@ from oddsmith.columns.names import listed, looks_like_id, unnamed
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import finite_column, inputs_of, labels_of, places_of
-from oddsmith.fitting.files.reading import columns_in
 from oddsmith.fitting.selection.segments import segments_of
 from oddsmith.model import Model
 from oddsmith.notes import Note
@@ -81,7 +81,7 @@ class NewFiles:
             if name is not None
         ]
         for table in self.table.tables():
-            inputs = inputs_of(table.frame, self.features, columns_in(self.model), places_of(table))
+            inputs = inputs_of(table.frame, self.features, self.model.columns, places_of(table))
             yield NewRows(inputs, pl.DataFrame([table.frame[name] for name in others]), table.verbatim)
 
     def offsets(self, rows: NewRows) -> Array | None:
@@ -93,11 +93,14 @@ class NewFiles:
 
     def _chunks(self) -> Iterator[Chunk]:
         start, task = 0, "regression" if self.model.classes is None else "classification"
+        known = self.model.columns.target or _target_type(self.model)
         for rows in self.rows():
             inputs = rows.inputs
             target = pl.zeros(inputs.n_rows, eager=True) if self.target is None else rows.others[self.target]
             weights = None if self.weight is None else finite_column(rows.others[self.weight], inputs.place)
-            chunk = Chunk.of(inputs, target if task == "regression" else labels_of(target), task, weights)
+            chunk = Chunk.of(
+                inputs, target if task == "regression" else labels_of(target, known), task, weights
+            )
             yield replace(chunk, offsets=self.offsets(rows), segments=self._segments(rows), start=start)
             start += inputs.n_rows
 
@@ -124,7 +127,7 @@ def open_new(
 
     If `labelled` is None, it is read where the file has it.
     """
-    files, columns = open_sources(paths), columns_in(model)
+    files, columns = open_sources(paths), model.columns
     layout, offset = columns.layout, columns.offset and columns.offset[0]
     if is_libsvm(files[0]):
         if model.encoding.names is not None or keep or weight is not None:
@@ -182,8 +185,9 @@ def _types(
 def _target_type(model: Model) -> Column:
     """Of a model that was fitted in Python."""
     labels = [] if model.classes is None else model.classes.tolist()
-    is_text = any(isinstance(label, str) for label in labels)
-    return Column("text", levels=tuple(map(str, labels)), spelling="apart") if is_text else ANY_NUMBER
+    if any(isinstance(label, str) for label in labels):
+        return Column("text", levels=tuple(map(str, labels)), spelling="apart")
+    return Column("date") if any(isinstance(label, date) for label in labels) else ANY_NUMBER
 
 
 def _by_position(

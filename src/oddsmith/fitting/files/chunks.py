@@ -9,7 +9,8 @@ import polars as pl
 
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
-from oddsmith.columns.column import Columns
+from oddsmith.columns.column import NUMBER, Column, Columns
+from oddsmith.columns.conversion import as_dates
 from oddsmith.columns.frames import polars_cells
 from oddsmith.columns.inputs import Inputs, numbered_row
 from oddsmith.columns.roles import Roles
@@ -34,7 +35,7 @@ def chunk_of(frame: pl.DataFrame, roles: Roles, start: int = 0, place: Place = n
     target = frame.get_column(roles.target)
     chunk = Chunk.of(
         inputs_of(frame, roles.features, roles.columns, place),
-        labels_of(target) if roles.task == "classification" else target,
+        labels_of(target, roles.columns.target or NUMBER) if roles.task == "classification" else target,
         roles.task,
         None if roles.weight is None else finite_column(frame.get_column(roles.weight), place),
         None if roles.offset is None else finite_column(frame.get_column(roles.offset), place),
@@ -70,18 +71,28 @@ def places_of(table: Table) -> Place:
 
 def inputs_of(frame: pl.DataFrame, names: Sequence[str], types: Columns, place: Place) -> Inputs:
     columns = [
-        cells._replace(ordered=types[at].ordered) if isinstance(cells, Coded) else cells
+        _in_order(cells, types[at]) if isinstance(cells, Coded) else cells
         for at, cells in enumerate(polars_cells(frame.get_column(name)) for name in names)
     ]
     return Inputs(frame.height, None, columns, tuple(names), place, types=types)
 
 
-def labels_of(series: pl.Series) -> Coded:
+def _in_order(cells: Coded, known: Column) -> Coded:
+    """All text is an Enum in a file's frame, whether or not its order was declared."""
+    return cells._replace(ordered=known.ordered)
+
+
+def labels_of(series: pl.Series, known: Column) -> Coded:
+    labels = _in_order(_coded(series), known)
+    return as_dates(labels) if known.kind == "date" and series.dtype.is_float() else labels
+
+
+def _coded(series: pl.Series) -> Coded:
     """Integers and booleans keep their type beside a missing label, where NumPy would make floats."""
     if not series.has_nulls():
         column = polars_cells(series)
         return column if isinstance(column, Coded) else Coded.of(column)
-    present = labels_of(series.drop_nulls())
+    present = _coded(series.drop_nulls())
     codes = np.full(len(series), len(present.values))
     codes[series.is_not_null().to_numpy()] = present.codes
     return Coded(codes, [*present.values, None], present.declared)
@@ -100,4 +111,4 @@ def _keys(series: pl.Series, place: Place) -> Array:
         raise InputError(
             f"{place(row)}: column {series.name!r} is empty, so the row belongs to no group. Fill it in."
         )
-    return group_keys(labels_of(series))
+    return group_keys(_coded(series))

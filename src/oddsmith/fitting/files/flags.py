@@ -31,6 +31,7 @@ _PLAIN_FLAGS = {
     "learning_rate": None,
     "max_iterations": None,
 }
+_BY_COLUMN = ("penalty_factor", "reference", "monotone", "bounds")
 _STATISTICS_FLAGS = ("firth", "cluster")
 
 
@@ -82,6 +83,9 @@ def _implied(given: Mapping[str, Any], needs_no_penalty: str | None) -> dict[str
     implied["choose_strength"] = "strength" not in {*given, *implied}
     if implied["choose_strength"]:
         implied["standardize"] = True
+    implied["wanted"] = tuple(
+        name for by in _BY_COLUMN if isinstance(named := given.get(by), Mapping) for name in named
+    )
     if "cluster" in given:
         implied["errors"] = "clustered"
     if given.get("degree") == "auto":

@@ -13,7 +13,6 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import chunks_of, columns_of
 from oddsmith.fitting.files.memory import streaming_budget
-from oddsmith.fitting.files.reading import stored
 from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.model import Model
 from oddsmith.model.spec import FileSpec
@@ -55,6 +54,7 @@ def roles_of(choices: FileSpec, schema: Schema) -> Roles:
         features=choices.features,
         drop=choices.drop,
         options=choices.read,
+        wanted=choices.wanted,
         weight=choices.weight,
         group=choices.group,
         cluster=choices.cluster,
@@ -89,7 +89,8 @@ class Data:
     def stamped(self, model: Model) -> Model:
         """The model, with a record of how the files were read."""
         notes = (*self.notes, *model.record.notes)
-        return replace(model, reading=stored(self.roles.columns), record=replace(model.record, notes=notes))
+        columns = replace(self.roles.columns, features=model.columns.features)
+        return replace(model, columns=columns, record=replace(model.record, notes=notes))
 
 
 @contextmanager

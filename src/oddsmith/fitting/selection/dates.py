@@ -9,7 +9,6 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.files.reading import columns_in
 from oddsmith.fitting.selection.splits import Population
 from oddsmith.model import Model
 
@@ -19,7 +18,7 @@ _BIRTH = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])")
 
 def dated(rows: Population, model: Model) -> tuple[str, Population] | None:
     """The most recent of the dates that nearly every row has, and the rows with it for their time."""
-    types, names = columns_in(model), model.encoding.names or ()
+    types, names = model.columns, model.encoding.names or ()
     positions = [
         position
         for position, name in enumerate(names)

@@ -8,8 +8,7 @@ from math import log
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.frames import Column
+from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.inputs import Inputs
 from oddsmith.diagnostics.leaks import explained_by
 from oddsmith.fitting.chunk import Chunk
@@ -67,7 +66,7 @@ def _thinned(chunk: Chunk, rates: Array, seed: int) -> Chunk:
     return replace(chunk if len(kept) == len(chances) else chunk.take(kept), weights=weights)
 
 
-def _aims(targets: Column, weights: Array) -> tuple[Array, float]:
+def _aims(targets: Values, weights: Array) -> tuple[Array, float]:
     """The centred target, as indicators for classes; and the log of the number of ways to arrange it."""
     if isinstance(targets, Coded):
         counts = np.bincount(targets.codes)
@@ -79,7 +78,7 @@ def _aims(targets: Column, weights: Array) -> tuple[Array, float]:
     return aims - weights @ aims / weights.sum(), information
 
 
-def _suspects(inputs: Inputs, weighted_aims: Array) -> Iterator[tuple[int, Column]]:
+def _suspects(inputs: Inputs, weighted_aims: Array) -> Iterator[tuple[int, Values]]:
     """Every category, and the number columns that are most correlated with the target."""
     columns, matrix = inputs.as_columns(), inputs.matrix
     if matrix is not None and not columns:

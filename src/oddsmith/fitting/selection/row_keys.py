@@ -6,8 +6,7 @@ from zlib import crc32
 import numpy as np
 
 from oddsmith.arrays import Array, to_host
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.frames import Column
+from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.inputs import Inputs
 from oddsmith.selection.folds import hashed, hashed_uniform
 
@@ -27,11 +26,11 @@ def feature_keys(inputs: Inputs, most_columns: int | None = None) -> Array:
     return column_keys(columns[::step])
 
 
-def target_keys(targets: Column) -> Array:
+def target_keys(targets: Values) -> Array:
     return column_keys([targets] if isinstance(targets, Coded) else list(targets.T))
 
 
-def column_keys(columns: Sequence[Column]) -> Array:
+def column_keys(columns: Sequence[Values]) -> Array:
     keys = np.zeros(1, np.uint64)
     for column in columns:
         keys = _cell_bits(column) + keys
@@ -40,7 +39,7 @@ def column_keys(columns: Sequence[Column]) -> Array:
     return hashed(keys, 0)
 
 
-def _cell_bits(column: Column) -> Array:
+def _cell_bits(column: Values) -> Array:
     if isinstance(column, Coded):  # by value, since each chunk has codes of its own
         return np.array([*map(_value_bits, column.values)], np.uint64).take(column.codes)
     numbers = np.add(column, 0.0, dtype=np.float64)  # -0 becomes 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Array, to_host
 from oddsmith.columns.coded import Coded
-from oddsmith.columns.text import level_name, plain_spelling, sorted_levels
+from oddsmith.columns.levels import NO_LABEL, UNKNOWN_LABEL, sorted_levels
 from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.diagnostics.summary import Scored, Wanted, summarise
@@ -26,7 +26,6 @@ from oddsmith.terms.guesses import merged
 MOST_SEGMENTS = 500
 _SLAB_SCORES = 250_000
 _MOST_LABELS_NAMED = 100
-_NO_LABEL, _UNKNOWN_LABEL = -1, -2
 
 
 @dataclass(frozen=True)
@@ -176,11 +175,11 @@ def _targets(chunk: Chunk, model: Model) -> tuple[Array, Array, list[Any]]:
     """Numbers or class codes, which rows have any, and the labels that the model does not know."""
     targets = chunk.targets
     if isinstance(targets, Coded):
-        codes = _class_codes(model, targets.values)
-        unknown = {value for value, code in zip(targets.values, codes, strict=True) if code == _UNKNOWN_LABEL}
+        codes = model.label_codes(targets.values)
+        unknown = {value for value, code in zip(targets.values, codes, strict=True) if code == UNKNOWN_LABEL}
         named = [value for value in targets.totals(chunk.weights) if value in unknown] if unknown else []
         found = np.array(codes, np.int16).take(targets.codes)
-        return found, found != _NO_LABEL, named[:_MOST_LABELS_NAMED]
+        return found, found != NO_LABEL, named[:_MOST_LABELS_NAMED]
     if targets.shape[1] != len(model.intercept):
         raise InputError(
             f"The model has {counted(len(model.intercept), 'target')}, but y has {targets.shape[1]}."
@@ -188,27 +187,3 @@ def _targets(chunk: Chunk, model: Model) -> tuple[Array, Array, list[Any]]:
     for row in np.flatnonzero(np.isinf(targets).any(axis=1))[:1]:
         raise InputError(f"The target {model.target!r} is infinite (inf) in {chunk.inputs.place(int(row))}.")
     return targets, np.asarray(~np.isnan(targets).any(axis=1)), []
-
-
-def _class_codes(model: Model, values: list[Any]) -> list[int]:
-    """A label matches exactly, or else as text: 1 as "1", and "Yes " as "yes"."""
-    assert model.classes is not None
-    labels = list(enumerate(model.classes.tolist()))[model.against_rest :]
-    exact = {label: code for code, label in labels}
-    spelt = {spelling: code for code, label in labels for spelling in _spellings(label)}
-
-    def code_of(value: Any) -> int:
-        if value is None:
-            return _NO_LABEL
-        if value in exact:
-            return exact[value]
-        if model.against_rest and isinstance(value, str):  # training kept other spellings among the rest
-            return 0
-        other = 0 if model.against_rest else _UNKNOWN_LABEL
-        return next((spelt[spelling] for spelling in _spellings(value) if spelling in spelt), other)
-
-    return [code_of(value) for value in values]
-
-
-def _spellings(label: Any) -> tuple[str, str]:
-    return plain_spelling(str(label)), plain_spelling(level_name(label) or "")

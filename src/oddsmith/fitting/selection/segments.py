@@ -3,14 +3,13 @@
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.frames import Column
-from oddsmith.columns.text import level_name
+from oddsmith.columns.coded import Coded, Values
+from oddsmith.columns.levels import level_name
 
 _MISSING = "(missing)"
 
 
-def segments_of(column: Column, is_date: bool) -> Coded:
+def segments_of(column: Values, is_date: bool) -> Coded:
     """A segment is a value, by its name, or the month of a date."""
     if not isinstance(column, Coded):
         column = _months(column) if is_date else Coded.of(column)

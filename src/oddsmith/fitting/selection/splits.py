@@ -47,7 +47,7 @@ class Population:
         options = replace(options, errors="plain")
         if options.task == "regression":
             return cls(source, 1, has_offsets=tally.offset_columns > 0), options
-        classes = learn_classes(tally.labels, options, [])
+        classes = learn_classes(tally, options, [])
         weights = options.class_weight
         if classes.weights is not None and weights != "balanced":
             weights = dict(enumerate(classes.weights.tolist()))

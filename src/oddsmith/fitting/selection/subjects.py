@@ -9,8 +9,7 @@ import re
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.frames import Column
+from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.names import looks_like_id
 from oddsmith.fitting.chunk import Chunk
 
@@ -40,7 +39,7 @@ def subject_column(sample: Chunk) -> int | None:
     return None
 
 
-def _marks_subjects(column: Column, others: list[Column], sample: Chunk, is_named: bool) -> bool:
+def _marks_subjects(column: Values, others: list[Values], sample: Chunk, is_named: bool) -> bool:
     if (pairs := _neighbours(column, _FEWEST_NAMED_SUBJECTS if is_named else FEWEST_SUBJECTS)) is None:
         return False
     same, different = pairs
@@ -60,14 +59,14 @@ def target_resemblance(sample: Chunk, pairs: Pairs) -> float:
     )
 
 
-def resemblance_of(column: Column, pairs: Pairs) -> float:
+def resemblance_of(column: Values, pairs: Pairs) -> float:
     """Against the same rows paired with any others, which must be in random order. 1 if it never varies."""
     n_rows = len(column.codes if isinstance(column, Coded) else column)
     strangers = pairs[0], (pairs[0] + 1 + np.arange(len(pairs[0]))) % n_rows
     return _resemblance(column, pairs, strangers) if _distance(column, strangers) > 0 else 1.0
 
 
-def _neighbours(column: Column, fewest_values: int) -> tuple[Pairs, Pairs] | None:
+def _neighbours(column: Values, fewest_values: int) -> tuple[Pairs, Pairs] | None:
     """Pairs of rows with the same value, and with the next one. None unless it has codes that repeat."""
     cells = column.codes if isinstance(column, Coded) else column
     if cells.dtype.kind == "f" and (cells != np.round(cells)).any():
@@ -80,12 +79,12 @@ def _neighbours(column: Column, fewest_values: int) -> tuple[Pairs, Pairs] | Non
     return (order[:-1][is_same], order[1:][is_same]), (order[:-1][~is_same], order[1:][~is_same])
 
 
-def _resemblance(column: Column, pairs: Pairs, unrelated: Pairs) -> float:
+def _resemblance(column: Values, pairs: Pairs, unrelated: Pairs) -> float:
     usual = _distance(column, unrelated)
     return 1 - _distance(column, pairs) / usual if usual > 0 else 0.0
 
 
-def _distance(column: Column, pairs: Pairs) -> float:
+def _distance(column: Values, pairs: Pairs) -> float:
     if isinstance(column, Coded):
         return float(np.mean(column.codes[pairs[0]] != column.codes[pairs[1]]))
     gaps = np.abs(np.subtract(column[pairs[0]], column[pairs[1]], dtype=np.float64))

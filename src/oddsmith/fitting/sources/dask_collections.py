@@ -20,6 +20,7 @@ from oddsmith.fitting.files.memory import streaming_budget
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.sources.partitions import (
     ROLES,
+    Fitted,
     Survey,
     in_whole_rows,
     is_array,
@@ -31,10 +32,8 @@ from oddsmith.fitting.sources.row_order import refuse_unpaired_rows
 from oddsmith.partitions import InMemory
 from oddsmith.partitions.streamed import Streamed
 
-Names = tuple[str, ...] | None
 
-
-def source_of(task: str, rows: Sequence[Any], names: Names = None) -> Source:
+def source_of(task: str, rows: Sequence[Any], fitted: Fitted | None = None) -> Source:
     """`rows` has an entry for each of ROLES. X is a Dask collection, and any other may be, or be None."""
     given = {role: data for role, data in zip(ROLES, rows, strict=True) if data is not None}
     lazy = {role: in_whole_rows(data, role) for role, data in given.items() if dask.is_dask_collection(data)}
@@ -42,8 +41,8 @@ def source_of(task: str, rows: Sequence[Any], names: Names = None) -> Source:
     refuse_unpaired_rows(_alike(lazy), [role for role, data in in_memory.items() if not np.isscalar(data)])
     client = getattr(get_scheduler(collections=list(lazy.values())), "__self__", None)
     if hasattr(client, "who_has"):
-        return _on_cluster(client, task, lazy, in_memory, names)
-    return _in_process(task, lazy, in_memory, names)
+        return _on_cluster(client, task, lazy, in_memory, fitted)
+    return _in_process(task, lazy, in_memory, fitted)
 
 
 def _alike(lazy: dict[str, Any]) -> list[dict[str, Any]]:
@@ -54,13 +53,13 @@ def _alike(lazy: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _known_surveys(role: str, collection: Any) -> list[Survey] | None:
     lengths = known_lengths(collection)
-    if lengths is None or (role == "X" and collection.dtype.kind in "OSUT"):
+    if lengths is None or (role == "X" and collection.dtype.kind in "OSUTmM"):
         return None
-    return [Survey(length, {}) for length in lengths]
+    return [Survey(length) for length in lengths]
 
 
 def _on_cluster(
-    client: Any, task: str, lazy: dict[str, Any], in_memory: dict[str, Any], names: Names
+    client: Any, task: str, lazy: dict[str, Any], in_memory: dict[str, Any], fitted: Fitted | None
 ) -> Source:
     from oddsmith.partitions.cluster import OnCluster, Recipe
     from oddsmith.partitions.shards import fetch
@@ -70,13 +69,18 @@ def _on_cluster(
         futures |= zip(kind, _futures(client, list(kind.values())), strict=True)
     surveys = {role: known for role, data in lazy.items() if (known := _known_surveys(role, data))}
     asked = {
-        role: client.map(partial(survey, is_X=role == "X", names=names), futures[role], pure=False)
+        role: client.map(
+            partial(survey, learns=role == "X" and not fitted),
+            futures[role],
+            range(len(futures[role])),
+            pure=False,
+        )
         for role in lazy.keys() - surveys.keys()
     }
     surveys |= {role: fetch(client, found) for role, found in asked.items()}
     recipes = [
         Recipe(plan.chunks, [futures[cut.role][cut.partition] for cut in plan.cuts])
-        for plan in plans(task, surveys, in_memory, names)
+        for plan in plans(task, surveys, in_memory, fitted)
     ]
     return OnCluster.of(client, recipes)
 
@@ -131,11 +135,11 @@ class _Store:
             return pickle.load(self.file)
 
 
-def _in_process(task: str, lazy: dict[str, Any], in_memory: dict[str, Any], names: Names) -> Source:
+def _in_process(task: str, lazy: dict[str, Any], in_memory: dict[str, Any], fitted: Fitted | None) -> Source:
     store = _Store()
 
-    def keep(role: str, partition: Any) -> tuple[Survey, Callable[[], Any]]:
-        return survey(partition, role == "X", names), store.keep(partition)
+    def keep(role: str, at: int, partition: Any) -> tuple[Survey, Callable[[], Any]]:
+        return survey(partition, at, role == "X" and not fitted), store.keep(partition)
 
     kept: dict[str, Any] = {}
     for kind in _alike(lazy):
@@ -143,13 +147,14 @@ def _in_process(task: str, lazy: dict[str, Any], in_memory: dict[str, Any], name
         graph, wanted = dict(expression.__dask_graph__()), []
         for role, keys in zip(kind, expression.__dask_keys__(), strict=True):
             tasks = [
-                Task((f"keep-{role}", at), keep, role, TaskRef(key)) for at, key in enumerate(flatten(keys))
+                Task((f"keep-{role}", at), keep, role, at, TaskRef(key))
+                for at, key in enumerate(flatten(keys))
             ]
             graph |= {task.key: task for task in tasks}
             wanted.append([task.key for task in tasks])
         kept |= zip(kind, dask.threaded.get(graph, wanted), strict=True)
     found = list(
-        plans(task, {role: [part[0] for part in parts] for role, parts in kept.items()}, in_memory, names)
+        plans(task, {role: [part[0] for part in parts] for role, parts in kept.items()}, in_memory, fitted)
     )
 
     def read() -> Any:

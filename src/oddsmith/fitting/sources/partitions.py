@@ -3,40 +3,48 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate, pairwise
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import Array, on_host
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.frames import Column, as_array, library_of
-from oddsmith.columns.inputs import Inputs, as_inputs, numbered_row
-from oddsmith.columns.text import are_numbers, as_numbers, number_evidence
+from oddsmith.arrays import on_host
+from oddsmith.columns import tables
+from oddsmith.columns.column import Columns
+from oddsmith.columns.frames import as_array, library_of
+from oddsmith.columns.inputs import as_inputs, numbered_row
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk, check_length
-from oddsmith.terms.census import merged_totals
 
 ROLES = ("X", "y", "sample_weight", "offset", "groups")
+
+
+class Fitted(NamedTuple):
+    """The columns of the model that the rows are for."""
+
+    names: tuple[str, ...] | None
+    columns: Columns
 
 
 class Survey(NamedTuple):
     """What must be known of all the partitions before any of them is read as a chunk."""
 
     rows: int
-    text: dict[int, Array]
-    """The `number_evidence` of each of X's columns that holds text."""
+    columns: tables.Survey | None = None
+    """Of X, where its Columns have yet to be learnt."""
 
 
-def survey(partition: Any, is_X: bool, names: tuple[str, ...] | None) -> Survey:
-    columns = as_inputs(partition, names).columns if is_X else ()
-    text = {
-        position: number_evidence(column)
-        for position, column in enumerate(columns)
-        if isinstance(column, Coded) and not column.declared
-    }
-    return Survey(partition.shape[0], text)
+def survey(partition: Any, at: int, learns: bool) -> Survey:
+    if not learns:
+        return Survey(partition.shape[0])
+    inputs = replace(as_inputs(partition), place=partial(place_in_partition, at))
+    return Survey(inputs.n_rows, tables.survey(inputs, is_whole=False))
+
+
+def place_in_partition(partition: int, row: int) -> str:
+    return f"row {row:,} of partition {partition:,} (counting from 0)"
 
 
 def known_lengths(collection: Any) -> list[int] | None:
@@ -110,8 +118,8 @@ class Plan:
     given: dict[str, Any]
     """The chunk's share of whatever was given in memory."""
     names: tuple[str, ...] | None
-    holds_numbers: dict[int, bool]
-    """For each column that is text in some partition, as judged on all the rows."""
+    columns: Columns | None
+    """As judged on all the rows."""
 
     def chunks(self, *partitions: Any) -> list[Chunk]:
         """From the partition of each cut."""
@@ -121,25 +129,12 @@ class Plan:
         given = self.given | {role: joined(found) for role, found in pieces.items()}
         inputs = replace(as_inputs(partitions[0], self.names), place=partial(_place, self.start))
         check_length("its partition", inputs.n_rows, self.cuts[0].rows.stop)
-        chunk = Chunk.of(self._typed(inputs), given["y"], self.task, *map(given.get, ROLES[2:]))
+        chunk = Chunk.of(inputs, given["y"], self.task, *map(given.get, ROLES[2:]), known=self.columns)
         return [replace(chunk, start=self.start)]
-
-    def _typed(self, inputs: Inputs) -> Inputs:
-        if not self.holds_numbers:
-            return inputs
-        columns: list[Column] = list(inputs.as_columns())
-        for position, is_number in self.holds_numbers.items():
-            column = columns[position]
-            if not is_number:
-                coded = column if isinstance(column, Coded) else Coded.of(column)
-                columns[position] = coded._replace(declared=True)
-            elif isinstance(column, Coded):
-                columns[position] = as_numbers(column, inputs.name(position), inputs)
-        return replace(inputs, matrix=None, columns=columns)
 
 
 def plans(
-    task: str, surveys: dict[str, list[Survey]], in_memory: dict[str, Any], names: tuple[str, ...] | None
+    task: str, surveys: dict[str, list[Survey]], in_memory: dict[str, Any], fitted: Fitted | None
 ) -> Iterator[Plan]:
     """A plan for each partition of X that has rows, or for one of them if none has."""
     bounds = {role: [0, *accumulate(part.rows for part in parts)] for role, parts in surveys.items()}
@@ -148,16 +143,14 @@ def plans(
     arrays = {role: sliceable(value) for role, value in in_memory.items() if role not in constants}
     for role, length in [*((r, b[-1]) for r, b in bounds.items()), *((r, len(a)) for r, a in arrays.items())]:
         check_length(role, length, own[-1])
-    evidence: dict[int, Array] = {}
-    for part in surveys["X"]:
-        evidence = merged_totals(evidence, part.text)
-    holds_numbers = {position: are_numbers(found) for position, found in evidence.items()}
+    found = [part.columns for part in surveys["X"] if part.columns and part.rows]
+    names, columns = fitted or (None, reduce(add, found).columns() if found else None)
     for partition, (start, stop) in enumerate(pairwise(own)):
         if stop > start or (partition == 0 and not own[-1]):
             others = [cut for role, limits in bounds.items() for cut in cuts(role, limits, start, stop)]
             given = constants | {role: rows_of(array, slice(start, stop)) for role, array in arrays.items()}
             whole = Cut("X", partition, slice(stop - start))
-            yield Plan(task, start, [whole, *others], given, names, holds_numbers)
+            yield Plan(task, start, [whole, *others], given, names, columns)
 
 
 def _place(start: int, row: int) -> str:

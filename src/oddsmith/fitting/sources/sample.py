@@ -7,9 +7,8 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks.stacking import stacked
-from oddsmith.columns.coded import Coded
-from oddsmith.columns.frames import Column
-from oddsmith.columns.inputs import Inputs
+from oddsmith.columns.coded import Coded, Values
+from oddsmith.columns.inputs import Inputs, numbered_row
 from oddsmith.fitting.chunk import PER_ROW, Chunk
 from oddsmith.fitting.source import Source
 
@@ -62,14 +61,17 @@ def _joined(first: Chunk, second: Chunk) -> Chunk:
 
 
 def _joined_inputs(first: Inputs, second: Inputs) -> Inputs:
+    joined = replace(first, n_rows=first.n_rows + second.n_rows, place=numbered_row)
     if first.matrix is not None and second.matrix is not None:
-        return Inputs(first.n_rows + second.n_rows, stacked([first.matrix, second.matrix]), (), first.names)
+        return replace(joined, matrix=stacked([first.matrix, second.matrix]))
     columns = list(map(_joined_column, first.as_columns(), second.as_columns()))
-    return Inputs(first.n_rows + second.n_rows, None, columns, first.names)
+    return replace(joined, matrix=None, columns=columns)
 
 
-def _joined_column(first: Column, second: Column) -> Column:
+def _joined_column(first: Values, second: Values) -> Values:
     if not (isinstance(first, Coded) and isinstance(second, Coded)):
         return np.concatenate([first, second])
+    if first.values == second.values:
+        return first._replace(codes=np.concatenate([first.codes, second.codes]))
     cells = [np.array(column.values, object).take(column.codes) for column in (first, second)]
     return Coded.of(np.concatenate(cells))._replace(declared=first.declared)

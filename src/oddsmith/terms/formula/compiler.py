@@ -8,6 +8,7 @@ from typing import Any
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
+from oddsmith.columns.tables import typed
 from oddsmith.notes import Note, counted
 from oddsmith.terms.basis import Basis, evaluated
 from oddsmith.terms.calculus import ONE, ZERO, columns_in
@@ -33,6 +34,7 @@ def with_categories(formula: Formula, inputs: Inputs) -> Inputs:
     wanted = {variable.argument.value for variable in variables if variable.function == "factor"}
     if not wanted:
         return inputs
+    inputs = typed(inputs)
     cells = Cells(inputs, inputs.names)
     columns = [
         cells.coded(at)._replace(declared=True) if cells.name(at) in wanted else column

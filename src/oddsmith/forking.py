@@ -18,8 +18,9 @@ _PATIENCE_SECONDS = 5  # a thousand times what the trial takes
 def require_working_threads() -> None:
     if not _threads_work(os.getpid()):
         raise InputError(
-            "Files cannot be read in this process: it was forked after Polars had been used, and Polars' "
-            "threads do not survive a fork. Start processes with multiprocessing.get_context('spawn')."
+            "Files and formatted text cannot be read in this process: it was forked after Polars had "
+            "been used, and Polars' threads do not survive a fork. "
+            "Start processes with multiprocessing.get_context('spawn')."
         )
 
 

@@ -58,9 +58,7 @@ def test_without_a_penalty_it_is_least_squares():
     assert_allclose(Lasso(0).fit(X, VALUES[:, 0]).coef_, expected[:-1], rtol=1e-10)
 
 
-@pytest.mark.parametrize(
-    "model", [Lasso(-1), Lasso("1"), ElasticNet(l1_ratio=2), Lasso(positive=True)], ids=str
-)
+@pytest.mark.parametrize("model", [Lasso(-1), Lasso("1"), ElasticNet(l1_ratio=2)], ids=str)
 def test_bad_parameters_are_refused(model):
     with pytest.raises(InputError, match=r"alpha|l1_ratio|positive"):
         model.fit(X, VALUES)

@@ -82,12 +82,11 @@ class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: igno
         if tolerance is not None:
             require_number("tol", tolerance, 0, np.inf, "a number, 0 or more")
             tolerance = max(tolerance, 1e-16)
-        if getattr(self, "positive", False):
-            raise InputError("positive=True is not supported: coefficients cannot be held above zero.")
         return {name: value for name, value in vars(self).items() if name in _SAME_IN_A_SPEC} | {
             "intercept": self.fit_intercept,
             "solver": solver if solver in SOLVERS else "auto",
             "tolerance": tolerance,
+            "nonnegative": bool(getattr(self, "positive", False)),
             "max_iterations": getattr(self, "max_iter", None),
         }
 

@@ -81,6 +81,7 @@ class Ridge(Regressor):
         missing: str = "error",
         errors: str = "plain",
         penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
         reference: Mapping[str, Any] | None = None,
         solver: str = "auto",
         learning_rate: float | None = None,
@@ -98,6 +99,7 @@ class Ridge(Regressor):
         self.missing = missing
         self.errors = errors
         self.penalty_factor = penalty_factor
+        self.bounds = bounds
         self.reference = reference
         self.solver = solver
         self.learning_rate = learning_rate

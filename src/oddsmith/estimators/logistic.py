@@ -159,6 +159,7 @@ class LogisticRegression(ProbabilisticClassifier):
         firth: bool = False,
         errors: str = "plain",
         penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
+        bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
         reference: Mapping[str, Any] | None = None,
         learning_rate: float | None = None,
         tol: float | None = None,
@@ -184,6 +185,7 @@ class LogisticRegression(ProbabilisticClassifier):
         self.firth = firth
         self.errors = errors
         self.penalty_factor = penalty_factor
+        self.bounds = bounds
         self.reference = reference
         self.learning_rate = learning_rate
         self.tol = tol

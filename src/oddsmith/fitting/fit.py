@@ -23,7 +23,7 @@ from oddsmith.fitting.warm_start import WarmStart
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, listing
-from oddsmith.objective import NotFinite, Objective, Penalty
+from oddsmith.objective import NotFinite, Objective
 from oddsmith.partitions.threads import own_threads
 from oddsmith.solvers import Settings, Solution, solve
 from oddsmith.solvers.rank import unpenalised_terms
@@ -100,8 +100,8 @@ def fit_problem(
 
 def solve_unpenalised_part(problem: Problem, objectives: list[Objective]) -> list[Solution]:
     """The fit of the unpenalised terms alone: the optimum as λ grows without limit."""
-    free, zeros = unpenalised_terms(objectives[0]), np.zeros_like(objectives[0].penalty.l2)
-    parts = [replace(objective, free=free, penalty=Penalty(zeros, zeros)) for objective in objectives]
+    free, none = unpenalised_terms(objectives[0]), objectives[0].penalty.scaled(0.0)
+    parts = [replace(objective, free=free, penalty=none) for objective in objectives]
     return solve_unpenalised(problem, parts, Settings())
 
 

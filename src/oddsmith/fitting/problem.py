@@ -13,6 +13,7 @@ from oddsmith.columns.column import Columns
 from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.families import Family, Signs, family_for
+from oddsmith.fitting.bounds import bounds_of
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.convergence import convergence_notes
 from oddsmith.fitting.rows import Tally, count_rows, zero_weights_named
@@ -22,7 +23,7 @@ from oddsmith.model import Model, Record
 from oddsmith.model.model import by_class, sorting_of
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
-from oddsmith.objective import Design, NotFinite, Objective, Penalty
+from oddsmith.objective import Design, NotFinite, Objective, Penalty, PenaltyBlock
 from oddsmith.partitions import Batch
 from oddsmith.solvers import Solution
 from oddsmith.solvers.rank import ROUNDING
@@ -67,6 +68,13 @@ class Problem:
         given = self.options.penalty_factor
         factors = 1.0 if given is None else self.encoding.penalty_factors(given)
         penalty, free = Penalty.of(strength, l1_ratio, scales, factors), self.free()
+        blocks = tuple(
+            PenaltyBlock(terms, strength * matrix)
+            for terms, matrix in self.encoding.penalty_blocks
+            if strength
+        )
+        if (bounds := bounds_of(self.options, self.encoding, self.family)) or blocks:
+            penalty = replace(penalty, blocks=blocks, bounds=bounds)
         by_output = self.options.output_factors or (1.0,) * len(self.outputs)
         # Outputs that have the very same penalty can share a Hessian.
         penalties = {factor: penalty if factor == 1 else penalty.scaled(factor) for factor in by_output}

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from oddsmith.errors import InputError
 from oddsmith.fitting.problem import Problem
 from oddsmith.inference.covariance import Optimum, errors_for
@@ -10,6 +12,8 @@ from oddsmith.inference.measure import measure
 from oddsmith.model import Model
 from oddsmith.objective import Objective
 from oddsmith.solvers import Settings, Solution
+from oddsmith.solvers.planner import LARGEST_FACTOR
+from oddsmith.solvers.rank import dependent_terms
 from oddsmith.solvers.solution import PROMISED_GAP
 
 # Where no score has moved this far since the solver's exact Hessian, no standard error is off by half of it.
@@ -28,13 +32,24 @@ def solve_firth(problem: Problem, objectives: list[Objective], settings: Setting
     return [minimise_firth(objectives[0], settings)]
 
 
+def _is_interior(objectives: list[Objective], solutions: list[Solution]) -> bool:
+    """Whether the optimum is the one that there would be without bounds, and the only one."""
+    first = objectives[0]
+    assert first.penalty.bounds is not None
+    if any(first.penalty.bounds.are_active(found.theta).any() for found in solutions):
+        return False
+    return first.free.sum() <= LARGEST_FACTOR and not len(dependent_terms(first, np.arange(len(first.free))))
+
+
 def with_statistics(
     problem: Problem, objectives: list[Objective], solutions: list[Solution], model: Model
 ) -> Model:
-    """The model with its standard errors, unless the fit stopped short of the optimum where they hold."""
+    """The model with its standard errors, unless a bound or an early stop keeps it from where they hold."""
     if problem.options.least_squares:  # targets of 1 and -1 are no likelihood's
         return model
     if any(solution.gap > PROMISED_GAP * solution.value for solution in solutions):
+        return model
+    if objectives[0].penalty.bounds and not _is_interior(objectives, solutions):
         return model
     dataset = problem.design.dataset
     drift = _NO_DRIFT if dataset.n_rows * dataset.n_terms**2 > _CHEAP_HESSIAN else 1e-12

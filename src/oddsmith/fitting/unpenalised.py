@@ -6,6 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError, SeparationError
+from oddsmith.fitting.bounds import without_bounded_terms
 from oddsmith.fitting.problem import Problem
 from oddsmith.notes import Note, counted, listing
 from oddsmith.objective import Objective, Penalty
@@ -33,7 +34,7 @@ def without_dependent_terms(
     problem: Problem, objectives: list[Objective]
 ) -> tuple[list[Objective], tuple[int, ...]]:
     """The objectives with dependent terms held at zero, and those terms' positions as users see them."""
-    first, encoding = objectives[0], problem.encoding
+    first, encoding = without_bounded_terms(objectives[0]), problem.encoding
     unknowns = int(unpenalised_terms(first).sum()) * first.family.basis.shape[1]
     if unknowns > LARGEST_FACTOR:
         raise InputError(
@@ -42,12 +43,12 @@ def without_dependent_terms(
         )
     if unknowns > _MANY_UNKNOWNS and not (first.family.quadratic or problem.options.firth):
         for objective in objectives:  # the likeliest fault of so large a model, and far quicker to find
-            if proof := one_class_indicators(objective):
+            if proof := one_class_indicators(without_bounded_terms(objective)):
                 raise _separation_error(problem, objective, proof)
     dependent = dependent_terms(first, np.append(0, 1 + encoding.places))
     if not len(dependent):
         return objectives, ()
-    free = first.free.copy()
+    free = objectives[0].free.copy()
     free[dependent] = False
     names = [encoding.at(row - 1).name for row in dependent]
     text = f"Not estimable, because earlier terms determine them, and left at 0: {listing(names, 50)}."
@@ -69,7 +70,7 @@ def solve_faintly_penalised(
         or first.free.sum() * first.family.width > LARGEST_FACTOR
     ):
         return None
-    if unpenalised_terms(first)[1:].any():
+    if unpenalised_terms(first)[1:].any() or first.penalty.bounds:
         return None
     bare = replace(first, penalty=Penalty(0 * first.penalty.l2, first.penalty.l1))
     free = first.free.copy()

@@ -109,14 +109,20 @@ def statistics_of(model: Model) -> Statistics:
             f"Fit without one: {how_to_unpenalise(model)}."
         )
     if model.statistics is None:
-        raise InputError(f"This model has no standard errors. {NOT_AT_OPTIMUM}")
+        raise InputError(f"This model has no standard errors. {why_no_errors(model)}")
     return model.statistics
 
 
-NOT_AT_OPTIMUM = (
-    "They hold only at the optimum, which gradient descent, a fit that stopped early and coefficients "
-    'set by hand may not have reached. Fit again with the "auto" solver and its default limits.'
-)
+def why_no_errors(model: Model) -> str:
+    if model.spec.bounds or model.spec.nonnegative:
+        return (
+            "They do not hold where a bound stops a coefficient, or where terms repeat each other. "
+            "Fit without the bounds, or without those terms."
+        )
+    return (
+        "They hold only at the optimum, which gradient descent, a fit that stopped early and coefficients "
+        'set by hand may not have reached. Fit again with the "auto" solver and its default limits.'
+    )
 
 
 def how_to_unpenalise(model: Model) -> str:

@@ -9,12 +9,12 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.inference.covariance import (
-    NOT_AT_OPTIMUM,
     degrees_of_freedom,
     equation_coefficients,
     how_to_unpenalise,
     is_reweighted,
     statistics_of,
+    why_no_errors,
 )
 from oddsmith.inference.display import (
     Result,
@@ -267,7 +267,7 @@ def _notes(model: Model) -> list[str]:
         if model.encoding.categories and model.family.has_odds:
             notes.append("A level's odds ratio is against the first level of its column.")
     elif model.statistics is None:
-        notes = [f"There are no standard errors. {NOT_AT_OPTIMUM}"]
+        notes = [f"There are no standard errors. {why_no_errors(model)}"]
     else:
         notes = [FIRTH_NOTE] * model.spec.firth + error_notes(model)
     if model.not_estimable:

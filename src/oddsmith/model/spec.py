@@ -56,6 +56,10 @@ class Spec:
     """Multiplies λ, by column or term name, or as a list with one for each column or each term."""
     output_factors: tuple[float, ...] | None = None
     """Multiplies λ for each target."""
+    bounds: Mapping[str, Sequence[float | None]] | None = None
+    """The lowest and the highest coefficient, or None for no limit, by column or term name."""
+    nonnegative: bool = False
+    """Whether every coefficient is held at 0 or above."""
     standardize: bool = False
     degree: int = 1
     formula: str | None = None
@@ -128,6 +132,13 @@ class Spec:
             raise InputError(f"reference must be a dict of levels by column; got {self.reference!r}.")
         if self.learning_rate is not None:
             require_number("The learning rate", self.learning_rate, 1e-300, inf, "a positive number")
+        if self.bounds is not None:
+            object.__setattr__(self, "bounds", _checked_bounds(self.bounds))
+        if (self.bounds or self.nonnegative) and (self.firth or self.solver == "gd"):
+            method = "Firth's method" if self.firth else "Gradient descent"
+            raise InputError(
+                f"{method} cannot keep coefficients within bounds. Fit without one or the other."
+            )
         if self.solver == "gd" and self.has_l1:
             raise InputError(
                 "Gradient descent needs a smooth cost, and an L1 penalty is not. Use another solver."
@@ -176,6 +187,27 @@ def _check_monotone(given: Any) -> None:
     ways = given.values() if isinstance(given, Mapping) else ["up" if given == "auto" else None]
     if not all(way in ("up", "down") for way in ways):
         raise InputError(f'monotone must be "auto", or give "up" or "down" for some columns; got {given!r}.')
+
+
+def _checked_bounds(given: Any) -> dict[str, list[float | None]]:
+    """With None for an infinite limit, as a model file holds them."""
+    if not isinstance(given, Mapping):
+        raise InputError(f'bounds must be a dict such as {{"income": (0, None)}}; got {given!r}.')
+    checked = {}
+    for name, pair in given.items():
+        try:
+            low, high = (
+                side * inf if limit is None else float(limit)
+                for side, limit in zip((-1, 1), pair, strict=True)
+            )
+        except (TypeError, ValueError):
+            low, high = inf, -inf
+        if isinstance(pair, str) or not (low <= high and low < inf and high > -inf):
+            raise InputError(
+                f"The bounds of {name!r} must be (lowest, highest), each a number or None; got {pair!r}."
+            )
+        checked[name] = [None if abs(limit) == inf else limit for limit in (low, high)]
+    return checked
 
 
 def _check_penalty_factors(given: Any) -> None:

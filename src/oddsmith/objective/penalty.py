@@ -35,6 +35,16 @@ class Bounds(NamedTuple):
             return None
         return cls(np.append(-np.inf, lower)[:, None], np.append(np.inf, upper)[:, None])
 
+    def are_active(self, theta: Array) -> Array:
+        """A mask of the rows of theta that are at a bound."""
+        return np.asarray(((theta <= self.lower) | (theta >= self.upper)).any(axis=1))
+
+    def allow(self, direction: Array) -> bool:
+        """Whether theta can go on in this direction for ever."""
+        return not (
+            ((direction < 0) & (self.lower > -np.inf)) | ((direction > 0) & (self.upper < np.inf))
+        ).any()
+
 
 @dataclass(frozen=True)
 class Penalty:

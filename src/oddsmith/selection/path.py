@@ -49,8 +49,12 @@ def largest_strength(units: Sequence[Objective], nulls: Sequence[Array] | None =
     for unit, point in zip(units, evaluate_together(units, nulls or null_thetas(units)), strict=True):
         l1, l2 = unit.penalty.l1[:, 0], unit.penalty.l2[:, 0]
         holds = l1 if l1.any() else _LEAST_L1_RATIO * np.sqrt(l2)
-        counted = unit.free & (holds > 0)
-        largest = max(largest, (np.abs(point.gradient[counted]) / holds[counted, None]).max(initial=0.0))
+        counted, gradient = unit.free & (holds > 0), point.gradient
+        if bounds := unit.penalty.bounds:  # a push against a bound moves nothing
+            gradient = gradient * np.where(
+                gradient > 0, point.theta > bounds.lower, point.theta < bounds.upper
+            )
+        largest = max(largest, (np.abs(gradient[counted]) / holds[counted, None]).max(initial=0.0))
     return float(largest) or 1.0
 
 

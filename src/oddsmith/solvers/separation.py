@@ -15,7 +15,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.families import Family
-from oddsmith.objective import Hessian, Objective, Point
+from oddsmith.objective import Hessian, Objective
 from oddsmith.objective.hessian import Parts
 from oddsmith.partitions import Batch
 from oddsmith.solvers.factor import Triangle
@@ -23,6 +23,8 @@ from oddsmith.solvers.rank import independent_columns, unpenalised_terms
 
 _CERTAIN_MARGIN = 7.0
 _ROUNDING = 1e-7
+# A row is still if its margin moves by less than this share of the products that make it up.
+_CANCELLED = 1e-4
 _MOST_ROUNDS = 12
 _MOST_PROGRAMMES = 50
 _NEW_CONSTRAINTS = 300
@@ -44,7 +46,7 @@ class Certificate:
 
 
 @dataclass(frozen=True)
-class _Still:
+class _NullSpace:
     """The directions that move none of the rows whose triangular factor is `columns`."""
 
     columns: Array
@@ -116,34 +118,37 @@ def certificate(objective: Objective, theta: Array) -> Certificate | None:
         # Against the first class, a contrast that leaves an unknown out has an exact zero for it.
         family.basis = np.eye(family.width)[:, 1:]
         centred -= centred[:, :1]
-    objective = replace(objective, family=family, free=unpenalised_terms(objective))
-    hessian = Hessian.exact(objective, Point(theta, 0.0, theta))
+    free, bounds = unpenalised_terms(objective), objective.penalty.bounds
+    if bounds:
+        free &= ~bounds.are_active(theta) & np.isinf(bounds.upper - bounds.lower)[:, 0]
+    hessian = Hessian.at(replace(objective, family=family, free=free), theta)
     tests = [(centred, _CERTAIN_MARGIN)]
-    still = _still_directions(hessian, tests)
-    if still is None:
+    null_space = _null_space(hessian, tests)
+    if null_space is None:
         return None
-    if proof := _proof(hessian, tests, still, centred):
+    if proof := _proof(hessian, tests, null_space, centred):
         return proof
-    guess = _by_linear_programme(hessian, tests, still)
+    guess = _by_linear_programme(hessian, tests, null_space)
     if guess is None:
         return None
     tests.append((guess, 10 * _ROUNDING))
-    return _proof(hessian, tests, _still_directions(hessian, tests), guess)
+    return _proof(hessian, tests, _null_space(hessian, tests), guess)
 
 
-def _proof(hessian: Hessian, tests: Tests, still: _Still | None, guess: Array) -> Certificate | None:
+def _proof(hessian: Hessian, tests: Tests, null_space: _NullSpace | None, guess: Array) -> Certificate | None:
     """Rows that a direction fails are held still in the next round."""
     for _ in range(_MOST_ROUNDS):
-        if still is None:
+        if null_space is None:
             return None
-        direction = _as_theta(hessian, still.like(_as_unknowns(hessian, guess)))
+        direction = hessian.objective.from_unknowns(null_space.like(hessian.objective.unknowns(guess)))
         wrong, rows, elsewhere = _check(hessian, _splitter(hessian, tests), direction)
-        if not rows:
+        bounds = hessian.objective.penalty.bounds
+        if not rows or (bounds and not bounds.allow(direction)):
             return None
         if not wrong:
             return Certificate(rows, np.abs(direction[1:]).max(axis=1), elsewhere == 0)
         tests = [*tests, (direction, _ROUNDING)]
-        still = _still_directions(hessian, tests)
+        null_space = _null_space(hessian, tests)
     return None
 
 
@@ -151,18 +156,8 @@ def _splitter(hessian: Hessian, tests: Tests) -> Split:
     return partial(_split, tests=tests, family=hessian.objective.family, output=hessian.objective.output)
 
 
-def _as_unknowns(hessian: Hessian, theta: Array) -> Array:
-    return np.ravel(theta[hessian.objective.free] @ hessian.objective.family.basis)
-
-
-def _as_theta(hessian: Hessian, unknowns: Array) -> Array:
-    theta, basis = np.zeros_like(hessian.theta), hessian.objective.family.basis
-    theta[hessian.objective.free] = unknowns.reshape(-1, basis.shape[1]) @ basis.T
-    return theta
-
-
 def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, int, Array]:
-    """How many of the rows thought separated the direction fails, their count, and the others' `_spans`."""
+    """How many rows the direction fails, how many are thought separated, and the others' `_spans`."""
     objective, curved = hessian.objective, hessian.curved
     family, output, origin = (
         objective.family,
@@ -174,8 +169,13 @@ def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, int, 
         batch = curved(batch)
         wrong, separated = 0, np.zeros(batch.block.n_rows, bool)
         moves = _margins(batch, direction, family, output)
-        for (thought, _), (_, margins) in zip(split(batch), moves, strict=True):
-            wrong += int(np.count_nonzero(thought & (margins <= _ROUNDING)))
+        # Beside huge cells, a direction can seem to leave the other rows still when it only moves them less.
+        sizes = np.sqrt(batch.block.squared().times(direction[1:] ** 2) + direction[0] ** 2)
+        roundings = (_CANCELLED * sizes @ np.abs(family.contrasts).T).T
+        for (thought, others), (_, margins), rounding in zip(split(batch), moves, roundings, strict=True):
+            wrong += int(
+                np.count_nonzero((thought & (margins <= _ROUNDING)) | (others & (margins < -rounding)))
+            )
             separated |= thought
         return wrong, int(separated.sum()), _spans(batch, (batch.weights_in(None) > 0) & ~separated, origin)
 
@@ -195,21 +195,21 @@ def _rows_of(hessian: Hessian, tests: Tests, separated: bool) -> Parts:
     )
 
 
-def _still_directions(hessian: Hessian, tests: Tests) -> _Still | None:
+def _null_space(hessian: Hessian, tests: Tests) -> _NullSpace | None:
     """None if every direction moves some row that is not thought separated."""
     parts = _rows_of(hessian, tests, separated=False)
     if Triangle.by_cholesky(hessian.matrix(parts), 1e-4):
         return None
     columns = hessian.triangle(parts)
     bound = independent_columns(columns)
-    return None if bound.all() else _Still(columns, bound)
+    return None if bound.all() else _NullSpace(columns, bound)
 
 
-def _by_linear_programme(hessian: Hessian, tests: Tests, still: _Still) -> Array | None:
+def _by_linear_programme(hessian: Hessian, tests: Tests, null_space: _NullSpace) -> Array | None:
     """The still direction that adds most to the margins and lowers none. Rows join as it fails them."""
     from scipy.optimize import linprog
 
-    span = still.like(np.eye(len(still.bound))[:, ~still.bound])
+    span = null_space.like(np.eye(len(null_space.bound))[:, ~null_space.bound])
     # In these units each direction moves a typical row by about 1, which suits the programme's tolerance.
     moves = hessian.triangle(_rows_of(hessian, tests, separated=True)) @ span
     scale = Triangle.from_qr(np.asarray(np.linalg.qr(moves, mode="r")))
@@ -223,7 +223,7 @@ def _by_linear_programme(hessian: Hessian, tests: Tests, still: _Still) -> Array
         found = linprog(-gain @ span, -constraints, np.zeros(len(constraints)), bounds=(-1, 1))
         if not found.success or found.fun > -1e-3:
             return None
-        guess = _as_theta(hessian, span @ found.x)
+        guess = hessian.objective.from_unknowns(span @ found.x)
     return None
 
 

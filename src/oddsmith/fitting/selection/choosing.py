@@ -139,7 +139,10 @@ class Bench:
         problem, costs, count = self.problem, self._costs, self.count
         if self.tuning.folds or self.tuning.given_folds or count.groups:
             return None
-        if problem.options.l1_ratio or count.cases.min() < 1:
+        if (
+            count.cases.min() < 1
+            or not problem.objectives(1.0, problem.options.l1_ratio)[0].penalty.is_smooth
+        ):
             return None
         class_weights = self._reader.class_weights
         copy_weights = np.ones(len(count.cases)) if class_weights is None else class_weights

@@ -115,17 +115,14 @@ def test_time_scores_the_latest_rows_by_a_fit_to_the_earlier(cli, flags):
 
 def test_time_chooses_the_penalty_too_and_python_agrees(cli):
     loans(turn=0.8)
-    timed, shuffled = (
-        cli.json("fit", "loans.csv", "--degree", 1, "--l1-ratio", 0, *flags)
-        for flags in (["--time", "day"], [])
-    )
+    timed, shuffled = (cli.json("fit", "loans.csv", "--linear", *flags) for flags in (["--time", "day"], []))
     assert timed["lambda"] > 100 * shuffled["lambda"]
-    fitted = oddsmith.fit_files("loans.csv", time="day", l1_ratio=0.0)
+    fitted = oddsmith.fit_files("loans.csv", time="day", linear=True)
     assert fitted.assessment_.held_out.figures["auc"] == pytest.approx(timed["held_out"]["auc"])
     assert "needs dates or numbers" in cli.error("fit", "loans.csv", "--time", "region")
 
 
-@pytest.mark.parametrize("flags", [[], ["--memory", "50KB"], ["--drop", "patient_id"]], ids=str)
+@pytest.mark.parametrize("flags", [[], ["--memory", "50KB"], ["--drop", "patient_id"], ["--linear"]], ids=str)
 def test_a_patients_visits_do_not_give_each_other_away(cli, flags):
     rng = np.random.default_rng(0)
     people = np.arange(80).repeat(5)
@@ -142,9 +139,20 @@ def test_a_patients_visits_do_not_give_each_other_away(cli, flags):
 def test_noise_with_an_offset_teaches_nothing(cli):
     loans().to_csv("offset.csv", index=False)
     flags = ["--offset", "x", "--features", "region"]
-    for task in ("classification", "regression"):
-        verdict = cli.json("fit", "offset.csv", *flags, "--task", task)["verdict"]
+    for more in ([], ["--linear"], ["--task", "regression"]):
+        verdict = cli.json("fit", "offset.csv", *flags, *more)["verdict"]
         assert verdict["kind"] == "nothing learnt" and "offset alone" in verdict["text"]
+
+
+def test_a_linear_fit_is_told_when_curves_would_gain_much(cli):
+    table = loans()
+    straight = cli.json("fit", "loans.csv", "--linear", "--drop", "day")["verdict"]
+    table.assign(x=np.exp(2 * table.x)).to_csv("bent.csv", index=False)
+    bent, default = (
+        cli.json("fit", "bent.csv", "--drop", "day", *flags)["verdict"] for flags in (["--linear"], [])
+    )
+    assert (straight["kind"], bent["kind"], default["kind"]) == ("good", "underfit", "good")
+    assert "leave out --linear" in bent["advice"]
 
 
 def test_a_likely_leak_is_never_good(cli):

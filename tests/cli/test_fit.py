@@ -131,7 +131,7 @@ def test_groups_stop_copies_from_flattering(cli):
     pl.concat([rows] * 4).write_csv("copies.csv")
     assert cli.json("fit", "copies.csv", "--drop", "person", "--folds", 4)["held_out"]["auc"] < 0.75
     pl.concat([rows] * 4).insert_column(0, pl.Series("visit", np.arange(160) // 40)).write_csv("copies.csv")
-    assert cli.json("fit", "copies.csv", "--drop", "person", "--folds", 4)["held_out"]["auc"] > 0.9
+    assert cli.json("fit", "copies.csv", "--drop", "person", "--folds", 4)["held_out"]["auc"] < 0.75
     assert cli.json("fit", "copies.csv", "--group", "person", "--folds", 4)["held_out"]["auc"] < 0.7
 
 

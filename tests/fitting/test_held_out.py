@@ -275,12 +275,14 @@ def test_a_leak_is_found_among_many_columns(storage):
     assert "x322" in found.notes[0].text and "x322" in found.verdict.advice
 
 
-@pytest.mark.parametrize(("name", "limit"), [("telco_churn", 0.420), ("adult", 0.322)])
-def test_real_tables_score_as_a_tuned_pipeline_does(reference, name, limit):
+@pytest.mark.parametrize(
+    ("name", "limit", "kind"), [("telco_churn", 0.420, "good"), ("adult", 0.322, "underfit")]
+)
+def test_real_tables_score_as_a_tuned_pipeline_does(reference, name, limit, kind):
     with open_data(reference / "tables" / f"{name}.csv", None) as data:
         found = run(data.source)[2]
     assert found.training.figures["log_loss"] < found.held_out.figures["log_loss"] <= limit
-    assert found.verdict.kind == "good" and not found.leaks
+    assert found.verdict.kind == kind and not found.leaks
 
 
 def test_weights_do_not_make_noise_look_like_signal():

@@ -28,12 +28,19 @@ TOO_FEW_ROWS = Verdict(
 
 
 class Rival(NamedTuple):
-    """Other settings that did plainly better on left-out rows."""
+    """Another λ that did plainly better on left-out rows."""
 
     strength: float
-    degree: int
     cut: float
-    """The share of the loss that they remove."""
+    """The share of the loss that it removes."""
+
+
+class LinearFit(NamedTuple):
+    strength: float
+    strength_was_chosen: bool
+    better_strength: Rival | None
+    cut_by_curves: float | None
+    """The share of the loss that the additive model removes, where that is plain."""
 
 
 @dataclass(frozen=True)
@@ -83,12 +90,9 @@ class Grounds:
     loss_name: str
     training: float
     held_out: HeldOutLoss
-    strength: float
-    strength_was_chosen: bool = True
-    better_strength: Rival | None = None
-    better_degree: Rival | None = None
-    leaks: tuple[str, ...] = ()
     has_offset: bool = False
+    linear: LinearFit | None = None
+    leaks: tuple[str, ...] = ()
     latest: tuple[str, HeldOutLoss] | None = None
     """A date column, and the loss on its latest rows."""
 
@@ -148,21 +152,24 @@ def _over_time(grounds: Grounds) -> Verdict | None:
 
 
 def _against_rivals(grounds: Grounds) -> Verdict | None:
-    if grounds.held_out.loss <= _NEGLIGIBLE_SHARE * grounds.held_out.baseline:
+    if (
+        linear := grounds.linear
+    ) is None or grounds.held_out.loss <= _NEGLIGIBLE_SHARE * grounds.held_out.baseline:
         return None
-    if rival := grounds.better_strength:
+    if rival := linear.better_strength:
         advice = f"Leave out --lambda, so that λ is chosen: that cuts the loss by about {rival.cut:.0%}."
-        if rival.strength > grounds.strength:
+        if rival.strength > linear.strength:
             return Verdict(
                 "overfit", "The model is overfit: its penalty is too weak to keep out noise.", advice
             )
         if grounds.training < grounds.held_out.baseline:
             return Verdict("underfit", "The model is underfit: its penalty is too strong.", advice)
-    if rival := grounds.better_degree:
+    if cut := linear.cut_by_curves:
         return Verdict(
             "underfit",
             "The model is underfit: it misses curves or interactions that are in the data.",
-            f"Try --degree auto: degree {rival.degree} cuts the loss by about {rival.cut:.0%}.",
+            f"Curves cut the loss by about {cut:.0%}. The default model has them: leave out --linear, "
+            "and any other flag that asks for plain terms. Or try --degree auto.",
         )
     return None
 
@@ -175,13 +182,11 @@ def _on_its_own(grounds: Grounds) -> Verdict:
             "Look for features that bear on the target, or collect more rows: weak effects need many.",
         )
     if grounds.memorises:
-        penalty = (
-            "try --l1-ratio 1" if grounds.strength_was_chosen else "leave out --lambda, so that λ is chosen"
-        )
         return Verdict(
             "overfit",
             "The model is overfit: it does much better on its training rows than on new ones.",
-            f"Trust only the held-out figures. Collect more rows, drop weak features, or {penalty}.",
+            "Trust only the held-out figures. Collect more rows, drop weak features, "
+            f"or {_simpler(grounds.linear)}.",
         )
     if grounds.held_out.gain < _WEAK_SHARE * grounds.held_out.baseline:
         return Verdict(
@@ -194,3 +199,9 @@ def _on_its_own(grounds: Grounds) -> Verdict:
         "The fit is good: the model clearly beats one with no features, and holds up on new rows.",
         "Use it as it is. Further gains are most likely to come from new features.",
     )
+
+
+def _simpler(linear: LinearFit | None) -> str:
+    if linear is None:
+        return "try --pairs 0 or --linear"
+    return "try --l1-ratio 1" if linear.strength_was_chosen else "leave out --lambda, so that λ is chosen"

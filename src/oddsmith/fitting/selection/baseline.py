@@ -1,6 +1,7 @@
 """What a model with no features predicts. It keeps any offset, which is no merit of the features."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -28,7 +29,8 @@ class Baseline:
 def baseline_of(source: Source, model: Model) -> Baseline:
     """Of rows that all count, whose labels are the positions of the model's classes."""
     n_classes = 1 if model.classes is None else len(model.classes)
-    totals, sums, has_offsets = source.total(lambda chunk: _sums(chunk, n_classes))
+    source = source.mapped(partial(_with_every_offset, model=model))
+    totals, sums, has_offsets = source.total(partial(_sums, n_classes=n_classes))
     weight = totals.sum() or 1.0
     if model.classes is None:
         return Baseline(None, np.asarray(sums / weight))
@@ -40,6 +42,11 @@ def baseline_of(source: Source, model: Model) -> Baseline:
         class_weight=dict(enumerate(class_weights)) if class_weights else None,
     )
     return Baseline(totals / weight, fit(source.mapped(_without_features), options).intercept)
+
+
+def _with_every_offset(chunk: Chunk, model: Model) -> Chunk:
+    """A formula's offsets follow from the columns, which the baseline does not see."""
+    return replace(chunk, offsets=model.encoding.with_offsets(chunk.inputs, chunk.offsets))
 
 
 def _sums(chunk: Chunk, n_classes: int) -> tuple[Array, Array | float, int]:

@@ -6,14 +6,14 @@ import numpy as np
 
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.diagnostics.summary import Origin, Scored, Wanted, standard_error, summarise
-from oddsmith.diagnostics.verdict import TOO_FEW_ROWS, Grounds, HeldOutLoss, verdict_on
+from oddsmith.diagnostics.verdict import TOO_FEW_ROWS, Grounds, HeldOutLoss, LinearFit, verdict_on
 from oddsmith.errors import SeparationError
 from oddsmith.fitting.selection.baseline import baseline_of
 from oddsmith.fitting.selection.dates import dated
 from oddsmith.fitting.selection.dependence import judged
 from oddsmith.fitting.selection.leaks import find_leaks
-from oddsmith.fitting.selection.learning import Steps, learning_curve, learning_steps
-from oddsmith.fitting.selection.rivals import better_degree, better_strength
+from oddsmith.fitting.selection.learning import Steps, as_chosen, learning_curve, learning_steps
+from oddsmith.fitting.selection.rivals import better_strength, cut_by_curves
 from oddsmith.fitting.selection.scoring import evaluate
 from oddsmith.fitting.selection.splits import Population, fitted_losses
 from oddsmith.fitting.selection.tuned import SLIGHT_STRENGTH, fit_tuned
@@ -30,6 +30,8 @@ __all__ = ["assess", "evaluate"]
 
 # So many held-out rows, in all and of the rarest class, measure as finely as anyone needs.
 _AMPLE_ROWS, _AMPLE_OF_A_CLASS = 50_000, 1000
+# An additive fit costs more, so its folds stop at these many, which put the AUC's standard error near 0.01.
+_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 4000, 500
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class _Run:
     @classmethod
     def of(cls, rows: Population, options: Spec, tuning: Tuning, curves: bool = False) -> "_Run | None":
         """None where the rows are too few to hold any out."""
-        folds = _outer_folds(rows, tuning)
+        folds = _outer_folds(rows, options, tuning)
         slices = FOLDS if folds.count == 1 else 1  # from which to have standard errors
         results = [_run_fold(*split, options, tuning, slices, curves) for split in rows.splits(folds)]
         return cls(rows, folds, results) if results else None
@@ -108,7 +110,7 @@ def assess(
         )
         held_out, steps = run.evaluation(model, wanted), [result.learning for result in run.results]
         return Assessment(
-            _method(run.folds, tuning),
+            _method(run.folds, options, tuning),
             held_out,
             training,
             verdict_on(grounds),
@@ -126,10 +128,12 @@ def _on_latest_rows(rows: Population, options: Spec, tuning: Tuning, model: Mode
     return None if run is None else (found[0], run)
 
 
-def _outer_folds(rows: Population, tuning: Tuning) -> Folds:
+def _outer_folds(rows: Population, options: Spec, tuning: Tuning) -> Folds:
     folds = rows.folds(tuning)
     if tuning.folds or tuning.in_time_order:
         return folds
+    if options.form == "additive":
+        return folds.first(rows.count.folds_needed(FOLDS, _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS))
     return folds.first(1) if rows.count.folds_needed(FOLDS, _AMPLE_ROWS, _AMPLE_OF_A_CLASS) == 1 else folds
 
 
@@ -143,11 +147,7 @@ def _run_fold(
         separated, options = True, _slightly_penalised(options)
         model, _ = fit_tuned(train.source, options, inner, thorough=False)
     baseline = baseline_of(train.source, model)
-    steps = (
-        learning_steps(model, baseline, train, test, _as_chosen(options, model), tuning.seed)
-        if curves
-        else {}
-    )
+    steps = learning_steps(model, baseline, train, test, options, tuning) if curves else {}
     return _Fold(model, test.scored(model, baseline, slices), separated, steps)
 
 
@@ -157,25 +157,29 @@ def _slightly_penalised(options: Spec) -> Spec:
     )
 
 
-def _as_chosen(options: Spec, model: Model) -> Spec:
-    return replace(options, strength=model.spec.strength, degree=model.spec.degree)
-
-
 def _grounds(run: _Run, options: Spec, tuning: Tuning, model: Model, fitted: Scored) -> Grounds:
-    source, chosen = run.rows.source, _as_chosen(options, model)
-    return Grounds(
-        model.family.loss_name,
+    training, has_offset = (
         fitted_losses(fitted, model)[0],
-        run.loss(model),
-        model.spec.strength,
-        tuning.choose_strength,
-        None if tuning.choose_strength else better_strength(source, chosen, tuning),
-        None if tuning.choose_degree else better_degree(source, chosen, tuning, model.encoding),
-        has_offset=run.rows.has_offsets,
+        run.rows.has_offsets or bool(model.encoding.offsets),
     )
+    grounds = Grounds(model.family.loss_name, training, run.loss(model), has_offset)
+    if options.form == "additive":
+        return grounds
+    folds = (
+        (result.model, *split) for result, split in zip(run.results, run.rows.splits(run.folds), strict=True)
+    )
+    rival = (
+        None
+        if tuning.choose_strength
+        else better_strength(run.rows.source, as_chosen(options, model), tuning)
+    )
+    linear = LinearFit(model.spec.strength, tuning.choose_strength, rival, cut_by_curves(folds, options))
+    return replace(grounds, linear=linear)
 
 
-def _method(folds: Folds, tuning: Tuning) -> str:
+def _method(folds: Folds, options: Spec, tuning: Tuning) -> str:
+    if options.form == "additive":
+        return f"{folds.name}, with the curves and pairs chosen again inside each fold"
     chosen = " and ".join(["λ"] * tuning.choose_strength + ["the degree"] * tuning.choose_degree)
     return f"{folds.name}, with {chosen} chosen again inside each fold" if chosen else folds.name
 

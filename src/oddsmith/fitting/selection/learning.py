@@ -1,6 +1,7 @@
 """The learning curve: fits to ever larger parts of each fold's training rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.fit import fit
 from oddsmith.fitting.selection.baseline import Baseline
 from oddsmith.fitting.selection.splits import Population, fitted_losses
+from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
+from oddsmith.model.tuning import Tuning
 from oddsmith.selection.folds import StratifiedSplitter
 from oddsmith.selection.results import LearningCurve
 
@@ -22,25 +25,39 @@ Steps = dict[int, Array]
 
 
 def learning_steps(
-    model: Model, baseline: Baseline, train: Population, test: Population, options: Spec, seed: int
+    model: Model, baseline: Baseline, train: Population, test: Population, options: Spec, tuning: Tuning
 ) -> Steps:
-    """Of one fold, whose `model` is the last step. `options` hold the λ and degree that the fold chose."""
+    """Of one fold, whose `model` is the last step."""
 
     def step_of(model: Model, rows: Population) -> Array:
         losses = [fitted_losses(each.scored(model, baseline)[0], model)[0] for each in (rows, test)]
         return np.array([rows.count.cases.sum(), *losses])
 
-    splitter, steps = StratifiedSplitter.of(train.count, _PARTS, seed + 1), {_PARTS: step_of(model, train)}
+    splitter, steps = (
+        StratifiedSplitter.of(train.count, _PARTS, tuning.seed + 1),
+        {_PARTS: step_of(model, train)},
+    )
     for step in _STEPS:
         kept = step * splitter.n_parts // _PARTS
         if kept * train.count.cases.sum() < 2 * splitter.n_parts:
             continue
         for part, _ in train.splits(splitter.folds(train.total, [range(kept, splitter.n_parts)])):
             try:
-                steps[step] = step_of(fit(part.source, options), part)
+                steps[step] = step_of(_refitted(part, model, options, tuning), part)
             except InputError:  # so few rows may have no unpenalised optimum
                 continue
     return steps
+
+
+def as_chosen(options: Spec, model: Model) -> Spec:
+    return replace(options, strength=model.spec.strength, degree=model.spec.degree)
+
+
+def _refitted(part: Population, model: Model, options: Spec, tuning: Tuning) -> Model:
+    """A linear model keeps the λ and degree that the fold chose. Curves have no one penalty to keep."""
+    if options.form == "additive":
+        return fit_tuned(part.source, options, tuning, thorough=False)[0]
+    return fit(part.source, as_chosen(options, model))
 
 
 def learning_curve(folds: Sequence[Steps], loss_name: str, baseline: float) -> LearningCurve:

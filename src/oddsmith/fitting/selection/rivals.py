@@ -1,50 +1,83 @@
-"""Whether another λ or a higher degree would plainly do better, which is what a verdict should advise."""
+"""Whether another λ, or curves, would plainly do better than a linear fit, as its verdict should then say."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+
+import numpy as np
 
 from oddsmith.diagnostics.verdict import Rival
 from oddsmith.errors import InputError
-from oddsmith.fitting.selection.choosing import Curve
-from oddsmith.fitting.selection.tuned import can_raise_degree, curve_of
+from oddsmith.families import Family
+from oddsmith.fitting.selection.baseline import baseline_of
+from oddsmith.fitting.selection.dependence import independent_weights
+from oddsmith.fitting.selection.splits import Population, fitted_losses
+from oddsmith.fitting.selection.tuned import curve_of, fit_tuned
 from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.fitting.sources.sample import sample_of
+from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.model.tuning import Tuning
-from oddsmith.terms.encoding import Encoding
 
-_DEGREE_ROWS = 3000
-_MOST_MONOMIALS = 100
+# Curves are tried on a sample of a table that is not too wide, until so many held-out rows have scored them.
+_MOST_COLUMNS, _TRAINING_CELLS, _TRAINING_ROWS, _SCORED_ROWS = 100, 200_000, 10_000, 1000
 # A rival must cut the loss by this share, and gain this much log-likelihood, so that it is not luck.
 _LEAST_CUT, _LEAST_GAIN = 0.05, 4.0
 
 
 def better_strength(source: Source, options: Spec, tuning: Tuning) -> Rival | None:
-    """`options` hold the λ and degree of the model, here and below."""
+    """`options` hold the λ and degree of the model."""
     own = curve_of(source, options, Tuning(choose_strength=False, seed=tuning.seed), thorough=False)
     free = options if options.strength else replace(options, standardize=True, l1_ratio=0.0)
-    return _if_better(own, curve_of(source, free, Tuning(seed=tuning.seed), thorough=False))
-
-
-def better_degree(source: Source, options: Spec, tuning: Tuning, encoding: Encoding) -> Rival | None:
-    if options.form == "additive" or not can_raise_degree(encoding, options.degree, _MOST_MONOMIALS):
-        return None
-    sample, options = MemorySource(sample_of(source, _DEGREE_ROWS)), replace(options, standardize=True)
-    # Both degrees get their best λ, which the model has already if it was chosen.
-    own = Tuning(choose_strength=not tuning.choose_strength, seed=tuning.seed)
-    try:
-        higher = curve_of(
-            sample, replace(options, degree=options.degree + 1), Tuning(seed=tuning.seed), False
-        )
-        return _if_better(curve_of(sample, options, own, thorough=False), higher)
-    except InputError:  # powers may overflow, a sparse matrix has none, and a sample may miss a class
-        return None
-
-
-def _if_better(own: Curve | None, rival: Curve | None) -> Rival | None:
+    rival = curve_of(source, free, Tuning(seed=tuning.seed), thorough=False)
     if own is None or rival is None or own.method != rival.method:
         return None
-    before, after = own.best.held_out, rival.best.held_out
-    gain = own.problem.family.log_likelihood_gain(before, after, own.cases)
-    if not (after < (1 - _LEAST_CUT) * before and gain > _LEAST_GAIN):
+    cut = _plain_cut(own.problem.family, own.best.held_out, rival.best.held_out, own.cases)
+    return None if cut is None else Rival(rival.best.strength, cut)
+
+
+def cut_by_curves(folds: Iterable[tuple[Model, Population, Population]], options: Spec) -> float | None:
+    """The share of the loss that the additive model plainly removes.
+
+    `folds` has each linear model with its training and its held-out rows.
+    """
+    spec = Spec(options.task, missing="impute", class_weight=options.class_weight, form="additive")
+    cases, losses = 0.0, np.zeros((2, 2))
+    for model, train, test in folds:
+        if (rival := _additive_on(train, spec, model)) is None:
+            return None
+        baseline, count = baseline_of(train.source, model), _independent_cases(test)
+        losses += count * np.array(
+            [fitted_losses(test.scored(each, baseline)[0], model) for each in (model, rival)]
+        )
+        if (cases := cases + count) >= _SCORED_ROWS:
+            break
+    (linear, blank), (curved, _) = (losses / cases).tolist()
+    # To beat a line that is worse than no features is not yet to have found a curve.
+    is_plain = _plain_cut(model.family, min(linear, blank), curved, cases) is not None
+    return 1 - curved / linear if is_plain else None
+
+
+def _independent_cases(rows: Population) -> float:
+    cases = float(rows.count.cases.sum())
+    if rows.count.groups is None:
+        return cases
+    return cases * float(independent_weights(sample_of(rows.source), False).mean())
+
+
+def _additive_on(train: Population, spec: Spec, linear: Model) -> Model | None:
+    if (columns := linear.encoding.n_columns) > _MOST_COLUMNS:
         return None
-    return Rival(rival.best.strength, rival.problem.options.degree, 1 - after / before)
+    sample = sample_of(train.source, min(_TRAINING_ROWS, _TRAINING_CELLS // (columns * linear.family.width)))
+    try:
+        tuning = Tuning(weights_are_counts=train.weights_are_counts)
+        model, _ = fit_tuned(MemorySource(sample), spec, tuning, thorough=False)
+    except InputError:  # a sparse matrix has no curves, and nor have several targets
+        return None
+    return model if model.classes is None or len(model.classes) == train.n_classes else None
+
+
+def _plain_cut(family: Family, before: float, after: float, cases: float) -> float | None:
+    is_plain = (
+        after < (1 - _LEAST_CUT) * before and family.log_likelihood_gain(before, after, cases) > _LEAST_GAIN
+    )
+    return 1 - after / before if is_plain else None

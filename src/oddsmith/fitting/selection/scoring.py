@@ -134,7 +134,10 @@ def _sorted_rows(chunk: Chunk, model: Model) -> tuple[Chunk, Marks]:
 
 def mark(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
     """Of rows whose labels are class codes. Each of its segments is summed apart."""
-    marks, weights = Marks({}, [], chunk.offsets is not None), chunk.row_weights
+    marks, weights = (
+        Marks({}, [], chunk.offsets is not None or bool(model.encoding.offsets)),
+        chunk.row_weights,
+    )
     if not weights.all():
         chunk = chunk.take(np.flatnonzero(weights))
         weights = chunk.row_weights
@@ -142,7 +145,7 @@ def mark(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
         return marks
     targets = chunk.targets.codes if isinstance(chunk.targets, Coded) else chunk.targets
     scores = to_host(model.apply(lambda found: found, chunk.inputs, marks.notes, chunk.offsets))
-    blank = baseline.scores(chunk.offsets)
+    blank = baseline.scores(model.encoding.with_offsets(chunk.inputs, chunk.offsets))
     every = [scores] if blank is None else [scores, np.broadcast_to(blank, scores.shape)]
 
     def sums_of(rows: Array) -> tuple[Any, ...]:

@@ -106,8 +106,11 @@ def curve_of(source: Source, options: Spec, tuning: Tuning, thorough: bool = Tru
         return Bench(problem, tuning).curve(thorough)
 
 
-def can_raise_degree(encoding: Encoding, degree: int, most_monomials: int = MOST_MONOMIALS_TRIED) -> bool:
-    return degree < HIGHEST_DEGREE and 0 < monomial_count(len(encoding.numbers), degree + 1) <= most_monomials
+def _can_raise_degree(encoding: Encoding, degree: int) -> bool:
+    return (
+        degree < HIGHEST_DEGREE
+        and 0 < monomial_count(len(encoding.numbers), degree + 1) <= MOST_MONOMIALS_TRIED
+    )
 
 
 def _search_degrees(source: Source, options: Spec, tuning: Tuning) -> tuple[int, dict[int, float]]:
@@ -127,7 +130,7 @@ def _search_degrees(source: Source, options: Spec, tuning: Tuning) -> tuple[int,
         # Below 1e-12 of a straight line's loss, only rounding is left to fit.
         if gain > _LEAST_GAIN and loss < _WORTH_A_DEGREE * losses[best] - 1e-12 * losses[1]:
             best = degree
-        if degree >= best + _DEGREES_WITHOUT_GAIN or not can_raise_degree(curve.problem.encoding, degree):
+        if degree >= best + _DEGREES_WITHOUT_GAIN or not _can_raise_degree(curve.problem.encoding, degree):
             break
     return best, losses
 

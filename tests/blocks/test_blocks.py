@@ -37,6 +37,7 @@ def test_products(pair, width):
     assert_allclose(block.times(W), X @ W, atol=1e-10)
     assert_allclose(block.times_once(W), X @ W, atol=1e-10)
     assert_allclose(block.t_times(R), X.T @ R, atol=1e-10)
+    assert_allclose(block.power_sums(R), [X.T @ R, X.T**2 @ R], atol=1e-9)
 
 
 def test_second_order_products(pair):

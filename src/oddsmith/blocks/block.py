@@ -62,6 +62,10 @@ class Block(ABC):
     def dense(self) -> Array:
         """X written out in full."""
 
+    def power_sums(self, weights: Array) -> tuple[Array, Array]:
+        """X' W, and the same of X's squares."""
+        return self.t_times(weights), self.squared().t_times(weights)
+
     def times_once(self, coefficients: Array) -> Array:
         """X W where one product does not repay loading a compiler."""
         return self.times(coefficients)

@@ -32,6 +32,16 @@ def t_times_vector(starts: Array, indices: Array, data: Array | None, residuals:
 
 
 @compiled
+def power_sums(starts: Array, indices: Array, data: Array, weights: Array, sums: Array) -> None:
+    for row in range(len(weights)):
+        weight = np.float64(weights[row])
+        for at in range(starts[row], starts[row + 1]):
+            term, value = indices[at], data[at]
+            sums[term, 0] += weight * value
+            sums[term, 1] += weight * value * value
+
+
+@compiled
 def times_matrix(starts: Array, indices: Array, data: Array | None, matrix: Array, scores: Array) -> None:
     width, number = np.uint64(matrix.shape[1]), matrix.dtype.type
     totals = np.empty(matrix.shape[1], matrix.dtype)
@@ -104,6 +114,15 @@ def quadratic_forms(starts: Array, indices: Array, data: Array | None, matrix: A
                 inner += line[indices[second]] if data is None else line[indices[second]] * data[second]
             total += value * inner
         forms[row] = 2 * total
+
+
+@compiled
+def squared_lengths(starts: Array, indices: Array, data: Array | None, lengths: Array) -> None:
+    for row in range(len(lengths)):
+        total = 0.0
+        for at in range(starts[row], starts[row + 1]):
+            total += 1.0 if data is None else data[at] * data[at]
+        lengths[row] = total
 
 
 @compiled

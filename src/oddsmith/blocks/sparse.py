@@ -114,6 +114,15 @@ class SparseBlock(Block):
             self._run("t_times_matrix", across, sums)
         return sums
 
+    def power_sums(self, weights: Array) -> tuple[Array, Array]:
+        if self.data is None:
+            return (sums := self.t_times(weights)), sums.copy()
+        if weights.shape[1] > 1:
+            return super().power_sums(weights)
+        sums = np.zeros((self.n_terms, 2))
+        self._run("power_sums", np.ascontiguousarray(weights[:, 0]), sums)
+        return sums[:, :1], sums[:, 1:]
+
     def gram(self, weights: Array) -> Array:
         half = np.zeros((self.n_terms, self.n_terms))
         self._run("half_gram", np.ascontiguousarray(weights, np.float64), half)
@@ -124,6 +133,15 @@ class SparseBlock(Block):
         forms = np.empty(self.n_rows)
         self._run("quadratic_forms", np.ascontiguousarray(matrix), forms)
         return forms
+
+    def row_gram(self) -> Array:
+        """X X'."""
+        return SparseBlock.from_scipy(self.to_scipy().T).gram(np.ones(self.n_terms))
+
+    def squared_lengths(self) -> Array:
+        lengths = np.empty(self.n_rows)
+        self._run("squared_lengths", lengths)
+        return lengths
 
     def rows(self, start: int, stop: int) -> "SparseBlock":
         return SparseBlock(self.starts[start : stop + 1], self.indices, self.data, self.n_terms)

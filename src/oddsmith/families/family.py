@@ -33,6 +33,9 @@ class Family(ABC):
     base_scores: ClassVar[int] = 0
     """1 where only differences of scores matter, so that the other classes are reported against the first."""
 
+    dual_sweep: ClassVar[str] = ""
+    """Its kernel in blocks/row_sweeps.py, if it has one. Only speed on wide sparse rows depends on it."""
+
     width = 1
     """Scores per row."""
     quadratic = False

@@ -32,6 +32,7 @@ class Logistic(Family):
     kind = "binary"
     title = "Logistic regression"
     has_event = True
+    dual_sweep = "logistic_sweep"
     largest_curvature = 0.25
 
     def expected(self, targets: Array, outputs: Array) -> Array:

@@ -31,6 +31,7 @@ class Multinomial(Family):
     kind = "multinomial"
     title = "Multinomial logistic regression"
     base_scores = 1
+    dual_sweep = "softmax_sweep"
     largest_curvature = 0.5
 
     def __init__(self, n_classes: int) -> None:

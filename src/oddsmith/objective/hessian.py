@@ -204,7 +204,7 @@ class Hessian:
             weights = family.diagonal(curvature_of(batch)) * batch.weights_in(None)[:, None].astype(
                 np.float64
             )
-            return weights.sum(axis=0), batch.block.t_times(weights), batch.block.squared().t_times(weights)
+            return weights.sum(axis=0), *batch.block.power_sums(weights)
 
         total, first, second = self.rows.total(sums, width=family.width, result_size=self.theta.size)
         total = np.maximum(total, 1e-300)

@@ -21,7 +21,8 @@ def moments(dataset: Dataset, fold: int | None = None, around: Array | None = No
     def sums(batch: Batch) -> tuple[float, Array, Array]:
         block = batch.block if around is None else batch.block.shifted(around)
         weights = batch.weights_in(fold)[:, None]
-        return weights.sum(), block.t_times(weights)[:, 0], block.squared().t_times(weights)[:, 0]
+        first, second = block.power_sums(weights)
+        return weights.sum(), first[:, 0], second[:, 0]
 
     weight, first, second = dataset.total(sums, result_size=2 * dataset.n_terms)
     mean, square = first / weight, second / weight

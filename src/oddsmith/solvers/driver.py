@@ -11,6 +11,7 @@ from oddsmith.objective.huge_cells import huge_cells
 from oddsmith.objective.narrowing import moved, narrowed_objectives
 from oddsmith.partitions.threads import in_parallel
 from oddsmith.solvers.costs import Costs
+from oddsmith.solvers.dual_ascent import by_dual_ascent
 from oddsmith.solvers.gradient_descent import gradient_descent
 from oddsmith.solvers.newton import Newton, run_alone
 from oddsmith.solvers.planner import Shared, plan
@@ -37,9 +38,11 @@ def solve(
         starts = starts or [0 * objective.null_theta() for objective in objectives]
         pairs = zip(objectives, starts, strict=True)
         solutions = run_together(objectives, [gradient_descent(*pair, settings) for pair in pairs])
+    elif settings.method == "auto" and not plans and (ascended := by_dual_ascent(objectives, settings)):
+        solutions = _by_newton(objectives, settings, ascended)
     else:
         solutions = _narrowed(objectives, settings, starts) if settings.method == "auto" and not plans else []
-        solutions = solutions or _by_newton(objectives, settings, starts, plans)
+        solutions = solutions or _by_newton(objectives, settings, [Start(at) for at in starts or ()], plans)
     if settings.rough_gap or settings.promise > PROMISED_GAP:
         return solutions
     return [_audited(*pair, settings) for pair in zip(objectives, solutions, strict=True)]
@@ -52,11 +55,11 @@ def _narrowed(
     if (narrowed := narrowed_objectives(objectives)) is None:
         return []
     fewer, terms = narrowed
-    inner = _by_newton(fewer, settings, starts and [moved(start, terms.narrow) for start in starts])
+    inner = _by_newton(fewer, settings, [Start(moved(at, terms.narrow)) for at in starts or ()])
     inner = [replace(found, theta=moved(found.theta, terms.widen), factor=None) for found in inner]
     if any(found.status is Status.OUT_OF_STEPS for found in inner):
         return inner
-    outer = _by_newton(objectives, settings, [found.theta for found in inner])
+    outer = _by_newton(objectives, settings, [Start(found.theta) for found in inner])
     pairs = zip(inner, outer, strict=True)
     return [replace(last, history=[*first.history[:-1], *last.history]) for first, last in pairs]
 
@@ -64,7 +67,7 @@ def _narrowed(
 def _by_newton(
     objectives: Sequence[Objective],
     settings: Settings,
-    thetas: Sequence[Array] | None,
+    starts: Sequence[Start] | None,
     plans: Sequence[list[Strategy]] | None = None,
 ) -> list[Solution]:
     costs, count = Costs(objectives[0]), len(objectives)
@@ -72,9 +75,9 @@ def _by_newton(
     if count > together and not plans:
         groups = [slice(first, first + together) for first in range(0, count, together)]
         return [
-            found for own in groups for found in _by_newton(objectives[own], settings, thetas and thetas[own])
+            found for own in groups for found in _by_newton(objectives[own], settings, starts and starts[own])
         ]
-    starts = list(map(Start, thetas)) if thetas else _starts(objectives, settings, costs)
+    starts = starts or _starts(objectives, settings, costs)
     shared: Shared = {} if count > 1 and objectives[0].family.quadratic else None
     plans = plans or [plan(objective, costs, settings.method, count, shared) for objective in objectives]
     searches = [_search(*own, settings) for own in zip(objectives, starts, plans, strict=True)]
@@ -120,7 +123,7 @@ def _audited(objective: Objective, found: Solution, settings: Settings) -> Solut
     if found.status is Status.OUT_OF_STEPS and (settings.max_iterations or settings.method == "gd"):
         if settings.method != "gd" and Costs(objective).one_pass > _MEASURED_SECONDS:
             return found
-        (best,) = _by_newton([objective], Settings(max_iterations=_MEASURING_STEPS), [found.theta])
+        (best,) = _by_newton([objective], Settings(max_iterations=_MEASURING_STEPS), [Start(found.theta)])
         gap = min(found.gap, found.value - best.value + best.gap)
         rounding = 1e-20 * objective.evaluate(0 * found.theta).value
         is_close = gap <= PROMISED_GAP * found.value + rounding

@@ -102,7 +102,10 @@ class Proximal(OnRows):
             self._choose_coordinates(point)
         objective, working = self.objective, self.working
         needs_gram = self.by_active_set or len(working.places) <= self.largest_active_set
-        as_gram, self.rows, self.seconds = sizing(objective, self.costs, working, needs_gram, self.multiplier)
+        is_far = 1e-2 * point.value < gain < inf
+        as_gram, self.rows, self.seconds = sizing(
+            objective, self.costs, working, needs_gram, self.multiplier, is_far
+        )
         hessian = self._hessian_at(point)
         if self.by_qr and (len(working.terms) + 1) * objective.family.width <= LARGEST_GRAM:
             self.matrix: Gram | Root | Columns = Root(hessian, working)

@@ -17,7 +17,7 @@ _DENSE_ENTRY = 2e-10
 _SPARSE_ENTRY = 1.8e-9
 _COLUMN_ENTRY = 6e-10
 _SPARSE_PAIR = 4e-10
-_SWEEPS_PER_MATRIX = 40
+_SWEEPS_PER_STEP, _SWEEPS_PER_MATRIX = 15, 40
 _SAMPLE_ROWS_PER_TERM = 20
 _COPIED_ENTRIES = 30_000_000
 
@@ -30,9 +30,9 @@ class Sizing(NamedTuple):
 
 
 def sizing(
-    objective: Objective, costs: Costs, working: WorkingSet, needs_gram: bool, multiplier: float
+    objective: Objective, costs: Costs, working: WorkingSet, needs_gram: bool, multiplier: float, is_far: bool
 ) -> Sizing:
-    """A sample is `multiplier` times the usual size."""
+    """A sample is `multiplier` times the usual size. Far from the optimum, a matrix serves a single step."""
     dataset, rows, size = objective.dataset, costs.rows, len(working.places)
     entries, gram_row, sweep_row = _row_costs(objective, working)
     # Scaling, adding up and then sweeping the matrix.
@@ -41,7 +41,8 @@ def sizing(
     sample = multiplier * max(least, 0.7 * costs.one_pass / (gram_row + 3 * costs.row_product))
     is_small = sample < rows / 2 and sample * dataset.entries_per_row < _COPIED_ENTRIES / 4
     used = int(sample) if is_small and costs.is_dense and objective.design.pilot_rows is not None else rows
-    is_quicker = used * gram_row + handling < 1.5 * _SWEEPS_PER_MATRIX * rows * sweep_row
+    sweeps = _SWEEPS_PER_STEP if is_far and not costs.is_dense else 1.5 * _SWEEPS_PER_MATRIX
+    is_quicker = used * gram_row + handling < sweeps * rows * sweep_row
     is_beyond_columns = objective.penalty.blocks or objective.family.couples_rows
     if is_beyond_columns or (size <= LARGEST_GRAM and (needs_gram or is_quicker or not dataset.resident)):
         return Sizing(True, used, used * gram_row + costs.draw(used) + size * size * 3e-9)

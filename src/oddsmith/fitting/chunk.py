@@ -120,7 +120,11 @@ def index_notes(X: Any, **others: Any) -> list[Note]:
     """Rows are paired by position, which is seldom meant where pandas has the same rows in another order."""
     if library_of(X) != "pandas":
         return []
-    indexes = {name: data.index for name, data in others.items() if library_of(data) == "pandas"}
+    indexes = {
+        name: data.index
+        for name, data in others.items()
+        if library_of(data) == "pandas" and hasattr(data, "index")
+    }
     return [
         Note(
             f"X and {name} have the same index in different orders, but their rows are paired by position. "

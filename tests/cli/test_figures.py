@@ -42,12 +42,13 @@ def test_each_segment_has_its_own_figures_from_a_file_and_from_python(cli, score
     segments = scored.groupby(scored.day.dt.strftime("%Y-%m") if by == "day" else by)
     assert list(found["by"]) == list(segments.groups)
     model = oddsmith.load("model.json")
-    in_python = [oddsmith.evaluate(model, data, by=by).segments for data in (scored, "loans.csv")]
+    forms = (scored, pd.read_csv("loans.csv"), "loans.csv")
+    in_python = [oddsmith.evaluate(model, data, by=by).segments for data in forms]
     for name, rows in segments:
         own = found["by"][name]
         assert own["rows_used"] == len(rows) and own["top"]["events"] == rows.nlargest(10, "p").bad.sum()
         ginis = [own["gini"], *(each[name].figures["gini"] for each in in_python)]
-        assert ginis == pytest.approx([2 * roc_auc_score(rows.bad, rows.p) - 1] * 3)
+        assert ginis == pytest.approx([2 * roc_auc_score(rows.bad, rows.p) - 1] * 4)
     assert len(found["deciles"]) == 10 and found["intervals"]["auc"][0] < found["auc"]
 
 

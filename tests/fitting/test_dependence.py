@@ -30,6 +30,8 @@ def copied(kind):
     rows = np.tile(np.arange(len(y)), 3)
     if kind == "categories":
         table = table.round().map("L{}".format)
+    elif kind == "one column":
+        table = table[["x0"]]
     elif kind == "missing cells":
         table = table.mask(table > 1)
     elif kind == "a rare class":
@@ -43,7 +45,7 @@ def copied(kind):
 
 
 @pytest.mark.parametrize(
-    "kind", ["wide", "categories", "missing cells", "a rare class", "sparse", "regression"]
+    "kind", ["wide", "one column", "categories", "missing cells", "a rare class", "sparse", "regression"]
 )
 def test_copies_are_grouped_alike_wherever_they_live(kind):
     originals, source = copied(kind)

@@ -4,8 +4,10 @@ import os
 from dataclasses import replace
 from typing import Any
 
+from oddsmith.columns.coded import Coded
 from oddsmith.columns.frames import in_days, kind_of, series_cells
-from oddsmith.columns.inputs import as_inputs
+from oddsmith.columns.inputs import Inputs, as_inputs
+from oddsmith.columns.tables import columns_of, typed
 from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.errors import InputError
@@ -70,9 +72,8 @@ def evaluate(
             raise InputError(
                 "With a file, target, weight and by name its columns, and the offset is as in training."
             )
-        found, _ = Evaluator(ReadOptions(**reading), target, weight, by, budget, error_costs).run(
-            model, data, True
-        )
+        evaluator = Evaluator(ReadOptions(**reading), target, weight, by, budget, error_costs)
+        found, _ = evaluator.run(model, data, for_report=True)
     else:
         for name in reading:
             raise TypeError(f"{name!r} is not an option for rows in memory.")
@@ -104,10 +105,19 @@ def _chunk(model: Model, data: Any, target: Any, weight: Any, offset: Any, by: A
     )
     if by is None:
         return chunk
-    cells = series_cells(by)
-    segments = segments_of(in_days(cells), is_date=kind_of(cells) == "date")
+    segments = _segments(by)
     check_length("by", len(segments.codes), inputs.n_rows)
     return replace(chunk, segments=segments)
+
+
+def _segments(by: Any) -> Coded:
+    """Text is read as a file's would be, so that dates which are still text give months too."""
+    cells = series_cells(by)
+    if not isinstance(cells, Coded):
+        return segments_of(in_days(cells), is_date=kind_of(cells) == "date")
+    read = typed(Inputs(len(cells.codes), None, [cells], ("by",)))
+    is_date = columns_of(read)[0].kind == "date"
+    return segments_of(read.columns[0] if is_date else cells, is_date)
 
 
 def _values(data: Any, given: Any) -> Any:

@@ -29,7 +29,7 @@ class Baseline:
 def baseline_of(source: Source, model: Model) -> Baseline:
     """Of rows that all count, whose labels are the positions of the model's classes."""
     n_classes = 1 if model.classes is None else len(model.classes)
-    source = source.mapped(partial(_with_every_offset, model=model))
+    source = source.mapped(partial(with_every_offset, model=model))
     totals, sums, has_offsets = source.total(partial(_sums, n_classes=n_classes))
     weight = totals.sum() or 1.0
     if model.classes is None:
@@ -44,9 +44,11 @@ def baseline_of(source: Source, model: Model) -> Baseline:
     return Baseline(totals / weight, fit(source.mapped(_without_features), options).intercept)
 
 
-def _with_every_offset(chunk: Chunk, model: Model) -> Chunk:
+def with_every_offset(chunk: Chunk, model: Model) -> Chunk:
     """A formula's offsets follow from the columns, which the baseline does not see."""
-    return replace(chunk, offsets=model.encoding.with_offsets(chunk.inputs, chunk.offsets))
+    if not model.encoding.offsets:
+        return chunk
+    return replace(chunk, offsets=model.encoding.with_offsets(model.read(chunk.inputs, []), chunk.offsets))
 
 
 def _sums(chunk: Chunk, n_classes: int) -> tuple[Array, Array | float, int]:

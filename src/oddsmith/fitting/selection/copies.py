@@ -54,7 +54,7 @@ class Repeats:
         return Repeats(merged_totals(self.samples, other.samples), merged_totals(self.rows, other.rows))
 
     def suspects(self) -> list[Any]:
-        """The classes in which many rows repeat another, and hardly ever with another target."""
+        """The classes that are stacked, or whose many repeats hardly ever have another target."""
         repeating = [label for label, sample in self.samples.items() if _has_many_repeats(sample)]
         if not repeating:
             return []
@@ -62,7 +62,10 @@ class Repeats:
         cases, outcomes = np.unique(every >> TAG_BITS, return_counts=True)
         if len(cases) < _FEWEST_CASES:
             return []
-        return [label for label in repeating if self._agree(label, cases[outcomes > 1])]
+        disputed = cases[outcomes > 1]
+        return [
+            label for label in repeating if _is_stacked(self.samples[label]) or self._agree(label, disputed)
+        ]
 
     def _agree(self, label: Any, disputed: Array) -> bool:
         sample = self.samples[label]
@@ -75,7 +78,15 @@ def has_copies(source: Source, repeats: Repeats, n_columns: int) -> bool:
     """`repeats` is of the columns that are tried first."""
     if repeats.suspects() and n_columns > COLUMNS_TRIED_FIRST:
         repeats = source.total(Repeats.of)
-    return any(_exceed_chance(source, label, repeats.samples[label]) for label in repeats.suspects())
+    samples = {label: repeats.samples[label] for label in repeats.suspects()}
+    return any(
+        _is_stacked(sample) or _exceed_chance(source, label, sample) for label, sample in samples.items()
+    )
+
+
+def _is_stacked(sample: DistinctSample) -> bool:
+    """Whether every row occurs a multiple of the same number of times, which chance does not do."""
+    return len(sample.counts) >= _FEWEST_COPIES and bool(np.gcd.reduce(sample.counts) > 1)
 
 
 def _has_many_repeats(sample: DistinctSample) -> bool:

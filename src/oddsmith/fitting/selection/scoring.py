@@ -15,7 +15,7 @@ from oddsmith.diagnostics.summary import Scored, Wanted, summarise
 from oddsmith.diagnostics.sums import ClassSums, Costs, ErrorSums
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.selection.baseline import Baseline, baseline_of
+from oddsmith.fitting.selection.baseline import Baseline, baseline_of, with_every_offset
 from oddsmith.fitting.source import Source
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted, listing
@@ -145,7 +145,7 @@ def mark(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
         return marks
     targets = chunk.targets.codes if isinstance(chunk.targets, Coded) else chunk.targets
     scores = to_host(model.apply(lambda found: found, chunk.inputs, marks.notes, chunk.offsets))
-    blank = baseline.scores(model.encoding.with_offsets(chunk.inputs, chunk.offsets))
+    blank = baseline.scores(with_every_offset(chunk, model).offsets)
     every = [scores] if blank is None else [scores, np.broadcast_to(blank, scores.shape)]
 
     def sums_of(rows: Array) -> tuple[Any, ...]:

@@ -73,7 +73,7 @@ def test_only_terms_know_the_layout_of_terms():
     # What lies inside a term is its own business, and so is which kind it is.
     assert [(path, name) for path, _, name in outside if name in ("imputed", "_laid_out")] == []
     root, kinds = Path(oddsmith.__file__).parent, "|".join(Term.kinds)
-    sources = [path for path in root.rglob("*.py") if path.parent.name != "terms"]
+    sources = [path for path in root.rglob("*.py") if path.relative_to(root).parts[0] != "terms"]
     assert "Factor" in kinds and not [path for path in sources if asks_for_type(path, kinds)]
 
 

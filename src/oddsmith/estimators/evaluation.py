@@ -115,7 +115,7 @@ def _segments(by: Any) -> Coded:
     cells = series_cells(by)
     if not isinstance(cells, Coded):
         return segments_of(in_days(cells), is_date=kind_of(cells) == "date")
-    read = typed(Inputs(len(cells.codes), None, [cells], ("by",)))
+    read = typed(Inputs(len(cells.codes), None, [cells], ("by",), raw=True))
     is_date = columns_of(read)[0].kind == "date"
     return segments_of(read.columns[0] if is_date else cells, is_date)
 

@@ -53,7 +53,7 @@ def test_linear_regression_has_the_shortest_coefficients(form, targets, intercep
 
 
 def test_a_matrix_too_large_to_write_out_has_the_same_answer(monkeypatch):
-    monkeypatch.setattr(least_norm, "_MOST_DENSE_ENTRIES", 0)
+    monkeypatch.setattr(least_norm, "MOST_DENSE_ENTRIES", 0)
     X, y, weights = numbers(12, 30, (2,))
     ours = LinearRegression().fit(sparse.csr_array(X), y, weights)
     assert_attributes_match(ours, peer.LinearRegression().fit(X, y, weights), ["coef_", "intercept_"])
@@ -75,6 +75,17 @@ def test_each_target_can_have_its_own_alpha(shape, tmp_path):
     assert load(tmp_path / "model.json").alpha == pytest.approx(alphas)
     with pytest.raises(InputError, match="3 != 4"):
         Ridge(alphas[:3]).fit(X, y)
+
+
+@pytest.mark.parametrize("alpha", [1e-9, 1.0, 1e9])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_wide_ridge_agrees_with_the_singular_values(alpha, intercept):
+    X, y, weights = numbers(15, 40)
+    X[1], factors = X[0], np.geomspace(0.1, 10, 40)
+    model = Ridge(alpha, fit_intercept=intercept, penalty_factor=factors).fit(X, y, weights, offset=X[:, 0])
+    theirs = peer.Ridge(alpha, fit_intercept=intercept, solver="svd")
+    theirs.fit(X / np.sqrt(factors), y - X[:, 0], weights)
+    np.testing.assert_allclose(model.predict(X), theirs.predict(X / np.sqrt(factors)), atol=1e-5)
 
 
 @pytest.mark.parametrize("count", [2, 4])

@@ -10,13 +10,11 @@ from oddsmith.fitting.problem import Problem
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted
 from oddsmith.objective import Hessian, evaluate_together
-from oddsmith.partitions import Batch
+from oddsmith.objective.centred_rows import MOST_DENSE_ENTRIES, CentredRows
 from oddsmith.solvers import Solution, Status
 from oddsmith.solvers.factor import Triangle
 from oddsmith.solvers.rank import DEPENDENT
 
-# Up to here X is written out and decomposed, and past it LSQR needs only its products.
-_MOST_DENSE_ENTRIES = 20_000_000
 _MOST_GRAM_TERMS = 4000
 _PLAIN_PIVOT = 1e-3
 _LSQR_TOLERANCE = 1e-14
@@ -28,7 +26,7 @@ def fit_least_norm(problem: Problem) -> tuple[Model, int | None]:
     dataset, terms = problem.design.dataset, int(problem.free()[1:].sum())
     is_wide = terms >= dataset.n_rows or terms > _MOST_GRAM_TERMS
     if is_wide and dataset.resident and problem.objectives(0.0, 0.0)[0].penalty.bounds is None:
-        return _Rows(problem).fit()
+        return _fit_in_row_space(problem)
     earlier = list(problem.notes)
     model = fit_problem(problem, 0.0, 0.0)
     rank = terms - len(model.not_estimable)
@@ -62,70 +60,45 @@ def _shortened(problem: Problem, model: Model) -> tuple[Array, Array]:
     return model.coef - excess[rows].T, model.intercept - excess[0]
 
 
-class _Rows:
-    """The centred and weighted rows, in memory, as a matrix of few rows or of very many terms."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.dataset, self.free = problem, problem.design.dataset, problem.free()[1:]
-        weights, targets = map(np.concatenate, zip(*self.dataset.total(_weights_and_targets), strict=True))
-        shares = weights / weights.sum() * problem.design.intercept
-        self.roots, self.target_means = np.sqrt(weights)[:, None], shares @ targets
-        self.means = self._t_times(shares[:, None])[:, 0]
-        self.targets = self.roots * (targets - self.target_means)
-
-    def fit(self) -> tuple[Model, int | None]:
-        is_small = len(self.roots) * len(self.means) <= _MOST_DENSE_ENTRIES
-        coef, rank, status = self._by_decomposition() if is_small else self._by_lsqr()
-        thetas = np.hsplit(np.vstack([self.target_means - self.means @ coef, coef]), coef.shape[1])
-        solutions = [
-            Solution(point.theta, point.value, 0.0, status, [point.value])
-            for point in evaluate_together(self.problem.objectives(0.0, 0.0), thetas)
-        ]
-        return self.problem.model(solutions, 0.0, 0.0), rank
-
-    def _by_decomposition(self) -> tuple[Array, int, Status]:
-        matrix = np.vstack(self.dataset.total(lambda batch: [batch.block.dense()])) - self.means
-        matrix *= self.roots
-        matrix[:, ~self.free] = 0.0
-        kernel, has_intercept = matrix @ matrix.T, self.problem.design.intercept
-        # Centring takes one direction from the rows. Targets have no part in it, so it can be filled in.
-        kernel += (
-            has_intercept
-            * kernel.trace()
-            / np.square(self.roots).sum()
-            / len(kernel)
-            * self.roots
-            * self.roots.T
-        )
-        if triangle := Triangle.by_cholesky(kernel, _PLAIN_PIVOT):
-            coef = matrix.T @ triangle.solve(self.targets)
-            coef += matrix.T @ triangle.solve(self.targets - matrix @ coef)  # mends the kernel's rounding
-            return coef, len(matrix) - has_intercept, Status.CONVERGED
-        coef, _, rank, _ = np.linalg.lstsq(matrix, self.targets, rcond=DEPENDENT)
-        return coef, int(rank), Status.CONVERGED
-
-    def _by_lsqr(self) -> tuple[Array, None, Status]:
-        """Paige and Saunders's method, which from zero never leaves the span of the rows."""
-        from scipy.sparse.linalg import LinearOperator, lsqr
-
-        def times(coef: Array) -> Array:
-            scores = np.vstack(self.dataset.total(lambda batch: [batch.block.times(coef[:, None])]))
-            return np.asarray(self.roots * (scores - self.means @ coef))[:, 0]
-
-        def t_times(residuals: Array) -> Array:
-            weighted = self.roots * residuals[:, None]
-            return np.asarray((self._t_times(weighted)[:, 0] - self.means * weighted.sum()) * self.free)
-
-        matrix = LinearOperator((len(self.roots), len(self.means)), times, t_times, dtype=float)
-        steps = self.problem.options.max_iterations
-        found = [lsqr(matrix, y, 0.0, _LSQR_TOLERANCE, _LSQR_TOLERANCE, 0.0, steps) for y in self.targets.T]
-        is_short = any(stop == _LSQR_OUT_OF_STEPS for _, stop, *_ in found)
-        coef = np.column_stack([each[0] for each in found])
-        return coef, None, Status.OUT_OF_STEPS if is_short else Status.CONVERGED
-
-    def _t_times(self, residuals: Array) -> Array:
-        return self.dataset.total(lambda batch: batch.block.t_times(residuals[batch.span]))
+def _fit_in_row_space(problem: Problem) -> tuple[Model, int | None]:
+    """For few rows, or very many terms."""
+    objectives, dataset = problem.objectives(0.0, 0.0), problem.design.dataset
+    rows, rank, status = CentredRows(objectives), None, Status.CONVERGED
+    if dataset.n_rows * dataset.n_terms <= MOST_DENSE_ENTRIES:
+        coef, rank = _by_decomposition(rows)
+    else:
+        coef, status = _by_lsqr(rows)
+    points = evaluate_together(objectives, rows.thetas(coef))
+    gaps = [0.0 if status is Status.CONVERGED else point.value for point in points]
+    solutions = [
+        Solution(point.theta, point.value, gap, status, [point.value])
+        for point, gap in zip(points, gaps, strict=True)
+    ]
+    return problem.model(solutions, 0.0, 0.0), rank
 
 
-def _weights_and_targets(batch: Batch) -> list[tuple[Array, Array]]:
-    return [(batch.weights_in(None), batch.targets - (0 if batch.offsets is None else batch.offsets))]
+def _by_decomposition(rows: CentredRows) -> tuple[Array, int]:
+    matrix = rows.dense()
+    if triangle := Triangle.by_cholesky(rows.kernel(matrix), _PLAIN_PIVOT):
+        coef = matrix.T @ triangle.solve(rows.targets)
+        coef += matrix.T @ triangle.solve(rows.targets - matrix @ coef)  # mends the kernel's rounding
+        return coef, len(matrix) - rows.has_intercept
+    coef, _, rank, _ = np.linalg.lstsq(matrix, rows.targets, rcond=DEPENDENT)
+    return coef, int(rank)
+
+
+def _by_lsqr(rows: CentredRows) -> tuple[Array, Status]:
+    """Paige and Saunders's method, which from zero never leaves the span of the rows."""
+    from scipy.sparse.linalg import LinearOperator, lsqr
+
+    matrix = LinearOperator(
+        (len(rows.roots), len(rows.means)),
+        lambda coef: rows.times(coef[:, None]),
+        lambda residuals: rows.t_times(residuals[:, None]),
+        dtype=float,
+    )
+    found = [lsqr(matrix, y, atol=_LSQR_TOLERANCE, btol=_LSQR_TOLERANCE, conlim=0) for y in rows.targets.T]
+    is_short = any(stop == _LSQR_OUT_OF_STEPS for _, stop, *_ in found)
+    return np.column_stack(
+        [coef for coef, *_ in found]
+    ), Status.OUT_OF_STEPS if is_short else Status.CONVERGED

@@ -137,10 +137,10 @@ class Hessian:
             part * batch.weights_in(None) for part in family.contrast_weights(curvature_of(batch))
         )
 
-    def matrix(self, parts: Parts | None = None) -> Array:
-        """The Hessian in the free terms and the loss's basis, term by term."""
+    def matrix(self, parts: Parts | None = None, grams: tuple[Array, ...] | None = None) -> Array:
+        """The Hessian in the free terms and the loss's basis, term by term. Any `grams` are overwritten."""
         family, free = self.objective.family, self.objective.free
-        grams = self.grams(parts)
+        grams = grams or self.grams(parts)
         if not self.objective.is_all_free:
             grams = tuple(gram[np.ix_(free, free)] for gram in grams)
         matrix = grams[0]

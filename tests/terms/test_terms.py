@@ -112,6 +112,6 @@ def test_a_row_of_no_weight_is_absent_from_a_large_fit(wild, where):
 def test_an_error_that_zero_weights_cause_says_so():
     X, y = np.arange(6.0)[:, None], np.array([0, 0, 1, 0, 1, 1])
     with pytest.raises(InputError, match=r"one class.*3 rows whose weight is zero"):
-        LogisticRegression().fit(X, y, 1 - y)
+        LogisticRegression(np.inf).fit(X, y, 1 - y)
     with pytest.raises(SeparationError, match="1 row whose weight is zero"), warnings.catch_warnings():
         LogisticRegression(np.inf).fit(X, y, [1, 1, 1, 0, 1, 1])

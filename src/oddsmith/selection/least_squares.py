@@ -7,7 +7,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.diagnostics.summary import standard_error
 from oddsmith.families import Family
 from oddsmith.objective import Design, Objective
 from oddsmith.partitions import Batch
@@ -41,9 +40,11 @@ class LeastSquaresFolds:
         by_grams = FoldGrams.suits(self.design, self.n_folds)
         thetas, errors = (self._by_grams if by_grams else self._by_passes)(l1_ratio, alphas)
         scored = errors[:, np.isfinite(errors).any(axis=0)]
+        count = scored.shape[1]
+        means, deviations = scored.mean(axis=1).tolist(), scored.std(axis=1, ddof=min(1, count - 1))
+        rows = zip(alphas, means, (deviations / np.sqrt(count)).tolist(), thetas, errors, strict=True)
         return [
-            Trial(alpha, float(own.mean()), standard_error(own), theta=theta, by_fold=by_fold)
-            for alpha, theta, own, by_fold in zip(alphas, thetas, scored, errors, strict=True)
+            Trial(alpha, mean, error, theta=theta, by_fold=own) for alpha, mean, error, theta, own in rows
         ]
 
     @cached_property

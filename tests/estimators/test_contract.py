@@ -13,7 +13,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import oddsmith
 from oddsmith import DataWarning, InputError, Lasso, LogisticRegression, Ridge, RidgeClassifier
 
-NAMESAKES = [
+ESTIMATORS = [
+    oddsmith.AdditiveClassifier,
+    oddsmith.AdditiveRegressor,
     oddsmith.LogisticRegression,
     oddsmith.LogisticRegressionCV,
     oddsmith.LinearRegression,
@@ -28,12 +30,12 @@ NAMESAKES = [
 
 
 @pytest.mark.filterwarnings("ignore::oddsmith.DataWarning")
-@parametrize_with_checks([LogisticRegression(multiclass="ovr"), *(kind() for kind in NAMESAKES)])
+@parametrize_with_checks([LogisticRegression(multiclass="ovr"), *(kind() for kind in ESTIMATORS)])
 def test_check_estimator(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("subject", [*NAMESAKES, *(kind.fit for kind in NAMESAKES), oddsmith.logistic_path])
+@pytest.mark.parametrize("subject", [*ESTIMATORS, *(kind.fit for kind in ESTIMATORS), oddsmith.logistic_path])
 def test_help_describes_every_parameter(subject):
     section = subject.__doc__.split("Parameters\n----------\n")[1].split("\n\n")[0]
     listed = [line.split(" : ")[0].lstrip("*") for line in section.splitlines() if not line.startswith(" ")]
@@ -51,7 +53,7 @@ def test_bagging_copes_with_samples_that_miss_a_class(classes, class_weight):
     assert bag.predict_proba(X).sum(axis=1) == pytest.approx(np.ones(60))
 
 
-@pytest.mark.parametrize("kind", [LogisticRegression, RidgeClassifier])
+@pytest.mark.parametrize("kind", [LogisticRegression, RidgeClassifier, oddsmith.AdditiveClassifier])
 def test_weights_that_leave_one_class_predict_it_and_say_so(kind):
     X, y = np.arange(6.0)[:, None], np.array([*"aaabbb"])
     with pytest.warns(DataWarning, match="zero weight"):

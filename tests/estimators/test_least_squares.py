@@ -150,3 +150,8 @@ def test_the_lassos_search_takes_repeated_columns_and_any_storage():
 def test_a_bad_grid_is_refused(chosen):
     with pytest.raises(InputError):
         ElasticNetCV(**chosen).fit(*numbers())
+
+
+def test_the_lassos_search_takes_one_target():
+    with pytest.raises(InputError, match="one target"):
+        LassoCV().fit(*numbers(targets=(2,)))

@@ -81,7 +81,7 @@ def _weight_sums(chunk: Chunk) -> tuple[int, float, int]:
 
 
 @documented(**_MEANINGS)
-class AdditiveClassifier(Additive, ProbabilisticClassifier):
+class AdditiveClassifier(ProbabilisticClassifier, Additive):
     """Logistic regression on a curve for each number, an effect for each level, and a few pairs of columns.
 
     Each term's penalty is chosen from the data, so there is nothing to tune. See docs/additive.md.

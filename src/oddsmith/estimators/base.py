@@ -95,9 +95,10 @@ class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: igno
     ) -> Source:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if task == "classification" and len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
+        is_column = len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1
+        if is_column and not self.__sklearn_tags__().target_tags.multi_output:
             text = (
-                "A column-vector y was passed when a 1d array was expected. It is read as one label per row."
+                "A column-vector y was passed when a 1d array was expected. It is read as one value per row."
             )
             warnings.warn(text, sklearn.exceptions.DataConversionWarning, stacklevel=3)
         if type(X) is not np.ndarray:

@@ -1,6 +1,5 @@
 """Linear regression with an L1 or elastic-net penalty that is chosen by cross-validation."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf
@@ -8,7 +7,6 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
@@ -111,10 +109,12 @@ class ElasticNetCV(Searching, MeanSquaredRegressor):
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None, **params: Any
     ) -> Self:
         """Choose the penalty, then fit all rows."""
-        y, ratios = _one_target(y, type(self).__name__), self._ratios()
+        ratios = self._ratios()
         given, cv = Given(X, y, sample_weight, offset, groups, params), 5 if self.cv is None else self.cv
         with self._searcher(given, self._tuning(), None, cv, split=True) as searcher:
             problem, folds = searcher.problem, _folds_of(searcher)
+            if (count := len(problem.outputs)) > 1:
+                raise InputError(f"{type(self).__name__} takes one target, but y has {count} columns.")
             weight = float(problem.design.totals.sum())
             grids = [self._grid(problem, ratio, weight) for ratio in ratios]
             tables = [folds.trials(ratio, grid) for ratio, grid in zip(ratios, grids, strict=True)]
@@ -197,17 +197,6 @@ class LassoCV(ElasticNetCV):
         verbose: int = 0,
     ) -> None:
         super().__init__(l1_ratio=1.0, **arguments(locals()))
-
-
-def _one_target(y: Any, estimator: str) -> Any:
-    shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
-    if len(shape) < 2:
-        return y
-    if shape[1] != 1:
-        raise InputError(f"{estimator} takes one target, but y has {shape[1]} columns. Fit each by itself.")
-    text = "A column-vector y was passed when a 1d array was expected. It is read as one value per row."
-    warnings.warn(text, DataConversionWarning, stacklevel=3)
-    return np.ravel(y)
 
 
 def _folds_of(searcher: Searcher) -> LeastSquaresFolds:

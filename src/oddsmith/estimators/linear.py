@@ -23,7 +23,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[mi
         super()._adopt(model, y)
         if len(model.intercept) == 1:
             self.coef_ = model.coef[0]
-            if len(getattr(y, "shape", ())) < 2:
+            if len(getattr(y, "shape", ())) < 2 or not self.__sklearn_tags__().target_tags.multi_output:
                 self.intercept_ = model.intercept[0]
         if not model.spec.intercept:
             self.intercept_ = 0.0

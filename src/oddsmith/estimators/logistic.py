@@ -104,7 +104,6 @@ class ProbabilisticClassifier(Classifier):
         return self._apply(_sorted_log_probabilities, X, offset)
 
 
-@documented(alpha="float: The penalty λ, as another spelling of `C`. 0 means none.")
 def _sorted_classes(model: Model) -> Array:
     assert model.classes is not None
     return model.classes if model.sorting is None else model.classes[model.sorting]
@@ -123,6 +122,7 @@ def _sorted_log_probabilities(model: Model, scores: Array) -> Array:
     return Estimator._sorted(model, model.log_probabilities(scores), axis=1)
 
 
+@documented(alpha="float: The penalty λ, as another spelling of `C`. 0 means none.")
 class LogisticRegression(ProbabilisticClassifier):
     """Logistic regression, fitted to its exact optimum with λ = alpha = 1 / C.
 

@@ -13,6 +13,7 @@ from oddsmith.partitions.threads import in_parallel
 from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.dual_ascent import by_dual_ascent
 from oddsmith.solvers.gradient_descent import gradient_descent
+from oddsmith.solvers.kernel_ridge import by_kernel
 from oddsmith.solvers.newton import Newton, run_alone
 from oddsmith.solvers.planner import Shared, plan
 from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Start, Status
@@ -38,14 +39,19 @@ def solve(
         starts = starts or [0 * objective.null_theta() for objective in objectives]
         pairs = zip(objectives, starts, strict=True)
         solutions = run_together(objectives, [gradient_descent(*pair, settings) for pair in pairs])
-    elif settings.method == "auto" and not plans and (ascended := by_dual_ascent(objectives, settings)):
-        solutions = _by_newton(objectives, settings, ascended)
+    elif settings.method == "auto" and not plans and (duals := _dual_starts(objectives, settings)):
+        solutions = _by_newton(objectives, settings, duals)
     else:
         solutions = _narrowed(objectives, settings, starts) if settings.method == "auto" and not plans else []
         solutions = solutions or _by_newton(objectives, settings, [Start(at) for at in starts or ()], plans)
     if settings.rough_gap or settings.promise > PROMISED_GAP:
         return solutions
     return [_audited(*pair, settings) for pair in zip(objectives, solutions, strict=True)]
+
+
+def _dual_starts(objectives: Sequence[Objective], settings: Settings) -> list[Start] | None:
+    """Starts that come with a proved floor, so that one pass may be enough to finish."""
+    return by_kernel(objectives) or by_dual_ascent(objectives, settings)
 
 
 def _narrowed(

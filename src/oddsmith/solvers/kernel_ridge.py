@@ -6,14 +6,13 @@ import numpy as np
 
 from oddsmith.objective import Objective
 from oddsmith.objective.centred_rows import MOST_DENSE_ENTRIES, CentredRows
-from oddsmith.solvers.costs import Costs
-from oddsmith.solvers.solution import Settings, Start
+from oddsmith.solvers.solution import Start
 
 # With more, conjugate gradients take less time than the kernel does.
 _MOST_ROWS = 1000
 
 
-def suits_kernel(objectives: Sequence[Objective]) -> bool:
+def _suits(objectives: Sequence[Objective]) -> bool:
     first, dataset = objectives[0], objectives[0].dataset
     if not (first.family.quadratic and dataset.resident and dataset.n_rows < dataset.dense_terms):
         return False
@@ -27,9 +26,9 @@ def _is_plain_ridge(objective: Objective) -> bool:
     return objective.fold is None and is_diagonal and bool(penalty.l2[1:].all() and objective.free[1:].all())
 
 
-def from_kernel(objectives: Sequence[Objective], settings: Settings, costs: Costs) -> list[Start] | None:
+def by_kernel(objectives: Sequence[Objective]) -> list[Start] | None:
     """Under the penalty λ Σ (w / s)² / 2, the duals u solve (A S² A' + λ I) u = B, and w = S² A' u."""
-    if not suits_kernel(objectives):
+    if not _suits(objectives):
         return None
     l2 = np.hstack([each.penalty.l2[1:] for each in objectives])
     strengths, scales = l2[0], np.sqrt(l2[0, 0] / l2[:, 0])

@@ -20,6 +20,7 @@ from benchmarks.rows import LEARNING_RATE, Row, path_lambdas
 
 CORES = len(os.sched_getaffinity(0))
 PATIENCE = 90.0  # Seconds for one run, until some peer has set a time to beat.
+LONG_RUN = 5.0  # A rival's first run is cold, so it gets another, unless it takes more seconds than this.
 LOOSEST, TIGHTEST = -4, 19  # Tolerances are 10**-digits, strictly between these.
 LEADERS = ROOT / "benchmarks" / "leaders.json"  # The winning peer setting of each row on the page.
 Trial = dict[str, Any]
@@ -101,8 +102,7 @@ class Contest:
         self.adopt_leader()
         if (best := self.best) is None:
             raise Unavailable("no peer has been searched" if self.untried else "no peer reached the target")
-        # A peer's first run is cold, so it gets a second one, unless it is too long for that to matter.
-        rounds = 1 if best["seconds"] > 5 else min(5, 2 + int(1.5 / best["seconds"]))
+        rounds = min(5, 2 + int(1.5 / best["seconds"]))
         result = self._alternate(rounds, partial(self._run, best["peer"], best["digits"], best["threads"]))
         best["seconds"] = min(best["seconds"], result["peer"]["seconds"])  # For `race_the_clock`.
         self._save()
@@ -125,6 +125,8 @@ class Contest:
         for _ in range(0 if "failure" in ours[0] else rounds):
             theirs.append(rival())
             ours.append(run())
+            if theirs[-1].get("seconds", math.inf) > LONG_RUN:
+                break
         for trial in ours + theirs:
             if "failure" in trial:
                 raise Unavailable(f"{trial['peer']} failed: {trial['failure']}")

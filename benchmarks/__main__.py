@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
@@ -104,6 +105,8 @@ def main() -> None:
     options = parse()
     deadline = time.monotonic() + options.budget
     rows = [row for name in options.rows or GROUPS for row in GROUPS.get(name) or [ROWS[name]]]
+    if options.against:  # The floors are against peers. Here, a slower row is marked.
+        rows = [replace(row, floor=1) for row in rows]
     (CACHE / "results").mkdir(parents=True, exist_ok=True)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that the workers are stopped.
     arena = Arena()

@@ -8,9 +8,18 @@ import pytest
 from click.testing import CliRunner
 from scipy import sparse
 from sklearn import linear_model as peer
-from sklearn.model_selection import ShuffleSplit, TimeSeriesSplit
+from sklearn.model_selection import LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 
-from oddsmith import ElasticNetCV, InputError, LassoCV, LinearRegression, Ridge, RidgeClassifier, load
+from oddsmith import (
+    DataWarning,
+    ElasticNetCV,
+    InputError,
+    LassoCV,
+    LinearRegression,
+    Ridge,
+    RidgeClassifier,
+    load,
+)
 from oddsmith.cli.commands import oddsmith as command
 from oddsmith.fitting import least_norm
 from oddsmith.selection import fold_grams
@@ -122,6 +131,7 @@ def test_a_saved_ridge_classifier_predicts_labels_in_python_and_from_the_command
         ((80, 8), {"l1_ratio": [0.2, 0.9], "cv": TimeSeriesSplit(3)}),
         ((80, 8), {"l1_ratio": [0, 1], "alphas": [0.1, 1, 0.01], "fit_intercept": False}),
         ((80, 8), {"cv": ShuffleSplit(3, train_size=0.5, test_size=0.2, random_state=0)}),
+        ((30, 8), {"l1_ratio": 1, "cv": LeaveOneOut(), "positive": True}),
         ((25, 40), {"l1_ratio": 1, "eps": 0.02}),
     ],
 )
@@ -155,3 +165,13 @@ def test_a_bad_grid_is_refused(chosen):
 def test_the_lassos_search_takes_one_target():
     with pytest.raises(InputError, match="one target"):
         LassoCV().fit(*numbers(targets=(2,)))
+
+
+@pytest.mark.parametrize("alphas", [[0, 2], [2, 0]])
+def test_a_target_with_no_penalty_leaves_its_dependent_columns_at_zero(alphas):
+    X, y, _ = numbers(targets=(2,))
+    X = with_dependent_columns(X)
+    with pytest.warns(DataWarning, match="Not estimable"):
+        together = Ridge(alphas).fit(X, y).coef_
+        apart = [Ridge(alpha).fit(X, own).coef_ for alpha, own in zip(alphas, y.T, strict=True)]
+    np.testing.assert_allclose(together, apart, atol=1e-8)

@@ -1,6 +1,7 @@
 """A warm start saves steps, and never changes the answer."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 
@@ -43,3 +44,10 @@ def test_any_start_reaches_the_same_optimum(model, count, change):
         warm.coef_ = warm.coef_ + 0.001
     X, y = {"rows": rows(count, 1), "units": (X * 1e4, y), "columns": (X[:, :3], y)}.get(change, (X, y))
     np.testing.assert_allclose(warm.fit(X, y).coef_, clone(model).fit(X, y).coef_, 1e-5, 1e-7)
+
+
+def test_a_declared_order_of_classes_starts_warm_too():
+    X, y = rows(2)
+    labels = pd.Series(pd.Categorical(np.where(y, "case", "control"), ["control", "case"]))
+    model = LogisticRegression(warm_start=True).fit(X, labels)
+    assert model.n_iter_ > 1 and model.fit(X, labels).n_iter_ == 1

@@ -126,6 +126,8 @@ class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: igno
     def _warm_start(self) -> WarmStart | None:
         if not (getattr(self, "warm_start", False) and hasattr(self, "coef_")):
             return None
+        if "model_" in self.__dict__ and self.model_.sorting is not None:  # its own order is not coef_'s
+            return WarmStart(self._model().coef, self._model().intercept)
         coef = np.atleast_2d(np.asarray(self.coef_, float))
         return WarmStart(coef, np.resize(np.asarray(getattr(self, "intercept_", 0), float), len(coef)))
 

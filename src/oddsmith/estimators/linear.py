@@ -123,7 +123,7 @@ class LinearRegression(Regressor):
     Attributes
     ----------
     rank_ : int or None
-        How many independent terms there are. It is None for a very large and wide X.
+        How many independent terms there are. It is None for a wide X that is large or sparse.
 
     Examples
     --------

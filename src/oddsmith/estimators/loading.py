@@ -34,6 +34,8 @@ def estimator_of(model: Model) -> Estimator:
         "penalty_factor": spec.penalty_factor,
         "reference": spec.reference,
     }
+    if spec.nonnegative:
+        shared["positive"] = True
     if model.classes is None and spec.l1_ratio:
         per_row = spec.strength / model.record.weight
         if spec.l1_ratio == 1:
@@ -44,6 +46,8 @@ def estimator_of(model: Model) -> Estimator:
     )
     if spec.least_squares:
         return RidgeClassifier(alpha, class_weight=spec.class_weight, **shared)._adopt(model)
+    if spec.bounds:
+        shared["bounds"] = spec.bounds
     if model.statistics and model.statistics.errors == "robust":
         shared["errors"] = "robust"
     if model.classes is None:

@@ -54,6 +54,7 @@ def told_of_classes(score: Any, classes: Array) -> Any:
     accepted = inspect.signature(metric).parameters if metric else {}
     if "labels" not in accepted:
         return score
+    classes = np.sort(classes)  # as scikit-learn has them, whatever order was declared
     known: dict[str, Any] = {"labels": classes}
     if len(classes) == 2 and "pos_label" in accepted and score._kwargs.get("average", "binary") == "binary":
         known["pos_label"] = classes[1]

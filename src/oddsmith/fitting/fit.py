@@ -83,6 +83,10 @@ def fit_problem(
     not_estimable: tuple[int, ...] = ()
     if strength == 0 or problem.options.penalty_factor is not None:
         objectives, not_estimable = without_dependent_terms(problem, objectives)
+    elif 0 in (factors := problem.options.output_factors or ()):
+        (bare,), _ = without_dependent_terms(problem, [objectives[factors.index(0)]])
+        pairs = zip(objectives, factors, strict=True)
+        objectives = [each if factor else replace(each, free=bare.free) for each, factor in pairs]
     starts = warm.thetas(problem.encoding, objectives) if warm else starts
     if strength == 0 and problem.options.firth:
         solutions = solve_firth(problem, objectives, settings)

@@ -16,6 +16,7 @@ from oddsmith.solvers.factor import Triangle
 from oddsmith.solvers.rank import DEPENDENT
 
 _MOST_GRAM_TERMS = 4000
+_FEW_ENTRIES = 200_000
 _PLAIN_PIVOT = 1e-3
 _LSQR_TOLERANCE = 1e-14
 _LSQR_OUT_OF_STEPS = 7
@@ -63,11 +64,13 @@ def _shortened(problem: Problem, model: Model) -> tuple[Array, Array]:
 def _fit_in_row_space(problem: Problem) -> tuple[Model, int | None]:
     """For few rows, or very many terms."""
     objectives, dataset = problem.objectives(0.0, 0.0), problem.design.dataset
-    rows, rank, status = CentredRows(objectives), None, Status.CONVERGED
-    if dataset.n_rows * dataset.n_terms <= MOST_DENSE_ENTRIES:
-        coef, rank = _by_decomposition(rows)
-    else:
+    rows, entries = CentredRows(objectives), dataset.n_rows * dataset.n_terms
+    can_write_out, is_sparse = entries <= MOST_DENSE_ENTRIES, 4 * dataset.entries_per_row < dataset.n_terms
+    rank, status = None, Status.OUT_OF_STEPS
+    if not can_write_out or (is_sparse and entries > _FEW_ENTRIES):
         coef, status = _by_lsqr(rows)
+    if can_write_out and status is not Status.CONVERGED:
+        (coef, rank), status = _by_decomposition(rows), Status.CONVERGED
     points = evaluate_together(objectives, rows.thetas(coef))
     gaps = [0.0 if status is Status.CONVERGED else point.value for point in points]
     solutions = [

@@ -114,6 +114,8 @@ def statistics_of(model: Model) -> Statistics:
 
 
 def why_no_errors(model: Model) -> str:
+    if model.spec.least_squares:
+        return "They do not hold for classes that are fitted by least squares. Use LogisticRegression."
     if model.spec.bounds or model.spec.nonnegative:
         return (
             "They do not hold where a bound stops a coefficient, or where terms repeat each other. "
@@ -121,7 +123,8 @@ def why_no_errors(model: Model) -> str:
         )
     return (
         "They hold only at the optimum, which gradient descent, a fit that stopped early and coefficients "
-        'set by hand may not have reached. Fit again with the "auto" solver and its default limits.'
+        "set by hand may not have reached, and not where dependent terms share an effect. "
+        f'Fit again with the "auto" solver and its default limits, as {how_to_unpenalise(model)} does.'
     )
 
 

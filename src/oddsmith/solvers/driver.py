@@ -8,12 +8,12 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.objective import Objective, Point, evaluate_together
 from oddsmith.objective.huge_cells import huge_cells
+from oddsmith.objective.kernel_ridge import by_kernel
 from oddsmith.objective.narrowing import moved, narrowed_objectives
 from oddsmith.partitions.threads import in_parallel
 from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.dual_ascent import by_dual_ascent
 from oddsmith.solvers.gradient_descent import gradient_descent
-from oddsmith.solvers.kernel_ridge import by_kernel
 from oddsmith.solvers.newton import Newton, run_alone
 from oddsmith.solvers.planner import Shared, plan
 from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Start, Status
@@ -51,7 +51,7 @@ def solve(
 
 def _dual_starts(objectives: Sequence[Objective], settings: Settings) -> list[Start] | None:
     """Starts that come with a proved floor, so that one pass may be enough to finish."""
-    return by_kernel(objectives) or by_dual_ascent(objectives, settings)
+    return [Start(*found) for found in by_kernel(objectives) or ()] or by_dual_ascent(objectives, settings)
 
 
 def _narrowed(

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddsmith.objective import Objective
+from oddsmith.arrays import Array
 from oddsmith.objective.centred_rows import MOST_DENSE_ENTRIES, CentredRows
-from oddsmith.solvers.solution import Start
+from oddsmith.objective.objective import Objective
 
 # With more, conjugate gradients take less time than the kernel does.
 _MOST_ROWS = 1000
@@ -26,8 +26,11 @@ def _is_plain_ridge(objective: Objective) -> bool:
     return objective.fold is None and is_diagonal and bool(penalty.l2[1:].all() and objective.free[1:].all())
 
 
-def by_kernel(objectives: Sequence[Objective]) -> list[Start] | None:
-    """Under the penalty λ Σ (w / s)² / 2, the duals u solve (A S² A' + λ I) u = B, and w = S² A' u."""
+def by_kernel(objectives: Sequence[Objective]) -> list[tuple[Array, float, float]] | None:
+    """Each objective's theta, with a ceiling and a floor on its minimum; None where this does not suit.
+
+    Under the penalty λ Σ (w / s)² / 2, the duals u solve (A S² A' + λ I) u = B, and w = S² A' u.
+    """
     if not _suits(objectives):
         return None
     l2 = np.hstack([each.penalty.l2[1:] for each in objectives])
@@ -49,4 +52,4 @@ def by_kernel(objectives: Sequence[Objective]) -> list[Start] | None:
     if not np.isfinite(floors).all():
         return None
     nulls = np.square(rows.targets).sum(axis=0) / 2
-    return list(map(Start, rows.thetas(scales[:, None] * scaled), 2 * nulls, floors))
+    return list(zip(rows.thetas(scales[:, None] * scaled), 2 * nulls, floors, strict=True))

@@ -137,6 +137,19 @@ def test_a_patients_visits_do_not_give_each_other_away(cli, flags):
     assert "--group" in str(found["notes"]) and "patient_id" not in str(found["terms"])
 
 
+@pytest.mark.parametrize("form", [[], ["--linear"]], ids=["additive", "linear"])
+def test_copies_give_the_same_fit_wherever_the_rows_live(cli, cluster, form):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(60, 12))).add_prefix("x").assign(y=rng.integers(0, 2, 60))
+    pd.concat([rows] * 4).to_csv("copies.csv", index=False)
+    places = ([], ["--memory", "50KB"], ["--scheduler", cluster.scheduler.address])
+    first, *others = (cli.json("fit", "copies.csv", *form, *place) for place in places)
+    assert first["verdict"]["kind"] == "nothing learnt" and "copies" in str(first["notes"])
+    for other in others:
+        assert other["held_out"]["log_loss"] == pytest.approx(first["held_out"]["log_loss"], rel=1e-6)
+        assert other["training"]["log_loss"] == pytest.approx(first["training"]["log_loss"], rel=1e-6)
+
+
 def test_noise_with_an_offset_teaches_nothing(cli):
     loans().to_csv("offset.csv", index=False)
     flags = ["--offset", "x", "--features", "region"]

@@ -156,6 +156,13 @@ def test_means_of_many_cases_are_no_frequency_table(digits):
     assert found.held_out.figures["r2"] < 0.05 and found.verdict.kind == "nothing learnt"
 
 
+def test_classes_of_many_cases_are_no_frequency_table():
+    rng = np.random.default_rng(0)
+    schools = pd.DataFrame({"school": [f"s{at // 2}" for at in range(60)]})
+    source = source_of(schools, rng.integers(0, 2, 60), rng.integers(100, 200, 60))
+    assert not judged(source, Tuning())[1].weights_are_counts
+
+
 def test_independent_weights_count_each_case_once():
     table, y = noise(200, 1)
     groups = np.arange(200) // 4

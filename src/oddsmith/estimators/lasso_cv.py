@@ -202,7 +202,7 @@ class LassoCV(ElasticNetCV):
 def _folds_of(searcher: Searcher) -> LeastSquaresFolds:
     if searcher.splits is not None:
         return LeastSquaresFolds(searcher.problem, searcher.splits.roles.shape[1], FOLD_GAP)
-    dealt = Bench(searcher.problem, replace(searcher.tuning, folds=searcher.tuning.folds or 5)).in_folds()
-    if dealt is None:
+    split = Bench(searcher.problem, replace(searcher.tuning, folds=searcher.tuning.folds or 5)).in_folds()
+    if split is None:
         raise InputError("There are too few rows or groups to hold any out.")
-    return LeastSquaresFolds(dealt[0], dealt[2], FOLD_GAP)
+    return LeastSquaresFolds(split[0], split[2], FOLD_GAP)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from oddsmith.estimators.additive import AdditiveClassifier, AdditiveRegressor
     from oddsmith.estimators.evaluation import evaluate
     from oddsmith.estimators.files import fit_files
+    from oddsmith.estimators.formula import fit
     from oddsmith.estimators.lasso import ElasticNet, Lasso
     from oddsmith.estimators.lasso_cv import ElasticNetCV, LassoCV
     from oddsmith.estimators.linear import LinearRegression, Ridge
@@ -37,6 +38,7 @@ _HOMES = {
     "RidgeCV": "estimators.ridge_cv",
     "logistic_path": "estimators.path",
     "evaluate": "estimators.evaluation",
+    "fit": "estimators.formula",
     "fit_files": "estimators.files",
     "load": "estimators.loading",
 }
@@ -59,6 +61,7 @@ __all__ = [
     "RidgeClassifier",
     "SeparationError",
     "evaluate",
+    "fit",
     "fit_files",
     "load",
     "logistic_path",

@@ -144,6 +144,9 @@ def oddsmith() -> None:
 )
 @section(
     "Statistics (these imply --lambda 0)",
+    option(
+        "--formula", metavar="TEXT", help='The target and terms as in R: "y ~ ns(age, 4) + race * smoke".'
+    ),
     option("--firth", is_flag=True, help="Firth's method: finite estimates under separation."),
     option("--errors", type=Choice(["plain", "robust"]), help="The kind of standard errors."),
     option("--cluster", metavar="COL", help="Standard errors for rows that depend on each other."),

@@ -90,6 +90,8 @@ class Columns:
     offset: tuple[str, Column] | None = None
     """The column that is added to each score, which new rows need too."""
     layout: Layout = field(default_factory=Layout)
+    response: dict[str, Column] = field(default_factory=dict)
+    """Those from which a formula computes the target, which then has no Column of its own."""
 
     @classmethod
     def of(cls, features: Iterable[Column], **rest: Any) -> "Columns":
@@ -106,7 +108,8 @@ class Columns:
 
     def check(self, count: int) -> None:
         """Raise a ValueError unless they could be those of a model with so many columns."""
-        every = [*self.features.values(), self.target or NUMBER, self.offset[1] if self.offset else NUMBER]
+        others = self.target or NUMBER, self.offset[1] if self.offset else NUMBER
+        every = [*self.features.values(), *self.response.values(), *others]
         is_sound = all(
             column.unit in UNITS
             and len(set(column.levels or ())) == len(column.levels or ())

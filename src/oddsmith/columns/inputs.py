@@ -117,7 +117,7 @@ def _chosen(
     positions = dict(zip(names, range(len(names)), strict=True))
     if len(positions) == len(names) and wanted in (None, names):
         return names, range(len(names))
-    chosen = wanted or tuple(positions)
+    chosen = tuple(positions) if wanted is None else wanted
     if absent := [name for name in chosen if name not in positions]:
         # As in a file, a name may differ in case or outer spaces.
         spare = {name.strip().lower(): at for name, at in positions.items() if name not in chosen}

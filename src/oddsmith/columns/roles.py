@@ -51,6 +51,9 @@ class Roles:
     notes: tuple[Note, ...] = ()
     time: str | None = None
     """What puts the rows in order. It may be a feature too."""
+    strata: str | None = None
+    formula: str | None = None
+    """Where its left side computes the target, from the columns of `columns.response`."""
 
 
 def decide_roles(
@@ -68,15 +71,19 @@ def decide_roles(
     time: str | None = None,
     positive: str | None = None,
     task: str | None = None,
+    strata: str | None = None,
+    by_formula: bool = False,
 ) -> Roles:
     """Apply the user's choices and the defaults. `target` must be the one that the table was read with.
 
-    A column that is `wanted`, or that the options name, is never left out as an ID.
+    A column that is `wanted`, or that the options name, is never left out as an ID. Nor is one of the
+    `features`, unless they come `by_formula`, where a dot may stand for any column and there may be none.
     """
     schema = table if isinstance(table, Schema) else table.schema
     target = schema.target if target is None else target
     assert target is not None
     given = {"--weight": weight, "--group": group, "--cluster": cluster, "--offset": offset}
+    given["--survey-strata"] = strata
     special = {name: use for use, name in given.items() if name is not None}
     require_columns([target, *(features or ()), *drop, *special], schema.names, schema.title)
     _refuse_conflicts(schema, target, features or (), drop, special)
@@ -85,10 +92,14 @@ def decide_roles(
             raise InputError(f"{schema.title}: {use} needs numbers, and {quoted(name)} does not hold them.")
     if time is not None:
         _require_time(schema, time, target)
-    kept = {*wanted, *(features or ()), *(options or ColumnOptions()).columns_named(schema.names)}
-    used = set(features) if features else schema.types.keys() - special.keys()
+    kept = {
+        *wanted,
+        *(() if by_formula else features or ()),
+        *(options or ColumnOptions()).columns_named(schema.names),
+    }
+    used = set(features or ()) if features or by_formula else schema.types.keys() - special.keys()
     candidates = [name for name in schema.types if name in used and name != target and name not in drop]
-    chosen, notes = _features(schema, candidates, kept)
+    chosen, notes = _features(schema, candidates, kept) if candidates or not by_formula else ([], [])
     repeated = None if group or cluster else _repeated_id(schema, set(candidates) - {*chosen, time})
     if repeated is not None:
         text = f"{quoted(repeated)} is an ID that repeats, so rows that share it are held out together"
@@ -114,6 +125,7 @@ def decide_roles(
         repeated,
         tuple(notes),
         time,
+        strata,
     )
 
 
@@ -243,9 +255,12 @@ def _task(schema: Schema, target: str, task: str | None, positive: str | None) -
         )
     if task is not None or positive is not None or kind in ("text", "boolean"):
         return "classification"
-    distinct = summary.distinct or summary.filled
+    return task_of_numbers(summary.distinct or summary.filled, summary.filled, summary.whole)
+
+
+def task_of_numbers(distinct: int, filled: int, are_whole: bool) -> Task:
     # "Repeated": twenty rows with one tie among their prices are still prices.
-    repeated = summary.whole and distinct <= MOST_CLASS_NUMBERS and 3 * distinct <= 2 * summary.filled
+    repeated = are_whole and distinct <= MOST_CLASS_NUMBERS and 3 * distinct <= 2 * filled
     return "classification" if distinct <= 2 or repeated else "regression"
 
 

@@ -16,6 +16,7 @@ from oddsmith.estimators.elsewhere import offset_for
 from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.chunk import check_length
 from oddsmith.fitting.files.evaluating import Evaluator
+from oddsmith.fitting.named import Frame
 from oddsmith.fitting.selection import scoring
 from oddsmith.fitting.selection.segments import segments_of
 from oddsmith.fitting.selection.tuned import with_threshold
@@ -91,7 +92,7 @@ def _at_threshold(model: Model, threshold: float | None, costs: tuple[float, flo
 
 
 def _chunk(model: Model, data: Any, target: Any, weight: Any, offset: Any, by: Any) -> Chunk:
-    target = model.target if target is None else target
+    target = Frame(data).target(model) if target is None else target
     offset = offset_for(model, data, offset)
     target, weight, offset, by = (_values(data, given) for given in (target, weight, offset, by))
     inputs = as_inputs(data, model.encoding.names)

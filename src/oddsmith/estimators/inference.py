@@ -1,9 +1,11 @@
 """The estimators' statistical methods. docs/statistics.md shows them at work.
 
-A model keeps none of its rows, so some methods take the same X, y, weights and offset as `fit` did.
+A model keeps none of its rows, so some methods take them again: as the frame or the file that a formula was
+fitted to, or as the same X, y, weights and offset as `fit` had.
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from typing import Any, Self
 
@@ -36,23 +38,25 @@ class InferenceMixin:
 
     @documented()
     def profile_intervals(
-        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, *, level: float = 0.95
+        self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, *, level: float = 0.95
     ) -> Summary:
         """The summary with `low` and `high` from the profile likelihood, as R's `confint` gives them."""
-        return inference.profile_intervals(self._model(), self._rows(X, y, sample_weight, offset), level)
+        with self._rows(X, y, sample_weight, offset) as rows:
+            return inference.profile_intervals(self._model(), rows, level)
 
     @documented()
     def column_tests(
-        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None
+        self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, cluster: Any = None
     ) -> ColumnTests:
         """A likelihood-ratio test of each column, with all of its levels and powers together."""
-        return inference.column_tests(self._model(), self._rows(X, y, sample_weight, offset, cluster))
+        with self._rows(X, y, sample_weight, offset, cluster) as rows:
+            return inference.column_tests(self._model(), rows)
 
     @documented()
     def marginal_effects(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         offset: Any = None,
         cluster: Any = None,
@@ -60,15 +64,14 @@ class InferenceMixin:
         level: float = 0.95,
     ) -> MarginalEffects:
         """How far each column moves the prediction, on average over the rows."""
-        return inference.marginal_effects(
-            self._model(), self._rows(X, y, sample_weight, offset, cluster), level
-        )
+        with self._rows(X, y, sample_weight, offset, cluster) as rows:
+            return inference.marginal_effects(self._model(), rows, level)
 
     @documented()
     def with_errors(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         offset: Any = None,
         cluster: Any = None,
@@ -76,9 +79,10 @@ class InferenceMixin:
         errors: Errors = "robust",
     ) -> Self:
         """A copy of the same fit with other standard errors: clustered ones, if `cluster` is given."""
-        rows, changed = self._rows(X, y, sample_weight, offset, cluster), copy(self)
+        changed = copy(self)
         changed.errors = errors if cluster is None else "clustered"
-        changed.model_ = inference.with_errors(self._model(), rows, changed.errors)
+        with self._rows(X, y, sample_weight, offset, cluster) as rows:
+            changed.model_ = inference.with_errors(self._model(), rows, changed.errors)
         return changed
 
     @documented(
@@ -99,7 +103,8 @@ class InferenceMixin:
                     "This model has too many coefficients to keep their covariance. "
                     'Pass the rows that it was fitted to, as training={"X": X, "y": y}.'
                 )
-            roots = inference.covariance_roots(model, self._rows(**training))
+            with self._rows(**training) as rows:
+                roots = inference.covariance_roots(model, rows)
         scores = to_host(self._apply(lambda _, scores: scores, X, offset))
         found = prediction_intervals(model, roots, model.encoding.block(model.read(X, [])), scores, level)
         if model.sorting is not None and found.estimate.shape[1] > 1:
@@ -107,13 +112,16 @@ class InferenceMixin:
         return Interval(*map(np.ravel, found)) if found.estimate.shape[1] == 1 else found
 
     def _rows(
-        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cluster: Any = None
-    ) -> Source:
+        self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, cluster: Any = None
+    ) -> AbstractContextManager[Source]:
+        """The training rows: a frame or files with all that the fit used, or the arguments of `fit`."""
         model = self._model()
-        task = "regression" if model.classes is None else "classification"
         if y is None:
-            raise InputError("This needs the y that the model was fitted to, but y is None.")
-        rest = (y, task, sample_weight, offset_for(model, X, offset), cluster)
-        if (elsewhere := source_elsewhere(X, *rest, model)) is not None:
-            return elsewhere
-        return MemorySource(Chunk.of(model.read(X, []), *rest, known=model.columns))
+            from oddsmith.fitting.named import rows_of
+
+            if not (sample_weight is None and offset is None and cluster is None):
+                raise InputError("Weights, an offset or clusters are given as values, so y is needed too.")
+            return rows_of(model, X)
+        rest = (y, model.spec.task, sample_weight, offset_for(model, X, offset), cluster)
+        elsewhere = source_elsewhere(X, *rest, model)
+        return nullcontext(elsewhere or MemorySource(Chunk.of(model.read(X, []), *rest, known=model.columns)))

@@ -16,7 +16,7 @@ from oddsmith.columns.tables import as_numbers
 from oddsmith.errors import InputError
 from oddsmith.notes import Note
 
-PER_ROW = ("weights", "offsets", "roles", "groups", "times", "segments")
+PER_ROW = ("weights", "offsets", "roles", "groups", "times", "segments", "strata")
 """What a chunk may know of each row, beside its features and target."""
 
 
@@ -40,6 +40,8 @@ class Chunk:
     """What puts the rows in order, where later ones are held out. NaN for a row with no time."""
     segments: Coded | None = None
     """The month or segment of each row, where figures are wanted for each."""
+    strata: Array | None = None
+    """Of a survey, as keys like those of `groups`."""
 
     @classmethod
     def of(
@@ -52,6 +54,7 @@ class Chunk:
         groups: Any = None,
         *,
         known: Columns | None = None,
+        strata: Any = None,
     ) -> "Chunk":
         """From users' arrays, series and frames, with their shapes and weights checked.
 
@@ -70,13 +73,9 @@ class Chunk:
             offsets = per_row_numbers(offsets, "offset", inputs)
             for row in np.flatnonzero(~np.isfinite(offsets).all(axis=1))[:1]:
                 raise InputError(f"The offset is missing or infinite in {inputs.place(int(row))}.")
-        if groups is not None:
-            coded = _labels(groups)
-            check_length("groups", len(coded.codes), inputs.n_rows)
-            if None in coded.values and (absent := coded.missing()).any():
-                raise InputError(f"The group is missing in {inputs.place(int(absent.argmax()))}. Fill it in.")
-            groups = group_keys(coded)
-        return cls(inputs, targets, weights, offsets, None, groups)
+        groups = None if groups is None else _keys(groups, "group", inputs)
+        strata = None if strata is None else _keys(strata, "stratum", inputs)
+        return cls(inputs, targets, weights, offsets, None, groups, strata=strata)
 
     @property
     def n_rows(self) -> int:
@@ -99,6 +98,14 @@ class Chunk:
 
 def _taken(column: Values, rows: Array) -> Any:
     return column.take(rows) if isinstance(column, Coded) else column[rows]
+
+
+def _keys(given: Any, what: str, inputs: Inputs) -> Array:
+    coded = _labels(given)
+    check_length("groups", len(coded.codes), inputs.n_rows)
+    if None in coded.values and (absent := coded.missing()).any():
+        raise InputError(f"The {what} is missing in {inputs.place(int(absent.argmax()))}. Fill it in.")
+    return group_keys(coded)
 
 
 def group_keys(groups: Coded) -> Array:

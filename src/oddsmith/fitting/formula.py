@@ -10,9 +10,8 @@ from oddsmith.model import Spec
 from oddsmith.notes import Note
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.encoding import Encoding
-from oddsmith.terms.formula.algebra import Formula, expand
+from oddsmith.terms.formula.algebra import Formula, expand, named_columns
 from oddsmith.terms.formula.compiler import Compiler, distributions, smooth_variables, with_categories
-from oddsmith.terms.formula.syntax import parse
 
 
 def learn_formula(source: Source, spec: Spec) -> tuple[Source, Tally, list[Note], Encoding]:
@@ -29,8 +28,7 @@ def learn_formula(source: Source, spec: Spec) -> tuple[Source, Tally, list[Note]
 
 def _expanded(text: str, features: tuple[str, ...]) -> Formula:
     """The front door has checked the names, and has not read those that the formula only takes away."""
-    named = [name.value for side in parse(text) for name in side.names()]
-    return expand(text, (*features, *named), features)
+    return expand(text, (*features, *named_columns(text)), features)
 
 
 def _categorised(chunk: Chunk, text: str) -> Chunk:

@@ -216,9 +216,8 @@ def encoded(
         if classes.weights is not None:
             weights = classes.weights[targets] * (1.0 if weights is None else weights)
     block = (block_of or encoding.block)(chunk.inputs)
-    return Batch(
-        block, targets, weights, encoding.with_offsets(chunk.inputs, offsets), chunk.roles, chunk.groups
-    )
+    offsets = encoding.with_offsets(chunk.inputs, offsets)
+    return Batch(block, targets, weights, offsets, chunk.roles, chunk.groups, strata=chunk.strata)
 
 
 def why_not_finite(source: Source, encoding: Encoding) -> InputError:

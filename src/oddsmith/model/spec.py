@@ -35,6 +35,15 @@ class FileSpec:
     wanted: tuple[str, ...] = ()
     """Columns that other options name, which are never left out as IDs or counts of the rows."""
     read: ReadOptions = field(default_factory=ReadOptions)
+    survey_strata: str | None = None
+    formula: str | None = None
+    """It names the target and the features, once the table's columns are known."""
+
+    @property
+    def by_row(self) -> dict[str, str]:
+        """The columns that say something else of each row than its features and target, by their use."""
+        uses = ("weight", "offset", "group", "cluster", "survey_strata")
+        return {use: name for use in uses if (name := getattr(self, use)) is not None}
 
     def __post_init__(self) -> None:
         if len({self.group, self.cluster} - {None}) > 1:

@@ -28,6 +28,8 @@ class Batch(NamedTuple):
     """The loss's curvature state, on the rows that make up a Hessian."""
     sets: Array | None = None
     """(rows,) integers that are equal along each run of rows that share one loss. No tile cuts a run."""
+    strata: Array | None = None
+    """(rows,) integers that are equal on the rows of one stratum of a survey."""
     start: int = 0
     """The position of the first row in its dataset."""
 

@@ -1,6 +1,6 @@
 """Functions of number columns: a transform, or the basis of a spline or a polynomial."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -9,12 +9,13 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block, DenseBlock
+from oddsmith.columns.coded import Coded
 from oddsmith.errors import InputError
 from oddsmith.terms.calculus import columns_in, derivative_of, scaled
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.expression import Expression, total
 from oddsmith.terms.guesses import average_effect
-from oddsmith.terms.term import Coefficient, Namer, Term, require
+from oddsmith.terms.term import Category, Coefficient, Namer, Term, require
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Basis(Term):
     """The columns whose missing cells the functions fill in."""
     guessed: tuple[int, ...] = ()
     """Those of them that had none in training."""
+    factors: tuple[Term, ...] = ()
+    """For each category that the functions look at, the term that it would have by itself."""
 
     @property
     def width(self) -> int:
@@ -41,7 +44,13 @@ class Basis(Term):
         return self._inputs
 
     def check(self) -> None:
+        for factor in self.factors:
+            factor.check()
+            require(set(factor.inputs) <= set(self.inputs), "a column is out of range")
         require(self.inputs and {*self.filled, *self.guessed} <= set(self.inputs), "a term reads no column")
+
+    def categories(self) -> Iterator[Category]:
+        return (category for factor in self.factors for category in factor.categories())
 
     def variables(self, name: Namer) -> tuple[str, ...]:
         return (self.label,)
@@ -58,6 +67,8 @@ class Basis(Term):
 
     def values(self, cells: Cells) -> Block:
         values = evaluated(self.functions, cells)
+        for factor in self.factors:
+            factor.values(cells)  # which refuses a missing cell, and notes a new level
         for column in self.guessed:
             if absent := np.count_nonzero(np.isnan(cells.numbers(column))):
                 cells.notes.append(average_effect(cells.name(column), {None: int(absent)}))
@@ -86,7 +97,8 @@ def evaluated(functions: Sequence[Expression], cells: Cells) -> Array:
 
 
 def no_value(label: str, columns: Sequence[int], cells: Cells, row: int) -> InputError:
-    found = {column: cells.numbers(column)[row] for column in columns}
+    numbers = (column for column in columns if not isinstance(cells.inputs.as_columns()[column], Coded))
+    found = {column: cells.numbers(column)[row] for column in numbers}
     for column in (column for column, cell in found.items() if np.isnan(cell) and cells.missing == "error"):
         return cells.missing_cell(column, row)
     where = " and ".join(f"{cells.name(column)!r} is {cell:g}" for column, cell in found.items())

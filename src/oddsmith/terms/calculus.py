@@ -106,6 +106,6 @@ def _partial(function: str, arguments: tuple[Expression, ...], at: int) -> Expre
         case "sqrt", _:
             return Call("divide", (Constant(0.5), whole))
         case "max" | "min", _:
-            first_wins = arguments if function == "max" else arguments[::-1]
-            return at_least(*first_wins, *((ZERO, ONE) if at else (ONE, ZERO)))
+            left, right = arguments if function == "max" else arguments[::-1]
+            return at_least(left, right, *((ZERO, ONE) if at else (ONE, ZERO)))
     return ZERO

@@ -46,7 +46,9 @@ class Encoding:
     @cached_property
     def categories(self) -> dict[int, Category]:
         """The columns that are read as levels."""
-        return {each.column: each for term in reversed(self.terms) for each in term.categories()}
+        return {
+            each.column: each for term in (*self.offsets, *reversed(self.terms)) for each in term.categories()
+        }
 
     @property
     def numbers(self) -> list[int]:

@@ -65,13 +65,14 @@ class Product(Term):
         return entries if self.is_sparse or entries.values is None else DenseBlock(entries.values)
 
     def derivative(self, cells: Cells, column: int) -> tuple[Array, Array]:
-        values, total_rates = [_as_entries(part.values(cells)) for part in self.parts], 0.0
+        values = [_as_entries(part.values(cells)) for part in self.parts]
+        total_rates = np.zeros((cells.n_rows, self.width))
         for at, part in enumerate(self.parts):
             if column in part.inputs:
                 places, rates = part.derivative(cells, column)
                 moving = Entries(part.width, np.broadcast_to(places, rates.shape), rates)
                 total_rates += as_block(reduce(_crossed, [*values[:at], moving, *values[at + 1 :]])).dense()
-        return np.arange(self.width), np.asarray(total_rates)
+        return np.arange(self.width), total_rates
 
     def expression(self, coef: Array) -> Expression:
         # The widest part takes the coefficients whole, so that the others repeat it as seldom as can be.

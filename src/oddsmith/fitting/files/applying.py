@@ -1,11 +1,11 @@
 """Files that a fitted model is applied to: always streamed, and read as its training files were."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,7 @@ from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.columns.names import listed, looks_like_id, unnamed
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.files.chunks import finite_column, inputs_of, labels_of, places_of
+from oddsmith.fitting.files.chunks import computed_target, finite_column, inputs_of, labels_of, places_of
 from oddsmith.fitting.selection.segments import segments_of
 from oddsmith.model import Model
 from oddsmith.notes import Note
@@ -58,6 +58,10 @@ class NewFiles:
         """Complete once the rows have been read."""
         return [Note(text, "decision") for text in (*self.choices, *self.table.notes)]
 
+    @property
+    def _response(self) -> Mapping[str, Column]:
+        return _response_columns(self.model, self.target)
+
     def rows(self) -> Iterator[NewRows]:
         """Every row, in order, in pieces of bounded size. There is always at least one piece."""
         step = max(1, _SCORES_AT_A_TIME // len(self.model.intercept))
@@ -77,7 +81,7 @@ class NewFiles:
             return
         others = [
             name
-            for name in dict.fromkeys((self.target, self.weight, self.offset, self.by))
+            for name in dict.fromkeys((*(self._response or [self.target]), self.weight, self.offset, self.by))
             if name is not None
         ]
         for table in self.table.tables():
@@ -93,16 +97,21 @@ class NewFiles:
 
     def _chunks(self) -> Iterator[Chunk]:
         start, task = 0, "regression" if self.model.classes is None else "classification"
-        known = self.model.columns.target or _target_type(self.model)
         for rows in self.rows():
             inputs = rows.inputs
-            target = pl.zeros(inputs.n_rows, eager=True) if self.target is None else rows.others[self.target]
             weights = None if self.weight is None else finite_column(rows.others[self.weight], inputs.place)
-            chunk = Chunk.of(
-                inputs, target if task == "regression" else labels_of(target, known), task, weights
-            )
+            chunk = Chunk.of(inputs, self._targets(rows), task, weights)
             yield replace(chunk, offsets=self.offsets(rows), segments=self._segments(rows), start=start)
             start += inputs.n_rows
+
+    def _targets(self, rows: NewRows) -> Any:
+        model = self.model
+        if self._response:
+            return computed_target(rows.others, model.spec.formula or "", model.columns, rows.inputs.place)
+        cells = pl.zeros(rows.inputs.n_rows, eager=True) if self.target is None else rows.others[self.target]
+        return (
+            cells if model.classes is None else labels_of(cells, model.columns.target or _target_type(model))
+        )
 
     def _segments(self, rows: NewRows) -> Coded | None:
         if self.by is None or isinstance(self.table, SparseTable):
@@ -147,12 +156,13 @@ def open_new(
         features, notes = _by_position(model, file(), {target or model.target, weight}, keep)
         layout = replace(layout, width=None if file().heading.has_header else len(features) + 1)
     if target is None:
-        is_known = columns.target or labelled is False
+        is_known = columns.target or columns.response or labelled is False
         target = (
             model.target if is_known else _spare_column(file().heading, model.target, {*features, weight})
         )
         if labelled is None:
-            labelled = target in file().heading.names and len(file().heading.names) > len(features)
+            names = file().heading.names
+            labelled = set(columns.response or [target]) <= set(names) and len(names) > len(features)
     used_target = None if labelled is False else target
     types = _types(model, columns, features, used_target, weight)
     if by is not None:
@@ -167,7 +177,9 @@ def _types(
     model: Model, columns: Columns, features: Sequence[str], target: str | None, weight: str | None
 ) -> dict[str, Column]:
     types = {name: columns[position] for position, name in enumerate(features)}
-    if target is not None:
+    if response := _response_columns(model, target):
+        types = {**response, **types}
+    elif target is not None:
         if target in types or target == weight:
             raise InputError(
                 f"{target!r} cannot be the target, as it has another use. Pass another --target."
@@ -180,6 +192,11 @@ def _types(
     if weight is not None and types[weight].kind == "text":
         raise InputError(f"--weight needs numbers, and {weight!r} is a category. Name another column.")
     return types
+
+
+def _response_columns(model: Model, target: str | None) -> Mapping[str, Column]:
+    """Those from which the target is computed, unless it is not wanted or another column is named for it."""
+    return model.columns.response if target == model.target else {}
 
 
 def _target_type(model: Model) -> Column:

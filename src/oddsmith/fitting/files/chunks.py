@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded
+from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.column import NUMBER, Column, Columns
 from oddsmith.columns.conversion import as_dates
 from oddsmith.columns.frames import polars_cells
@@ -19,29 +20,41 @@ from oddsmith.fitting.chunk import Chunk, group_keys
 from oddsmith.fitting.selection.row_keys import column_keys, feature_keys
 from oddsmith.readers.batch import place_among
 from oddsmith.readers.reading import Table
+from oddsmith.terms.formula.response import Response
 
 Place = Callable[[int], str]
 
 
 def columns_of(roles: Roles) -> list[str]:
     """The columns that `chunk_of` reads."""
-    grouping = (roles.group, roles.cluster, roles.repeated_id)
+    grouping = (roles.group, roles.cluster, roles.repeated_id, roles.strata, *roles.columns.response)
     names = (*roles.features, roles.target, roles.weight, *grouping, roles.offset, roles.time)
     return [name for name in dict.fromkeys(names) if name is not None]
 
 
 def chunk_of(frame: pl.DataFrame, roles: Roles, start: int = 0, place: Place = numbered_row) -> Chunk:
     """`start` is the position of the frame's first row among all rows, and `place` says where a row is."""
-    target = frame.get_column(roles.target)
+    target: Any
+    if roles.formula is None:
+        cells = frame.get_column(roles.target)
+        target = labels_of(cells, roles.columns.target or NUMBER) if roles.task == "classification" else cells
+    else:
+        target = computed_target(frame, roles.formula, roles.columns, place)
     chunk = Chunk.of(
         inputs_of(frame, roles.features, roles.columns, place),
-        labels_of(target, roles.columns.target or NUMBER) if roles.task == "classification" else target,
+        target,
         roles.task,
         None if roles.weight is None else finite_column(frame.get_column(roles.weight), place),
         None if roles.offset is None else finite_column(frame.get_column(roles.offset), place),
     )
     times = None if roles.time is None else np.asarray(polars_cells(frame.get_column(roles.time)), np.float64)
-    return replace(chunk, groups=_groups(frame, roles, chunk.inputs), times=times, start=start)
+    strata = None if roles.strata is None else _keys(frame.get_column(roles.strata), place)
+    return replace(chunk, groups=_groups(frame, roles, chunk.inputs), times=times, strata=strata, start=start)
+
+
+def computed_target(frame: pl.DataFrame, formula: str, columns: Columns, place: Place) -> Values:
+    types = columns.response
+    return Response.of(formula).values(inputs_of(frame, list(types), Columns.of(types.values()), place))
 
 
 def _groups(frame: pl.DataFrame, roles: Roles, inputs: Inputs) -> Array | None:

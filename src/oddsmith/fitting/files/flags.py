@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from oddsmith.errors import InputError
 from oddsmith.fitting.additive import MOST_COLUMNS
+from oddsmith.fitting.files.formula import with_formula
 from oddsmith.fitting.files.opening import Data
 from oddsmith.model.spec import FileSpec, Spec
 from oddsmith.model.tuning import Tuning
@@ -32,7 +33,11 @@ _PLAIN_FLAGS = {
     "max_iterations": None,
 }
 _BY_COLUMN = ("penalty_factor", "reference", "monotone", "bounds")
-_STATISTICS_FLAGS = ("firth", "cluster")
+_STATISTICS_FLAGS = ("firth", "cluster", "survey_strata")
+# These imply λ = 0 unless another is given, and leave out incomplete rows as R does.
+_ANALYSIS_FLAGS = ("formula", "survey_weight", "survey_strata")
+# A formula says these things itself.
+_BESIDE_A_FORMULA = {"target": None, "features": (), "degree": None, "intercept": True}
 
 
 def spec_of(flags: Mapping[str, Any], needs_no_penalty: str | None = None) -> Spec:
@@ -40,13 +45,16 @@ def spec_of(flags: Mapping[str, Any], needs_no_penalty: str | None = None) -> Sp
 
     `needs_no_penalty` names a flag of the caller's own that means λ = 0, as some of these do.
     """
-    given = _DEFAULTS | {
-        _FIELD_NAMES.get(name, name): value for name, value in flags.items() if _is_given(value)
-    }
+    given = {_FIELD_NAMES.get(name, name): value for name, value in flags.items() if _is_given(value)}
+    given = _DEFAULTS | _with_analysis(given)
     given |= _implied(given, needs_no_penalty) | {"form": _form(given, needs_no_penalty)}
     given.pop("linear", None)
     given["read"] = _taken(ReadOptions, given)
-    given |= {"files": _taken(FileSpec, given), "tuning": _taken(Tuning, given)}
+    given |= {
+        "formula": given.get("formula"),
+        "files": _taken(FileSpec, given),
+        "tuning": _taken(Tuning, given),
+    }
     spec = _taken(Spec, given)
     for name in given:
         raise TypeError(f"{name!r} is not an option of a fit to files.")
@@ -57,8 +65,22 @@ def _is_given(value: Any) -> bool:
     return value is not None and not (isinstance(value, Mapping) and not value)
 
 
+def _with_analysis(given: dict[str, Any]) -> dict[str, Any]:
+    if given.keys().isdisjoint(_ANALYSIS_FLAGS):
+        return given
+    given = {"strength": 0.0, "missing": "drop"} | given
+    for name, absent in _BESIDE_A_FORMULA.items() if "formula" in given else ():
+        if given.get(name, absent) != absent:
+            raise InputError(f"The formula gives the {name}, so it cannot be set apart from it.")
+    if "survey_weight" in given:
+        if "weight" in given:
+            raise InputError("--weight counts rows, and --survey-weight is for a sample. Choose one.")
+        given["weight"] = given.pop("survey_weight")
+    return given
+
+
 def _statistics_flag(given: Mapping[str, Any]) -> str | None:
-    wishes = [f"--{name}" for name in _STATISTICS_FLAGS if given.get(name)]
+    wishes = [f"--{name.replace('_', '-')}" for name in _STATISTICS_FLAGS if given.get(name)]
     return next(iter(wishes), "--errors robust" if given.get("errors") == "robust" else None)
 
 
@@ -124,7 +146,8 @@ def settled(spec: Spec, data: Data) -> Spec:
             )
         data.notes.append(Note(f"{reason}, so the model is linear.", "decision"))
         spec = replace(spec, form="linear")
-    return replace(spec, task=roles.task, target=roles.target, positive=roles.positive, class_weight=weights)
+    spec = replace(spec, task=roles.task, target=roles.target, positive=roles.positive, class_weight=weights)
+    return spec if spec.formula is None else with_formula(spec)
 
 
 def _why_not_additive(data: Data) -> str | None:

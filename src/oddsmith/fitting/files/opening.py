@@ -12,6 +12,7 @@ from oddsmith.columns.roles import Label, Roles, decide_roles, decide_task, labe
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import chunks_of, columns_of
+from oddsmith.fitting.files.formula import formula_roles, with_formula_columns
 from oddsmith.fitting.files.memory import streaming_budget
 from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.model import Model
@@ -19,18 +20,22 @@ from oddsmith.model.spec import FileSpec
 from oddsmith.notes import Note, counted
 from oddsmith.partitions import PassCount
 from oddsmith.partitions.streamed import OnRows, Streamed
+from oddsmith.readers.files import TableFile
 from oddsmith.readers.libsvm import is_libsvm, read_libsvm
+from oddsmith.readers.options import Request
 from oddsmith.readers.parts import estimate_bytes, open_parts
 from oddsmith.readers.reading import read_table
 from oddsmith.readers.sources import Input, InputFile, open_sources
+from oddsmith.terms.formula.response import Response
 
 
 def request_of(choices: FileSpec) -> dict[str, Any]:
     """The arguments that `read_table`, `open_parts` and `make_request` share."""
-    uses = (choices.weight, choices.offset, choices.group, choices.cluster, choices.time)
-    special = [name for name in uses if name is not None]
+    special = [*choices.by_row.values(), *filter(None, [choices.time])]
+    if choices.formula is not None:
+        special += Response.of(choices.formula).columns
     # Groups are told apart as text, because long IDs do not survive as floats.
-    groups = {choices.group, choices.cluster} - {
+    groups = {choices.group, choices.cluster, choices.survey_strata} - {
         None,
         choices.weight,
         choices.offset,
@@ -43,13 +48,13 @@ def request_of(choices: FileSpec) -> dict[str, Any]:
     return {
         "options": replace(choices.read, categorical=as_text, numeric=as_numbers),
         "target": choices.target,
-        "columns": (*choices.features, *special) if choices.features else None,
+        "columns": (*(choices.features or ()), *special) if choices.features or choices.formula else None,
         "drop": [name for name in choices.drop if name != choices.time],
     }
 
 
 def roles_of(choices: FileSpec, schema: Schema) -> Roles:
-    return decide_roles(
+    roles = decide_roles(
         schema,
         features=choices.features,
         drop=choices.drop,
@@ -62,7 +67,10 @@ def roles_of(choices: FileSpec, schema: Schema) -> Roles:
         time=choices.time,
         positive=choices.positive,
         task=choices.task,
+        strata=choices.survey_strata,
+        by_formula=choices.formula is not None,
     )
+    return roles if choices.formula is None else formula_roles(roles, choices, schema)
 
 
 @dataclass(frozen=True)
@@ -131,7 +139,13 @@ def _opened(
         if scheduler is not None:
             raise InputError(f"{files[0].name} is LIBSVM text, which cannot be fitted on a cluster.")
         yield _sparse_data(files, choices, memory)
-    elif scheduler is not None:
+        return
+    if choices.formula is not None:
+        heading = TableFile(files[0], Request(choices.read)).heading
+        choices = with_formula_columns(
+            choices, [name for name in heading.names if name not in heading.padding]
+        )
+    if scheduler is not None:
         from oddsmith.fitting.files.on_cluster import open_on_cluster
 
         with open_on_cluster(files, choices, scheduler, memory) as data:
@@ -157,7 +171,7 @@ def _resident_data(files: list[InputFile], choices: FileSpec) -> Data:
 
 def _sparse_data(files: list[InputFile], choices: FileSpec, memory: int | None) -> Data:
     name = files[0].name
-    named = (choices.features, choices.drop, choices.weight, choices.offset, choices.group, choices.cluster)
+    named = (choices.features, choices.drop, choices.by_row, choices.formula)
     if any(named) or choices.time or choices.read.categorical or choices.target not in (None, "y"):
         raise InputError(f"{name} is LIBSVM text, which has no named columns to choose among.")
     if memory is not None and estimate_bytes(files) > memory:

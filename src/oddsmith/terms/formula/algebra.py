@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from oddsmith.terms.formula.arithmetic import is_condition
 from oddsmith.terms.formula.syntax import Node, parse
 
 MOST_TERMS = 10_000
@@ -48,6 +49,17 @@ def expand(text: str, columns: tuple[str, ...], spare: tuple[str, ...] | None = 
     return Formula(response, terms, tuple(dict.fromkeys(expansion.offsets)), expansion.intercept)
 
 
+def named_columns(text: str) -> tuple[str, ...]:
+    """Those that either side spells out."""
+    return tuple(
+        dict.fromkeys(name.value for side in parse(text) for name in side.names() if name.value != ".")
+    )
+
+
+def has_intercept(text: str) -> bool:
+    return expand(text, named_columns(text), ()).intercept
+
+
 @dataclass
 class _Expansion:
     spare: Sequence[str]
@@ -64,7 +76,9 @@ class _Expansion:
         if node.kind == "call" and node.value == "offset" and len(node.parts) == 1:
             self.offsets += node.parts * adding
             return []
-        if node.kind in ("name", "call"):
+        if node.value == "|" and node.kind == "operator":
+            raise node.error("Random effects are not fitted. To allow for groups, pass cluster= (--cluster).")
+        if node.kind in ("name", "call") or (is_condition(node) and node.value != "%in%"):
             variables = [replace(node, value=name) for name in self.spare] if node.value == "." else [node]
             for variable in variables:
                 self.order.setdefault(variable, len(self.order))

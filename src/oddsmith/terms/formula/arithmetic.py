@@ -1,59 +1,139 @@
 """The inside of I( ) and of other functions, where operators have their ordinary meaning."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from math import log
 
+from oddsmith.columns.coded import Coded
+from oddsmith.columns.inputs import Inputs
+from oddsmith.columns.levels import Matcher, level_names, nearest
 from oddsmith.terms.calculus import ONE, ZERO, at_least, scaled, shifted
-from oddsmith.terms.expression import Call, Constant, Expression, product, total
+from oddsmith.terms.expression import ByLevel, Call, Cell, Constant, Expression, IfMissing, product, total
 from oddsmith.terms.formula.syntax import Node
 
-_OF_ONE: dict[str, Callable[[Expression], Expression]] = {
-    "I": lambda x: x,
-    "log": lambda x: Call("log", (x,)),
-    "log2": lambda x: scaled(1 / log(2), Call("log", (x,))),
-    "log10": lambda x: scaled(1 / log(10), Call("log", (x,))),
-    "log1p": lambda x: Call("log", (shifted(x, 1),)),
-    "sqrt": lambda x: Call("sqrt", (x,)),
-    "exp": lambda x: Call("exp", (x,)),
-    "floor": lambda x: Call("floor", (x,)),
-    "abs": lambda x: Call("max", (x, scaled(-1, x))),
-    "+": lambda x: x,
-    "-": lambda x: Constant(-x.value) if isinstance(x, Constant) else scaled(-1, x),
-}
-_OF_TWO: dict[str, Callable[[Expression, Expression], Expression]] = {
-    "*": lambda x, y: product([x, y]),
-    "/": lambda x, y: Call("divide", (x, y)),
-    "^": lambda x, y: Call("power", (x, y)),
-    "log": lambda x, base: Call("divide", (Call("log", (x,)), Call("log", (base,)))),
-    "pmin": lambda x, y: Call("min", (x, y)),
-    "pmax": lambda x, y: Call("max", (x, y)),
-    ">=": at_least,
-    "<=": lambda x, y: at_least(y, x),
-    ">": lambda x, y: at_least(y, x, ZERO, ONE),
-    "<": lambda x, y: at_least(x, y, ZERO, ONE),
-    "==": lambda x, y: at_least(x, y, at_least(y, x)),
-    "!=": lambda x, y: at_least(x, y, at_least(y, x, ZERO, ONE), ONE),
-}
-_WHOLE_TERMS = ("C", "factor", "as.factor", "relevel", "ns", "poly", "offset", "cbind")
+
+def _equal(x: Expression, y: Expression, then: Expression = ONE, otherwise: Expression = ZERO) -> Expression:
+    return at_least(x, y, at_least(y, x, then, otherwise), otherwise)
 
 
-def arithmetic(node: Node, cell: Callable[[Node], Expression]) -> Expression:
-    """`cell` gives the value of a column's name."""
-    if node.kind == "name":
-        return cell(node)
-    if node.kind == "number":
-        return Constant(float(node.value))
-    if node.kind in ("text", "keyword") or node.value in (*_WHOLE_TERMS, ":", "%in%"):
-        raise node.error("A number is needed here.")
-    if node.kind == "call" and node.value not in _OF_ONE and node.value not in _OF_TWO:
-        raise node.unknown(
-            "function", [name for name in (*_OF_ONE, *_OF_TWO, *_WHOLE_TERMS) if name[0].isalpha()]
-        )
-    parts = [arithmetic(part, cell) for part in node.parts]
-    if node.kind == "sum":
-        return total(_OF_ONE[sign](part) for sign, part in zip(node.value, parts, strict=True))
-    if len(parts) == 1 and node.value in _OF_ONE:
-        return _OF_ONE[node.value](*parts)
-    if len(parts) == 2 and node.value in _OF_TWO:
-        return _OF_TWO[node.value](*parts)
-    raise node.error(f"{node.value}( ) has the wrong number of arguments.")
+def _choice(condition: Expression, then: Expression, otherwise: Expression) -> Expression:
+    return _equal(condition, ZERO, otherwise, then)
+
+
+# By name and number of arguments. A condition is 1 where it holds, and otherwise 0.
+_CONDITIONS: dict[tuple[str, int], Callable[..., Expression]] = {
+    (">=", 2): at_least,
+    ("<=", 2): lambda x, y: at_least(y, x),
+    (">", 2): lambda x, y: at_least(y, x, ZERO, ONE),
+    ("<", 2): lambda x, y: at_least(x, y, ZERO, ONE),
+    ("==", 2): _equal,
+    ("!=", 2): lambda x, y: _equal(x, y, ZERO, ONE),
+    ("!", 1): lambda x: _equal(x, ZERO),
+    ("&", 2): lambda x, y: _equal(product([x, y]), ZERO, ZERO, ONE),
+    ("|", 2): lambda x, y: _choice(x, ONE, _choice(y, ONE, ZERO)),
+}
+_FUNCTIONS: dict[tuple[str, int], Callable[..., Expression]] = _CONDITIONS | {
+    ("I", 1): lambda x: x,
+    ("log", 1): lambda x: Call("log", (x,)),
+    ("log", 2): lambda x, base: Call("divide", (Call("log", (x,)), Call("log", (base,)))),
+    ("log2", 1): lambda x: scaled(1 / log(2), Call("log", (x,))),
+    ("log10", 1): lambda x: scaled(1 / log(10), Call("log", (x,))),
+    ("log1p", 1): lambda x: Call("log", (shifted(x, 1),)),
+    ("sqrt", 1): lambda x: Call("sqrt", (x,)),
+    ("exp", 1): lambda x: Call("exp", (x,)),
+    ("floor", 1): lambda x: Call("floor", (x,)),
+    ("abs", 1): lambda x: Call("max", (x, scaled(-1, x))),
+    ("as.numeric", 1): lambda x: x,
+    ("pmin", 2): lambda x, y: Call("min", (x, y)),
+    ("pmax", 2): lambda x, y: Call("max", (x, y)),
+    ("ifelse", 3): _choice,
+    ("+", 1): lambda x: x,
+    ("-", 1): lambda x: Constant(-x.value) if isinstance(x, Constant) else scaled(-1, x),
+    ("*", 2): lambda x, y: product([x, y]),
+    ("/", 2): lambda x, y: Call("divide", (x, y)),
+    ("^", 2): lambda x, y: Call("power", (x, y)),
+}
+_WHOLE_TERMS = ("C", "factor", "as.factor", "relevel", "ns", "poly", "scale", "offset", "cbind")
+_NAMES = dict.fromkeys((*(name for name, _ in _FUNCTIONS), *_WHOLE_TERMS))
+
+
+def is_condition(node: Node) -> bool:
+    """Whether its value is true or false."""
+    if (node.kind, node.value, len(node.parts)) in (("call", "I", 1), ("sum", "+", 1)):
+        return is_condition(node.parts[0])
+    return node.kind == "operator" and ((node.value, len(node.parts)) in _CONDITIONS or node.value == "%in%")
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """Turns nodes into expressions in some columns."""
+
+    positions: Mapping[str, int]
+    levels: Mapping[int, Collection[str | None]]
+    """Of the columns that are categories."""
+    fills: Mapping[int, float] = field(default_factory=dict)
+    """What stands in for a number column's missing cells."""
+    has_every_level: bool = True
+    """Otherwise a level that is not listed may be in other rows."""
+
+    @classmethod
+    def over(cls, inputs: Inputs) -> "Arithmetic":
+        """For some typed rows."""
+        coded = ((at, cells) for at, cells in enumerate(inputs.columns) if isinstance(cells, Coded))
+        levels = {at: level_names(cells.values) for at, cells in coded}
+        return cls({inputs.name(at): at for at in range(inputs.n_columns)}, levels, has_every_level=False)
+
+    def value(self, node: Node) -> Expression:
+        if node.kind == "name":
+            return self._cell(node)
+        if node.kind == "number":
+            return Constant(float(node.value))
+        if node.kind in ("text", "keyword") or node.value in (*_WHOLE_TERMS, ":"):
+            raise node.error("A number is needed here.")
+        if node.value == "%in%":
+            return self._among(node.parts[0], node.parts[1].listed(), ONE, ZERO)
+        if node.value in ("==", "!=") and any(part.kind == "text" for part in node.parts):
+            subject, level = sorted(node.parts, key=lambda part: part.kind == "text")
+            return self._among(subject, (level,), *((ONE, ZERO) if node.value == "==" else (ZERO, ONE)))
+        if node.kind == "call" and node.value not in _NAMES:
+            raise node.unknown("function", [name for name in _NAMES if name[0].isalpha()])
+        parts = [self.value(part) for part in node.parts]
+        if node.kind == "sum":
+            return total(_FUNCTIONS[sign, 1](part) for sign, part in zip(node.value, parts, strict=True))
+        if (node.value, len(parts)) not in _FUNCTIONS:
+            raise node.error(f"{node.value}( ) has the wrong number of arguments.")
+        return _FUNCTIONS[node.value, len(parts)](*parts)
+
+    def _cell(self, name: Node) -> Expression:
+        column = self.positions[name.value]
+        if column in self.levels and not _are_numbers(self.levels[column]):
+            raise name.error(f"Column {name.value!r} is a category, and a number is needed here.")
+        fill = self.fills.get(column)
+        return Cell(column) if fill is None else IfMissing(column, Constant(fill), Cell(column))
+
+    def _among(
+        self, subject: Node, options: Collection[Node], then: Expression, rest: Expression
+    ) -> Expression:
+        column = self.positions[subject.value] if subject.kind == "name" else None
+        if column is None or column not in self.levels:
+            value, found = self.value(subject), rest
+            for option in options:
+                found = _equal(value, self.value(option), then, found)
+            return found
+        chosen = tuple(dict.fromkeys(self._level(subject, option) for option in options))
+        return ByLevel(column, chosen, (then,) * len(chosen), rest)
+
+    def _level(self, subject: Node, option: Node) -> str | None:
+        known, typed = list(self.levels[self.positions[subject.value]]), option.level()
+        if (at := Matcher(known).find(typed)) is None and self.has_every_level:
+            meant = nearest(typed, known)
+            hint = f" Did you mean {meant!r}?" if meant else ""
+            raise option.error(f"Column {subject.value!r} has no level {typed!r}.{hint}")
+        return typed if at is None else known[at]
+
+
+def _are_numbers(levels: Collection[str | None]) -> bool:
+    try:
+        return all(level is None or float(level) == float(level) for level in levels)
+    except ValueError:
+        return False

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.tables import typed
 from oddsmith.notes import Note, counted
@@ -16,10 +15,10 @@ from oddsmith.terms.cells import Cells, MissingPolicy
 from oddsmith.terms.census import Census
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.encoding import Encoding
-from oddsmith.terms.expression import Cell, Constant, Expression, IfMissing
+from oddsmith.terms.expression import Expression, IfMissing
 from oddsmith.terms.factor import Factor
 from oddsmith.terms.formula.algebra import Formula
-from oddsmith.terms.formula.arithmetic import arithmetic
+from oddsmith.terms.formula.arithmetic import Arithmetic
 from oddsmith.terms.formula.syntax import Node
 from oddsmith.terms.formula.variables import Variable
 from oddsmith.terms.numbers import Numbers
@@ -31,7 +30,7 @@ from oddsmith.terms.term import Term, level_label
 def with_categories(formula: Formula, inputs: Inputs) -> Inputs:
     """With codes in place of the numbers that the formula makes categories, so that a census counts them."""
     variables = map(Variable.of, formula.variables)
-    wanted = {variable.argument.value for variable in variables if variable.function == "factor"}
+    wanted = {variable.column for variable in variables if variable.function == "factor"} - {None}
     if not wanted:
         return inputs
     inputs = typed(inputs)
@@ -49,15 +48,8 @@ def smooth_variables(formula: Formula) -> list[Variable]:
 
 def distributions(formula: Formula, inputs: Inputs, weights: Array | None) -> tuple[Distribution, ...]:
     """Of the argument of each of the `smooth_variables`. As in R, a row counts once, at any weight."""
-    cells, positions = Cells(inputs, inputs.names), {inputs.name(at): at for at in range(inputs.n_columns)}
-
-    def cell(name: Node) -> Expression:
-        column = inputs.as_columns()[positions[name.value]]
-        if isinstance(column, Coded) and not column.declared:
-            raise _not_a_number(name)
-        return Cell(positions[name.value])
-
-    values = evaluated([arithmetic(variable.argument, cell) for variable in smooth_variables(formula)], cells)
+    arguments = [Arithmetic.over(inputs).value(variable.argument) for variable in smooth_variables(formula)]
+    values = evaluated(arguments, Cells(inputs, inputs.names))
     return tuple(map(Distribution.of, (values if weights is None else values[weights > 0]).T))
 
 
@@ -89,7 +81,7 @@ class Compiler:
             terms.append(Product(tuple(parts)) if parts[1:] else parts[0])
             if terms[-1].width > MOST_PLACES:
                 raise nodes[-1].error(f"This interaction has more than the limit of {MOST_PLACES:,} terms.")
-        offsets = tuple(self._basis(node, (arithmetic(node, self._cell),)) for node in self.formula.offsets)
+        offsets = tuple(self._basis(node, (self._arithmetic.value(node),)) for node in self.formula.offsets)
         terms += self._indicators()
         return replace(
             self._named, terms=tuple(terms), missing=self.missing, by_column=False, offsets=offsets
@@ -100,29 +92,22 @@ class Compiler:
         return Encoding(self.census.n_columns, self.census.names, ())
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {self._named.name(column): column for column in range(self.census.n_columns)}
-
-    @cached_property
     def _numbers(self) -> Numbers:
         return Numbers.learn(sorted(self.census.sums), 1, self.census.sums, self.missing == "impute")
 
-    def _cell(self, name: Node) -> Expression:
-        column = self._positions[name.value]
-        if column in self.census.levels and not _are_numbers(self.census.levels[column]):
-            raise _not_a_number(name)
-        means = self._numbers.means.get(column)
-        return Cell(column) if means is None else IfMissing(column, Constant(means[0]), Cell(column))
+    @cached_property
+    def _arithmetic(self) -> Arithmetic:
+        positions = {self._named.name(column): column for column in range(self.census.n_columns)}
+        fills = {column: means[0] for column, means in self._numbers.means.items()}
+        return Arithmetic(positions, self.census.levels, fills)
 
     def _term(self, variable: Variable) -> Term:
         argument = variable.argument
-        column = self._positions[argument.value] if argument.kind == "name" else None
-        if column in self.census.levels and variable.function in ("", "factor"):
-            assert column is not None
+        if variable.column and (column := self._arithmetic.positions[variable.column]) in self.census.levels:
             return self._factor(variable, column)
         smooth = [each.node for each in smooth_variables(self.formula)]
         found = self.found[smooth.index(variable.node)] if variable.learns_from_values else None
-        return self._basis(variable.node, variable.functions(arithmetic(argument, self._cell), found))
+        return self._basis(variable.node, variable.functions(self._arithmetic.value(argument), found))
 
     def _factor(self, variable: Variable, column: int) -> Factor:
         name, census = self._named.name(column), self.census
@@ -139,7 +124,14 @@ class Compiler:
             raise node.error("This reads no column, so it is the same on every row.")
         filled = tuple(sorted(columns & self._numbers.means.keys()))
         guessed = tuple(column for column in filled if column not in self._numbers.imputed)
-        return Basis(node.label, functions, "number" if node.kind == "name" else "basis", filled, guessed)
+        categories = [Variable.of(name) for name in dict.fromkeys(node.names())]
+        factors = tuple(
+            self._factor(variable, column)
+            for variable in categories
+            if (column := self._arithmetic.positions[variable.argument.value]) in self.census.levels
+        )
+        role: Any = "number" if node.kind == "name" else "basis"
+        return Basis(node.label, functions, role, filled, guessed, factors)
 
     def _indicators(self) -> list[Term]:
         found: list[Term] = []
@@ -152,14 +144,3 @@ class Compiler:
                 Basis(level_label(name, None), (IfMissing(column, ONE, ZERO),), "missing", (column,))
             )
         return found
-
-
-def _are_numbers(levels: Mapping[str | None, float]) -> bool:
-    try:
-        return all(level is None or float(level) == float(level) for level in levels)
-    except ValueError:
-        return False
-
-
-def _not_a_number(name: Node) -> Exception:
-    return name.error(f"Column {name.value!r} is a category, and a number is needed here.")

@@ -29,6 +29,13 @@ def natural_spline(variable: Expression, knots: Sequence[float]) -> tuple[Expres
     return past(knots[0]), *(difference(divided(knot), divided(knots[-2])) for knot in knots[:-2])
 
 
+def standardised(variable: Expression, found: Distribution) -> Expression:
+    """As R's `scale`, whose variance divides by one less than the rows."""
+    mean = float(np.average(found.values, weights=found.counts))
+    variance = found.counts @ np.square(found.values - mean) / (found.counts.sum() - 1)
+    return scaled(1 / np.sqrt(variance), shifted(variable, -mean))
+
+
 def orthogonal_polynomials(variable: Expression, degree: int, found: Distribution) -> tuple[Expression, ...]:
     """Each has unit length over the training rows, as in R. They follow from the three-term recurrence."""
     weights = found.counts / found.counts.sum()

@@ -11,10 +11,14 @@ from oddsmith.printable import printable
 
 LONGEST_FORMULA = 100_000
 _DEEPEST_BRACKETS = 30
+_TRUTHS = {"FALSE": "0.0", "TRUE": "1.0"}
 
 # From the loosest operator to the tightest. A run of + and - is one node, so that a long formula is not deep.
 _GRAMMAR = r"""
-formula: comparison "~" comparison
+formula: either "~" either
+?either: both | either OR both -> infix
+?both: negation | both AND negation -> infix
+?negation: comparison | NOT negation -> prefix
 ?comparison: sum | sum COMPARE sum -> infix
 ?sum: product | product ((PLUS | MINUS) product)+
 ?product: within | product (TIMES | DIVIDE) within -> infix
@@ -23,8 +27,11 @@ formula: comparison "~" comparison
 ?signed: power | (PLUS | MINUS) signed -> prefix
 ?power: atom | atom POWER signed -> infix
 ?atom: NAME -> name | QUOTED -> quoted | NUMBER -> number | STRING -> text
-    | NAME "(" (argument ("," argument)*)? ")" -> call | "(" comparison ")" -> brackets
-?argument: comparison | NAME "=" comparison -> keyword
+    | NAME "(" (argument ("," argument)*)? ")" -> call | "(" either ")" -> brackets
+?argument: either | NAME "=" either -> keyword
+OR: "|"
+AND: "&"
+NOT: "!"
 PLUS: "+"
 MINUS: "-"
 TIMES: "*"
@@ -63,6 +70,20 @@ class Node:
             yield self
         for part in self.parts if self.kind != "keyword" else ():
             yield from part.names()
+
+    def listed(self) -> tuple["Node", ...]:
+        """What is inside c( ), or else itself."""
+        return self.parts if (self.kind, self.value) == ("call", "c") else (self,)
+
+    def number(self) -> float:
+        if (self.kind, self.value, len(self.parts)) == ("operator", "-", 1):
+            return -self.parts[0].number()
+        if self.kind != "number":
+            raise self.error("A number is needed here.")
+        return float(self.value)
+
+    def level(self) -> str:
+        return self.value if self.kind in ("text", "name") else f"{self.number():.15g}"
 
     def error(self, text: str) -> InputError:
         return _pointing(text, self.formula, self.start, self.stop)
@@ -124,6 +145,8 @@ def _node(tree: Any, formula: str, depth: int) -> Node:
     if depth > 3 * _DEEPEST_BRACKETS:
         raise _pointing("The formula is nested too deeply.", *place)
     match tree.data:
+        case "name" if first in _TRUTHS:
+            return node("number", _TRUTHS[first])
         case "name" | "call" | "keyword":
             return node(tree.data.strip(), str(first), *rest)
         case "number":

@@ -6,14 +6,15 @@ import numpy as np
 
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.expression import Call, Constant, Expression
-from oddsmith.terms.formula.smooth import natural_spline, orthogonal_polynomials
+from oddsmith.terms.formula.arithmetic import is_condition
+from oddsmith.terms.formula.smooth import natural_spline, orthogonal_polynomials, standardised
 from oddsmith.terms.formula.syntax import Node
 
 _CATEGORY_FUNCTIONS = ("C", "factor", "as.factor", "relevel")
 # Each function's settings, in the order in which they may be given without their names.
 _SETTINGS = {"ns": ("df", "knots", "Boundary.knots"), "poly": ("degree", "raw"), "relevel": ("ref",)}
-_SETTINGS |= {"C": ("ref",), "factor": ("levels",), "as.factor": ()}
-_MOST_FUNCTIONS = {"ns": 100, "poly": 20}
+_SETTINGS |= {"C": ("ref",), "factor": ("levels",), "as.factor": (), "scale": ()}
+_MOST_FUNCTIONS = {"scale": 1, "ns": 100, "poly": 20}
 
 
 @dataclass(frozen=True)
@@ -41,28 +42,35 @@ class Variable:
         if node.value not in _CATEGORY_FUNCTIONS:
             return cls(node, argument, node.value, settings)
         inner = cls.of(argument)
-        if inner.argument.kind != "name" or inner.function not in ("", "factor"):
-            raise argument.error(f"{node.value}( ) takes the name of a column.")
+        if inner.column is None and not (is_condition(argument) and not settings):
+            raise argument.error(f"{node.value}( ) takes the name of a column, or a condition.")
         return cls(node, inner.argument, "factor", inner.settings | settings)
 
     @property
+    def column(self) -> str | None:
+        """The name of the column that it is, as that stands or as a category."""
+        return self.argument.value if self.argument.kind == "name" and not self.learns_from_values else None
+
+    @property
     def learns_from_values(self) -> bool:
-        return self.function in _MOST_FUNCTIONS
+        return self.function not in ("", "factor")
 
     @property
     def reference(self) -> str | None:
-        return _level(self.settings["ref"]) if "ref" in self.settings else None
+        return self.settings["ref"].level() if "ref" in self.settings else None
 
     @property
     def levels(self) -> list[str] | None:
         return (
-            [_level(each) for each in _listed(self.settings["levels"])] if "levels" in self.settings else None
+            [each.level() for each in self.settings["levels"].listed()] if "levels" in self.settings else None
         )
 
     def functions(self, argument: Expression, found: Distribution | None) -> tuple[Expression, ...]:
         """Its basis, given the argument's value, and that value's distribution if it learns from it."""
         if found is None:
             return (argument,)
+        if self.function == "scale" and len(found.values) > 1:
+            return (standardised(argument, found),)
         count = self._count("df" if self.function == "ns" else "degree")
         if len(found.values) <= count:
             raise self.node.error(
@@ -70,13 +78,13 @@ class Variable:
             )
         if self.function == "ns":
             return natural_spline(argument, self._knots(count, found))
-        if "raw" in self.settings and self.settings["raw"].value in ("TRUE", "T", "True"):
+        if "raw" in self.settings and self.settings["raw"].value in ("1.0", "T", "True"):
             return tuple(Call("power", (argument, Constant(power + 1.0))) for power in range(count))
         return orthogonal_polynomials(argument, count, found)
 
     def _count(self, setting: str) -> int:
         given, most = self.settings.get(setting), _MOST_FUNCTIONS[self.function]
-        count = 1.0 if given is None else _number(given)
+        count = 1.0 if given is None else given.number()
         if count % 1 or not 1 <= count <= most:
             raise self.node.error(f"The {setting} must be a whole number from 1 to {most}.")
         return int(count)
@@ -84,11 +92,11 @@ class Variable:
     def _knots(self, count: int, found: Distribution) -> list[float]:
         low, high = found.values[[0, -1]].tolist()
         if "Boundary.knots" in self.settings:
-            ends = [_number(each) for each in _listed(self.settings["Boundary.knots"])]
+            ends = [each.number() for each in self.settings["Boundary.knots"].listed()]
             low, high = min(ends, default=low), max(ends, default=high)
         inside = (low <= found.values) & (found.values <= high)
         if "knots" in self.settings or not inside.any():
-            inner = sorted(_number(each) for each in _listed(self.settings.get("knots", self.node)))
+            inner = sorted(each.number() for each in self.settings.get("knots", self.node).listed())
         else:
             inner = (
                 Distribution(found.values[inside], found.counts[inside])
@@ -102,19 +110,3 @@ class Variable:
                 f"The knots must rise, but are {shown}. Ask for fewer, or give knots=c(...)."
             )
         return knots
-
-
-def _listed(node: Node) -> tuple[Node, ...]:
-    return node.parts if (node.kind, node.value) == ("call", "c") else (node,)
-
-
-def _number(node: Node) -> float:
-    if (node.kind, node.value, len(node.parts)) == ("operator", "-", 1):
-        return -_number(node.parts[0])
-    if node.kind != "number":
-        raise node.error("A number is needed here.")
-    return float(node.value)
-
-
-def _level(node: Node) -> str:
-    return node.value if node.kind in ("text", "name") else f"{_number(node):.15g}"

@@ -1,0 +1,85 @@
+"""`oddsmith.fit`: a model from a formula in R's notation."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+from oddsmith.errors import InputError
+from oddsmith.estimators.base import Estimator, warn
+from oddsmith.estimators.files import fit_files
+from oddsmith.estimators.loading import estimator_of
+from oddsmith.fitting.files.flags import spec_of
+from oddsmith.fitting.named import is_path, open_frame
+from oddsmith.fitting.selection.tuned import fit_tuned
+from oddsmith.readers.options import ReadOptions
+
+_FOR_FILES = {"memory", "scheduler", "held_out", "time", *(each.name for each in fields(ReadOptions))}
+
+
+def fit(
+    formula: str,
+    data: Any,
+    *,
+    alpha: float = 0,
+    weights: str | None = None,
+    survey_weights: str | None = None,
+    survey_strata: str | None = None,
+    cluster: str | None = None,
+    **options: Any,
+) -> Estimator:
+    """Fit a formula, as `oddsmith fit --formula` and R's `glm` do.
+
+    A target of text, of two values or of a few repeated whole numbers is taken for classes, and any other
+    gets linear regression. Rows with a missing cell in a column that the formula uses are left out.
+
+    Parameters
+    ----------
+    formula : str
+        Such as "low ~ ns(age, 4) + race * smoke". It is parsed, and never run as Python.
+    data : data frame or path
+        Files are streamed if they would not fit in memory.
+    alpha : float, default=0
+        The penalty λ. Tests and intervals need it to be 0.
+    weights : str, optional
+        The column that says how many rows each row counts for. Fractions are taken as survey weights.
+    survey_weights, survey_strata : str, optional
+        The columns of a survey's sampling weights and strata. The errors are then those of R's `svyglm`.
+    cluster : str, optional
+        The column whose equal values mark rows that depend on each other, or a survey's sampling units.
+    **options
+        The other flags of `oddsmith fit`, as `fit_files` takes them: `task="regression"`, `firth=True`,
+        `errors="robust"`, `missing="impute"`, `reference={"race": "white"}`.
+
+    Returns
+    -------
+    estimator
+        It is fitted, and predicts from a frame with the columns of the right side.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> trial = pl.DataFrame({"dose": [1, 1, 2, 2, 4, 4, 8, 8], "cured": [0, 0, 0, 1, 0, 1, 1, 1]})
+    >>> fit("cured ~ log2(dose)", trial).summary().terms.tolist()
+    ['(Intercept)', 'log2(dose)']
+    """
+    if not isinstance(formula, str):
+        raise InputError('The formula comes first, as text: oddsmith.fit("y ~ a + b", data).')
+    named = {
+        "weight": weights,
+        "survey_weight": survey_weights,
+        "survey_strata": survey_strata,
+        "cluster": cluster,
+    }
+    for given in (given for given in named.values() if not isinstance(given, str | None)):
+        raise InputError(
+            f"Weights, strata and clusters are given by a column's name, not as a {type(given).__name__}."
+        )
+    flags = {"formula": formula, "lambda_": alpha, **named, **options}
+    if is_path(data):
+        return fit_files(data, **flags)
+    for name in _FOR_FILES.intersection(options):
+        raise TypeError(f"{name!r} is an option for files, and the data is a frame.")
+    source, spec, others = open_frame(data, spec_of(flags))
+    model, _ = fit_tuned(source, spec, spec.tuning)
+    warn(model.record.notes, stacklevel=3)
+    columns = replace(model.columns, offset=others.offset, response=others.response)
+    return estimator_of(replace(model, columns=columns))

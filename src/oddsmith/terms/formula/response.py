@@ -1,0 +1,76 @@
+"""The left side of a formula: a column, a category made of one, arithmetic, or cbind(successes, failures)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddsmith.columns.coded import Coded, Values
+from oddsmith.columns.inputs import Inputs, missing_cells
+from oddsmith.terms.basis import evaluated, no_value
+from oddsmith.terms.cells import Cells
+from oddsmith.terms.formula.arithmetic import Arithmetic, is_condition
+from oddsmith.terms.formula.syntax import Node, parse
+from oddsmith.terms.formula.variables import Variable
+
+
+@dataclass(frozen=True)
+class Response:
+    node: Node
+
+    @classmethod
+    def of(cls, formula: str) -> "Response":
+        response = cls(parse(formula)[0])
+        if not response.columns or "." in response.columns:
+            raise response.node.error("The left side must name the column to predict.")
+        if response.is_counts and len(response.node.parts) != 2:
+            raise response.node.error("cbind( ) takes the successes and the failures.")
+        return response
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name.value for name in self.node.names()))
+
+    @cached_property
+    def _variable(self) -> Variable:
+        return Variable.of(self.node)
+
+    @property
+    def is_computed(self) -> bool:
+        """Otherwise the target is its one column, as that stands."""
+        return self._variable.column is None
+
+    @property
+    def is_counts(self) -> bool:
+        return (self.node.kind, self.node.value) == ("call", "cbind")
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether the formula itself says so, whatever the cells hold."""
+        return self._variable.function == "factor" or is_condition(self.node)
+
+    @property
+    def label(self) -> str:
+        return self.node.label if self.is_computed else self.columns[0]
+
+    @property
+    def base_class(self) -> str | None:
+        variable = self._variable
+        return next(iter(variable.levels or ()), None) if variable.reference is None else variable.reference
+
+    def values(self, inputs: Inputs) -> Values:
+        """Of a computed one, from typed rows of its `columns`. Counts are (rows, 2).
+
+        A row has no value where any of its cells is missing.
+        """
+        cells = Cells(inputs, inputs.names)
+        node = self._variable.argument if self._variable.function == "factor" else self.node
+        parts = node.parts if self.is_counts else (node,)
+        values = evaluated([Arithmetic.over(inputs).value(part) for part in parts], cells)
+        is_missing = np.any([missing_cells(column) for column in inputs.as_columns()], axis=0)
+        for row in np.flatnonzero(~(is_missing | np.isfinite(values).all(axis=1)))[:1]:
+            raise no_value(self.label, range(inputs.n_columns), cells, int(row))
+        if is_condition(node):
+            return Coded(np.where(is_missing, 2, values[:, 0]).astype(np.uint8), [False, True, None])
+        values[is_missing] = np.nan
+        return values if self.is_counts else values[:, 0]

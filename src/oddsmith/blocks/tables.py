@@ -9,6 +9,9 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks.dense import DenseBlock
 
+# A look-up takes about as long as reading so many numbers.
+_ENTRIES_PER_TABLE = 6
+
 
 def _kernels() -> ModuleType:
     from oddsmith.blocks import table_kernels
@@ -49,6 +52,10 @@ class TableBlock(DenseBlock):
 
     def _with(self, source: Array, shift: Array | None) -> "TableBlock":
         return TableBlock(source, self.tables, shift)
+
+    @property
+    def entries_per_row(self) -> float:
+        return min(_ENTRIES_PER_TABLE * len(self.tables.grids), self.n_terms)
 
     def _written_out(self, tables: Sequence[Array]) -> Array:
         values, layout = np.empty((self.n_rows, self.n_terms), tables[0].dtype), self.tables

@@ -30,6 +30,8 @@ _MEANINGS = {
 
 
 class Additive(Estimator):
+    _takes_many_targets = False
+
     def _spec(self, task: Literal["classification", "regression"]) -> Spec:
         pairs = None if isinstance(self.pairs, str) and self.pairs == "auto" else self.pairs
         options = {name: getattr(self, name) for name in ("monotone", "steps", "n_jobs")}

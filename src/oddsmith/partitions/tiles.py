@@ -22,7 +22,7 @@ Tile = tuple[Batch, int, int]
 
 def widest_untiled(shape: Shape) -> float:
     """From this many scores per row, a pass over rows of this shape repays tiles and threads."""
-    sparse_entries = shape.entries_per_row - shape.dense_terms  # which take three times as long
+    sparse_entries = max(shape.entries_per_row - shape.dense_terms, 0)  # which take three times as long
     room = _THREADED_ENTRIES / max(shape.n_rows, 1) - shape.entries_per_row - 2 * sparse_entries
     return room / _ENTRIES_PER_SCORE
 
@@ -53,7 +53,9 @@ def tiled_total(
 def _tile_count(shape: Shape, width: int, result_size: int) -> float:
     # A tile must be large enough to repay adding its result to the others.
     is_sparse = shape.dense_terms < shape.n_terms <= result_size
-    entries = shape.n_rows * (shape.entries_per_row + _ENTRIES_PER_SCORE * width)
+    # A Gram matrix writes out in full the terms that other passes only look up.
+    written = shape.dense_terms if result_size >= shape.dense_terms**2 else 0
+    entries = shape.n_rows * (max(shape.entries_per_row, written) + _ENTRIES_PER_SCORE * width)
     wanted = entries / max(TILE_ENTRIES, (20 if is_sparse else 4) * result_size)
     return max(1, round(wanted / LANES)) * LANES if wanted > LANES else min(LANES, max(2, wanted))
 

@@ -18,7 +18,7 @@ class Costs:
         self.terms = dataset.n_terms + 1
         self.unknowns = self.terms * max(width - 1, 1)
         self.contrasts = max(width * (width - 1) // 2, 1)
-        dense, sparse = dataset.dense_terms, dataset.entries_per_row - dataset.dense_terms
+        dense, sparse = dataset.dense_terms, max(dataset.entries_per_row - dataset.dense_terms, 0)
         self.is_dense = dense >= 4 * sparse
         reading = dense * _DENSE_READ + sparse * _SPARSE_READ
         self.row_product = reading * (1 + (width - 1) / 6)

@@ -57,7 +57,8 @@ def plan(
         objective.family.quadratic and costs.factor(costs.rows) < 8 * costs.one_pass
     )
     rows = costs.rows if is_whole else _sample_size(objective, costs, searches)
-    is_direct = fits and (is_whole or costs.factor(rows) < 2.5 * PRODUCTS_PER_STEP * costs.product(rows))
+    is_cheaper = costs.factor(rows) < 2.5 * PRODUCTS_PER_STEP * costs.product(rows)
+    is_direct = fits and (is_whole or is_cheaper or method == "cholesky")
     if not is_direct and objective.family.width > 1 and rows < costs.rows:
         rows = max(rows, min(costs.rows // 4, 40 * costs.unknowns))
     may_round = not is_whole or (not (is_plain_newton or costs.is_cheap) and _is_all_penalised(objective))

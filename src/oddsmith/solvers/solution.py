@@ -17,6 +17,7 @@ PROMISED_GAP = 1e-9
 @dataclass(frozen=True)
 class Settings:
     method: str = "auto"
+    """A solver's name, or "cholesky", which is "auto" with a factor wherever one fits."""
     tolerance: float | None = None
     """The gap to stop at, as a share of the objective. It can only tighten the promise."""
     max_iterations: int | None = None

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import product
+from itertools import compress, product
 from math import prod
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.terms.assembly import Entries, as_block
-from oddsmith.terms.axes import Axis, Knots, Levels, crossed
+from oddsmith.terms.axes import Axis, Bins, Knots, Levels, crossed
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.expression import Constant, Expression
 from oddsmith.terms.term import Coefficient, Namer, Term, require
@@ -39,6 +39,22 @@ class Shape(Term):
         """Whether it is a number's straight line, which needs only the knots at its ends."""
         first, *others = self.axes
         return not others and isinstance(first, Knots) and len(first.points) <= 2
+
+    def band(self, cells: Cells) -> Array:
+        """The standard error of what one column's term adds to each of the (rows, scores)."""
+        errors = np.array(self.standard_errors).T
+        if self.is_straight:
+            errors[0] *= -1  # a line turns about its middle
+        return np.abs(self.values(cells).times_once(errors))
+
+    def merged(self, coef: Array) -> tuple["Shape", Array]:
+        """Without the cuts between bins that have the same coefficients; and the coefficients left."""
+        first, *others = self.axes
+        if others or not isinstance(first, Bins):
+            return self, coef
+        is_cut = np.abs(np.diff(coef[:-1], axis=0)).max(axis=1, initial=0) > 1e-14 * np.abs(coef).max()
+        axis, kept = replace(first, points=tuple(compress(first.points, is_cut))), [True, *is_cut, True]
+        return Shape((axis,), tuple(tuple(compress(each, kept)) for each in self.standard_errors)), coef[kept]
 
     def check(self) -> None:
         require(len(self.axes) in (1, 2), "a term has too many axes, or none")

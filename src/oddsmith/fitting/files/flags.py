@@ -5,8 +5,8 @@ from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from oddsmith.errors import InputError
-from oddsmith.fitting.additive import MOST_COLUMNS
 from oddsmith.fitting.files.formula import with_formula
+from oddsmith.fitting.additive.fit import MOST_COLUMNS
 from oddsmith.fitting.files.opening import Data
 from oddsmith.model.spec import FileSpec, Spec
 from oddsmith.model.tuning import Tuning

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks.polynomial import monomial_count
 from oddsmith.errors import InputError
-from oddsmith.fitting.additive import fit_additive
+from oddsmith.fitting.additive.fit import fit_additive
 from oddsmith.fitting.fit import fit, fit_problem, prepared
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.choosing import Bench, Curve
@@ -51,7 +51,7 @@ def fit_tuned(
         degree, degrees = _search_degrees(source, options, tuning)
         options = replace(options, degree=degree)
     if options.form == "additive":
-        model, curve = fit_additive(source, options, tuning.weights_are_counts), None
+        model, curve = fit_additive(source, options, bool(tuning.weights_are_counts)), None
     elif tuning.choose_strength:
         model, curve = _fit_at_best_strength(source, options, tuning, thorough)
     else:

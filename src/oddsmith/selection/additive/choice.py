@@ -8,6 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.selection.additive.backfitting import Backfit, Rows
+from oddsmith.selection.additive.knots import Distribution
 from oddsmith.selection.additive.layout import Offer
 from oddsmith.selection.additive.monotone import direction_of, monotone_basis
 from oddsmith.selection.additive.pairs import MOST_PAIRED_AXES, PairSearch
@@ -15,7 +16,7 @@ from oddsmith.selection.additive.priors import Part, Placed
 from oddsmith.selection.additive.smoothers import Basis, GridSmoother, Smoother
 from oddsmith.selection.additive.steps import bins_along
 from oddsmith.terms.assembly import SMALL_CELLS
-from oddsmith.terms.axes import Axis, Knots, NumberAxis
+from oddsmith.terms.axes import Axis, Knots
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.shape import Shape
 
@@ -30,6 +31,10 @@ class Wishes(NamedTuple):
     pairs: Literal["auto"] | int | Sequence[tuple[int, int]]
     directions: Literal["auto"] | Mapping[int, int]
     steps: bool
+
+    def allows_cycles(self, column: int) -> bool:
+        """A date's cycles are curves, and have no direction."""
+        return not (self.steps or isinstance(self.directions, str) or column in self.directions)
 
 
 class Choice(NamedTuple):
@@ -123,25 +128,37 @@ class _Chooser:
         if isinstance(directions, str):
             curves = [each for each in self._curves() if each.placed[0].is_ordered]
             directions = {each.placed[0].axis.column: direction_of(each) for each in curves}
-        shapes, bases = zip(*(_term(each, directions, scale) for each in self.fit.smoothers), strict=True)
+        shapes, bases = zip(
+            *(self._term(each, directions, scale) for each in self.fit.smoothers), strict=True
+        )
         return Choice([*shapes], [*bases], self.fit.intercept, self.fit.dispersion, self.fit.is_small)
 
+    def _term(self, smoother: Smoother, directions: Mapping[int, int], scale: float) -> tuple[Shape, Basis]:
+        first, *others = axes = tuple(each.axis for each in smoother.placed)
+        basis, errors = smoother.basis(scale)
+        if isinstance(smoother, GridSmoother) and any(axis.column in directions for axis in axes):
+            basis = monotone_basis(smoother, directions)
+        if others:
+            return Shape(axes), basis
+        if isinstance(first, Knots) and first.size > 3 and Part.WALK not in smoother.parts:
+            first, to_ends = self._line(first)
+            basis, errors = basis._replace(root=to_ends @ basis.root), _line_errors(errors, to_ends)
+        return Shape((first,), tuple(map(tuple, errors.tolist()))), basis
 
-def _term(smoother: Smoother, directions: Mapping[int, int], scale: float) -> tuple[Shape, Basis]:
-    axes = tuple(each.axis for each in smoother.placed)
-    basis, standard_errors = smoother.basis(scale)
-    if isinstance(smoother, GridSmoother) and any(axis.column in directions for axis in axes):
-        basis = monotone_basis(smoother, directions)
-    if len(axes) > 1:
-        return Shape(axes), basis
-    (axis,) = axes
-    if (
-        isinstance(axis, NumberAxis)
-        and axis.interpolates
-        and axis.size > 3
-        and Part.WALK not in smoother.parts
-    ):
-        ends = [0, -2, -1]
-        axis = replace(axis, points=(axis.points[0], axis.points[-1]))
-        basis, standard_errors = basis._replace(root=np.asarray(basis.root)[ends]), standard_errors[:, ends]
-    return Shape((axis,), tuple(map(tuple, standard_errors.tolist()))), basis
+    def _line(self, axis: Knots) -> tuple[Knots, Array]:
+        """Two knots for a straight line, and the matrix that carries the axis's scores to them."""
+        low, high = ends = axis.points[0], axis.points[-1]
+        if self.fit.family.has_dispersion:  # where noise is slight, to stop at the last row would cost dearly
+            cells = self.cells.numbers(axis.column).clip(low, high)
+            reach = Distribution.of(cells, self.fit.rows.weights).reach()
+            ends = min(low, reach[0]), max(high, reach[1])
+        along, to_ends = (np.array(ends) - low) / (high - low), np.zeros((3, axis.size))
+        to_ends[:2, 0], to_ends[:2, -2], to_ends[2, -1] = 1 - along, along, 1
+        return replace(axis, points=ends), to_ends
+
+
+def _line_errors(errors: Array, to_ends: Array) -> Array:
+    """A line turns about its middle, so its errors at the two ends have opposite signs."""
+    signed = errors.copy()
+    signed[:, 0] *= -1
+    return np.abs(signed @ to_ends.T)

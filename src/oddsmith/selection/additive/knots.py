@@ -16,6 +16,8 @@ _OUTER_SHARE, _WILD_GAP = 0.01, 2.0
 _SPARE_KNOTS = 1.5
 # So much of the spacing follows the values, not the rows, so that a long tail is not one straight piece.
 _BY_VALUE = 0.1
+# A tail's length is the mean excess of its last rows. Of the new rows past its end, 2% go this many further.
+_TAIL_ROWS, _TAIL_LENGTHS = 10, 4.0
 
 
 class Distribution(NamedTuple):
@@ -49,6 +51,14 @@ class Distribution(NamedTuple):
         weights[-1] += self.weights[stop:].sum()
         return type(self)(values[start:stop], weights)
 
+    def reach(self) -> tuple[float, float]:
+        """The range in which new rows of the same kind will fall, taking each tail as exponential."""
+        low, high = -_tail_end(-self.values, self.weights), _tail_end(self.values[::-1], self.weights[::-1])
+        digits = 2 - floor(log10(high - low))
+        return min(round(low, digits), float(self.values[0])), max(
+            round(high, digits), float(self.values[-1])
+        )
+
     def knots(self, count: int) -> tuple[float, ...]:
         """About `count` of the values, evenly through the rows, where a heap of equal rows takes one knot."""
         values, chosen = self.values, np.arange(len(self.values))
@@ -63,6 +73,12 @@ def _tame_count(rising: Array, far_end: float) -> int:
     """How many of a tail's values come before its first wide gap."""
     is_wide = np.diff(rising) > _WILD_GAP * (rising[:-1] - far_end)
     return int(is_wide.argmax()) + 1 if is_wide.any() else len(rising)
+
+
+def _tail_end(falling: Array, weights: Array) -> float:
+    count = min(int(np.searchsorted(np.cumsum(weights), _TAIL_ROWS)) + 1, len(falling))
+    excess = np.average(falling[:count], weights=weights[:count]) - falling[count - 1]
+    return float(falling[0] + _TAIL_LENGTHS * excess)
 
 
 def _scaled(rising: Array) -> Array:

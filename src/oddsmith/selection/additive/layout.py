@@ -53,8 +53,10 @@ def number_offer(
     return Offer(*(Knots(column, tame.knots(count), had_missing) for count in knots))
 
 
-def cycle_offers(days: Array, trend: Knots) -> Iterator[Offer]:
+def cycle_offers(days: Array, own: Offer) -> Iterator[Offer]:
     """The cycles that a date column goes all the way round."""
+    trend = own.fine
+    assert isinstance(trend, Knots)
     span, has_times = trend.points[-1] - trend.points[0], bool(np.any(days % 1 > 0))
 
     def around(cycle: Cycle, count: int) -> Knots:

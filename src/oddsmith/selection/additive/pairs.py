@@ -1,7 +1,7 @@
 """Finding the pairs that earn their place: all are screened at once, and the best are then tried in turn."""
 
 from collections.abc import Iterator, Sequence
-from math import log
+from math import ceil, log
 
 import numpy as np
 
@@ -14,7 +14,8 @@ MOST_PAIRS = 20
 MOST_PAIRED_AXES = 40
 """Screening grows with the square of this, so only the columns that matter most take part."""
 
-_ROUNDS = 3
+# Some places wait for a second round, whose residuals no longer hold the strongest pairs.
+_SHARES_BY_ROUND = 0.5, 1.0, 1.0
 _TRIALS_FOR_EACH_PLACE = 3
 # Screening uses an axis's leading functions. A curve's fall off quickly, and a category's do not.
 _SCREENED_OF_A_NUMBER, _SCREENED_OF_A_CATEGORY = 5, 12
@@ -24,60 +25,61 @@ _SCREENED_ROWS = 8192
 # A pair keeps the functions about which the rows can say at least this much, beside the prior.
 _LEAST_INFORMATION = 0.05
 _FUNCTION_COUNTS = 24, 256
-# The log evidence that a pair needs grows with the number of candidates, as some will look good by luck.
-_LEAST_EVIDENCE, _FOR_EACH_E_FOLD = 2.0, 0.6
+# The log evidence that a pair needs follows the prior odds against it, which fall as others are found.
+_LEAST_EVIDENCE, _FOR_EACH_E_FOLD = 2.0, 0.85
 _SCREENING_SLACK = 0.6
 
 
 class PairSearch:
     def __init__(self, fit: Backfit, placed: Sequence[Placed]) -> None:
-        self.fit = fit
+        self.fit, self.found = fit, 0
         self.placed = [each for each in placed if len(each.spectrum[1])]
         columns = np.array([each.axis.column for each in self.placed])
         self.is_open = np.triu(columns[:, None] != columns)
 
     def add_best(self, count: int | None) -> None:
         """So many pairs, or by default those that the evidence asks for."""
-        if count == 0 or not self.is_open.any():
+        if not self.is_open.any():
             return
-        needed = max(_LEAST_EVIDENCE, _FOR_EACH_E_FOLD * log(self.is_open.sum()))
         functions = [self._leading_functions(each) for each in self.placed]
-        places = MOST_PAIRS if count is None else count
-        for rounds_left in range(_ROUNDS, 0, -1):
-            added = self._add_round(functions, -(-places // min(rounds_left, 2)), needed)
-            if not added:
+        most = MOST_PAIRS if count is None else count
+        for share in _SHARES_BY_ROUND:
+            if not self._add_round(functions, ceil(share * most), is_forced=False):
                 break
-            places -= added
-            self.fit.improve(2)
-        if count is not None and places and self._add_round(functions, places, -np.inf):
-            self.fit.improve(2)
+        if count is not None:
+            self._add_round(functions, count, is_forced=True)
 
     def add_named(self, first: Placed, second: Placed) -> None:
         if first in self.placed and second in self.placed:
             self._add(self._candidate(first, second, self.fit.pooled[Part.PAIR]))
 
-    def _add_round(self, functions: Sequence[Array], places: int, needed: float) -> int:
+    def _needed(self) -> float:
+        odds = max(int(self.is_open.sum()), 1) / (1 + self.found)
+        return max(_LEAST_EVIDENCE, _FOR_EACH_E_FOLD * log(odds))
+
+    def _add_round(self, functions: Sequence[Array], most: int, is_forced: bool) -> bool:
         """Each pair is tried on what those before it left, so that near copies of a column add only one."""
-        added = 0
-        if not places:
-            return 0
-        for first, second, variance in self._ranked(functions, _TRIALS_FOR_EACH_PLACE * places, needed):
+        before = self.found
+        ranked = self._ranked(functions, _TRIALS_FOR_EACH_PLACE * (most - before)) if before < most else ()
+        for first, second, variance, promise in ranked:
+            if self.found == most or not (is_forced or promise > _SCREENING_SLACK * self._needed()):
+                break
             candidate = self._candidate(self.placed[first], self.placed[second], variance)
-            if candidate.evidence(self.fit.residuals) > needed:
+            if is_forced or candidate.evidence(self.fit.residuals) > self._needed():
                 self._add(candidate)
                 self.is_open[first, second] = False
-                if (added := added + 1) == places:
-                    break
-        return added
+        if self.found > before:
+            self.fit.improve(2)
+        return self.found > before
 
     def _add(self, candidate: GridSmoother) -> None:
-        candidate.coefficients = np.zeros_like(candidate.coefficients)
+        self.found += 1
         self.fit.smoothers.append(candidate)
         self.fit.update(candidate)
 
     def _candidate(self, first: Placed, second: Placed, variance: float) -> GridSmoother:
         fit = self.fit
-        least = _LEAST_INFORMATION / (variance * fit.curvature.sum())
+        least = _LEAST_INFORMATION / (variance * fit.curvature.sum(axis=0).mean())
         candidate = fit.grid_smoother([first, second], pair_prior(first, second, least, _FUNCTION_COUNTS))
         candidate.variances[Part.PAIR] = variance
         candidate.weigh(fit.curvature)
@@ -91,10 +93,8 @@ class PairSearch:
         count = _SCREENED_OF_A_NUMBER if placed.is_ordered else _SCREENED_OF_A_CATEGORY
         return self.fit.block(placed.entries).times(placed.spectrum[0][:, :count]).T.astype(np.float32)
 
-    def _ranked(
-        self, functions: Sequence[Array], count: int, needed: float
-    ) -> Iterator[tuple[int, int, float]]:
-        """The most promising pairs, each with its likeliest variance, taking its functions as independent."""
+    def _ranked(self, functions: Sequence[Array], count: int) -> Iterator[tuple[int, int, float, float]]:
+        """The most promising pairs, each with the variance and evidence of independent functions."""
         fit, starts = self.fit, np.cumsum([0, *map(len, functions[:-1])])
         variances = _SCREENED_INFORMATION[:, None, None] / fit.curvature.sum(axis=0).mean()
         evidence: Array | float = 0.0
@@ -106,8 +106,8 @@ class PairSearch:
         best = np.where(self.is_open, by_pair.max(axis=0), -np.inf)
         for at in np.argsort(-best, axis=None, kind="stable")[:count].tolist():
             first, second = divmod(at, len(best))
-            if best[first, second] > _SCREENING_SLACK * needed:
-                yield first, second, float(variances.flat[by_pair[:, first, second].argmax()])
+            if self.is_open[first, second]:
+                yield first, second, float(variances.flat[by_pair[:, first, second].argmax()]), best.flat[at]
 
 
 def _product_sums(functions: Sequence[Array], residuals: Array, curvature: Array) -> Array:

@@ -59,7 +59,7 @@ def _row_costs(objective: Objective, working: WorkingSet) -> tuple[float, float,
     dense = int(np.searchsorted(working.terms, dataset.dense_terms)) + 1
     # The terms that matter are mostly common ones, which hold much of a sparse row.
     share = ((terms - dense) / max(dataset.n_terms - dataset.dense_terms, 1)) ** 0.2
-    sparse = min(terms - dense, share * (dataset.entries_per_row - dataset.dense_terms))
+    sparse = min(terms - dense, share * max(dataset.entries_per_row - dataset.dense_terms, 0))
     sweep = (dense + sparse) * (_SPARSE_ENTRY if sparse else _COLUMN_ENTRY) * size / terms
     if objective.family.width > 1:
         return dense + sparse, size * size * _FLOP + size * 2e-9, 2 * sweep

@@ -1,0 +1,98 @@
+"""One additive fit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.errors import InputError
+from oddsmith.families import family_for
+from oddsmith.fitting.additive.offers import offers_of, rows_by_level
+from oddsmith.fitting.additive.sample import Sample
+from oddsmith.fitting.additive.wishes import wishes_of
+from oddsmith.fitting.fit import solver_settings
+from oddsmith.fitting.problem import Problem, check_offsets, learn_encoding, problem_of, why_not_finite
+from oddsmith.fitting.rows import count_rows, zero_weights_named
+from oddsmith.fitting.source import Source
+from oddsmith.fitting.targets import Classes, learn_classes
+from oddsmith.model import Model
+from oddsmith.model.spec import Spec
+from oddsmith.objective import NotFinite, Objective
+from oddsmith.partitions.threads import own_threads
+from oddsmith.selection.additive.choice import Choice, choose
+from oddsmith.selection.additive.reduced import Reduced
+from oddsmith.solvers import Solution, solve
+from oddsmith.terms.shape import Shape
+
+MOST_COLUMNS = 500
+"""Past this width, a fit to files stays linear."""
+
+# Terms overlap, which slows conjugate gradients, so up to this size a factor is quicker.
+_MOST_FACTORED = 2500
+
+
+def fit_additive(source: Source, spec: Spec, weights_are_counts: bool) -> Model:
+    with own_threads(spec.n_jobs), np.errstate(all="ignore"):
+        source, tally, notes = count_rows(source, spec)
+        with zero_weights_named(tally.weightless):
+            plain = learn_encoding(tally, spec, [])
+            classes = learn_classes(tally, spec, notes) if spec.task == "classification" else None
+        family = family_for(0 if classes is None else len(classes.labels), spec.multiclass)
+        check_offsets(tally, family)
+        if tally.outputs > 1:
+            raise InputError(f"An additive model takes one target, but y has {tally.outputs:,} columns.")
+        wishes = wishes_of(spec, plain, family)
+
+        sample = Sample.of(source, plain, family, classes, weights_are_counts)
+        counts = rows_by_level(source, tally, weights_are_counts or sample.chunk.weights is None)
+        cells = plain.cells(sample.chunk.inputs, notes)
+        offers = offers_of(cells, sample.rows.weights, tally, counts, spec, wishes)
+        choice = choose(replace(cells, notes=[]), sample.rows, offers, wishes, tally.weight / sample.weight)
+
+        shapes = tuple(_with_band_in(sample.unit, shape) for shape in choice.shapes)
+        reduced = Reduced(replace(plain, terms=shapes, by_column=False), choice.bases, choice.is_small)
+        problem = problem_of(source, spec, tally, reduced.encoding, classes, notes, reduced.block)
+        solution = _solved(problem, reduced, choice, sample)
+        return _without_idle_cuts(problem.model([solution], spec.strength, spec.l1_ratio, reduced.expanded))
+
+
+def _with_band_in(unit: float, shape: Shape) -> Shape:
+    rounded = (tuple(float(f"{unit * error:.3g}") for error in each) for each in shape.standard_errors)
+    return replace(shape, standard_errors=tuple(rounded))
+
+
+def _solved(problem: Problem, reduced: Reduced, choice: Choice, sample: Sample) -> Solution:
+    """The prior is worth what it was beside the independent cases, whatever the weights add up to."""
+    penalty = reduced.penalty(choice.dispersion * sample.weight_of_a_case * _inflation(problem.classes))
+    (output,) = problem.outputs
+    objective = Objective(problem.design, problem.family, penalty, np.ones(len(penalty.l2), bool), output)
+    start = sample.unit * np.vstack([choice.intercept, reduced.start()])
+    start[0] += sample.centre
+    if problem.classes is not None:  # the choice knew nothing of class weights
+        start[0] += objective.null_theta()[0] - problem.family.null_scores(problem.classes.totals, output)
+    is_factored = problem.family.width == 1 and len(start) <= _MOST_FACTORED
+    settings = replace(solver_settings(problem), method="cholesky" if is_factored else "auto")
+    try:
+        return solve([objective], settings, [problem.design.from_user_units(start)])[0]
+    except NotFinite:
+        raise why_not_finite(problem.source, problem.encoding) from None
+
+
+def _inflation(classes: Classes | None) -> float:
+    """By how much class weights multiply the curvature, though they add no knowledge."""
+    if classes is None or classes.weights is None:
+        return 1.0
+
+    def curvature(totals: Array) -> float:
+        return float(totals.sum() - totals @ totals / totals.sum())
+
+    return curvature(classes.totals * classes.weights) / curvature(classes.totals)
+
+
+def _without_idle_cuts(model: Model) -> Model:
+    """A direction may have levelled two neighbouring bins, which are then one."""
+    if not (model.spec.steps and model.spec.monotone):
+        return model
+    encoding, theta = model.encoding, model.theta[1:]
+    shapes, coef = zip(*(each.merged(theta[encoding.span_of(each)]) for each in encoding.shapes), strict=True)
+    return replace(model, encoding=replace(encoding, terms=shapes), coef=np.vstack(coef).T.copy())

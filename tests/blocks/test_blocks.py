@@ -8,11 +8,22 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from oddsmith.blocks import DenseBlock, PolynomialBlock, SideBySide, SparseBlock
 from oddsmith.blocks.narrowing import narrowed
+from oddsmith.blocks.tables import TableBlock, Tables
 
 ROWS = 2003
 
 
-@pytest.fixture(params=["dense", "column-major", "polynomial", "sparse", "coded", "side by side"])
+def tables(rng):
+    """A curve on each of two axes and a pair of them, against interpolation by tent functions."""
+    positions = rng.random((ROWS, 2)) * [6, 3]
+    positions[5], positions[6] = [0, 3], [6, 0]
+    down, across = ((1 - abs(positions[:, [at]] - np.arange(size))).clip(0) for at, size in enumerate([7, 4]))
+    first, second, both = rng.normal(size=(7, 5)), rng.normal(size=(4, 2)), rng.normal(size=(4, 7, 9))
+    X = np.hstack([down @ first, across @ second, np.einsum("ra,rd,adt->rt", across, down, both)])
+    return TableBlock(positions, Tables([[0], [1], [1, 0]], [first, second, both])), X
+
+
+@pytest.fixture(params=["dense", "column-major", "polynomial", "sparse", "coded", "side by side", "tables"])
 def pair(request):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(ROWS, 60))
@@ -20,6 +31,7 @@ def pair(request):
     codes = rng.integers(5, size=(ROWS, 3)) + np.array([0, 5, 10])
     coded, one_hot = SparseBlock.from_codes(codes.astype(np.uint16), 15), np.eye(15)[codes].sum(axis=1)
     return {
+        "tables": tables(rng),
         "dense": (DenseBlock(X), X),
         "column-major": (DenseBlock(np.asfortranarray(X)), X),
         "polynomial": (PolynomialBlock(X[:, :3], 3), PolynomialFeatures(3).fit_transform(X[:, :3])[:, 1:]),

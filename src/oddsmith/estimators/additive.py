@@ -30,8 +30,6 @@ _MEANINGS = {
 
 
 class Additive(Estimator):
-    _takes_many_targets = False
-
     def _spec(self, task: Literal["classification", "regression"]) -> Spec:
         pairs = None if isinstance(self.pairs, str) and self.pairs == "auto" else self.pairs
         options = {name: getattr(self, name) for name in ("monotone", "steps", "n_jobs")}
@@ -43,7 +41,7 @@ class Additive(Estimator):
         sample_weight="array: Small whole numbers count as repeated rows. "
         "Other weights set only each row's share.",
     )
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:  # type: ignore[override]
         """Choose the terms and their penalties, and fit them to all the rows.
 
         Returns

@@ -21,11 +21,11 @@ def wishes_of(spec: Spec, columns: Encoding, family: Family) -> Wishes:
     if spec.monotone and family.width > 1:
         raise InputError("monotone needs two classes or a numeric target. Name one class with --positive.")
     if isinstance(spec.monotone, Mapping):
-        return Wishes(pairs, directions_of(spec.monotone, columns), spec.steps)
+        return Wishes(pairs, _directions(spec.monotone, columns), spec.steps)
     return Wishes(pairs, spec.monotone or {}, spec.steps)
 
 
-def directions_of(monotone: Mapping[str, str], columns: Encoding) -> dict[int, int]:
+def _directions(monotone: Mapping[str, str], columns: Encoding) -> dict[int, int]:
     """+1 or -1, by position."""
     signs = {_position(name, "monotone", columns): 1 if way == "up" else -1 for name, way in monotone.items()}
     if unordered := [columns.name(column) for column in signs if column in columns.categories]:

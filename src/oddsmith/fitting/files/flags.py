@@ -5,12 +5,12 @@ from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from oddsmith.errors import InputError
-from oddsmith.fitting.files.formula import with_formula
 from oddsmith.fitting.additive.fit import MOST_COLUMNS
+from oddsmith.fitting.files.formula import with_formula
 from oddsmith.fitting.files.opening import Data
 from oddsmith.model.spec import FileSpec, Spec
 from oddsmith.model.tuning import Tuning
-from oddsmith.notes import Note
+from oddsmith.notes import Note, listing
 from oddsmith.readers.options import ReadOptions
 
 Part = TypeVar("Part", Spec, FileSpec, ReadOptions, Tuning)
@@ -108,6 +108,8 @@ def _implied(given: Mapping[str, Any], needs_no_penalty: str | None) -> dict[str
     implied["wanted"] = tuple(
         name for by in _BY_COLUMN if isinstance(named := given.get(by), Mapping) for name in named
     )
+    if isinstance(pairs := given.get("pairs"), list | tuple):
+        implied["wanted"] += tuple(name for pair in pairs for name in pair)
     if "cluster" in given:
         implied["errors"] = "clustered"
     if given.get("degree") == "auto":
@@ -146,8 +148,22 @@ def settled(spec: Spec, data: Data) -> Spec:
             )
         data.notes.append(Note(f"{reason}, so the model is linear.", "decision"))
         spec = replace(spec, form="linear")
+    if spec.form == "linear" and spec.monotone:
+        spec = _with_signs_bounded(spec, data)
     spec = replace(spec, task=roles.task, target=roles.target, positive=roles.positive, class_weight=weights)
     return spec if spec.formula is None else with_formula(spec)
+
+
+def _with_signs_bounded(spec: Spec, data: Data) -> Spec:
+    """A straight line has one direction whatever its sign, so "auto" asks nothing more of it."""
+    if spec.degree > 1 or spec.tuning.choose_degree:
+        raise InputError("--monotone cannot hold polynomial terms to one direction. Leave out --degree.")
+    ways, roles = spec.monotone if isinstance(spec.monotone, Mapping) else {}, data.roles
+    words = [name for at, name in enumerate(roles.features) if roles.columns[at].kind == "text"]
+    if unordered := [name for name in ways if name in words]:
+        raise InputError(f"--monotone names {listing(unordered)}, but only a number column has a direction.")
+    signs = {name: (0.0, None) if way == "up" else (None, 0.0) for name, way in ways.items()}
+    return replace(spec, bounds=signs | dict(spec.bounds or {}) or None)
 
 
 def _why_not_additive(data: Data) -> str | None:

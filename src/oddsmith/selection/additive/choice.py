@@ -11,7 +11,7 @@ from oddsmith.selection.additive.backfitting import Backfit, Rows
 from oddsmith.selection.additive.knots import Distribution
 from oddsmith.selection.additive.layout import Offer
 from oddsmith.selection.additive.monotone import direction_of, monotone_basis
-from oddsmith.selection.additive.pairs import MOST_PAIRED_AXES, PairSearch
+from oddsmith.selection.additive.pairs import PairSearch
 from oddsmith.selection.additive.priors import Part, Placed
 from oddsmith.selection.additive.smoothers import Basis, GridSmoother, Smoother
 from oddsmith.selection.additive.steps import bins_along
@@ -91,9 +91,7 @@ class _Chooser:
         if not wanted:
             return
         if isinstance(wanted, str | int):
-            by_spread = np.argsort([-each.spread() for each in self.fit.smoothers], kind="stable")
-            chosen = np.sort(by_spread[:MOST_PAIRED_AXES]).tolist()
-            search = PairSearch(self.fit, [self._coarsely_placed(at) for at in chosen])
+            search = PairSearch(self.fit, [*map(self._coarsely_placed, range(len(self.coarse)))])
             search.add_best(wanted if isinstance(wanted, int) else None)
             return
         # A column's first axis is its own, before any cycles.
@@ -161,4 +159,4 @@ def _line_errors(errors: Array, to_ends: Array) -> Array:
     """A line turns about its middle, so its errors at the two ends have opposite signs."""
     signed = errors.copy()
     signed[:, 0] *= -1
-    return np.abs(signed @ to_ends.T)
+    return np.asarray(np.abs(signed @ to_ends.T))

@@ -25,7 +25,7 @@ def monotone_basis(smoother: GridSmoother, directions: Mapping[int, int]) -> Bas
     signs = [directions.get(each.axis.column, 0) for each in smoother.placed]
     if len(signs) == 1:
         return _curve(smoother, signs[0])
-    root = _pair_root(*smoother.placed, *signs)
+    root = _pair_root(smoother.placed[0], smoother.placed[1], signs[0], signs[1])
     table = root.reshape(smoother.placed[0].axis.size, smoother.placed[1].axis.size, -1)
     first, second = (each.shares for each in smoother.placed)
     interaction = table - np.tensordot(first, table, 1)

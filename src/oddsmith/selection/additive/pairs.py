@@ -11,8 +11,8 @@ from oddsmith.selection.additive.priors import Part, Placed, pair_prior
 from oddsmith.selection.additive.smoothers import GridSmoother
 
 MOST_PAIRS = 20
-MOST_PAIRED_AXES = 40
-"""Screening grows with the square of this, so only the columns that matter most take part."""
+# Screening grows with the square of the number of axes, so only the most promising take part.
+_MOST_AXES = 40
 
 # Some places wait for a second round, whose residuals no longer hold the strongest pairs.
 _SHARES_BY_ROUND = 0.5, 1.0, 1.0
@@ -26,19 +26,31 @@ _SCREENED_ROWS = 8192
 _LEAST_INFORMATION = 0.05
 _FUNCTION_COUNTS = 24, 256
 # The log evidence that a pair needs follows the prior odds against it, which fall as others are found.
-_LEAST_EVIDENCE, _FOR_EACH_E_FOLD = 2.0, 0.85
+_LEAST_EVIDENCE, _FOR_EACH_E_FOLD, _LEAST_ODDS = 2.0, 0.85, 40
 _SCREENING_SLACK = 0.6
 
 
 class PairSearch:
     def __init__(self, fit: Backfit, placed: Sequence[Placed]) -> None:
         self.fit, self.found = fit, 0
-        self.placed = [each for each in placed if len(each.spectrum[1])]
-        columns = np.array([each.axis.column for each in self.placed])
-        self.is_open = np.triu(columns[:, None] != columns)
+        self._open([each for each in placed if len(each.spectrum[1])])
+
+    def _open(self, placed: Sequence[Placed]) -> None:
+        columns = np.array([each.axis.column for each in placed])
+        self.placed, self.is_open = placed, np.triu(columns[:, None] != columns)
+
+    def _narrow(self) -> None:
+        """Keep the axes whose own terms, or whose simplest product with another, explain the most."""
+        evidence = self._screened([self._leading_functions(each, 1) for each in self.placed]).max(axis=0)
+        np.fill_diagonal(evidence, 0)
+        spreads = {each.placed[0].axis.column: each.spread() / 2 for each in reversed(self.fit.smoothers)}
+        promise = evidence.max(axis=0) + [spreads[each.axis.column] for each in self.placed]
+        self._open([self.placed[at] for at in np.sort(np.argsort(-promise, kind="stable")[:_MOST_AXES])])
 
     def add_best(self, count: int | None) -> None:
         """So many pairs, or by default those that the evidence asks for."""
+        if len(self.placed) > _MOST_AXES:
+            self._narrow()
         if not self.is_open.any():
             return
         functions = [self._leading_functions(each) for each in self.placed]
@@ -54,7 +66,7 @@ class PairSearch:
             self._add(self._candidate(first, second, self.fit.pooled[Part.PAIR]))
 
     def _needed(self) -> float:
-        odds = max(int(self.is_open.sum()), 1) / (1 + self.found)
+        odds = max(int(self.is_open.sum()), _LEAST_ODDS) / (1 + self.found)
         return max(_LEAST_EVIDENCE, _FOR_EACH_E_FOLD * log(odds))
 
     def _add_round(self, functions: Sequence[Array], most: int, is_forced: bool) -> bool:
@@ -88,26 +100,31 @@ class PairSearch:
         candidate.coefficients = np.zeros_like(candidate.coefficients)
         return candidate
 
-    def _leading_functions(self, placed: Placed) -> Array:
+    def _leading_functions(self, placed: Placed, count: int | None = None) -> Array:
         """As (functions, rows), in single precision."""
-        count = _SCREENED_OF_A_NUMBER if placed.is_ordered else _SCREENED_OF_A_CATEGORY
+        count = count or (_SCREENED_OF_A_NUMBER if placed.is_ordered else _SCREENED_OF_A_CATEGORY)
         return self.fit.block(placed.entries).times(placed.spectrum[0][:, :count]).T.astype(np.float32)
 
-    def _ranked(self, functions: Sequence[Array], count: int) -> Iterator[tuple[int, int, float, float]]:
-        """The most promising pairs, each with the variance and evidence of independent functions."""
-        fit, starts = self.fit, np.cumsum([0, *map(len, functions[:-1])])
-        variances = _SCREENED_INFORMATION[:, None, None] / fit.curvature.sum(axis=0).mean()
+    def _variances(self) -> Array:
+        return np.asarray(_SCREENED_INFORMATION / self.fit.curvature.sum(axis=0).mean())
+
+    def _screened(self, functions: Sequence[Array]) -> Array:
+        """The log evidence by (variance, axis, axis), were the products of their functions independent."""
+        starts, variances = np.cumsum([0, *map(len, functions[:-1])]), self._variances()[:, None, None]
         evidence: Array | float = 0.0
-        for residuals, curvature in zip(fit.residuals.T, fit.curvature.T, strict=True):
+        for residuals, curvature in zip(self.fit.residuals.T, self.fit.curvature.T, strict=True):
             gradients, hessians = _product_sums(functions, residuals, curvature)
             information = variances * hessians
             evidence += (variances * np.square(gradients) / (1 + information) - np.log1p(information)) / 2
-        by_pair = np.add.reduceat(np.add.reduceat(evidence, starts, 1), starts, 2)
-        best = np.where(self.is_open, by_pair.max(axis=0), -np.inf)
-        for at in np.argsort(-best, axis=None, kind="stable")[:count].tolist():
+        return np.add.reduceat(np.add.reduceat(evidence, starts, 1), starts, 2)
+
+    def _ranked(self, functions: Sequence[Array], count: int) -> Iterator[tuple[int, int, float, float]]:
+        """The most promising pairs, each with its best variance and its evidence there."""
+        evidence, variances = self._screened(functions), self._variances()
+        best = np.where(self.is_open, evidence.max(axis=0), -np.inf)
+        for at in np.argsort(-best, axis=None, kind="stable")[: min(count, self.is_open.sum())].tolist():
             first, second = divmod(at, len(best))
-            if self.is_open[first, second]:
-                yield first, second, float(variances.flat[by_pair[:, first, second].argmax()]), best.flat[at]
+            yield first, second, variances[evidence[:, first, second].argmax()], best[first, second]
 
 
 def _product_sums(functions: Sequence[Array], residuals: Array, curvature: Array) -> Array:

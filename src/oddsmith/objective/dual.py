@@ -9,13 +9,13 @@ from oddsmith.blocks import SparseBlock
 from oddsmith.objective.objective import Objective
 from oddsmith.partitions import Batch, InMemory
 
-# The intercept is the multiplier of an augmented Lagrangian. Its stiffness is a share of a row's reach, and
-# under a strong penalty still enough to outweigh the curvature of all the rows.
+# The intercept is the multiplier of an augmented Lagrangian. Its stiffness is a share of a typical reach,
+# and under a strong penalty still enough to outweigh the curvature of all the rows.
 _STIFFNESS_PER_REACH, _LEAST_STIFFNESS = 0.1, 4.0
 # A row gets this many extra visits per unit of coupling (Zhao and Zhang, 2015).
 _EXTRA_VISITS = 2.0
-# The hardest rows move together once their coupling is this many times the number of all rows.
-_HARD_COUPLING = 1.5
+# Rows beyond this coupling move together, once it adds up to this many times the number of all rows.
+_HARD_COUPLING, _HARD_TOTAL = 5.0, 1.5
 # So many hard rows take about as long to solve as a sweep, and their Gram matrix serves for a few.
 _HARD_PER_ROOT_ENTRY, _MOST_HARD, _SWEEPS_PER_GRAM = 0.6, 2000, 4
 
@@ -55,8 +55,10 @@ class Dual:
         self.shift = self.intercept.copy()
         """The intercept, plus the stiffness times the sum of all moves."""
         reaches = self.block.squared_lengths() * self.variance
+        counted = reaches[self.weights * reaches > 0]
+        typical = np.median(counted) if len(counted) else 0.0
         least = _LEAST_STIFFNESS * len(reaches) ** 0.5 / self.weights.sum()
-        self.stiffness = float(_STIFFNESS_PER_REACH * reaches.mean() + least) if objective.free[0] else 0.0
+        self.stiffness = float(_STIFFNESS_PER_REACH * typical + least) if objective.free[0] else 0.0
         reaches = self.weights * (reaches + self.stiffness)
         self.rows = kernels.Rows.of(self.classes, self.weights, reaches, batch.offsets, self.intercept)
         self.coefficients = kernels.zero_coefficients(len(l2), width)
@@ -84,11 +86,10 @@ class Dual:
     def _hardest_rows(self) -> _HardRows | None:
         """Rows that nearly repeat each other with opposite classes pull against each other for ages."""
         couplings, block = self.rows.couplings, self.block
-        if not couplings.mean() > _HARD_COUPLING:
-            return None
+        places = np.flatnonzero(couplings > _HARD_COUPLING)
         count = int(min(_HARD_PER_ROOT_ENTRY * (block.entries_per_row * block.n_rows) ** 0.5, _MOST_HARD))
-        places = np.argsort(-couplings)[: min(count, np.count_nonzero(couplings))]
-        if couplings[places].sum() < _HARD_COUPLING * block.n_rows:
+        places = places[np.argsort(-couplings[places])[:count]]
+        if not couplings[places].sum() > _HARD_TOTAL * block.n_rows:
             return None
         hard = block.take(places)
         return _HardRows(places, hard, hard.row_gram() * self.variance + self.stiffness)

@@ -190,6 +190,12 @@ def fit(command: list[str], /, **given: Any) -> None:
     ),
     THRESHOLD,
     option("--top", metavar="N|P%", help="Write only so many rows, the most probable first."),
+    option(
+        "--reasons",
+        metavar="K",
+        type=click.IntRange(1, 1000),
+        help="Name the K columns that raise each row's score most.",
+    ),
     names("--keep", "Copy these columns, such as IDs, to the output."),
     MEMORY,
 )

@@ -12,6 +12,7 @@ from oddsmith.cli.figures import (
     task_fields,
 )
 from oddsmith.cli.terminal import show_facts, show_table, show_text
+from oddsmith.diagnostics.contributions import Contributions
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.inference import Summary
 from oddsmith.inference.display import Result
@@ -68,6 +69,7 @@ class Findings:
             "terms": model.term_names,
             "coef": model.coef[which],
             "intercept": model.intercept[which],
+            "importance": Contributions.of(model, "importance").importance(),
             "cost": model.record.cost,
             "accuracy": self.training.figures.get("accuracy"),
             "training": evaluation_fields(self.training),

@@ -16,6 +16,8 @@ from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import tell, tell_notes
 from oddsmith.cli.top import ROW, Take, keeping_top
 from oddsmith.diagnostics.budget import Budget
+from oddsmith.diagnostics.contributions import Contributions
+from oddsmith.diagnostics.reasons import Reasons
 from oddsmith.errors import InputError
 from oddsmith.fitting.files.applying import NewFiles, open_new
 from oddsmith.model import Model
@@ -33,6 +35,7 @@ def run(
     threshold: float | None,
     keep: Sequence[str],
     top: str | None,
+    reasons: int | None,
     memory: int | None,
     **reading: Any,
 ) -> None:
@@ -42,7 +45,9 @@ def run(
     budget = None if top is None else _budget(top, model, threshold)
     if budget is not None:  # the cut-off takes the threshold's place, and every row written has reached it
         model = replace(model, threshold=0.0)
-    if clashes := [name for name in keep if name in _column_names(model) + [ROW] * bool(budget)]:
+    reasoner = None if reasons is None else Reasons(Contributions.of(model, "--reasons"), reasons)
+    added = [*_column_names(model), *(reasoner.headings if reasoner else ()), *[ROW] * bool(budget)]
+    if clashes := [name for name in keep if name in added]:
         raise InputError(f"--keep names {listing(clashes)}, as the output does. Rename that column first.")
     with (
         showing_progress("Predicting", wanted=output is not None or not sys.stdout.isatty()) as progress,
@@ -52,8 +57,11 @@ def run(
         closing(read_ahead(files.rows())) as pieces,
     ):
         for rows in pieces:
-            scores = model.apply(lambda scores: scores, rows.inputs, notes, files.offsets(rows))
-            take(pl.DataFrame([*rows.kept.get_columns(), *_columns(model, scores)]), scores)
+            inputs = model.read(rows.inputs, notes)
+            scores = model.apply(lambda scores: scores, inputs, notes, files.offsets(rows))
+            columns = [*rows.kept.get_columns(), *_columns(model, scores)]
+            columns += reasoner.columns(inputs, scores) if reasoner else []
+            take(pl.DataFrame(columns), scores)
             notes = merged(notes)
             progress.rows += len(scores)
     tell_notes([*files.notes, *notes])

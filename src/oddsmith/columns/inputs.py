@@ -58,6 +58,20 @@ class Inputs:
         """Empty for a matrix that is not a NumPy array."""
         return list(self.matrix.source.T) if isinstance(self.matrix, DenseBlock) else self.columns
 
+    def rows(self, start: int, stop: int) -> "Inputs":
+        """A view of a run of rows."""
+        if stop - start == self.n_rows:
+            return self
+        span, place = slice(start, stop), self.place
+        columns = [
+            each._replace(codes=each.codes[span]) if isinstance(each, Coded) else each[span]
+            for each in self.columns
+        ]
+        matrix = self.matrix and self.matrix.rows(start, stop)
+        return replace(
+            self, n_rows=stop - start, matrix=matrix, columns=columns, place=lambda row: place(start + row)
+        )
+
     def take(self, rows: Array) -> "Inputs":
         columns = [column.take(rows) for column in self.columns]
         matrix, place = self.matrix and self.matrix.take(rows), self.place

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, Self
 
@@ -10,14 +10,15 @@ import numpy as np
 import sklearn.exceptions
 from sklearn.base import BaseEstimator
 
-from oddsmith import errors
 from oddsmith.arrays import Array, beside, namespace
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import apply_elsewhere, offset_for, source_elsewhere
 from oddsmith.estimators.inference import InferenceMixin
 from oddsmith.estimators.parameters import documented
+from oddsmith.estimators.scoring import ScoringMixin
 from oddsmith.estimators.selectors import CoefficientsMixin
+from oddsmith.estimators.warning import warn
 from oddsmith.fitting import Chunk, MemorySource, Source, Spec, fit
 from oddsmith.fitting.chunk import index_notes, per_row_numbers
 from oddsmith.fitting.warm_start import WarmStart
@@ -50,18 +51,7 @@ _SAME_IN_A_SPEC = {field.name for field in fields(Spec)} - {
 }
 
 
-class ConvergenceWarning(errors.ConvergenceWarning, sklearn.exceptions.ConvergenceWarning):  # type: ignore[misc]
-    """Caught by a filter for either package's warning."""
-
-
-def warn(notes: Iterable[Note], stacklevel: int = 4) -> None:
-    for note in notes:
-        if note.kind != "decision":
-            category = ConvergenceWarning if note.kind == "convergence" else errors.DataWarning
-            warnings.warn(note.text, category, stacklevel=stacklevel)
-
-
-class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: ignore[misc]
+class Estimator(CoefficientsMixin, InferenceMixin, ScoringMixin, BaseEstimator):  # type: ignore[misc]
     model_: Model
     intercept_: Any
 
@@ -170,7 +160,7 @@ class Estimator(CoefficientsMixin, InferenceMixin, BaseEstimator):  # type: igno
         coef, intercept = (self._sorted(model, part, undo=True) for part in (coef, intercept))
         if np.array_equal(coef, model.coef) and np.array_equal(intercept, model.intercept):
             return model
-        return replace(model, coef=coef, intercept=intercept, statistics=None)
+        return model.with_coefficients(coef, intercept)
 
     @property
     def terms_(self) -> list[str]:

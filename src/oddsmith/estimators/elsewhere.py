@@ -29,6 +29,10 @@ def _is_dask(data: Any) -> bool:
     return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "ndim")
 
 
+def is_elsewhere(data: Any) -> bool:
+    return type(data) is not np.ndarray and (_is_dask(data) or is_device_array(data))
+
+
 def source_elsewhere(
     X: Any, y: Any, task: str, weights: Any, offsets: Any, groups: Any, model: Model | None = None
 ) -> Source | None:

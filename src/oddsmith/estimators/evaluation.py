@@ -11,8 +11,9 @@ from oddsmith.columns.tables import columns_of, typed
 from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.errors import InputError
-from oddsmith.estimators.base import Estimator, warn
+from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import offset_for
+from oddsmith.estimators.warning import warn
 from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.chunk import check_length
 from oddsmith.fitting.files.evaluating import Evaluator

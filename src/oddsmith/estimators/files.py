@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from oddsmith.estimators.base import Estimator, warn
+from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.loading import estimator_of
+from oddsmith.estimators.warning import warn
 from oddsmith.fitting.files.flags import settled, spec_of
 from oddsmith.fitting.files.memory import parse_size
 from oddsmith.fitting.files.opening import open_data

@@ -10,10 +10,11 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
-from oddsmith.estimators.base import Estimator, warn
+from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.loading import estimator_of
 from oddsmith.estimators.logistic import LogisticRegression
 from oddsmith.estimators.parameters import documented
+from oddsmith.estimators.warning import warn
 from oddsmith.fitting.path import Fits, Grid, fit_path
 from oddsmith.model.spec import require_number
 

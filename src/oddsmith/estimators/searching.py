@@ -25,6 +25,7 @@ from oddsmith.estimators.splitters import of_unseen_classes, roles_of, splitter_
 from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.fit import prepared
 from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.profiling import without_profiles
 from oddsmith.fitting.selection.choosing import Bench, Curve
 from oddsmith.fitting.selection.frequencies import with_weights_judged
 from oddsmith.model.tuning import Tuning
@@ -129,6 +130,7 @@ class Searcher:
             tied, key=lambda trial: list(self.tuning.strengths or ()).index(trial.strength), default=best
         )
 
+    @without_profiles()
     def _fitted(self, l1_ratio: float, solutions: Sequence[Solution], strength: float) -> Estimator:
         assert self.scorer is not None
         model = self.problem.model(solutions, strength, l1_ratio)

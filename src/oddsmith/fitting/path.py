@@ -10,6 +10,7 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.fitting.fit import prepared, solve_unpenalised_part, solver_settings
 from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.profiling import profiled, without_profiles
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.unpenalised import solve_unpenalised, without_dependent_terms
 from oddsmith.model import Model
@@ -80,11 +81,14 @@ def _collected(problem: Problem, strengths: Array, found: Iterable[tuple[int, li
     costs, histories = np.empty(len(strengths)), {}
     notes: list[Note] = []
     for at, solutions in found:
-        model = problem.model(solutions, strengths[at], problem.options.l1_ratio)
+        with without_profiles():
+            model = problem.model(solutions, strengths[at], problem.options.l1_ratio)
         # Memory that is never written is never taken, and most of a wide lasso path stays zero.
         np.copyto(coefs[at], model.coef, where=model.coef != 0)
         intercepts[at], costs[at], histories[at] = model.intercept, model.record.cost, model.record.histories
         notes += model.record.notes
+    if problem.encoding.is_plain:  # whose columns' averages serve every λ
+        model = profiled(model, problem.source, problem.design).with_coefficients(model.coef, model.intercept)
     common = replace(model, record=replace(model.record, notes=tuple(dict.fromkeys(notes))))
     return Fits(strengths, coefs, intercepts, [histories[at] for at in range(len(costs))], costs, common)
 

@@ -16,6 +16,7 @@ from oddsmith.families import Family, Signs, family_for
 from oddsmith.fitting.bounds import bounds_of
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.convergence import convergence_notes
+from oddsmith.fitting.profiling import profiled
 from oddsmith.fitting.rows import Tally, count_rows, zero_weights_named
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
@@ -110,7 +111,7 @@ class Problem:
         )
         if (strength, l1_ratio) != (options.strength, options.l1_ratio):
             options = replace(options, strength=float(strength), l1_ratio=float(l1_ratio))
-        return Model(
+        model = Model(
             self.family,
             self.encoding,
             np.ascontiguousarray(self.encoding.in_user_order(theta[1:]).T),
@@ -124,6 +125,7 @@ class Problem:
                 {at: each.levels for at, each in self.encoding.categories.items()}
             ),
         )
+        return profiled(model, self.source, self.design)
 
 
 def prepare(source: Source, options: Spec) -> Problem:

@@ -16,6 +16,7 @@ from oddsmith.errors import InputError
 from oddsmith.families import FAMILIES, Signs
 from oddsmith.model.migration import STEPS
 from oddsmith.model.model import Model, Record
+from oddsmith.model.profile import Profile
 from oddsmith.model.spec import Spec
 from oddsmith.model.statistics import Statistics
 from oddsmith.model.stored import as_plain, from_plain
@@ -52,6 +53,7 @@ class _Contents(_Header):
     statistics: Statistics | None
     columns: Columns
     classes_are_dates: bool = False
+    profile: Profile | None = None
 
 
 _ARRAYS = ("classes", "coef", "intercept")
@@ -133,6 +135,8 @@ def _model(contents: _Contents) -> Model:
         **{name: getattr(contents, name) for name in _COPIED},
     )
     require(model.term_names == contents.terms, "its terms do not follow from its encoding")
+    if model.profile:
+        model.profile.check(model.encoding, scores)
     if model.statistics:
         model.statistics.check(model)
     if model.class_weights and model.spec.class_weight != "balanced":  # JSON's keys are only text

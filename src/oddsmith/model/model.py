@@ -1,7 +1,7 @@
 """A fitted model: an encoding, coefficients and classes. It holds no training rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from oddsmith.columns.levels import class_codes
 from oddsmith.columns.tables import read_inputs
 from oddsmith.errors import InputError
 from oddsmith.families import Family
+from oddsmith.model.profile import Profile
 from oddsmith.model.spec import Spec
 from oddsmith.model.statistics import Statistics
 from oddsmith.notes import Note, counted, listing
@@ -68,6 +69,8 @@ class Model:
     statistics: Statistics | None = None
     columns: Columns = field(default_factory=Columns)
     """How the training cells were read, so that those of any later file or frame are read alike."""
+    profile: Profile | None = None
+    """None for a fit that is thrown away, and in a file of format 1."""
 
     @property
     def target(self) -> str:
@@ -86,6 +89,11 @@ class Model:
     def sorting(self) -> Array | None:
         """The positions of the classes in sorted order; None if that is their own."""
         return None if self.classes is None else sorting_of(self.classes)
+
+    def with_coefficients(self, coef: Array, intercept: Array) -> "Model":
+        """Without what held only for the old ones."""
+        profile = self.profile and self.profile.for_any_coefficients()
+        return replace(self, coef=coef, intercept=intercept, statistics=None, profile=profile)
 
     def read(self, data: Any, notes: list[Note]) -> Inputs:
         """The model's columns of X, read as they were in training. Guesses go to `notes`."""

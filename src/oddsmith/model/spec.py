@@ -111,10 +111,8 @@ class Spec:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}; got {getattr(self, name)!r}.")
         require_number("The penalty λ", self.strength, 0, inf, "a finite number, 0 or more")
         require_number("l1_ratio", self.l1_ratio, 0, nextafter(1, 2), "between 0 and 1")
-        steps = 1 if self.max_iterations is None else self.max_iterations
-        for name, count in (("degree", self.degree), ("max_iter", steps)):
-            if not (isinstance(count, int | Integral) and count >= 1):
-                raise InputError(f"{name} must be a whole number, 1 or more; got {count!r}.")
+        require_count("degree", self.degree)
+        require_count("max_iter", 1 if self.max_iterations is None else self.max_iterations)
         if self.degree > LARGEST_DEGREE:
             raise InputError(
                 f"The degree is {self.degree:,}, and the limit is {LARGEST_DEGREE:,}. Lower the degree."
@@ -225,6 +223,11 @@ def _check_penalty_factors(given: Any) -> None:
     for factor in given.values() if isinstance(given, Mapping) else given:
         if factor not in (True, False):
             require_number("Each penalty factor", factor, 0, inf, "a finite number, 0 or more")
+
+
+def require_count(name: str, count: Any) -> None:
+    if not (isinstance(count, int | Integral) and count >= 1):
+        raise InputError(f"{name} must be a whole number, 1 or more; got {count!r}.")
 
 
 def require_number(name: str, value: Any, low: float, above: float, wanted: str) -> None:

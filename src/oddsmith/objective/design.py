@@ -46,6 +46,8 @@ class Design:
     pilot_rows: Dataset | None
     partitions: tuple[slice, ...] = ()
     """Runs of terms that add up to 1 in every row, as a category's levels do. They end the block."""
+    surveyed: Moments | None = None
+    """Of the survey's terms, before the shift."""
 
     @classmethod
     def of(cls, dataset: Dataset, totals: Array, intercept: bool = True, shifted: bool = True) -> "Design":
@@ -54,7 +56,7 @@ class Design:
         survey = pilot or dataset
         if pilot and pilot.n_rows > 2 * _SURVEY_ROWS:
             survey = draw_pilot(pilot, totals, _SURVEY_ROWS)
-        _, mean, spread = moments(survey)
+        _, mean, spread = surveyed = moments(survey)
         if not np.isfinite(spread).all():
             raise NotFinite
         # An outlier drags the mean too, but never beyond the spread, and is then left alone.
@@ -71,7 +73,7 @@ class Design:
                 pilot = pilot and _shifted(pilot, shift)
             centre = centre - shift
             centre[dataset.dense_terms :] = 0
-        return cls(dataset, totals, intercept, shift, centre, survey, pilot)
+        return cls(dataset, totals, intercept, shift, centre, survey, pilot, (), surveyed)
 
     @cached_property
     def weight(self) -> float:

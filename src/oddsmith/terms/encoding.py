@@ -94,6 +94,13 @@ class Encoding:
             isinstance(term, Numbers) and not term.imputed for term in self.terms
         )
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each column is a number with just one coefficient, so that a block is X itself."""
+        if self.offsets or not (self.terms and self._is_in_order):
+            return False
+        return self.width == self.n_columns == len(self.terms[0].inputs)
+
     @cached_property
     def width(self) -> int:
         """How many places a block has."""

@@ -10,6 +10,7 @@ from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.fit import fit
+from oddsmith.fitting.profiling import without_profiles
 from oddsmith.fitting.source import Source
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
@@ -26,6 +27,7 @@ class Baseline:
         return self.intercept if self.intercept is None or offsets is None else self.intercept + offsets
 
 
+@without_profiles()
 def baseline_of(source: Source, model: Model) -> Baseline:
     """Of rows that all count, whose labels are the positions of the model's classes."""
     n_classes = 1 if model.classes is None else len(model.classes)

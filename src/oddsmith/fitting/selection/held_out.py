@@ -8,6 +8,7 @@ from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.diagnostics.summary import Origin, Scored, Wanted, standard_error, summarise
 from oddsmith.diagnostics.verdict import TOO_FEW_ROWS, Grounds, HeldOutLoss, LinearFit, verdict_on
 from oddsmith.errors import SeparationError
+from oddsmith.fitting.profiling import without_profiles
 from oddsmith.fitting.selection.baseline import baseline_of
 from oddsmith.fitting.selection.dates import dated
 from oddsmith.fitting.selection.dependence import judged
@@ -78,6 +79,7 @@ class _Run:
         return HeldOutLoss(cases, loss, baseline, *errors, gain, self.folds.by_group)
 
 
+@without_profiles()
 def assess(
     source: Source, options: Spec, tuning: Tuning, model: Model, *, curves: bool = False
 ) -> Assessment:

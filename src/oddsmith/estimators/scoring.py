@@ -1,0 +1,103 @@
+"""A fitted model at work: why each row scores as it does."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.columns.frames import library_of
+from oddsmith.columns.inputs import Inputs
+from oddsmith.diagnostics.contributions import BASELINE, OFFSET, Contributions
+from oddsmith.diagnostics.reasons import Reasons
+from oddsmith.errors import InputError
+from oddsmith.estimators.elsewhere import is_elsewhere, offset_for
+from oddsmith.estimators.parameters import documented
+from oddsmith.estimators.warning import warn
+from oddsmith.fitting.chunk import per_row_numbers
+from oddsmith.model import Model
+from oddsmith.model.model import by_class
+from oddsmith.model.spec import require_count
+from oddsmith.notes import Note
+
+_ROWS = "array, sparse matrix or data frame: The rows, with the columns that the model was fitted to."
+_LABEL = (
+    "class label: With three classes or more, the one whose score is meant; by default, each row's "
+    "predicted class. With several targets, one's position."
+)
+_MOST_CELLS = 2**30
+
+
+class ScoringMixin:
+    if TYPE_CHECKING:
+
+        def _model(self) -> Model: ...
+
+    @documented(X=_ROWS, label=_LABEL)
+    def contributions(self, X: Any, offset: Any = None, *, label: Any = None) -> Any:
+        """What each column or pair adds to each row's score, measured from the average training row.
+
+        Returns
+        -------
+        data frame
+            "(baseline)", which is the mean training score, then a column for each input column or pair,
+            and "(offset)" if there is one. Each row adds up to the event's score. It is a pandas frame if
+            X is one, and otherwise a Polars frame.
+        """
+        parts = Contributions.of(self._model(), "contributions")
+        inputs, scores, offsets = _scored(parts.model, X, offset)
+        if inputs.n_rows * len(parts.parts) > _MOST_CELLS:
+            raise InputError(
+                f"{inputs.n_rows:,} rows of {len(parts.parts):,} contributions pass the limit of "
+                f"{_MOST_CELLS:,} cells. Pass fewer rows at a time, or ask for reasons."
+            )
+        explained = parts.explained(scores, label)
+        columns = {BASELINE: np.zeros(inputs.n_rows) + parts.baseline[explained]}
+        columns |= dict(zip(parts.names, parts.values(inputs, explained), strict=True))
+        if offsets is not None:
+            by_score = np.broadcast_to(by_class(offsets, parts.model.sorting), scores.shape)
+            columns[OFFSET] = by_score[np.arange(inputs.n_rows), explained]
+        return _frame_like(X, columns)
+
+    @documented(X=_ROWS, count="int: How many reasons to give for each row.", label=_LABEL)
+    def reasons(self, X: Any, count: int = 3, offset: Any = None, *, label: Any = None) -> Any:
+        """The columns or pairs that raise each row's score most, as `oddsmith predict --reasons` gives.
+
+        Returns
+        -------
+        data frame
+            "reason_1" to "reason_K". A cell is missing where nothing more raises the score.
+        """
+        require_count("count", count)
+        parts = Contributions.of(self._model(), "reasons")
+        inputs, scores, _ = _scored(parts.model, X, offset)
+        found = Reasons(parts, count).columns(inputs, scores, label)
+        return _frame_like(X, {names.name: names.cast(str) for names in found})
+
+    def importance(self) -> dict[str, float]:
+        """The standard deviation of each column's or pair's contribution over the training rows.
+
+        Returns
+        -------
+        dict
+            By name, the largest first, in the units of the score. A pair is named "a:b".
+        """
+        return Contributions.of(self._model(), "importance").importance()
+
+
+def _scored(model: Model, X: Any, offset: Any) -> tuple[Inputs, Array, Array | None]:
+    """The rows as the model reads them, their scores and their offsets."""
+    if is_elsewhere(X):
+        raise InputError("This needs rows in memory. Pass a sample, or one partition at a time.")
+    notes, offset = list[Note](), offset_for(model, X, offset)
+    inputs = model.read(X, notes)
+    offsets = None if offset is None else per_row_numbers(offset, "offset", inputs)
+    scores = model.apply(lambda scores: scores, inputs, notes, offsets)
+    warn(notes)
+    return inputs, scores, offsets
+
+
+def _frame_like(X: Any, columns: dict[str, Any]) -> Any:
+    import polars as pl
+
+    frame = pl.DataFrame(columns)
+    return frame.to_pandas().set_axis(X.index) if library_of(X) == "pandas" else frame

@@ -1,0 +1,46 @@
+"""What a model keeps of its training rows as a whole, for reasons, importance and checks of new rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.model.ranges import Ranges
+from oddsmith.terms.encoding import Encoding
+from oddsmith.terms.term import require
+
+Part = tuple[int, ...]
+"""A column, or some columns that act together, by position."""
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    parts: tuple[Part, ...] | None
+    """What the score is the sum of. None where each column has just one coefficient."""
+    means: Array
+    deviations: Array
+    """The weighted mean and standard deviation of each part's contribution, as (parts, scores).
+
+    Without `parts`, those of each column itself, which hold whatever the coefficients are.
+    """
+    ranges: Ranges
+    """Of each number column, unless they are sparse or very many, and then of each score."""
+    knows_scores: bool = True
+    """Whether the ranges of the scores are those of the model's present coefficients."""
+
+    def for_any_coefficients(self) -> "Profile | None":
+        return replace(self, knows_scores=False) if self.parts is None else None
+
+    def check(self, encoding: Encoding, n_scores: int) -> None:
+        """Raise a ValueError unless it could be the profile of a model with these terms."""
+        shape = (encoding.n_columns,) if self.parts is None else (len(self.parts), n_scores)
+        columns = [column for part in self.parts or () for column in part]
+        require(
+            self.means.shape == self.deviations.shape == shape
+            and np.isfinite([self.means, self.deviations]).all()
+            and (encoding.is_plain or self.parts is not None)
+            and all(self.parts or ())
+            and all(0 <= column < encoding.n_columns for column in columns),
+            "its profile does not suit its terms",
+        )
+        self.ranges.check((n_scores, n_scores + len(encoding.numbers)))

@@ -12,7 +12,7 @@ from oddsmith.arrays import Array
 from oddsmith.columns.advice import Culprit
 from oddsmith.columns.coded import Coded, Spelled, Values
 from oddsmith.columns.column import UNITS, USUAL_LAST_YEAR, Column, Kind, numeric_markers
-from oddsmith.columns.levels import Matcher, date_of, level_name, level_names, may_be_genotype, tidy
+from oddsmith.columns.levels import Matcher, date_of, gap_test, level_name, level_names, may_be_genotype, tidy
 from oddsmith.notes import Note
 
 # Read as 2040 or later, a year of two digits is as likely to be a birth in the century before.
@@ -90,20 +90,18 @@ def _levels(column: Column, cells: Coded, site: Site) -> Coded:
     names = level_names(cells.values)
     if column.levels and not site.has_flags and matcher.exact.keys() >= set(names):
         return cells._replace(values=names)
-    blanks = Matcher(numeric_markers(markers))
-    found, matches = list(names), []
+    is_gap, found, matches = gap_test(markers), list(names), []
     for at in np.flatnonzero(np.bincount(cells.codes, minlength=len(names))).tolist():
-        if (name := names[at]) is None:
-            continue
-        word = tidy(name)
-        if (markers and word.lower() in ("", *markers)) or (blanks.known and blanks.find(word) is not None):
+        if (name := names[at]) is None or (markers and is_gap(tidy(name))):
             found[at] = None
+        elif name in matcher.exact:
+            continue
         elif column.levels and (level := matcher.find(name)) is not None:
             found[at] = column.levels[level]
-            if not site.training and found[at] != (name if column.spelling == "apart" else word):
+            if not site.training and found[at] != (name if column.spelling == "apart" else tidy(name)):
                 matches.append((name, found[at]))
-        elif column.spelling != "apart" or not word:
-            found[at] = word or None
+        elif column.spelling != "apart" or not name.strip():
+            found[at] = tidy(name) or None
     for name, known in matches[:_MOST_MATCHES_NOTED]:
         text = f"Column {site.name!r} has {name!r}: read as the level {known!r}."
         site.notes.append(Note(text, "warning" if column.spelling == "apart" else "decision"))

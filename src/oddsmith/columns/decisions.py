@@ -11,9 +11,9 @@ import polars as pl
 
 from oddsmith.columns.advice import LIMIT, Culprit, column_flag, flag
 from oddsmith.columns.cells import DATES, DURATIONS, NUMBERS, Cell, Words
-from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, Column, Kind, Layout, numeric_markers
+from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, Column, Kind, Layout
 from oddsmith.columns.evidence import Evidence
-from oddsmith.columns.levels import MARKERS, TEXT_MARKERS, Matcher, fold, may_be_genotype, tidy
+from oddsmith.columns.levels import MARKERS, TEXT_MARKERS, fold, gap_test, may_be_genotype, tidy
 from oddsmith.columns.names import listed, quoted
 from oddsmith.columns.options import ColumnOptions
 from oddsmith.columns.times import MONTH
@@ -79,6 +79,7 @@ class Judge:
         self.groups_by_point = any(column.count(Cell.COMMA_GROUPED) for column in numeric)
         in_use = set(MARKERS) & set().union(*(column.markers for column in numeric))
         self.text_markers = options.markers or tuple(sorted({*TEXT_MARKERS, *in_use}))
+        self._kinds: dict[str, Kind] = {}
         self._own_notes: list[str] = []
         self._alike: dict[str, list[str]] = {}  # notes that many columns can share
 
@@ -94,7 +95,11 @@ class Judge:
         return Culprit(place, name, text, True, self.in_file)
 
     def kind(self, name: str) -> Kind:
-        column = self.columns[name]
+        if name not in self._kinds:
+            self._kinds[name] = self._kind(name, self.columns[name])
+        return self._kinds[name]
+
+    def _kind(self, name: str, column: Evidence) -> Kind:
         if name in self.options.numeric:
             return "number"
         if name in self.options.categorical or column.order or self._holds_codes(name, column):
@@ -204,15 +209,15 @@ class Judge:
             assert column.sketch is not None
             summary = ColumnSummary(column.filled, min(column.sketch.distinct, column.filled))
             return Column("text", missing=self.text_markers), summary
-        spellings, blanks = Counter[str](), Matcher(numeric_markers(markers))
-        for typed, rows in column.spellings.items():
-            word = tidy(typed)
-            if word and word.lower() not in markers and not (blanks.known and blanks.find(word) is not None):
-                spellings[word] += rows
+        spellings = Counter[str]()
+        for word, rows in zip(map(tidy, column.spellings), column.spellings.values(), strict=True):
+            spellings[word] = spellings.get(word, 0) + rows
+        for word in list(filter(gap_test(markers), spellings)):
+            del spellings[word]
         if name not in self.options.categorical and not column.order:
             self._question_values(name, column, spellings)
-        if not column.stored_text and self.options.markers is None:
-            self._question_markers(name, [level for level in spellings if level.lower() in MARKERS])
+        if column.markers and not column.stored_text and self.options.markers is None:
+            self._question_markers(name, [level for level in spellings if level.lower() in column.markers])
         merged = None if name in self.options.keep_spelling or column.order else self._merged(name, spellings)
         levels = spellings if merged is None else merged
         declared = [level for level in map(tidy, column.order) if level in levels]
@@ -227,11 +232,13 @@ class Judge:
 
     def _merged(self, name: str, spellings: Counter[str]) -> Counter[str] | None:
         """Each level under its commonest spelling; None where their case is what tells levels apart."""
-        groups: dict[str, list[str]] = {}
-        for word in spellings:
-            groups.setdefault(fold(word), []).append(word)
-        if not (alike := {key: group for key, group in groups.items() if len(group) > 1}):
+        keys = list(map(fold, spellings))
+        if len(set(keys)) == len(keys):
             return spellings
+        groups: dict[str, list[str]] = {}
+        for key, word in zip(keys, spellings, strict=True):
+            groups.setdefault(key, []).append(word)
+        alike = {key: group for key, group in groups.items() if len(group) > 1}
         mixed = (key for key, group in alike.items() if not all(w.islower() or w.isupper() for w in group))
         if len(groups) == 1 or any(map(may_be_genotype, mixed)):
             return None

@@ -19,6 +19,7 @@ from oddsmith.columns.times import Floats
 MOST_SPELLINGS = 250_000
 MOST_CHARACTERS = 16 << 20
 _SKETCH_SIZE = 1 << 16
+_GAPS = (Cell.EMPTY, Cell.MARKER)
 
 # The numbers by which surveys and instruments say that there is no answer.
 _NINES = [10**digits - last for digits in range(2, 10) for last in (1, 2, 3)]
@@ -122,14 +123,14 @@ class Evidence:
     stored_text: bool = False  # some had the type of text, in a frame or a format that has types
 
     def count(self, *cells: Cell) -> int:
-        return sum(self.counts.get(cell, 0) for cell in cells)
+        return sum([rows for cell, rows in self.counts.items() if cell in cells])
 
     @property
     def filled(self) -> int:
-        return self.counts.total() - self.count(Cell.EMPTY, Cell.MARKER)
+        return sum([rows for cell, rows in self.counts.items() if cell not in _GAPS])
 
     def mostly(self, cells: tuple[Cell, ...]) -> bool:
-        return 0 < self.filled <= self.count(*cells) + TYPO_SHARE * self.filled
+        return 0 < (filled := self.filled) <= self.count(*cells) + TYPO_SHARE * filled
 
     def merge(self, other: "Evidence") -> None:
         self.counts.update(other.counts)

@@ -33,6 +33,8 @@ NO_LABEL, UNKNOWN_LABEL = -2, -1
 
 def tidy(word: str) -> str:
     """Without what is no part of the value: outer spaces and quotes, no-break spaces, the form of accents."""
+    if word.isalnum() and word.isascii():
+        return word
     word = word.strip().strip(_INVISIBLE)
     if word.endswith(("'", '"')):
         word = re.sub(QUOTED, r"\1\2", word).strip()
@@ -41,7 +43,7 @@ def tidy(word: str) -> str:
 
 def fold(word: str) -> str:
     """The key under which spellings are one level: in any case or width, with or without a full stop."""
-    key = unicodedata.normalize("NFKC", tidy(word)).lower()
+    key = tidy(word if word.isascii() else unicodedata.normalize("NFKC", word)).lower()
     return key[:-1] if key[-1:] == "." and key[-2:-1].isalnum() else key
 
 
@@ -120,6 +122,12 @@ def nearest(word: str, known: Sequence[Any]) -> str | None:
     close = difflib.get_close_matches(key[:200], candidates, n=1, cutoff=0.7)
     begun = [name for name in candidates if key and name.startswith(key)]
     return names[close[0]] if close else names[begun[0]] if len(begun) == 1 else None
+
+
+def gap_test(markers: Sequence[str]) -> Callable[[str], bool]:
+    """Tells whether a tidy word is empty or one of the markers. Those that are numbers match by value."""
+    words, values = {"", *markers}, {_value(marker) for marker in markers if _NUMBER.fullmatch(marker)}
+    return lambda word: word.lower() in words or (bool(values) and _value(word) in values)
 
 
 def level_name(value: Any) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import polars as pl
 
 from oddsmith.columns.coded import Coded, Spelled, Values
@@ -156,9 +157,9 @@ class Converter:
                 self.notes |= dict.fromkeys(site.notes)
             if isinstance(values, Coded):
                 return self._levels(name, values)
+            for row in np.flatnonzero(np.isinf(values))[:1]:
+                raise site.culprit(row, values[row]).infinite()
             series = pl.Series(values, nan_to_null=True)
-            for row in series.is_infinite().arg_true().head(1) if series.dtype.is_float() else ():
-                raise site.culprit(row, series[row]).infinite()
         dtype = pl.Boolean if column.kind == "boolean" else pl.Int64 if name in self.whole else pl.Float64
         return series if series.dtype == dtype else series.cast(dtype)
 

@@ -196,3 +196,9 @@ def test_a_mapping_is_kept_in_the_model(cli):
     scores = cli.table("predict", "model.json", path)["probability_1"]
     assert scores[:2].equals(scores[2:4])
     assert fit_files(path, lambda_=0, map={"pay": {"<=50K": "low", ">50K": "high"}}).terms_ == ["pay=low"]
+
+
+def test_one_piece_of_advice_covers_all_of_a_columns_odd_cells(cli):
+    path = saved(crp=[f"{n}.5" for n in range(40)] + ["< 0.5", "ND", ">90", "trace"] * 3)
+    cli.plain(path, "--lambda", 1, *cli.advised("fit", path, *FIT))
+    assert list(coefficients()) == ["crp", "crp is missing"]

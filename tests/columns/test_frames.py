@@ -239,6 +239,10 @@ def test_a_loaded_model_reads_a_frame_as_predict_reads_the_file(cli, seed):
     rng = random.Random(seed)
     columns, flags = messy_columns(rng, 120)
     separator = rng.choice(",;\t")
+    if rng.random() < 0.3:
+        columns["amount"] = [
+            cell.translate(str.maketrans(".,", ",.")) if cell[1:] else cell for cell in columns["amount"]
+        ]
     pd.DataFrame(columns).to_csv("t.csv", index=False, sep=separator)
     cli.plain("t.csv", "--lambda", 1, *flags)
     model = oddsmith.load("model.json")
@@ -248,3 +252,17 @@ def test_a_loaded_model_reads_a_frame_as_predict_reads_the_file(cli, seed):
         frame = pd.read_csv("t.csv", sep=separator, **options)
         np.testing.assert_allclose(model.predict_proba(frame)[:, 1], expected, rtol=1e-9)
         np.testing.assert_allclose(model.predict_proba(frame[5:6])[:, 1], expected[5], rtol=1e-9)
+
+
+def test_a_column_with_nothing_in_it_may_later_hold_text():
+    model = LogisticRegression(missing="impute").fit(X.assign(note=None), Y)
+    with pytest.warns(DataWarning, match="'new' in 200 rows"):
+        model.predict(X.assign(note="new"))
+
+
+def test_a_regression_scores_targets_as_they_were_written(cli):
+    X.assign(y=[f"{value:.1f}%" for value in 20 + X.x + Y]).to_csv("t.csv", index=False)
+    cli.plain("t.csv")
+    table = pd.read_csv("t.csv")
+    expected = np.corrcoef(table.x, table.y.str.rstrip("%").astype(float))[0, 1] ** 2
+    assert oddsmith.load("model.json").score(table, table.y) == pytest.approx(expected)

@@ -32,6 +32,10 @@ def column_flag(name: str, column: str) -> str:
     return flag(name, '"' + column.replace('"', '""') + '"' if "," in column or '"' in column else column)
 
 
+def _is_gap_or_limit(text: str) -> bool:
+    return text.lower() in PLACEHOLDERS + MARKERS or LIMIT.fullmatch(text) is not None
+
+
 @dataclass(frozen=True)
 class Culprit:
     """A cell that cannot be read. Flags are suggested only to those who have them."""
@@ -62,19 +66,22 @@ class Culprit:
         return self._error("is infinite", remedy, remedy)
 
     def unreadable(self, kind: str, others: Sequence[str] = (), alone: bool = False) -> InputError:
-        """`others` are the column's other such spellings, and `alone` says that it has nothing else."""
+        """`others` are the column's other such spellings, and `alone` says that most cells are such."""
         words = list(dict.fromkeys([self.text, *others]))[:8]
         if kind in ("number", "boolean") and all(fold(word) in TRUTHS for word in words):
             remedy = "pass " + " ".join(self._mapped(word, TRUTHS[fold(word)]) for word in words)
             remedy += " to read such cells as numbers"
-        elif kind == "number" and LIMIT.fullmatch(self.text):
-            limits = filter(None, map(LIMIT.fullmatch, words))
-            remedy = "pass " + " ".join(self._mapped(limit[0], limit[1]) for limit in limits)
-            remedy += " to read a limit of measurement as that number"
-        elif (alone and self.text.lower() not in PLACEHOLDERS + MARKERS) or len(self.text) > _LONGEST_PASTED:
+        elif (alone and not _is_gap_or_limit(self.text)) or len(self.text) > _LONGEST_PASTED:
             remedy = "give its value with --map"
         else:
-            remedy = f"pass {flag('--na', f'{self.name}={self.text}')} if it means missing"
+            limits = [found for found in map(LIMIT.fullmatch, words) if found and kind == "number"]
+            gaps = [word for word in words if word not in [limit[0] for limit in limits]]
+            flags = [self._mapped(limit[0], limit[1]) for limit in limits]
+            flags += [flag("--na", f"{self.name}={word}") for word in gaps if len(word) <= _LONGEST_PASTED]
+            uses = ["a limit of measurement as that number"] * bool(limits) + ["the cell as missing"] * bool(
+                gaps
+            )
+            remedy = f"pass {' '.join(flags)} to read {' and '.join(uses)}"
         like = " like the rest of the column" if self.training else ", as the column was in training"
         remedies = self._or_else(f"Correct the cell, or {remedy}.", "Correct the cell")
         return self._error(f"is not {_EXPECTED[kind]}{like}", *remedies)

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.columns import times
-from oddsmith.columns.column import UNITS, USUAL_LAST_YEAR, numeric_markers
+from oddsmith.columns.column import UNITS, USUAL_LAST_YEAR, Kind, numeric_markers
 from oddsmith.columns.levels import MARKERS, PLACEHOLDERS, QUOTED
 from oddsmith.columns.times import Floats, floats
 
@@ -49,6 +49,7 @@ class Cell(IntEnum):
 NUMBERS = tuple(cell for cell in Cell if Cell.INTEGER <= cell <= Cell.INFINITE)
 DATES = tuple(cell for cell in Cell if Cell.DATE <= cell <= Cell.EITHER_DATE)
 DURATIONS = (Cell.DURATION, Cell.MINUTES, Cell.LETTERED)
+VALUES: dict[Kind, tuple[Cell, ...]] = {"number": NUMBERS, "date": DATES, "duration": DURATIONS}
 
 
 @dataclass

@@ -202,8 +202,9 @@ def _fault(column: Column, cells: Spelled, site: Site, values: Array, signs: Arr
     if np.isinf(values[code]):
         return culprit.infinite()
     if signs[code] & _UNREADABLE:
-        others = words.typed.gather(np.unique(codes[signs[codes] & _UNREADABLE > 0])[:8]).str.strip_chars()
-        return culprit.unreadable(column.kind, others.to_list(), alone=bool(np.isnan(values[codes]).all()))
+        unread = codes[signs[codes] & _UNREADABLE > 0]
+        others = words.typed.gather(np.unique(unread)[:8]).str.strip_chars().to_list()
+        return culprit.unreadable(column.kind, others, alone=len(unread) > np.isfinite(values[codes]).sum())
     if signs[code] & _OTHER_UNIT:
         return culprit.other_unit(column, UNITS[words.units[code]])
     if signs[code] & _SHORT_YEAR:

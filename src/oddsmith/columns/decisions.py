@@ -1,22 +1,19 @@
 """From the evidence of all the cells to a Column for each, or to the reason that there is none."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
-import numpy as np
-import polars as pl
-
-from oddsmith.columns.advice import LIMIT, Culprit, column_flag, flag
-from oddsmith.columns.cells import DATES, DURATIONS, NUMBERS, Cell, Words
-from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, Column, Kind, Layout
+from oddsmith.columns.advice import Culprit, column_flag, flag
+from oddsmith.columns.cells import DATES, DURATIONS, NUMBERS, VALUES, Cell
+from oddsmith.columns.column import Column, Kind, Layout
 from oddsmith.columns.evidence import Evidence
-from oddsmith.columns.levels import MARKERS, TEXT_MARKERS, fold, gap_test, may_be_genotype, tidy
+from oddsmith.columns.levels import MARKERS, TEXT_MARKERS, gap_test, tidy
 from oddsmith.columns.names import listed, quoted
 from oddsmith.columns.options import ColumnOptions
-from oddsmith.columns.times import MONTH
+from oddsmith.columns.text import merges, refuse_measurement
 from oddsmith.errors import InputError
 
 DECIMALS, DATE_ORDERS = (".", ","), ("dmy", "mdy")
@@ -26,12 +23,6 @@ _PROOFS = {
     "dmy": (Cell.DAY_FIRST,),
     "mdy": (Cell.MONTH_FIRST,),
 }
-_VALUES: dict[Kind, tuple[Cell, ...]] = {"number": NUMBERS, "date": DATES, "duration": DURATIONS}
-# Not 860xx or 007A, which are codes.
-_WITH_UNIT = re.compile(r"(?!0\d)[-+]?\d[\d.,]* ?(?![xX]+$)([^\W\d_]{1,8}|°\w?)")
-_LIKE_DATE = re.compile(rf"(?i)(?=.{{,40}}$)(?=.*\b(19|20)\d\d\b).*(\b{MONTH}\b|\d:\d\d)")
-# Whole numbers beside a few words, such as 1 to 22, X and Y, are codes unless there are more than this.
-_MOST_CODES, _FEW_WORDS = 50, 5
 
 
 @dataclass(frozen=True)
@@ -109,7 +100,7 @@ class Judge:
             return "boolean" if column.count(Cell.BOOLEAN, *NUMBERS) == column.filled else "text"
         if not column.filled:
             return "number" if self.in_file else "text"
-        found: Kind = next((kind for kind, cells in _VALUES.items() if column.mostly(cells)), "text")
+        found: Kind = next((kind for kind, cells in VALUES.items() if column.mostly(cells)), "text")
         return "text" if found == "duration" and not column.count(Cell.DURATION, Cell.MINUTES) else found
 
     def _holds_codes(self, name: str, column: Evidence) -> bool:
@@ -145,9 +136,11 @@ class Judge:
 
     def _refuse_typos(self, name: str, kind: Kind, accepted: tuple[int, ...]) -> None:
         examples = self.columns[name].examples
-        for cell in (cell for cell in examples if cell not in accepted):
+        faults = [cell for cell in examples if cell not in accepted]
+        for cell in faults:
             culprit = self._culprit(name, cell)
-            raise culprit.infinite() if cell == Cell.INFINITE else culprit.unreadable(kind)
+            others = [examples[other][1] for other in faults if other != Cell.INFINITE]
+            raise culprit.infinite() if cell == Cell.INFINITE else culprit.unreadable(kind, others)
 
     def _note_markers(self, name: str, markers: Iterable[str]) -> None:
         if markers := sorted(markers):
@@ -232,22 +225,13 @@ class Judge:
 
     def _merged(self, name: str, spellings: Counter[str]) -> Counter[str] | None:
         """Each level under its commonest spelling; None where their case is what tells levels apart."""
-        keys = list(map(fold, spellings))
-        if len(set(keys)) == len(keys):
-            return spellings
-        groups: dict[str, list[str]] = {}
-        for key, word in zip(keys, spellings, strict=True):
-            groups.setdefault(key, []).append(word)
-        alike = {key: group for key, group in groups.items() if len(group) > 1}
-        mixed = (key for key, group in alike.items() if not all(w.islower() or w.isupper() for w in group))
-        if len(groups) == 1 or any(map(may_be_genotype, mixed)):
-            return None
-        levels, merges = spellings.copy(), []
-        for group in alike.values():
-            level, *others = sorted(group, key=lambda word: (word.endswith("."), -spellings[word], word))
+        if not (found := merges(spellings)):
+            return None if found is None else spellings
+        levels = spellings.copy()
+        for level, others in found.items():
             levels[level] += sum(map(levels.pop, others))
-            merges.append(f"{listed(sorted(others), 3)} into {quoted(level)}")
-        shown = "; ".join(sorted(merges)[:3]) + (f"; and {len(merges) - 3:,} more" if merges[3:] else "")
+        told = sorted(f"{listed(sorted(others), 3)} into {quoted(level)}" for level, others in found.items())
+        shown = "; ".join(told[:3]) + (f"; and {len(told) - 3:,} more" if told[3:] else "")
         self._own_notes.append(
             f"In {quoted(name)}, merged spellings that differ in case or a full stop: {shown} "
             f"({column_flag('--keep-spelling', name)} keeps them apart)."
@@ -267,54 +251,22 @@ class Judge:
             )
 
     def _question_values(self, name: str, column: Evidence, spellings: Counter[str]) -> None:
-        """Many different values are a measurement, even if gaps, limits or units make them seem text."""
+        """Say why cells that look like numbers are read as text, or refuse them."""
         if column.count(Cell.PADDED) and self._holds_codes(name, column):
             remedy = column_flag("--numeric", name)
             self._own_notes.append(
                 f"Read {quoted(name)} as codes, for their leading zeros ({remedy} does not)."
             )
             return
-        if len(spellings) > MOST_CLASS_NUMBERS:
-            self._refuse_words_among_values(name, column, spellings)
-            self._refuse_unknown_forms(name, column, spellings)
+        refuse_measurement(column, spellings, partial(self._culprit, name))
         numbers = column.count(*NUMBERS)
         if 2 * numbers >= column.filled > numbers:
             place, text = next(seen for cell, seen in column.examples.items() if cell not in NUMBERS)
             self._own_notes.append(
                 f"Read {quoted(name)} as text: only {numbers * 100 // column.filled}% of its cells are "
-                f"numbers ({quoted(text)} in {place} is not). If that means missing, pass --na."
+                f"numbers ({quoted(text)} in {place} is not). If that means missing, "
+                f"pass {flag('--na', f'{name}={text}')}"
             )
-
-    def _refuse_words_among_values(self, name: str, column: Evidence, spellings: Counter[str]) -> None:
-        kind = max(_VALUES, key=lambda kind: column.count(*set(_VALUES[kind]) - {Cell.LETTERED}))
-        if not column.count(*set(_VALUES[kind]) - {Cell.LETTERED}) > MOST_CLASS_NUMBERS:
-            return
-        words = Words(pl.Series(list(spellings), dtype=pl.String))
-        cells = words.classify(self.options.markers)
-        is_value = np.isin(cells, _VALUES[kind])
-        others = words.typed.filter(~is_value & (cells > Cell.MARKER)).to_list()
-        plain = [word for word in words.typed.filter(cells == Cell.WORD) if not LIMIT.fullmatch(word)]
-        may_be_codes = plain and kind == "number" and not column.fractional[0]
-        is_many = is_value.sum() > (_MOST_CODES if may_be_codes else MOST_CLASS_NUMBERS)
-        if is_many and len(plain) <= _FEW_WORDS and others:
-            cell = next(cell for cell in column.examples if cell not in _VALUES[kind])
-            raise self._culprit(name, cell).unreadable(kind, others)
-
-    def _refuse_unknown_forms(self, name: str, column: Evidence, spellings: Counter[str]) -> None:
-        most = (1 - TYPO_SHARE) * len(spellings)
-        cell = Cell.LETTERED if column.count(Cell.LETTERED) > column.count(Cell.WORD) else Cell.WORD
-        if cell not in column.examples:
-            return
-        units = Counter(found[1] for word in spellings if (found := _WITH_UNIT.fullmatch(word)))
-        if max(units.values(), default=0) >= most:
-            cause, remedy = "has a unit beside the number", "Remove the units from the cells"
-            raise self._culprit(name, cell).not_understood(cause, remedy)
-        if (
-            _LIKE_DATE.match(column.examples[cell][1])
-            and sum(map(bool, map(_LIKE_DATE.match, spellings))) >= most
-        ):
-            cause, remedy = "seems to be a date in a form that is not read", "Write the dates as 2024-01-31"
-            raise self._culprit(name, cell).not_understood(cause, remedy)
 
 
 @dataclass

@@ -105,7 +105,7 @@ def position_of(given: Any, known: Sequence[Any], use: str, what: str) -> int:
     if (at := Matcher(known).find(given)) is None:
         meant = nearest(str(given), known)
         raise InputError(
-            f"{use} {given!r} is no {what}, which has {listing(known)}."
+            f"{use} {given!r} is not a {what}, which has {listing(known)}."
             + (f" Did you mean {meant!r}?" if meant else "")
         )
     return at

@@ -87,7 +87,7 @@ def survey(inputs: Inputs, is_whole: bool) -> Survey:
 def _plain_kind(cells: Coded) -> Kind | None:
     """What most columns can be seen to be without loading Polars, which a small fit cannot afford."""
     words = [value for value in cells.values if isinstance(value, str)]
-    if words and len(words) + (None in cells.values) == len(cells.values):
+    if len(words) + (None in cells.values) == len(cells.values):
         if all(map(str.isdigit, words)) or not any(map(_LIKE_VALUE.match, words)):
             return "text"
         if len(words) <= MOST_CLASS_NUMBERS and _word_share(cells) > TYPO_SHARE:

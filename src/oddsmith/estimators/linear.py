@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from oddsmith.arrays import Array
+from oddsmith.columns.inputs import Inputs
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import score_elsewhere
 from oddsmith.estimators.parameters import documented
-from oddsmith.fitting import Source, Spec
+from oddsmith.fitting import Chunk, Source, Spec
 from oddsmith.fitting.fit import prepared
 from oddsmith.fitting.least_norm import fit_least_norm
 from oddsmith.model import Model
@@ -32,8 +33,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[mi
     @documented()
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the targets."""
-        elsewhere = score_elsewhere(self._model(), X, y, sample_weight)
-        return float(super().score(X, y, sample_weight)) if elsewhere is None else elsewhere
+        model = self._model()
+        if (elsewhere := score_elsewhere(model, X, y, sample_weight)) is not None:
+            return elsewhere
+        if model.columns.target is not None:  # y is read as the training file's was
+            y = Chunk.of(Inputs(len(y)), y, "regression", known=model.columns).targets
+        return float(super().score(X, y, sample_weight))
 
     @documented()
     def predict(self, X: Any, offset: Any = None) -> Array:

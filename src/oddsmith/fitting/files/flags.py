@@ -132,6 +132,7 @@ def settled(spec: Spec, data: Data) -> Spec:
     for_classes = {
         "--class-weight": weights,
         "--firth": spec.firth,
+        "--reference on the target": roles.target in (spec.reference or {}),
         "A cost of errors": spec.tuning.error_costs,
     }
     for flag in (flag for flag, value in for_classes.items() if value and roles.task == "regression"):

@@ -1,0 +1,78 @@
+"""Columns that look like text: which spellings are one level, and whether they are measurements."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from oddsmith.columns.advice import LIMIT, Culprit
+from oddsmith.columns.cells import VALUES, Cell, Words
+from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE
+from oddsmith.columns.evidence import Evidence
+from oddsmith.columns.levels import fold, may_be_genotype
+from oddsmith.columns.times import MONTH
+
+# Not 860xx or 007A, which are codes.
+_WITH_UNIT = re.compile(r"(?!0\d)[-+]?\d[\d.,]* ?(?![xX]+$)([^\W\d_]{1,8}|°\w?)")
+_LIKE_DATE = re.compile(rf"(?i)(?=.{{,40}}$)(?=.*\b(19|20)\d\d\b).*(\b{MONTH}\b|\d:\d\d)")
+# Whole numbers beside a few words, such as 1 to 22, X and Y, are codes unless there are more than this.
+_MOST_CODES, _FEW_WORDS = 50, 5
+
+Blame = Callable[[int], Culprit]
+"""The first cell of a kind."""
+
+
+def merges(spellings: Counter[str]) -> dict[str, list[str]] | None:
+    """The other spellings of each level that has several; None where case is what tells levels apart."""
+    keys = list(map(fold, spellings))
+    if len(set(keys)) == len(keys):
+        return {}
+    groups: dict[str, list[str]] = {}
+    for key, word in zip(keys, spellings, strict=True):
+        groups.setdefault(key, []).append(word)
+    alike = {key: group for key, group in groups.items() if len(group) > 1}
+    mixed = (key for key, group in alike.items() if not all(w.islower() or w.isupper() for w in group))
+    if len(groups) == 1 or any(map(may_be_genotype, mixed)):
+        return None
+    ranked = (sorted(group, key=lambda w: (w.endswith("."), -spellings[w], w)) for group in alike.values())
+    return {level: others for level, *others in ranked}
+
+
+def refuse_measurement(column: Evidence, spellings: Counter[str], blame: Blame) -> None:
+    """Many different values are a measurement, even if gaps, limits or units make them seem text."""
+    if len(spellings) > MOST_CLASS_NUMBERS:
+        _refuse_words_among_values(column, spellings, blame)
+        _refuse_unknown_form(column, spellings, blame)
+
+
+def _refuse_words_among_values(column: Evidence, spellings: Counter[str], blame: Blame) -> None:
+    counts = {kind: column.count(*set(cells) - {Cell.LETTERED}) for kind, cells in VALUES.items()}
+    kind = max(counts, key=counts.__getitem__)
+    if counts[kind] <= MOST_CLASS_NUMBERS:
+        return
+    words = Words(pl.Series(list(spellings), dtype=pl.String))
+    cells = words.classify(None)
+    is_value = np.isin(cells, VALUES[kind])
+    others = words.typed.filter(~is_value & (cells > Cell.MARKER)).to_list()
+    plain = [word for word in words.typed.filter(cells == Cell.WORD) if not LIMIT.fullmatch(word)]
+    may_be_codes = plain and kind == "number" and not column.fractional[0]
+    is_many = is_value.sum() > (_MOST_CODES if may_be_codes else MOST_CLASS_NUMBERS)
+    if is_many and len(plain) <= _FEW_WORDS and others:
+        raise blame(next(cell for cell in column.examples if cell not in VALUES[kind])).unreadable(
+            kind, others
+        )
+
+
+def _refuse_unknown_form(column: Evidence, spellings: Counter[str], blame: Blame) -> None:
+    most = (1 - TYPO_SHARE) * len(spellings)
+    cell = Cell.LETTERED if column.count(Cell.LETTERED) > column.count(Cell.WORD) else Cell.WORD
+    if cell not in column.examples:
+        return
+    units = Counter(found[1] for found in map(_WITH_UNIT.fullmatch, spellings) if found)
+    if max(units.values(), default=0) >= most:
+        raise blame(cell).not_understood("has a unit beside the number", "Remove the units from the cells")
+    if _LIKE_DATE.match(blame(cell).text) and sum(map(bool, map(_LIKE_DATE.match, spellings))) >= most:
+        cause = "seems to be a date in a form that is not read"
+        raise blame(cell).not_understood(cause, "Write the dates as 2024-01-31")

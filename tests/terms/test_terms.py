@@ -81,7 +81,7 @@ def test_a_reference_sets_the_baseline_and_is_saved(tmp_path):
     model = load(tmp_path / "model.json")
     assert model.terms_ == ["dose=high", "dose=low"] and model.reference == {"dose": "None"}
     assert_allclose(np.exp(model.coef_[0]), [9, 3])
-    for reference, words in (({"dose": "mid"}, "no level of 'dose'"), ({"doze": "low"}, "'doze'")):
+    for reference, words in (({"dose": "mid"}, "is not a level of 'dose'"), ({"doze": "low"}, "'doze'")):
         with pytest.raises(InputError, match=words):
             LogisticRegression(reference=reference).fit(X, y)
 

@@ -5,15 +5,15 @@ import os
 import pickle
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
-from oddsmith.columns.column import Column, Layout
+from oddsmith.columns.column import Column
 from oddsmith.columns.decisions import Schema
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.files import TableFile
@@ -140,21 +140,14 @@ def open_parts(
     options: ReadOptions | None = None,
     memory_bytes: int | None = None,
     *,
-    target: str | None = None,
-    columns: Iterable[str] | None = None,
-    drop: Iterable[str] = (),
-    types: Mapping[str, Column] | None = None,
-    layout: Layout | None = None,
-    verbatim: Iterable[str] = (),
     on_rows: Callable[[int], None] = lambda _: None,
+    **wanted: Any,
 ) -> Iterator[Parts]:
     """Like `read_table`, without holding the rows. Unless `types` is given, they are all read once first.
 
     `on_rows` is told how far that first reading has come.
     """
-    request = make_request(
-        options, target=target, columns=columns, drop=drop, types=types, layout=layout, verbatim=verbatim
-    )
+    request = make_request(options, **wanted)
     request = replace(request, batch_bytes=batch_bytes(memory_bytes))
     sources = open_sources(paths)
     with closing(Spool()) as spool:
@@ -173,7 +166,7 @@ def open_parts(
                     source, job, partial(keep, source.name not in spool and _is_slow_to_read(source, job))
                 )
 
-        if types is None:
+        if request.types is None:
             schema, request = learn_schema(gather_all, request, spool)
         else:
             schema = known_schema(sources[0], request)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -77,24 +77,17 @@ def make_request(
 def read_table(
     paths: Input | Iterable[Input],
     options: ReadOptions | None = None,
-    *,
-    target: str | None = None,
-    columns: Iterable[str] | None = None,
-    drop: Iterable[str] = (),
-    types: Mapping[str, Column] | None = None,
-    layout: Layout | None = None,
-    verbatim: Iterable[str] = (),
+    **wanted: Any,
 ) -> Table:
     """Read a file, several, a pattern, or "-" for standard input.
 
+    `wanted` are the keywords of `make_request`.
     The frame has `columns` (all by default) less `drop`, and the target: by default the last one not dropped.
     With `types` it has exactly those columns, read as they were in training.
     """
-    request = make_request(
-        options, target=target, columns=columns, drop=drop, types=types, layout=layout, verbatim=verbatim
-    )
+    request = make_request(options, **wanted)
     sources = open_sources(paths)
-    if types is not None:
+    if request.types is not None:
         schema = known_schema(sources[0], request)
         pieces = [piece for source in sources for piece in replayed(source, request, schema)]
         return _joined(pieces or [empty_table(request, schema)])

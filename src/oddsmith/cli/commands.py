@@ -148,10 +148,16 @@ def oddsmith() -> None:
         "--formula", metavar="TEXT", help='The target and terms as in R: "y ~ ns(age, 4) + race * smoke".'
     ),
     option("--firth", is_flag=True, help="Firth's method: finite estimates under separation."),
-    option("--errors", type=Choice(["plain", "robust"]), help="The kind of standard errors."),
+    option(
+        "--errors",
+        type=Choice(["plain", "robust"]),
+        help="The kind of standard errors. plain counts any weights as rows.",
+    ),
     option("--cluster", metavar="COL", help="Standard errors for rows that depend on each other."),
+    option("--survey-weight", metavar="COL", help="Sampling weights, with the errors of a survey."),
+    option("--survey-strata", metavar="COL", help="A survey's strata. --cluster names its sampling units."),
     option("--profile", is_flag=True, help="Profile-likelihood intervals."),
-    option("--lr-tests", is_flag=True, help="A likelihood-ratio test of each column."),
+    option("--lr-tests", is_flag=True, help="A joint test of each column, or term of a formula."),
     option("--marginal-effects", is_flag=True, help="Average effects on the probability."),
 )
 @section(

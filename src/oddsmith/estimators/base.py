@@ -21,6 +21,7 @@ from oddsmith.estimators.selectors import CoefficientsMixin
 from oddsmith.estimators.warning import warn
 from oddsmith.fitting import Chunk, MemorySource, Source, Spec, fit
 from oddsmith.fitting.chunk import index_notes, per_row_numbers
+from oddsmith.fitting.statistics import noting_unused_errors
 from oddsmith.fitting.warm_start import WarmStart
 from oddsmith.model import Model
 from oddsmith.model.spec import SOLVERS, require_number
@@ -108,7 +109,7 @@ class Estimator(CoefficientsMixin, InferenceMixin, ScoringMixin, BaseEstimator):
         if cluster is not None:
             options = replace(options, errors="clustered")
         source = self._source(X, y, options.task, sample_weight, offset, cluster)
-        return self._adopt(self._fitted_to(source, options), y)
+        return self._adopt(noting_unused_errors(self._fitted_to(source, options), options), y)
 
     def _fitted_to(self, source: Source, options: Spec) -> Model:
         return fit(source, options, self._warm_start())

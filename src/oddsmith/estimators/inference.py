@@ -22,7 +22,7 @@ from oddsmith.inference.covariance import stored_roots
 from oddsmith.inference.effects import MarginalEffects
 from oddsmith.inference.predictions import Interval, prediction_intervals
 from oddsmith.model import Model
-from oddsmith.model.statistics import Errors
+from oddsmith.model.spec import AskedErrors
 
 
 class InferenceMixin:
@@ -76,7 +76,7 @@ class InferenceMixin:
         offset: Any = None,
         cluster: Any = None,
         *,
-        errors: Errors = "robust",
+        errors: AskedErrors = "robust",
     ) -> Self:
         """A copy of the same fit with other standard errors: clustered ones, if `cluster` is given."""
         changed = copy(self)

@@ -48,8 +48,8 @@ def estimator_of(model: Model) -> Estimator:
         return RidgeClassifier(alpha, class_weight=spec.class_weight, **shared)._adopt(model)
     if spec.bounds:
         shared["bounds"] = spec.bounds
-    if model.statistics and model.statistics.errors == "robust":
-        shared["errors"] = "robust"
+    if spec.errors in ("plain", "robust"):
+        shared["errors"] = spec.errors
     if model.classes is None:
         return Ridge(alpha, **shared)._adopt(model)
     return LogisticRegression(

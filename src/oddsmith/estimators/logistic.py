@@ -157,7 +157,7 @@ class LogisticRegression(ProbabilisticClassifier):
         standardize: bool = False,
         missing: str = "error",
         firth: bool = False,
-        errors: str = "plain",
+        errors: str = "auto",
         penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
         bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
         reference: Mapping[str, Any] | None = None,

@@ -47,7 +47,8 @@ MEANINGS = {
     "total weight.",
     "multiclass": '{"multinomial", "ovr"}: From three classes up, one softmax model, or a model of each '
     "class against the rest.",
-    "errors": '{"plain", "robust"}: The kind of standard errors of a fit with no penalty.',
+    "errors": '{"auto", "plain", "robust"}: The kind of standard errors of a fit with no penalty. Weights '
+    'that are not whole numbers bring those of a survey, unless this is "plain".',
     # Choosing the penalty
     "cv": "int, splitter or list of (train, test) rows: The folds. They are used exactly as given.",
     "scoring": "str or callable: A scikit-learn scorer. By default, the model's own loss is used.",

@@ -35,7 +35,7 @@ def prepared(source: Source, options: Spec) -> Iterator[Problem]:
     with own_threads(options.n_jobs), np.errstate(all="ignore"):
         problem = prepare(source, options)
         try:
-            with zero_weights_named(problem.weightless):
+            with zero_weights_named(problem.tally.weightless):
                 yield problem
         except NotFinite:
             raise why_not_finite(problem.source, problem.encoding) from None

@@ -9,6 +9,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.fitting.problem import why_not_finite
 from oddsmith.fitting.restored import other_rows, restored
+from oddsmith.fitting.rows import count_rows
 from oddsmith.fitting.source import Source
 from oddsmith.inference import Summary
 from oddsmith.inference.column_tests import ColumnTests, compare_columns
@@ -17,8 +18,7 @@ from oddsmith.inference.effects import MarginalEffects, average_effects
 from oddsmith.inference.measure import measure
 from oddsmith.inference.profile import profile
 from oddsmith.model import Model
-from oddsmith.model.spec import Spec
-from oddsmith.model.statistics import Errors
+from oddsmith.model.spec import AskedErrors
 from oddsmith.objective import Objective, evaluate_together
 from oddsmith.partitions.threads import own_threads
 
@@ -38,11 +38,14 @@ def marginal_effects(model: Model, source: Source, level: float = 0.95) -> Margi
         return average_effects(optimum, rows, stored_roots(model), level)
 
 
-def with_errors(model: Model, source: Source, errors: Errors) -> Model:
+def with_errors(model: Model, source: Source, errors: AskedErrors) -> Model:
     """The same fit with another kind of standard errors."""
-    Spec(errors=errors)  # refuses an unknown kind
-    with _revisited(model, source) as (optimum, _):
-        return replace(model, statistics=measure(replace(optimum, errors=errors_for(model, errors))))
+    model = replace(model, spec=replace(model.spec, errors=errors))
+    with _revisited(model, source) as (optimum, rows):
+        kind = errors_for(model, errors, count_rows(rows, model.spec)[1].fractional > 0)
+        return replace(
+            model, statistics=measure(replace(optimum, errors=kind, by_cluster=errors == "clustered"))
+        )
 
 
 def covariance_roots(model: Model, source: Source) -> list[Array]:
@@ -65,7 +68,11 @@ def _revisited(model: Model, source: Source) -> Iterator[tuple[Optimum, Source]]
         deviance = np.array(statistics.deviance)
         if (np.abs(found - deviance) > 1e-6 * deviance + 1e-12 * max(*statistics.null_deviance, 1e-9)).any():
             raise other_rows(f"their deviance is {found.sum():.8g}, where its own is {deviance.sum():.8g}")
-        yield Optimum(model, objectives, thetas, (deviance / 2).tolist(), statistics.errors), problem.source
+        losses, by_cluster = (deviance / 2).tolist(), statistics.clusters > 0
+        yield (
+            Optimum(model, objectives, thetas, losses, statistics.errors, by_cluster, source),
+            problem.source,
+        )
 
 
 def _without_dependent_terms(objective: Objective, model: Model) -> Objective:

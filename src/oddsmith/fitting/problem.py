@@ -9,7 +9,6 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
 from oddsmith.columns.coded import Coded
-from oddsmith.columns.column import Columns
 from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.families import Family, Signs, family_for
@@ -45,9 +44,9 @@ class Problem:
     outputs: Sequence[int]
     """One separate model is fitted for each."""
     notes: list[Note]
-    columns: Columns
-    weightless: int = 0
-    """How many rows had a weight of 0."""
+    tally: Tally
+    given: Source
+    """The rows before any were left out."""
     _scales: dict[int | None, Array] = field(default_factory=dict)
 
     def free(self) -> Array:
@@ -108,6 +107,7 @@ class Problem:
             tuple(tuple(value / weight for value in solution.history) for solution in solutions),
             self.design.dataset.count.passes,
             (*self.notes, *convergence_notes(solutions, options, self.source, self.encoding)),
+            self.tally.unlabelled + self.tally.incomplete,
         )
         if (strength, l1_ratio) != (options.strength, options.l1_ratio):
             options = replace(options, strength=float(strength), l1_ratio=float(l1_ratio))
@@ -121,7 +121,7 @@ class Problem:
             record,
             class_weights,
             classes is not None and classes.against_rest,
-            columns=self.columns.with_levels(
+            columns=self.tally.columns.with_levels(
                 {at: each.levels for at, each in self.encoding.categories.items()}
             ),
         )
@@ -130,10 +130,10 @@ class Problem:
 
 def prepare(source: Source, options: Spec) -> Problem:
     """Learn the encoding and the classes, in one reading of the source."""
-    source, tally, notes, encoding = _counted(source, options)
+    rows, tally, notes, encoding = _counted(source, options)
     with zero_weights_named(tally.weightless):
         classes = learn_classes(tally, options, notes) if options.task == "classification" else None
-    return problem_of(source, options, tally, encoding, classes, notes)
+    return replace(problem_of(rows, options, tally, encoding, classes, notes), given=source)
 
 
 def _counted(source: Source, options: Spec) -> tuple[Source, Tally, list[Note], Encoding]:
@@ -192,9 +192,7 @@ def problem_of(
             f"Number of targets and number of penalties do not correspond: {count} != {len(outputs)}. "
             "Give one alpha, or one for each target."
         )
-    return Problem(
-        source, options, encoding, classes, design, family, outputs, notes, tally.columns, tally.weightless
-    )
+    return Problem(source, options, encoding, classes, design, family, outputs, notes, tally, source)
 
 
 def check_offsets(tally: Tally, family: Family) -> None:

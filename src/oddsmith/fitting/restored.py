@@ -27,7 +27,7 @@ def restored(model: Model, source: Source) -> Problem:
     has_other_targets = model.classes is None and tally.outputs != len(model.intercept)
     if has_other_targets or tally.offset_columns not in (0, model.family.width):
         raise other_rows("y or the offset has another number of columns")
-    return problem_of(rows, spec, tally, model.encoding, _classes(model, tally), [])
+    return replace(problem_of(rows, spec, tally, model.encoding, _classes(model, tally), []), given=source)
 
 
 def _classes(model: Model, tally: Tally) -> Classes | None:
@@ -51,5 +51,5 @@ def _class_codes(model: Model, labels: dict[Any, float]) -> dict[Any, int]:
 def other_rows(reason: str) -> InputError:
     return InputError(
         f"These are not the rows that the model was fitted to: {reason}. "
-        "Pass the same X, y, sample_weight and offset as to fit."
+        "Pass the same data, or the same X, y, sample_weight and offset, as to fit."
     )

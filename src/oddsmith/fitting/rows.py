@@ -24,6 +24,8 @@ from oddsmith.terms.census import Census, merged_totals, take_census
 
 # Rows of no weight whose squares are this many times those of all the others could overflow a sum.
 _WILD = 1e6
+# A count that was worked out, as a share times a total, may be this far from whole.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,11 @@ class Tally:
     columns: Columns
     label_order: list[Any]
     """As it was declared; empty if it was not, or not alike in every part."""
+    fractional: int
+    """How many weights are not whole numbers."""
 
     def __add__(self, other: "Tally") -> "Tally":
-        counts = ("census", "rows", "weight", "unlabelled", "incomplete", "weightless")
+        counts = ("census", "rows", "weight", "unlabelled", "incomplete", "weightless", "fractional")
         sums = {name: getattr(self, name) + getattr(other, name) for name in counts}
         order = self.label_order if self.label_order == other.label_order else []
         return replace(self, labels=merged_totals(self.labels, other.labels), label_order=order, **sums)
@@ -159,4 +163,5 @@ def _tally(chunk: Chunk, options: Spec) -> Tally:
         [label for label in targets.values if label is not None]
         if isinstance(targets, Coded) and targets.ordered
         else [],
+        0 if weights is None else np.count_nonzero(np.abs(weights - np.rint(weights)) > _ROUNDING * weights),
     )

@@ -6,10 +6,11 @@ import numpy as np
 
 from oddsmith.errors import InputError
 from oddsmith.fitting.problem import Problem
-from oddsmith.inference.covariance import Optimum, errors_for
+from oddsmith.inference.covariance import Optimum, errors_for, how_to_unpenalise
 from oddsmith.inference.firth import minimise_firth
 from oddsmith.inference.measure import measure
-from oddsmith.model import Model
+from oddsmith.model import Model, Spec
+from oddsmith.notes import Note
 from oddsmith.objective import Objective
 from oddsmith.solvers import Settings, Solution
 from oddsmith.solvers.planner import LARGEST_FACTOR
@@ -58,9 +59,23 @@ def with_statistics(
         objectives,
         [solution.theta for solution in solutions],
         [solution.value for solution in solutions],
-        errors_for(model, problem.options.errors),
+        errors_for(model, problem.options.errors, problem.tally.fractional > 0),
+        problem.options.errors == "clustered",
+        problem.given,
         [found.factor if found.drift <= drift else None for found in solutions],
     )
     statistics = measure(optimum)
     record = replace(model.record, passes=dataset.count.passes)
     return replace(model, statistics=statistics, record=record)
+
+
+def noting_unused_errors(model: Model, asked: Spec) -> Model:
+    """With a warning, where a kind of standard errors was asked for and the fit has none."""
+    if model.statistics is not None or asked.errors in ("auto", "plain"):
+        return model
+    wish = "cluster=" if asked.errors == "clustered" else f'errors="{asked.errors}"'
+    cause = (
+        f"a penalised fit has none. Use {how_to_unpenalise(model)}" if model.spec.strength else "it has none"
+    )
+    note = Note(f"{wish} had no effect on this model: it only changes the standard errors, and {cause}.")
+    return replace(model, record=replace(model.record, notes=(*model.record.notes, note)))

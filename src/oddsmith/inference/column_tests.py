@@ -1,4 +1,7 @@
-"""Whether each column matters, with all of its terms left out together, as in R's `drop1`."""
+"""Whether each column matters, with all of its terms left out together, as in R's `drop1`.
+
+A formula's terms are tested as by `Anova` of R's car package, whose "type II" tests respect marginality.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -60,33 +63,49 @@ class Restriction(NamedTuple):
 
 def compare_columns(optimum: Optimum, roots: Sequence[Array] | None) -> ColumnTests:
     """`roots` are those of the model's covariance, where it kept them."""
-    model, df = optimum.model, degrees_of_freedom(optimum.model)
-    restrictions, linear = _restrictions(optimum), model.family.has_dispersion
-    coef = equation_coefficients(model)[:, estimated_terms(model)]
-    by_output = coef.reshape(len(optimum.thetas), len(coef) // len(optimum.thetas), coef.shape[1])
-    counts = np.array([len(restriction.combinations) * by_output.shape[1] for restriction in restrictions])
-    tested = [restriction for restriction in restrictions if len(restriction.combinations)]
-    by_likelihood = optimum.errors == "plain" and not linear
-    statistic = np.full((len(by_output), len(counts)), np.nan)
-    if by_likelihood:
-        statistic[:, counts > 0] = _likelihood_ratios(optimum, by_output, tested)
-    else:
-        for row, root, own in zip(statistic, roots or optimum.roots(), by_output, strict=True):
-            row[counts > 0] = [np.square(_nearest_without(root, own, each)[0]).sum() for each in tested]
-    if clusters := statistics_of(model).clusters:  # too few leave some direction with no variance at all
-        statistic[:, counts >= clusters] = np.nan
-    if linear:
+    model, df, subjects = optimum.model, degrees_of_freedom(optimum.model), optimum.model.encoding.subjects()
+    by_likelihood = optimum.errors == "plain" and not model.family.has_dispersion
+    # A term is judged in the model without the interactions that hold it.
+    left_out = [frozenset(places) for each in subjects for places in (each.above, each.above + each.places)]
+    distinct = {places: at for at, places in enumerate(dict.fromkeys(left_out))}
+    costs, sizes = _costs(optimum, roots, _restrictions(optimum, [*distinct]), by_likelihood)
+    before, after = np.array([distinct[places] for places in left_out], np.intp).reshape(-1, 2).T
+    counts = sizes[after] - sizes[before]
+    statistic = np.where(counts > 0, np.maximum(costs[:, after] - costs[:, before], 0), np.nan)
+    has_failure = by_likelihood and bool(np.isnan(statistic[:, counts > 0]).any())
+    statistic[:, sizes[after] > statistics_of(model).most_tested] = np.nan
+    if df != np.inf:
         statistic /= np.where(df > 0, counts, np.nan)
-    test = "F" if linear else "LR χ²" if by_likelihood else "Wald χ²"
     return ColumnTests(
         (model.target,) if model.family.base_scores else equation_names(model),
-        np.array([model.encoding.name(column) for column in range(len(counts))], object),
+        np.array([each.name for each in subjects], object),
         counts,
         as_given(statistic),
         as_given(joint_p(statistic, counts, df)),
-        test,
-        _notes(optimum, counts, by_likelihood and bool(np.isnan(statistic[:, counts > 0]).any())),
+        "F" if df != np.inf else "LR χ²" if by_likelihood else "Wald χ²",
+        _notes(optimum, counts, sizes, has_failure),
     )
+
+
+def _costs(
+    optimum: Optimum, roots: Sequence[Array] | None, restrictions: list[Restriction], by_likelihood: bool
+) -> tuple[Array, Array]:
+    """Each restriction's χ² against the whole model, for each output, and how many coefficients it takes."""
+    coef = equation_coefficients(optimum.model)[:, estimated_terms(optimum.model)]
+    by_output = coef.reshape(len(optimum.thetas), len(coef) // len(optimum.thetas), coef.shape[1])
+    sizes = np.array([len(each.combinations) * by_output.shape[1] for each in restrictions], np.intp)
+    tested = [restriction for restriction in restrictions if len(restriction.combinations)]
+    costs = np.zeros((len(by_output), len(sizes)))
+    if by_likelihood:
+        costs[:, sizes > 0] = _likelihood_ratios(optimum, by_output, tested)
+    else:
+        for row, root, own in zip(costs, roots or optimum.roots(), by_output, strict=True):
+            row[sizes > 0] = [wald_statistic(root, own, each) for each in tested]
+    return costs, sizes
+
+
+def wald_statistic(root: Array, coef: Array, restriction: Restriction) -> float:
+    return float(np.square(_nearest_without(root, coef, restriction)[0]).sum())
 
 
 def _likelihood_ratios(optimum: Optimum, by_output: Array, tested: list[Restriction]) -> Array:
@@ -113,25 +132,24 @@ def _nearest_without(root: Array, coef: Array, restriction: Restriction) -> tupl
     return -held @ np.linalg.solve(upper.T, (combinations @ coef.T[terms]).ravel()), held
 
 
-def _restrictions(optimum: Optimum) -> list[Restriction]:
+def _restrictions(optimum: Optimum, left_out: Sequence[frozenset[int]]) -> list[Restriction]:
+    """For leaving out each of these sets of places."""
     encoding, rows = optimum.model.encoding, theta_rows(optimum.model)
-    members: list[list[int]] = [[] for _ in range(encoding.n_columns)]
-    for position, row in enumerate(rows):
-        for column in set(encoding.at(row - 1).columns if row else ()):
-            members[column].append(position)
+    positions = {row - 1: position for position, row in enumerate(rows.tolist())}
+    members = [sorted(positions[place] for place in places if place in positions) for places in left_out]
     restrictions = [Restriction(np.array(terms, np.intp), np.eye(len(terms))) for terms in members]
     if not (optimum.model.not_estimable and len(rows)):
         return restrictions
     # An aliased term of another column steps in when this one goes, and keeps part of its effect.
     aliased = 1 + encoding.places[list(optimum.model.not_estimable)]
     shares, lengths = _shares_in_aliased(optimum, rows, aliased)
-    for column, (terms, _) in enumerate(restrictions):
-        others = [column not in encoding.at(row - 1).columns for row in aliased]
+    for at, (terms, _) in enumerate(restrictions):
+        others = [row - 1 not in left_out[at] for row in aliased]
         kept = shares[terms][:, others]
         if (np.abs(kept) > _NO_SHARE).any():
             directions, sizes, _ = np.linalg.svd(kept)
             lost = directions[:, np.count_nonzero(sizes > _NO_SHARE) :]
-            restrictions[column] = Restriction(terms, lost.T * lengths[terms])
+            restrictions[at] = Restriction(terms, lost.T * lengths[terms])
     return restrictions
 
 
@@ -145,14 +163,18 @@ def _shares_in_aliased(optimum: Optimum, rows: Array, aliased: Array) -> tuple[A
     return np.linalg.lstsq(columns[:, rows], columns[:, aliased], rcond=0)[0], lengths[rows]
 
 
-def _notes(optimum: Optimum, counts: Array, has_failure: bool) -> tuple[str, ...]:
-    notes = ["Each row tests leaving out one column, with all of its terms."]
+def _notes(optimum: Optimum, counts: Array, sizes: Array, has_failure: bool) -> tuple[str, ...]:
+    notes = [
+        "Each row tests leaving out one column, with all of its terms."
+        if optimum.model.encoding.by_column
+        else "Each row tests leaving out one term, from the model without the interactions that hold it."
+    ]
     if optimum.errors != "plain":
         notes.append(f"Likelihood ratios do not hold with {optimum.errors} errors, so these are Wald tests.")
     elif optimum.model.spec.firth:
         notes.append("The ratios are of Firth's penalised likelihood.")
     if not counts.all():
         notes.append("A column with 0 df adds nothing that the others do not hold.")
-    if 0 < statistics_of(optimum.model).clusters <= counts.max():
+    if statistics_of(optimum.model).most_tested < sizes.max(initial=0):
         notes.append("A column can be tested only if it has fewer coefficients than there are clusters.")
     return (*notes, *error_notes(optimum.model), *[NOT_FOUND] * has_failure)

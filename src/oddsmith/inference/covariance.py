@@ -6,19 +6,29 @@ L'L. A variance is then a sum of squares, which keeps its digits where the covar
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 from math import inf, sqrt
+from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.inference.information import Information
-from oddsmith.inference.sandwich import cluster_keys, clustered_covariance, robust_covariance, square_root
+from oddsmith.inference.sandwich import (
+    cluster_keys,
+    clustered_covariance,
+    robust_covariance,
+    row_weights,
+    square_root,
+)
+from oddsmith.inference.survey import Sampling, survey_covariance
 from oddsmith.model import Model
+from oddsmith.model.spec import AskedErrors
 from oddsmith.model.statistics import Errors, Statistics, estimated_terms, model_sizes
 from oddsmith.objective import Objective
+from oddsmith.partitions import Partitions
 from oddsmith.solvers.factor import Triangle
 
 
@@ -31,6 +41,9 @@ class Optimum:
     thetas: Sequence[Array]
     losses: Sequence[float]
     errors: Errors
+    by_cluster: bool
+    given: Partitions[Any]
+    """The rows before any were left out, which are all part of a survey's design."""
     factors: Sequence[Triangle | None] = ()
     """Of the exact Hessian at each theta, where the solver has made it already."""
 
@@ -47,6 +60,18 @@ class Optimum:
     @cached_property
     def clusters(self) -> Array:
         return cluster_keys(self.objectives[0].dataset) if self.errors == "clustered" else np.empty(0)
+
+    def counts(self) -> dict[str, int]:
+        """The clusters, strata and sampling units that count, as `Statistics` names them."""
+        if self.errors != "survey":
+            return {"clusters": len(self.clusters)}
+        found = Sampling.of(self.objectives[0].dataset, self.by_cluster, weighted_only=True)
+        units = int(found.units.sum())
+        return {"clusters": units * self.by_cluster, "strata": len(found.strata), "units": units}
+
+    @cached_property
+    def _sampling(self) -> Sampling:
+        return Sampling.of(self.given, self.by_cluster)
 
     def informations(self) -> Iterator[Information]:
         shared = None
@@ -67,7 +92,10 @@ class Optimum:
                 yield root
                 continue
             if self.errors == "robust":
-                covariance = robust_covariance(information, theta, self.class_weights)
+                weights = partial(row_weights, class_weights=self.class_weights)
+                covariance = robust_covariance(information, theta, weights)
+            elif self.errors == "survey":
+                covariance = survey_covariance(information, theta, self._sampling)
             else:
                 # The small-sample correction of statsmodels, and of Stata's `regress`.
                 covariance = clustered_covariance(information, theta, self.clusters)
@@ -88,8 +116,13 @@ def is_reweighted(model: Model) -> bool:
     return any(weight != 1 for weight in model.class_weights or ())
 
 
-def errors_for(model: Model, asked: Errors) -> Errors:
-    return "robust" if asked == "plain" and is_reweighted(model) else asked
+def errors_for(model: Model, asked: AskedErrors, has_fractional_weights: bool) -> Errors:
+    """Fractions cannot be counts of rows, so they are taken for a survey's weights."""
+    if asked != "plain" and (model.spec.survey or has_fractional_weights):
+        return "survey"
+    if asked in ("robust", "clustered"):
+        return asked
+    return "robust" if is_reweighted(model) else "plain"
 
 
 def theta_rows(model: Model) -> Array:
@@ -142,8 +175,11 @@ def stored_roots(model: Model) -> list[Array] | None:
 
 
 def degrees_of_freedom(model: Model) -> float:
-    """The degrees of freedom of t and F tests: infinite for a classifier, and NaN if none are left."""
+    """The degrees of freedom of t and F tests: NaN if none are left, and infinite where z and χ² serve."""
     statistics = statistics_of(model)
+    if statistics.errors == "survey":
+        left = statistics.units - statistics.strata + 1 - int(estimated_terms(model).sum())
+        return left if left > 0 else np.nan
     if not model.family.has_dispersion:
         return inf
     spare = statistics.observations - int(estimated_terms(model).sum())

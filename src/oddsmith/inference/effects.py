@@ -18,7 +18,7 @@ from oddsmith.columns.inputs import Inputs
 from oddsmith.families import Family
 from oddsmith.inference.covariance import Optimum, degrees_of_freedom, theta_rows
 from oddsmith.inference.display import Result, Table, as_given, interval_header, table_of
-from oddsmith.inference.summary import equation_names, error_notes, wald
+from oddsmith.inference.summary import equation_names, error_notes, has_variance, statistic_name, wald
 from oddsmith.model import Model
 from oddsmith.partitions import Partitions, add
 from oddsmith.terms.encoding import Encoding
@@ -169,9 +169,9 @@ def average_effects(
     estimable = ~np.isin(terms, np.array(model.term_names, object)[list(model.not_estimable)])
     effect, se = (
         as_given(np.where(has_value, np.concatenate(totals[:, :, order]) / optimum.observations, np.nan))
-        for totals, has_value in ((effect, estimable), (se, estimable & (df > 0)))
+        for totals, has_value in ((effect, estimable), (se, estimable & has_variance(model)))
     )
-    statistic = "t" if model.family.has_dispersion else "z"
+    statistic = statistic_name(model)
     return MarginalEffects(
         _titles(optimum), terms, effect, se, *wald(effect, se, df, level), level, statistic, _notes(optimum)
     )

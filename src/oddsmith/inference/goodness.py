@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.inference.covariance import is_reweighted
+from oddsmith.inference.covariance import degrees_of_freedom, is_reweighted
 from oddsmith.model import Model
 from oddsmith.model.statistics import estimated_terms, model_sizes
 
@@ -40,6 +40,9 @@ def goodness_of(model: Model) -> Goodness:
         return Goodness(*[absent] * len(Goodness._fields))
     deviance, null = np.array(statistics.deviance), np.array(statistics.null_deviance)
     rows, parameters = statistics.observations, int(estimated_terms(model).sum()) * equations
+    if is_survey := statistics.errors == "survey":  # as in R, the weights are scaled to a mean of 1
+        mean, rows = rows / model.record.rows_used, model.record.rows_used
+        deviance, null = deviance / mean, null / mean
     spare = np.full(outputs, rows - parameters)
     log_likelihood, adjusted, residual_sd = -deviance / 2, absent, absent
     with np.errstate(all="ignore"):
@@ -50,7 +53,9 @@ def goodness_of(model: Model) -> Goodness:
             variance = np.where(spare > 0, deviance / spare, nan)
             adjusted = 1 - variance / np.where(null > 0, null, nan) * (rows - model.spec.intercept)
             residual_sd = np.sqrt(variance)
-    if is_reweighted(model):
+    if is_survey:
+        spare = np.full(outputs, degrees_of_freedom(model), float)
+    if is_survey or is_reweighted(model):
         log_likelihood = absent
     aic, bic = (cost * parameters - 2 * log_likelihood for cost in (2, log(rows)))
     return Goodness(deviance, null, spare, log_likelihood, aic, bic, explained, adjusted, residual_sd)

@@ -29,11 +29,11 @@ def measure(optimum: Optimum) -> Statistics | None:
     return Statistics(
         optimum.errors,
         optimum.observations,
-        len(optimum.clusters),
-        tuple(2 * float(loss) for loss in optimum.losses),
-        tuple(null_deviances.tolist()),
-        se.reshape(-1, terms + 1).tolist(),
-        b"".join(kept),
+        deviance=tuple(2 * float(loss) for loss in optimum.losses),
+        null_deviance=tuple(null_deviances.tolist()),
+        se=se.reshape(-1, terms + 1).tolist(),
+        roots=b"".join(kept),
+        **optimum.counts(),
     )
 
 

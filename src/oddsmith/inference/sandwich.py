@@ -5,6 +5,7 @@ In whitened coordinates H is the identity, and the sum in the middle is the whol
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -24,14 +25,22 @@ _LARGEST_BATCH_RESULT = 100_000
 PerRow = Callable[[Batch], Array]
 
 
-def robust_covariance(information: Information, theta: Array, class_weights: Array | None) -> Array:
-    """HC0. A row weight repeats its row, but a class weight stretches its gradient, and so counts twice."""
+def row_weights(batch: Batch, class_weights: Array | None = None) -> Array:
+    """A row weight repeats its row, but a class weight stretches its gradient, and so counts twice."""
+    return batch.weights_in(None) * (1.0 if class_weights is None else class_weights[batch.targets])
+
+
+def groups_of(rows: Any) -> Array:
+    if rows.groups is None:
+        raise InputError("Clustered errors need each row's cluster. Pass cluster=... (--cluster COL).")
+    return np.asarray(rows.groups)
+
+
+def robust_covariance(information: Information, theta: Array, weights: PerRow) -> Array:
+    """HC0, where `weights` multiply each row's s s'."""
     objective = information.objective
     dataset, family, centre = objective.dataset, objective.family, objective.design.centre
     slopes = partial(_slopes, theta=theta, family=family, output=objective.output)
-
-    def weights(batch: Batch) -> Array:
-        return batch.weights_in(None) * (1.0 if class_weights is None else class_weights[batch.targets])
 
     if family.width == 1 and not information.by_qr:
         # A plain Gram matrix, which sparse and coded rows form without being written out.
@@ -53,14 +62,21 @@ def robust_covariance(information: Information, theta: Array, class_weights: Arr
     return dataset.total(products, width=size * family.width // 2 + 1, result_size=size**2)
 
 
-def clustered_covariance(information: Information, theta: Array, clusters: Array) -> Array:
-    """Before any small-sample correction. `clusters` comes from `cluster_keys`."""
+def clustered_covariance(
+    information: Information,
+    theta: Array,
+    clusters: Array,
+    keys: PerRow = groups_of,
+    weights: PerRow = row_weights,
+) -> Array:
+    """Before any small-sample correction. `clusters` are the rows' distinct `keys`, sorted."""
     objective, size = information.objective, len(information.half)
-    gradients, covariance = _row_gradients(information, theta), np.zeros((size, size))
+    sums_of = partial(_cluster_sums, gradients=_row_gradients(information, theta), keys=keys, weights=weights)
+    covariance = np.zeros((size, size))
     shares = np.array_split(clusters, min(len(clusters), len(clusters) * size // CLUSTER_SUMS_AT_ONCE + 1))
     for share in shares:
         _, sums = objective.dataset.total(
-            partial(_cluster_sums, gradients=gradients, first=share[0], last=share[-1], size=size),
+            partial(sums_of, first=share[0], last=share[-1], size=size),
             width=size * objective.family.width // (2 * len(shares)) + 1,
             result_size=min(len(share) * size, _LARGEST_BATCH_RESULT),
         ).merged()
@@ -71,9 +87,13 @@ def clustered_covariance(information: Information, theta: Array, clusters: Array
 def cluster_keys(dataset: Dataset) -> Array:
     """The sorted keys of the clusters that have any weight."""
     keys, _ = dataset.total(_keys).merged()
+    require_two_clusters(keys)
+    return keys
+
+
+def require_two_clusters(keys: Array) -> None:
     if len(keys) < 2:
         raise InputError("Clustered errors need at least two clusters, but every row is in the same one.")
-    return keys
 
 
 def square_root(covariance: Array) -> Array:
@@ -125,22 +145,20 @@ class _ByCluster:
         return distinct, membership @ sums
 
 
-def _groups(batch: Batch) -> Array:
-    if batch.groups is None:
-        raise InputError("Clustered errors need each row's cluster. Pass cluster=... (--cluster COL).")
-    return batch.groups
-
-
 def _keys(batch: Batch) -> _ByCluster:
-    keys = np.unique(_groups(batch)[batch.weights_in(None) > 0])
+    keys = np.unique(groups_of(batch)[batch.weights_in(None) > 0])
     return _ByCluster([(keys, np.empty((len(keys), 0)))])
 
 
-def _cluster_sums(batch: Batch, gradients: PerRow, first: int, last: int, size: int) -> _ByCluster:
-    rows = np.flatnonzero((first <= _groups(batch)) & (_groups(batch) <= last))
+def _cluster_sums(
+    batch: Batch, gradients: PerRow, keys: PerRow, weights: PerRow, first: int, last: int, size: int
+) -> _ByCluster:
+    own = keys(batch)
+    rows = np.flatnonzero((first <= own) & (own <= last))
     if not len(rows):
-        return _ByCluster([(_groups(batch)[:0], np.empty((0, size)))])
+        return _ByCluster([(own[:0], np.empty((0, size)))])
     if len(rows) < batch.block.n_rows:
         batch = batch.take(rows)
-    each = _ByCluster([(_groups(batch), gradients(batch) * batch.weights_in(None)[:, None])])
-    return _ByCluster([each.merged()])
+    if first == last:
+        return _ByCluster([(own[rows[:1]], weights(batch)[None] @ gradients(batch))])
+    return _ByCluster([_ByCluster([(own[rows], gradients(batch) * weights(batch)[:, None])]).merged()])

@@ -56,7 +56,7 @@ class Summary(Result):
     coef: Array
     se: Array
     z: Array
-    """Each coefficient in standard errors; for a linear model it follows Student's t."""
+    """Each coefficient in standard errors; for a linear model or a survey it follows Student's t."""
     p: Array
     low: Array
     high: Array
@@ -99,7 +99,8 @@ class Summary(Result):
         levels: list[str | None] = [None] * self.has_intercept
         for term in self.model.encoding.coefficients:
             category = self.model.encoding.categories.get(term.columns[0])
-            levels.append(category.levels[0] if category and (category.has_baseline or self.shrunk) else None)
+            has_one = category and term.kind == "level" and (category.has_baseline or self.shrunk)
+            levels.append(category.levels[0] if category and has_one else None)
         return levels
 
     @cached_property
@@ -137,7 +138,7 @@ class Summary(Result):
         labels = {
             "coef": f"coef{mark}",
             "se": "std error",
-            "z": "t" if self.model.family.has_dispersion else "z",
+            "z": statistic_name(self.model),
         }
         labels |= {"p": "p", "low": low, "high": high, "odds_ratio": f"odds ratio{mark}"}
         shown = [
@@ -151,6 +152,8 @@ class Summary(Result):
     def facts(self) -> list[tuple[str, str]]:
         model, fit = self.model, self.goodness
         facts = [("Rows", f"{model.record.rows_used:,}")]
+        if model.record.incomplete:
+            facts.append(("Incomplete rows left out", f"{model.record.incomplete:,}"))
         if model.statistics is None:
             return [*facts, ("λ", f"{model.spec.strength:g}")]
         if _is_weighted(model):
@@ -207,7 +210,9 @@ def summarise(model: Model, level: float = 0.95) -> Summary:
     se, df = np.full(coef.shape, nan), np.inf
     if model.statistics is not None:
         df = degrees_of_freedom(model)
-        se = as_given(np.where(estimable & (df > 0), np.array(model.statistics.se)[:, first:], nan))
+        se = as_given(
+            np.where(estimable & has_variance(model), np.array(model.statistics.se)[:, first:], nan)
+        )
     terms = np.array([INTERCEPT, *model.term_names][first:], object)
     tests = wald(coef, se, df, level)
     return Summary(model, equation_names(model), terms, coef, se, *tests, level, tuple(_notes(model)))
@@ -219,6 +224,16 @@ def wald(estimate: Array, se: Array, df: float, level: float) -> tuple[Array, Ar
     with np.errstate(all="ignore"):
         z = estimate / se
         return z, two_sided_p(z, df), estimate - reach * se, estimate + reach * se
+
+
+def statistic_name(model: Model) -> str:
+    return "z" if model.statistics is None or degrees_of_freedom(model) == np.inf else "t"
+
+
+def has_variance(model: Model) -> bool:
+    """Without residual degrees of freedom a survey still has errors, though no tests."""
+    statistics = statistics_of(model)
+    return statistics.most_tested > 0 if statistics.errors == "survey" else degrees_of_freedom(model) > 0
 
 
 def equation_names(model: Model) -> tuple[str, ...]:
@@ -238,17 +253,39 @@ def error_notes(model: Model) -> list[str]:
     statistics, notes = statistics_of(model), []
     if statistics.errors == "robust":
         notes.append("Standard errors are robust (HC0).")
-    if statistics.errors == "clustered":
+    if statistics.errors == "survey":
+        notes += _survey_notes(model)
+    elif _is_weighted(model):
+        notes.append(
+            f"Weights count as repeated rows, {statistics.observations:,.10g} in all, and the errors depend "
+            "on that sum. If they are a survey's, pass --survey-weight, or survey_weights= to oddsmith.fit."
+        )
+    if statistics.clusters:
         caution = " With so few, they tend to be too small." * (statistics.clusters < _ENOUGH_CLUSTERS)
         notes.append(f"Standard errors allow for {counted(statistics.clusters, 'cluster')}.{caution}")
-    if _is_weighted(model):
-        notes.append("Weights count as repeated rows, so the errors depend on their sum.")
     if is_reweighted(model):
         notes.append("Class weights rule out the plain errors, AIC and BIC, and the deviances are weighted.")
-    if model.family.has_dispersion and np.isnan(degrees_of_freedom(model)):
+    if not has_variance(model):
         notes.append("No rows are left over to estimate the noise, so there are no standard errors.")
     elif model.family.has_dispersion and goodness_of(model).is_exact:
         notes.append("The fit is exact, so the standard errors and tests reflect only rounding.")
+    return notes
+
+
+def _survey_notes(model: Model) -> list[str]:
+    statistics = statistics_of(model)
+    strata = f" in {statistics.strata:,} strata" * (statistics.strata > 1)
+    notes = [
+        f"Standard errors are those of a survey of {counted(statistics.units, 'sampling unit')}{strata}. "
+        "The deviances use weights scaled to a mean of 1, and there is no AIC or BIC."
+    ]
+    if not model.spec.survey:
+        notes.append(
+            "Weights that are not whole numbers were taken for a survey's. To count them as rows, pass "
+            'errors="plain" (--errors plain).'
+        )
+    if np.isnan(degrees_of_freedom(model)):
+        notes.append("The design has too few sampling units for so many terms, so there are no tests.")
     return notes
 
 

@@ -39,6 +39,8 @@ class Record:
     """J after each step, for each output."""
     passes: int
     notes: tuple[Note, ...] = ()
+    incomplete: int = 0
+    """How many rows were left out for a missing target or feature."""
 
     @property
     def cost_history(self) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf, nextafter
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from oddsmith.errors import InputError
 from oddsmith.model.tuning import Tuning
@@ -14,6 +14,7 @@ from oddsmith.terms.numbers import LARGEST_DEGREE
 
 Pairs = Literal["auto"] | int | Sequence[tuple[str | int, str | int]]
 Monotone = Literal["auto"] | Mapping[str, str]
+AskedErrors = Literal["auto", "plain", "robust", "clustered"]
 
 SOLVERS = ("auto", "newton", "lbfgs", "gd")
 
@@ -94,7 +95,10 @@ class Spec:
     positive: Any = None
     """Fit this label against all the others."""
     firth: bool = False
-    errors: Literal["plain", "robust", "clustered"] = "plain"
+    errors: AskedErrors = "auto"
+    """Weights that are fractions bring a survey's errors, unless these are "plain"."""
+    survey: bool = False
+    """Whether the rows are a survey's, whatever their weights."""
     solver: str = "auto"
     tolerance: float | None = None
     max_iterations: int | None = None
@@ -164,7 +168,7 @@ _CHOICES = {
     "task": ("classification", "regression"),
     "multiclass": ("multinomial", "ovr"),
     "missing": ("error", "impute", "drop"),
-    "errors": ("plain", "robust", "clustered"),
+    "errors": get_args(AskedErrors),
     "solver": SOLVERS,
 }
 

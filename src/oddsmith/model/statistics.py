@@ -9,7 +9,7 @@ import numpy as np
 if TYPE_CHECKING:
     from oddsmith.model.model import Model
 
-Errors = Literal["plain", "robust", "clustered"]
+Errors = Literal["plain", "robust", "clustered", "survey"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Statistics:
     observations: float
     """The sum of the row weights, before class weights."""
     clusters: int
-    """0 unless the errors are clustered."""
+    """0 unless the errors allow for clusters."""
     deviance: tuple[float, ...]
     null_deviance: tuple[float, ...]
     """One of each for each output. For a linear model they are sums of squares."""
@@ -35,6 +35,21 @@ class Statistics:
     Empty where they would be too large to keep.
     """
 
+    strata: int = 0
+    units: int = 0
+    """Of a survey: its strata and its sampling units, among the rows that count."""
+
+    @property
+    def most_tested(self) -> float:
+        """How many coefficients one test can have. Few clusters leave some directions with no variance."""
+        return (
+            self.units - self.strata
+            if self.errors == "survey"
+            else self.clusters - 1
+            if self.clusters
+            else inf
+        )
+
     def check(self, model: "Model") -> None:
         """Raise a ValueError unless these could be the statistics of `model`."""
         outputs, equations, terms = model_sizes(model)
@@ -43,7 +58,9 @@ class Statistics:
         is_sound = (
             model.spec.strength == 0
             and 0 < self.observations < inf
-            and (2 <= self.clusters < 2**63 if self.errors == "clustered" else self.clusters == 0)
+            and self.clusters
+            in {"clustered": range(2, 2**63), "survey": (0, self.units)}.get(self.errors, (0,))
+            and (0 < self.strata <= self.units < 2**63 if self.errors == "survey" else not self.units)
             and len(self.deviance) == len(self.null_deviance) == outputs
             and [len(row) for row in self.se] == [terms + 1] * (outputs * equations)
             and all(0 <= figure < inf for figure in figures)

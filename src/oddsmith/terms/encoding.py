@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,13 @@ from oddsmith.terms.expression import Expression
 from oddsmith.terms.numbers import Numbers
 from oddsmith.terms.shape import Shape
 from oddsmith.terms.term import Category, Coefficient, Term, require
+
+
+class Subject(NamedTuple):
+    name: str
+    places: list[int]
+    above: list[int]
+    """The places of the interactions that it is marginal to."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +159,21 @@ class Encoding:
 
     def in_user_order(self, by_place: Array) -> Array:
         return by_place if self._is_in_order else by_place[self.places]
+
+    def subjects(self) -> list[Subject]:
+        """What can be tested as a whole: each column, or else each term of a formula."""
+        if self.by_column:
+            members: list[list[int]] = [[] for _ in range(self.n_columns)]
+            for place, each in enumerate(self._coefficients):
+                for column in set(each.columns):
+                    members[column].append(place)
+            return [Subject(self.name(column), places, []) for column, places in enumerate(members)]
+        spans = {id(term): range(span.start, span.stop) for term, span in self._laid_out}
+        found = [(term.variables(self.name), spans[id(term)]) for term in self.terms]
+        return [
+            Subject(":".join(own), [*span], [at for other, rest in found if {*own} < {*other} for at in rest])
+            for own, span in found
+        ]
 
     # ------------------------------------------------------------------------------- what a fit needs
 

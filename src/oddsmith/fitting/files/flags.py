@@ -33,7 +33,7 @@ _PLAIN_FLAGS = {
     "max_iterations": None,
 }
 _BY_COLUMN = ("penalty_factor", "reference", "monotone", "bounds")
-_STATISTICS_FLAGS = ("firth", "cluster", "survey_strata")
+_STATISTICS_FLAGS = ("firth", "cluster")
 # These imply λ = 0 unless another is given, and leave out incomplete rows as R does.
 _ANALYSIS_FLAGS = ("formula", "survey_weight", "survey_strata")
 # A formula says these things itself.
@@ -72,6 +72,7 @@ def _with_analysis(given: dict[str, Any]) -> dict[str, Any]:
     for name, absent in _BESIDE_A_FORMULA.items() if "formula" in given else ():
         if given.get(name, absent) != absent:
             raise InputError(f"The formula gives the {name}, so it cannot be set apart from it.")
+    given["survey"] = "survey_weight" in given or "survey_strata" in given
     if "survey_weight" in given:
         if "weight" in given:
             raise InputError("--weight counts rows, and --survey-weight is for a sample. Choose one.")
@@ -80,8 +81,10 @@ def _with_analysis(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _statistics_flag(given: Mapping[str, Any]) -> str | None:
-    wishes = [f"--{name.replace('_', '-')}" for name in _STATISTICS_FLAGS if given.get(name)]
-    return next(iter(wishes), "--errors robust" if given.get("errors") == "robust" else None)
+    wishes = [f"--{name}" for name in _STATISTICS_FLAGS if given.get(name)]
+    errors = given.get("errors")
+    wants_errors = errors == "robust" or (errors == "plain" and "strength" not in given)
+    return next(iter(wishes), f"--errors {errors}" if wants_errors else None)
 
 
 def _form(given: Mapping[str, Any], needs_no_penalty: str | None) -> str:

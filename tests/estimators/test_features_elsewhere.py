@@ -104,7 +104,7 @@ def test_trying_penalties_on_rows_too_many_to_sample(there, data, monkeypatch, g
     rows = (data.y, "classification", None, None, data.groups if grouped else None)
     tuning = Tuning(strengths=[1.0, 30.0])
     _, expected = fit_tuned(MemorySource(Chunk.of(data.X, *rows)), Spec(), tuning)
-    monkeypatch.setattr(choosing.Bench, "_sample", lambda _: None)
+    monkeypatch.setattr(choosing.LambdaSearch, "_sample", lambda _: None)
     _, found = fit_tuned(source_elsewhere(there(data.X), *rows), Spec(), tuning)
     assert found.method == expected.method
     assert_allclose(found.held_out, expected.held_out, rtol=1e-4)

@@ -15,7 +15,7 @@ from oddsmith.estimators.parameters import arguments, documented
 from oddsmith.estimators.searching import FOLD_GAP, Given, Searcher, Searching
 from oddsmith.fitting import Spec
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.selection.choosing import Bench, Curve
+from oddsmith.fitting.selection.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model.spec import require_number
 from oddsmith.model.tuning import Tuning
@@ -127,7 +127,7 @@ class ElasticNetCV(Searching, MeanSquaredRegressor):
         self.mse_path_ = np.squeeze([[trial.by_fold for trial in trials] for trials in tables])
         trials = [replace(trial, strength=trial.strength * weight) for trial in tables[row]]
         method = f"{folds.n_folds}-fold cross-validation"
-        self.search_ = search_of(Curve(problem, method, trials, problem.design.dataset.n_rows))
+        self.search_ = search_of(ValidationCurve(problem, method, trials, problem.design.dataset.n_rows))
         return self._adopt(model, y)
 
     def _tuning(self) -> Tuning:
@@ -202,7 +202,8 @@ class LassoCV(ElasticNetCV):
 def _folds_of(searcher: Searcher) -> LeastSquaresFolds:
     if searcher.splits is not None:
         return LeastSquaresFolds(searcher.problem, searcher.splits.roles.shape[1], FOLD_GAP)
-    split = Bench(searcher.problem, replace(searcher.tuning, folds=searcher.tuning.folds or 5)).in_folds()
+    tuning = replace(searcher.tuning, folds=searcher.tuning.folds or 5)
+    split = LambdaSearch(searcher.problem, tuning).in_folds()
     if split is None:
         raise InputError("There are too few rows or groups to hold any out.")
     return LeastSquaresFolds(split[0], split[2], FOLD_GAP)

@@ -18,7 +18,7 @@ from oddsmith.estimators.scorers import told_of_classes
 from oddsmith.estimators.searching import Given, Searcher, Searching, mean_fit
 from oddsmith.fitting import Spec
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.selection.choosing import Curve
+from oddsmith.fitting.selection.choosing import ValidationCurve
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model import Model
 from oddsmith.model.tuning import Tuning
@@ -256,7 +256,7 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
         return float(score(self, X, y, **metadata))
 
 
-def _on_one_grid(searcher: Searcher, ratios: list[float]) -> list[Curve]:
+def _on_one_grid(searcher: Searcher, ratios: list[float]) -> list[ValidationCurve]:
     """A curve for each L1 share. Where one went past the grid's end, the others follow it."""
     curves = [curve for ratio in ratios if (curve := searcher.curve(ratio))]
     if len(curves) < len(ratios):

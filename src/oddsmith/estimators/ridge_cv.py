@@ -12,7 +12,7 @@ from oddsmith.estimators.parameters import documented
 from oddsmith.estimators.scorers import ScoredRows
 from oddsmith.estimators.searching import Given, Searcher, Searching
 from oddsmith.fitting import Spec
-from oddsmith.fitting.selection.choosing import Bench, Curve
+from oddsmith.fitting.selection.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model import Model
 from oddsmith.model.tuning import Tuning
@@ -109,11 +109,11 @@ class RidgeCV(Searching, Regressor):
             None if self.alphas is None else np.ravel(np.asarray(self.alphas, float)).tolist()
         )
 
-    def _curve_by_row(self, searcher: Searcher, y_axes: int) -> Curve:
+    def _curve_by_row(self, searcher: Searcher, y_axes: int) -> ValidationCurve:
         """For the choices that need each row's leave-one-out prediction."""
-        problem, bench = searcher.problem, Bench(searcher.problem, searcher.tuning)
-        judge = bench.leave_one_out(keeps_scores=True) if problem.design.dataset.resident else None
-        if judge is None or bench.count.cases.sum() < 2:
+        problem, search = searcher.problem, LambdaSearch(searcher.problem, searcher.tuning)
+        cv_scorer = search.leave_one_out(keeps_scores=True) if problem.design.dataset.resident else None
+        if cv_scorer is None or search.count.cases.sum() < 2:
             raise InputError(
                 "store_cv_results, alpha_per_target and a scoring with no cv need leave-one-out: no "
                 "groups, rows in memory, more than 1 sample, and at most 3,000 rows or terms."
@@ -125,15 +125,17 @@ class RidgeCV(Searching, Regressor):
             metadata = {
                 name: weights if name == "sample_weight" else value for name, value in scorer.metadata.items()
             }
-            judge = ScoredRows(judge, replace(scorer, y=targets, metadata=metadata), self.alpha_per_target)
-        trials = bench.search(judge)
+            cv_scorer = ScoredRows(
+                cv_scorer, replace(scorer, y=targets, metadata=metadata), self.alpha_per_target
+            )
+        trials = search.trials(cv_scorer)
         if self.store_cv_results:
             scores = {trial.strength: np.asarray(trial.left_out_scores) for trial in trials}
             results = np.stack([scores[alpha] for alpha in searcher.tuning.strengths or scores], axis=2)
             if self.scoring is None:
                 results = weights[:, None, None] * np.square(results - targets[:, :, None])
             self.cv_results_ = results if y_axes > 1 else results[:, 0]
-        return Curve(problem, "exact leave-one-out", trials, len(targets))
+        return ValidationCurve(problem, "exact leave-one-out", trials, len(targets))
 
     def _chosen(self, searcher: Searcher, trials: list[Trial]) -> Model:
         problem = searcher.problem

@@ -1,4 +1,4 @@
-"""scikit-learn's scorers, as judges of λ. A judge's losses are negated scores."""
+"""scikit-learn's scorers, applied to each λ. A trial's loss is the negated score."""
 
 import inspect
 import warnings
@@ -14,7 +14,7 @@ from sklearn.utils import _safe_indexing
 from oddsmith.arrays import Array
 from oddsmith.diagnostics.summary import standard_error
 from oddsmith.errors import DataWarning, InputError
-from oddsmith.selection.trials import Judge, Trial
+from oddsmith.selection.trials import CVScorer, Trial
 from oddsmith.solvers import Solution
 
 
@@ -67,14 +67,14 @@ def told_of_classes(score: Any, classes: Array) -> Any:
 class ScoredFolds:
     """Asks a scorer about each fold's fit."""
 
-    judge: Judge
+    cv_scorer: CVScorer
     scorer: Scorer
     estimator_of: Callable[[Sequence[Solution], float], Any]
     is_scored: Array
     """For each row and fold."""
 
     def __call__(self, strengths: Sequence[float]) -> list[Trial]:
-        trials = self.judge(strengths)
+        trials = self.cv_scorer(strengths)
         losses = np.array([self._losses(fold, trials) for fold in range(self.is_scored.shape[1])])
         # A score that is undefined in a fold, as the AUC of one class is, says nothing about λ.
         defined = np.isfinite(losses).any(axis=1)
@@ -82,7 +82,10 @@ class ScoredFolds:
             raise InputError("The scoring is undefined on every fold. Use fewer folds, or another scoring.")
         return [
             replace(
-                trial, held_out=float(own[defined].mean()), spread=standard_error(own[defined]), by_fold=own
+                trial,
+                held_out=float(own[defined].mean()),
+                standard_error=standard_error(own[defined]),
+                by_fold=own,
             )
             for trial, own in zip(trials, losses.T, strict=True)
         ]
@@ -101,14 +104,14 @@ class ScoredFolds:
 class ScoredRows:
     """Asks a scorer about a linear model's leave-one-out predictions."""
 
-    judge: Judge
+    cv_scorer: CVScorer
     scorer: Scorer
     """Its y is (rows, targets)."""
     each_target: bool
     """Whether to score the targets one by one, and keep their losses in `by_fold`."""
 
     def __call__(self, strengths: Sequence[float]) -> list[Trial]:
-        return [self._scored(trial) for trial in self.judge(strengths)]
+        return [self._scored(trial) for trial in self.cv_scorer(strengths)]
 
     def _scored(self, trial: Trial) -> Trial:
         predictions, y = np.asarray(trial.left_out_scores), self.scorer.y

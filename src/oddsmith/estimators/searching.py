@@ -26,13 +26,13 @@ from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.fit import prepared
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.profiling import without_profiles
-from oddsmith.fitting.selection.choosing import Bench, Curve
+from oddsmith.fitting.selection.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.selection.frequencies import with_weights_judged
 from oddsmith.model.tuning import Tuning
 from oddsmith.notes import listing
 from oddsmith.partitions import TEST
 from oddsmith.selection.cross_validation import CrossValidation
-from oddsmith.selection.trials import Fitter, Judge, Trial, best_of, stacked
+from oddsmith.selection.trials import CVScorer, PathFitter, Trial, best_of, stacked
 from oddsmith.solvers import Solution
 
 FOLD_GAP = 2e-7
@@ -107,18 +107,18 @@ class Searcher:
     scorer: Scorer | None
     """None for the model's own loss."""
 
-    def curve(self, l1_ratio: float) -> Curve | None:
+    def curve(self, l1_ratio: float) -> ValidationCurve | None:
         problem = replace(self.problem, options=replace(self.problem.options, l1_ratio=l1_ratio))
-        bench, splits = Bench(problem, self.tuning), self.splits
+        search, splits = LambdaSearch(problem, self.tuning), self.splits
         if splits is None:
-            curve = bench.curve()
+            curve = search.curve()
             return curve and replace(curve, settles=False)
         n_rows, n_folds = splits.roles.shape
-        folds = CrossValidation(Fitter(problem, l1_ratio, range(n_folds), FOLD_GAP), keeps_fits=True)
-        judge: Judge = partial(_mean_of_folds, folds, splits.unseen_shares(problem))
+        folds = CrossValidation(PathFitter(problem, l1_ratio, range(n_folds), FOLD_GAP), keeps_fits=True)
+        cv_scorer: CVScorer = partial(_mean_of_folds, folds, splits.unseen_shares(problem))
         if self.scorer is not None:
-            judge = ScoredFolds(judge, self.scorer, partial(self._fitted, l1_ratio), splits.is_scored)
-        return Curve(problem, f"{n_folds}-fold cross-validation", bench.search(judge), n_rows)
+            cv_scorer = ScoredFolds(cv_scorer, self.scorer, partial(self._fitted, l1_ratio), splits.is_scored)
+        return ValidationCurve(problem, f"{n_folds}-fold cross-validation", search.trials(cv_scorer), n_rows)
 
     def best(self, trials: Sequence[Trial]) -> Trial:
         """As in scikit-learn, a tie goes to the λ that the user listed first."""
@@ -138,10 +138,10 @@ class Searcher:
         return copy(self.estimator)._adopt(quiet, self.scorer.y)
 
 
-def _mean_of_folds(judge: Judge, unseen_shares: Array, strengths: Sequence[float]) -> list[Trial]:
+def _mean_of_folds(cv_scorer: CVScorer, unseen_shares: Array, strengths: Sequence[float]) -> list[Trial]:
     """As in scikit-learn, every fold counts the same. The mean of their fits stands for that of all rows."""
     trials = []
-    for trial in judge(strengths):
+    for trial in cv_scorer(strengths):
         losses = np.where(unseen_shares == 1, 0.0, np.asarray(trial.by_fold))
         losses += unseen_shares * (_CLIPPED_LOSS - losses)
         theta = stacked(mean_fit(trial.fold_fits))

@@ -1,4 +1,4 @@
-"""Judging λ by K folds, which share their passes and the one copy of X."""
+"""Scoring λ by K folds, which share their passes and the one copy of X."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from oddsmith.diagnostics.summary import standard_error
 from oddsmith.families import Family
 from oddsmith.objective import scores_of
 from oddsmith.partitions import TEST, Batch
-from oddsmith.selection.trials import Fitter, Trial, stacked
+from oddsmith.selection.trials import PathFitter, Trial, stacked
 from oddsmith.solvers import Solution
 
 _NUMBERS_SCORED_TOGETHER = 2_000_000
@@ -19,7 +19,7 @@ _NUMBERS_SCORED_TOGETHER = 2_000_000
 
 @dataclass(frozen=True)
 class CrossValidation:
-    fitter: Fitter
+    fitter: PathFitter
     """A last fold of None stands for all rows, and gives the path and the training loss."""
     keeps_fits: bool = False
 

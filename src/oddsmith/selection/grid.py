@@ -10,7 +10,7 @@ import numpy as np
 from oddsmith.objective import Objective
 from oddsmith.objective.moments import Moments
 from oddsmith.selection.path import largest_strength
-from oddsmith.selection.trials import Judge, Trial, best_of
+from oddsmith.selection.trials import CVScorer, Trial, best_of
 
 # A change of less than this share of the loss is no reason to go on.
 _FLAT = 1e-6
@@ -60,35 +60,35 @@ def rounded(power: float) -> float:
     return float(f"{10.0 ** min(max(power, -300), 300):.3g}")
 
 
-def search_thoroughly(judge: Judge, span: Span, step: float) -> list[Trial]:
+def search_thoroughly(cv_scorer: CVScorer, span: Span, step: float) -> list[Trial]:
     """The whole curve, from no fit at all to well past the best. Trials come back strongest first."""
     first = ceil(span.top / step)
     sure = range(first, ceil(span.start / step) - 1, -1)
-    trials = judge([rounded(place * step) for place in sure])
+    trials = cv_scorer([rounded(place * step) for place in sure])
     for place in count(sure.stop, -1):
         if place * step < span.floor or _is_far_enough(trials, span):
             break
-        trials += judge([rounded(place * step)])
-    return _refined(judge, _walked(judge, trials, span, step))
+        trials += cv_scorer([rounded(place * step)])
+    return _refined(cv_scorer, _walked(cv_scorer, trials, span, step))
 
 
-def search_briefly(judge: Judge, span: Span) -> list[Trial]:
+def search_briefly(cv_scorer: CVScorer, span: Span) -> list[Trial]:
     """The nearest dip to the likely place."""
     first = ceil(span.start / span.step)
-    trials = judge([rounded(place * span.step) for place in (first, first - 1)])
-    return _refined(judge, _walked(judge, trials, span, span.step))
+    trials = cv_scorer([rounded(place * span.step) for place in (first, first - 1)])
+    return _refined(cv_scorer, _walked(cv_scorer, trials, span, span.step))
 
 
-def search_among(judge: Judge, strengths: Sequence[float], span: Span | None) -> list[Trial]:
+def search_among(cv_scorer: CVScorer, strengths: Sequence[float], span: Span | None) -> list[Trial]:
     """The given λ. With a span, as many more at the same spacing as it takes to pass the best."""
     ordered = sorted(set(map(float, strengths)), reverse=True)
-    trials = judge(ordered)
+    trials = cv_scorer(ordered)
     if span is None or len(ordered) < 2 or not ordered[-1]:
         return trials
     for _ in range(_MOST_ADDED):
         if not (edge := _best_edge(trials) or _edge_short_of(span, trials)):
             break
-        trials = _with(trials, judge([edge[0].strength ** 2 / edge[1].strength]))
+        trials = _with(trials, cv_scorer([edge[0].strength ** 2 / edge[1].strength]))
     return trials
 
 
@@ -123,16 +123,16 @@ def _best_edge(trials: list[Trial]) -> tuple[Trial, Trial] | None:
     return None
 
 
-def _walked(judge: Judge, trials: list[Trial], span: Span, step: float) -> list[Trial]:
+def _walked(cv_scorer: CVScorer, trials: list[Trial], span: Span, step: float) -> list[Trial]:
     while edge := _best_edge(trials):
         power = (round(log10(edge[0].strength) / step) + (1 if edge[0] is trials[0] else -1)) * step
         if not max(span.floor, -300) <= power < min(span.ceiling + step, 300):
             break
-        trials = _with(trials, judge([rounded(power)]))
+        trials = _with(trials, cv_scorer([rounded(power)]))
     return trials
 
 
-def _refined(judge: Judge, trials: list[Trial]) -> list[Trial]:
+def _refined(cv_scorer: CVScorer, trials: list[Trial]) -> list[Trial]:
     """With one more trial, at the foot of the parabola through the best and its neighbours."""
     best = best_of(trials)
     at = next(place for place, trial in enumerate(trials) if trial is best)
@@ -145,7 +145,7 @@ def _refined(judge: Judge, trials: list[Trial]) -> list[Trial]:
     if abs(share) < 0.1:
         return trials
     strength = float(f"{best.strength * (trials[at - 1].strength / best.strength) ** share:.2g}")
-    return trials if strength == best.strength else _with(trials, judge([strength]))
+    return trials if strength == best.strength else _with(trials, cv_scorer([strength]))
 
 
 def _with(trials: list[Trial], more: list[Trial]) -> list[Trial]:

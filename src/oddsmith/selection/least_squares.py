@@ -12,7 +12,7 @@ from oddsmith.objective import Design, Objective
 from oddsmith.partitions import Batch
 from oddsmith.selection.cross_validation import CrossValidation
 from oddsmith.selection.fold_grams import FoldGrams
-from oddsmith.selection.trials import Fitter, Penalised, Trial, stacked
+from oddsmith.selection.trials import PathFitter, Penalised, Trial, stacked
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,10 @@ class LeastSquaresFolds:
         return np.mean(thetas, axis=0), np.array(errors).T
 
     def _by_passes(self, l1_ratio: float, alphas: Sequence[float]) -> tuple[Array, Array]:
-        judge = CrossValidation(Fitter(self, l1_ratio, range(self.n_folds), self.gap), keeps_fits=True)
-        found = {trial.strength: trial for trial in judge(list(dict.fromkeys(alphas)))}
+        cv_scorer = CrossValidation(
+            PathFitter(self, l1_ratio, range(self.n_folds), self.gap), keeps_fits=True
+        )
+        found = {trial.strength: trial for trial in cv_scorer(list(dict.fromkeys(alphas)))}
         thetas = [np.mean([stacked(fit) for fit in found[alpha].fold_fits], axis=0) for alpha in alphas]
         return np.array(thetas), np.array([found[alpha].by_fold for alpha in alphas])
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.objective import Hessian, Point, scores_of
+from oddsmith.objective import Hessian, scores_of
 from oddsmith.partitions import Batch, InMemory, collect
-from oddsmith.selection.leave_one_out import Leaving, triangle_of
+from oddsmith.selection.leave_one_out import Removal, triangle_of
 from oddsmith.selection.trials import Penalised, Trial, loss_sums, mean_and_error, stacked
 from oddsmith.solvers import Settings, solve
 
@@ -33,22 +33,21 @@ class _Errors(NamedTuple):
     scores: list[Array]
 
     @classmethod
-    def of(cls, batch: Batch, errors: Array, kept: Array, leaving: Leaving, keep: bool) -> "_Errors":
+    def of(cls, batch: Batch, errors: Array, kept: Array, removal: Removal, keep: bool) -> "_Errors":
         """`kept` is 1 - h, for the weight that leaves."""
-        weights = leaving.weights(batch)[1]
+        weights = removal.weights(batch)[1]
         left_out = errors / kept[:, None]
         squares = np.square(left_out)
         training = float((weights @ np.square(errors)).mean())
         scores = [batch.targets + left_out] if keep else []
         return cls(loss_sums(squares.mean(axis=1), weights), training, weights @ squares, scores)
 
-    def trial(self, strength: float, theta: Array, leaving: Leaving) -> Trial:
+    def trial(self, strength: float, theta: Array, removal: Removal) -> Trial:
         weight = self.held_out[0]
-        mean, error = mean_and_error(self.held_out, int(leaving.cases.sum()))
+        mean, error = mean_and_error(self.held_out, int(removal.cases.sum()))
         scores = np.vstack(self.scores) if self.scores else None
-        return Trial(
-            strength, mean, error, self.training / weight, theta, self.by_output / weight, (), scores
-        )
+        training, by_output = self.training / weight, self.by_output / weight
+        return Trial(strength, mean, error, training, theta, by_output, (), scores)
 
 
 class _Spectrum(NamedTuple):
@@ -65,7 +64,7 @@ class TallRidge:
     """Works on the terms' Gram matrix."""
 
     problem: Penalised
-    leaving: Leaving
+    removal: Removal
     keeps_scores: bool = False
     _last: _Spectrum | None = None
 
@@ -88,10 +87,9 @@ class TallRidge:
     def _spectrum(self, strength: float) -> _Spectrum:
         objectives = self.problem.objectives(strength, 0.0)
         solutions, free = solve(objectives, Settings()), objectives[0].free
-        factor, theta = solutions[0].factor, solutions[0].theta
         # The curvature is the same everywhere, so the solver's factor is the one that is needed.
-        hessian = Hessian.exact(objectives[0], Point(theta, 0.0, theta))
-        half = (factor or triangle_of(hessian)).half_solve(np.eye(free.sum()))
+        factor = solutions[0].factor or triangle_of(Hessian.at(objectives[0], solutions[0].theta))
+        half = factor.half_solve(np.eye(free.sum()))
         values, rotation = np.linalg.eigh(half * self._penalty[free, 0] @ half.T)
         vectors = np.zeros((len(free), len(values)))
         vectors[free] = half.T @ rotation
@@ -106,46 +104,28 @@ class TallRidge:
             step = spectrum.vectors @ (extra * shrink[:, None] * pull)
             step[0] -= design.centre @ step[1:]
             thetas.append(spectrum.theta - step)
-        errors = partial(
-            _tall_errors,
-            thetas=thetas,
-            centre=design.centre,
-            vectors=spectrum.vectors,
-            shrinks=shrinks,
-            leaving=self.leaving,
-            keep=self.keeps_scores,
-        )
+        vectors, centre, removal, keep = spectrum.vectors, design.centre, self.removal, self.keeps_scores
+
+        def errors(batch: Batch) -> tuple[tuple[Any, ...], ...]:
+            rotated = batch.block.shifted(centre).times(vectors[1:])
+            rotated += vectors[0]
+            leverages = shrinks.T @ np.square(rotated, out=rotated).T * removal.weights(batch)[0]
+            scores = np.hsplit(scores_of(batch, np.hstack(thetas)), len(thetas))
+            return tuple(
+                tuple(_Errors.of(batch, each - batch.targets, kept, removal, keep))
+                for each, kept in zip(scores, np.maximum(1 - leverages, 1e-14), strict=True)
+            )
+
         sums = design.dataset.total(errors, width=(len(shrinks) + len(thetas) * thetas[0].shape[1]) // 4 + 1)
-        return [
-            _Errors(*found).trial(strength, theta, self.leaving)
-            for strength, theta, found in zip(strengths, thetas, sums, strict=True)
-        ]
-
-
-def _tall_errors(
-    batch: Batch,
-    thetas: list[Array],
-    centre: Array,
-    vectors: Array,
-    shrinks: Array,
-    leaving: Leaving,
-    keep: bool,
-) -> tuple[tuple[Any, ...], ...]:
-    rotated = batch.block.shifted(centre).times(vectors[1:])
-    rotated += vectors[0]
-    leverages = shrinks.T @ np.square(rotated, out=rotated).T * leaving.weights(batch)[0]
-    scores = np.hsplit(scores_of(batch, np.hstack(thetas)), len(thetas))
-    return tuple(
-        tuple(_Errors.of(batch, each - batch.targets, np.maximum(1 - leverage, 1e-14), leaving, keep))
-        for each, leverage in zip(scores, leverages, strict=True)
-    )
+        found = zip(strengths, thetas, sums, strict=True)
+        return [_Errors(*own).trial(strength, theta, removal) for strength, theta, own in found]
 
 
 class WideRidge:
     """Works on the rows' Gram matrix, for more terms than rows. Every term must be penalised."""
 
-    def __init__(self, problem: Penalised, leaving: Leaving, keeps_scores: bool = False) -> None:
-        self.leaving, self.keeps_scores = leaving, keeps_scores
+    def __init__(self, problem: Penalised, removal: Removal, keeps_scores: bool = False) -> None:
+        self.removal, self.keeps_scores = removal, keeps_scores
         objective = problem.objectives(1.0, 0.0)[0]
         self.has_intercept = objective.free[0]
         self.variances = np.where(objective.free[1:, None], 1 / objective.penalty.l2[1:], 0.0)
@@ -180,11 +160,11 @@ class WideRidge:
         unfitted = np.square(self.vectors) @ (penalty / (self.values + penalty))
 
         def sums(batch: Batch) -> tuple[Any, ...]:
-            share = self.leaving.weights(batch)[0] / np.maximum(batch.weights_in(None), 1e-300)
+            share = self.removal.weights(batch)[0] / np.maximum(batch.weights_in(None), 1e-300)
             kept = 1 - share + share * unfitted[batch.span]
-            return tuple(_Errors.of(batch, errors[batch.span], kept, self.leaving, self.keeps_scores))
+            return tuple(_Errors.of(batch, errors[batch.span], kept, self.removal, self.keeps_scores))
 
-        return _Errors(*self.rows.total(sums)).trial(strength, theta, self.leaving)
+        return _Errors(*self.rows.total(sums)).trial(strength, theta, self.removal)
 
 
 def _kernel(rows: InMemory[Batch], variances: Array) -> Array:

@@ -1,4 +1,4 @@
-"""What every way of judging a λ shares: fits along a path, and sums of losses."""
+"""What every way of scoring a λ shares: fits along a path, and sums of losses."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -38,8 +38,7 @@ class Trial:
 
     strength: float
     held_out: float
-    spread: float
-    """The standard error of `held_out`."""
+    standard_error: float
     training: float = np.nan
     theta: Array | None = None
     """The fit of all rows, with the outputs side by side."""
@@ -50,7 +49,8 @@ class Trial:
     """Each row's scores from a fit without it, where they were asked for."""
 
 
-Judge = Callable[[Sequence[float]], list[Trial]]
+CVScorer = Callable[[Sequence[float]], list[Trial]]
+"""Scores each λ on rows left out."""
 
 
 def best_of(trials: Sequence[Trial]) -> Trial:
@@ -78,7 +78,7 @@ def stacked(solutions: Sequence[Solution]) -> Array:
 
 
 @dataclass
-class Fitter:
+class PathFitter:
     """Fits some folds together at one λ after another, each from its own fit at the nearest λ so far.
 
     No fold starts from another's answer, which has seen the rows that it is to be scored on.
@@ -108,21 +108,18 @@ class Fitter:
 
     @cached_property
     def _shared(self) -> SharedCurvature | None:
-        return (
-            SharedCurvature(self._units) if not self.l1_ratio and SharedCurvature.suits(self._units) else None
-        )
+        return SharedCurvature(self._units) if SharedCurvature.suits(self._units) else None
 
     def _next_fits(self, strengths: list[float]) -> Iterable[list[Solution]]:
         """At one or more of the first λ."""
-        nearest = min(
-            self._found, key=lambda other: abs(log(other + _TINY) - log(strengths[0] + _TINY)), default=None
-        )
-        starts = None if nearest is None else [solution.theta for solution in self._found[nearest]]
+        power = log(strengths[0] + _TINY)
+        nearest = min(self._found, key=lambda other: abs(log(other + _TINY) - power), default=0.0)
+        fits = self._found.get(nearest)
+        starts = None if fits is None else [solution.theta for solution in fits]
         if self.l1_ratio and strengths[0]:
             return path(self._units, list(takewhile(bool, strengths)), Settings(promise=self.gap), starts)
-        fits = None if nearest is None else self._found[nearest]
         if self._shared:
-            return [self._shared.solve(strengths[0], nearest or 0.0, fits)]
+            return [self._shared.solve(strengths[0], nearest, fits)]
         settings = Settings(promise=self.gap) if nearest else Settings()
         found = solve([at_strength(unit, strengths[0]) for unit in self._units], settings, starts)
         return [[replace(solution, factor=None) for solution in found]]

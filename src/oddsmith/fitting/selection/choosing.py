@@ -1,4 +1,4 @@
-"""How a problem's λ is judged: on which rows, and by which method."""
+"""How a problem's λ is scored: on which rows, and by which method."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -8,15 +8,15 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.fitting.problem import Problem
 from oddsmith.model.tuning import FOLDS, Tuning
-from oddsmith.objective import Design
+from oddsmith.objective import Design, Objective
 from oddsmith.partitions import Batch, Dataset, collect
 from oddsmith.selection.cross_validation import CrossValidation
 from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter, Total, sampling_keys
 from oddsmith.selection.grid import Span, rounded, search_among, search_briefly, search_thoroughly
-from oddsmith.selection.leave_one_out import LeaveOneOut, Leaving
+from oddsmith.selection.leave_one_out import LeaveOneOut, Removal
 from oddsmith.selection.ridge import TallRidge, WideRidge
 from oddsmith.selection.row_space import RowSpace
-from oddsmith.selection.trials import Fitter, Judge, Trial, best_of
+from oddsmith.selection.trials import CVScorer, PathFitter, Trial, best_of
 from oddsmith.solvers.costs import Costs
 
 _SAMPLE_ROWS = 100_000
@@ -26,7 +26,7 @@ _SAMPLE_ROWS_PER_UNKNOWN = 50
 _PLAIN_GAIN = 100
 # Without this margin, one rare level that separates would pull λ toward zero for a hair's gain at each step.
 _SLIVER = 0.3
-# Leaving a row out of a multinomial fit solves a system as large as the classes, for every row.
+# Removal a row out of a multinomial fit solves a system as large as the classes, for every row.
 _MOST_JOINT_CLASSES = 8
 _LARGEST_EIGENPROBLEM, _DECOMPOSED_SECONDS = 3000, 0.005
 # Rough seconds: of a step that is quick enough to try twice as many λ, and of its work on each unknown.
@@ -37,7 +37,7 @@ _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 2000, 100
 
 
 @dataclass(frozen=True)
-class Curve:
+class ValidationCurve:
     problem: Problem
     """On the rows that were used."""
     method: str
@@ -56,7 +56,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Bench:
+class LambdaSearch:
     """A problem on which λ can be tried."""
 
     problem: Problem
@@ -72,102 +72,89 @@ class Bench:
         design, may_be_counts = self.problem.design, bool(self.tuning.weights_are_counts)
         return Headcount.of(self._reader.total(design.dataset), len(design.totals), may_be_counts)
 
-    def curve(self, thorough: bool = True) -> Curve | None:
+    def curve(self, thorough: bool = True) -> ValidationCurve | None:
         """None where the rows are too few to hold any out."""
-        if (sample := self._sample()) is not None:
-            is_all = sample.problem.design.dataset.n_rows == self.problem.design.dataset.n_rows
-            if curve := sample._curve(thorough, must_be_plain=not is_all):
-                rows = sample.problem.design.dataset.n_rows
-                return (
-                    curve if is_all else replace(curve, method=f"{curve.method} on a sample of {rows:,} rows")
-                )
+        if (sample := self._sample()) is None:
+            return self._curve(thorough)
+        if (rows := sample.problem.design.dataset.n_rows) == self.problem.design.dataset.n_rows:
+            return sample._curve(thorough)
+        if curve := sample._curve(thorough, must_be_plain=True):
+            return replace(curve, method=f"{curve.method} on a sample of {rows:,} rows")
         return self._curve(thorough)
 
-    def _curve(self, thorough: bool, must_be_plain: bool = False) -> Curve | None:
-        if (judged := self.judge(thorough)) is None:
+    def _curve(self, thorough: bool, must_be_plain: bool = False) -> ValidationCurve | None:
+        if (scoring := self._scoring(thorough)) is None:
             return None
-        problem, method, judge = judged
-        trials, cases = self.search(judge, thorough), int(self.count.cases.sum())
+        problem, method, cv_scorer = scoring
+        trials, cases = self.trials(cv_scorer, thorough), int(self.count.cases.sum())
         if must_be_plain:
             null = rounded(self._span.top)
-            (blank,) = trials[:1] if trials[0].strength >= null else judge([null])
-            if (
-                not problem.family.log_likelihood_gain(blank.held_out, best_of(trials).held_out, cases)
-                > _PLAIN_GAIN
-            ):
+            (blank,) = trials[:1] if trials[0].strength >= null else cv_scorer([null])
+            gain = problem.family.log_likelihood_gain(blank.held_out, best_of(trials).held_out, cases)
+            if not gain > _PLAIN_GAIN:
                 return None
-        return Curve(problem, method, trials, cases, settles=self.tuning.strengths is None)
+        return ValidationCurve(problem, method, trials, cases, settles=self.tuning.strengths is None)
+
+    @cached_property
+    def _units(self) -> list[Objective]:
+        return self.problem.objectives(1.0, self.problem.options.l1_ratio)
 
     @cached_property
     def _span(self) -> Span:
-        problem = self.problem
-        return Span.of(problem.objectives(1.0, problem.options.l1_ratio), problem.design.moments())
-
-    def search(self, judge: Judge, thorough: bool = True) -> list[Trial]:
-        if self.tuning.strengths is not None:
-            return search_among(judge, self.tuning.strengths, self._span if self.tuning.extend else None)
-        if not thorough:
-            return search_briefly(judge, self._span)
-        return search_thoroughly(judge, self._span, self._span.step / (1 if self._is_dear else 2))
-
-    @property
-    def _is_dear(self) -> bool:
-        costs = self._costs
-        return (costs.one_pass + _UNKNOWN_SECONDS * costs.unknowns) * len(
-            self.problem.outputs
-        ) > _QUICK_SECONDS
+        return Span.of(self._units, self.problem.design.moments())
 
     @cached_property
     def _costs(self) -> Costs:
-        return Costs(self.problem.objectives(0.0, 0.0)[0])
+        return Costs(self._units[0])
 
-    def judge(self, thorough: bool = True) -> tuple[Problem, str, Judge] | None:
-        cases = self.count.cases
-        if np.count_nonzero(cases > 1) < min(2, len(cases)):
+    @property
+    def _is_dear(self) -> bool:
+        step = self._costs.one_pass + _UNKNOWN_SECONDS * self._costs.unknowns
+        return step * len(self._units) > _QUICK_SECONDS
+
+    def trials(self, cv_scorer: CVScorer, thorough: bool = True) -> list[Trial]:
+        if self.tuning.strengths is not None:
+            return search_among(cv_scorer, self.tuning.strengths, self._span if self.tuning.extend else None)
+        if not thorough:
+            return search_briefly(cv_scorer, self._span)
+        return search_thoroughly(cv_scorer, self._span, self._span.step / (1 if self._is_dear else 2))
+
+    def _scoring(self, thorough: bool) -> tuple[Problem, str, CVScorer] | None:
+        """The problem as the method needs it, the method's name, and its scorer."""
+        if np.count_nonzero(self.count.cases > 1) < min(2, len(self.count.cases)):
             return None
-        if (judge := self.leave_one_out()) is not None:
+        if cv_scorer := self.leave_one_out():
             exactness = "exact" if self.problem.family.has_dispersion else "approximate"
-            return self.problem, f"{exactness} leave-one-out", judge
+            return self.problem, f"{exactness} leave-one-out", cv_scorer
         if (split := self.in_folds(thorough)) is None:
             return None
         problem, name, n_folds = split
-        fitter = Fitter(problem, problem.options.l1_ratio, [*range(n_folds), *[None] * thorough])
+        fitter = PathFitter(problem, problem.options.l1_ratio, [*range(n_folds), *[None] * thorough])
         return problem, name, CrossValidation(fitter)
 
-    def leave_one_out(self, keeps_scores: bool = False) -> Judge | None:
+    def leave_one_out(self, keeps_scores: bool = False) -> CVScorer | None:
         """None where it would be inaccurate or slow, or where folds were asked for."""
-        problem, costs, count = self.problem, self._costs, self.count
-        if self.tuning.folds or self.tuning.given_folds or count.groups:
+        tuning, count, class_weights = self.tuning, self.count, self._reader.class_weights
+        needs_folds = tuning.folds or tuning.given_folds or count.groups or count.cases.min() < 1
+        if needs_folds or not self._units[0].penalty.is_smooth:
             return None
-        if (
-            count.cases.min() < 1
-            or not problem.objectives(1.0, problem.options.l1_ratio)[0].penalty.is_smooth
-        ):
-            return None
-        class_weights = self._reader.class_weights
         copy_weights = np.ones(len(count.cases)) if class_weights is None else class_weights
-        leaving = Leaving(count.cases, copy_weights if count.are_counts else None)
-        if not problem.family.has_dispersion:
-            return self._approximate(leaving)
+        removal = Removal(count.cases, copy_weights if count.are_counts else None)
+        if self.problem.family.has_dispersion:
+            return self._exact(removal, keeps_scores)
+        costs = Costs((space := RowSpace(self.problem)).units[0])
+        is_slow = costs.factor(costs.rows) > max(_HESSIAN_SECONDS, _PASSES_PER_HESSIAN * self._costs.one_pass)
+        return None if is_slow or space.family.width > _MOST_JOINT_CLASSES else LeaveOneOut(space, removal)
+
+    def _exact(self, removal: Removal, keeps_scores: bool) -> CVScorer | None:
+        problem, costs = self.problem, self._costs
         is_wide = costs.rows < costs.terms and problem.design.dataset.resident
         if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.options.penalty_factor is None:
-            return WideRidge(problem, leaving, keeps_scores)
+            return WideRidge(problem, removal, keeps_scores)
         # Decomposing the Gram matrix of thousands of levels would take far longer than fitting the folds.
-        is_slow = costs.cholesky(costs.terms) > max(_DECOMPOSED_SECONDS, costs.gram(costs.rows))
-        if costs.terms > _LARGEST_EIGENPROBLEM or (
-            is_slow and not keeps_scores and not self.tuning.strengths
-        ):
-            return None
-        return TallRidge(problem, leaving, keeps_scores)
-
-    def _approximate(self, leaving: Leaving) -> Judge | None:
-        affordable = max(_HESSIAN_SECONDS, _PASSES_PER_HESSIAN * self._costs.one_pass)
-        penalised = RowSpace.of(self.problem) or self.problem
-        costs = Costs(penalised.objectives(0.0, 0.0)[0])
-        if costs.factor(costs.rows) > affordable or self.problem.family.width > _MOST_JOINT_CLASSES:
-            return None
-        judge = LeaveOneOut(Fitter(penalised, 0.0, [None]), leaving)
-        return partial(penalised.widened, judge) if isinstance(penalised, RowSpace) else judge
+        is_quick = costs.cholesky(costs.terms) <= max(_DECOMPOSED_SECONDS, costs.gram(costs.rows))
+        suits = costs.terms <= _LARGEST_EIGENPROBLEM and (is_quick or keeps_scores or self.tuning.strengths)
+        return TallRidge(problem, removal, keeps_scores) if suits else None
 
     def in_folds(self, thorough: bool = True) -> tuple[Problem, str, int] | None:
         """The problem with a role for each row, and the name and number of the folds."""
@@ -178,17 +165,15 @@ class Bench:
             # Its batches may be cut differently in each pass, so a row's place in its class is unknown.
             reader = replace(reader, rows_are_groups=True)
             count = Headcount.of(reader.total(dataset), len(count.rows))
-        folds = StratifiedSplitter.of(count, self.tuning.folds or FOLDS, self.tuning.seed).folds(
-            reader.total(dataset)
-        )
-        if not folds.count:
+        splitter = StratifiedSplitter.of(count, self.tuning.folds or FOLDS, self.tuning.seed)
+        if not (folds := splitter.folds(reader.total(dataset))).count:
             return None
         if (self._is_dear or not thorough) and not self.tuning.folds:
             folds = folds.first(count.folds_needed(FOLDS, _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS))
         problem = _on_rows(self.problem, dataset.mapped(partial(reader.with_roles, folds=folds)))
         return problem, replace(folds, by_group=self.count.groups is not None).name, folds.count
 
-    def _sample(self) -> "Bench | None":
+    def _sample(self) -> "LambdaSearch | None":
         """Enough rows to settle λ, in memory. Like a prior, the best λ does not grow with the rows."""
         dataset = self.problem.design.dataset
         size = max(
@@ -201,9 +186,9 @@ class Bench:
             return None
         rows = collect(dataset, partial(self._reader.drawn, share=share, seed=self.tuning.seed), share)
         if share == 1:
-            return Bench(_on_rows(self.problem, rows), self.tuning)
+            return LambdaSearch(_on_rows(self.problem, rows), self.tuning)
         totals = rows.total(partial(_class_totals, n_classes=len(self.problem.design.totals)))
-        return Bench(_on_rows(self.problem, rows, totals), self.tuning) if totals.all() else None
+        return LambdaSearch(_on_rows(self.problem, rows, totals), self.tuning) if totals.all() else None
 
 
 def _on_rows(problem: Problem, dataset: Dataset, totals: Array | None = None) -> Problem:

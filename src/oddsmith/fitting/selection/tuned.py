@@ -11,7 +11,7 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.additive.fit import fit_additive
 from oddsmith.fitting.fit import fit, fit_problem, prepared
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.selection.choosing import Bench, Curve
+from oddsmith.fitting.selection.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.selection.dependence import judged
 from oddsmith.fitting.selection.splits import with_forward_roles
 from oddsmith.fitting.source import Source
@@ -65,9 +65,9 @@ def fit_tuned(
 
 def _fit_at_best_strength(
     source: Source, options: Spec, tuning: Tuning, thorough: bool
-) -> tuple[Model, Curve | None]:
+) -> tuple[Model, ValidationCurve | None]:
     with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
-        curve = Bench(problem, tuning).curve(thorough)
+        curve = LambdaSearch(problem, tuning).curve(thorough)
         return fit_chosen(
             problem, curve.best.strength if curve else None, options.l1_ratio, tuning.strengths
         ), curve
@@ -97,13 +97,13 @@ def fit_chosen(
     return fit_problem(problem, strength, l1_ratio, starts)
 
 
-def curve_of(source: Source, options: Spec, tuning: Tuning, thorough: bool = True) -> Curve | None:
+def curve_of(source: Source, options: Spec, tuning: Tuning, thorough: bool = True) -> ValidationCurve | None:
     """Held-out losses over λ; at the options' own λ alone, where it is not to be chosen."""
     if not tuning.choose_strength:
         tuning = replace(tuning, strengths=[options.strength or SLIGHT_STRENGTH])
         options = options if options.strength else replace(options, standardize=True, l1_ratio=0.0)
     with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
-        return Bench(problem, tuning).curve(thorough)
+        return LambdaSearch(problem, tuning).curve(thorough)
 
 
 def _can_raise_degree(encoding: Encoding, degree: int) -> bool:
@@ -135,7 +135,7 @@ def _search_degrees(source: Source, options: Spec, tuning: Tuning) -> tuple[int,
     return best, losses
 
 
-def search_of(curve: Curve) -> Search:
+def search_of(curve: ValidationCurve) -> Search:
     problem, trials = curve.problem, curve.trials
     order = problem.encoding.places
     return Search(
@@ -143,7 +143,7 @@ def search_of(curve: Curve) -> Search:
         problem.family.loss_name,
         np.array([trial.strength for trial in trials]),
         np.array([trial.held_out for trial in trials]),
-        np.array([trial.spread for trial in trials]),
+        np.array([trial.standard_error for trial in trials]),
         np.array([trial.training for trial in trials]),
         [trial.strength for trial in trials].index(curve.best.strength),
         [term.name for term in problem.encoding.coefficients],

@@ -1,4 +1,4 @@
-"""Each way of judging λ, against fits that really leave the rows out."""
+"""Each way of scoring λ, against fits that really leave the rows out."""
 
 from dataclasses import replace
 
@@ -132,21 +132,21 @@ SPAN = Span(ceiling=8, top=5, start=1, low=-1, floor=-7, step=1)
 
 @pytest.mark.parametrize("power", [-4.3, 0.2, 6.4])
 def test_every_search_goes_on_until_it_passes_the_best(power):
-    def judge(strengths):
+    def cv_scorer(strengths):
         return [Trial(strength, 1 + (np.log10(strength) - power) ** 2, 0.0) for strength in strengths]
 
-    for trials in (search_briefly(judge, SPAN), search_thoroughly(judge, SPAN, 0.5)):
+    for trials in (search_briefly(cv_scorer, SPAN), search_thoroughly(cv_scorer, SPAN, 0.5)):
         assert np.log10(best_of(trials).strength) == pytest.approx(power, abs=0.05)
-    assert np.log10(best_of(search_among(judge, [10, 100], SPAN)).strength) == pytest.approx(round(power))
-    assert len(search_among(judge, [10, 100], None)) == 2
+    assert np.log10(best_of(search_among(cv_scorer, [10, 100], SPAN)).strength) == pytest.approx(round(power))
+    assert len(search_among(cv_scorer, [10, 100], None)) == 2
 
 
 def test_a_loss_that_falls_for_ever_stops_at_the_floor():
-    def judge(strengths):
+    def cv_scorer(strengths):
         return [Trial(strength, strength, 0.0) for strength in strengths]
 
-    assert best_of(search_briefly(judge, replace(SPAN, floor=-3))).strength == 1e-3
-    assert best_of(search_thoroughly(judge, SPAN, 0.5)).strength == 1e-7
+    assert best_of(search_briefly(cv_scorer, replace(SPAN, floor=-3))).strength == 1e-3
+    assert best_of(search_thoroughly(cv_scorer, SPAN, 0.5)).strength == 1e-7
 
 
 def test_thousands_of_levels_are_scored_by_folds_unless_the_strengths_are_given():

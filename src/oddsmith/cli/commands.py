@@ -260,6 +260,22 @@ def plot(**given: Any) -> None:
 
 
 @oddsmith.command()
+@MODEL
+@section(
+    "Options",
+    option("--to", type=Choice(["sql", "onnx"]), required=True, help="A query, or a graph for ONNX Runtime."),
+    option("--dialect", type=Choice(["sqlite", "duckdb", "postgres"]), help="[default: sqlite]"),
+    option("--table", metavar="NAME", help="The table that the query scores.  [default: data]"),
+    option("-o", "--output", metavar="FILE", help="[default: standard output]"),
+)
+def export(**given: Any) -> None:
+    """Write a saved model as SQL or ONNX."""
+    with _importing():
+        from oddsmith.cli.export import run
+    run(**given)
+
+
+@oddsmith.command()
 @section(
     "Options",
     option(

@@ -46,7 +46,7 @@ def run(
     if budget is not None:  # the cut-off takes the threshold's place, and every row written has reached it
         model = replace(model, threshold=0.0)
     reasoner = None if reasons is None else Reasons(Contributions.of(model, "--reasons"), reasons)
-    added = [*_column_names(model), *(reasoner.headings if reasoner else ()), *[ROW] * bool(budget)]
+    added = [*model.output_names, *(reasoner.headings if reasoner else ()), *[ROW] * bool(budget)]
     if clashes := [name for name in keep if name in added]:
         raise InputError(f"--keep names {listing(clashes)}, as the output does. Rename that column first.")
     with (
@@ -82,15 +82,7 @@ def _within(budget: Budget | None, write: Write, files: NewFiles) -> AbstractCon
     if budget is None:
         return nullcontext(lambda frame, _: write(frame))
     size = budget.rows_of(sum(rows.inputs.n_rows for rows in files.rows()) if budget.is_percent else inf)
-    return keeping_top(write, int(size), _column_names(files.model)[-1])
-
-
-def _column_names(model: Model) -> list[str]:
-    if model.classes is not None:
-        labels = model.classes.tolist() if model.family.has_odds else []
-        return ["prediction", *(f"probability_{label}" for label in labels)]
-    outputs = len(model.intercept)
-    return ["prediction"] if outputs == 1 else [f"prediction_{at + 1}" for at in range(outputs)]
+    return keeping_top(write, int(size), files.model.output_names[-1])
 
 
 def _columns(model: Model, scores: Array) -> list[pl.Series]:
@@ -101,4 +93,4 @@ def _columns(model: Model, scores: Array) -> list[pl.Series]:
             labels = labels.cast(pl.Enum(labels))
         columns = [labels.gather(model.class_codes(scores))]
         columns += list(model.probabilities(scores).T) if model.family.has_odds else []
-    return [pl.Series(name, column) for name, column in zip(_column_names(model), columns, strict=True)]
+    return [pl.Series(name, column) for name, column in zip(model.output_names, columns, strict=True)]

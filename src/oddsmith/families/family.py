@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from oddsmith.arrays import Array, namespace
+from oddsmith.terms.expression import Constant, Expression
 
 
 class Family(ABC):
@@ -115,6 +116,10 @@ class Family(ABC):
 
     def log_probabilities(self, scores: Array) -> Array:
         raise NotImplementedError
+
+    def class_scores(self, scores: Sequence[Expression]) -> list[Expression]:
+        """For export: each class's log probability, give or take one number for the whole row."""
+        return [Constant(0.0), *scores] if len(scores) == 1 else list(scores)
 
     def class_codes(self, scores: Array, threshold: float) -> Array:
         """The class that each row is predicted to have."""

@@ -7,6 +7,8 @@ from oddsmith.arrays import Array
 from oddsmith.families.family import Family
 from oddsmith.families.logistic import Logistic, log_sigmoid
 from oddsmith.families.multinomial import log_softmax, softmax
+from oddsmith.terms.calculus import log_of_sigmoid
+from oddsmith.terms.expression import Expression
 
 
 class OneVsAll(Logistic):
@@ -26,6 +28,9 @@ class OneVsAll(Logistic):
 
     def log_probabilities(self, scores: Array) -> Array:
         return log_softmax(log_sigmoid(scores))
+
+    def class_scores(self, scores: Sequence[Expression]) -> list[Expression]:
+        return list(map(log_of_sigmoid, scores))
 
     def comparisons(self, labels: Sequence[Any]) -> list[tuple[Any, Any]]:
         return [(label, "the rest") for label in labels]

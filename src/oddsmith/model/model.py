@@ -83,6 +83,15 @@ class Model:
         return [each.name for each in self.encoding.coefficients]
 
     @property
+    def output_names(self) -> list[str]:
+        """The columns that `predict` writes, and that an exported query returns."""
+        if self.classes is not None:
+            labels = self.classes.tolist() if self.family.has_odds else []
+            return ["prediction", *(f"probability_{label}" for label in labels)]
+        outputs = len(self.intercept)
+        return ["prediction"] if outputs == 1 else [f"prediction_{at + 1}" for at in range(outputs)]
+
+    @property
     def theta(self) -> Array:
         """The intercepts above the coefficients of a block's terms."""
         return np.vstack([self.intercept, self.encoding.in_block_order(self.coef.T)])

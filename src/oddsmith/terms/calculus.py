@@ -109,3 +109,13 @@ def _partial(function: str, arguments: tuple[Expression, ...], at: int) -> Expre
             left, right = arguments if function == "max" else arguments[::-1]
             return at_least(left, right, *((ZERO, ONE) if at else (ONE, ZERO)))
     return ZERO
+
+
+def floored_exp(power: Expression) -> Expression:
+    """PostgreSQL refuses an exponential that underflows, and 1e-260 is as good as 0."""
+    return Call("exp", (Call("max", (power, Constant(-600.0))),))
+
+
+def log_of_sigmoid(score: Expression) -> Expression:
+    tail = floored_exp(Call("min", (score, scaled(-1, score))))
+    return difference(Call("min", (score, ZERO)), Call("log", (shifted(tail, 1),)))

@@ -132,7 +132,7 @@ def test_skl2onnx_converts_a_pipeline(count, options):
     last = LogisticRegression() if count else Ridge()
     pipeline = make_pipeline(StandardScaler(), last).fit(X, classes(y, count) if count else y)
     with warnings.catch_warnings(action="ignore"):
-        graph = to_onnx(pipeline, X[:1], options=(options and count and {id(last): options}) or None)
+        graph = to_onnx(pipeline, X[:1], options=options)
     found = runtime.InferenceSession(graph.SerializeToString()).run(None, {"X": X})
     assert_allclose(
         found[-1].squeeze(), pipeline.predict_proba(X) if count else pipeline.predict(X), atol=1e-5

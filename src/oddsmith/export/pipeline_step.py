@@ -34,9 +34,9 @@ def declare_outputs(model: Model, scope: Any, inputs: list[Any]) -> list[Any]:
 
 
 def register(estimator: type, convert: Callable[..., None]) -> None:
-    """So that skl2onnx accepts the option that most callers pass, which asks for no ZipMap."""
+    """So that skl2onnx accepts its `zipmap` option. The probabilities are a tensor whatever that says."""
     library("skl2onnx").update_registered_converter(
-        estimator, f"Oddsmith{estimator.__name__}", lambda _: None, convert, options={"zipmap": [False]}
+        estimator, f"Oddsmith{estimator.__name__}", lambda _: None, convert, options={"zipmap": [True, False]}
     )
 
 

@@ -25,10 +25,9 @@ def test_models_match(name, reference):
     flags = [word for option, column in options.items() for word in (FLAGS[option], column)]
     run = CliRunner().invoke(command, ["fit", str(path), "--formula", expected["formula"], "--json", *flags])
     printed, summary = json.loads(run.stdout)["summary"], model.summary()
-    plain = np.array([not term.startswith("ns(") for term in expected["terms"]])
     for figure in ("coef", "se"):
         for found in (getattr(summary, figure), np.array([row[figure] for row in printed["table"]])):
-            assert_allclose(found[plain], np.array(expected[figure])[plain], rtol=1e-6)
+            assert_allclose(found, expected[figure], rtol=1e-6)
     for figure in expected.keys() & {"deviance", "df_residual", "aic"}:
         assert_allclose([getattr(summary, figure), printed[figure]], expected[figure], rtol=1e-9)
     if fitted := expected.get("fitted"):

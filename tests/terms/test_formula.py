@@ -1,6 +1,5 @@
 """Formulas give R's terms, and those terms keep the contract of every other."""
 
-import json
 import re
 
 import numpy as np
@@ -12,7 +11,6 @@ from scipy.interpolate import CubicSpline
 from oddsmith import InputError
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
-from oddsmith.inference.summary import summarise
 from oddsmith.model.file import load_model, save_model
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.formula.algebra import expand
@@ -131,15 +129,3 @@ def test_an_error_points_at_its_place(text, words, pointed):
 def test_a_value_outside_a_functions_domain_is_named():
     with pytest.raises(InputError, match=r"log\(z\) has no finite value in row \d+.*'z' is -"):
         fitted("y ~ log(z)", table())
-
-
-def test_birth_weight_models_match_r(reference):
-    models = json.loads((reference / "models" / "models.json").read_text())
-    models = [each for each in models.get("models", models).values() if each["file"] == "birthwt.csv"]
-    assert len(models) == 4
-    for expected in models:
-        summary = summarise(fitted(expected["formula"], pd.read_csv(reference / "models" / "birthwt.csv")))
-        assert_allclose(summary.deviance, expected["deviance"], rtol=1e-9)
-        plain = [not name.startswith("ns(") for name in expected["terms"]]
-        assert_allclose(summary.coef[plain], np.array(expected["coef"])[plain], rtol=1e-6)
-        assert_allclose(summary.se[plain], np.array(expected["se"])[plain], rtol=1e-6)

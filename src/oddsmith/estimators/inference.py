@@ -17,12 +17,25 @@ from oddsmith.estimators.elsewhere import offset_for, source_elsewhere
 from oddsmith.estimators.parameters import documented
 from oddsmith.fitting import Chunk, MemorySource, Source, inference
 from oddsmith.inference import Summary, summarise
+from oddsmith.inference.averages import AveragePredictions
 from oddsmith.inference.column_tests import ColumnTests
-from oddsmith.inference.covariance import stored_roots
+from oddsmith.inference.comparison import Comparison, compare
+from oddsmith.inference.contrasts import Contrasts, contrast
+from oddsmith.inference.covariance import covariance_of, stored_roots
 from oddsmith.inference.effects import MarginalEffects
 from oddsmith.inference.predictions import Interval, prediction_intervals
 from oddsmith.model import Model
 from oddsmith.model.spec import AskedErrors
+
+_TRAINING = (
+    "dict: The arguments of `fit`, by name, or {'X': data} for a formula. A model with over 400 coefficients "
+    "keeps no covariance, and needs them."
+)
+_BY_COLUMN = "dict: A value, or a list of values, for each of"
+
+
+class _NoCovariance(InputError, AttributeError):
+    """As an AttributeError, it lets `hasattr` say no."""
 
 
 class InferenceMixin:
@@ -36,6 +49,44 @@ class InferenceMixin:
         """The table of coefficients; without a penalty, with standard errors, p-values and intervals."""
         return summarise(self._model(), level)
 
+    @property
+    def covariance_(self) -> Array:
+        """The covariance of the coefficients, in the order of the summary, one equation after another."""
+        try:
+            return self.covariance()
+        except InputError as error:
+            raise _NoCovariance(*error.args) from None
+
+    @documented(training=_TRAINING)
+    def covariance(self, *, training: Mapping[str, Any] | None = None) -> Array:
+        """The same as `covariance_`, for a model of any size."""
+        return covariance_of(self._model(), self._roots(training))
+
+    @documented(
+        setting=f"{_BY_COLUMN} the columns that change.",
+        against="dict: The values of the same columns to compare with.",
+        at=f"{_BY_COLUMN} the columns that they interact with. Any other category takes every level.",
+        training=_TRAINING,
+    )
+    def contrast(
+        self,
+        setting: Mapping[str, Any],
+        against: Mapping[str, Any],
+        at: Mapping[str, Any] | None = None,
+        *,
+        level: float = 0.95,
+        training: Mapping[str, Any] | None = None,
+    ) -> Contrasts:
+        """The odds ratio between two settings of some columns; for a linear model, the difference."""
+        return contrast(self._model(), self._roots(training), setting, against, at or {}, level)
+
+    @documented(other="estimator: A smaller or a larger model of the same rows.")
+    def compare(self, other: "InferenceMixin") -> Comparison:
+        """A likelihood-ratio test of two nested models, as R's `anova` makes."""
+        if not isinstance(other, InferenceMixin):
+            raise InputError(f"compare takes another fitted model, and this is a {type(other).__name__}.")
+        return compare(self._model(), other._model())
+
     @documented()
     def profile_intervals(
         self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, *, level: float = 0.95
@@ -48,7 +99,7 @@ class InferenceMixin:
     def column_tests(
         self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, cluster: Any = None
     ) -> ColumnTests:
-        """A likelihood-ratio test of each column, with all of its levels and powers together."""
+        """A joint test of each column's levels and powers, or of each term of a formula."""
         with self._rows(X, y, sample_weight, offset, cluster) as rows:
             return inference.column_tests(self._model(), rows)
 
@@ -66,6 +117,22 @@ class InferenceMixin:
         """How far each column moves the prediction, on average over the rows."""
         with self._rows(X, y, sample_weight, offset, cluster) as rows:
             return inference.marginal_effects(self._model(), rows, level)
+
+    @documented(at=f"{_BY_COLUMN} the columns to set. Every combination gets a row.")
+    def average_predictions(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        offset: Any = None,
+        cluster: Any = None,
+        *,
+        at: Mapping[str, Any],
+        level: float = 0.95,
+    ) -> AveragePredictions:
+        """The average prediction over the rows, had they all had these values."""
+        with self._rows(X, y, sample_weight, offset, cluster) as rows:
+            return inference.average_predictions(self._model(), rows, at, level)
 
     @documented()
     def with_errors(
@@ -85,10 +152,7 @@ class InferenceMixin:
             changed.model_ = inference.with_errors(self._model(), rows, changed.errors)
         return changed
 
-    @documented(
-        training="dict: The arguments of `fit`, by name. A model with over 400 coefficients keeps no "
-        "covariance, and needs them."
-    )
+    @documented(training=_TRAINING)
     def predict_interval(
         self, X: Any, offset: Any = None, *, level: float = 0.95, training: Mapping[str, Any] | None = None
     ) -> Interval:
@@ -96,20 +160,23 @@ class InferenceMixin:
         if hasattr(X, "__dask_graph__"):
             raise InputError("predict_interval needs X in memory. Pass X.compute(), or a part of it.")
         model = self._model()
-        roots = stored_roots(model)
-        if roots is None:
-            if training is None:
-                raise InputError(
-                    "This model has too many coefficients to keep their covariance. "
-                    'Pass the rows that it was fitted to, as training={"X": X, "y": y}.'
-                )
-            with self._rows(**training) as rows:
-                roots = inference.covariance_roots(model, rows)
+        roots = self._roots(training)
         scores = to_host(self._apply(lambda _, scores: scores, X, offset))
         found = prediction_intervals(model, roots, model.encoding.block(model.read(X, [])), scores, level)
         if model.sorting is not None and found.estimate.shape[1] > 1:
             found = Interval(*(part[:, model.sorting] for part in found))
         return Interval(*map(np.ravel, found)) if found.estimate.shape[1] == 1 else found
+
+    def _roots(self, training: Mapping[str, Any] | None) -> list[Array]:
+        if (roots := stored_roots(self._model())) is not None:
+            return roots
+        if training is None:
+            raise InputError(
+                "This model has too many coefficients to keep their covariance. "
+                'Pass the rows that it was fitted to, as training={"X": X, "y": y}.'
+            )
+        with self._rows(**training) as rows:
+            return inference.covariance_roots(self._model(), rows)
 
     def _rows(
         self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, cluster: Any = None

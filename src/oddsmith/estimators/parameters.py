@@ -15,7 +15,8 @@ MEANINGS = {
     # The rows
     "X": "array, sparse matrix, data frame or Dask collection: A row for each case. Text columns are "
     "categories, and columns that have names are matched by them.",
-    "y": "array or series: The target of each row.",
+    "y": "array or series: The target of each row. Where it is optional, X may instead be a frame or a file "
+    "that holds it, with any weights and design that the fit named.",
     "sample_weight": "array: How many rows each row counts for.",
     "offset": "array: Added to each row's score, with no coefficient.",
     "cluster": "array: Rows with the same label are treated as dependent by the standard errors.",

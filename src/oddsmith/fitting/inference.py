@@ -1,8 +1,9 @@
 """Statistics that need a model's training rows again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from oddsmith.fitting.problem import why_not_finite
 from oddsmith.fitting.restored import other_rows, restored
 from oddsmith.fitting.rows import count_rows
 from oddsmith.fitting.source import Source
-from oddsmith.inference import Summary
+from oddsmith.inference import Summary, averages
 from oddsmith.inference.column_tests import ColumnTests, compare_columns
 from oddsmith.inference.covariance import Optimum, errors_for, statistics_of, stored_roots, theta_rows
 from oddsmith.inference.effects import MarginalEffects, average_effects
@@ -36,6 +37,13 @@ def column_tests(model: Model, source: Source) -> ColumnTests:
 def marginal_effects(model: Model, source: Source, level: float = 0.95) -> MarginalEffects:
     with _revisited(model, source) as (optimum, rows):
         return average_effects(optimum, rows, stored_roots(model), level)
+
+
+def average_predictions(
+    model: Model, source: Source, at: Mapping[str, Any], level: float = 0.95
+) -> averages.AveragePredictions:
+    with _revisited(model, source) as (optimum, rows):
+        return averages.average_predictions(optimum, rows, stored_roots(model), at, level)
 
 
 def with_errors(model: Model, source: Source, errors: AskedErrors) -> Model:

@@ -18,7 +18,7 @@ from oddsmith.inference.covariance import (
     statistics_of,
     theta_rows,
 )
-from oddsmith.inference.display import Result, Table, as_given, table_of
+from oddsmith.inference.display import Result, Table, as_given, tables_of
 from oddsmith.inference.distributions import joint_p
 from oddsmith.inference.summary import equation_names, error_notes
 from oddsmith.inference.surface import NOT_FOUND, Surface
@@ -47,11 +47,8 @@ class ColumnTests(Result):
         return {"column": self.columns, "statistic": self.statistic, "df": self.df, "p": self.p}
 
     def tables(self) -> list[Table]:
-        rows = zip(self.equations, np.atleast_2d(self.statistic), np.atleast_2d(self.p), strict=True)
-        return [
-            table_of(title, ("column", self.columns), [(self.test, statistic), ("df", self.df), ("p", p)])
-            for title, statistic, p in rows
-        ]
+        figures = [(self.test, self.statistic), ("df", self.df), ("p", self.p)]
+        return tables_of(self.equations, ("column", self.columns), figures)
 
 
 class Restriction(NamedTuple):

@@ -174,6 +174,18 @@ def stored_roots(model: Model) -> list[Array] | None:
     return list(np.frombuffer(stored, "<f8").reshape(outputs, terms * equations, terms, equations))
 
 
+def covariance_of(model: Model, roots: Sequence[Array]) -> Array:
+    """Over the summary's terms, one equation after another. NaN for a term that is not estimable."""
+    outputs, equations, _ = model_sizes(model)
+    estimated = np.tile(estimated_terms(model)[not model.spec.intercept :], equations)
+    # Outputs are fitted apart, so nothing is known of the covariance between two.
+    covariance = np.full((outputs * len(estimated),) * 2, np.nan)
+    for output, root in enumerate(roots):
+        flat, own = root.transpose(0, 2, 1).reshape(len(root), len(root)), np.flatnonzero(estimated)
+        covariance[np.ix_(*[own + output * len(estimated)] * 2)] = flat.T @ flat
+    return covariance
+
+
 def degrees_of_freedom(model: Model) -> float:
     """The degrees of freedom of t and F tests: NaN if none are left, and infinite where z and χ² serve."""
     statistics = statistics_of(model)

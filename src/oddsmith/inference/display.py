@@ -90,6 +90,17 @@ def table_of(title: str, names: tuple[str, Iterable[str]], figures: Sequence[tup
     return Table(title, [names[0], *(label for label, _ in figures)], rows)
 
 
+def tables_of(
+    titles: Sequence[str], names: tuple[str, Array], figures: Sequence[tuple[str, Array]]
+) -> list[Table]:
+    """One for each title. A figure has a row for each, or one that they share."""
+    by_title = [(label, np.broadcast_to(values, (len(titles), len(names[1])))) for label, values in figures]
+    return [
+        table_of(title, names, [(label, rows[at]) for label, rows in by_title])
+        for at, title in enumerate(titles)
+    ]
+
+
 def for_json(values: Any) -> Any:
     """Plain lists and numbers, with None for what JSON has no number for."""
     if isinstance(values, np.ndarray | np.generic):

@@ -4,20 +4,21 @@ A number's effect is the derivative of the prediction in it, through every term 
 the change in the prediction when a row moves to it from its column's first level.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
-from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
 from oddsmith.families import Family
 from oddsmith.inference.covariance import Optimum, degrees_of_freedom, theta_rows
-from oddsmith.inference.display import Result, Table, as_given, interval_header, table_of
+from oddsmith.inference.display import Result, Table, as_given, interval_header, tables_of
+from oddsmith.inference.settings import Setting, set_to
 from oddsmith.inference.summary import equation_names, error_notes, has_variance, statistic_name, wald
 from oddsmith.model import Model
 from oddsmith.partitions import Partitions, add
@@ -51,13 +52,8 @@ class MarginalEffects(Result):
 
     def tables(self) -> list[Table]:
         labels = ["effect", "std error", self.statistic, "p", *interval_header(self.level)]
-        _, *figures = map(np.atleast_2d, self._fields().values())
-        return [
-            table_of(
-                title, ("term", self.terms), list(zip(labels, (rows[at] for rows in figures), strict=True))
-            )
-            for at, title in enumerate(self.equations)
-        ]
+        terms, *figures = self._fields().values()
+        return tables_of(self.equations, ("term", terms), list(zip(labels, figures, strict=True)))
 
 
 class Cases(Protocol):
@@ -78,7 +74,7 @@ Sums = tuple[Array, Array]
 
 
 @dataclass(frozen=True)
-class _Slab:
+class Slab:
     """Rows under one output of a model."""
 
     encoding: Encoding
@@ -111,24 +107,27 @@ class _Slab:
 
     def of_levels(self) -> Iterator[Sums]:
         for column, category in sorted(self.encoding.categories.items()):
-            first, *others = (self._all_at(column, level) for level in category.levels)
+            first, *others = (self.at({column: level}) for level in category.levels)
             yield from ((value - first[0], gradient - first[1]) for value, gradient in others)
 
-    def _all_at(self, column: int, level: str | None) -> Sums:
-        columns = [*self.inputs.as_columns()]
-        columns[column] = Coded(np.zeros(self.inputs.n_rows, np.uint8), [level], declared=True)
-        block, response, derivative = self._scored(replace(self.inputs, matrix=None, columns=columns))
+    def at(self, setting: Setting) -> Sums:
+        block, response, derivative = self._scored(set_to(self.inputs, setting))
         return self.weights @ response, self._gradient(block, derivative)
 
+    def effects(self) -> Iterator[Sums]:
+        """For each number column, and then for each level but the first of each category."""
+        return chain(self.of_numbers(), self.of_levels())
 
-def _sums(cases: Cases, encoding: Encoding, family: Family, theta: Array) -> tuple[Sums, ...]:
-    """For each number column, and then for each level but the first of each category."""
+
+def _sums(
+    cases: Cases, encoding: Encoding, family: Family, theta: Array, of: Callable[[Slab], Iterable[Sums]]
+) -> tuple[Sums, ...]:
     inputs, weights, offsets = cases.inputs, cases.row_weights, cases.offsets
     step = max(100, _SLAB_NUMBERS // (inputs.n_columns + theta.shape[1] ** 2))
 
     def of_slab(start: int) -> tuple[Sums, ...]:
         rows = np.arange(start, min(start + step, inputs.n_rows))
-        slab = _Slab(
+        slab = Slab(
             encoding,
             family,
             theta,
@@ -136,14 +135,14 @@ def _sums(cases: Cases, encoding: Encoding, family: Family, theta: Array) -> tup
             weights[rows],
             None if offsets is None else offsets[rows],
         )
-        return (*slab.of_numbers(), *slab.of_levels())
+        return tuple(of(slab))
 
     total: tuple[Sums, ...] = reduce(add, map(of_slab, range(0, max(inputs.n_rows, 1), step)))
     return total
 
 
 def _subjects(model: Model) -> list[tuple[int, str]]:
-    """The column and the name of each effect, in the order of `_sums`."""
+    """The column and the name of each effect, in the order of `Slab.effects`."""
     encoding = model.encoding
     subjects = [(column, encoding.name(column)) for column in encoding.numbers]
     for column, category in sorted(encoding.categories.items()):
@@ -151,38 +150,53 @@ def _subjects(model: Model) -> list[tuple[int, str]]:
     return subjects
 
 
-def average_effects(
-    optimum: Optimum, rows: Partitions[Any], roots: Sequence[Array] | None, level: float
-) -> MarginalEffects:
-    """`rows` are the `Cases` that were fitted. `roots` are the model's covariance, if it kept that."""
-    model, estimated, subjects = optimum.model, theta_rows(optimum.model), _subjects(optimum.model)
+def averaged(
+    optimum: Optimum,
+    rows: Partitions[Any],
+    roots: Sequence[Array] | None,
+    of: Callable[[Slab], Iterable[Sums]],
+    count: int,
+) -> tuple[Array, Array]:
+    """The means of the `count` sums that `of` gives, and their standard errors, as (responses, count).
+
+    `rows` are the `Cases` that were fitted. `roots` are the model's covariance, if it kept that.
+    """
+    model, estimated = optimum.model, theta_rows(optimum.model)
     thetas = np.hsplit(model.theta, len(optimum.thetas))
-    effect, se = np.zeros((2, len(thetas), thetas[0].shape[1], len(subjects)))
+    totals, se = np.zeros((2, len(thetas), thetas[0].shape[1], count))
     for output, root in enumerate(roots or optimum.roots()):
-        sums = rows.total(partial(_sums, encoding=model.encoding, family=model.family, theta=thetas[output]))
+        sums = rows.total(
+            partial(_sums, encoding=model.encoding, family=model.family, theta=thetas[output], of=of)
+        )
         for at, (value, gradient) in enumerate(sums):
             in_equations = gradient[estimated][:, :, -root.shape[2] :].transpose(0, 2, 1)
             whitened = root.reshape(len(root), len(root)) @ in_equations.reshape(len(root), len(value))
-            effect[output, :, at], se[output, :, at] = value, np.linalg.norm(whitened, axis=0)
+            totals[output, :, at], se[output, :, at] = value, np.linalg.norm(whitened, axis=0)
+    if not has_variance(model):
+        se[:] = np.nan
+    return np.concatenate(totals) / optimum.observations, np.concatenate(se) / optimum.observations
+
+
+def average_effects(
+    optimum: Optimum, rows: Partitions[Any], roots: Sequence[Array] | None, level: float
+) -> MarginalEffects:
+    model, subjects = optimum.model, _subjects(optimum.model)
     order = np.argsort([column for column, _ in subjects], kind="stable")
-    terms, df = np.array([name for _, name in subjects], object)[order], degrees_of_freedom(model)
+    terms = np.array([name for _, name in subjects], object)[order]
     estimable = ~np.isin(terms, np.array(model.term_names, object)[list(model.not_estimable)])
-    effect, se = (
-        as_given(np.where(has_value, np.concatenate(totals[:, :, order]) / optimum.observations, np.nan))
-        for totals, has_value in ((effect, estimable), (se, estimable & has_variance(model)))
-    )
-    statistic = statistic_name(model)
-    return MarginalEffects(
-        _titles(optimum), terms, effect, se, *wald(effect, se, df, level), level, statistic, _notes(optimum)
-    )
+    found = averaged(optimum, rows, roots, Slab.effects, len(subjects))
+    effect, se = (as_given(np.where(estimable, each[:, order], np.nan)) for each in found)
+    titles = tuple(f"Average effect on {outcome}" for outcome in outcomes(model))
+    tests = wald(effect, se, degrees_of_freedom(model), level)
+    return MarginalEffects(titles, terms, effect, se, *tests, level, statistic_name(model), _notes(optimum))
 
 
-def _titles(optimum: Optimum) -> tuple[str, ...]:
-    model = optimum.model
+def outcomes(model: Model) -> tuple[str, ...]:
+    """What each response is, in words."""
     if model.classes is None:
-        return tuple(f"Average effect on {name}" for name in equation_names(model))
+        return equation_names(model)
     labels = model.classes.tolist()[model.family.has_event :]
-    return tuple(f"Average effect on the probability that {model.target} is {label}" for label in labels)
+    return tuple(f"the probability that {model.target} is {label}" for label in labels)
 
 
 def _notes(optimum: Optimum) -> tuple[str, ...]:

@@ -124,8 +124,7 @@ class Summary(Result):
         return self._odds(self.high)
 
     def _odds(self, logs: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return np.exp(logs) if self.model.family.has_odds else np.full(logs.shape, nan)
+        return as_odds(self.model, logs)
 
     def _fields(self) -> dict[str, Array]:
         names = ["coef", *["se", "z", "p", "low", "high"] * self.has_errors]
@@ -224,6 +223,11 @@ def wald(estimate: Array, se: Array, df: float, level: float) -> tuple[Array, Ar
     with np.errstate(all="ignore"):
         z = estimate / se
         return z, two_sided_p(z, df), estimate - reach * se, estimate + reach * se
+
+
+def as_odds(model: Model, logs: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return np.exp(logs) if model.family.has_odds else np.full(logs.shape, nan)
 
 
 def statistic_name(model: Model) -> str:

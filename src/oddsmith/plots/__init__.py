@@ -3,6 +3,7 @@
 Each plot takes `ax=` and Matplotlib's styling keywords, and returns what it drew on. None needs a screen.
 """
 
+from oddsmith.plots.averages import predictions
 from oddsmith.plots.boundary import data, decision_boundary, fitted_curve, model_figure
 from oddsmith.plots.demo import demo_figures
 from oddsmith.plots.descent import convexity, cost_history, cost_surface
@@ -30,6 +31,7 @@ __all__ = [
     "model_figure",
     "overfitting",
     "precision_recall",
+    "predictions",
     "roc",
     "save",
     "sigmoid",

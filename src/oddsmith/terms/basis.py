@@ -30,6 +30,8 @@ class Basis(Term):
     """Those of them that had none in training."""
     factors: tuple[Term, ...] = ()
     """For each category that the functions look at, the term that it would have by itself."""
+    mixing: tuple[tuple[float, ...], ...] = ()
+    """Where its places hold combinations of the functions: each function's share in each place."""
 
     @property
     def width(self) -> int:
@@ -44,6 +46,10 @@ class Basis(Term):
         return self._inputs
 
     def check(self) -> None:
+        require(
+            not self.mixing or {len(self.mixing), *map(len, self.mixing)} == {self.width},
+            "a basis is invalid",
+        )
         for factor in self.factors:
             factor.check()
             require(set(factor.inputs) <= set(self.inputs), "a column is out of range")
@@ -74,14 +80,17 @@ class Basis(Term):
                 cells.notes.append(average_effect(cells.name(column), {None: int(absent)}))
         if not np.isfinite(values).all():
             raise no_value(self.label, self.inputs, cells, int(np.isfinite(values).all(axis=1).argmin()))
-        return DenseBlock(values)
+        return DenseBlock(self._mixed(values))
+
+    def _mixed(self, values: Array) -> Array:
+        return np.asarray((np.transpose(self.mixing) @ values.T).T) if self.mixing else values
 
     def derivative(self, cells: Cells, column: int) -> tuple[Array, Array]:
-        return np.arange(self.width), evaluated(
-            [derivative_of(each, column) for each in self.functions], cells
-        )
+        rates = evaluated([derivative_of(each, column) for each in self.functions], cells)
+        return np.arange(self.width), self._mixed(rates)
 
     def expression(self, coef: Array) -> Expression:
+        coef = self.mixing @ coef if self.mixing else coef
         return total(
             scaled(weight, each) for weight, each in zip(coef, self.functions, strict=True) if weight
         )

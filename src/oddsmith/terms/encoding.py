@@ -5,7 +5,7 @@ of their columns. Other packages move between the two only through the methods h
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -159,6 +159,23 @@ class Encoding:
 
     def in_user_order(self, by_place: Array) -> Array:
         return by_place if self._is_in_order else by_place[self.places]
+
+    def partners(self, columns: Collection[int]) -> set[int]:
+        """The columns on which the effect of these depends, with themselves."""
+        groups = [*(each.columns for each in self._coefficients), *(term.inputs for term in self.offsets)]
+        return {column for group in groups if any(at in columns for at in group) for column in group}
+
+    def involving(self, columns: Collection[int]) -> tuple["Encoding", Array]:
+        """With only the terms that read any of these columns, and where its places lie in this one."""
+
+        def reads(term: Term) -> bool:
+            return any(column in term.inputs for column in columns)
+
+        part = replace(
+            self, terms=tuple(filter(reads, self.terms)), offsets=tuple(filter(reads, self.offsets))
+        )
+        spans = [range(span.start, span.stop) for term, span in self._laid_out if reads(term)]
+        return part, np.array([place for span in spans for place in span], np.intp)
 
     def subjects(self) -> list[Subject]:
         """What can be tested as a whole: each column, or else each term of a formula."""

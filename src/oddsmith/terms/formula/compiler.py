@@ -107,7 +107,8 @@ class Compiler:
             return self._factor(variable, column)
         smooth = [each.node for each in smooth_variables(self.formula)]
         found = self.found[smooth.index(variable.node)] if variable.learns_from_values else None
-        return self._basis(variable.node, variable.functions(self._arithmetic.value(argument), found))
+        basis = self._basis(variable.node, variable.functions(self._arithmetic.value(argument), found))
+        return replace(basis, mixing=variable.mixing(found))
 
     def _factor(self, variable: Variable, column: int) -> Factor:
         name, census = self._named.name(column), self.census

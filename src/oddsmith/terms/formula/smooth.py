@@ -5,9 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.polynomial import Polynomial
 
+from oddsmith.columns.inputs import as_inputs
+from oddsmith.terms.basis import evaluated
 from oddsmith.terms.calculus import ZERO, difference, scaled, shifted
+from oddsmith.terms.cells import Cells
 from oddsmith.terms.distribution import Distribution
-from oddsmith.terms.expression import Call, Constant, Expression, product, total
+from oddsmith.terms.expression import Call, Cell, Constant, Expression, product, total
 
 
 def natural_spline(variable: Expression, knots: Sequence[float]) -> tuple[Expression, ...]:
@@ -27,6 +30,21 @@ def natural_spline(variable: Expression, knots: Sequence[float]) -> tuple[Expres
         return scaled(span / (knots[-1] - knot), difference(cube_past(knot), cube_past(knots[-1])))
 
     return past(knots[0]), *(difference(divided(knot), divided(knots[-2])) for knot in knots[:-2])
+
+
+def as_in_r(knots: Sequence[float]) -> tuple[tuple[float, ...], ...]:
+    """The mixing that turns `natural_spline` into R's basis, whose coefficients are all of a moderate size.
+
+    That is the B-splines but the first, turned so that they have no curvature at either end. A natural spline
+    is fixed by its values at the knots, so the two bases need only be matched there.
+    """
+    from scipy.interpolate import BSpline
+
+    points = np.array(knots)
+    splines = BSpline(np.pad(points, 3, "edge"), np.eye(len(points) + 2)[:, 1:], 3)
+    turn = np.linalg.qr(splines(points[[0, -1]], 2).T, mode="complete").Q[:, 2:]
+    own = evaluated(natural_spline(Cell(0), knots), Cells(as_inputs(points[1:, None])))
+    return tuple(map(tuple, np.linalg.solve(own, splines(points[1:]) @ turn).tolist()))
 
 
 def standardised(variable: Expression, found: Distribution) -> Expression:

@@ -7,7 +7,7 @@ import numpy as np
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.expression import Call, Constant, Expression
 from oddsmith.terms.formula.arithmetic import is_condition
-from oddsmith.terms.formula.smooth import natural_spline, orthogonal_polynomials, standardised
+from oddsmith.terms.formula.smooth import as_in_r, natural_spline, orthogonal_polynomials, standardised
 from oddsmith.terms.formula.syntax import Node
 
 _CATEGORY_FUNCTIONS = ("C", "factor", "as.factor", "relevel")
@@ -81,6 +81,10 @@ class Variable:
         if "raw" in self.settings and self.settings["raw"].value in ("1.0", "T", "True"):
             return tuple(Call("power", (argument, Constant(power + 1.0))) for power in range(count))
         return orthogonal_polynomials(argument, count, found)
+
+    def mixing(self, found: Distribution | None) -> tuple[tuple[float, ...], ...]:
+        """See `Basis.mixing`."""
+        return as_in_r(self._knots(self._count("df"), found)) if found and self.function == "ns" else ()
 
     def _count(self, setting: str) -> int:
         given, most = self.settings.get(setting), _MOST_FUNCTIONS[self.function]

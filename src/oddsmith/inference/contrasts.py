@@ -1,0 +1,126 @@
+"""The difference in score between two settings of the columns: for a classifier, a log odds ratio."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.columns.inputs import Inputs
+from oddsmith.errors import InputError
+from oddsmith.inference.covariance import degrees_of_freedom, equation_coefficients, theta_rows
+from oddsmith.inference.display import Result, Table, as_given, interval_header, tables_of
+from oddsmith.inference.settings import Setting, described, positions_of, set_to, settings_of
+from oddsmith.inference.summary import (
+    as_odds,
+    equation_names,
+    error_notes,
+    has_variance,
+    statistic_name,
+    wald,
+)
+from oddsmith.model import Model
+from oddsmith.notes import listing
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contrasts(Result):
+    """Each array runs over `contrasts`, with a row for each of `equations` where there are several."""
+
+    model: Model
+    equations: tuple[str, ...]
+    contrasts: Array
+    estimate: Array
+    """The difference in log odds; for a linear model, in the mean."""
+    se: Array
+    z: Array
+    p: Array
+    low: Array
+    high: Array
+    level: float
+    notes: tuple[str, ...]
+
+    @property
+    def odds_ratio(self) -> Array:
+        return as_odds(self.model, self.estimate)
+
+    @property
+    def odds_low(self) -> Array:
+        return as_odds(self.model, self.low)
+
+    @property
+    def odds_high(self) -> Array:
+        return as_odds(self.model, self.high)
+
+    def _fields(self) -> dict[str, Array]:
+        odds = ["odds_ratio", "odds_low", "odds_high"] * self.model.family.has_odds
+        names = ["estimate", "se", "z", "p", "low", "high", *odds]
+        return {"contrast": self.contrasts} | {name: getattr(self, name) for name in names}
+
+    def tables(self) -> list[Table]:
+        tests = [("std error", self.se), (statistic_name(self.model), self.z), ("p", self.p)]
+        if self.model.family.has_odds:
+            limits = zip(interval_header(self.level), (self.odds_low, self.odds_high), strict=True)
+            figures = [("log odds", self.estimate), *tests, ("odds ratio", self.odds_ratio), *limits]
+        else:
+            limits = zip(interval_header(self.level), (self.low, self.high), strict=True)
+            figures = [("difference", self.estimate), *tests, *limits]
+        return tables_of(self.equations, ("contrast", self.contrasts), figures)
+
+
+def contrast(
+    model: Model,
+    roots: Sequence[Array],
+    setting: Mapping[str, Any],
+    against: Mapping[str, Any],
+    at: Mapping[str, Any],
+    level: float,
+) -> Contrasts:
+    firsts, seconds = settings_of(model, setting), settings_of(model, against)
+    if not setting or setting.keys() != against.keys() or setting.keys() & at.keys():
+        raise InputError("The two settings must name the same columns, and `at` only other ones.")
+    held = settings_of(model, {**at, **_every_level(model, set(positions_of(model, setting)), at)})
+    cases = [(first, second, rest) for rest in held for first in firsts for second in seconds]
+    changes, offsets = map(np.array, zip(*(_change(model, *case) for case in cases), strict=True))
+    by_coefficient, estimated = changes[:, 1 + model.encoding.places], changes[:, theta_rows(model)]
+    estimate = equation_coefficients(model)[:, 1:] @ by_coefficient.T + offsets
+    se = np.concatenate([np.linalg.norm(np.einsum("jte,ct->ecj", root, estimated), axis=2) for root in roots])
+    estimable = ~by_coefficient[:, list(model.not_estimable)].any(axis=1)
+    estimate = as_given(np.where(estimable, estimate, np.nan))
+    se = as_given(np.where(estimable & has_variance(model), se, np.nan))
+    names = np.array([_name(model, *case) for case in cases], object)
+    tests = wald(estimate, se, degrees_of_freedom(model), level)
+    return Contrasts(model, equation_names(model), names, estimate, se, *tests, level, (*error_notes(model),))
+
+
+def _every_level(model: Model, changed: set[int], at: Mapping[str, Any]) -> dict[str, Any]:
+    """For each category that the answer depends on and that was given no value. A number must have one."""
+    encoding = model.encoding
+    open_columns = sorted(encoding.partners(changed) - changed - set(positions_of(model, at)))
+    if numbers := [encoding.name(column) for column in open_columns if column not in encoding.categories]:
+        raise InputError(
+            f"The answer depends on {listing(numbers)}. Give a value or a list for each, as in "
+            f"at={{{numbers[0]!r}: [1, 2]}}."
+        )
+    return {encoding.name(column): encoding.categories[column].levels for column in open_columns}
+
+
+def _change(model: Model, first: Setting, second: Setting, rest: Setting) -> tuple[Array, float]:
+    """In what each row of theta multiplies, and in the offset."""
+    encoding, places = model.encoding.involving(first.keys())
+    # Any column that is left at zero here cancels out.
+    blank = Inputs(1, None, [np.zeros(1)] * encoding.n_columns, encoding.names, lambda _: "the setting")
+    change, offset = np.zeros(1 + model.encoding.width), 0.0
+    for sign, setting in ((1, first), (-1, second)):
+        row = set_to(blank, rest | setting)
+        change[1 + places] += sign * encoding.block(row).dense()[0]
+        offset += sign * float(np.sum(encoding.with_offsets(row, np.zeros((1, 1)))))
+    return change, offset
+
+
+def _name(model: Model, first: Setting, second: Setting, rest: Setting) -> str:
+    return (
+        f"{described(model, first)} against {described(model, second)}"
+        + f" at {described(model, rest)}" * bool(rest)
+    )

@@ -34,9 +34,13 @@ def declare_outputs(model: Model, scope: Any, inputs: list[Any]) -> list[Any]:
 
 
 def register(estimator: type, convert: Callable[..., None]) -> None:
-    """So that skl2onnx accepts its `zipmap` option. The probabilities are a tensor whatever that says."""
+    """So that skl2onnx accepts its usual options. The probabilities are a tensor whatever they say."""
     library("skl2onnx").update_registered_converter(
-        estimator, f"Oddsmith{estimator.__name__}", lambda _: None, convert, options={"zipmap": [True, False]}
+        estimator,
+        f"Oddsmith{estimator.__name__}",
+        lambda _: None,
+        convert,
+        options=dict.fromkeys(("zipmap", "nocl"), (True, False)),
     )
 
 

@@ -128,9 +128,9 @@ class _Writer:
                 return _case(list(zip(tests, map(of, values), strict=True)), of(otherwise))
         assert isinstance(expression, ByInterval)
         argument = self._share(expression.argument) if shares else of(expression.argument)
-        *values, last = map(of, expression.values)
+        *below, last = map(of, expression.values)
         tests = (f"{argument} < {self.dialect.literal(float(edge))}" for edge in expression.edges)
-        return _case(list(zip(tests, values, strict=True)), last)
+        return _case(list(zip(tests, below, strict=True)), last)
 
     def _share(self, argument: Expression) -> str:
         if argument not in self._shared:

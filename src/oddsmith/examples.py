@@ -89,6 +89,25 @@ def customers(rows: int = 2000, seed: int = 0) -> dict[str, list[Any]]:
     }
 
 
+def loans(rows: int = 5000, seed: int = 0, downturn: float = 0.0) -> dict[str, list[Any]]:
+    """Applications for credit, and whether each went `bad`. In a `downturn`, from 0 to 1, cards fill up."""
+    random = np.random.default_rng(seed)
+    age, income = random.integers(19, 75, rows), (random.lognormal(10.6, 0.45, rows)).round(-2)
+    card_use, late = random.beta(1.5 + 1.5 * downturn, 3, rows).round(2), random.poisson(0.4, rows)
+    home = random.choice(3, rows, p=[0.45, 0.2, 0.35])
+    scores = -3.2 + 3 * card_use + 0.7 * np.minimum(late, 2) - np.log(income / 40_000)
+    scores += 0.8 * (age < 27) + np.array([0, -0.5, 0.4])[home]
+    return {
+        "loan_id": [f"L{number:06}" for number in range(1, rows + 1)],
+        "age": age.tolist(),
+        "income": _with_gaps(random, income.astype(int), 0.06),
+        "card_use": card_use.tolist(),
+        "late_payments": late.tolist(),
+        "home": np.array(["mortgage", "own", "rent"])[home].tolist(),
+        "bad": _drawn(random, scores).tolist(),
+    }
+
+
 def write_csv(table: Example | Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     """Write an example, or columns by name, with a header."""
     columns = table.columns if isinstance(table, Example) else table

@@ -12,6 +12,7 @@ from oddsmith import __version__
 from oddsmith.cli import flags
 from oddsmith.cli.failures import plain_failures
 from oddsmith.cli.flags import (
+    ALLOW_DRIFT,
     DATA,
     JSON,
     MEMORY,
@@ -202,6 +203,12 @@ def fit(command: list[str], /, **given: Any) -> None:
         type=click.IntRange(1, 1000),
         help="Name the K columns that raise each row's score most.",
     ),
+    option(
+        "--points",
+        metavar="600,50,20",
+        help="Add each row's points: 600 at odds of 50 to 1, and 20 for a doubling.",
+    ),
+    ALLOW_DRIFT,
     names("--keep", "Copy these columns, such as IDs, to the output."),
     MEMORY,
 )
@@ -229,6 +236,7 @@ def predict(**given: Any) -> None:
     ),
     option("--by", metavar="COL", help="Also give the figures for each value, or each month of a date."),
     option("--top", metavar="N|P%", help="The cut-off that flags so many rows, and what it finds."),
+    ALLOW_DRIFT,
     MEMORY,
     REPORT,
     JSON,
@@ -240,6 +248,42 @@ def evaluate(command: list[str], /, **given: Any) -> None:
     with _importing():
         from oddsmith.cli.evaluate import run
     run(command, **given)
+
+
+@oddsmith.command()
+@MODEL
+@DATA
+@section(
+    "Options",
+    option("--label", metavar="CLASS", help="Among many classes, whose score.  [default: the most changed]"),
+    MEMORY,
+    JSON,
+)
+@READING
+def drift(**given: Any) -> None:
+    """Measure how a table has moved from the training rows."""
+    with _importing():
+        from oddsmith.cli.drift import run
+    run(**given)
+
+
+@oddsmith.command()
+@MODEL
+@section(
+    "Options",
+    option(
+        "--points",
+        metavar="600,50,20",
+        default="600,50,20",
+        help="By default 600 at odds of 50 to 1, and 20 for a doubling.",
+    ),
+    option("-o", "--output", metavar="FILE", help="CSV, or Parquet by its suffix.  [default: print it]"),
+)
+def scorecard(**given: Any) -> None:
+    """List the points for each bin and level of a --steps model."""
+    with _importing():
+        from oddsmith.cli.scorecard import run
+    run(**given)
 
 
 @oddsmith.command()

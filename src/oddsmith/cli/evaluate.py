@@ -27,6 +27,7 @@ def run(
     by: str | None,
     top: str | None,
     memory: int | None,
+    allow_drift: bool,
     report: str | None,
     as_json: bool,
     **reading: Any,
@@ -35,7 +36,9 @@ def run(
     model, budget = saved_model(model_path, threshold), None if top is None else Budget.of(top)
     if threshold is None:  # so that the model, like its baseline, makes the cheapest errors
         model = with_threshold(model, error_costs)
-    evaluator = Evaluator(ReadOptions(**reading), target, weight, by, budget, error_costs, memory)
+    evaluator = Evaluator(
+        ReadOptions(**reading), target, weight, by, budget, error_costs, memory, allow_drift
+    )
     with showing_progress("Scoring") as progress:
         evaluation, sample = evaluator.run(model, data, report is not None, progress.on_rows)
     tell_notes(evaluation.notes)

@@ -121,6 +121,9 @@ class SectionedCommand(click.Command):
 DATA = click.argument("data", nargs=-1, required=True)
 MODEL = click.argument("model_path", metavar="MODEL")
 MEMORY = click.option("--memory", metavar="SIZE", callback=size, help="Stream within this much, as in 500MB.")
+ALLOW_DRIFT = click.option(
+    "--allow-drift", is_flag=True, help="Go on, though the data plainly does not match the model."
+)
 THRESHOLD = click.option(
     "--threshold", type=float, metavar="T", help="The probability from which a row is called positive."
 )

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
@@ -15,8 +15,10 @@ from oddsmith.cli.progress import showing_progress
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import tell, tell_notes
 from oddsmith.cli.top import ROW, Take, keeping_top
+from oddsmith.columns.inputs import Inputs
 from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.contributions import Contributions
+from oddsmith.diagnostics.points import Points
 from oddsmith.diagnostics.reasons import Reasons
 from oddsmith.errors import InputError
 from oddsmith.fitting.files.applying import NewFiles, open_new
@@ -28,6 +30,22 @@ from oddsmith.readers.writing import Write, frame_writer
 from oddsmith.terms.guesses import merged
 
 
+@dataclass(frozen=True)
+class _Extras:
+    """The columns that follow the predictions, where they are asked for."""
+
+    points: Points | None
+    reasons: Reasons | None
+
+    @property
+    def headings(self) -> list[str]:
+        return ["points"] * bool(self.points) + (self.reasons.headings if self.reasons else [])
+
+    def columns(self, inputs: Inputs, scores: Array, offsets: Array | None) -> list[pl.Series]:
+        points = [pl.Series("points", self.points.of_rows(inputs, scores, offsets))] if self.points else []
+        return points + (self.reasons.columns(inputs, scores) if self.reasons else [])
+
+
 def run(
     model_path: str,
     data: Sequence[str],
@@ -36,6 +54,8 @@ def run(
     keep: Sequence[str],
     top: str | None,
     reasons: int | None,
+    points: str | None,
+    allow_drift: bool,
     memory: int | None,
     **reading: Any,
 ) -> None:
@@ -45,22 +65,27 @@ def run(
     budget = None if top is None else _budget(top, model, threshold)
     if budget is not None:  # the cut-off takes the threshold's place, and every row written has reached it
         model = replace(model, threshold=0.0)
-    reasoner = None if reasons is None else Reasons(Contributions.of(model, "--reasons"), reasons)
-    added = [*model.output_names, *(reasoner.headings if reasoner else ()), *[ROW] * bool(budget)]
+    extras = _Extras(
+        None if points is None else Points.of(model, points),
+        None if reasons is None else Reasons(Contributions.of(model, "--reasons"), reasons),
+    )
+    added = [*model.output_names, *extras.headings, *[ROW] * bool(budget)]
     if clashes := [name for name in keep if name in added]:
         raise InputError(f"--keep names {listing(clashes)}, as the output does. Rename that column first.")
     with (
         showing_progress("Predicting", wanted=output is not None or not sys.stdout.isatty()) as progress,
-        frame_writer(output) as write,
-        open_new(model, data, ReadOptions(**reading), keep=keep, memory=memory) as files,
+        frame_writer(output, hold=not allow_drift and model.profile is not None) as write,
+        open_new(
+            model, data, ReadOptions(**reading), keep=keep, memory=memory, allow_drift=allow_drift
+        ) as files,
         _within(budget, write, files) as take,
         closing(read_ahead(files.rows())) as pieces,
     ):
         for rows in pieces:
-            inputs = model.read(rows.inputs, notes)
-            scores = model.apply(lambda scores: scores, inputs, notes, files.offsets(rows))
+            inputs, offsets = model.read(rows.inputs, notes), files.offsets(rows)
+            scores = model.apply(lambda scores: scores, inputs, notes, offsets)
             columns = [*rows.kept.get_columns(), *_columns(model, scores)]
-            columns += reasoner.columns(inputs, scores) if reasoner else []
+            columns += extras.columns(inputs, scores, offsets)
             take(pl.DataFrame(columns), scores)
             notes = merged(notes)
             progress.rows += len(scores)

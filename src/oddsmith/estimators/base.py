@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 
 from oddsmith.arrays import Array, beside, namespace
 from oddsmith.columns.inputs import as_inputs
+from oddsmith.diagnostics.guard import frame_notes
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import apply_elsewhere, offset_for, source_elsewhere
 from oddsmith.estimators.exporting import ExportMixin
@@ -187,6 +188,9 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ScoringMixin, Ba
             )
         notes: list[Note] = []
         offsets = None if offset is None else per_row_numbers(offset, "offset", inputs)
+        if inputs.names is not None:
+            inputs = model.read(inputs, notes)
+            notes += frame_notes(model, inputs)
         results = model.apply(lambda scores: finish(model, scores), inputs, notes, offsets)
         warn(notes)
         return results

@@ -10,6 +10,7 @@ from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.columns.tables import columns_of, typed
 from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.diagnostics.guard import frame_notes
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import offset_for
@@ -37,6 +38,7 @@ def evaluate(
     top: int | str | None = None,
     threshold: float | None = None,
     error_costs: tuple[float, float] | None = None,
+    allow_drift: bool = False,
     **reading: Any,
 ) -> Evaluation:
     """Measure a fitted model on rows whose true values are known, as `oddsmith evaluate` does.
@@ -58,6 +60,8 @@ def evaluate(
         The probability from which a row is called positive.
     error_costs : (float, float), optional
         The cost of a false positive and of a false negative. They set the threshold, unless one is given.
+    allow_drift : bool, default=False
+        Whether to go on with a file that plainly does not match the training rows. A frame only warns.
     **reading
         For a file: `separator`, `encoding` and the command's other flags for reading.
 
@@ -74,13 +78,16 @@ def evaluate(
             raise InputError(
                 "With a file, target, weight and by name its columns, and the offset is as in training."
             )
-        evaluator = Evaluator(ReadOptions(**reading), target, weight, by, budget, error_costs)
+        evaluator = Evaluator(
+            ReadOptions(**reading), target, weight, by, budget, error_costs, None, allow_drift
+        )
         found, _ = evaluator.run(model, data, for_report=True)
     else:
         for name in reading:
             raise TypeError(f"{name!r} is not an option for rows in memory.")
         source = MemorySource(_chunk(model, data, target, weight, offset, by))
         found = scoring.evaluate(model, source, curves=True, error_costs=error_costs, top=budget)
+        found = replace(found, notes=(*frame_notes(model, source.chunk.inputs), *found.notes))
     warn(found.notes, stacklevel=3)
     return found
 

@@ -1,5 +1,7 @@
-"""A fitted model at work: why each row scores as it does."""
+"""A fitted model at work: why each row scores as it does, its points, and how the rows have drifted."""
 
+import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,6 +10,9 @@ from oddsmith.arrays import Array
 from oddsmith.columns.frames import library_of
 from oddsmith.columns.inputs import Inputs
 from oddsmith.diagnostics.contributions import BASELINE, OFFSET, Contributions
+from oddsmith.diagnostics.drift import Drift
+from oddsmith.diagnostics.guard import frame_notes
+from oddsmith.diagnostics.points import USUAL_SCALE, Points
 from oddsmith.diagnostics.reasons import Reasons
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import is_elsewhere, offset_for
@@ -18,11 +23,16 @@ from oddsmith.model import Model
 from oddsmith.model.model import by_class
 from oddsmith.model.spec import require_count
 from oddsmith.notes import Note
+from oddsmith.readers.options import ReadOptions
 
 _ROWS = "array, sparse matrix or data frame: The rows, with the columns that the model was fitted to."
 _LABEL = (
     "class label: With three classes or more, the one whose score is meant; by default, each row's "
     "predicted class. With several targets, one's position."
+)
+_SCALE = (
+    "three numbers: The points, the odds against the event at which they are given, and the points for "
+    "each doubling of those odds."
 )
 _MOST_CELLS = 2**30
 
@@ -83,16 +93,67 @@ class ScoringMixin:
         """
         return Contributions.of(self._model(), "importance").importance()
 
+    @documented(
+        X="array, sparse matrix, data frame or path: The new rows. A file is streamed.",
+        label="class label: With three classes or more, whose score is meant; by default, the most changed.",
+        reading="options: For a file, `separator`, `encoding` and the command's other flags for reading.",
+    )
+    def drift(self, X: Any, *, label: Any = None, **reading: Any) -> dict[str, Any]:
+        """How the rows have moved from those of training, just as `oddsmith drift --json` gives it.
+
+        Returns
+        -------
+        dict
+            "columns" holds, by name, each one's population stability index "psi", the shares of rows that
+            are "missing", "unseen" and "out_of_range", and its "score_change" and "share_of_change".
+            "score" holds the score's "psi", "mean", "training_mean" and "change".
+        """
+        if isinstance(X, str | os.PathLike):
+            from oddsmith.fitting.files.drifting import drift_of_files
+
+            return drift_of_files(self._model(), X, ReadOptions(**reading), label)[0]
+        for name in reading:
+            raise TypeError(f"{name!r} is not an option for rows in memory.")
+        drift = Drift(self._model())
+        drift.add(_read(self._model(), X, []))
+        return drift.figures(label)
+
+    @documented(X=_ROWS, scale=_SCALE)
+    def points(self, X: Any, scale: Sequence[float] = USUAL_SCALE, offset: Any = None) -> Array:
+        """Each row's points, which rise as the event grows less likely.
+
+        Returns
+        -------
+        array
+            For a model of steps, the sums of the scorecard's lines. Otherwise the score, rescaled.
+        """
+        return Points.of(self._model(), scale).of_rows(*_scored(self._model(), X, offset))
+
+    @documented(scale=_SCALE)
+    def scorecard(self, scale: Sequence[float] = USUAL_SCALE) -> Any:
+        """The whole points for each bin and level of a two-class model that was fitted with `steps=True`.
+
+        Returns
+        -------
+        Polars data frame
+            "column", "bin" and "points", with a bin's "lower" and "upper" ends or its "level".
+        """
+        return Points.of(self._model(), scale).table()
+
+
+def _read(model: Model, X: Any, notes: list[Note]) -> Inputs:
+    if is_elsewhere(X):
+        raise InputError("This needs rows in memory. Pass a sample, or one partition at a time.")
+    return model.read(X, notes)
+
 
 def _scored(model: Model, X: Any, offset: Any) -> tuple[Inputs, Array, Array | None]:
     """The rows as the model reads them, their scores and their offsets."""
-    if is_elsewhere(X):
-        raise InputError("This needs rows in memory. Pass a sample, or one partition at a time.")
-    notes, offset = list[Note](), offset_for(model, X, offset)
-    inputs = model.read(X, notes)
+    notes: list[Note] = []
+    inputs, offset = _read(model, X, notes), offset_for(model, X, offset)
     offsets = None if offset is None else per_row_numbers(offset, "offset", inputs)
     scores = model.apply(lambda scores: scores, inputs, notes, offsets)
-    warn(notes)
+    warn([*frame_notes(model, inputs), *notes])
     return inputs, scores, offsets
 
 

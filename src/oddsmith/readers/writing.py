@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -23,14 +24,21 @@ _FORMULA = r"^[\t\r]|^\s*[=@＝＠]|^\s*[-+＋－]."
 _NUMBER = r"^\s*[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?%?\s*$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _ROWS_AT_A_TIME = 50_000
+_HELD_IN_MEMORY = 2**24
 
 
 @contextmanager
-def frame_writer(path: PathLike | None) -> Iterator[Write]:
-    """Yield a function that takes frames. None or "-" is CSV on standard output; else the suffix decides."""
+def frame_writer(path: PathLike | None, hold: bool = False) -> Iterator[Write]:
+    """Yield a function that takes frames. None or "-" is CSV on standard output; else the suffix decides.
+
+    A file appears only once it is whole. With `hold`, so does standard output.
+    """
     if path is None or os.fspath(path) == "-":
         sys.stdout.flush()
-        yield _csv_writer(sys.stdout.buffer, ",", sys.stdout.isatty())
+        with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as held:
+            yield _csv_writer(held if hold else sys.stdout.buffer, ",", sys.stdout.isatty())
+            held.seek(0)
+            shutil.copyfileobj(held, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
     suffixes = [suffix.lower() for suffix in Path(path).suffixes[-2:]]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from oddsmith.columns.column import ANY_NUMBER, NUMBER, Column, Columns
 from oddsmith.columns.frames import polars_cells
 from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.columns.names import listed, looks_like_id, unnamed
+from oddsmith.diagnostics.departures import Departures
+from oddsmith.diagnostics.guard import verdict
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import computed_target, finite_column, inputs_of, labels_of, places_of
@@ -52,11 +55,16 @@ class NewFiles:
     choices: Sequence[str] = ()
     by: str | None = None
     """The column that puts each row in a segment."""
+    allow_drift: bool | None = None
+    """False refuses rows that plainly do not match the model, True only warns, and None does not look."""
+    _drift_notes: list[list[Note]] = field(default_factory=list)
+    """Gains its one entry once every row has been looked at."""
 
     @property
     def notes(self) -> list[Note]:
         """Complete once the rows have been read."""
-        return [Note(text, "decision") for text in (*self.choices, *self.table.notes)]
+        decisions = [Note(text, "decision") for text in (*self.choices, *self.table.notes)]
+        return [*decisions, *chain(*self._drift_notes)]
 
     @property
     def _response(self) -> Mapping[str, Column]:
@@ -65,13 +73,24 @@ class NewFiles:
     def rows(self) -> Iterator[NewRows]:
         """Every row, in order, in pieces of bounded size. There is always at least one piece."""
         step = max(1, _SCORES_AT_A_TIME // len(self.model.intercept))
-        for piece in self._pieces():
+        for piece in self._guarded(self._pieces()):
             if (height := piece.inputs.n_rows) <= step:
                 yield piece
                 continue
             for start in range(0, height, step):
                 inputs = piece.inputs.take(np.arange(start, min(start + step, height)))
                 yield NewRows(inputs, piece.others.slice(start, step), piece.kept.slice(start, step))
+
+    def _guarded(self, pieces: Iterator[NewRows]) -> Iterator[NewRows]:
+        """The verdict follows the last piece, since a sorted file may begin with unusual rows."""
+        if self.allow_drift is None or self.model.profile is None or self._drift_notes:
+            yield from pieces
+            return
+        departures = Departures(self.model, self.model.profile)
+        for piece in pieces:
+            departures.add(self.model.read(piece.inputs, []))
+            yield piece
+        self._drift_notes.append(verdict(departures, self.allow_drift))
 
     def _pieces(self) -> Iterator[NewRows]:
         if isinstance(self.table, SparseTable):
@@ -131,6 +150,7 @@ def open_new(
     weight: str | None = None,
     by: tuple[str, Column] | None = None,
     memory: int | None = None,
+    allow_drift: bool | None = None,
 ) -> Iterator[NewFiles]:
     """With `labelled`, the target is read too: by default the column that it was in training.
 
@@ -170,7 +190,7 @@ def open_new(
     with open_parts(
         files, options, memory, target=target, types=types, layout=layout, verbatim=keep
     ) as parts:
-        yield NewFiles(model, parts, features, used_target, weight, offset, notes, by and by[0])
+        yield NewFiles(model, parts, features, used_target, weight, offset, notes, by and by[0], allow_drift)
 
 
 def _types(

@@ -32,6 +32,7 @@ class Evaluator:
     top: Budget | None = None
     error_costs: Costs = None
     memory: int | None = None
+    allow_drift: bool = True
 
     def run(
         self,
@@ -52,6 +53,7 @@ class Evaluator:
             weight=self.weight,
             by=by,
             memory=self.memory,
+            allow_drift=self.allow_drift,
         ) as files:
             source = files.source(on_rows)
             found = evaluate(model, source, curves=for_report, error_costs=self.error_costs, top=self.top)

@@ -35,12 +35,17 @@ def declare_outputs(model: Model, scope: Any, inputs: list[Any]) -> list[Any]:
 
 def register(estimator: type, convert: Callable[..., None]) -> None:
     """So that skl2onnx accepts its usual options. The probabilities are a tensor whatever they say."""
-    library("skl2onnx").update_registered_converter(
-        estimator,
-        f"Oddsmith{estimator.__name__}",
-        lambda _: None,
-        convert,
-        options=dict.fromkeys(("zipmap", "nocl"), (True, False)),
+    alias, options = f"Oddsmith{estimator.__name__}", dict.fromkeys(("zipmap", "nocl"), (True, False))
+
+    def parse(scope: Any, fitted: Any, inputs: list[Any], custom_parsers: Any = None) -> Any:
+        operator = scope.declare_local_operator(alias, fitted)
+        operator.inputs = inputs
+        operator.outputs.extend(fitted.onnx_parser()(scope=scope, inputs=inputs))
+        return operator.outputs
+
+    skl2onnx = library("skl2onnx")
+    skl2onnx.update_registered_converter(
+        estimator, alias, lambda _: None, convert, parser=parse, options=options
     )
 
 

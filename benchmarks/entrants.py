@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from benchmarks import CACHE, namesakes, problems
+from benchmarks import CACHE, formulas, namesakes, problems
 from benchmarks.rows import CV_STRENGTHS, LEARNING_RATE, Row, path_lambdas
 
 Answer = dict[str, Any]
@@ -168,6 +168,8 @@ def ours(job: Job) -> Timed:
 
     if row.task in namesakes.CALLS:
         return namesake(job, oddsmith)
+    if row.task == "formula":
+        return formulas.ours(job)
     if row.task == "path":
         lambdas = path_lambdas(X, y)
         X = job.column_major if sparse.issparse(X) else X
@@ -419,6 +421,7 @@ class Entrant:
     packages: tuple[str, ...]  # Requirements. The first names the environment, and its version is reported.
     digits: int | None = 3  # The search for a tolerance starts at 10**-digits. None: there is none to set.
     threaded: bool = True
+    version: Callable[[], str] | None = None  # Of a peer that is no Python package.
 
     @property
     def package(self) -> str:
@@ -446,6 +449,8 @@ ENTRANTS = {
     "skglm": Entrant(skglm, ("skglm",), 4),
     "adelie": Entrant(adelie, ("adelie", "numpy<2"), 12),
     "statsmodels": Entrant(statsmodels, ("statsmodels",), 2),
+    "statsmodels-formula": Entrant(formulas.statsmodels, ("statsmodels",), 2),
+    "r": Entrant(formulas.r, ("pandas",), 8, threaded=False, version=formulas.r_version),
     "loop": Entrant(loop, ("numpy",), None, threaded=False),
     "dask-ml": Entrant(dask_ml, ("dask-ml", "distributed"), 2, threaded=False),
     "spark": Entrant(spark, ("pyspark", "pandas", "pyarrow"), 7, threaded=False),

@@ -126,6 +126,13 @@ def adult() -> Data:
     return np.ascontiguousarray(pd.get_dummies(frame).to_numpy(float)), y
 
 
+def birthwt() -> Data:
+    import pandas as pd
+
+    frame = pd.read_csv(reference("models/birthwt.csv"), dtype={"race": "category"})
+    return frame, frame.pop("low").to_numpy()
+
+
 def amazon() -> Data:
     import pandas as pd
 
@@ -174,6 +181,8 @@ PROBLEMS: dict[str, Callable[[], Data]] = {
     "leukemia": lambda: stored("bench/leukemia_all.npz"),
     "million": lambda: gaussian(1_000_000, 20),
     "million-table": lambda: table(1_000_000, 20, (5, 8, 12, 25, 50)),
+    "formula-table": lambda: table(200_000, 8, (3, 5, 12)),
+    "birthwt": birthwt,
     "hundred-table": lambda: table(100, 4),
     "descent": lambda: gaussian(10_000, 20),
     "six-points": lambda: (

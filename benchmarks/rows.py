@@ -26,7 +26,9 @@ class Row:
     @property
     def target(self) -> float:
         """The largest error that counts as a right answer."""
-        return {"path": 1e-4, "lasso-cv": 1e-4, "elastic-net-cv": 1e-4, "tune": 0.322}.get(self.task, 1e-8)
+        return {"path": 1e-4, "lasso-cv": 1e-4, "elastic-net-cv": 1e-4, "tune": 0.322, "formula": 1e-5}.get(
+            self.task, 1e-8
+        )
 
 
 def path_lambdas(X: Any, y: Any) -> Any:
@@ -50,6 +52,7 @@ PATH = ("glum-path:irls-cd", *WIDE_PATH)
 PREDICT = ("sklearn-predict:", "intelex-predict:")
 SCRIPT = ("script:newton-cholesky", "script:newton-cd-gram", "script:lbfgs")
 STATSMODELS = ("statsmodels:newton", "statsmodels:lbfgs")
+FORMULA = ("r:glm", "statsmodels-formula:newton")
 CV = ("sklearn-cv:newton-cholesky", "sklearn-cv:newton-cd-gram")
 CLUSTER = ("dask-ml:newton", "spark:lbfgs", "dask-ml:lbfgs")
 SOFTMAX: dict[str, Any] = {"loss": "multinomial"}
@@ -111,6 +114,8 @@ MAIN = [
     row("cv", "10 λ x 5 folds, 100,000 x 100", CV, 5, "medium", task="cv"),
     row("adult-tuned", "Whole process: Adult, tuned and scored", SCRIPT, 4, "adult-one-hot", task="tune"),
     row("summary", "Fit and standard errors, 100,000 x 100", STATSMODELS, 5, "medium", **SUMMARY),
+    row("formula", "Formula and standard errors, 200,000 rows", FORMULA, 5, "formula-table", task="formula"),
+    row("birthwt", "Formula and standard errors, birthwt", FORMULA, 1, task="formula"),
     row("descent", "Gradient descent, 10,000 x 20", ("loop:",), 100, task="descent", size=10),
     row(
         "descent-six", "Gradient descent, six points", ("loop:",), 1, "six-points", task="descent", size=10**4

@@ -43,7 +43,7 @@ def measure(run: Timed, limit: float, answer_file: str) -> dict[str, Any]:
         try:
             start = time.perf_counter()
             answer = run()
-            times.append(time.perf_counter() - start)
+            times.append(answer.get("seconds") or time.perf_counter() - start)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
         if times[-1] > limit:  # adelie catches the alarm, and returns half a path.
@@ -75,7 +75,9 @@ def serve() -> None:
                 time.sleep(0.1)  # Lets the previous process's threads stop spinning.
                 print(json.dumps({"started": True}), file=replies)
                 reply = measure(run, request["limit"], request["answer_file"])
-            reply["version"] = f"{entrant.package} {version(entrant.package)}"
+            reply["version"] = (
+                entrant.version() if entrant.version else f"{entrant.package} {version(entrant.package)}"
+            )
         except OutOfTime:
             reply = {"failure": f"over {request['limit']:.3g} s"}
         except Exception as error:

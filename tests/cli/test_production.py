@@ -200,3 +200,8 @@ def test_a_model_of_format_1_says_what_it_lacks():
     path = next((Path(__file__).parents[1] / "model" / "format-1").glob("*.model.json"))
     with pytest.raises(InputError, match="earlier release"):
         oddsmith.load(path).importance()
+
+
+def test_values_that_shrink_within_their_range_get_a_warning(cli, saved):
+    NEW.with_columns(pl.col("card_use") / 12 + 0.01).write_csv("new.csv")
+    assert "'card_use' is at most" in cli("predict", saved, "new.csv").stderr

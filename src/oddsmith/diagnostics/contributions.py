@@ -16,7 +16,7 @@ from oddsmith.notes import listing
 
 BASELINE, OFFSET = "(baseline)", "(offset)"
 
-_CELLS_AT_A_TIME = 2**21
+_CELLS_AT_A_TIME = 2**20
 _FEWEST_ROWS = 64
 
 

@@ -24,6 +24,7 @@ class NumberCounts:
     outside: Array = field(default_factory=lambda: np.zeros(4, np.int64))
     """How many cells lie past each of the range's four ends."""
     total: float = 0.0
+    greatest: float = -np.inf
 
     @property
     def out_of_range(self) -> int:
@@ -37,6 +38,7 @@ class NumberCounts:
             if len(present):
                 self.add(present, ends)
             return
+        self.greatest = max(self.greatest, float(greatest))
         with np.errstate(all="ignore"):
             self.total += float(values.sum())
         for at, end in enumerate(ends.tolist()):

@@ -18,6 +18,7 @@ _RARE = 0.1
 # A value falls outside the range of n training rows 2 / n of the time on average, and seldom over 12 / n.
 _CHANCE_ROWS, _LEAST_SHARE = 12, 0.01
 _STANDARD_ERRORS = 4
+_SHRUNK = 5
 _SCREENED_ROWS = 2000
 _MOST_SHOWN = 5
 _USUAL_MISTAKES = {
@@ -66,6 +67,7 @@ def verdict(departures: Departures, allow_drift: bool) -> list[Note]:
 def _findings(departures: Departures) -> Iterator[Finding]:
     for column, counts in departures.numbers.items():
         yield from _on_range(departures, column, counts)
+        yield from _on_shrinking(departures, column, counts)
         yield from _on_missing(departures, column, counts.missing, departures.ranges.shares[counts.row, -1])
     for column, levels in departures.levels.items():
         yield from _on_unseen(departures, column, levels)
@@ -103,6 +105,19 @@ def _on_range(departures: Departures, column: int, counts: NumberCounts) -> Iter
     else:
         mean = counts.total / (departures.n_rows - counts.missing)
         yield Finding(f"{text}: {_likely_cause(mean, float(departures.ranges.means[counts.row]))}.", True)
+
+
+def _on_shrinking(departures: Departures, column: int, counts: NumberCounts) -> Iterator[Finding]:
+    """Values in a larger unit, such as years for months, stay within a range that begins at zero."""
+    ranges, present = departures.ranges, departures.n_rows - counts.missing
+    usual = float(ranges.means[counts.row])
+    if present < FEWEST_ROWS or counts.out_of_range or not 0 < _SHRUNK * counts.total / present < usual:
+        return
+    above = ranges.shares[counts.row, ranges.cuts[counts.row].searchsorted(counts.greatest) + 1 : -1].sum()
+    if above >= 0.5:
+        text = _has(departures, column, present, f"is at most {counts.greatest:,.4g}")
+        cause = _likely_cause(counts.total / present, usual)
+        yield Finding(f"{text}, though {_percent(above)} of training rows were higher: {cause}.", False)
 
 
 def _shown(value: float, is_date: bool) -> str:

@@ -1,7 +1,9 @@
 """The values of several terms, side by side in one block."""
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import accumulate
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +25,15 @@ class Entries(NamedTuple):
     """Shaped like `places`; None where all are 1."""
 
     def times_once(self, coefficients: Array) -> Array:
-        picked = coefficients.take(self.places, axis=0)
-        if self.values is not None:
-            picked *= self.values[:, :, None]
-        return np.asarray(picked.sum(axis=1))
+        def added_by(entry: int) -> Array:
+            picked = coefficients.take(self.places[:, entry], axis=0)
+            return (
+                picked
+                if self.values is None
+                else np.multiply(picked, self.values[:, entry, None], out=picked)
+            )
+
+        return reduce(iadd, map(added_by, range(self.places.shape[1])))
 
 
 def assembled(dense: Sequence[Block | Entries], sparse: Sequence[Block | Entries]) -> Block:

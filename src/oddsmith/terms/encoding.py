@@ -4,6 +4,7 @@ A block holds its places in the order that is quickest to compute, and users see
 of their columns. Other packages move between the two only through the methods here.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -308,6 +309,14 @@ class Encoding:
             for columns, added in term.contributions(cells, own, of):
                 found[columns] = found[columns] + added if columns in found else added
         return dict(sorted(found.items(), key=lambda entry: (len(entry[0]), entry[0])))
+
+    def tabled_contributions(self, coef: Array) -> Iterator[tuple[int, Array, Array]]:
+        """Each category that only one term reads, its (levels, scores) contributions, and their shares."""
+        weighted = list(self._weighted(self.in_block_order(coef.T)))
+        readers = Counter(column for term, _ in weighted for column in term.inputs)
+        for term, own in weighted:
+            if (shares := term.place_shares()) is not None and readers[term.inputs[0]] == 1:
+                yield term.inputs[0], own, np.array(shares)
 
     def expressions(self, coef: Array) -> list[Expression]:
         """What each term adds to one score, given that score's row of a model's `coef`."""

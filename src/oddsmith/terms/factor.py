@@ -56,6 +56,9 @@ class Factor(Term):
     def categories(self) -> Iterator[Category]:
         yield self
 
+    def place_shares(self) -> Sequence[float]:
+        return self.shares
+
     def estimated(self) -> Array:
         return np.arange(self.has_baseline, self.width)
 

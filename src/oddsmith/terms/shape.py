@@ -65,6 +65,10 @@ class Shape(Term):
     def categories(self) -> Iterator[Levels]:
         return (axis for axis in self.axes if isinstance(axis, Levels))
 
+    def place_shares(self) -> Sequence[float] | None:
+        first, *others = self.axes
+        return (*first.shares, first.pooled_share) if isinstance(first, Levels) and not others else None
+
     def takes_missing(self, column: int) -> bool:
         return True
 

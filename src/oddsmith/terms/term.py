@@ -95,6 +95,10 @@ class Term(Tagged, ABC):
     def categories(self) -> Iterator[Category]:
         return iter(())
 
+    def place_shares(self) -> Sequence[float] | None:
+        """The training weight in each place, where it knows them and each row fills just one."""
+        return None
+
     def takes_missing(self, column: int) -> bool:
         """Whether it has a value for a missing cell of this number column."""
         return False

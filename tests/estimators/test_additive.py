@@ -9,7 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import expit, softmax
+from sklearn.datasets import load_iris
 from sklearn.metrics import log_loss
+from sklearn.model_selection import cross_val_predict
 
 from oddsmith import (
     AdditiveClassifier,
@@ -323,3 +325,19 @@ def test_dask_gives_the_model_of_memory(cluster, rows):
     assert_allclose(
         spread.predict_proba(X), AdditiveClassifier().fit(X, frame.y.compute()).predict_proba(X), atol=1e-4
     )
+
+
+def test_a_wide_table_of_noise_is_not_learnt():
+    losses = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(1100, 60)), rng.random(1100) < 0.5
+        losses.append(log_loss(y[100:], AdditiveClassifier().fit(X[:100], y[:100]).predict_proba(X[100:])))
+    assert np.mean(losses) < 1.02 * np.log(2)
+
+
+def test_classes_that_lines_nearly_separate_keep_their_lines():
+    X, y = load_iris(return_X_y=True)
+    models = AdditiveClassifier(), LogisticRegressionCV(standardize=True)
+    additive, linear = (log_loss(y, cross_val_predict(m, X, y, cv=3, method="predict_proba")) for m in models)
+    assert additive < 1.15 * linear

@@ -1,6 +1,6 @@
 """Fitting the terms one at a time, while each learns its variances (Hastie and Tibshirani, 1990).
 
-No matrix spans two terms' coefficients, so the work grows in step with the columns, levels and classes.
+No matrix holds more than one number for two terms, so the work grows with the columns, levels and classes.
 """
 
 from collections.abc import Sequence
@@ -12,13 +12,22 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block, DenseBlock
 from oddsmith.families import Family
-from oddsmith.selection.additive.priors import FIRST_VARIANCES, Placed, Prior
-from oddsmith.selection.additive.smoothers import LEAST_VARIANCE, GridSmoother, LevelSmoother, Smoother
+from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, Placed, Prior
+from oddsmith.selection.additive.smoothers import (
+    LEAST_VARIANCE,
+    POOLING,
+    Curvature,
+    GridSmoother,
+    LevelSmoother,
+    Smoother,
+)
 from oddsmith.terms.assembly import Entries, as_block
 from oddsmith.terms.axes import Levels, crossed
 
 _SWEEPS = 2
 _MOST_HALVINGS = 8
+# Steps go on, up to this many times as many as were asked for, while the loss moves by more than this share.
+_MOST_OVERTIME, _SETTLED = 4, 0.02
 # A row that the model gets badly wrong has almost no curvature, and would pull its terms without limit.
 _LONGEST_PULL = 20.0
 _LEAST_CURVATURE = 1e-12
@@ -46,6 +55,25 @@ class _Move(NamedTuple):
     pull: Array
 
 
+class _Lines:
+    """The straight parts of all terms. Correlated ones share the freedom that each would count as its own."""
+
+    def __init__(self, smoothers: Sequence[Smoother], curvature: Array) -> None:
+        lines = {at: each for at, each in enumerate(smoothers) if each.parts[0] == Part.LINE}
+        self.terms, self.hessians = [*lines], np.empty((curvature.shape[1], len(lines), len(lines)))
+        values = np.array([each.placed[0].along_line for each in lines.values()]).reshape(-1, len(curvature))
+        for hessian, weights in zip(self.hessians, curvature.T, strict=True):
+            scaled = (values - (values @ weights / weights.sum())[:, None]) * np.sqrt(weights)
+            hessian[:] = scaled @ scaled.T
+
+    def shares(self, variances: Array) -> Array:
+        """Each line's degrees of freedom beside the others, over those that it would have alone."""
+        precisions = self.hessians * np.sqrt(np.outer(variances, variances)) + np.eye(len(variances))
+        together = (1 - np.linalg.inv(precisions).diagonal(0, 1, 2)).sum(axis=0)
+        alone = (1 - 1 / precisions.diagonal(0, 1, 2)).sum(axis=0)
+        return np.asarray((together / np.maximum(alone, 1e-300)).clip(0, 1))
+
+
 class Backfit:
     def __init__(self, rows: Rows, is_small: bool) -> None:
         """With `is_small`, terms are written out in full, which needs no compiler."""
@@ -55,7 +83,7 @@ class Backfit:
         self.scores = np.zeros((self.family.width, len(rows.weights))).T + self.intercept
         if rows.offsets is not None:
             self.scores += rows.offsets
-        self.dispersion = 1.0
+        self.dispersion, self.freedom = 1.0, 0.0
         self.pooled = FIRST_VARIANCES.copy()
         self._expected = self.family.expected(rows.targets, np.array([int(self.family.has_event)]))
 
@@ -63,11 +91,11 @@ class Backfit:
         block = as_block(entries)
         return DenseBlock(block.dense()) if self.is_small else block
 
-    def smoother(self, placed: Sequence[Placed], prior: Prior | None = None) -> Smoother:
-        """Of one axis, or with a `prior`, of a pair. It is not yet part of the fit."""
-        if prior is None and isinstance(placed[0].axis, Levels):
-            return LevelSmoother(placed[0], self.block(placed[0].entries), self.family.width)
-        return self.grid_smoother(placed, prior or placed[0].prior())
+    def smoother(self, placed: Placed, bends: bool = True) -> Smoother:
+        """Of one axis. It is not yet part of the fit."""
+        if isinstance(placed.axis, Levels):
+            return LevelSmoother(placed, self.block(placed.entries), self.family.width)
+        return self.grid_smoother([placed], placed.prior(bends))
 
     def grid_smoother(self, placed: Sequence[Placed], prior: Prior) -> GridSmoother:
         block = self.block(reduce(crossed, [each.entries for each in placed]))
@@ -78,7 +106,7 @@ class Backfit:
         family, weights = self.family, self.rows.weights[:, None]
         losses, gradients = family.value_and_gradient(self.scores, self._expected)
         if family.has_dispersion:
-            left = max(weights.sum() - 1 - sum(each.freedom.sum() for each in self.smoothers), 1.0)
+            left = max(weights.sum() - 1 - self.freedom, 1.0)
             self.dispersion = max(2 * float(np.vdot(losses, weights)) / left, _LEAST_DISPERSION)
         self._weights = weights / self.dispersion
         self._loss = float(np.vdot(losses, self._weights))
@@ -86,19 +114,35 @@ class Backfit:
         exact = family.diagonal(self._state)
         floor = np.maximum(np.abs(gradients) / _LONGEST_PULL, _LEAST_CURVATURE)
         self.residuals = -gradients * self._weights
-        self.curvature = np.maximum(exact, floor) * self._weights
-        self._added = self.curvature - exact * self._weights
-        self._totals = self.curvature.sum(axis=0)
+        diagonal = np.maximum(exact, floor) * self._weights
+        self._added, share = diagonal - exact * self._weights, self._rank_share(exact)
+        self.curvature = Curvature(diagonal / share, share)
+        self._totals = self.curvature.weights.sum(axis=0)
+        self._lines = _Lines(self.smoothers, self.curvature.weights)
         for smoother in self.smoothers:
             smoother.weigh(self.curvature)
+
+    @property
+    def information(self) -> float:
+        """The total curvature of an average score."""
+        return float(self._totals.mean())
+
+    def _rank_share(self, diagonal: Array) -> float:
+        """A row's Hessian has the trace of its diagonal, in fewer directions: half, between two classes."""
+        if self.family.width == 1:
+            return 1.0
+        squares, on = np.square(self.family.probabilities(self.scores)), np.square(diagonal).sum(axis=1)
+        off = np.square(squares.sum(axis=1)) - np.square(squares).sum(axis=1)
+        return float(
+            np.clip((on @ self.rows.weights + 1e-30) / ((on + off) @ self.rows.weights + 1e-30), 0.5, 1)
+        )
 
     def _pull(self, change: Array) -> Array:
         """By how much a change in the scores lowers the residuals."""
         if self.family.width == 1:
-            return np.asarray(self.curvature * change)
-        return np.asarray(
-            self._weights * self.family.hessian_times(self._state, change) + self._added * change
-        )
+            return np.asarray(self.curvature.weights * change)
+        exact = self.family.hessian_times(self._state, change)
+        return np.asarray(self._weights * exact + self._added * change)
 
     def _take(self, smoother: Smoother, move: _Move, length: float = 1.0) -> None:
         if length != 1:
@@ -143,9 +187,12 @@ class Backfit:
             self._take(smoother, move, length)
 
     def _learn(self) -> None:
-        sums = [smoother.sums() for smoother in self.smoothers]
-        squares, freedom = np.sum(sums, axis=0)
-        is_used = freedom > 1e-9
+        """Each kind's variances are taken to follow an inverse gamma, whose scale is learnt with them."""
+        sums = np.array([smoother.sums() for smoother in self.smoothers])
+        variances = np.array([smoother.variances for smoother in self.smoothers])
+        sums[self._lines.terms, 1, Part.LINE] *= self._lines.shares(variances[self._lines.terms, Part.LINE])
+        self.freedom, is_used = float(sums[:, 1].sum()), sums[:, 1].sum(axis=0) > 1e-9
+        squares, freedom = (sums / (variances * (sums[:, 1] + POOLING))[:, None]).sum(axis=0)
         self.pooled[is_used] = np.maximum(squares[is_used] / freedom[is_used], LEAST_VARIANCE)
         for smoother, own in zip(self.smoothers, sums, strict=True):
             smoother.learn(own, self.pooled)
@@ -168,7 +215,8 @@ class Backfit:
 
     def improve(self, steps: int) -> None:
         """Take Newton steps from the last expansion, each of a few sweeps, and expand again after each."""
-        for _ in range(steps):
+        for step in range(1, _MOST_OVERTIME * steps + 1):
+            loss = self._loss * self.dispersion
             earlier = self.scores.copy("K"), self.intercept.copy(), [s.coefficients for s in self.smoothers]
             for sweep in range(_SWEEPS):
                 self._sweep()
@@ -176,3 +224,5 @@ class Backfit:
                     self._back_off(*earlier)
                 self._learn()
             self.linearise()
+            if step >= steps and abs(self._loss * self.dispersion - loss) <= _SETTLED * loss:
+                return

@@ -12,7 +12,7 @@ from oddsmith.selection.additive.knots import Distribution
 from oddsmith.selection.additive.layout import Offer
 from oddsmith.selection.additive.monotone import direction_of, monotone_basis
 from oddsmith.selection.additive.pairs import PairSearch
-from oddsmith.selection.additive.priors import Part, Placed
+from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, Placed, evidence_needed
 from oddsmith.selection.additive.smoothers import Basis, GridSmoother, Smoother
 from oddsmith.selection.additive.steps import bins_along
 from oddsmith.terms.assembly import SMALL_CELLS
@@ -20,7 +20,7 @@ from oddsmith.terms.axes import Axis, Knots
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.shape import Shape
 
-_FIRST_STEPS = 4
+_STRAIGHT_STEPS, _BENDING_STEPS = 2, 3
 # The log evidence that a number needs to bend, or a date to keep a cycle. Luck gives it once in 40 times.
 _EVIDENCE_TO_BEND = 1.5
 
@@ -49,7 +49,7 @@ class Choice(NamedTuple):
 def choose(cells: Cells, rows: Rows, offers: Sequence[Offer], wishes: Wishes, scale: float) -> Choice:
     """The terms for a fit to `scale` times as many rows as these."""
     chooser = _Chooser(cells, rows, offers)
-    chooser.fit.improve(_FIRST_STEPS)
+    chooser.bend()
     if wishes.steps:
         chooser.cut_into_steps()
     chooser.add_pairs(wishes.pairs)
@@ -61,8 +61,10 @@ class _Chooser:
     def __init__(self, cells: Cells, rows: Rows, offers: Sequence[Offer]) -> None:
         self.cells, self.coarse = cells, [offer.coarse for offer in offers]
         self.fit = fit = Backfit(rows, cells.n_rows * sum(offer.fine.size for offer in offers) <= SMALL_CELLS)
-        fit.smoothers = [fit.smoother([self._placed(offer.fine)]) for offer in offers]
+        fit.smoothers = [fit.smoother(self._placed(offer.fine), bends=False) for offer in offers]
         fit.linearise()
+        # Lines come first, or slow waves would take their place and keep it.
+        fit.improve(_STRAIGHT_STEPS)
 
     def _placed(self, axis: Axis) -> Placed:
         return Placed.of(axis, axis.positions(self.cells), self.fit.rows.weights)
@@ -72,15 +74,23 @@ class _Chooser:
             each for each in self.fit.smoothers if isinstance(each, GridSmoother) and len(each.placed) == 1
         ]
 
+    def bend(self) -> None:
+        fit = self.fit
+        variances = FIRST_VARIANCES * fit.dispersion
+        for curve in self._curves():
+            curve.grow(curve.placed[0].prior(), variances)
+        fit.linearise()
+        fit.improve(_BENDING_STEPS)
+
     def cut_into_steps(self) -> None:
-        fit, curvature = self.fit, float(self.fit.curvature.sum(axis=0).mean())
+        fit, curvature = self.fit, self.fit.information
         for curve in self._curves():
             at, axis = fit.smoothers.index(curve), curve.placed[0].axis
             assert isinstance(axis, Knots)
             scores, cells = curve.scores(curve.coefficients)[:-1], self.cells.numbers(axis.column)
             self.coarse[at] = bins = bins_along(axis, scores, cells, fit.rows.weights, curvature)
             fit.shrink(curve, False)
-            fit.smoothers[at] = steps = fit.smoother([self._placed(bins)])
+            fit.smoothers[at] = steps = fit.smoother(self._placed(bins))
             steps.variances = curve.variances
             steps.weigh(fit.curvature)
             fit.update(steps)
@@ -100,7 +110,7 @@ class _Chooser:
         search = PairSearch(self.fit, [*placed.values()])
         for first, second in wanted:
             search.add_named(placed[first], placed[second])
-        self.fit.improve(_FIRST_STEPS)
+        self.fit.improve(_BENDING_STEPS)
 
     def _coarsely_placed(self, at: int) -> Placed:
         fine = self.fit.smoothers[at].placed[0]
@@ -108,17 +118,22 @@ class _Chooser:
 
     def straighten(self) -> None:
         """Take the bends out of each curve that cannot show a need for them, and drop such cycles."""
-        fit = self.fit
+        fit, gains = self.fit, {}
         for curve in self._curves():
-            plain, placed = (curve.parts == Part.LINE) | (curve.parts == Part.LEVELS), curve.placed[0]
-            if plain.all() or (placed.is_ordered and not placed.axis.interpolates):
-                continue
-            if curve.evidence(fit.residuals) - curve.evidence(fit.residuals, plain) < _EVIDENCE_TO_BEND:
-                fit.shrink(curve, plain & placed.is_ordered)
-                if placed.is_ordered:
-                    curve.keep(plain)
-                else:
-                    fit.smoothers.remove(curve)
+            if Part.WALK in curve.parts and (
+                curve.placed[0].axis.interpolates or not curve.placed[0].is_ordered
+            ):
+                gains[curve] = curve.evidence(fit.residuals) - curve.evidence(fit.residuals, curve.is_plain)
+        found = 0
+        for curve in sorted(gains, key=gains.__getitem__, reverse=True):
+            if gains[curve] >= evidence_needed(len(gains), found, _EVIDENCE_TO_BEND):
+                found += 1
+            elif curve.placed[0].is_ordered:
+                fit.shrink(curve, curve.is_plain)
+                curve.keep(curve.is_plain)
+            else:
+                fit.shrink(curve, False)
+                fit.smoothers.remove(curve)
         fit.linearise()
         fit.improve(1)
 

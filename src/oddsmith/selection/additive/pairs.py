@@ -1,13 +1,13 @@
 """Finding the pairs that earn their place: all are screened at once, and the best are then tried in turn."""
 
 from collections.abc import Iterator, Sequence
-from math import ceil, log
+from math import ceil
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.selection.additive.backfitting import Backfit
-from oddsmith.selection.additive.priors import Part, Placed, pair_prior
+from oddsmith.selection.additive.priors import Part, Placed, evidence_needed, pair_prior
 from oddsmith.selection.additive.smoothers import GridSmoother
 
 MOST_PAIRS = 20
@@ -25,8 +25,8 @@ _SCREENED_ROWS = 8192
 # A pair keeps the functions about which the rows can say at least this much, beside the prior.
 _LEAST_INFORMATION = 0.05
 _FUNCTION_COUNTS = 24, 256
-# The log evidence that a pair needs follows the prior odds against it, which fall as others are found.
-_LEAST_EVIDENCE, _FOR_EACH_E_FOLD, _LEAST_ODDS = 2.0, 0.85, 40
+# Even among few columns, a pair is unlikely until others have been found.
+_LEAST_EVIDENCE, _LEAST_CANDIDATES = 2.0, 40
 _SCREENING_SLACK = 0.6
 
 
@@ -34,6 +34,7 @@ class PairSearch:
     def __init__(self, fit: Backfit, placed: Sequence[Placed]) -> None:
         self.fit, self.found = fit, 0
         self._open([each for each in placed if len(each.spectrum[1])])
+        self.candidates = max(int(self.is_open.sum()), _LEAST_CANDIDATES)
 
     def _open(self, placed: Sequence[Placed]) -> None:
         columns = np.array([each.axis.column for each in placed])
@@ -66,8 +67,7 @@ class PairSearch:
             self._add(self._candidate(first, second, self.fit.pooled[Part.PAIR]))
 
     def _needed(self) -> float:
-        odds = max(int(self.is_open.sum()), _LEAST_ODDS) / (1 + self.found)
-        return max(_LEAST_EVIDENCE, _FOR_EACH_E_FOLD * log(odds))
+        return evidence_needed(self.candidates, self.found, _LEAST_EVIDENCE)
 
     def _add_round(self, functions: Sequence[Array], most: int, is_forced: bool) -> bool:
         """Each pair is tried on what those before it left, so that near copies of a column add only one."""
@@ -91,7 +91,7 @@ class PairSearch:
 
     def _candidate(self, first: Placed, second: Placed, variance: float) -> GridSmoother:
         fit = self.fit
-        least = _LEAST_INFORMATION / (variance * fit.curvature.sum(axis=0).mean())
+        least = _LEAST_INFORMATION / (variance * fit.information)
         candidate = fit.grid_smoother([first, second], pair_prior(first, second, least, _FUNCTION_COUNTS))
         candidate.variances[Part.PAIR] = variance
         candidate.weigh(fit.curvature)
@@ -106,16 +106,19 @@ class PairSearch:
         return self.fit.block(placed.entries).times(placed.spectrum[0][:, :count]).T.astype(np.float32)
 
     def _variances(self) -> Array:
-        return np.asarray(_SCREENED_INFORMATION / self.fit.curvature.sum(axis=0).mean())
+        return np.asarray(_SCREENED_INFORMATION / self.fit.information)
 
     def _screened(self, functions: Sequence[Array]) -> Array:
         """The log evidence by (variance, axis, axis), were the products of their functions independent."""
         starts, variances = np.cumsum([0, *map(len, functions[:-1])]), self._variances()[:, None, None]
         evidence: Array | float = 0.0
-        for residuals, curvature in zip(self.fit.residuals.T, self.fit.curvature.T, strict=True):
+        weights, rank_share = self.fit.curvature
+        for residuals, curvature in zip(self.fit.residuals.T, weights.T, strict=True):
             gradients, hessians = _product_sums(functions, residuals, curvature)
             information = variances * hessians
-            evidence += (variances * np.square(gradients) / (1 + information) - np.log1p(information)) / 2
+            evidence += (
+                variances * np.square(gradients) / (1 + information) - rank_share * np.log1p(information)
+            ) / 2
         return np.add.reduceat(np.add.reduceat(evidence, starts, 1), starts, 2)
 
     def _ranked(self, functions: Sequence[Array], count: int) -> Iterator[tuple[int, int, float, float]]:

@@ -8,6 +8,7 @@ unit variance over them, so that the variances of different terms can be compare
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from oddsmith.terms.assembly import Entries
 from oddsmith.terms.axes import PERIODS, Axis, NumberAxis
 
 _WAVES = 6
+# A little under 1, as a term that is wrongly kept is also shrunk to little harm.
+_FOR_EACH_E_FOLD = 0.85
 
 
 class Part(IntEnum):
@@ -77,6 +80,11 @@ class Placed:
         along = self.axis.points if self.axis.interpolates else range(self.axis.size - 1)
         return self.unit(np.array(along, float)[:, None])
 
+    @cached_property
+    def along_line(self) -> Array:
+        """The line's value on each row."""
+        return self.entries.times_once(self.line())[:, 0]
+
     def walk(self) -> Array:
         """A step up after each slot; around a cycle, its Fourier series."""
         assert isinstance(self.axis, NumberAxis)
@@ -105,10 +113,10 @@ class Placed:
         """A last slot without rows stays at 0, which is the average effect."""
         return np.append(np.ones(self.axis.size - 1), self.shares[-1] > 0)[:, None]
 
-    def prior(self) -> Prior:
-        """Of a number's own term."""
+    def prior(self, bends: bool = True) -> Prior:
+        """Of a number's own term. A cycle has no line, and so always bends."""
         roots = {Part.LINE: self.line()} if self.is_ordered else {}
-        if self.axis.size > 3:
+        if self.axis.size > 3 and (bends or not self.is_ordered):
             roots[Part.WALK] = self.walk()
             if self.is_ordered and self.axis.interpolates:
                 roots[Part.WAVES] = self.waves()
@@ -131,3 +139,8 @@ def pair_prior(first: Placed, second: Placed, least_variance: float, counts: tup
     count = np.clip(np.count_nonzero(variances > least_variance), *counts)
     rows, columns = np.divmod(np.argsort(-variances.round(12), kind="stable")[:count], len(right_variances))
     return Prior.of({Part.PAIR: (left[:, None, rows] * right[None, :, columns]).reshape(-1, len(rows))})
+
+
+def evidence_needed(candidates: int, found: int, least: float) -> float:
+    """In logs. It follows the prior odds against each candidate, which fall as others are found."""
+    return max(least, _FOR_EACH_E_FOLD * log(max(candidates, 1) / (1 + found)))

@@ -10,8 +10,8 @@ from oddsmith.arrays import Array
 from oddsmith.blocks import Block
 from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, Placed, Prior
 
-# A part's variance leans toward that of its kind, by so many degrees of freedom. Pairs differ most.
-_POOLING = np.array([1.0, 1.0, 1.0, 1.0, 0.2])
+POOLING = np.array([4.0, 1.0, 1.0, 1.0, 0.2])
+"""A part's variance leans toward that of its kind, by so many degrees of freedom. Lines are most alike."""
 # Larger leaps let a term with few rows diverge.
 _MOST_CHANGE = 5.0
 LEAST_VARIANCE, _MOST_VARIANCE = 1e-14, 25.0
@@ -30,6 +30,15 @@ class Basis(NamedTuple):
     """(coefficients, scores)."""
     lower: Array | None = None
     """The least value of each coefficient."""
+
+
+class Curvature(NamedTuple):
+    """The second derivatives of the rows' losses, as if the scores had nothing to do with each other."""
+
+    weights: Array
+    """(rows, scores)."""
+    rank_share: float = 1.0
+    """Classes' scores in fact move against each other, and so have only this share of the freedom."""
 
 
 class Smoother(ABC):
@@ -53,8 +62,7 @@ class Smoother(ABC):
         """At each cell."""
 
     @abstractmethod
-    def weigh(self, curvature: Array) -> None:
-        """Take on the rows' second derivatives, with a column for each score."""
+    def weigh(self, curvature: Curvature) -> None: ...
 
     @abstractmethod
     def step(self, residuals: Array) -> Array:
@@ -74,7 +82,7 @@ class Smoother(ABC):
         return np.array([np.bincount(self.parts, each, len(Part)) for each in (squares, self.freedom)])
 
     def learn(self, sums: Array, pooled: Array) -> None:
-        wanted = (sums[0] + _POOLING * pooled) / (sums[1] + _POOLING)
+        wanted = (sums[0] + POOLING * pooled) / (sums[1] + POOLING)
         least = np.maximum(self.variances / _MOST_CHANGE, LEAST_VARIANCE)
         self.variances = np.maximum(least, np.minimum(wanted, self.variances * _MOST_CHANGE))
         np.minimum(self.variances, _MOST_VARIANCE, out=self.variances)
@@ -93,8 +101,8 @@ class LevelSmoother(Smoother):
     def scores(self, coefficients: Array) -> Array:
         return coefficients
 
-    def weigh(self, curvature: Array) -> None:
-        self.totals = self.block.t_times(curvature)
+    def weigh(self, curvature: Curvature) -> None:
+        self.totals, self.rank_share = self.block.t_times(curvature.weights), curvature.rank_share
         self.means = self.totals / self.totals.sum(axis=0)
 
     def step(self, residuals: Array) -> Array:
@@ -102,7 +110,7 @@ class LevelSmoother(Smoother):
         posterior = 1 / (self.totals + 1 / self.variances[Part.LEVELS])
         trust = self.totals * posterior
         whole = trust.sum(axis=0)
-        self.freedom = (trust * (1 - (1 - trust) / whole)).sum(axis=1)
+        self.freedom = self.rank_share * (trust * (1 - (1 - trust) / whole)).sum(axis=1)
         intercept = (sums * posterior).sum(axis=0) / whole
         return np.asarray(sums * posterior - trust * intercept - self.coefficients)
 
@@ -128,9 +136,10 @@ class GridSmoother(Smoother):
     def scores(self, coefficients: Array) -> Array:
         return np.asarray(self.root @ coefficients)
 
-    def weigh(self, curvature: Array) -> None:
-        self.hessians = np.empty((curvature.shape[1], len(self.parts), len(self.parts)))
-        for score, weights in enumerate(curvature.T):
+    def weigh(self, curvature: Curvature) -> None:
+        self.rank_share = curvature.rank_share
+        self.hessians = np.empty((self.means.shape[1], len(self.parts), len(self.parts)))
+        for score, weights in enumerate(curvature.weights.T):
             table = self.block.gram(weights)
             totals = table.sum(axis=0)  # a row's shares of the cells add up to 1
             self.means[:, score] = totals @ self.root / totals.sum()
@@ -152,7 +161,7 @@ class GridSmoother(Smoother):
     def step(self, residuals: Array) -> Array:
         deviations = np.sqrt(self.prior_variances)
         covariances = np.linalg.inv(self._precisions(deviations))
-        self.freedom = (1 - covariances.diagonal(0, 1, 2)).sum(axis=0).clip(0)
+        self.freedom = self.rank_share * (1 - covariances.diagonal(0, 1, 2)).sum(axis=0).clip(0)
         units = deviations[:, None]
         return np.asarray(
             units * (covariances @ (units * self._sums(residuals)))[:, :, 0].T - self.coefficients
@@ -163,7 +172,19 @@ class GridSmoother(Smoother):
         deviations = np.sqrt(self.prior_variances) * kept
         precisions, sums = self._precisions(deviations), deviations[:, None] * self._sums(residuals)
         fit = np.vdot(sums, np.linalg.solve(precisions, sums))
-        return float(fit - np.linalg.slogdet(precisions)[1].sum()) / 2
+        return float(fit - self.rank_share * np.linalg.slogdet(precisions)[1].sum()) / 2
+
+    @property
+    def is_plain(self) -> Array:
+        """Which coefficients a straight line has too."""
+        return np.asarray((self.parts == Part.LINE) | (self.parts == Part.LEVELS))
+
+    def grow(self, prior: Prior, variances: Array) -> None:
+        """Take on a prior with further parts, which start at zero with these variances. Then `weigh` it."""
+        is_old, coefficients = np.isin(prior.parts, self.parts), self.coefficients
+        variances = np.where(np.isin(list(Part), self.parts), self.variances, variances)
+        super().__init__(self.placed, self.block, prior.parts, coefficients.shape[1])
+        self.root, self.variances, self.coefficients[is_old] = prior.root, variances, coefficients
 
     def keep(self, kept: Array) -> None:
         self.root, self.hessians = self.root[:, kept], self.hessians[:, kept][:, :, kept]

@@ -63,15 +63,15 @@ def test_classes_get_nearly_their_true_probabilities(n_classes):
     assert distance(found, softmax(truth[:, None] * slopes, axis=1)) < 0.055
 
 
-@pytest.mark.parametrize("slope", [0.0, 0.5])
-def test_little_is_lost_where_nothing_bends(slope):
+@pytest.mark.parametrize(("rows", "width", "slope"), [(200, 10, 0.0), (200, 10, 0.5), (100, 50, 0.0)])
+def test_little_is_lost_where_nothing_bends(rows, width, slope):
     losses = []
     for seed in range(8):
         rng = np.random.default_rng(seed)
-        X = rng.normal(size=(3200, 10))
-        y = drawn(X @ rng.normal(size=10) * slope, rng)
+        X = rng.normal(size=(3000, width))
+        y = drawn(X @ rng.normal(size=width) * slope, rng)
         models = AdditiveClassifier(), LogisticRegressionCV(standardize=True)
-        losses.append([log_loss(y[200:], m.fit(X[:200], y[:200]).predict_proba(X[200:])) for m in models])
+        losses.append([log_loss(y[rows:], m.fit(X[:rows], y[:rows]).predict_proba(X[rows:])) for m in models])
     additive, linear = np.mean(losses, axis=0)
     assert additive < 1.02 * linear
 
@@ -325,15 +325,6 @@ def test_dask_gives_the_model_of_memory(cluster, rows):
     assert_allclose(
         spread.predict_proba(X), AdditiveClassifier().fit(X, frame.y.compute()).predict_proba(X), atol=1e-4
     )
-
-
-def test_a_wide_table_of_noise_is_not_learnt():
-    losses = []
-    for seed in range(3):
-        rng = np.random.default_rng(seed)
-        X, y = rng.normal(size=(1100, 60)), rng.random(1100) < 0.5
-        losses.append(log_loss(y[100:], AdditiveClassifier().fit(X[:100], y[:100]).predict_proba(X[100:])))
-    assert np.mean(losses) < 1.02 * np.log(2)
 
 
 def test_classes_that_lines_nearly_separate_keep_their_lines():

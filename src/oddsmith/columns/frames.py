@@ -59,15 +59,17 @@ def array_cells(cells: Array) -> Values:
 
 def pandas_cells(series: Any) -> Values:
     dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return array_cells(series.to_numpy())
     if dtype.name == "category":
-        return _with_missing(series.cat.codes.to_numpy(), dtype.categories.tolist(), declared=True)
+        return _with_missing(series.array.codes, dtype.categories.tolist(), declared=True)
     if hasattr(dtype, "pyarrow_dtype") and (dtype.kind in "mM" or "dictionary" in dtype.name):
         return series_cells(series.array.__arrow_array__())
     if dtype.name.startswith("period"):
         return array_cells(series.dt.to_timestamp().to_numpy())
     if dtype.kind == "M" and series.dt.tz is not None:
         series = series.dt.tz_convert(None)
-    if dtype.kind in "mM" or (isinstance(dtype, np.dtype) and dtype.kind != "O"):
+    if dtype.kind in "mM":
         return array_cells(series.to_numpy())
     if dtype.kind in "biuf":
         numbers: Array = series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy()

@@ -98,7 +98,7 @@ def as_inputs(data: Any, wanted: tuple[str, ...] | None = None) -> Inputs:
         if hasattr(frame := through_narwhals(data), "columns"):
             names, positions = _chosen(frame.columns, wanted)
             series = map(frame.get_column, map(frame.columns.__getitem__, positions))
-            return _of_columns(len(frame), list(map(narwhals_cells, series)), names)
+            return of_columns(len(frame), list(map(narwhals_cells, series)), names)
         data = as_array(data)
     if data.ndim != 2:
         raise InputError(
@@ -107,10 +107,10 @@ def as_inputs(data: Any, wanted: tuple[str, ...] | None = None) -> Inputs:
         )
     if data.dtype.kind in "biuf":
         return Inputs(len(data), DenseBlock(data), raw=True)
-    return _of_columns(len(data), [array_cells(cells) for cells in data.T], None)
+    return of_columns(len(data), [array_cells(cells) for cells in data.T], None)
 
 
-def _of_columns(n_rows: int, columns: list[Values], names: tuple[str, ...] | None) -> Inputs:
+def of_columns(n_rows: int, columns: list[Values], names: tuple[str, ...] | None) -> Inputs:
     times = {at: kind for at, kind in enumerate(map(kind_of, columns)) if kind != "number"}
     columns = list(map(in_days, columns)) if times else columns
     return Inputs(n_rows, None, columns, names, raw=True, times=times)
@@ -155,7 +155,7 @@ def _from_pandas(frame: Any, wanted: tuple[str, ...] | None) -> Inputs:
     dtypes = set(frame.dtypes.tolist())
     if len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
         return Inputs(len(frame), DenseBlock(frame.to_numpy()), names=names, raw=True)  # usually a view
-    return _of_columns(len(frame), [pandas_cells(series) for _, series in frame.items()], names)
+    return of_columns(len(frame), [pandas_cells(series) for _, series in frame.items()], names)
 
 
 def missing_cells(column: Values) -> Array:

@@ -80,7 +80,7 @@ def fit(
     for name in _FOR_FILES.intersection(options):
         raise TypeError(f"{name!r} is an option for files, and the data is a frame.")
     source, spec, others = open_frame(data, spec_of(flags))
-    model, _ = fit_tuned(source, spec, spec.tuning)
+    model, _ = fit_tuned(source, replace(spec, files=None), spec.tuning)
     warn(model.record.notes, stacklevel=3)
     columns = replace(model.columns, offset=others.offset, response=others.response)
-    return estimator_of(replace(model, columns=columns))
+    return estimator_of(replace(model, columns=columns, spec=replace(model.spec, files=spec.files)))

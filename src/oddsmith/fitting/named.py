@@ -12,7 +12,7 @@ import numpy as np
 from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.column import NUMBER, Columns
 from oddsmith.columns.frames import kind_of, library_of, series_cells, through_narwhals
-from oddsmith.columns.inputs import Inputs, as_inputs
+from oddsmith.columns.inputs import Inputs, as_inputs, of_columns
 from oddsmith.columns.names import require_columns
 from oddsmith.columns.roles import Task, task_of_numbers
 from oddsmith.columns.tables import columns_of, read_inputs, typed
@@ -61,6 +61,10 @@ class Frame:
     def inputs(self, names: Sequence[str] | None) -> Inputs:
         return as_inputs(self._native, None if names is None else tuple(names))
 
+    def features(self, names: tuple[str, ...]) -> Inputs:
+        """Column by column, which copies nothing, for names that are known to be its own."""
+        return of_columns(len(self._native), [series_cells(self.column(name)) for name in names], names)
+
     def chunk(
         self, inputs: Inputs, y: Any, task: str, choices: FileSpec, known: Columns | None = None
     ) -> Chunk:
@@ -95,7 +99,7 @@ def open_frame(data: Any, spec: Spec) -> tuple[Source, Spec, Columns]:
             response.values(inputs),
             {name: columns_of(inputs)[at] for at, name in enumerate(response.columns)},
         )
-    chunk = frame.chunk(frame.inputs(choices.features), y, task, choices)
+    chunk = frame.chunk(frame.features(choices.features or ()), y, task, choices)
     offset = None if choices.offset is None else (choices.offset, NUMBER)
     spec = with_formula(replace(spec, task=task, positive=choices.positive))
     return MemorySource(chunk), spec, Columns(offset=offset, response=types)

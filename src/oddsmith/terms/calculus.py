@@ -23,6 +23,10 @@ def shifted(expression: Expression, amount: float) -> Expression:
     return total([expression, Constant(float(amount))])
 
 
+def squared(expression: Expression) -> Expression:
+    return Call("power", (expression, Constant(2.0)))
+
+
 def difference(left: Expression, right: Expression) -> Expression:
     return total([left, scaled(-1, right)])
 

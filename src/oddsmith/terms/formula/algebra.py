@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from oddsmith.terms.formula.arithmetic import is_condition
 from oddsmith.terms.formula.syntax import Node, parse
@@ -19,11 +19,11 @@ class Formula:
     offsets: tuple[Node, ...]
     intercept: bool
 
-    @property
+    @cached_property
     def variables(self) -> list[Node]:
         return list(dict.fromkeys(variable for term in self.terms for variable in term))
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """Those that the right side reads."""
         nodes = [*self.variables, *self.offsets]
@@ -49,6 +49,7 @@ def expand(text: str, columns: tuple[str, ...], spare: tuple[str, ...] | None = 
     return Formula(response, terms, tuple(dict.fromkeys(expansion.offsets)), expansion.intercept)
 
 
+@lru_cache(64)
 def named_columns(text: str) -> tuple[str, ...]:
     """Those that either side spells out."""
     return tuple(

@@ -7,13 +7,13 @@ from math import log
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.levels import Matcher, level_names, nearest
-from oddsmith.terms.calculus import ONE, ZERO, at_least, scaled, shifted
+from oddsmith.terms.calculus import ONE, ZERO, at_least, difference, scaled, shifted, squared
 from oddsmith.terms.expression import ByLevel, Call, Cell, Constant, Expression, IfMissing, product, total
 from oddsmith.terms.formula.syntax import Node
 
 
 def _equal(x: Expression, y: Expression, then: Expression = ONE, otherwise: Expression = ZERO) -> Expression:
-    return at_least(x, y, at_least(y, x, then, otherwise), otherwise)
+    return at_least(ZERO, squared(difference(x, y)), then, otherwise)
 
 
 def _choice(condition: Expression, then: Expression, otherwise: Expression) -> Expression:

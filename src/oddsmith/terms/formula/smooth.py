@@ -7,7 +7,7 @@ from numpy.polynomial import Polynomial
 
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.terms.basis import evaluated
-from oddsmith.terms.calculus import ZERO, difference, scaled, shifted
+from oddsmith.terms.calculus import ZERO, difference, scaled, shifted, squared
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.expression import Call, Cell, Constant, Expression, product, total
@@ -24,7 +24,8 @@ def natural_spline(variable: Expression, knots: Sequence[float]) -> tuple[Expres
         return scaled(1 / span, shifted(variable, -knot))
 
     def cube_past(knot: float) -> Expression:
-        return Call("power", (Call("max", (past(knot), ZERO)), Constant(3.0)))
+        beyond = Call("max", (past(knot), ZERO))
+        return product([squared(beyond), beyond])  # many times quicker than a third power
 
     def divided(knot: float) -> Expression:
         return scaled(span / (knots[-1] - knot), difference(cube_past(knot), cube_past(knots[-1])))

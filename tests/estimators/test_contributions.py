@@ -120,3 +120,12 @@ def test_assigned_coefficients_are_explained_as_they_are():
     model = Ridge().fit(X, score)
     model.coef_ = np.array([0.0, 2.0])
     assert model.importance() == pytest.approx({"x2": 2 * X[:, 1].std(), "x1": 0})
+
+
+def test_a_model_with_no_columns_has_only_a_baseline(tmp_path):
+    frame = pd.DataFrame({"y": [0, 1, 1, 1]})
+    oddsmith.fit("y ~ 1", frame).save(tmp_path / "m.json")
+    model = oddsmith.load(tmp_path / "m.json")
+    np.testing.assert_allclose(model.contributions(frame), np.full((4, 1), np.log(3)))
+    assert model.importance() == {}
+    assert model.reasons(frame, 1)["reason_1"].isna().all()

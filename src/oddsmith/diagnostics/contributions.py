@@ -16,7 +16,8 @@ from oddsmith.notes import listing
 
 BASELINE, OFFSET = "(baseline)", "(offset)"
 
-_CELLS_AT_A_TIME = 2**20
+# Plain numbers go quickest in runs that stay in the cache. Other terms have more to set up for each run.
+_PLAIN_CELLS, _OTHER_CELLS = 2**17, 2**20
 _FEWEST_ROWS = 64
 
 
@@ -44,7 +45,8 @@ def score_position(model: Model, label: Any) -> int:
 
 def pieces(model: Model, inputs: Inputs) -> Iterator[tuple[slice, Inputs]]:
     """Runs of rows so short that all their contributions take little memory."""
-    step = max(_CELLS_AT_A_TIME // (max(inputs.n_columns, 1) * len(model.intercept)), _FEWEST_ROWS)
+    cells = _PLAIN_CELLS if model.encoding.is_plain and inputs.n_columns < 100 else _OTHER_CELLS
+    step = max(cells // (max(inputs.n_columns, 1) * len(model.intercept)), _FEWEST_ROWS)
     for start in range(0, max(inputs.n_rows, 1), step):
         rows = slice(start, min(start + step, inputs.n_rows))
         yield rows, inputs.rows(rows.start, rows.stop)
@@ -87,7 +89,9 @@ class Contributions:
         return self._by_score(self.profile.means)
 
     def _by_score(self, moments: Array) -> Array:
-        return moments[:, None] * self.model.coef.T if self.profile.parts is None else moments
+        if self.profile.parts is None:
+            return np.asarray(moments[:, None] * self.model.coef.T)
+        return moments.reshape(-1, len(self.model.coef))
 
     @property
     def baseline(self) -> Array:
@@ -118,7 +122,7 @@ class Contributions:
     def _fill(self, values: Array, inputs: Inputs, scores: Array | int) -> None:
         encoding = self.model.encoding
         if self.profile.parts is None:
-            values[:] = self.of_columns(encoding.block(inputs).dense(), slice(None), scores)
+            self.of_columns(encoding.block(inputs).dense(), slice(None), scores, values)
             return
         found = encoding.contributions(inputs, self.model.coef)
         if tuple(found) != self.parts:
@@ -127,9 +131,10 @@ class Contributions:
         for own, added, means in zip(values, found.values(), self.means, strict=True):
             np.subtract(np.broadcast_to(added, (len(own), len(means)))[rows, scores], means[scores], out=own)
 
-    def of_columns(self, cells: Array, columns: Array | slice, scores: Array | int) -> Array:
-        """As (columns, rows), from these columns of a plain matrix."""
-        return np.asarray((cells - self.profile.means[columns]) * self.model.coef[:, columns][scores]).T
+    def of_columns(self, cells: Array, columns: Array | slice, scores: Array | int, out: Array) -> None:
+        """Fill (columns, rows) from these columns of a plain matrix."""
+        np.subtract(cells.T, self.profile.means[columns, None], out=out)
+        out *= np.atleast_2d(self.model.coef[:, columns][scores]).T
 
     def totals(self, inputs: Inputs) -> Array:
         """Summed over the rows, as (parts, scores)."""

@@ -65,10 +65,9 @@ class Reasons:
         leaders = self._by_absence[: np.count_nonzero(is_used) + self.count, np.unique(scores)].T
         absent = [each[~is_used[each]][: self.count] for each in leaders]
         columns = np.unique(np.concatenate([np.flatnonzero(is_used), *absent]))
-        _rank(
-            np.ascontiguousarray(self.parts.of_columns(block.columns(columns).dense(), columns, scores)),
-            found,
-        )
+        values = np.empty((len(columns), block.n_rows))
+        self.parts.of_columns(block.columns(columns).dense(), columns, scores, values)
+        _rank(values, found)
         found[:] = np.append(columns, _NONE)[found]
 
 

@@ -17,7 +17,7 @@ from oddsmith.model.ranges import Ranges
 from oddsmith.partitions.threads import in_parallel
 
 # Quantiles come from a sample of so many cells, but never of fewer rows than this.
-_FILE_CELLS, _FRAME_CELLS, _FEWEST_ROWS = 4_000_000, 100_000, 1000
+_FILE_CELLS, _FRAME_CELLS, _FEWEST_ROWS = 1_000_000, 100_000, 1000
 
 
 class _Sums(NamedTuple):

@@ -34,6 +34,7 @@ class Profile:
     def check(self, encoding: Encoding, n_scores: int) -> None:
         """Raise a ValueError unless it could be the profile of a model with these terms."""
         shape = (encoding.n_columns,) if self.parts is None else (len(self.parts), n_scores)
+        shape = shape if shape[0] else (0,)  # JSON keeps no width for an empty table
         columns = [column for part in self.parts or () for column in part]
         require(
             self.means.shape == self.deviations.shape == shape

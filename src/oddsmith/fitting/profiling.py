@@ -48,7 +48,7 @@ def profiled(model: Model, source: Source, design: Design) -> Model:
     """The model, which nothing else has seen yet, with its profile."""
     if _is_wanted.get():
         weight = design.totals @ _undoing(model.class_weights) if model.class_weights else design.weight
-        object.__setattr__(model, "profile", _profile(model, source, design, weight))
+        object.__setattr__(model, "profile", _profile(model, source, design, float(weight)))
     return model
 
 

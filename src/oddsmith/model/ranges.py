@@ -96,7 +96,7 @@ class DeferredRanges(Ranges):
 def _steps(values: Array, width: Array) -> Array:
     """The power of ten that keeps two digits of each value, or more to tell apart values far from zero."""
     sizes = np.fmin(np.where(values == 0, np.nan, np.abs(values)), np.where(width > 0, width, np.nan))
-    return np.clip(np.floor(np.log10(np.where(sizes > 0, sizes, 1.0))) - 1, -300, 300)
+    return np.asarray(np.floor(np.log10(np.where(sizes > 0, sizes, 1.0))) - 1).clip(-300, 300)
 
 
 def _rounded_up(values: Array, powers: Array, strictly: Array | bool = False) -> Array:
@@ -123,4 +123,4 @@ def _limits(ends: Array, is_common: Array, bulk: Array, width: Array) -> Array:
     is_measure = (tame[:, 0] > 0) & ~(counts[:, 0] & (tame[:, 0] <= 2))
     far[:, 0] = np.where(is_measure, np.maximum(far[:, 0], tame[:, 0] / _FAR_SMALLER), far[:, 0])
     far = outward * _rounded_up(outward * far, _steps(far, width))
-    return np.nan_to_num(np.column_stack([far[:, 0], near, far[:, 1]]))
+    return np.asarray(np.nan_to_num(np.column_stack([far[:, 0], near, far[:, 1]])))

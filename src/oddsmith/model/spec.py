@@ -230,7 +230,7 @@ def _check_penalty_factors(given: Any) -> None:
 
 
 def require_count(name: str, count: Any) -> None:
-    if not (isinstance(count, int | Integral) and count >= 1):
+    if not (isinstance(count, int | Integral) and int(count) >= 1):
         raise InputError(f"{name} must be a whole number, 1 or more; got {count!r}.")
 
 

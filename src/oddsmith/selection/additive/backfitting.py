@@ -24,10 +24,9 @@ from oddsmith.selection.additive.smoothers import (
 from oddsmith.terms.assembly import Entries, as_block
 from oddsmith.terms.axes import Levels, crossed
 
-_SWEEPS = 2
 _MOST_HALVINGS = 8
 # Steps go on, up to this many times as many as were asked for, while the loss moves by more than this share.
-_MOST_OVERTIME, _SETTLED = 4, 0.02
+_MOST_OVERTIME, _SETTLED = 5, 0.01
 # A row that the model gets badly wrong has almost no curvature, and would pull its terms without limit.
 _LONGEST_PULL = 20.0
 _LEAST_CURVATURE = 1e-12
@@ -214,15 +213,14 @@ class Backfit:
                 smoother.coefficients = (smoother.coefficients + earlier) / 2
 
     def improve(self, steps: int) -> None:
-        """Take Newton steps from the last expansion, each of a few sweeps, and expand again after each."""
+        """Take Newton steps from the last expansion, each of one sweep, and expand again after each."""
         for step in range(1, _MOST_OVERTIME * steps + 1):
             loss = self._loss * self.dispersion
             earlier = self.scores.copy("K"), self.intercept.copy(), [s.coefficients for s in self.smoothers]
-            for sweep in range(_SWEEPS):
-                self._sweep()
-                if sweep == _SWEEPS - 1 and not self.family.quadratic:
-                    self._back_off(*earlier)
-                self._learn()
+            self._sweep()
+            if not self.family.quadratic:
+                self._back_off(*earlier)
+            self._learn()
             self.linearise()
             if step >= steps and abs(self._loss * self.dispersion - loss) <= _SETTLED * loss:
                 return

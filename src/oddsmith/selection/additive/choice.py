@@ -20,7 +20,7 @@ from oddsmith.terms.axes import Axis, Knots
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.shape import Shape
 
-_STRAIGHT_STEPS, _BENDING_STEPS = 2, 3
+_STRAIGHT_STEPS, _BENDING_STEPS, _LAST_STEPS = 2, 4, 2
 # The log evidence that a number needs to bend, or a date to keep a cycle. Luck gives it once in 40 times.
 _EVIDENCE_TO_BEND = 1.5
 
@@ -95,7 +95,7 @@ class _Chooser:
             steps.weigh(fit.curvature)
             fit.update(steps)
         fit.linearise()
-        fit.improve(1)
+        fit.improve(_LAST_STEPS)
 
     def add_pairs(self, wanted: Literal["auto"] | int | Sequence[tuple[int, int]]) -> None:
         if not wanted:
@@ -135,7 +135,7 @@ class _Chooser:
                 fit.shrink(curve, False)
                 fit.smoothers.remove(curve)
         fit.linearise()
-        fit.improve(1)
+        fit.improve(_LAST_STEPS)
 
     def choice(self, directions: Literal["auto"] | Mapping[int, int], scale: float) -> Choice:
         if isinstance(directions, str):

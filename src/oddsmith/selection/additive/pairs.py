@@ -16,6 +16,7 @@ _MOST_AXES = 40
 
 # Some places wait for a second round, whose residuals no longer hold the strongest pairs.
 _SHARES_BY_ROUND = 0.5, 1.0, 1.0
+_STEPS_AFTER_A_ROUND = 2
 _TRIALS_FOR_EACH_PLACE = 3
 # Screening uses an axis's leading functions. A curve's fall off quickly, and a category's do not.
 _SCREENED_OF_A_NUMBER, _SCREENED_OF_A_CATEGORY = 5, 12
@@ -81,7 +82,7 @@ class PairSearch:
                 self._add(candidate)
                 self.is_open[first, second] = False
         if self.found > before:
-            self.fit.improve(2)
+            self.fit.improve(_STEPS_AFTER_A_ROUND)
         return self.found > before
 
     def _add(self, candidate: GridSmoother) -> None:

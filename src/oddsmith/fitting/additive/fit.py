@@ -70,7 +70,9 @@ def _solved(problem: Problem, reduced: Reduced, choice: Choice, sample: Sample) 
     start[0] += sample.centre
     if problem.classes is not None:  # the choice knew nothing of class weights
         start[0] += objective.null_theta()[0] - problem.family.null_scores(problem.classes.totals, output)
-    is_factored = len(start) * max(problem.family.width - 1, 1) <= _MOST_FACTORED
+    if problem.family.base_scores:  # the solver keeps the sum of the classes' coefficients, which must be 0
+        start -= start.mean(axis=1, keepdims=True)
+    is_factored = problem.family.width == 1 and len(start) <= _MOST_FACTORED
     settings = replace(solver_settings(problem), method="cholesky" if is_factored else "auto")
     try:
         return solve([objective], settings, [problem.design.from_user_units(start)])[0]

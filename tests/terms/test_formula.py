@@ -55,6 +55,11 @@ def test_operators_expand_as_in_r(right, terms):
         ("x + g + f - 1", "x g=u g=v f=b f=c"),
         ("0 + x:g", "x:g=u x:g=v"),
         ("C(f, ref='c') + factor(k)", "f=a f=b k=2 k=3"),
+        ("x:I(z>0)", "x:I(z>0)=False x:I(z>0)=True"),
+        (
+            "cut(x,c(-Inf,2,4,Inf)) + I(z>0)",
+            "cut(x,c(-Inf,2,4,Inf))=(2,4] cut(x,c(-Inf,2,4,Inf))=(4,inf] I(z>0)",
+        ),
         ("1", ""),
     ],
 )
@@ -70,6 +75,19 @@ def test_a_natural_spline_spans_those_through_its_knots():
     new = pd.DataFrame({"x": [2.0, 3.3, 9.0]})
     beyond = spline(knots[-1]) + spline(knots[-1], 1) * (9 - knots[-1])
     assert_allclose(model.apply(np.ravel, new, []), [*spline([2.0, 3.3]), beyond], atol=1e-8)
+
+
+@pytest.mark.parametrize(("settings", "right"), [("include.lowest = TRUE", True), ("right = FALSE", False)])
+def test_cut_closes_its_bands_on_the_side_that_r_does(settings, right):
+    data = table().assign(x=lambda rows: rows.x.round())
+    model = fitted(f"z ~ cut(x, c(1, 2, 4, 6), {settings}) - 1", data, "regression")
+    means = data.z.groupby(pd.cut(data.x, [1, 2, 4, 6], right, labels=False, include_lowest=True)).mean()
+    assert_allclose(model.coef[0], means)
+
+
+def test_a_comparison_does_not_hide_a_missing_cell():
+    with pytest.raises(InputError, match="'x' has a missing value"):
+        fitted("y ~ I(x > 2)", table().assign(x=lambda rows: rows.x.mask(rows.k == 1)), missing="error")
 
 
 def test_poly_is_orthonormal_over_the_training_rows():
@@ -115,6 +133,7 @@ def test_every_view_of_a_formula_agrees_after_saving(right, tmp_path):
         ("y ~ x z", "cannot be read", "z"),
         ("y ~ log(f)", "is a category", "f"),
         ("y ~ x^2.5", "I(x^2)", "2.5"),
+        ("y ~ cut(x, c(2, 3, 9))", "lies in no band", "cut(x, c(2, 3, 9))"),
         ("y ~ ns(k, 5)", "distinct values", "ns(k, 5)"),
         ("y ~ I(__import__('os'))", "no function", "__import__('os')"),
     ],

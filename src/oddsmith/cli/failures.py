@@ -10,7 +10,7 @@ from math import inf
 from time import monotonic
 from typing import NoReturn
 
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, PointingError
 from oddsmith.printable import printable
 
 _STOPPING_SIGNALS = [
@@ -42,6 +42,9 @@ def plain_failures() -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
+    except PointingError as error:
+        message, *shown = str(error).rsplit("\n", 2)
+        _fail(f"Error: {message}", 1, *shown)
     except InputError as error:
         _fail(f"Error: {error}", 1)
     except MemoryError:
@@ -61,9 +64,9 @@ def plain_failures() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _fail(message: str, status: int) -> NoReturn:
+def _fail(message: str, status: int, *more: str) -> NoReturn:
     with suppress(OSError):
-        print(printable(message), file=sys.stderr)
+        print(*map(printable, (message, *more)), sep="\n", file=sys.stderr)
     sys.exit(status)
 
 

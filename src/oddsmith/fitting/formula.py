@@ -22,7 +22,10 @@ def learn_formula(source: Source, spec: Spec) -> tuple[Source, Tally, list[Note]
     found: tuple[Distribution, ...] = ()
     if smooth_variables(formula):  # R places knots before it leaves out incomplete rows
         found = source.total(partial(_distributions, formula=formula))
-    compiler = Compiler(formula, tally.census, found, spec.missing, spec.feature_references, notes)
+    booleans = tally.census.booleans | {
+        at for at, each in tally.columns.features.items() if each.kind == "boolean"
+    }
+    compiler = Compiler(formula, tally.census, found, spec.missing, spec.feature_references, notes, booleans)
     return rows, tally, notes, compiler.encoding()
 
 
@@ -36,4 +39,4 @@ def _categorised(chunk: Chunk, text: str) -> Chunk:
 
 
 def _distributions(chunk: Chunk, formula: Formula) -> tuple[Distribution, ...]:
-    return distributions(formula, chunk.inputs, chunk.weights)
+    return distributions(formula, chunk.inputs)

@@ -264,7 +264,7 @@ def error_notes(model: Model) -> list[str]:
             f"Weights count as repeated rows, {statistics.observations:,.10g} in all, and the errors depend "
             "on that sum. If they are a survey's, pass --survey-weight, or survey_weights= to oddsmith.fit."
         )
-    if statistics.clusters:
+    if 0 < statistics.clusters < _ENOUGH_CLUSTERS or statistics.errors == "clustered":
         caution = " With so few, they tend to be too small." * (statistics.clusters < _ENOUGH_CLUSTERS)
         notes.append(f"Standard errors allow for {counted(statistics.clusters, 'cluster')}.{caution}")
     if is_reweighted(model):

@@ -15,7 +15,7 @@ from oddsmith.terms.calculus import columns_in, derivative_of, scaled
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.expression import Expression, total
 from oddsmith.terms.guesses import average_effect
-from oddsmith.terms.term import Category, Coefficient, Namer, Term, require
+from oddsmith.terms.term import Category, Coefficient, Namer, Term, level_label, require
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Basis(Term):
     """For each category that the functions look at, the term that it would have by itself."""
     mixing: tuple[tuple[float, ...], ...] = ()
     """Where its places hold combinations of the functions: each function's share in each place."""
+    levels: tuple[str, ...] = ()
+    """Where each function marks a level that is computed, its name."""
 
     @property
     def width(self) -> int:
@@ -46,6 +48,7 @@ class Basis(Term):
         return self._inputs
 
     def check(self) -> None:
+        require(len(self.levels) in (0, self.width), "a basis is invalid")
         require(
             not self.mixing or {len(self.mixing), *map(len, self.mixing)} == {self.width},
             "a basis is invalid",
@@ -69,12 +72,17 @@ class Basis(Term):
 
     def coefficients(self, name: Namer) -> list[Coefficient]:
         names = [f"{self.label}{at + 1}" for at in range(self.width)] if self.width > 1 else [self.label]
+        names = [level_label(self.label, level) for level in self.levels] or names
         return [Coefficient(each, self.role, tuple(self.inputs)) for each in names]
 
     def values(self, cells: Cells) -> Block:
         values = evaluated(self.functions, cells)
         for factor in self.factors:
             factor.values(cells)  # which refuses a missing cell, and notes a new level
+        if cells.missing == "error":  # a comparison would hide the gap
+            for column in set(self.inputs).difference(each.column for each in self.categories()):
+                for row in np.flatnonzero(np.isnan(cells.numbers(column)))[:1]:
+                    raise cells.missing_cell(column, int(row))
         for column in self.guessed:
             if absent := np.count_nonzero(np.isnan(cells.numbers(column))):
                 cells.notes.append(average_effect(cells.name(column), {None: int(absent)}))
@@ -108,8 +116,6 @@ def evaluated(functions: Sequence[Expression], cells: Cells) -> Array:
 def no_value(label: str, columns: Sequence[int], cells: Cells, row: int) -> InputError:
     numbers = (column for column in columns if not isinstance(cells.inputs.as_columns()[column], Coded))
     found = {column: cells.numbers(column)[row] for column in numbers}
-    for column in (column for column, cell in found.items() if np.isnan(cell) and cells.missing == "error"):
-        return cells.missing_cell(column, row)
     where = " and ".join(f"{cells.name(column)!r} is {cell:g}" for column, cell in found.items())
     return InputError(
         f"{label} has no finite value in {cells.inputs.place(row)}, where {where}. "

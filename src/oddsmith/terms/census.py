@@ -26,6 +26,8 @@ class Census:
     """The `power_sums` of each number column, where cells may be missing."""
     orders: dict[int, list[str]] = field(default_factory=dict)
     """The levels of each column whose order was declared."""
+    booleans: set[int] = field(default_factory=set)
+    """The columns that arrived as true and false."""
 
     def __add__(self, other: "Census") -> "Census":
         levels = {
@@ -48,4 +50,6 @@ def take_census(inputs: Inputs, weights: Array | None, degree: int, missing: Mis
                 census.orders[position] = [level for level in level_names(column.values) if level is not None]
         elif missing != "error":
             census.sums[position] = power_sums(column, weights, degree)
+        if not isinstance(column, Coded) and column.dtype == bool:
+            census.booleans.add(position)
     return census

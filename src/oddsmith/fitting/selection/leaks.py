@@ -33,7 +33,7 @@ def find_leaks(rows: Population, seed: int) -> tuple[Leak, ...]:
         return ()
     weights = chunk.row_weights
     aims, information = _aims(chunk.targets, weights)
-    if information < _LUCK + log(chunk.inputs.n_columns) or not aims.any():
+    if information < _LUCK + log(max(chunk.inputs.n_columns, 1)) or not aims.any():
         return ()
     leaks = []
     for position, column in _suspects(chunk.inputs, aims * weights[:, None]):

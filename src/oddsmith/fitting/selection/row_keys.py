@@ -22,6 +22,8 @@ def feature_keys(inputs: Inputs, most_columns: int | None = None) -> Array:
         direction = hashed_uniform(np.arange(inputs.n_columns), 0)[:, None]
         product = np.asarray(to_host(inputs.matrix.times_once(direction))[:, 0], np.float64)
         return hashed(product.view(np.uint64) >> _ROUNDED_BITS, 0)
+    if not columns:  # as under the formula y ~ 1
+        return np.zeros(inputs.n_rows, np.uint64)
     step = 1 if most_columns is None else 1 + (len(columns) - 1) // most_columns
     return column_keys(columns[::step])
 

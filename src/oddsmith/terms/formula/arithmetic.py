@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from math import log
+from math import isfinite, log
 
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
@@ -53,7 +53,8 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Expression]] = _CONDITIONS | {
     ("/", 2): lambda x, y: Call("divide", (x, y)),
     ("^", 2): lambda x, y: Call("power", (x, y)),
 }
-_WHOLE_TERMS = ("C", "factor", "as.factor", "relevel", "ns", "poly", "scale", "offset", "cbind")
+_WHOLE_TERMS = ("C", "factor", "as.factor", "relevel", "ns", "poly", "scale", "cut", "offset", "cbind")
+_OTHER_SPLINES = ("bs", "cr", "rcs", "s")
 _NAMES = dict.fromkeys((*(name for name, _ in _FUNCTIONS), *_WHOLE_TERMS))
 
 
@@ -87,7 +88,9 @@ class Arithmetic:
         if node.kind == "name":
             return self._cell(node)
         if node.kind == "number":
-            return Constant(float(node.value))
+            if not isfinite(node.number()):
+                raise node.error("A finite number is needed here.")
+            return Constant(node.number())
         if node.kind in ("text", "keyword") or node.value in (*_WHOLE_TERMS, ":"):
             raise node.error("A number is needed here.")
         if node.value == "%in%":
@@ -95,6 +98,8 @@ class Arithmetic:
         if node.value in ("==", "!=") and any(part.kind == "text" for part in node.parts):
             subject, level = sorted(node.parts, key=lambda part: part.kind == "text")
             return self._among(subject, (level,), *((ONE, ZERO) if node.value == "==" else (ZERO, ONE)))
+        if node.kind == "call" and node.value in _OTHER_SPLINES:
+            raise node.error("The splines here are natural cubic ones, as in ns(x, 4).")
         if node.kind == "call" and node.value not in _NAMES:
             raise node.unknown("function", [name for name in _NAMES if name[0].isalpha()])
         parts = [self.value(part) for part in node.parts]

@@ -1,11 +1,10 @@
 """From an expanded formula, and sums over the rows, to an encoding."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from oddsmith.arrays import Array
 from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.tables import typed
 from oddsmith.notes import Note, counted
@@ -46,11 +45,11 @@ def smooth_variables(formula: Formula) -> list[Variable]:
     return [variable for variable in map(Variable.of, formula.variables) if variable.learns_from_values]
 
 
-def distributions(formula: Formula, inputs: Inputs, weights: Array | None) -> tuple[Distribution, ...]:
+def distributions(formula: Formula, inputs: Inputs) -> tuple[Distribution, ...]:
     """Of the argument of each of the `smooth_variables`. As in R, a row counts once, at any weight."""
     arguments = [Arithmetic.over(inputs).value(variable.argument) for variable in smooth_variables(formula)]
     values = evaluated(arguments, Cells(inputs, inputs.names))
-    return tuple(map(Distribution.of, (values if weights is None else values[weights > 0]).T))
+    return tuple(map(Distribution.of, values.T))
 
 
 @dataclass(frozen=True)
@@ -62,20 +61,21 @@ class Compiler:
     missing: MissingPolicy
     reference: Mapping[str, Any]
     notes: list[Note]
+    booleans: Collection[int]
+    """The columns of true and false, which R codes as it does categories."""
 
     def encoding(self) -> Encoding:
         check_references(self.census, self._named, self.reference)
-        variables = {node: self._term(Variable.of(node)) for node in self.formula.variables}
+        variables = {node: self._codings(Variable.of(node)) for node in self.formula.variables}
         terms, needs_intercept = [], not self.formula.intercept
         for at, nodes in enumerate(self.formula.terms):
             parts = []
             for node in nodes:
-                part = variables[node]
-                if isinstance(part, Factor):
+                part, with_every_level = variables[node]
+                if with_every_level is not None:
                     # Without an intercept, the first category stands in for it and keeps every level.
-                    part = replace(
-                        part, has_baseline=self.formula.has_margin(at, node) and not needs_intercept
-                    )
+                    if needs_intercept or not self.formula.has_margin(at, node):
+                        part = with_every_level
                     needs_intercept = False
                 parts.append(part)
             terms.append(Product(tuple(parts)) if parts[1:] else parts[0])
@@ -101,14 +101,24 @@ class Compiler:
         fills = {column: means[0] for column, means in self._numbers.means.items()}
         return Arithmetic(positions, self.census.levels, fills)
 
-    def _term(self, variable: Variable) -> Term:
-        argument = variable.argument
-        if variable.column and (column := self._arithmetic.positions[variable.column]) in self.census.levels:
-            return self._factor(variable, column)
-        smooth = [each.node for each in smooth_variables(self.formula)]
-        found = self.found[smooth.index(variable.node)] if variable.learns_from_values else None
-        basis = self._basis(variable.node, variable.functions(self._arithmetic.value(argument), found))
-        return replace(basis, mixing=variable.mixing(found))
+    def _codings(self, variable: Variable) -> tuple[Term, Term | None]:
+        """Its term, and for a category also the term that has no baseline."""
+        column = None if variable.column is None else self._arithmetic.positions[variable.column]
+        if column is not None and column in self.census.levels:
+            factor = self._factor(variable, column)
+            return factor, replace(factor, has_baseline=False)
+        found = self._distributions.get(variable.node)
+        argument = self._arithmetic.value(variable.argument)
+        if indicators := variable.indicators(argument, found, column in self.booleans):
+            every = replace(self._basis(variable.node, (*indicators.values(),)), levels=(*indicators,))
+            levels = every.levels[1:] if variable.function == "cut" else ()
+            return replace(every, functions=every.functions[1:], levels=levels), every
+        basis = self._basis(variable.node, variable.functions(argument, found))
+        return replace(basis, mixing=variable.mixing(found)), None
+
+    @cached_property
+    def _distributions(self) -> dict[Node, Distribution]:
+        return dict(zip((each.node for each in smooth_variables(self.formula)), self.found, strict=True))
 
     def _factor(self, variable: Variable, column: int) -> Factor:
         name, census = self._named.name(column), self.census

@@ -6,12 +6,12 @@ from difflib import get_close_matches
 from functools import cache, lru_cache
 from typing import Any, Literal
 
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, PointingError
 from oddsmith.printable import printable
 
 LONGEST_FORMULA = 100_000
 _DEEPEST_BRACKETS = 30
-_TRUTHS = {"FALSE": "0.0", "TRUE": "1.0"}
+_CONSTANTS = {"FALSE": "0.0", "TRUE": "1.0", "Inf": "inf"}
 
 # From the loosest operator to the tightest. A run of + and - is one node, so that a long formula is not deep.
 _GRAMMAR = r"""
@@ -101,7 +101,7 @@ def _pointing(text: str, formula: str, start: int, stop: int) -> InputError:
         printable(" ".join(part.split("\n"))) for part in (formula[first:start], formula[start:stop][:60])
     )
     after = printable(formula[stop : stop + 30].replace("\n", " "))
-    return InputError(f"{text}\n  {before}{at}{after}\n  {' ' * len(before)}{'^' * max(len(at), 1)}")
+    return PointingError(f"{text}\n  {before}{at}{after}\n  {' ' * len(before)}{'^' * max(len(at), 1)}")
 
 
 @cache
@@ -145,8 +145,8 @@ def _node(tree: Any, formula: str, depth: int) -> Node:
     if depth > 3 * _DEEPEST_BRACKETS:
         raise _pointing("The formula is nested too deeply.", *place)
     match tree.data:
-        case "name" if first in _TRUTHS:
-            return node("number", _TRUTHS[first])
+        case "name" if first in _CONSTANTS:
+            return node("number", _CONSTANTS[first])
         case "name" | "call" | "keyword":
             return node(tree.data.strip(), str(first), *rest)
         case "number":

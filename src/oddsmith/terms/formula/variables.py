@@ -7,6 +7,7 @@ import numpy as np
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.expression import Call, Constant, Expression
 from oddsmith.terms.formula.arithmetic import is_condition
+from oddsmith.terms.formula.bands import Indicators, bands, truths
 from oddsmith.terms.formula.smooth import as_in_r, natural_spline, orthogonal_polynomials, standardised
 from oddsmith.terms.formula.syntax import Node
 
@@ -14,6 +15,7 @@ _CATEGORY_FUNCTIONS = ("C", "factor", "as.factor", "relevel")
 # Each function's settings, in the order in which they may be given without their names.
 _SETTINGS = {"ns": ("df", "knots", "Boundary.knots"), "poly": ("degree", "raw"), "relevel": ("ref",)}
 _SETTINGS |= {"C": ("ref",), "factor": ("levels",), "as.factor": (), "scale": ()}
+_SETTINGS |= {"cut": ("breaks", "right", "include.lowest")}
 _MOST_FUNCTIONS = {"scale": 1, "ns": 100, "poly": 20}
 
 
@@ -42,6 +44,8 @@ class Variable:
         if node.value not in _CATEGORY_FUNCTIONS:
             return cls(node, argument, node.value, settings)
         inner = cls.of(argument)
+        if inner.function == "cut" and not settings:
+            return inner
         if inner.column is None and not (is_condition(argument) and not settings):
             raise argument.error(f"{node.value}( ) takes the name of a column, or a condition.")
         return cls(node, inner.argument, "factor", inner.settings | settings)
@@ -78,9 +82,25 @@ class Variable:
             )
         if self.function == "ns":
             return natural_spline(argument, self._knots(count, found))
-        if "raw" in self.settings and self.settings["raw"].value in ("1.0", "T", "True"):
+        if self._is_set("raw"):
             return tuple(Call("power", (argument, Constant(power + 1.0))) for power in range(count))
         return orthogonal_polynomials(argument, count, found)
+
+    def indicators(self, argument: Expression, found: Distribution | None, is_boolean: bool) -> Indicators:
+        """Of the levels that it computes; none unless it is `cut`, a condition or a boolean column."""
+        if found is None:
+            return truths(argument) if is_boolean or is_condition(self.argument) else {}
+        if self.function != "cut":
+            return {}
+        breaks = (
+            [each.number() for each in self.settings["breaks"].listed()] if "breaks" in self.settings else []
+        )
+        return bands(
+            self.node, argument, breaks, found, self._is_set("right", True), self._is_set("include.lowest")
+        )
+
+    def _is_set(self, setting: str, default: bool = False) -> bool:
+        return self.settings[setting].value in ("1.0", "T", "True") if setting in self.settings else default
 
     def mixing(self, found: Distribution | None) -> tuple[tuple[float, ...], ...]:
         """See `Basis.mixing`."""

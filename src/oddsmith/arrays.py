@@ -31,6 +31,11 @@ def namespace(array: Any) -> Any:
     return array_namespace(array)
 
 
+def largest(array: Any) -> Any:
+    """Its largest entry, without the microsecond that `np.max` spends on its arguments."""
+    return np.maximum.reduce(array, None) if isinstance(array, np.ndarray) else namespace(array).max(array)
+
+
 def beside(array: Any, neighbour: Any) -> Any:
     """`array` on the device where `neighbour` lives. One that is not NumPy's is there already."""
     if isinstance(neighbour, np.ndarray) or not isinstance(array, np.ndarray):

@@ -14,6 +14,10 @@ from oddsmith.blocks.dense import DenseBlock
 from oddsmith.blocks.sparse import SparseBlock
 
 _MOST_DENSE_ROWS = 1500
+_MOST_SPARSE_ROWS = 800
+_MOST_QR_ENTRIES = 5_000_000
+# Where a row's squares outweigh the penalty by this much, iterations on the sparse terms would crawl.
+_FAINT = 1e5
 _FEWEST_SPARSE_TERMS = 5000
 
 
@@ -30,14 +34,39 @@ class Narrowed(NamedTuple):
 def is_worth_narrowing(rows: int, terms: int, dense_terms: int, entries_per_row: float) -> bool:
     if dense_terms == terms:
         return rows <= _MOST_DENSE_ROWS and terms > max(3 * rows, 300)
-    return terms > max(rows, rows * entries_per_row / 15, _FEWEST_SPARSE_TERMS)
+    may_have_lone_terms = terms > max(rows, rows * entries_per_row / 15, _FEWEST_SPARSE_TERMS)
+    return may_have_lone_terms or _has_few_sparse_rows(rows, terms)
 
 
-def narrowed(block: Block, penalty: Array) -> Narrowed | None:
-    """`penalty` is a column of positive L2 strengths. None where little would be saved."""
-    if isinstance(block, SparseBlock):
-        return _lone_terms_merged(block, penalty)
-    return _row_space(block.dense(), penalty) if isinstance(block, DenseBlock) else None
+def _has_few_sparse_rows(rows: int, terms: int) -> bool:
+    return rows <= _MOST_SPARSE_ROWS and terms > max(3 * rows, 300)
+
+
+def narrowed(block: Block, penalty: Array, strength: float = 1.0) -> Narrowed | None:
+    """`penalty` times `strength` is a column of positive L2 strengths. None where little would be saved."""
+    if not isinstance(block, SparseBlock):
+        return _row_space(block.dense(), penalty) if isinstance(block, DenseBlock) else None
+    if _has_few_sparse_rows(block.n_rows, block.n_terms):
+        squares = block.squared().t_times(np.ones((block.n_rows, 1))) / penalty
+        used = np.flatnonzero(squares)
+        is_faint = squares.sum() > _FAINT * strength * block.n_rows
+        if is_faint and block.n_rows < len(used) <= _MOST_QR_ENTRIES / block.n_rows:
+            return _row_space_by_qr(block, used, penalty)
+    return _lone_terms_merged(block, penalty)
+
+
+def _row_space_by_qr(block: Block, used: Array, penalty: Array) -> Narrowed:
+    """As `_row_space`, but it keeps the digits of terms in small units beside those in large ones."""
+    roots = np.sqrt(penalty[used])
+    basis, upper = np.linalg.qr(block.columns(used).dense().T / roots)
+
+    def widen(new: Array) -> Array:
+        old = np.zeros((block.n_terms, new.shape[1]))
+        old[used] = basis @ new / roots
+        return old
+
+    ones = np.ones((len(upper), 1))
+    return Narrowed(DenseBlock(upper.T), ones, widen, lambda old: basis.T @ (old[used] * roots))
 
 
 def _row_space(values: Array, penalty: Array) -> Narrowed | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oddsmith.arrays import Array, namespace
+from oddsmith.arrays import Array, largest, namespace
 from oddsmith.families.family import Family, deviance_of_counts
 
 # Past this margin the loss is a straight line to every digit, and its exponential soon overflows.
@@ -38,8 +38,10 @@ class Logistic(Family):
     def expected(self, targets: Array, outputs: Array) -> Array:
         """-1 on the rows of each output's class, and +1 on the others."""
         xp = namespace(targets)
-        signs: Array = xp.astype(1 - 2 * xp.astype(outputs[:, None] == targets, xp.int8), xp.float64).T
-        return signs
+        signs: Array = xp.astype(outputs[:, None] == targets, xp.float64)
+        signs *= -2.0
+        signs += 1.0
+        return signs.T
 
     def value_and_gradient(self, scores: Array, expected: Array) -> tuple[Array, Array]:
         # With the sign flipped for positive rows, the loss is log(1 + exp(m)), and a tiny loss or
@@ -47,7 +49,7 @@ class Logistic(Family):
         xp = namespace(scores)
         margin = scores * expected
         beyond = None
-        if scores.shape[0] and not xp.max(margin) <= _LARGEST_MARGIN:
+        if scores.shape[0] and not largest(margin) <= _LARGEST_MARGIN:
             beyond = xp.clip(margin - _LARGEST_MARGIN, min=0.0)
             margin = xp.clip(margin, max=_LARGEST_MARGIN)
         odds = xp.exp(margin)
@@ -66,8 +68,8 @@ class Logistic(Family):
         return second
 
     def null_scores(self, totals: Array, output: int) -> Array:
-        others = totals[:output].sum() + totals[output + 1 :].sum()
-        return np.array([np.log(totals[output] / others)])
+        weights = totals.tolist()
+        return np.log(totals[output : output + 1] / (sum(weights[:output]) + sum(weights[output + 1 :])))
 
     def first_step_length(self, gain: float, totals: Array, output: int) -> float:
         """The step falls short of Fisher's discriminant by the factor 1 - R²."""

@@ -26,7 +26,6 @@ from oddsmith.notes import Note, listing
 from oddsmith.objective import NotFinite, Objective
 from oddsmith.partitions.threads import own_threads
 from oddsmith.solvers import Settings, Solution, solve
-from oddsmith.solvers.rank import unpenalised_terms
 
 
 @contextmanager
@@ -95,16 +94,18 @@ def fit_problem(
     elif not l1_ratio and (faint := solve_faintly_penalised(problem, objectives, settings, strength)):
         solutions = faint
     else:
-        if starts is None and unpenalised_terms(objectives[0])[1:].any():
+        if starts is None and objectives[0].unpenalised[1:].any():
             starts = [solution.theta for solution in solve_unpenalised_part(problem, objectives)]
         solutions = solve(objectives, settings, starts)
-    model = replace(problem.model(solutions, strength, l1_ratio), not_estimable=not_estimable)
+    model = problem.model(solutions, strength, l1_ratio)
+    if not_estimable:
+        model = replace(model, not_estimable=not_estimable)
     return model if strength else with_statistics(problem, objectives, solutions, model)
 
 
 def solve_unpenalised_part(problem: Problem, objectives: list[Objective]) -> list[Solution]:
     """The fit of the unpenalised terms alone: the optimum as λ grows without limit."""
-    free, none = unpenalised_terms(objectives[0]), objectives[0].penalty.scaled(0.0)
+    free, none = objectives[0].unpenalised, objectives[0].penalty.scaled(0.0)
     parts = [replace(objective, free=free, penalty=none) for objective in objectives]
     return solve_unpenalised(problem, parts, Settings())
 

@@ -7,13 +7,13 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.fitting.fit import fit_problem
 from oddsmith.fitting.problem import Problem
+from oddsmith.inference.rank import DEPENDENT
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted
 from oddsmith.objective import Hessian, evaluate_together
 from oddsmith.objective.centred_rows import MOST_DENSE_ENTRIES, CentredRows
 from oddsmith.solvers import Solution, Status
 from oddsmith.solvers.factor import Triangle
-from oddsmith.solvers.rank import DEPENDENT
 
 _MOST_GRAM_TERMS = 4000
 _FEW_ENTRIES = 200_000

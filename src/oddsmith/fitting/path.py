@@ -18,7 +18,6 @@ from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
 from oddsmith.selection.path import largest_strength, null_thetas, path
 from oddsmith.solvers import Solution
-from oddsmith.solvers.rank import unpenalised_terms
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def fit_path(source: Source, options: Spec, grid: Grid) -> Fits:
     """A fit for each λ, in the order of the grid. Even at λ = 0, every level has a term."""
     with prepared(source, replace(options, strength=1.0)) as problem:
         units, starts = problem.objectives(1.0, options.l1_ratio), None
-        if unpenalised_terms(units[0])[1:].any():
+        if units[0].unpenalised[1:].any():
             units, _ = without_dependent_terms(problem, units)
             starts = [solution.theta for solution in solve_unpenalised_part(problem, units)]
         if grid.strengths is None:

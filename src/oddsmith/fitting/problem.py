@@ -19,6 +19,7 @@ from oddsmith.fitting.profiling import profiled
 from oddsmith.fitting.rows import Tally, count_rows, zero_weights_named
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
+from oddsmith.inference.rank import ROUNDING
 from oddsmith.model import Model, Record
 from oddsmith.model.model import by_class, sorting_of
 from oddsmith.model.spec import Spec
@@ -26,7 +27,6 @@ from oddsmith.notes import Note
 from oddsmith.objective import Design, NotFinite, Objective, Penalty, PenaltyBlock
 from oddsmith.partitions import Batch
 from oddsmith.solvers import Solution
-from oddsmith.solvers.rank import ROUNDING
 from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
 from oddsmith.terms.plain import plain_encoding
@@ -91,7 +91,7 @@ class Problem:
         expanded: Callable[[Array], Array] | None = None,
     ) -> Model:
         """The model made of one solution for each output. `expanded` leads back from other coordinates."""
-        theta = self.design.in_user_units(np.hstack([solution.theta for solution in solutions]))
+        theta = self.design.in_user_units(np.concatenate([solution.theta for solution in solutions], axis=1))
         if expanded is not None:
             theta = expanded(theta)
         if self.family.base_scores:

@@ -9,12 +9,12 @@ from oddsmith.fitting.problem import Problem
 from oddsmith.inference.covariance import Optimum, errors_for, how_to_unpenalise
 from oddsmith.inference.firth import minimise_firth
 from oddsmith.inference.measure import measure
+from oddsmith.inference.rank import dependent_terms
 from oddsmith.model import Model, Spec
 from oddsmith.notes import Note
 from oddsmith.objective import Objective
 from oddsmith.solvers import Settings, Solution
 from oddsmith.solvers.planner import LARGEST_FACTOR
-from oddsmith.solvers.rank import dependent_terms
 from oddsmith.solvers.solution import PROMISED_GAP
 
 # Where no score has moved this far since the solver's exact Hessian, no standard error is off by half of it.

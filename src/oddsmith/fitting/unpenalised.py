@@ -8,12 +8,12 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError, SeparationError
 from oddsmith.fitting.bounds import without_bounded_terms
 from oddsmith.fitting.problem import Problem
+from oddsmith.inference.rank import dependent_terms
+from oddsmith.inference.separation import Certificate, certificate, one_class_indicators, separating_alone
 from oddsmith.notes import Note, counted, listing
 from oddsmith.objective import Objective, Penalty
 from oddsmith.solvers import Settings, Solution, Status, solve
 from oddsmith.solvers.planner import LARGEST_FACTOR
-from oddsmith.solvers.rank import dependent_terms, unpenalised_terms
-from oddsmith.solvers.separation import Certificate, certificate, one_class_indicators, separating_alone
 from oddsmith.solvers.solution import PROMISED_GAP
 from oddsmith.terms.term import Coefficient
 
@@ -35,7 +35,7 @@ def without_dependent_terms(
 ) -> tuple[list[Objective], tuple[int, ...]]:
     """The objectives with dependent terms held at zero, and those terms' positions as users see them."""
     first, encoding = without_bounded_terms(objectives[0]), problem.encoding
-    unknowns = int(unpenalised_terms(first).sum()) * first.family.basis.shape[1]
+    unknowns = int(first.unpenalised.sum()) * first.family.basis.shape[1]
     if unknowns > LARGEST_FACTOR:
         raise InputError(
             f"A fit without a penalty is limited to {LARGEST_FACTOR:,} coefficients, and this one has "
@@ -45,7 +45,7 @@ def without_dependent_terms(
         for objective in objectives:  # the likeliest fault of so large a model, and far quicker to find
             if proof := one_class_indicators(without_bounded_terms(objective)):
                 raise _separation_error(problem, objective, proof)
-    dependent = dependent_terms(first, np.append(0, 1 + encoding.places))
+    dependent = dependent_terms(first, np.concatenate([[0], 1 + encoding.places]))
     if not len(dependent):
         return objectives, ()
     free = objectives[0].free.copy()
@@ -65,12 +65,9 @@ def solve_faintly_penalised(
     The later ones are held at zero instead, if that costs less than the promised gap. Otherwise None.
     """
     first = objectives[0]
-    if (
-        strength > _FAINT * problem.design.totals.sum()
-        or first.free.sum() * first.family.width > LARGEST_FACTOR
-    ):
+    if strength > _FAINT * problem.design.weight or first.free.sum() * first.family.width > LARGEST_FACTOR:
         return None
-    if unpenalised_terms(first)[1:].any() or first.penalty.bounds:
+    if first.unpenalised[1:].any() or first.penalty.bounds:
         return None
     bare = replace(first, penalty=Penalty(0 * first.penalty.l2, first.penalty.l1))
     free = first.free.copy()
@@ -88,11 +85,11 @@ def solve_unpenalised(
     problem: Problem, objectives: list[Objective], settings: Settings, starts: list[Array] | None = None
 ) -> list[Solution]:
     """The optimum, proved finite; or a SeparationError, proved too."""
-    settings = replace(settings, exact_finish=True)
+    row = problem.design.weight / problem.design.dataset.n_rows
+    settings = replace(settings, exact_finish=True, suspicious_gap=_SUSPICIOUS_GAPS[0] * row)
+    solutions = solve(objectives, settings, starts)
     if objectives[0].family.quadratic:
-        return solve(objectives, settings, starts)
-    row = float(problem.design.totals.sum()) / problem.design.dataset.n_rows
-    solutions = solve(objectives, replace(settings, suspicious_gap=_SUSPICIOUS_GAPS[0] * row), starts)
+        return solutions
     for position, objective in enumerate(objectives):
         for gap in (*_SUSPICIOUS_GAPS[1:], None):
             found = solutions[position]

@@ -69,15 +69,22 @@ def chooser(
     family, centre = objective.family, objective.design.centre
     thin = np.empty(0, np.intp) if pilot else objective.design.thin_terms
     total, thin_rates = _sampling_rates(objective, theta, thin)
-    run = max(_CACHED_ENTRIES // max(len(thin_rates), 1), 200)
+    # An indicator is its own square, so its part takes one product and no copy.
+    is_plain = np.isin(thin, objective.design.indicators)
+    plain_rates, others = np.zeros((len(centre), 1)), thin[~is_plain]
+    plain_rates[thin[is_plain]] = thin_rates[thin[is_plain]]
+    thin_rates -= plain_rates
+    run = max(_CACHED_ENTRIES // (max(len(others), 1) if _are_few(others, len(centre)) else len(centre)), 200)
 
     def choose(batch: Batch) -> Batch:
         batch = curve(batch)
         block, weights = batch.block, batch.weights_in(None)
         rates = np.full((block.n_rows, 1), size / total)
-        for start in range(0, block.n_rows if len(thin) else 0, run):
-            rows = block.rows(start, min(start + run, block.n_rows))
-            rates[start : start + run] += _squares(rows, thin, centre).times(thin_rates[:, None])
+        if is_plain.any():
+            rates += np.abs(block.times(plain_rates))
+        for start in range(0, block.n_rows if len(others) else 0, run):
+            squares, terms = _squares(block.rows(start, min(start + run, block.n_rows)), others, centre)
+            rates[start : start + run] += squares.times(thin_rates[terms])
         chances = weights * family.diagonal(curvature_of(batch)).sum(axis=1) * rates[:, 0]
         return centred_rows(draw(batch, weights, chances, seed=size), centre, single)
 
@@ -90,23 +97,25 @@ def _sampling_rates(objective: Objective, theta: Array, thin: Array) -> tuple[fl
     curve = curver(objective, Point(theta, 0.0, theta))
 
     def sums(batch: Batch) -> tuple[float, Array]:
-        batch = curve(batch)
+        batch, totals = curve(batch), np.zeros((len(design.centre), 1))
         weights = batch.weights_in(None) * family.diagonal(curvature_of(batch)).sum(axis=1)
-        if not len(thin):
-            return weights.sum(), np.zeros(0)
-        return weights.sum(), _squares(batch.block, thin, design.centre).t_times(weights[:, None])[:, 0]
+        if len(thin):
+            squares, terms = _squares(batch.block, thin, design.centre)
+            totals[terms] = squares.t_times(weights[:, None])
+        return weights.sum(), totals
 
     total, squares = design.survey.total(sums, width=family.width)
-    rates = np.zeros(len(squares))
-    own = slice(None) if len(squares) == len(thin) else thin
-    rates[own] = _ROWS_PER_THIN_TERM / np.maximum(
-        squares[own] + objective.penalty.diagonal[1 + thin, 0], 1e-200
-    )
+    rates = np.zeros_like(squares)
+    rates[thin] = _ROWS_PER_THIN_TERM / np.maximum(squares + objective.penalty.diagonal[1:], 1e-200)[thin]
     return max(float(total), 1e-300), rates
 
 
-def _squares(block: Block, thin: Array, centre: Array) -> Block:
-    """The squares of the thin terms; or of all terms, where picking them out would take longer."""
-    if 8 * len(thin) < block.n_terms:
-        return block.columns(thin).shifted(centre[thin]).squared()
-    return (block.shifted(centre) if centre[thin].any() else block).squared()
+def _are_few(terms: Array, among: int) -> bool:
+    return 8 * len(terms) < among
+
+
+def _squares(block: Block, thin: Array, centre: Array) -> tuple[Block, Array | slice]:
+    """The squares of the thin terms, or of all where picking would take longer; and which terms they are."""
+    if _are_few(thin, block.n_terms):
+        return block.columns(thin).shifted(centre[thin]).squared(), thin
+    return (block.shifted(centre) if centre[thin].any() else block).squared(), slice(None)

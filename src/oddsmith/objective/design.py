@@ -62,7 +62,7 @@ class Design:
         # An outlier drags the mean too, but never beyond the spread, and is then left alone.
         centre = np.where(np.abs(mean) > spread, mean, 0.0) if intercept else np.zeros(len(mean))
         shift = np.zeros(len(mean))
-        if centre.any():
+        if np.count_nonzero(centre):
             far_off = np.abs(centre) > _FAR_OFF * spread
             if pilot is None and dataset.n_rows * dataset.dense_terms < _FEW_ENTRIES:
                 far_off[: dataset.dense_terms] = True  # nearly free on few rows
@@ -81,7 +81,7 @@ class Design:
 
     @cached_property
     def is_off_centre(self) -> bool:
-        return bool(self.centre.any())
+        return bool(np.count_nonzero(self.centre))
 
     def centred(self, gradient: Array) -> Array:
         """A gradient, or a stack of them, in the Hessian's coordinates. It may be the same array."""
@@ -133,6 +133,12 @@ class Design:
         return np.flatnonzero(~(second * second > _THIN_ROWS * fourth))
 
     @cached_property
+    def indicators(self) -> Array:
+        """Terms that are 0 or 1, as far as the survey shows."""
+        second, fourth = self._tails
+        return np.flatnonzero(second == fourth)
+
+    @cached_property
     def typical_squares(self) -> Array:
         """The square of each term on the rows where it counts: 1 for an indicator, however rare."""
         second, fourth = self._tails
@@ -153,7 +159,7 @@ class Design:
     def in_user_units(self, theta: Array) -> Array:
         """Theta with the intercept of the terms as given."""
         moved = theta.copy()
-        moved[0] -= self.shift @ theta[1:]
+        moved[0] -= self.shift.dot(theta[1:])
         return moved
 
     def from_user_units(self, coefficients: Array) -> Array:

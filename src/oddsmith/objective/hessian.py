@@ -12,7 +12,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
 from oddsmith.families import Family
-from oddsmith.objective.curved_rows import centred_rows, chooser, curvature_of, curver
+from oddsmith.objective.curved_rows import Change, centred_rows, chooser, curvature_of, curver
 from oddsmith.objective.gathered import Gathered
 from oddsmith.objective.objective import Objective, Point
 from oddsmith.partitions import Batch, Dataset, collect
@@ -49,8 +49,8 @@ class Hessian:
     objective: Objective
     theta: Array
     rows: Dataset
-    curved: Callable[[Batch], Batch]
-    """Gives a batch of `rows` its centring, weights and curvature, unless it has them already."""
+    curve: Change | None
+    """Gives a batch of `rows` its weights and curvature. None where they have those, and are centred."""
     single: bool = False
     complete: bool = True
     """Whether no row was left out."""
@@ -63,10 +63,7 @@ class Hessian:
         cls, objective: Objective, point: Point, single: bool = False, damping: float = 0.0
     ) -> "Hessian":
         design, family, curve = objective.design, objective.family, curver(objective, point, damping)
-        centre, gathered = design.centre, design.gathered
-        hessian = cls(
-            objective, point.theta, design.dataset, lambda b: centred_rows(curve(b), centre, single), single
-        )
+        hessian, gathered = cls(objective, point.theta, design.dataset, curve, single), design.gathered
         if gathered and not (single or design.is_off_centre or family.width > 1 or family.couples_rows):
             hessian.gathered = Gathered(gathered.columns, curve(gathered.batch))
         return hessian
@@ -89,15 +86,21 @@ class Hessian:
             return replace(cls.exact(objective, point, single, damping), rows=source, complete=False)
         choose = chooser(objective, point.theta, curver(objective, point, damping), size, single, pilot)
         rows = collect(source, choose, size / source.n_rows)
-        return cls(objective, point.theta, rows, _unchanged, single, complete=False)
+        return cls(objective, point.theta, rows, None, single, complete=False)
+
+    @property
+    def curved(self) -> Change:
+        """Makes a batch of `rows` ready for sums: with its curvature, centred, and in the right precision."""
+        curve, centre, single = self.curve, self.objective.design.centre, self.single
+        return _unchanged if curve is None else lambda batch: centred_rows(curve(batch), centre, single)
 
     def kept(self) -> "Hessian":
         """The same Hessian, with each row's curvature worked out once for many products."""
-        if self.curved is _unchanged:
+        if self.curve is None:
             return self
         rows = collect(self.rows, self.curved, 0.0) if self.rows.resident else self.rows.mapped(self.curved)
         rows.count = self.rows.count
-        return Hessian(self.objective, self.theta, rows, _unchanged, self.single, self.complete)
+        return Hessian(self.objective, self.theta, rows, None, self.single, self.complete)
 
     def grams(self, parts: Parts | None = None, terms: Array | None = None) -> tuple[Array, ...]:
         """The bordered Gram matrix of the terms (by default all) for each of the family's contrasts."""

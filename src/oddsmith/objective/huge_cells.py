@@ -1,5 +1,6 @@
 """Cells so far beyond the rest of their column that float64 cannot hold both: fill values, as a rule."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.objective.curved_rows import curvature_of
 from oddsmith.objective.hessian import Hessian
-from oddsmith.objective.objective import Objective
+from oddsmith.objective.objective import Objective, scores_of
 from oddsmith.partitions import Batch, Dataset
 
 # A cell is huge at this many times the typical size of its term.
@@ -46,12 +47,34 @@ def huge_cells(objective: Objective, theta: Array) -> HugeCells | None:
     if not has_huge.any():
         return None
     swamped = np.count_nonzero(has_huge & (own > _SWAMPED * (others + objective.penalty.diagonal[1:, 0])))
-    rest = design.dataset.mapped(without)
     return HugeCells(
         np.where(has_huge, limits, np.inf),
         bool(swamped * family.basis.shape[1] > 1),
-        replace(objective, design=replace(design, dataset=rest, survey=rest, pilot_rows=None)),
+        _reweighted(objective, without),
     )
+
+
+def without_fitted_rows(objective: Objective, theta: Array, total_loss: float) -> Objective:
+    """With no weight on rows that lose under `total_loss` in all, which rounding can move at will."""
+    family, outputs, least = (
+        objective.family,
+        np.array([objective.output]),
+        total_loss / objective.dataset.n_rows,
+    )
+
+    def without(batch: Batch) -> Batch:
+        losses, _ = family.value_and_gradient(
+            scores_of(batch, theta), family.expected(batch.targets, outputs)
+        )
+        weights = batch.weights_in(None)
+        return batch._replace(weights=weights * (weights * losses[:, 0] > least))
+
+    return objective if family.couples_rows or family.quadratic else _reweighted(objective, without)
+
+
+def _reweighted(objective: Objective, change: Callable[[Batch], Batch]) -> Objective:
+    rest = objective.dataset.mapped(change)
+    return replace(objective, design=replace(objective.design, dataset=rest, survey=rest, pilot_rows=None))
 
 
 def _without_huge_rows(batch: Batch, limits: Array) -> Batch:

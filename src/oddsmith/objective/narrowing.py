@@ -31,8 +31,9 @@ def narrowed_objectives(objectives: Sequence[Objective]) -> tuple[list[Objective
     if not all(_alike(shape, shapes[0]) for shape in shapes[1:]):
         return None
     (rows,) = dataset.parts
+    strength = float(objectives[0].penalty.l2[1, 0]) * dataset.n_rows / design.weight
     if not (design.narrowings and _alike(design.narrowings[0][0], shapes[0])):
-        design.narrowings[:] = [(shapes[0], narrowed(rows.block, shapes[0]))]
+        design.narrowings[:] = [(shapes[0], narrowed(rows.block, shapes[0], strength))]
     if (narrow := design.narrowings[0][1]) is None:
         return None
     fewer, zeros = InMemory([rows._replace(block=narrow.block)], dataset.count), 0 * narrow.penalty[:, 0]

@@ -69,6 +69,12 @@ class Objective:
         batch = self.design.gathered.batch
         return self.family.expected(batch.targets, np.array([self.output])), _weights(batch, [self.fold])
 
+    @property
+    def unpenalised(self) -> Array:
+        """A mask of the rows of theta that are free and have no penalty."""
+        mask: Array = self.free & ((self.penalty.diagonal + self.penalty.l1)[:, 0] == 0)
+        return mask
+
     @cached_property
     def is_all_free(self) -> bool:
         return int(np.count_nonzero(self.free)) == len(self.free)

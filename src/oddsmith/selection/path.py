@@ -16,7 +16,6 @@ from oddsmith.solvers.l1.screening import Screen, is_wide
 from oddsmith.solvers.l1.sizing import LARGEST_GRAM
 from oddsmith.solvers.l1.trail import Trail
 from oddsmith.solvers.planner import proximal_plan
-from oddsmith.solvers.rank import unpenalised_terms
 from oddsmith.solvers.strategy import Strategy
 
 # No λ makes a ridge coefficient zero. As in glmnet, its path starts where that of this L1 share would.
@@ -37,7 +36,7 @@ def at_strength(unit: Objective, strength: float) -> Objective:
 
 def null_thetas(units: Sequence[Objective]) -> list[Array]:
     """The fits of the unpenalised terms alone: the optima as λ grows without limit."""
-    parts = [replace(at_strength(unit, 0.0), free=unpenalised_terms(unit)) for unit in units]
+    parts = [replace(at_strength(unit, 0.0), free=unit.unpenalised) for unit in units]
     if not parts[0].free.any():
         return [unit.null_theta() for unit in units]
     return [solution.theta for solution in solve(parts, Settings(tolerance=1e-20))]

@@ -72,3 +72,7 @@ class Costs:
 
     def product(self, rows: int) -> float:
         return 2 * _CALL + rows * self.row_product + self.unknowns * 4e-9 + self._fetch(rows)
+
+    def iteration(self, rows: int) -> float:
+        """Of conjugate gradients: a product, with each score's own arithmetic."""
+        return self.product(rows) - _CALL + rows * self.unknowns / self.terms * _SCORE / 2

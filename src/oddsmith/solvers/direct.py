@@ -14,6 +14,7 @@ _MOST_BUILDS = 8
 _NEAR = 1e-4
 # Newton's gain is squared by each step, so after one this small there is only a check to make.
 _LAST_GAIN = 3e-7
+_LARGEST_CONDITION = 1e10
 
 
 @dataclass(eq=False)
@@ -95,6 +96,26 @@ class Cholesky(OnRows):
             return True
         # Where the point has hardly moved, the fault lies with the source.
         return self.builds >= _MOST_BUILDS or (self.built_near_optimum and gain < _NEAR * point.value)
+
+
+class Inverse(Cholesky):
+    """For a few gathered rows, where calls take longer than arithmetic: one call inverts the Hessian."""
+
+    @property
+    def factor(self) -> None:
+        return None
+
+    def _build(self, point: Point, gain: float) -> bool:
+        matrix = self._hessian_at(point).matrix()
+        try:
+            self.inverse = np.linalg.inv(matrix)
+        except np.linalg.LinAlgError:
+            return False
+        return bool(np.vdot(matrix, matrix) * np.vdot(self.inverse, self.inverse) < _LARGEST_CONDITION**2)
+
+    def solve(self, gradient: Array) -> Array:
+        solved: Array = self.inverse.dot(gradient)
+        return solved
 
 
 class QR(Cholesky):

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Objective, Point, evaluate_together
-from oddsmith.objective.huge_cells import huge_cells
+from oddsmith.objective.huge_cells import huge_cells, without_fitted_rows
 from oddsmith.objective.kernel_ridge import by_kernel
 from oddsmith.objective.narrowing import moved, narrowed_objectives
 from oddsmith.partitions.threads import in_parallel
@@ -95,17 +95,20 @@ def _search(objective: Objective, start: Start, strategies: list[Strategy], sett
     if point.value > start.ceiling:
         point = yield objective.null_theta()
     noise = 1e-30 * point.value if objective.family.quadratic else 0.0  # an exact fit has a minimum of zero
-    return (yield from Newton(strategies, settings, noise, start.floor).search(point))
+    search = Newton(strategies, settings, noise, start.floor).search(point)
+    del point  # its scores may be large
+    return (yield from search)
 
 
-def _from_pilot(objectives: Sequence[Objective], settings: Settings, costs: Costs) -> list[Start] | None:
-    """Each objective's rough optimum on the pilot sample. Rows that the pilot missed may overturn it."""
+def _starts(objectives: Sequence[Objective], settings: Settings, costs: Costs) -> list[Start]:
+    """Each objective's rough optimum on the pilot sample, where that helps, and otherwise its null model."""
     first = objectives[0]
     rows = first.design.pilot_rows.n_rows if first.design.pilot_rows else 0
-    if rows < _PILOT_ROWS_PER_UNKNOWN * costs.unknowns or first.family.quadratic:
-        return None
-    if first.penalty.is_smooth and costs.cholesky(costs.terms) > costs.one_pass / 2:
-        return None
+    is_few = (
+        rows < _PILOT_ROWS_PER_UNKNOWN * costs.unknowns or first.family.quadratic or settings.method != "auto"
+    )
+    if is_few or (first.penalty.is_smooth and costs.cholesky(costs.terms) > costs.one_pass / 2):
+        return [Start(objective.null_theta()) for objective in objectives]
     pilots = [pilot for objective in objectives if (pilot := objective.on_pilot())]
     # Sampling alone leaves a gap of half a row's weight per unknown, so finer work would be wasted.
     gap = 0.5 * costs.unknowns * first.design.weight / rows
@@ -113,38 +116,32 @@ def _from_pilot(objectives: Sequence[Objective], settings: Settings, costs: Cost
     return [Start(solution.theta, 2 * (solution.value + 4 * gap)) for solution in solutions]
 
 
-STARTS = [_from_pilot]
-"""Ways to guess the optimum, tried in order. Each gives None where it does not suit."""
-
-
-def _starts(objectives: Sequence[Objective], settings: Settings, costs: Costs) -> list[Start]:
-    for guess in STARTS if settings.method == "auto" else ():
-        if starts := guess(objectives, settings, costs):
-            return starts
-    return [Start(objective.null_theta()) for objective in objectives]
-
-
 def _audited(objective: Objective, found: Solution, settings: Settings) -> Solution:
     """With the status and the gap that can be vouched for."""
     if found.status is Status.OUT_OF_STEPS and (settings.max_iterations or settings.method == "gd"):
-        if settings.method != "gd" and Costs(objective).one_pass > _MEASURED_SECONDS:
-            return found
-        (best,) = _by_newton([objective], Settings(max_iterations=_MEASURING_STEPS), [Start(found.theta)])
-        gap = min(found.gap, found.value - best.value + best.gap)
-        rounding = 1e-20 * objective.evaluate(0 * found.theta).value
-        is_close = gap <= PROMISED_GAP * found.value + rounding
-        return replace(found, gap=0.0, status=Status.CONVERGED) if is_close else replace(found, gap=gap)
+        is_slow = settings.method != "gd" and Costs(objective).one_pass > _MEASURED_SECONDS
+        return found if is_slow else _above_floor(objective, found, [Start(found.theta)])
     if not found.is_coarse or found.status is Status.DIVERGING:
         return found
+    # No loss is negative, so the minimum without some rows is a floor.
     huge = huge_cells(objective, found.theta)
+    if found.status is not Status.CONVERGED:
+        rest = without_fitted_rows(objective, found.theta, 0.1 * PROMISED_GAP * found.value)
+        found = _above_floor(rest, found, [Start(found.theta)]) if rest is not objective else found
     if huge is None or (found.status is Status.CONVERGED and not huge.hide_a_direction):
         return found
-    # No loss is negative, so the minimum without those rows is a floor.
-    (rest,) = _by_newton([huge.without], Settings(max_iterations=_MEASURING_STEPS), None)
-    gap = min(found.value - rest.value + rest.gap, found.value)
-    if gap <= PROMISED_GAP * found.value:
+    doubted = replace(found, gap=found.value, status=Status.STALLED, cell_limits=huge.limits)
+    return _above_floor(huge.without, doubted, None)
+
+
+def _above_floor(floor: Objective, found: Solution, start: list[Start] | None) -> Solution:
+    """With its gap measured against the minimum of an objective that is nowhere higher than its own."""
+    (best,) = _by_newton([floor], Settings(max_iterations=_MEASURING_STEPS), start)
+    gap = min(found.gap, found.value - best.value + best.gap)
+    rounding = 1e-20 * floor.evaluate(0 * found.theta).value if floor.family.quadratic else 0.0
+    if gap <= PROMISED_GAP * found.value + rounding:
         return replace(found, gap=0.0, status=Status.CONVERGED)
-    return replace(found, gap=gap, status=Status.STALLED, cell_limits=huge.limits)
+    return replace(found, gap=gap)
 
 
 def run_together(

@@ -24,7 +24,10 @@ class Triangle:
         self.upper, self.lengths = upper, lengths
         self.pivots: Array = upper.diagonal() / lengths
         """The share of each column that the earlier ones do not determine, with either sign after QR."""
-        self._inverse = np.linalg.inv(upper) if len(upper) <= _BLOCK else None
+
+    @cached_property
+    def _inverse(self) -> Array | None:
+        return np.linalg.inv(self.upper) if len(self.upper) <= _BLOCK else None
 
     @cached_property
     def _blocks(self) -> list[tuple[slice, Array]]:

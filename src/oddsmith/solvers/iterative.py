@@ -13,6 +13,7 @@ from oddsmith.solvers.quasi_newton import Memory
 from oddsmith.solvers.strategy import OnRows, Step, Strategy, Verdict
 
 _MOST_PRODUCTS = 2000
+_PATIENCE, _LEFT = 30, 0.05
 # L-BFGS renews its preconditioner at these steps, and gives way at the last.
 _RENEWALS = (2, 6, 14, 30, 70)
 
@@ -76,20 +77,18 @@ class LBFGS(Preconditioned):
 class ConjugateGradient(Preconditioned):
     """Truncated Newton steps (Dembo and Steihaug 1983)."""
 
-    spent = last_spent = 0.0
-    """Seconds on products: in all, and in the last step."""
+    last_spent = 0.0
+    """Seconds on products in the last step."""
 
     def _build(self, point: Point, gain: float) -> bool:
         costs, preconditioning = self.costs, self.preconditioning
         hessian = self.hessian = self._hessian_at(point).kept()
         # Near the optimum the curvature has all but settled.
-        precondition = preconditioning.carried_to(hessian) if gain < 1e-3 * point.value else None
-        if precondition is None:
-            seconds = self.spent / 2
+        if self.builds == 1 or gain > 1e-3 * point.value:
+            seconds = preconditioning.spent / 2
             if self.objective.family.width > 1 and preconditioning.forget_if_far(point.value):
                 seconds = 5 * PRODUCTS_PER_STEP * costs.product(self.rows)
-            precondition = preconditioning.renewed(hessian, seconds)
-        self.precondition = precondition
+            self.precondition = preconditioning.renewed(hessian, seconds)
         # The share of the squared residual that a solve may leave. Finer than the Hessian would be wasted.
         error = 1e-3 if hessian.complete else 0.3 * costs.unknowns / self.rows
         self.forcing = min(0.1, max((gain / point.value) ** 0.5, error))
@@ -101,7 +100,7 @@ class ConjugateGradient(Preconditioned):
         unit = float(np.abs(residual).max()) or 1.0  # keeps single precision in its range
         self.last_spent = 0.0
         solved = self._solve((residual / unit).astype(self.precondition.dtype), enough / unit / unit)
-        self.spent += self.last_spent
+        self.preconditioning.spent += self.last_spent
         return Step.against(
             point, objective.design.uncentred(np.multiply(solved, unit, dtype=float)), 1.0, True
         )
@@ -110,7 +109,7 @@ class ConjugateGradient(Preconditioned):
         solved, direction = np.zeros_like(residual), self.precondition(residual)
         size = first_size = float(np.vdot(residual, direction))
         gain = 0.0
-        for _ in range(_MOST_PRODUCTS):
+        for count in range(1, _MOST_PRODUCTS):
             if size <= 1e-12 * first_size:
                 break
             if gain > enough and size <= max(self.forcing, 0.05 * enough / gain) * first_size:
@@ -118,13 +117,16 @@ class ConjugateGradient(Preconditioned):
             if gain + size <= enough and gain + self.precondition.most_gain(residual) <= enough:
                 break
             product = self.hessian.times(direction)
-            self.last_spent += self.costs.product(self.rows)
+            self.last_spent += self.costs.iteration(self.rows)
             curvature = float(np.vdot(direction, product))
             if not curvature > 0:
                 return solved if gain else direction
             length = size / curvature
             gain += length * size / 2
             solved += length * direction
+            # The gain shows sooner than an erratic residual that little is left (Nash and Sofer 1990).
+            if count > _PATIENCE and gain > 20 * enough and count * length * size / 2 < _LEFT * gain:
+                break
             product *= length
             residual -= product
             preconditioned = self.precondition(residual)
@@ -145,7 +147,9 @@ class ConjugateGradient(Preconditioned):
 
     @property
     def _is_dearer_than_a_factor(self) -> bool:
-        return self.last_spent > 2 * self.factor_seconds or self.spent > 10 * self.factor_seconds
+        """Steps that need damping gain far more from being exact."""
+        patience = 1.5 if self.short_steps > 1 else 4
+        return max(self.last_spent, self.preconditioning.spent / patience) > self.factor_seconds
 
     def is_spent(self, point: Point, gain: float) -> bool:
         is_slow = (self.single or self.is_sampled) and self.builds >= (

@@ -35,9 +35,11 @@ def line_search(start: Point, step: Step) -> Generator[Array, Point, tuple[Point
         point = yield step.end if length == 1 else start.theta + length * step.change
         trial = _Trial(length, point.value - start.value, float(np.vdot(point.gradient, step.change)) + chord)
         # Near the optimum, rounding hides the fall in value, but the derivative still shows it.
-        is_level = trial.rise <= _VALUE_ROUNDING * size and abs(trial.derivative) <= 0.8 * descent
-        if not (is_level if best is None else False) and not -inf < trial.rise <= min(
-            -1e-4 * length * descent, near.rise
+        is_level = trial.rise <= _VALUE_ROUNDING * size and trial.derivative <= (
+            0.0 if best else 0.8 * descent
+        )
+        if not (
+            isfinite(trial.rise) and (is_level or trial.rise <= min(-1e-4 * length * descent, near.rise))
         ):
             if near.length >= 1:
                 break

@@ -74,7 +74,7 @@ class Newton:
         if strategy.serves(point):
             target = self._target(inf)
             step = strategy.step(point, target)
-            if step.gain <= self._target(step.gain) or not strategy.is_stale(step.gain, expected, target):
+            if self._is_small(step) or not strategy.is_stale(step.gain, expected, target):
                 return step
             expected = step.gain
         if strategy.is_spent(point, expected):
@@ -104,10 +104,14 @@ class Newton:
             share = min(share, strategy.finest_gap)
         return min(share, self.promise) * abs(self.point.value) + self.noise
 
+    def _is_small(self, step: Step) -> bool:
+        is_near = self.settings.rough_gap or step.gain <= self.promise * abs(self.point.value) + self.noise
+        return bool(is_near) and step.gain <= self._target(step.gain)
+
     def _ending(self, step: Step) -> Solution | None:
         """The answer, if there is a reason to stop here. Drops a model that cannot be trusted to say."""
         settings, strategy = self.settings, self.strategies[0]
-        is_small = step.gain <= self._target(step.gain)
+        is_small = self._is_small(step)
         verdict = self._verdict(step) if is_small else Verdict.STEP_ON
         if verdict is Verdict.PROVED or verdict is Verdict.PROVED_HERE:
             return self._converged(step if verdict is Verdict.PROVED else None)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from oddsmith.objective import Objective
 from oddsmith.solvers.costs import PRODUCTS_PER_STEP, Costs
-from oddsmith.solvers.direct import QR, Cholesky
+from oddsmith.solvers.direct import QR, Cholesky, Inverse
 from oddsmith.solvers.iterative import LBFGS, ConjugateGradient
 from oddsmith.solvers.l1.proximal import Proximal
 from oddsmith.solvers.preconditioner import Preconditioning
@@ -51,7 +51,11 @@ def plan(
         if fits
     ]
     if is_plain_newton and fits and method != "lbfgs":
-        return exact
+        return (
+            [Inverse(objective, costs, costs.rows, lasting=False), *exact]
+            if _suits_inverse(objective)
+            else exact
+        )
     # A quadratic's whole Hessian gives the answer in one step.
     is_whole = is_plain_newton or (
         objective.family.quadratic and costs.factor(costs.rows) < 8 * costs.one_pass
@@ -118,6 +122,13 @@ def _sample_size(objective: Objective, costs: Costs, searches: int) -> int:
         if size < 60 * costs.terms and costs.factor(costs.rows) < 8 * costs.fetch:
             return costs.rows  # so small a sample would cost more readings than it saves
     return int(size) if fewest <= size < costs.rows / 2 else costs.rows
+
+
+def _suits_inverse(objective: Objective) -> bool:
+    """Theta must be the Hessian's own unknowns. A quadratic needs one factor, which others go on to use."""
+    design, family = objective.design, objective.family
+    is_plain = family.width == 1 and objective.is_all_free and not (design.is_off_centre or family.quadratic)
+    return is_plain and design.gathered is not None
 
 
 def _suits_lbfgs(objective: Objective, costs: Costs, is_direct: bool) -> bool:

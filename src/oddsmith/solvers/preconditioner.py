@@ -45,13 +45,12 @@ class Preconditioner:
     """Centres each term under each score's curvature, and divides by the Hessian's diagonal."""
 
     def __init__(self, hessian: Hessian) -> None:
-        self.hessian = hessian
+        self.objective = objective = hessian.objective
         self.dtype = np.float32 if hessian.single else np.float64
         total, mean, self.squares = hessian.weighted_moments()
         self.mean: Array = mean.astype(self.dtype, copy=False)
-        self.intercept_scale = (hessian.objective.free[0] / total).astype(self.dtype)
+        self.intercept_scale = (objective.free[0] / total).astype(self.dtype)
         self.undo(None)
-        objective = hessian.objective
         l2, free = objective.penalty.l2[1:], objective.free[1:] & objective.free[0]
         self.partitions = [
             (span, 1 / float(l2[span].sum()))
@@ -63,7 +62,7 @@ class Preconditioner:
 
     def undo(self, correlation: Correlation | None) -> None:
         """From now on, also undo this correlation between terms."""
-        objective, dataset = self.hessian.objective, self.hessian.objective.dataset
+        objective, dataset = self.objective, self.objective.dataset
         # Terms that outnumber the rows must overlap, so that a step in all of them meets less curvature.
         diagonal = self.squares * min(max(dataset.n_rows / dataset.n_terms, 0.1), 1.0)
         if correlation is not None:
@@ -77,7 +76,7 @@ class Preconditioner:
 
     def heaviest(self, count: int) -> Array:
         """Up to `count` terms, of those whose curvature is furthest beyond their penalty."""
-        objective = self.hessian.objective
+        objective = self.objective
         squares, penalty = self.squares.mean(axis=1), objective.penalty.l2[1:, 0]
         heavy = np.flatnonzero(objective.free[1:] & (squares > _HEAVY * penalty))
         return np.sort(heavy[np.argsort(penalty[heavy] / squares[heavy], kind="stable")[:count]])
@@ -109,7 +108,7 @@ class Preconditioner:
         return step
 
     def solve(self, gradient: Array) -> Array:
-        design = self.hessian.objective.design
+        design = self.objective.design
         return design.uncentred(self(design.centred(gradient)))
 
     def most_gain(self, residual: Array, value: float = np.inf) -> float:
@@ -117,7 +116,7 @@ class Preconditioner:
 
         The intercept has no penalty. Its curvature may have fallen since, but only as the `value` has.
         """
-        objective, terms = self.hessian.objective, self._centred(residual)
+        objective, terms = self.objective, self._centred(residual)
         squares = np.einsum("ij,ij->i", terms, terms)
         counts = objective.free[1:] & (squares != 0)
         gains = np.divide(squares, objective.penalty.l2[1:, 0], out=np.zeros(len(squares)), where=counts)
@@ -130,13 +129,14 @@ class Preconditioning:
 
     def __init__(self, costs: Costs) -> None:
         self.costs = costs
-        self.last: Preconditioner | None = None
         self.correlation: Correlation | None = None
         self.correlated_at = np.inf
+        self.spent = 0.0
+        """Seconds on products so far, against which a better preconditioner is weighed."""
 
     def renewed(self, hessian: Hessian, seconds: float) -> Preconditioner:
         """It undoes the correlation of as many heavy terms as can be had in about `seconds`."""
-        self.last = preconditioner = Preconditioner(hessian)
+        preconditioner = Preconditioner(hessian)
         count = self.costs.correlated_terms(hessian.rows.n_rows, seconds)
         known = 0 if self.correlation is None else len(self.correlation.inverse)
         if count >= self.costs.terms - 1 > known:
@@ -148,13 +148,6 @@ class Preconditioning:
         if self.correlation is not None:
             preconditioner.undo(self.correlation)
         return preconditioner
-
-    def carried_to(self, hessian: Hessian) -> Preconditioner | None:
-        """The last one, if there is one in the same precision."""
-        if self.last is None or self.last.hessian.single != hessian.single:
-            return None
-        self.last.hessian = hessian
-        return self.last
 
     def forget_if_far(self, value: float) -> bool:
         """Drop the correlation once the objective has fallen by more than half, and say so."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Hessian, Objective, Point
-from oddsmith.objective.drift import Drift, drift, outlook
+from oddsmith.objective.drift import drift, overstatement
 from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.factor import Triangle
 from oddsmith.solvers.solution import PROMISED_GAP
@@ -236,25 +236,16 @@ class OnRows(Strategy):
         """Newton's step gives a feasible dual point, and so bounds the gap, if its drift is below 1."""
         if self.damping:
             return Verdict.RENEW
-        if self.age in (0, 1) or self.objective.family.quadratic:
-            if (moved := self._drift(step)).curvature < _SETTLED_DRIFT:
-                return _proved(moved)
-            if self.age == 0:
-                return Verdict.STEP_ON
-        overstated, moved = outlook(self.hessian, point.theta, step.change)
-        # The last step closes at least part of the gap, and `overstated` is an upper bound.
-        if step.gain * overstated <= 2 * allowed and moved.curvature * overstated < _SETTLED_DRIFT:
-            return _proved(moved)
-        return Verdict.RENEW
+        moved = drift(self.hessian, point.theta, step.change)
+        self.drift = moved.since + moved.step
+        # How many times the Hessian may overstate the curvature. The last step closes part of the gap.
+        room = min(2 * allowed / (step.gain + 1e-300), _SETTLED_DRIFT / (moved.step + 1e-300))
+        if moved.since < log(room or 1e-300) or (
+            self.age and overstatement(self.hessian, point.theta) < room
+        ):
+            return Verdict.PROVED if moved.of_any_row < _HARMLESS_MOVE else Verdict.PROVED_HERE
+        return Verdict.RENEW if self.age else Verdict.STEP_ON
 
     def is_settled(self, step: Step) -> bool:
-        return self._drift(step).curvature < _SETTLED_DRIFT
-
-    def _drift(self, step: Step) -> Drift:
-        moved = drift(self.hessian, step.change if self.age == 0 else step.end - self.hessian.theta)
-        self.drift = moved.curvature
-        return moved
-
-
-def _proved(moved: Drift) -> Verdict:
-    return Verdict.PROVED if moved.score < _HARMLESS_MOVE else Verdict.PROVED_HERE
+        self.drift = drift(self.hessian, self.hessian.theta, step.end - self.hessian.theta).step
+        return self.drift < _SETTLED_DRIFT

@@ -17,23 +17,17 @@ ROUNDING = 2 * np.finfo(float).eps
 """Variation below this share of a column's distance from zero is the rounding of its cells."""
 
 
-def unpenalised_terms(objective: Objective) -> Array:
-    """A mask over the rows of theta."""
-    mask: Array = objective.free & ((objective.penalty.diagonal + objective.penalty.l1)[:, 0] == 0)
-    return mask
-
-
 def dependent_terms(objective: Objective, order: Array) -> Array:
     """The rows of theta that are unpenalised, and determined by such rows earlier in `order`."""
-    candidates, none = unpenalised_terms(objective), Penalty.none(objective.dataset.n_terms)
+    candidates, none = objective.unpenalised, Penalty.none(objective.dataset.n_terms)
     plain = replace(objective, family=Gaussian(), penalty=none, free=candidates)
     hessian = Hessian.at(plain, none.l2)
-    origin = np.append(0, objective.design.centre + objective.design.shift)[candidates]
+    origin = np.abs(np.concatenate([[0.0], objective.design.centre + objective.design.shift])[candidates])
     # Columns that are independent on some rows are independent on all.
     for rows in dict.fromkeys([objective.design.survey, objective.dataset]):
-        gram = replace(hessian, rows=rows).matrix()
+        gram = (hessian if rows is hessian.rows else replace(hessian, rows=rows)).matrix()
         # Only with an intercept is there an origin, and the first entry is then the rows' weight.
-        noise = ROUNDING * np.abs(origin) * np.sqrt(gram.diagonal()[:1] / (gram.diagonal() + 1e-300))
+        noise = ROUNDING * origin * np.sqrt(gram.diagonal()[:1] / (gram.diagonal() + 1e-300))
         is_coarse = noise[gram.diagonal() > 0].max(initial=0.0) > 0.01 * _PLAINLY_INDEPENDENT
         if not is_coarse and Triangle.by_cholesky(gram, _PLAINLY_INDEPENDENT):
             return np.zeros(0, np.intp)

@@ -15,11 +15,11 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.families import Family
+from oddsmith.inference.rank import independent_columns
 from oddsmith.objective import Hessian, Objective
 from oddsmith.objective.hessian import Parts
 from oddsmith.partitions import Batch
 from oddsmith.solvers.factor import Triangle
-from oddsmith.solvers.rank import independent_columns, unpenalised_terms
 
 _CERTAIN_MARGIN = 7.0
 _ROUNDING = 1e-7
@@ -99,7 +99,7 @@ def one_class_indicators(objective: Objective) -> Certificate | None:
     by_side, totals = objective.dataset.total(sums, width=len(classes), result_size=len(classes) * len(shift))
     # Equal sums of x, x², x⁴ and x⁸ leave only zeros and ones.
     is_indicator = (totals == totals[:, :1]).all(axis=1)
-    pure = unpenalised_terms(objective)[1:] & is_indicator & (np.count_nonzero(by_side, axis=1) == 1)
+    pure = objective.unpenalised[1:] & is_indicator & (np.count_nonzero(by_side, axis=1) == 1)
     if not pure.any():
         return None
 
@@ -118,7 +118,7 @@ def certificate(objective: Objective, theta: Array) -> Certificate | None:
         # Against the first class, a contrast that leaves an unknown out has an exact zero for it.
         family.basis = np.eye(family.width)[:, 1:]
         centred -= centred[:, :1]
-    free, bounds = unpenalised_terms(objective), objective.penalty.bounds
+    free, bounds = objective.unpenalised, objective.penalty.bounds
     if bounds:
         free &= ~bounds.are_active(theta) & np.isinf(bounds.upper - bounds.lower)[:, 0]
     hessian = Hessian.at(replace(objective, family=family, free=free), theta)

@@ -1,0 +1,129 @@
+"""Exact, or you are told: on awkward columns, uneven weights and faint penalties.
+
+The referee is a general minimiser, started from our answer. Any lower cost that it finds was really reached.
+"""
+
+import re
+import warnings
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import optimize, sparse, special
+
+from oddsmith import ConvergenceWarning, LogisticRegression, LogisticRegressionCV
+
+
+def awkward(seed):
+    """Each seed spoils the columns, the weights and the penalty in some of the ways that real data does."""
+    rng = np.random.default_rng(seed)
+    rows, classes = int(rng.choice([40, 150, 600])), int(rng.choice([2, 3]))
+    X = rng.normal(size=(rows, 6)) + rng.choice([0, 10]) * rng.normal(size=(rows, 1))
+    if rng.random() < 0.4:
+        X[:, 0] = rng.standard_cauchy(rows)
+    if rng.random() < 0.4:
+        X[:, 1] = np.arange(rows) < 3
+    scores = np.tanh(X) @ rng.normal(size=(6, classes)) * rng.choice([1, 20])
+    y = np.append(np.arange(classes), (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)[classes:])
+    if rng.random() < 0.5:
+        X *= 10 ** rng.uniform(-3, 5, 6)
+    weights = rng.lognormal(0, rng.choice([0, 4]), rows)
+    return X, y, weights, 10.0 ** rng.integers(-7, 3), rng.choice([0, 0, 0.5, 1])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(60))
+def test_no_lower_cost_is_to_be_found(seed):
+    X, y, weights, strength, share = awkward(seed)
+    model = LogisticRegression(1 / strength, l1_ratio=share)
+    model.fit(sparse.csr_array(X) if seed % 3 == 0 else X, y, weights)
+    units, width = np.append(1, X.std(axis=0))[:, None], len(model.coef_)
+    terms, own = np.column_stack([np.ones(len(X)), X]) / units.T, np.eye(y.max() + 1)[y]
+    pull = strength * (np.arange(7) > 0)[:, None] / units
+
+    def cost(halves):
+        """Each coefficient is the difference of two that are not negative, so that the cost is smooth."""
+        up, down = halves.reshape(2, 7, width)
+        scores = np.hstack([np.zeros((len(X), int(width == 1))), terms @ (up - down)])
+        leads = np.where(own, -np.inf, scores - (scores * own).sum(axis=1, keepdims=True))
+        value = weights @ np.logaddexp(0, special.logsumexp(leads, axis=1))
+        value += np.sum(pull * (share * (up + down) + (1 - share) * (up - down) ** 2 / units / 2))
+        residuals = weights[:, None] * (special.softmax(scores, axis=1) - own)[:, -width:]
+        smooth = terms.T @ residuals + pull * (1 - share) * (up - down) / units
+        return value, np.ravel([pull * share + smooth, pull * share - smooth])
+
+    theta = np.vstack([model.intercept_, model.coef_.T]) * units
+    start = np.ravel([theta.clip(min=0), (-theta).clip(min=0)])
+    best = optimize.minimize(
+        cost, start, jac=True, bounds=[(0, None)] * len(start), tol=0, options={"maxiter": 40}
+    )
+    assert cost(start)[0] <= best.fun * (1 + 2e-9)
+    assert model.n_iter_[0] < 150
+
+
+def filled(value, columns):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 4))
+    y = np.digitize(X[:, 0] - X[:, 1] + X[:, 2] + rng.logistic(size=400), [-1, 1])
+    X[:3, :columns], y[:3] = value, [0, 0, 2]
+    return X, y
+
+
+def exact_cost(X, y, coef, intercept, share):
+    """With the scores summed in rational arithmetic, where huge cells cancel nothing."""
+    exact = np.vectorize(Fraction, otypes=[object])
+    scores = exact(X) @ exact(coef.T) + exact(intercept)
+    leads = (scores - scores[np.arange(len(y)), y][:, None]).astype(float)
+    return special.logsumexp(leads, axis=1).sum() + np.sum(share * abs(coef) + (1 - share) * coef**2 / 2)
+
+
+@pytest.mark.parametrize("share", [0, 1])
+@pytest.mark.parametrize("value", [-(2.0**63), np.finfo(np.float32).min])
+def test_fill_values_that_defeat_float64_are_named_and_the_gap_is_not_understated(value, share):
+    X, y = filled(value, 2)
+    with pytest.warns(ConvergenceWarning, match=r"huge cells in 'x1'.* 'x1' is -\d.* in row 0") as caught:
+        model = LogisticRegression(l1_ratio=share).fit(X, y)
+    # Equal and opposite coefficients cancel the huge cells, so this cost can be reached.
+    merged = LogisticRegression(0.5, l1_ratio=share).fit(np.column_stack([X[:, 0] - X[:, 1], X[:, 2:]]), y)
+    reached = exact_cost(X, y, merged.coef_[:, [0, 0, 1, 2]] * [1, -1, 1, 1], merged.intercept_, share)
+    told = float(re.search(r"about (\S+) of itself", str(caught[0].message))[1])
+    assert exact_cost(X, y, model.coef_, model.intercept_, share) / reached - 1 <= told
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("share", [0, 1])
+def test_fill_values_on_the_side_of_their_own_class_change_nothing(share):
+    X, y = filled(1e18, 1)
+    y[:3] = 2
+    model, rest = (LogisticRegression(l1_ratio=share).fit(X[first:], y[first:] == 2) for first in (0, 3))
+    np.testing.assert_allclose(model.coef_, rest.coef_, atol=1e-6)
+
+
+def test_fill_values_do_not_pass_for_separation():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        assert np.isfinite(LogisticRegression(np.inf).fit(*filled(np.finfo(np.float32).min, 1)).coef_).all()
+
+
+@pytest.mark.parametrize(("solver", "advises_auto"), [("auto", False), ("newton", True), ("gd", True)])
+def test_a_warning_never_advises_the_solver_in_use(solver, advises_auto):
+    with pytest.warns(ConvergenceWarning) as caught:
+        LogisticRegression(solver=solver, max_iter=1).fit(*filled(0, 1))
+    assert ('"auto"' in str(caught[0].message)) == advises_auto
+
+
+def test_every_fit_on_a_fine_grid_is_checked():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(12_000, 20))
+    y = X @ rng.normal(size=20) / 2 + rng.logistic(size=12_000) > 0
+    train, test = np.arange(8000), np.arange(8000, 12_000)
+    folds, grid = [(train, test), (train + 4000, test - 8000)], np.logspace(-4, 4, 200)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
+        search = LogisticRegressionCV(
+            Cs=grid, cv=folds, scoring="neg_log_loss", use_legacy_attributes=True
+        ).fit(X, y)
+    chances = LogisticRegression(grid[-1]).fit(X[train], y[train]).predict_proba(X[test])
+    assert search.scores_[True][0, -1] == pytest.approx(
+        np.log(chances[np.arange(4000), 1 * y[test]]).mean(), abs=2e-7
+    )

@@ -129,6 +129,10 @@ def polars_cells(series: Any) -> Values:
 def series_cells(data: Any) -> Values:
     """One column, from a series of any library or anything array-like."""
     library = library_of(data)
+    if library == "pandas" and hasattr(data, "categories"):  # a bare Categorical declares an order too
+        import pandas as pd
+
+        data = pd.Series(data)
     if library == "pandas" and hasattr(data, "iloc"):
         return pandas_cells(data)
     if library == "polars":

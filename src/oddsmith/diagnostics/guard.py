@@ -1,7 +1,7 @@
 """Whether new rows match the training rows well enough to be scored. It changes no score."""
 
 from collections.abc import Iterator
-from math import inf, sqrt
+from math import inf, isclose, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -114,7 +114,8 @@ def _on_shrinking(departures: Departures, column: int, counts: NumberCounts) -> 
     if present < FEWEST_ROWS or counts.out_of_range or not 0 < _SHRUNK * counts.total / present < usual:
         return
     above = ranges.shares[counts.row, ranges.cuts[counts.row].searchsorted(counts.greatest) + 1 : -1].sum()
-    if above >= 0.5:
+    is_one_segment = isclose(counts.total / present, counts.greatest)  # such as January's rows
+    if above >= 0.5 and not is_one_segment:
         text = _has(departures, column, present, f"is at most {counts.greatest:,.4g}")
         cause = _likely_cause(counts.total / present, usual)
         yield Finding(f"{text}, though {_percent(above)} of training rows were higher: {cause}.", False)

@@ -23,5 +23,5 @@ def redraw(page: Path) -> None:
 
 if __name__ == "__main__":
     (DOCS / "figures").mkdir(exist_ok=True)
-    for name in ("tutorial.md", "plots.md"):
+    for name in ("tutorial.md", "plots.md", "statistics.md"):
         redraw(DOCS / name)

@@ -65,7 +65,7 @@ def _independent_cases(rows: Population) -> float:
 
 
 def _additive_on(train: Population, spec: Spec, linear: Model) -> Model | None:
-    if (columns := linear.encoding.n_columns) > _MOST_COLUMNS:
+    if not 0 < (columns := linear.encoding.n_columns) <= _MOST_COLUMNS:
         return None
     sample = sample_of(train.source, min(_TRAINING_ROWS, _TRAINING_CELLS // (columns * linear.family.width)))
     try:

@@ -12,7 +12,7 @@ LAYERS = [
     ("cli", "estimators", "textbook", "tuning"),
     ("report", "plots", "export"),
     ("fitting",),
-    ("selection", "inference", "diagnostics"),
+    ("selection", "inference", "diagnostics", "explanation"),
     ("model",),
     ("solvers",),
     ("objective", "families"),

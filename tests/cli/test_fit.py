@@ -99,7 +99,7 @@ def test_further_statistics(cli):
     assert pytest.approx(2 * (full.llf - without_first.llf)) in found["lr_tests"][0].values()
     assert pytest.approx(full.get_margeff().margeff[0]) in found["marginal_effects"][0].values()
     shown = cli("fit", "exams.csv", *flags).stdout
-    assert shown.count("written exam") == 3
+    assert shown.count("written exam") == 4
     assert "profile" in shown.lower()
 
 

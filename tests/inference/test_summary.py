@@ -67,8 +67,9 @@ def test_a_penalised_summary_has_no_false_precision(study):
     assert summary.tables()[0].header == ["term", "coef (shrunk)", "odds ratio (shrunk)"]
     assert "C=np.inf" in str(summary) and summary.json_fields() == {}
     odds = np.exp(model.decision_function(X[:1].loc[[0, 0]].assign(region=["east", "west"])))
-    west = list(summary.terms).index("region=west")
-    assert (summary.reference[west], summary.odds_ratio[west]) == ("east", pytest.approx(odds[1] / odds[0]))
+    ratios = dict(zip(summary.terms, summary.odds_ratio, strict=True))
+    assert ratios["region=west"] / ratios["region=east"] == pytest.approx(odds[1] / odds[0])
+    assert summary.odds_ratio == pytest.approx(np.exp(summary.coef)) and not any(summary.reference)
 
 
 def test_there_are_no_errors_away_from_the_optimum(study):

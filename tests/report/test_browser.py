@@ -34,9 +34,9 @@ def test_users_text_stays_text_and_nothing_is_requested(browser, report):
     page.goto(path.as_uri())
     assert [event for event in events if not event.startswith("data:")] == [path.as_uri()]
     assert page.locator("script, img").count() == 0
-    for section in ("h1", "#notes", "#figures", "#effects", "#command"):
+    for section in ("h1", "#drivers", "#method", "#figures", "#effects", "#command"):
         assert SCRIPT in page.inner_text(section)
-    assert SCRIPT in page.locator("#plots svg text").all_text_contents()
+    assert SCRIPT in page.locator("#pictures svg text").all_text_contents()
     assert CLOSER in page.inner_text("#effects")
     assert "{{ 7 * 7 }}" in page.inner_text("#effects")
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from oddsmith import LogisticRegression, examples
+from oddsmith.explanation.units import odds_ratio
 from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.selection.held_out import evaluate
 from oddsmith.notes import Note
 from oddsmith.report import write_report
-from oddsmith.report.effects import odds_ratio
 
 EXAMS = examples.exams()
 
@@ -26,10 +26,10 @@ def test_sections_come_in_order_with_the_held_out_figures(report):
     path, _, assessment = report(EXAMS.X, EXAMS.y)
     page = path.read_text()
     assert headings(page) == [
-        *("Warnings and data decisions", "Verdict: good fit", "Held-out figures", "Lift and gains"),
-        *("Effects", "Plots"),
-        *("λ curve", "Coefficient path", "Learning curve", "ROC", "Precision and recall", "Calibration"),
-        *("Decision boundary", "To reproduce this"),
+        *("How good is it?", "What drives it?", "What to beware of", "Each column", "x1", "x2"),
+        *("Decision boundary", "Held-out figures", "Calibration", "ROC", "Precision and recall"),
+        *("Lift and gains", "Effects, term by term", "Method", "λ curve", "Coefficient path"),
+        *("Learning curve", "To reproduce this"),
     ]
     held_out, training = assessment.held_out, assessment.training
     losses = (held_out.figures, held_out.standard_errors, held_out.baseline, training.figures)
@@ -49,7 +49,7 @@ def test_an_odds_ratio_is_the_one_worked_out_by_hand(report):
 def test_a_regression_has_changes_and_no_class_plots(report):
     data = examples.curve(60)
     page = report(data.X, data.y, "regression", strength=1)[0].read_text()
-    assert headings(page)[-3:] == ["Learning curve", "Fit", "To reproduce this"]
+    assert "Fit" in headings(page) and "Calibration" not in headings(page)
     assert "RMSE" in page
     assert "odds" not in words(page).replace("oddsmith", "").lower()
 
@@ -58,15 +58,11 @@ def test_figures_on_other_rows_are_never_called_held_out(tmp_path):
     model, path = LogisticRegression().fit(EXAMS.X, EXAMS.y).model_, tmp_path / "report.html"
     figures = evaluate(model, MemorySource(Chunk.of(EXAMS.X, EXAMS.y, "classification")))
     write_report(path, model, training=figures)
-    assert headings(path.read_text())[1] == "Training figures"
+    assert "Training figures" in headings(path.read_text())
     write_report(path, model, evaluation=figures, notes=["second", Note("first"), "second"])
-    assert headings(path.read_text()) == [
-        "Warnings and data decisions",
-        "Figures on the 100 rows given",
-        "Lift and gains",
-        "Effects",
-    ]
-    assert "decisions first second Figures" in words(path.read_text())
+    page = path.read_text()
+    assert "Figures on the 100 rows given" in headings(page) and "held-out" not in page.lower()
+    assert "beware of first" in words(page) and "about the data second Written" in words(page)
 
 
 def test_ten_thousand_terms_make_a_short_page(tmp_path):
@@ -74,7 +70,7 @@ def test_ten_thousand_terms_make_a_short_page(tmp_path):
     chunk = Chunk.of(X, X[:, 1234] > 0, "classification")
     write_report(tmp_path / "report.html", LogisticRegression().fit(X, X[:, 1234] > 0), sample=chunk)
     page = (tmp_path / "report.html").read_text()
-    assert len(page) < 200_000
+    assert len(page) < 600_000
     assert "raising x1235 by 1" in page
     assert "9,500 still smaller effects" in page
 

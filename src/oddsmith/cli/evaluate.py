@@ -40,13 +40,13 @@ def run(
         ReadOptions(**reading), target, weight, by, budget, error_costs, memory, allow_drift
     )
     with showing_progress("Scoring") as progress:
-        evaluation, sample = evaluator.run(model, data, report is not None, progress.on_rows)
+        evaluation, excerpt = evaluator.run(model, data, report is not None, progress.on_rows)
     tell_notes(evaluation.notes)
-    if report is not None:
+    if report is not None and excerpt is not None:
         from oddsmith.report import write_report
 
         name, line = ", ".join(data), shlex.join(command)
-        write_report(report, model, evaluation=evaluation, sample=sample, data_name=name, command=line)
+        write_report(report, model, evaluation=evaluation, data_name=name, command=line, **excerpt._asdict())
         tell(f"Wrote the report to {report}")
     if as_json:
         fields = task_fields(model) | counted_fields(evaluation)

@@ -1,5 +1,6 @@
 """What `oddsmith fit` found, as tables and as JSON."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +12,19 @@ from oddsmith.cli.figures import (
     task_facts,
     task_fields,
 )
-from oddsmith.cli.terminal import show_facts, show_table, show_text
+from oddsmith.cli.terminal import show_facts, show_paragraphs, show_table, show_text
 from oddsmith.diagnostics.contributions import Contributions
-from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.diagnostics.evaluation import FIGURE_NAMES, Evaluation
+from oddsmith.explanation import explain
+from oddsmith.explanation.overview import description
 from oddsmith.inference import Summary
 from oddsmith.inference.display import Result
 from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.selection.results import Assessment, Search
+
+_MAIN_FIGURES = {"log_loss", "accuracy", "auc", "error_cost", "rmse", "mae", "r2"}
+_DRIVERS = 15
 
 
 @dataclass(frozen=True)
@@ -87,50 +93,60 @@ class Findings:
         return fields | {"notes": [note.text for note in self.notes]}
 
     def show(self) -> None:
+        """What a reader needs comes first, and fits one screen."""
+        show_facts([("Model", description(self.model)), *self._verdict()])
+        self._show_figures(_MAIN_FIGURES)
+        self._show_drivers()
+        self._show_figures(FIGURE_NAMES.keys() - _MAIN_FIGURES)
+        rows_name = "Training rows" if self.held_out is None else "Held-out rows"
+        show_confusion(self.model, self.held_out or self.training, rows_name)
         show_facts([*task_facts(self.model), *self._facts()])
-        for result in (self.summary, self.lr_tests, self.marginal_effects):
+        coefficients = self.summary if self.model.spec.form == "linear" else None
+        for result in (coefficients, self.lr_tests, self.marginal_effects):
             if result is not None:
                 for table in result.tables():
                     show_table(table)
                 show_facts([] if self.summary.shrunk else result.facts())  # or they repeat those above
                 show_text(*result.notes)
-        self._show_figures()
+
+    def _verdict(self) -> list[tuple[str, str]]:
+        if self.assessment is None:
+            return []
+        verdict = self.assessment.verdict
+        return [fact for fact in (("Verdict", verdict.text), ("To try", verdict.advice)) if fact[1]]
+
+    def _show_drivers(self) -> None:
+        if explanation := explain(self.model):
+            print(explanation.table(_DRIVERS).text())
+            rest = len(explanation) - _DRIVERS
+            more = [f"... and {rest:,} more, which --report and --json list."] * (rest > 0)
+            show_paragraphs([*more, *explanation.notes])
 
     def _facts(self) -> list[tuple[str, str]]:
         model, spec = self.model, self.model.spec
+        facts = [("Rows used", f"{model.record.rows_used:,}")]
+        if self.assessment is not None and self.assessment.method:
+            facts.append(("Held out by", self.assessment.method))
         if spec.form == "additive":
-            return [("Rows used", f"{model.record.rows_used:,}"), ("Model", "additive")]
+            return facts
         penalty = f"λ = {spec.strength:g}" if spec.strength else "none"
         if spec.strength:
             penalty += f", L1 share {spec.l1_ratio:g}" * bool(spec.l1_ratio)
             penalty += ", on standardised terms" * spec.standardize
-        facts = [("Rows used", f"{model.record.rows_used:,}"), ("Penalty", penalty)]
-        facts += [("Degree", str(model.spec.degree))] * (model.spec.degree > 1)
+        facts += [("Penalty", penalty), *[("Degree", str(spec.degree))] * (spec.degree > 1)]
         if self.search is not None:
             facts += [("Chosen by", self.search.method), ("To reproduce", self.flags)]
         return [*facts, ("Cost J", f"{model.record.cost:.7g}")]
 
-    def _show_figures(self) -> None:
-        held_out, training = self.held_out, {"training rows": self.training.figures}
-        latest = self.assessment and self.assessment.latest
-        others = {"latest rows": latest and latest.evaluation, "test file": self.test}
-        training |= {name: found.figures for name, found in others.items() if found}
+    def _show_figures(self, keys: Collection[str]) -> None:
+        held_out, latest = self.held_out, self.assessment and self.assessment.latest
+        others = {"training rows": self.training, "latest rows": latest and latest.evaluation}
+        columns = {name: each.figures for name, each in (others | {"test file": self.test}).items() if each}
         if held_out is None:
-            show_figures({**training, "no features": self.training.baseline})
-            show_confusion(self.model, self.training, "Training rows")
+            columns["no features"] = self.training.baseline
         else:
-            columns = {
-                "held out": held_out.figures,
-                "±": held_out.standard_errors,
-                "no features": held_out.baseline,
-            }
-            show_figures(columns | training)
-            show_confusion(self.model, held_out, "Held-out rows")
-        if (assessment := self.assessment) is not None:
-            verdict = assessment.verdict
-            facts = [
-                ("Held out by", assessment.method),
-                ("Verdict", verdict.text),
-                ("To try", verdict.advice),
-            ]
-            show_facts([fact for fact in facts if fact[1]])
+            first = {"held out": held_out.figures, "±": held_out.standard_errors}
+            columns = first | {"no features": held_out.baseline} | columns
+        chosen = {name: {key: each[key] for key in keys if key in each} for name, each in columns.items()}
+        if any(chosen.values()):
+            show_figures(chosen)

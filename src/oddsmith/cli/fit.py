@@ -20,7 +20,7 @@ from oddsmith.fitting.rows import usable_rows
 from oddsmith.fitting.selection.dependence import judged
 from oddsmith.fitting.selection.held_out import assess, evaluate
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.fitting.sources.sample import sample_of
+from oddsmith.fitting.sources.fingerprint import excerpt_of
 from oddsmith.inference import summarise
 from oddsmith.model import Model
 from oddsmith.model.file import save_model
@@ -29,6 +29,8 @@ from oddsmith.readers.sources import InputFile, open_sources
 _STATISTICS = ("profile", "lr_tests", "marginal_effects")
 # Rows times terms cubed, up to which Firth's profile intervals come unasked.
 _CHEAP_PROFILES = 1e10
+# Rows times terms squared times columns, up to which a report tests each column unasked.
+_CHEAP_TESTS = 2e10
 
 
 def run(
@@ -58,7 +60,7 @@ def run(
     ):
         found = _fit(opened, settled(spec, opened), progress, held_out, curves=report is not None)
         found = _with_statistics(found, opened.source, asked, progress)
-        sample = None if report is None else sample_of(opened.source)
+        for_report = {} if report is None else _for_report(found, opened.source)
         if test_files is not None:
             progress.begin("Scoring the test file")
             found = replace(found, test=_on_test_files(found.model, spec, test_files, memory))
@@ -76,10 +78,11 @@ def run(
             assessment=found.assessment,
             training=found.training,
             test=found.test,
-            sample=sample,
             data_name=", ".join(data),
             command=shlex.join(command),
             summary=found.summary,
+            marginal_effects=found.marginal_effects,
+            **for_report,
         )
         tell(f"Wrote the report to {report}")
     if as_json:
@@ -106,6 +109,18 @@ def _fit(data: Data, spec: Spec, progress: Progress, held_out: bool, curves: boo
         training = assessment.training
     passes = model.record.passes if isinstance(source, MemorySource) else source.count.passes
     return Findings(model, summarise(model), training, search, assessment, passes)
+
+
+def _for_report(found: Findings, source: Source) -> dict[str, Any]:
+    """Without a penalty, the report ranks the columns by their tests."""
+    model, tests = found.model, found.lr_tests
+    work = model.record.rows_used * model.coef.size**2 * model.encoding.n_columns
+    if tests is None and model.statistics is not None and work < _CHEAP_TESTS:
+        from oddsmith.fitting.inference import column_tests
+
+        tests = column_tests(model, source)
+    excerpt = excerpt_of(source.mapped(partial(usable_rows, options=model.spec)))
+    return {"column_tests": tests, **excerpt._asdict()}
 
 
 def _on_test_files(model: Model, spec: Spec, files: list[InputFile], memory: int | None) -> Evaluation:

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from textwrap import wrap
 from typing import Any
 
 import msgspec
 
+from oddsmith.explanation.drivers import LINE_WIDTH
 from oddsmith.inference.display import Table
 from oddsmith.notes import Note
 from oddsmith.printable import printable
@@ -34,7 +36,16 @@ def show_text(*lines: str) -> None:
 
 def show_facts(facts: Sequence[tuple[str, str]]) -> None:
     width = max((len(name) for name, _ in facts), default=0)
-    show_text(*(f"{name:<{width}}  {value}" for name, value in facts))
+    show_text(*(line for name, value in facts for line in _wrapped(value, f"{name:<{width}}  ")))
+
+
+def show_paragraphs(paragraphs: Iterable[str]) -> None:
+    print(*(line for text in paragraphs for line in _wrapped(text)), "", sep="\n")
+
+
+def _wrapped(text: str, label: str = "") -> list[str]:
+    lines = wrap(printable(text), LINE_WIDTH - len(label), break_long_words=False, break_on_hyphens=False)
+    return [(" " * len(label) if at else label) + line for at, line in enumerate(lines or [""])]
 
 
 def show_table(table: Table) -> None:

@@ -98,9 +98,14 @@ class Contributions:
         """The mean of each score over the training rows, without any offset."""
         return np.asarray(self.model.intercept + self.means.sum(axis=0))
 
+    @property
+    def deviations(self) -> Array:
+        """Each part's standard deviation; over several scores, the root mean square."""
+        return np.asarray(np.sqrt(np.square(self._by_score(self.profile.deviations)).mean(axis=1)))
+
     def importance(self) -> dict[str, float]:
-        """Each part's standard deviation, the largest first; over several scores, the root mean square."""
-        deviations = np.sqrt(np.square(self._by_score(self.profile.deviations)).mean(axis=1))
+        """The `deviations` by name, the largest first."""
+        deviations = self.deviations
         order = np.argsort(-deviations, kind="stable").tolist()
         return dict(zip(map(self.names.__getitem__, order), deviations[order].tolist(), strict=True))
 

@@ -10,6 +10,7 @@ from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.linear import Regressor
 from oddsmith.estimators.logistic import ProbabilisticClassifier
 from oddsmith.estimators.parameters import documented
+from oddsmith.explanation import Explanation
 from oddsmith.fitting import Chunk, Source, Spec
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
@@ -55,6 +56,16 @@ class Additive(Estimator):
         are_repeats = not fractional and weight <= _MOST_MEAN_REPEATS * rows
         tuning = Tuning(weights_are_counts=are_repeats or None)
         return fit_tuned(source, options, tuning)[0]
+
+    def summary(self) -> Explanation:  # type: ignore[override]
+        """The columns and pairs by importance, each with its effect in words, as `oddsmith fit` prints them.
+
+        Returns
+        -------
+        Explanation
+            It prints as a table, and has `to_frame()`.
+        """
+        return Explanation(self._model())
 
     @property
     def pairs_(self) -> list[tuple[str, ...]]:

@@ -11,6 +11,7 @@ from oddsmith.columns.inputs import Inputs
 from oddsmith.diagnostics.contributions import pieces
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.source import Source
+from oddsmith.fitting.twins import twin_levels
 from oddsmith.model import Model
 from oddsmith.model.profile import Part, Profile
 from oddsmith.model.ranges import Ranges
@@ -62,7 +63,8 @@ def profile_of_table(model: Model, source: Source, weight: float) -> Profile:
     moments = tabled | dict(zip(sums.parts, zip(sums.means, variances, strict=True), strict=True))
     parts = tuple(sorted(moments, key=lambda part: (len(part), part)))
     means, variances = np.reshape([moments[part] for part in parts], (-1, 2, len(model.coef))).swapaxes(0, 1)
-    return Profile(parts, means, np.nan_to_num(np.sqrt(variances)), ranges)
+    twins = twin_levels(encoding, source)
+    return Profile(parts, means, np.nan_to_num(np.sqrt(variances)), ranges, twins=twins)
 
 
 def _ranges(sums: _Sums, sample: Array) -> Ranges:

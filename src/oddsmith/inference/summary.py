@@ -95,25 +95,17 @@ class Summary(Result):
 
     @cached_property
     def reference(self) -> list[str | None]:
-        """For each term of a category, the level that its odds ratio is against."""
+        """For each term of a category, the level that it is against. Under a penalty there is none."""
         levels: list[str | None] = [None] * self.has_intercept
         for term in self.model.encoding.coefficients:
             category = self.model.encoding.categories.get(term.columns[0])
-            has_one = category and term.kind == "level" and (category.has_baseline or self.shrunk)
+            has_one = category and term.kind == "level" and category.has_baseline
             levels.append(category.levels[0] if category and has_one else None)
         return levels
 
-    @cached_property
+    @property
     def odds_ratio(self) -> Array:
-        if not self.shrunk:
-            return self._odds(self.coef)
-        # A penalty gives every level a term, and only their differences mean anything.
-        contrasts = self.coef.copy()
-        firsts: dict[tuple[int, ...], int] = {}
-        for at, term in enumerate(self.model.encoding.coefficients, self.has_intercept):
-            if term.kind == "level":
-                contrasts[..., at] -= np.nan_to_num(self.coef[..., firsts.setdefault(term.columns, at)])
-        return self._odds(contrasts)
+        return self._odds(self.coef)
 
     @property
     def odds_low(self) -> Array:
@@ -305,8 +297,8 @@ def _notes(model: Model) -> list[str]:
             "The penalty shrinks these figures toward no effect, so they have no standard errors or "
             f"p-values. For those, fit without it: {how_to_unpenalise(model)}."
         ]
-        if model.encoding.categories and model.family.has_odds:
-            notes.append("A level's odds ratio is against the first level of its column.")
+        if model.encoding.categories:
+            notes.append("No level is a baseline here: compare two levels by their coefficients' difference.")
     elif model.statistics is None:
         notes = [f"There are no standard errors. {why_no_errors(model)}"]
     else:

@@ -11,6 +11,8 @@ from oddsmith.terms.term import require
 
 Part = tuple[int, ...]
 """A column, or some columns that act together, by position."""
+Level = tuple[int, str | None]
+"""A column's position, and one of its levels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Profile:
     """Of each number column, unless they are sparse or very many, and then of each score."""
     knows_scores: bool = True
     """Whether the ranges of the scores are those of the model's present coefficients."""
+    twins: tuple[tuple[Level, ...], ...] = ()
+    """Sets of levels, of different columns, that had just the same rows."""
 
     def for_any_coefficients(self) -> "Profile | None":
         return replace(self, knows_scores=False) if self.parts is None else None
@@ -44,4 +48,8 @@ class Profile:
             and all(0 <= column < encoding.n_columns for column in columns),
             "its profile does not suit its terms",
         )
+        known = {column: set(each.levels) for column, each in encoding.categories.items() if self.twins}
+        levels = [level for twins in self.twins for level in twins]
+        are_known = all(level in known.get(column, ()) for column, level in levels)
+        require(are_known and all(len(twins) > 1 for twins in self.twins), "its twin levels are invalid")
         self.ranges.check((n_scores, n_scores + len(encoding.numbers)))

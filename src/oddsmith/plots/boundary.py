@@ -11,8 +11,8 @@ from oddsmith.columns.levels import level_name
 from oddsmith.errors import InputError
 from oddsmith.plots.canvas import Entry, axes, blank, grow_by_legend, legend
 from oddsmith.plots.curve import draw_curve
+from oddsmith.plots.drivers import effects
 from oddsmith.plots.fitted import as_model, is_parameters
-from oddsmith.plots.forest import effects
 from oddsmith.plots.points import coloured_points, frame, scatter
 from oddsmith.plots.regions import draw_regions
 from oddsmith.plots.rows import Feature, Features, Rows, inputs_of, padded, positions_of
@@ -93,7 +93,7 @@ def model_figure(model: Any, data: Any, y: Any = None, *, features: Features = N
     """A new figure with the picture that suits the model, as `oddsmith plot` draws it."""
     figure = blank(6.4, 4.8)
     if features is None and not is_parameters(model) and not drawable_columns(as_model(model)):
-        effects(model, data, ax=figure.add_subplot())
+        effects(model, data, y, ax=figure.add_subplot())
     else:
         decision_boundary(model, data, y, features=features, ax=figure.add_subplot())
     return grow_by_legend(figure)

@@ -15,6 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from matplotlib.transforms import offset_copy
 
 from oddsmith.errors import InputError
+from oddsmith.explanation.units import number
 from oddsmith.printable import printable
 
 SIZE = (6.0, 4.6)
@@ -53,15 +54,18 @@ def panels(ax: Sequence[Axes] | None, count: int) -> list[Axes]:
     return [axes(one) for one in found]
 
 
+def grid_of(count: int) -> list[Axes]:
+    """New axes, in rows of up to three."""
+    across = min(max(count, 1), 3)
+    down = max(-(-count // across), 1)
+    figure = _new_figure(5.0 * across, 3.8 * down)
+    return [figure.add_subplot(down, across, at + 1) for at in range(max(count, 1))]
+
+
 def short(text: object, most: int = 60) -> str:
     """Cut in the middle, since long names tend to differ at their ends."""
     shown = printable(text)
     return shown if len(shown) <= most else f"{shown[: most // 2]}…{shown[-((most - 1) // 2) :]}"
-
-
-def number(value: float) -> str:
-    """Three digits or so, with an exponent only for the very large and the very small."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{float(f'{value:.3g}') + 0.0:g}"
 
 
 def exact_enough(value: float) -> str:

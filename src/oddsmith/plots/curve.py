@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddsmith.arrays import Array
-from oddsmith.plots.canvas import label, number
+from oddsmith.explanation.units import number
+from oddsmith.plots.canvas import label
 from oddsmith.plots.points import class_labels, name_axis, scatter
 from oddsmith.plots.rows import padded
 from oddsmith.plots.scene import Drawn, Scene

@@ -10,10 +10,11 @@ from matplotlib.axes import Axes
 from oddsmith import examples, families
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
+from oddsmith.explanation.units import number
 from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.fit import prepared
 from oddsmith.objective import Objective, evaluate_together
-from oddsmith.plots.canvas import Entry, axes, label, legend, number, panels, plain_log_ticks, title
+from oddsmith.plots.canvas import Entry, axes, label, legend, panels, plain_log_ticks, title
 from oddsmith.plots.fitted import as_model, is_parameters
 from oddsmith.plots.rows import Rows, drawn, inputs_of, numbers_of, padded
 from oddsmith.plots.style import GREY, INK, Style, colour

@@ -1,33 +1,18 @@
 """The largest effects, as a forest plot."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 
-from oddsmith.inference import summarise
+from oddsmith.explanation.units import number
 from oddsmith.model import Model
-from oddsmith.plots.canvas import AS_TYPED, axes, label, legend, number, plain_log_ticks, short
-from oddsmith.plots.fitted import as_model, class_names
+from oddsmith.plots.canvas import AS_TYPED, label, legend, plain_log_ticks, short
+from oddsmith.plots.fitted import class_names
 from oddsmith.plots.ranking import Effect, Ranking
-from oddsmith.plots.rows import inputs_of, sample_of
 from oddsmith.plots.style import GREY, Style
 
 # Matplotlib's logarithmic axes overflow not far beyond this.
 _LARGEST_LOG_ODDS = 100
 _LEVEL_CHARACTERS = 28
-
-
-def effects(model: Any, X: Any = None, *, most: int = 15, ax: Axes | None = None, **style: Any) -> Axes:
-    """The `most` largest effects as odds ratios (changes, for a linear model), with any 95% intervals.
-
-    Given X, each number's effect is for a round step near its standard deviation, so that they can be
-    compared. Without it, the step is 1.
-    """
-    model = as_model(model)
-    sample = None if X is None else sample_of(inputs_of(X, model))
-    ranking = Ranking(model, sample, summarise(model) if model.statistics else None)
-    return draw_effects(ranking, most, axes(ax, height_for(ranking, most)), Style(style))
 
 
 def height_for(ranking: Ranking, most: int) -> float:

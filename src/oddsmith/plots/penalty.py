@@ -10,13 +10,14 @@ from matplotlib.axes import Axes
 from oddsmith.arrays import Array
 from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
+from oddsmith.explanation.units import number
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
 from oddsmith.model.tuning import Tuning
 from oddsmith.plots.boundary import draw
-from oddsmith.plots.canvas import Entry, axes, label, legend, number, panels, plain_log_ticks, short, title
+from oddsmith.plots.canvas import Entry, axes, label, legend, panels, plain_log_ticks, short, title
 from oddsmith.plots.fitted import as_model
 from oddsmith.plots.rows import Features, Rows, column_of, inputs_of, positions_of
 from oddsmith.plots.scene import Names, Scene

@@ -8,6 +8,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
+from oddsmith.explanation.twins import twins_of
+from oddsmith.explanation.units import round_step
 from oddsmith.inference import Summary
 from oddsmith.model import Model
 from oddsmith.objective.moments import moments
@@ -69,6 +71,12 @@ class Ranking:
         for (column, _), at in levels.items():
             if (reference := levels.get((column, self.references[column]))) is not None:
                 self.coef[:, at] -= self.model.coef[:, reference]
+        # Without a penalty, the first of some twins has all of their effect already.
+        for first, *others in twins_of(self.model) if self.model.spec.strength else ():
+            if first in levels and first[1] != self.references[first[0]]:
+                for at in (levels[other] for other in others if other in levels):
+                    self.coef[:, levels[first]] += self.coef[:, at]
+                    self.is_listed[at] = False
 
     def _move_whole_columns(self, sample: Inputs) -> None:
         """No polynomial term can change alone. So the places of x and x² go to two moves of x itself.
@@ -97,8 +105,10 @@ class Ranking:
     def _reference(self, column: int) -> str | None:
         """Under a penalty every level has a term, so the commonest can serve, which is the steadiest."""
         category = self.model.encoding.categories[column]
+        twins = {level for each in twins_of(self.model) for at, level in each if at == column}
         known = [
-            share * (level is not None) for level, share in zip(category.levels, category.shares, strict=True)
+            share - (level in twins) - 2 * (level is None)
+            for level, share in zip(category.levels, category.shares, strict=True)
         ]
         return category.levels[0 if category.has_baseline else int(np.argmax(known))]
 
@@ -131,7 +141,7 @@ class Ranking:
         if at in self.moves:
             level, reference = map(exact_enough, self.moves[at])
         elif term.kind == "number":
-            subject, step = term.name, 1.0 if self._is_count(term) else _round_step(self.spreads[at])
+            subject, step = term.name, 1.0 if self._is_count(term) else round_step(self.spreads[at])
         else:
             level = "missing" if term.level is None else term.level
             reference = "the mean" if term.kind == "missing" else self.references[term.columns[0]]
@@ -200,11 +210,3 @@ def _spreads(model: Model, sample: Inputs | None, terms: list[Coefficient]) -> A
             share = shares[term.columns[0], term.level]
             spreads[at] = np.sqrt(max(share * (1 - share), 0.0))
     return spreads
-
-
-def _round_step(spread: float) -> float:
-    """1, 2 or 5 times a power of ten."""
-    if not spread:
-        return 1.0
-    steps = 10.0 ** np.floor(np.log10(spread)) * np.array([1, 2, 5, 10])
-    return float(steps[np.abs(np.log(steps / spread)).argmin()])

@@ -9,7 +9,8 @@ from matplotlib.lines import Line2D
 
 from oddsmith.arrays import Array
 from oddsmith.columns.levels import level_name
-from oddsmith.plots.canvas import AS_TYPED, number, short
+from oddsmith.explanation.units import number
+from oddsmith.plots.canvas import AS_TYPED, short
 from oddsmith.plots.points import add_colour_bar, class_labels, coloured_points, frame, scatter
 from oddsmith.plots.rows import padded
 from oddsmith.plots.scene import Drawn, Scene

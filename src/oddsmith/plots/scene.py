@@ -8,6 +8,7 @@ import numpy as np
 
 from oddsmith.columns.levels import level_name
 from oddsmith.errors import InputError
+from oddsmith.explanation import Explanation
 from oddsmith.model import Model
 from oddsmith.plots.canvas import Entry, short
 from oddsmith.plots.fitted import as_model, from_parameters, is_parameters
@@ -74,6 +75,10 @@ def _main_columns(model: Model, rows: Rows, most: int) -> list[int]:
         )
     if len(columns) <= most:
         return columns
+    if model.encoding.shapes:
+        order = [*dict.fromkeys(column for part in Explanation(model).ranked_parts for column in part)]
+    else:
+        order = Ranking(model, sample_of(rows.everything)).columns()
     allowed = set(columns)
-    ranked = [column for column in Ranking(model, sample_of(rows.everything)).columns() if column in allowed]
+    ranked = [column for column in dict.fromkeys([*order, *columns]) if column in allowed]
     return sorted(ranked, key=model.encoding.categories.__contains__)[:most]

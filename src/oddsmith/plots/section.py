@@ -1,13 +1,11 @@
 """A model's scores along one or two columns, with all the others held at typical values."""
 
-from typing import Any
-
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import SparseBlock
-from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
+from oddsmith.explanation.probing import made_up_rows
 from oddsmith.model import Model
 from oddsmith.plots.canvas import exact_enough, short
 from oddsmith.plots.rows import Feature, percentiles
@@ -29,12 +27,7 @@ class Section:
         self.rest = model.apply(np.asarray, typical_row, []) - self._drawn_part(typical_row)
 
     def _rows(self, moved: dict[int, Array], count: int) -> Inputs:
-        repeated = {value: np.broadcast_to(float(value), count) for value in set(self.typical.values())}
-        columns: list[Any] = [moved.get(column, repeated[value]) for column, value in self.typical.items()]
-        for column, category in self.categories.items():
-            codes = np.clip(np.round(columns[column]), 0, len(category.levels) - 1).astype(int)
-            columns[column] = Coded(codes, list(category.levels), declared=True)
-        return Inputs(count, None, columns, self.model.encoding.names)
+        return made_up_rows(self.model, self.typical, moved, count)
 
     def _drawn_part(self, rows: Inputs) -> Array:
         parts = self.model.encoding.contributions(rows, self.model.coef, self.positions).values()

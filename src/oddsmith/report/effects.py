@@ -1,14 +1,14 @@
-"""The effects, in words and in tables."""
+"""A linear model's effects term by term, with its coefficients."""
 
 from dataclasses import dataclass
-from math import exp, floor, isnan, log10
+from math import isnan
 from typing import NamedTuple
 
+from oddsmith.explanation.units import number, odds_ratio
 from oddsmith.inference import Summary, Table, format_p
 from oddsmith.inference.display import format_number
 from oddsmith.model import Model
 from oddsmith.notes import counted
-from oddsmith.plots.canvas import number
 from oddsmith.plots.fitted import class_names
 from oddsmith.plots.ranking import Effect, Ranking
 
@@ -58,21 +58,14 @@ def section(ranking: Ranking, summary: Summary) -> Section:
 
 
 def _coefficients(summary: Summary) -> list[Table]:
-    if summary.coef.size > _MOST_COEFFICIENTS:
-        return []
-    # A penalised summary's odds ratios are against other levels than the effects' are.
-    width = 2 if summary.shrunk else None
-    return [
-        Table(title, header[:width], [row[:width] for row in rows])
-        for title, header, rows in summary.tables()
-    ]
+    return summary.tables() if summary.coef.size <= _MOST_COEFFICIENTS else []
 
 
 def _paragraphs(ranking: Ranking, summary: Summary) -> list[str]:
     model, largest = ranking.model, ranking.effects(0, 1)
     if not largest:
         return ["Every coefficient is zero, so the model gives every row the same prediction."]
-    reading = [_example(model, largest[0]), "These are associations in the data, which need not be causes."]
+    reading = [_example(model, largest[0])]
     caveats = [note for note in summary.notes if not summary.shrunk]
     if summary.shrunk:
         caveats.append(
@@ -127,12 +120,3 @@ def _row(model: Model, effect: Effect) -> Row:
         "" if isnan(low) else f"{shown(low)} to {shown(high)}",
         format_p(effect.p),
     )
-
-
-def odds_ratio(log_odds: float) -> str:
-    """With enough digits to tell a ratio near 1 from 1."""
-    if abs(log_odds) > 690:
-        return "> 1e+299" if log_odds > 0 else "< 1e-299"
-    if 0 < abs(log_odds) < 0.1:
-        return f"{exp(log_odds):.{min(1 - floor(log10(abs(log_odds))), 10)}f}"
-    return number(exp(log_odds)) if abs(log_odds) > 4 else f"{exp(log_odds):#.3g}"

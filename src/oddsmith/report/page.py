@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable
+from datetime import date
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
@@ -9,15 +11,22 @@ from markupsafe import Markup
 from oddsmith import __version__
 from oddsmith.atomic import replacing
 from oddsmith.diagnostics.evaluation import Evaluation
-from oddsmith.fitting import Chunk
+from oddsmith.explanation import explain
+from oddsmith.explanation.observed import Observed
+from oddsmith.explanation.overview import cautions, description, quality
+from oddsmith.fitting import Chunk, MemorySource
+from oddsmith.fitting.sources.fingerprint import fingerprint_of
 from oddsmith.inference import Summary, summarise
+from oddsmith.inference.column_tests import ColumnTests
+from oddsmith.inference.display import Result
 from oddsmith.model import Model
-from oddsmith.notes import Note, counted
-from oddsmith.plots.fitted import as_model, class_names
+from oddsmith.notes import Note
+from oddsmith.plots.fitted import as_model
 from oddsmith.plots.ranking import Ranking
 from oddsmith.plots.rows import sample_of
 from oddsmith.printable import printable
 from oddsmith.report import committee, effects, figures, pictures
+from oddsmith.report.drivers import LEADING, Drivers, drivers_of
 from oddsmith.selection.results import Assessment, Search
 
 
@@ -35,16 +44,31 @@ def write_report(
     data_name: str = "",
     command: str = "",
     summary: Summary | None = None,
+    column_tests: ColumnTests | None = None,
+    marginal_effects: Result | None = None,
+    fingerprint: str = "",
 ) -> None:
-    """Write the report of a fit (`search`, `assessment`), or of a model on given rows (`evaluation`).
+    """Write the report of a fit, or of a model on given rows. A section whose part is not given is left out.
 
-    `training` is for a fit with no assessment, and `test` for a file that the fit never saw. `sample` holds
-    some of the rows, for the boundary and to put effects on one scale. A section whose part is not given is
-    left out.
+    Parameters
+    ----------
+    path : str or path
+        The HTML file to write.
+    model : fitted estimator or Model
+    search, assessment : optional
+        How λ was chosen, and the held-out figures with their verdict.
+    evaluation, training, test : Evaluation, optional
+        The figures on given rows; on the training rows, without an assessment; on a file never fitted.
+    sample : Chunk, optional
+        The rows or a fair sample of them, for the counts and observed rates in the pictures.
+    notes : list of str
+        Further decisions to list.
+    data_name, command, fingerprint : str
+        Where the rows came from. By default the fingerprint is that of `sample`, if that is all the rows.
+    summary, column_tests, marginal_effects : optional
+        The statistics to show. With `column_tests`, the columns are ranked by them.
     """
     model = as_model(model)
-    summary = summary or summarise(model)
-    ranking = Ranking(model, sample_of(sample.inputs) if sample else None, summary)
     training, held_out = (assessment.training, assessment.held_out) if assessment else (training, None)
     scored = held_out or evaluation or training
     rows_name = "held-out" if held_out else "given" if evaluation else "training"
@@ -56,11 +80,17 @@ def write_report(
         *(test.notes if test else ()),
     ]
     warnings, decisions = _sorted_notes(everything)
+    n_rows = evaluation.rows if evaluation else model.record.rows_used
+    if not fingerprint and sample and sample.n_rows == n_rows:
+        fingerprint = fingerprint_of(MemorySource(sample))
     page = _template().render(
         target=model.target,
         data_name=data_name,
-        description=_description(model, search),
+        description=description(model),
+        method=_method(model, search),
+        quality=quality(model, scored) if scored else [],
         warnings=warnings,
+        cautions=cautions(model, scored, assessment.latest if assessment else None),
         decisions=decisions,
         assessment=assessment,
         scored=scored,
@@ -70,14 +100,38 @@ def write_report(
         confusion=scored and figures.confusion(model, scored),
         by_class=scored and figures.class_table(model, scored),
         committee=committee.sections(scored, rows_name, assessment, test),
-        effects=effects.section(ranking, summary),
-        effects_picture=pictures.of_effects(ranking),
-        pictures=pictures.gallery(model, search, assessment, scored, rows_name, sample),
+        drivers=_drivers(model, sample, n_rows, column_tests),
+        leading=LEADING,
+        **_terms(model, sample, summary),
+        tests={"Tests of each column": column_tests, "Marginal effects": marginal_effects},
+        boundary=pictures.of_boundary(model, sample),
+        score_pictures=pictures.of_scores(scored, rows_name),
+        method_pictures=pictures.of_method(search, assessment),
+        fingerprint=fingerprint,
+        today=date.today().isoformat(),
         command=command,
         version=__version__,
     )
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
+
+
+def _drivers(model: Model, sample: Chunk | None, n_rows: int, tests: ColumnTests | None) -> Drivers | None:
+    if not (explanation := explain(model)):
+        return None
+    if sample is None:
+        return drivers_of(explanation, None, tests)
+    observed = Observed.of(model, sample.inputs, sample.targets, sample.weights, max(n_rows, sample.n_rows))
+    return drivers_of(explanation, observed, tests)
+
+
+def _terms(model: Model, sample: Chunk | None, summary: Summary | None) -> dict[str, Any]:
+    """An additive model's coefficients mean nothing one by one."""
+    if model.encoding.shapes:
+        return {"effects": None}
+    summary = summary or summarise(model)
+    ranking = Ranking(model, sample_of(model.read(sample.inputs, [])) if sample else None, summary)
+    return {"effects": effects.section(ranking, summary), "effects_picture": pictures.of_effects(ranking)}
 
 
 def _template() -> jinja2.Template:
@@ -103,19 +157,17 @@ def _sorted_notes(given: list[Note | str]) -> tuple[list[str], list[str]]:
     return list(warnings), list(dict.fromkeys(note.text for note in notes if note.text not in warnings))
 
 
-def _description(model: Model, search: Search | None) -> str:
-    spec, encoding, names = model.spec, model.encoding, class_names(model)
-    outcome = model.target
-    if names:
-        outcome += f" = {names[1]}" if model.family.has_event else f" ({len(names):,} classes)"
-    degree = f" up to degree {spec.degree}" * (spec.degree > 1)
-    text = (
-        f"{model.family.title} of {outcome} on {counted(encoding.n_columns, 'column')} "
-        f"({counted(model.coef.shape[1], 'term')}{degree}), "
-        f"fitted to {counted(model.record.rows_used, 'row')}"
-    )
+def _method(model: Model, search: Search | None) -> str:
+    spec = model.spec
+    if model.encoding.shapes:
+        numbers = "a few steps" if spec.steps else "a curve, or a straight line where it does not bend"
+        return (
+            f"A row's score is the sum of the effects drawn above. Each number has {numbers}, and each level "
+            "an effect that is shrunk toward the average. How much each may vary was chosen from the data. "
+            "Beyond the range of the training rows, a curve stays level."
+        )
     if not spec.strength:
-        return text + (" by Firth's method." if spec.firth else " with no penalty.")
+        return "It was fitted by Firth's method." if spec.firth else "It was fitted with no penalty."
     kind = {0.0: "ridge", 1.0: "lasso"}.get(spec.l1_ratio, f"elastic net (L1 share {spec.l1_ratio:g})")
-    text += f". Penalty: {kind}, λ = {spec.strength:g}" + " on standardised terms" * spec.standardize
+    text = f"Penalty: {kind}, λ = {spec.strength:g}" + " on standardised terms" * spec.standardize
     return text + (f", chosen by {search.method}." if search and len(search.strengths) > 1 else ".")

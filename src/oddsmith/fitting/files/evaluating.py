@@ -8,10 +8,9 @@ from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.diagnostics.sums import Costs
 from oddsmith.errors import InputError
-from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.applying import open_new
 from oddsmith.fitting.selection.scoring import evaluate
-from oddsmith.fitting.sources.sample import sample_of
+from oddsmith.fitting.sources.fingerprint import Excerpt, excerpt_of
 from oddsmith.model import Model
 from oddsmith.partitions.streamed import OnRows
 from oddsmith.readers.libsvm import is_libsvm
@@ -40,8 +39,8 @@ class Evaluator:
         paths: Input | Iterable[Input],
         for_report: bool = False,
         on_rows: OnRows | None = None,
-    ) -> tuple[Evaluation, Chunk | None]:
-        """A report also needs curves, and a sample of the rows."""
+    ) -> tuple[Evaluation, Excerpt | None]:
+        """A report also needs curves, and an excerpt of the rows."""
         inputs = open_sources(paths)
         by = None if self.by is None else (self.by, self._type_of(self.by, inputs))
         with open_new(
@@ -57,8 +56,8 @@ class Evaluator:
         ) as files:
             source = files.source(on_rows)
             found = evaluate(model, source, curves=for_report, error_costs=self.error_costs, top=self.top)
-            sample = sample_of(source) if for_report else None
-        return replace(found, notes=tuple(merged([*files.notes, *found.notes]))), sample
+            excerpt = excerpt_of(source) if for_report else None
+        return replace(found, notes=tuple(merged([*files.notes, *found.notes]))), excerpt
 
     def _type_of(self, name: str, inputs: list[InputFile]) -> Column:
         if is_libsvm(inputs[0]):

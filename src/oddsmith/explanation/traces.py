@@ -1,0 +1,123 @@
+"""An effect as a table of scores along one column, or over the grid of two."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self, cast
+
+import numpy as np
+
+from oddsmith.arrays import Array
+from oddsmith.explanation.units import Units
+from oddsmith.model import Model
+from oddsmith.model.ranges import Ranges
+from oddsmith.terms.axes import Axis, Levels, NumberAxis
+
+MISSING, POOLED = "(missing)", "(rare levels)"
+
+
+@dataclass(frozen=True, eq=False)
+class Ruler:
+    """An axis as a reader sees it. The slots of `points` come first, and the others have names."""
+
+    axis: Axis
+    title: str
+    units: Units
+    points: Array
+    labels: list[str]
+    """For every slot."""
+    shares: Array
+    """Each slot's share of the training rows: NaN where it is not known, and 0 if it is not worth showing."""
+    is_ordered: bool = True
+
+    @classmethod
+    def of(cls, axis: Axis, model: Model) -> Self:
+        name, column = model.encoding.name(axis.column), model.columns[axis.column]
+        if axis.column in model.encoding.categories:
+            levels = cast(Levels, axis)
+            labels = [*(MISSING if level is None else level for level in levels.levels), POOLED]
+            shares = np.array([*levels.shares, levels.pooled_share])
+            return cls(axis, name, Units(column), np.zeros(0), labels, shares, column.ordered)
+        cut = cast(NumberAxis, axis)
+        units = Units(column, cut.points[-1] - cut.points[0] if cut.points else 0.0, cut.cycle)
+        title = name if cut.cycle is None else f"{name} ({cut.cycle})"
+        shares = np.append(
+            np.full(axis.size - 1, np.nan), cut.had_missing and missing_share(model, cut.column)
+        )
+        if axis.interpolates:
+            labels, points = (
+                [*map(units.value, cut.points)],
+                np.array(cut.points if column.kind != "boolean" else ()),
+            )
+        else:
+            labels, points = _bin_labels(cut, units), np.zeros(0)
+        return cls(axis, title, units, points, [*labels, MISSING], shares)
+
+    @property
+    def shown(self) -> Array:
+        return np.flatnonzero(self.shares != 0)
+
+    @property
+    def named(self) -> Array:
+        """The slots in view that are no point on a curve."""
+        return self.shown[self.shown >= len(self.points)]
+
+
+def _bin_labels(axis: NumberAxis, units: Units) -> list[str]:
+    if axis.cycle is not None:
+        return [label.partition("=")[2] for label in axis.labels("")[:-1]]
+    cuts = [*map(units.value, axis.points)]
+    between = [f"{low} to {high}" for low, high in pairwise(cuts)]
+    return [f"under {cuts[0]}", *between, f"{cuts[-1]} or more"] if cuts else ["any value"]
+
+
+def ranges_of(model: Model, column: int) -> tuple[Ranges, int] | None:
+    """What the model knows of a number column's training values, and the row that holds it."""
+    if model.profile is None or len(model.profile.ranges.means) == len(model.intercept):
+        return None
+    return model.profile.ranges, model.encoding.numbers.index(column)
+
+
+def missing_share(model: Model, column: int) -> float:
+    found = ranges_of(model, column)
+    return float(found[0].shares[found[1], -1]) if found else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    rulers: tuple[Ruler, ...]
+    values: Array
+    """As (slots, scores) or (slots, slots, scores), measured from an average row."""
+    errors: Array | None = None
+    """The standard errors of `values`."""
+
+    @property
+    def title(self) -> str:
+        return " and ".join(ruler.title for ruler in self.rulers)
+
+    @property
+    def in_view(self) -> Array:
+        """As (cells, scores)."""
+        cells = self.values[np.ix_(*(ruler.shown for ruler in self.rulers))]
+        return cells.reshape(-1, self.values.shape[-1])
+
+    @property
+    def scores_by_reach(self) -> list[int]:
+        """The scores, those that it moves most first."""
+        return [*np.argsort(-self.in_view.std(axis=0), kind="stable").tolist()]
+
+
+def against_average_class(model: Model, scores: Array) -> Array:
+    """Where only the differences between classes mean anything, no class is made the baseline."""
+    return scores - scores.mean(axis=-1, keepdims=True) if model.family.base_scores else scores
+
+
+def shape_traces(model: Model, columns: tuple[int, ...]) -> list[Trace]:
+    """Of an additive model, which stores just such tables. A date has one for each of its cycles too."""
+    encoding, by_place, traces = model.encoding, model.theta[1:], []
+    for shape in encoding.shapes:
+        if tuple(shape.inputs) == columns:
+            values = by_place[encoding.span_of(shape)].reshape(*(axis.size for axis in shape.axes), -1)
+            errors = np.array(shape.standard_errors).T if shape.standard_errors else None
+            rulers = tuple(Ruler.of(axis, model) for axis in shape.axes)
+            traces.append(Trace(rulers, against_average_class(model, values), errors))
+    return traces

@@ -22,6 +22,7 @@ from oddsmith import (
     load,
 )
 from oddsmith.fitting.additive import sample
+from oddsmith.terms import encoding
 
 
 def table(rows, seed=0):
@@ -332,3 +333,13 @@ def test_classes_that_lines_nearly_separate_keep_their_lines():
     models = AdditiveClassifier(), LogisticRegressionCV(standardize=True)
     additive, linear = (log_loss(y, cross_val_predict(m, X, y, cv=3, method="predict_proba")) for m in models)
     assert additive < 1.15 * linear
+
+
+def test_a_row_scores_the_same_alone_and_in_any_batch(monkeypatch):
+    X, score, _ = table(300)
+    model = AdditiveRegressor().fit(X, score)
+    alone = [model.predict(X[at : at + 1])[0] for at in range(20)]
+    monkeypatch.setattr(encoding, "_ROWS_AT_ONCE", 7)
+    assert model.predict(X[:20]).tolist() == alone
+    with pytest.warns(DataWarning, match="'new' in 10 rows"):
+        model.predict(X[:10].assign(shop="new"))

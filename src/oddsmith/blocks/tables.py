@@ -9,8 +9,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks.dense import DenseBlock
 
-# A look-up takes about as long as reading so many numbers.
-_ENTRIES_PER_TABLE = 6
+# What a row counts for in each table. Each tile multiplies the whole tables, so tiles should be long.
+_ENTRIES_PER_TABLE = 3
 
 
 def _kernels() -> ModuleType:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array, look_up
-from oddsmith.blocks import Block
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.column import Columns
 from oddsmith.columns.inputs import Inputs, as_inputs
@@ -122,11 +121,11 @@ class Model:
             wanted = counted(len(self.intercept), "score")
             raise InputError(f"The offset has {offset.shape[1]} columns, but the model has {wanted}.")
         offset = None if offset is None else by_class(offset, self.sorting)
-        block, offset = self.encoding.block(inputs, notes), self.encoding.with_offsets(inputs, offset, notes)
+        offset = self.encoding.with_offsets(inputs, offset, notes)
         coefficients = self.encoding.in_block_order(self.coef.T)
 
-        def finished(tile: Block, rows: slice) -> Array:
-            scores = tile.times_once(coefficients) + self.intercept
+        def finished(products: Array, rows: slice) -> Array:
+            scores = products + self.intercept
             if offset is not None:
                 scores += offset[rows]
             if not np.isfinite(scores).all():
@@ -137,15 +136,18 @@ class Model:
             return finish(scores)
 
         with np.errstate(all="ignore"):
+            if self.encoding.shapes:
+                return finished(self.encoding.looked_up(inputs, coefficients, notes), slice(None))
+            block = self.encoding.block(inputs, notes)
             if block.n_rows * (block.entries_per_row + len(self.intercept)) < _ONE_TILE:
-                return finished(block, slice(None))
+                return finished(block.times_once(coefficients), slice(None))
             if block.dense_terms < block.n_terms:
                 coefficients = np.ascontiguousarray(coefficients)
-            first = finished(block.rows(0, 1), slice(1))
+            first = finished(block.rows(0, 1).times_once(coefficients), slice(1))
             results = np.empty((block.n_rows, *first.shape[1:]), first.dtype)
 
             def fill(batch: Batch) -> int:
-                results[batch.span] = finished(batch.block, batch.span)
+                results[batch.span] = finished(batch.block.times_once(coefficients), batch.span)
                 return batch.block.n_rows
 
             InMemory([Batch(block, results)]).total(fill, width=len(self.intercept))

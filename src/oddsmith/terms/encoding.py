@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +18,11 @@ from oddsmith.blocks import Block, DenseBlock
 from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.notes import Note, listing
+from oddsmith.partitions.threads import in_parallel
 from oddsmith.terms.assembly import assembled
 from oddsmith.terms.cells import Cells, MissingPolicy
 from oddsmith.terms.expression import Expression
+from oddsmith.terms.guesses import merged
 from oddsmith.terms.numbers import Numbers
 from oddsmith.terms.shape import Shape
 from oddsmith.terms.term import Category, Coefficient, Term, require
@@ -31,6 +33,9 @@ class Subject(NamedTuple):
     places: list[int]
     above: list[int]
     """The places of the interactions that it is marginal to."""
+
+
+_ROWS_AT_ONCE = 32_768
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class Encoding:
         """The other columns."""
         return [column for column in range(self.n_columns) if column not in self.categories]
 
-    @property
+    @cached_property
     def shapes(self) -> list[Shape]:
         """The terms of an additive model; none for a linear one."""
         return [term for term in self.terms if isinstance(term, Shape)]
@@ -287,6 +292,20 @@ class Encoding:
         """Each term and each offset, with its coefficients."""
         yield from ((term, by_place[span]) for term, span in self._laid_out)
         yield from ((term, np.ones((1, *by_place.shape[1:]))) for term in self.offsets)
+
+    def looked_up(self, inputs: Inputs, by_place: Array, notes: list[Note]) -> Array:
+        """`block` times some coefficients, term by term. Curves make a block far larger than the rows."""
+        scores = np.zeros((inputs.n_rows, by_place.shape[1]))
+
+        def fill(start: int) -> list[Note]:
+            cells = self.cells(inputs.rows(start, min(start + _ROWS_AT_ONCE, inputs.n_rows)))
+            for term, span in self._laid_out:
+                scores[start : start + cells.n_rows] += term.values(cells).times_once(by_place[span])
+            return cells.notes
+
+        starts = range(0, inputs.n_rows, _ROWS_AT_ONCE)
+        notes += merged(chain.from_iterable(in_parallel(fill, starts))) if starts[1:] else fill(0)
+        return scores
 
     def derivatives(self, inputs: Inputs, column: int) -> Iterator[tuple[Array, Array]]:
         """Term by term, the places whose values move with this number column, and their rates on each row."""

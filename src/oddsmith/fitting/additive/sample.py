@@ -18,7 +18,7 @@ from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
 
 # There are at most so many cells for all the scores together, within these numbers of rows.
-_CELLS, _LEAST_ROWS, _MOST_ROWS = 4_000_000, 10_000, 150_000
+_CELLS, _LEAST_ROWS, _MOST_ROWS = 2_400_000, 10_000, 150_000
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class Placed:
     """An axis, with the rows on it."""
 
     axis: Axis
-    entries: Entries
+    positions: Array
     shares: Array
     """Of the rows' weight, in each slot."""
 
@@ -61,7 +61,12 @@ class Placed:
     def of(cls, axis: Axis, positions: Array, weights: Array) -> "Placed":
         entries = axis.entries(positions)
         parts = weights if entries.values is None else (entries.values.T * weights).ravel()
-        return cls(axis, entries, np.bincount(entries.places.T.ravel(), parts, axis.size) / weights.sum())
+        return cls(axis, positions, np.bincount(entries.places.T.ravel(), parts, axis.size) / weights.sum())
+
+    @property
+    def entries(self) -> Entries:
+        """Made when needed, as they take four times the memory of the positions."""
+        return self.axis.entries(self.positions)
 
     @property
     def is_ordered(self) -> bool:

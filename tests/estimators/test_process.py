@@ -85,7 +85,7 @@ def test_a_fit_in_another_thread_holds_blas_though_the_main_one_has_set_it(rows)
 
     seen, source = set(), MemorySource(Chunk.of(*rows, "classification"))
     with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
-        pool.submit(fit, source, Spec(progress=during)).result()
+        pool.submit(watching_steps(during)(fit), source, Spec()).result()
     assert seen == {1}
 
 

@@ -79,3 +79,11 @@ def rows_at(array: Any, positions: Array) -> Array:
     else:
         rows = xp.take(array, positions, axis=0)
     return rows
+
+
+def is_w_and_b(parameters: Any) -> bool:
+    """Whether it is the course's pair of weights and an intercept, which no array could hold."""
+    if not (isinstance(parameters, tuple | list) and len(parameters) == 2):
+        return False
+    w, b = parameters
+    return np.size(b) == 1 and np.shape(w) != np.shape(b)

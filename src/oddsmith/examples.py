@@ -14,11 +14,42 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.atomic import replacing
+from oddsmith.docstrings import Glossary
 from oddsmith.families import sigmoid
+
+__all__ = [
+    "Example",
+    "curve",
+    "customers",
+    "exams",
+    "loans",
+    "ring",
+    "six_points",
+    "three_classes",
+    "write_csv",
+]
+
+_documented = Glossary(
+    {"rows": "int: How many rows to make.", "seed": "int: The same seed gives the same rows."}
+).documented
 
 
 @dataclass(frozen=True)
 class Example:
+    """A small data set.
+
+    Parameters
+    ----------
+    X : array of shape (rows, features)
+        The features.
+    y : array of shape (rows,)
+        The target.
+    names : tuple of str
+        The name of each feature.
+    target : str
+        The name of the target.
+    """
+
     X: Array
     y: Array
     names: tuple[str, ...]
@@ -36,6 +67,7 @@ def six_points() -> Example:
     return Example(X, np.array([0, 0, 0, 1, 1, 1]), ("x1", "x2"), "y")
 
 
+@_documented()
 def exams(rows: int = 100, seed: int = 0) -> Example:
     """Two marks out of 100, and whether the student was admitted. The true boundary is straight."""
     random = np.random.default_rng(seed)
@@ -44,6 +76,7 @@ def exams(rows: int = 100, seed: int = 0) -> Example:
     return Example(X, y, ("written exam", "practical exam"), "admitted")
 
 
+@_documented()
 def ring(rows: int = 120, seed: int = 0) -> Example:
     """Parts pass when two measurements are both near zero. The true boundary is an ellipse."""
     random = np.random.default_rng(seed)
@@ -53,6 +86,7 @@ def ring(rows: int = 120, seed: int = 0) -> Example:
     return Example(np.column_stack([width, weight]), y, ("width error", "weight error"), "passed")
 
 
+@_documented()
 def three_classes(rows: int = 150, seed: int = 0) -> Example:
     """Three kinds of fruit that overlap a little in width and height."""
     kinds = np.arange(rows) % 3
@@ -61,6 +95,7 @@ def three_classes(rows: int = 150, seed: int = 0) -> Example:
     return Example(X, np.array(["apple", "lemon", "pear"])[kinds], ("width", "height"), "fruit")
 
 
+@_documented()
 def curve(rows: int = 16, seed: int = 0) -> Example:
     """A regression on one feature: a smooth rise and fall, with noise."""
     random = np.random.default_rng(seed)
@@ -69,6 +104,7 @@ def curve(rows: int = 16, seed: int = 0) -> Example:
     return Example(x[:, None], y.round(3), ("dose",), "response")
 
 
+@_documented()
 def customers(rows: int = 2000, seed: int = 0) -> dict[str, list[Any]]:
     """A raw table: an ID, numbers, categories and missing cells (None). The target, `left`, is last."""
     random = np.random.default_rng(seed)
@@ -89,8 +125,9 @@ def customers(rows: int = 2000, seed: int = 0) -> dict[str, list[Any]]:
     }
 
 
+@_documented(downturn="float: From 0 to 1. The larger it is, the fuller the applicants' cards are.")
 def loans(rows: int = 5000, seed: int = 0, downturn: float = 0.0) -> dict[str, list[Any]]:
-    """Applications for credit, and whether each went `bad`. In a `downturn`, from 0 to 1, cards fill up."""
+    """Applications for credit, and whether each went `bad`."""
     random = np.random.default_rng(seed)
     age, income = random.integers(19, 75, rows), (random.lognormal(10.6, 0.45, rows)).round(-2)
     card_use, late = random.beta(1.5 + 1.5 * downturn, 3, rows).round(2), random.poisson(0.4, rows)
@@ -108,6 +145,7 @@ def loans(rows: int = 5000, seed: int = 0, downturn: float = 0.0) -> dict[str, l
     }
 
 
+@_documented(table="Example or dict: The columns to write.", path="str or path: The CSV file.")
 def write_csv(table: Example | Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     """Write an example, or columns by name, with a header."""
     columns = table.columns if isinstance(table, Example) else table

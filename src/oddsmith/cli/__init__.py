@@ -6,15 +6,17 @@ import os
 import sys
 
 from oddsmith.cli.commands import oddsmith
+from oddsmith.printable import SPELLED_OUT
 
 
 def main() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed by whatever started the process
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # λ and users' names, in any locale
+        if mode == "w" and isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            stream.reconfigure(errors=SPELLED_OUT)  # λ and users' names, in any locale
     try:
-        oddsmith(prog_name="oddsmith")
+        # On Windows, click would turn the ? of `--na ?` into file names. The readers expand DATA themselves.
+        oddsmith(prog_name="oddsmith", windows_expand_args=False)
     finally:
         gc.freeze()  # spares the way out a last search for garbage

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from oddsmith.estimators.base import Estimator
+from oddsmith.estimators.keywords import with_fit_flags
 from oddsmith.estimators.loading import estimator_of
 from oddsmith.estimators.warning import warn
 from oddsmith.fitting.files.flags import settled, spec_of
@@ -14,6 +15,11 @@ from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
 
 
+@with_fit_flags(
+    paths='str, path or list: A file, a folder, a pattern such as "parts/*.parquet", or a list of them.',
+    held_out="bool: Whether to score rows that were left out.",
+    options="dict: `bounds` and `n_jobs`, which the command lacks, as `LogisticRegression` takes them.",
+)
 def fit_files(
     paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     target: str | None = None,
@@ -27,12 +33,14 @@ def fit_files(
 ) -> Estimator:
     """Fit files as `oddsmith fit` does, streaming them if they would not fit in `memory`.
 
-    `paths` is a file, a folder, a pattern such as "parts/*.parquet", or a list of them. Without `lambda_`,
-    λ is chosen by cross-validation. The other options are the command's flags, with `_` for `-`, and
-    lists and dicts for its comma-separated values: `drop=["id"]`, `class_weight={"yes": 5}`.
+    The keywords are the command's flags, with `_` for `-`, and lists and dicts for its comma-separated
+    values: `drop=["id"]`, `class_weight={"yes": 5}`. One that is None is left to the command's default.
 
-    The result is a fitted estimator, with the decisions that were taken in `model_.record.notes`. With
-    `held_out=True`, or with `time`, its `assessment_` holds the held-out figures and the verdict.
+    Returns
+    -------
+    estimator
+        It is fitted, and has the decisions that were taken in `model_.record.notes`. With `held_out=True`,
+        or with `time`, its `assessment_` holds the held-out figures and the verdict.
     """
     options |= {"target": target, "features": features, "lambda_": lambda_}
     for name in ("features", "drop"):

@@ -1,13 +1,9 @@
 """What each of the estimators' parameters means, written once for every docstring that lists it."""
 
-import inspect
-import textwrap
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-Documented = TypeVar("Documented", bound=Callable[..., Any])
+from oddsmith.docstrings import Glossary
 
-_WIDTH = 80
 _NO_EFFECT = "Accepted for scikit-learn's sake. It could not change the optimum."
 
 # Each is a type and then, after a colon, a description.
@@ -72,36 +68,7 @@ MEANINGS = {
     "verbose": f"int: {_NO_EFFECT}",
 }
 
-
-def documented(**own: str) -> Callable[[Documented], Documented]:
-    """Give a class's or a function's docstring a NumPy-style Parameters section, from its signature.
-
-    `own` holds the meanings that are particular to it, in the form of `MEANINGS`.
-    """
-
-    def document(subject: Documented) -> Documented:
-        if subject.__doc__:  # Python can be told to drop docstrings
-            meanings, parameters = MEANINGS | own, inspect.signature(subject).parameters
-            entries = [_entry(each, meanings[name]) for name, each in parameters.items() if name != "self"]
-            section = "\n".join(["Parameters", "----------", *entries])
-            subject.__doc__ = _before_other_sections(section, inspect.cleandoc(subject.__doc__))
-        return subject
-
-    return document
-
-
-def _entry(parameter: inspect.Parameter, meaning: str) -> str:
-    kind, description = meaning.split(": ", 1)
-    name = "**" * (parameter.kind is parameter.VAR_KEYWORD) + parameter.name
-    if parameter.default is not parameter.empty:
-        kind += ", optional" if parameter.default is None else f", default={parameter.default!r}"
-    return f"{name} : {kind}\n" + textwrap.indent(textwrap.fill(description, _WIDTH), "    ")
-
-
-def _before_other_sections(section: str, docstring: str) -> str:
-    paragraphs = docstring.split("\n\n")
-    first = next((at for at, text in enumerate(paragraphs) if "\n---" in text), len(paragraphs))
-    return "\n\n".join([*paragraphs[:first], section, *paragraphs[first:]])
+documented = Glossary(MEANINGS).documented
 
 
 def arguments(names: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
-from oddsmith.printable import printable
+from oddsmith.printable import for_console, printable
 
 NOT_ESTIMABLE = "not estimable"
 _P_BOUND = 1e-300
@@ -27,12 +27,12 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
     def text(self) -> str:
-        rows = [[printable(cell) for cell in row] for row in (self.header, *self.rows)]
+        rows = [[for_console(cell) for cell in row] for row in (self.header, *self.rows)]
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines = [
             "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip() for name, *cells in rows
         ]
-        return "\n".join([printable(self.title), *lines])
+        return "\n".join([for_console(self.title), *lines])
 
     def html(self) -> str:
         def line(tag: str, cells: Sequence[str]) -> str:
@@ -158,12 +158,12 @@ class Result(ABC):
         )
 
     def __repr__(self) -> str:
-        facts = self.facts()
+        facts = [(for_console(label), for_console(text)) for label, text in self.facts()]
         width = max((len(label) for label, _ in facts), default=0)
         parts = [
             *(table.text() for table in self.tables()),
-            "\n".join(f"{label:<{width}}  {printable(text)}" for label, text in facts),
-            "\n".join(fill(printable(note), 100, break_on_hyphens=False) for note in self.notes),
+            "\n".join(f"{label:<{width}}  {text}" for label, text in facts),
+            "\n".join(fill(for_console(note), 100, break_on_hyphens=False) for note in self.notes),
         ]
         return "\n\n".join(filter(None, parts))
 

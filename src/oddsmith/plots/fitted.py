@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array
+from oddsmith.arrays import Array, is_w_and_b
 from oddsmith.errors import InputError
 from oddsmith.families import family_for
 from oddsmith.model import Model, Spec
@@ -30,7 +30,7 @@ def as_model(fitted: Any) -> Model:
 
 def from_parameters(parameters: Any, n_columns: int, classes: list[Any] | None) -> Model:
     """From the textbook's `(w, b)`, theta or all_theta. Their number gives the polynomial's degree."""
-    if isinstance(parameters, tuple) and len(parameters) == 2:
+    if is_w_and_b(parameters) or (isinstance(parameters, tuple) and len(parameters) == 2):
         parameters = np.append(parameters[1], parameters[0])
     thetas: Array = np.atleast_2d(np.asarray(parameters, float).squeeze())
     width = thetas.shape[-1]

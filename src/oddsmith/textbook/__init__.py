@@ -8,14 +8,24 @@ Vectors may be flat or columns, and a gradient is shaped like the parameters tha
 
 from oddsmith.textbook.any_function import check_gradient, fminunc
 from oddsmith.textbook.descent import gradient_descent
-from oddsmith.textbook.theta_form import cost_function, map_feature, one_vs_all, predict, predict_one_vs_all
+from oddsmith.textbook.options import optimset
+from oddsmith.textbook.prediction import predict
+from oddsmith.textbook.theta_form import (
+    cost_function,
+    linear_reg_cost_function,
+    map_feature,
+    one_vs_all,
+    predict_one_vs_all,
+)
 from oddsmith.textbook.weights_form import (
     compute_cost_linear_reg,
     compute_cost_logistic,
     compute_cost_logistic_reg,
+    compute_cost_logistic_sq_err,
     compute_gradient_linear_reg,
     compute_gradient_logistic,
     compute_gradient_logistic_reg,
+    logistic_loss,
     sigmoid,
 )
 
@@ -24,14 +34,18 @@ __all__ = [
     "compute_cost_linear_reg",
     "compute_cost_logistic",
     "compute_cost_logistic_reg",
+    "compute_cost_logistic_sq_err",
     "compute_gradient_linear_reg",
     "compute_gradient_logistic",
     "compute_gradient_logistic_reg",
     "cost_function",
     "fminunc",
     "gradient_descent",
+    "linear_reg_cost_function",
+    "logistic_loss",
     "map_feature",
     "one_vs_all",
+    "optimset",
     "predict",
     "predict_one_vs_all",
     "sigmoid",

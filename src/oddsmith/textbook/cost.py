@@ -9,9 +9,12 @@ from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
 from oddsmith.errors import InputError
 from oddsmith.families import Gaussian, Logistic
+from oddsmith.families.squared_sigmoid import SquaredSigmoid
 from oddsmith.objective import Design, Objective, Penalty
 from oddsmith.partitions import Batch, InMemory
 from oddsmith.textbook.shapes import matrix, scalar, vector
+
+_FAMILIES = {"logistic": Logistic(), "linear": Gaussian(), "squared_sigmoid": SquaredSigmoid()}
 
 
 class Cost:
@@ -19,18 +22,20 @@ class Cost:
 
     def __init__(self, X: ArrayLike, y: ArrayLike, loss: str, lambda_: float, spared: int = 0) -> None:
         rows, targets = matrix(X), vector("y", y, X, "row")
-        if loss not in ("logistic", "linear"):
-            raise InputError(f'loss must be "logistic" or "linear"; got {loss!r}.')
+        if loss not in _FAMILIES:
+            raise InputError(f'loss must be "logistic", "linear" or "squared_sigmoid"; got {loss!r}.')
+        if loss == "squared_sigmoid" and not np.isin(targets, (0, 1)).all():
+            raise InputError("Squared error on a sigmoid needs each y to be 0 or 1.")
         if (strength := scalar("lambda_", lambda_)) < 0:
             raise InputError(f"lambda_ must be 0 or more; got {strength:g}.")
         self.X, (self.m, n) = X, rows.shape
-        is_logistic = loss == "logistic"
+        is_logistic = loss != "linear"
         batch = _labelled(rows, targets) if is_logistic else Batch(DenseBlock(rows), targets[:, None])
         totals = np.array([self.m - targets.sum(), targets.sum()] if is_logistic else [self.m], float)
         dataset = InMemory([batch])
         self.objective = Objective(
             Design(dataset, totals, True, np.zeros(n), np.zeros(n), dataset, None),  # the columns as given
-            Logistic() if is_logistic else Gaussian(),
+            _FAMILIES[loss],
             Penalty.of(strength, 0.0, np.ones(n), np.arange(n) >= spared),
             free=np.ones(n + 1, bool),
             output=int(is_logistic),

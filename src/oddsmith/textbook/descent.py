@@ -12,11 +12,22 @@ from oddsmith.errors import ConvergenceWarning, InputError
 from oddsmith.solvers.gradient_descent import divergence, plain_steps
 from oddsmith.solvers.solution import PROMISED_GAP
 from oddsmith.textbook.cost import Cost
-from oddsmith.textbook.shapes import scalar, shaped_like
+from oddsmith.textbook.parameters import documented
+from oddsmith.textbook.shapes import count, scalar, shaped_like
 
 _KEPT_COSTS = 100_000
 
 
+@documented(
+    y="array of shape (m,) or (m, 1): The label of each example, 0 or 1, or any number for the linear cost.",
+    w_in="array of shape (n,) or (n, 1): The weights to start from. They are not changed.",
+    b_in="float: The intercept to start from.",
+    alpha="float: The learning rate α.",
+    num_iters="int: The number of steps.",
+    loss='{"logistic", "linear", "squared_sigmoid"}: The cost to descend. The last is that of '
+    "`compute_cost_logistic_sq_err`.",
+    verbose="bool: Whether to print the cost about ten times on the way.",
+)
 def gradient_descent(
     X: ArrayLike,
     y: ArrayLike,
@@ -31,15 +42,23 @@ def gradient_descent(
 ) -> tuple[Array, float, list[float]]:
     """Repeat w := w - α dJ/dw and b := b - α dJ/db, both at once, exactly `num_iters` times.
 
-    Returns `(w, b, J_history)`, with the cost after each of the first 100,000 steps. `loss` is
-    "logistic" or "linear". Where α is too large, a ConvergenceWarning says so; if the cost overflows,
-    the steps end at the last one that did not.
+    Where α is too large, a ConvergenceWarning says so. If the cost overflows, the steps end at the last
+    one that did not.
 
+    Returns
+    -------
+    tuple
+        `(w, b, J_history)`, with the cost after each of the first 100,000 steps.
+
+    Examples
+    --------
     >>> w, b, J_history = gradient_descent([0, 1, 2, 3], [0, 0, 1, 1], [0], 0, 0.5, 100, verbose=False)
     >>> len(J_history), J_history[-1] < J_history[0], 1 < -b / float(w[0]) < 2
     (100, True, True)
     """
-    cost, (rate, steps) = Cost(X, y, loss, lambda_), _checked(alpha, num_iters)
+    cost, rate, steps = Cost(X, y, loss, lambda_), scalar("alpha", alpha), count("num_iters", num_iters)
+    if rate < 0:
+        raise InputError(f"The learning rate alpha must not be negative; got {rate:g}.")
     m, every, history = cost.m, ceil(steps / 10), []
     # A cost that rises early may yet settle. One that still rises in the last tenth has not.
     late, rise = steps - max(every, 2), (0.0, 0.0)
@@ -58,15 +77,6 @@ def gradient_descent(
             last = point
     _warn_of_climb(cost, rate, rise if point.value <= first.value else (first.value, point.value))
     return shaped_like(w_in, last.theta[1:, 0]), float(last.theta[0, 0]), history
-
-
-def _checked(alpha: float, num_iters: int) -> tuple[float, int]:
-    rate, steps = scalar("alpha", alpha), scalar("num_iters", num_iters)
-    if rate < 0:
-        raise InputError(f"The learning rate alpha must not be negative; got {rate:g}.")
-    if steps < 0 or steps % 1:
-        raise InputError(f"num_iters must be a whole number, 0 or more; got {steps:g}.")
-    return rate, int(steps)
 
 
 def _warn_of_climb(cost: Cost, rate: float, rise: tuple[float, float]) -> None:

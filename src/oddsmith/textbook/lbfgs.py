@@ -8,7 +8,7 @@ from oddsmith.arrays import Array
 from oddsmith.objective import Point
 from oddsmith.solvers.newton import Newton, run_alone
 from oddsmith.solvers.quasi_newton import Memory, QuasiNewton
-from oddsmith.solvers.solution import PROMISED_GAP, Settings
+from oddsmith.solvers.solution import PROMISED_GAP, Settings, Status
 
 _MOST_ROUNDS = 8
 _MOST_STEPS = 2500
@@ -17,21 +17,36 @@ _REMEMBERED_STEPS = 200
 _GAP = 1e-19
 
 
-def minimise(evaluate: Callable[[Array], Point], start: Point) -> tuple[Point, bool]:
-    """The lowest point found, and whether it is a minimum as nearly as rounding can tell.
+def minimise(
+    evaluate: Callable[[Array], Point], start: Point, most_steps: float, on_step: Callable[[int, float], None]
+) -> tuple[Point, Status]:
+    """The lowest point found. It has converged if it is a minimum as nearly as rounding can tell.
 
     A parameter in tiny units looks flat and is left behind. So each descent is followed by another
     in the units that the curvature shows, until one gains nothing.
     """
-    noise = 1e-20 * abs(start.value)
-    point = _descended(evaluate, start, np.ones(start.theta.size), noise)
+    noise, taken = 1e-20 * abs(start.value), 0
+
+    def count(value: float) -> None:
+        nonlocal taken
+        taken += 1
+        on_step(taken, value)
+
+    def descended(point: Point, scales: Array) -> Point:
+        steps = int(min(most_steps - taken, _MOST_STEPS))
+        settings = Settings(tolerance=_GAP, max_iterations=steps, on_step=count)
+        return _descended(evaluate, point, scales, settings, noise) if steps else point
+
+    point = descended(start, np.ones(start.theta.size))
     for _ in range(_MOST_ROUNDS):
         scales = _inverse_curvatures(evaluate, point)
-        last, point = point, _descended(evaluate, point, scales, noise)
+        last, point = point, descended(point, scales)
         enough = PROMISED_GAP * abs(point.value) + noise
         if last.value - point.value <= enough:
-            return point, bool(point.gradient @ (scales * point.gradient) / 2 <= enough)
-    return point, False
+            if point.gradient @ (scales * point.gradient) / 2 <= enough:
+                return point, Status.CONVERGED
+            break
+    return point, Status.OUT_OF_STEPS if taken >= most_steps else Status.STALLED
 
 
 def _inverse_curvatures(evaluate: Callable[[Array], Point], point: Point) -> Array:
@@ -45,13 +60,14 @@ def _inverse_curvatures(evaluate: Callable[[Array], Point], point: Point) -> Arr
     return scales
 
 
-def _descended(evaluate: Callable[[Array], Point], start: Point, scales: Array, noise: float) -> Point:
+def _descended(
+    evaluate: Callable[[Array], Point], start: Point, scales: Array, settings: Settings, noise: float
+) -> Point:
     def initial(point: Point, gradient: Array) -> Array:
         """Nothing is known of the function's scale at first, so no parameter then moves by more than 1."""
         step: Array = scales * gradient
         return step / max(np.abs(step).max(), 1.0) if point is start else step
 
-    settings = Settings(tolerance=_GAP, max_iterations=_MOST_STEPS)
     newton = Newton([QuasiNewton(initial, Memory(_REMEMBERED_STEPS))], settings, _GAP * noise)
     run_alone(newton.search(start), evaluate)
     return newton.point

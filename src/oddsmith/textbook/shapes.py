@@ -28,6 +28,11 @@ def matrix(X: ArrayLike) -> Array:
     return rows.reshape(len(rows), -1)
 
 
+def as_rows(X: ArrayLike, width: int) -> ArrayLike:
+    """A flat X is one feature, unless the model has several and it can only be one row."""
+    return np.reshape(X, (1, width)) if width > 1 and np.shape(X) == (width,) else X
+
+
 def vector(name: str, given: ArrayLike, X: ArrayLike, per: str) -> Array:
     """Flat, with one entry `per` "row" or "column" of X."""
     array, shape = numbers(name, given), np.shape(X)
@@ -48,6 +53,13 @@ def scalar(name: str, given: ArrayLike) -> float:
     if array.size != 1:
         raise InputError(f"{name} must be a single number, but it has shape {array.shape}.")
     return float(array.item())
+
+
+def count(name: str, given: ArrayLike) -> int:
+    number = scalar(name, given)
+    if number < 0 or number % 1:
+        raise InputError(f"{name} must be a whole number, 0 or more; got {number:g}.")
+    return int(number)
 
 
 def shaped_like(given: ArrayLike, entries: Array) -> Any:

@@ -11,38 +11,77 @@ from oddsmith.blocks import PolynomialBlock
 from oddsmith.errors import ConvergenceWarning, DataWarning, InputError
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.textbook.cost import Cost
-from oddsmith.textbook.shapes import matrix, numbers, scalar, shaped_like, vector
+from oddsmith.textbook.parameters import NUMERIC_Y, WITH_ONES, documented
+from oddsmith.textbook.shapes import as_rows, matrix, numbers, scalar, shaped_like, vector
 
 _HIGHEST_DEGREE = 200
 
 
+@documented(X=WITH_ONES)
 def cost_function(theta: ArrayLike, X: ArrayLike, y: ArrayLike, lambda_: float = 0) -> tuple[float, Array]:
-    """`(J, grad)` of the logistic cost at z = X theta, where X starts with a column of ones.
+    """The logistic cost at z = X theta, and its gradient.
 
     J = (1/m) Σ [-y log g(z) - (1 - y) log(1 - g(z))] + λ/(2m) Σ theta[1:]², and
     grad = (1/m) X'(g(z) - y), plus (λ/m) theta in every place but the first.
 
+    Returns
+    -------
+    tuple
+        `(J, grad)`, with `grad` shaped like theta.
+
+    Examples
+    --------
     >>> J, grad = cost_function([0, 0], [[1, 1], [1, 3]], [0, 1])
     >>> round(J, 4), grad.tolist()
     (0.6931, [0.0, -0.5])
     """
-    J, _, grad = Cost(X, y, "logistic", lambda_, spared=1).at(theta, 0.0, "theta")
+    return _cost_and_gradient(theta, X, y, "logistic", lambda_)
+
+
+@documented(X=WITH_ONES, y=NUMERIC_Y)
+def linear_reg_cost_function(
+    X: ArrayLike, y: ArrayLike, theta: ArrayLike, lambda_: float = 0
+) -> tuple[float, Array]:
+    """The regularised linear cost at z = X theta, and its gradient. As in the course, theta comes third.
+
+    J = 1/(2m) Σ (z - y)² + λ/(2m) Σ theta[1:]², and grad = (1/m) X'(z - y), plus (λ/m) theta in every
+    place but the first.
+
+    Returns
+    -------
+    tuple
+        `(J, grad)`, with `grad` shaped like theta.
+
+    Examples
+    --------
+    >>> linear_reg_cost_function([[1, 1], [1, 2]], [2, 5], [0, 2], lambda_=1)
+    (1.25, array([-0.5,  0. ]))
+    """
+    return _cost_and_gradient(theta, X, y, "linear", lambda_)
+
+
+def _cost_and_gradient(
+    theta: ArrayLike, X: ArrayLike, y: ArrayLike, loss: str, lambda_: float
+) -> tuple[float, Array]:
+    J, _, grad = Cost(X, y, loss, lambda_, spared=1).at(theta, 0.0, "theta")
     return J, shaped_like(theta, grad)
 
 
-def predict(theta: ArrayLike, X: ArrayLike) -> Array:
-    """1 for each row where z = X theta >= 0, and otherwise 0. X starts with a column of ones.
-
-    >>> predict([-3, 1, 1], [[1, 1, 1], [1, 2, 1], [1, 2, 2]]).tolist()
-    [0, 1, 1]
-    """
-    X = _as_rows(X, np.size(theta))
-    return (matrix(X) @ vector("theta", theta, X, "column") >= 0).astype(int)
-
-
+@documented(
+    x1="array: The first feature.",
+    x2="array: The second feature, with a value for each of the first.",
+    degree="int: The highest total power.",
+)
 def map_feature(x1: ArrayLike, x2: ArrayLike, degree: int = 6) -> Array:
     """The columns 1, x1, x2, x1², x1·x2, x2², ... x2^degree, with a row for each pair of values.
 
+    Returns
+    -------
+    array
+        The mapped matrix, which starts with a column of ones.
+
+    Examples
+    --------
     >>> map_feature([2], [3], degree=2).tolist()
     [[1.0, 2.0, 3.0, 4.0, 6.0, 9.0]]
     """
@@ -55,11 +94,19 @@ def map_feature(x1: ArrayLike, x2: ArrayLike, degree: int = 6) -> Array:
     return np.column_stack([np.ones(first.size), terms])
 
 
+@documented(y="array of shape (m,): The class of each example, as numbers or text.")
 def one_vs_all(X: ArrayLike, y: ArrayLike, lambda_: float) -> Array:
     """A row of theta for each sorted class k: the minimum of the logistic cost of the labels y == k.
 
     X has no column of ones here, and each theta starts with its intercept.
 
+    Returns
+    -------
+    array of shape (classes, n + 1)
+        `all_theta`, with the classes in sorted order.
+
+    Examples
+    --------
     >>> one_vs_all([0, 1, 4, 5, 8, 9], ["a", "a", "b", "b", "c", "c"], lambda_=1).shape
     (3, 2)
     """
@@ -74,14 +121,24 @@ def one_vs_all(X: ArrayLike, y: ArrayLike, lambda_: float) -> Array:
     return np.vstack([-all_theta, all_theta]) if model.family.has_event else all_theta
 
 
+@documented(
+    all_theta="array of shape (classes, n + 1): A theta for each class, as `one_vs_all` returns them."
+)
 def predict_one_vs_all(all_theta: ArrayLike, X: ArrayLike) -> Array:
     """For each row, the index k that maximises g(all_theta[k] · [1, x]). X has no column of ones.
 
+    Returns
+    -------
+    array of shape (m,)
+        The position of each row's class among the sorted classes, counting from 0.
+
+    Examples
+    --------
     >>> predict_one_vs_all([[2, -1], [0.5, 0], [-2, 1]], [0, 2, 4]).tolist()
     [0, 1, 2]
     """
     thetas = np.atleast_2d(numbers("all_theta", all_theta))
-    rows = matrix(_as_rows(X, thetas.shape[1] - 1))
+    rows = matrix(as_rows(X, thetas.shape[1] - 1))
     if thetas.shape[1:] != (rows.shape[1] + 1,):
         raise InputError(
             f"all_theta has shape {np.shape(all_theta)} and X has shape {np.shape(X)}: each row of "
@@ -89,8 +146,3 @@ def predict_one_vs_all(all_theta: ArrayLike, X: ArrayLike) -> Array:
         )
     # Scores rank as probabilities do, and do not tie where those round to 0 or 1.
     return np.asarray((rows @ thetas[:, 1:].T + thetas[:, 0]).argmax(axis=1))
-
-
-def _as_rows(X: ArrayLike, width: int) -> ArrayLike:
-    """A flat X is one feature, unless the model has several and it can only be one row."""
-    return np.reshape(X, (1, width)) if width > 1 and np.shape(X) == (width,) else X

@@ -61,6 +61,12 @@ def spec_of(flags: Mapping[str, Any], needs_no_penalty: str | None = None) -> Sp
     return spec
 
 
+def reaches_spec(flag: str) -> bool:
+    """Whether `spec_of` takes it. The command's other flags are about what it prints and writes."""
+    own = {field.name for part in (Spec, FileSpec, ReadOptions, Tuning) for field in fields(part)}
+    return flag in {*own, *_FIELD_NAMES, *_PLAIN_FLAGS, *_ANALYSIS_FLAGS}
+
+
 def _is_given(value: Any) -> bool:
     return value is not None and not (isinstance(value, Mapping) and not value)
 

@@ -95,6 +95,11 @@ def test_conditions_and_scale_are_the_columns_that_they_spell(table):
     assert_allclose(model.coef_, by_hand.coef_, rtol=1e-7)
 
 
+def test_numbers_stored_as_text_are_a_regression_as_in_a_file(table):
+    as_text = oddsmith.fit("cost ~ x", table.assign(cost=table.cost.astype(str)))
+    assert_allclose(as_text.coef_, np.polyfit(table.x, table.cost, 1)[:1])
+
+
 def test_alpha_is_the_penalty(table):
     by_hand = LogisticRegression(alpha=30).fit(table[["x", "z"]], table.y)
     assert_allclose(oddsmith.fit("y ~ x + z", table, alpha=30).coef_, by_hand.coef_, rtol=1e-4)

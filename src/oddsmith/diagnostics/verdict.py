@@ -169,7 +169,7 @@ def _against_rivals(grounds: Grounds) -> Verdict | None:
             "underfit",
             "The model is underfit: it misses curves or interactions that are in the data.",
             f"Curves cut the loss by about {cut:.0%}. The default model has them: leave out --linear, "
-            "and any other flag that asks for plain terms. Or try --degree auto.",
+            "and any other flag that asks for plain terms. Or try --degree auto, or ns( ) in a formula.",
         )
     return None
 

@@ -182,7 +182,10 @@ def _read_as(column: Column, y: Any, task: str, inputs: Inputs) -> Any:
 
 def per_row_numbers(data: Any, name: str, inputs: Inputs) -> Array:
     """A (rows, k) array of floats."""
-    if len(getattr(data, "shape", ())) == 1:
+    columns: list[Values]
+    if isinstance(data, Coded):
+        columns = [data]
+    elif len(getattr(data, "shape", ())) == 1:
         columns = [in_days(series_cells(data))]
     else:
         array = as_array(data)

@@ -107,11 +107,13 @@ def open_frame(data: Any, spec: Spec) -> tuple[Source, Spec, Columns]:
 
 def _task(cells: Values) -> tuple[Task, int]:
     """What a column would be taken for as a target, and how many values it has at least."""
+    if isinstance(cells, Coded):  # numbers may be stored as text
+        cells = typed(of_columns(len(cells.codes), [cells], ("y",))).columns[0]
     if isinstance(cells, Coded):
         return "classification", len(cells.totals().keys() - {None})
     if kind_of(cells) != "number":
         cells = cells[~np.isnat(cells)].astype(np.int64) + 0.5
-    filled = cells[cells == cells]
+    filled = cells[cells == cells] if cells.dtype.kind == "f" else cells
     for rows in (filled[:_FIRST_ROWS], filled):
         values = np.array(list(Coded.of(rows).totals()), float)
         task = task_of_numbers(len(values), len(filled), not (values % 1).any())

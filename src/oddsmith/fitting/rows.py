@@ -163,5 +163,5 @@ def _tally(chunk: Chunk, options: Spec) -> Tally:
         [label for label in targets.values if label is not None]
         if isinstance(targets, Coded) and targets.ordered
         else [],
-        0 if weights is None else np.count_nonzero(np.abs(weights - np.rint(weights)) > _ROUNDING * weights),
+        0 if weights is None else int((np.abs(weights - np.rint(weights)) > _ROUNDING * weights).sum()),
     )

@@ -23,6 +23,11 @@ from oddsmith.inference.summary import (
 from oddsmith.model import Model
 from oddsmith.notes import listing
 
+_NOT_ALL_ESTIMABLE = (
+    "Some terms are not estimable, so a contrast holds only between combinations of values "
+    "that the rows have."
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contrasts(Result):
@@ -91,7 +96,8 @@ def contrast(
     se = as_given(np.where(estimable & has_variance(model), se, np.nan))
     names = np.array([_name(model, *case) for case in cases], object)
     tests = wald(estimate, se, degrees_of_freedom(model), level)
-    return Contrasts(model, equation_names(model), names, estimate, se, *tests, level, (*error_notes(model),))
+    notes = (*error_notes(model), *[_NOT_ALL_ESTIMABLE] * bool(model.not_estimable))
+    return Contrasts(model, equation_names(model), names, estimate, se, *tests, level, notes)
 
 
 def _every_level(model: Model, changed: set[int], at: Mapping[str, Any]) -> dict[str, Any]:
@@ -115,7 +121,8 @@ def _change(model: Model, first: Setting, second: Setting, rest: Setting) -> tup
     for sign, setting in ((1, first), (-1, second)):
         row = set_to(blank, rest | setting)
         change[1 + places] += sign * encoding.block(row).dense()[0]
-        offset += sign * float(np.sum(encoding.with_offsets(row, np.zeros((1, 1)))))
+        if (added := encoding.with_offsets(row, None)) is not None:
+            offset += sign * added.item()
     return change, offset
 
 

@@ -141,9 +141,8 @@ class Converter:
     def convert(self, batch: RawRows, columns: Collection[str] | None = None) -> pl.DataFrame:
         """Text becomes an Enum: of the training levels in training, and otherwise of the batch's own."""
         names = self.types if columns is None else columns
-        return pl.DataFrame(
-            [self._column(batch, name).alias(name) for name in names], height=batch.span.height
-        )
+        converted = [self._column(batch, name).alias(name) for name in names]
+        return pl.DataFrame(converted or None, height=batch.span.height)
 
     def _column(self, batch: RawRows, name: str) -> pl.Series:
         column, series = self.types[name], batch.parsed.get(name)

@@ -24,6 +24,9 @@ from oddsmith import (
 from oddsmith.fitting.additive import sample
 from oddsmith.terms import encoding
 
+# Many tests move a column far from its training values on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore::oddsmith.DataWarning")
+
 
 def table(rows, seed=0):
     """With the true score: a wave, a line, levels and one pair."""
@@ -47,12 +50,18 @@ def distance(found, truth):
     return np.sqrt(np.mean(np.square(found - truth)))
 
 
-def test_a_regression_finds_the_curve_the_line_and_the_pair():
+def test_a_regression_finds_the_function_and_its_pair():
     (X, score, rng), (new, truth, _) = table(1500), table(1000, 1)
     model = AdditiveRegressor().fit(X, 1000 + 50 * (score + 0.5 * rng.normal(size=len(X))))
     assert distance((model.predict(new) - 1000) / 50, truth) < 0.15
     assert model.pairs_ == [("left", "right")]
-    assert "line" in model.straight_ and "wave" not in model.straight_
+
+
+def test_columns_that_do_not_bend_stay_straight_but_for_luck():
+    straight = []
+    for X, score, rng in (table(600, seed) for seed in range(10)):
+        straight += AdditiveRegressor().fit(X, score + 0.5 * rng.normal(size=len(X))).straight_
+    assert "wave" not in straight and len(straight) >= 0.9 * 40
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -232,10 +241,10 @@ def test_one_wild_cell_steers_nothing_and_is_named(wild):
     assert distance(model.predict(new), truth) < 0.15
 
 
-def test_a_long_tail_is_not_wild(recwarn):
+def test_a_long_tail_is_not_wild():
     x = np.random.default_rng(0).lognormal(0, 1.5, (3000, 1))
-    assert distance(AdditiveRegressor().fit(x, x[:, 0]).predict(x), x[:, 0]) < 0.01
-    assert not recwarn
+    model = AdditiveRegressor().fit(x, x[:, 0])
+    assert distance(model.predict(x), x[:, 0]) < 0.01 and not model.model_.record.notes
 
 
 @pytest.mark.parametrize("weights", [None, np.full(500, 250.5)])
@@ -280,7 +289,6 @@ def test_a_date_carries_its_cycles_into_the_next_year_but_not_its_trend():
     assert "at (weekday)=Saturday" in model.terms_
 
 
-@pytest.mark.filterwarnings("ignore::oddsmith.DataWarning")
 @pytest.mark.parametrize(
     "options", [{}, {"steps": True, "monotone": "auto", "pairs": 2}, {"monotone": "auto"}]
 )

@@ -7,6 +7,7 @@ from oddsmith.errors import ConvergenceWarning, DataWarning, InputError, Separat
 
 if TYPE_CHECKING:
     from oddsmith.estimators.additive import AdditiveClassifier, AdditiveRegressor
+    from oddsmith.estimators.each import fit_each
     from oddsmith.estimators.evaluation import evaluate
     from oddsmith.estimators.files import fit_files
     from oddsmith.estimators.formula import fit
@@ -39,6 +40,7 @@ _HOMES = {
     "logistic_path": "estimators.path",
     "evaluate": "estimators.evaluation",
     "fit": "estimators.formula",
+    "fit_each": "estimators.each",
     "fit_files": "estimators.files",
     "load": "estimators.loading",
 }
@@ -62,6 +64,7 @@ __all__ = [
     "SeparationError",
     "evaluate",
     "fit",
+    "fit_each",
     "fit_files",
     "load",
     "logistic_path",

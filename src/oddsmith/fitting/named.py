@@ -91,7 +91,7 @@ def open_frame(data: Any, spec: Spec) -> tuple[Source, Spec, Columns]:
     choices = with_formula_columns(spec.files, [name for name in frame.names if isinstance(name, str)])
     y, types = series_cells(frame.column(choices.target)), {}
     task: Any = choices.task or (
-        "classification" if choices.positive is not None else task_of(response, *_task(y))
+        "classification" if choices.positive is not None else task_of(response, *likely_task(y))
     )
     if response.is_computed:
         inputs = typed(frame.inputs(response.columns))
@@ -105,7 +105,7 @@ def open_frame(data: Any, spec: Spec) -> tuple[Source, Spec, Columns]:
     return MemorySource(chunk), spec, Columns(offset=offset, response=types)
 
 
-def _task(cells: Values) -> tuple[Task, int]:
+def likely_task(cells: Values) -> tuple[Task, int]:
     """What a column would be taken for as a target, and how many values it has at least."""
     if isinstance(cells, Coded):  # numbers may be stored as text
         cells = typed(of_columns(len(cells.codes), [cells], ("y",))).columns[0]

@@ -105,6 +105,11 @@ def usable_rows(chunk: Chunk, options: Spec) -> Chunk:
     return chunk
 
 
+def numbered_rows(chunk: Chunk) -> Chunk:
+    """With each row's position as its time, which tells afterwards which rows were left out."""
+    return replace(chunk, times=np.arange(chunk.n_rows))
+
+
 def _can_keep_weightless(chunk: Chunk) -> bool:
     """Ordinary rows of no weight add nothing to any sum, so a large matrix need not be copied."""
     matrix, targets = chunk.inputs.matrix, chunk.targets

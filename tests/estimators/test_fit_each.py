@@ -111,5 +111,5 @@ def test_bad_input_is_named(screen):
     with pytest.raises(SeparationError):
         fit_each(X, score > 0, score)
     X[7, 4] = np.inf
-    with pytest.raises(InputError, match="'x5' is infinite .* row 7"):
+    with pytest.raises(InputError, match=r"'x5' is infinite .* row 7"):
         fit_each(X, score > 0)

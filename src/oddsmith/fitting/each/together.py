@@ -15,7 +15,7 @@ from oddsmith.families import Family
 
 _ROUGH_STEPS, _MOST_STEPS = 2, 12
 # Where the last step moves no score this far, no standard error is off by half of it.
-_NO_DRIFT = 1e-6
+_NO_DRIFT = 3e-7
 # A variance this many times its value at the start has cost digits, or is on its way to infinity.
 _LARGEST_INFLATION = 1e5
 # It keeps a singular Hessian from stopping the others, and is lost in the rounding of any that is accepted.

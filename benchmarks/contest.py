@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from benchmarks import CACHE, ROOT, Unavailable, formulas, namesakes, problems, referee
+from benchmarks import CACHE, ROOT, Unavailable, formulas, namesakes, problems, referee, screens
 from benchmarks.arena import Arena
 from benchmarks.entrants import ENTRANTS
 from benchmarks.rows import LEARNING_RATE, Row, path_lambdas
@@ -173,6 +173,8 @@ class Contest:
             return float(answer["log_loss"])
         if row.task == "formula":
             return formulas.error(row.problem, answer)
+        if row.task == "each":
+            return screens.error(row.problem, answer)
         X, y = numbers(row.problem)
         W, b = answer["coef"].reshape(-1, X.shape[1]).T, answer["intercept"].ravel()
         if not (np.isfinite(W).all() and np.isfinite(b).all()):

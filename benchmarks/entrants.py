@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from benchmarks import CACHE, formulas, namesakes, problems
+from benchmarks import CACHE, formulas, namesakes, problems, screens
 from benchmarks.rows import CV_STRENGTHS, LEARNING_RATE, Row, path_lambdas
 
 Answer = dict[str, Any]
@@ -170,6 +170,8 @@ def ours(job: Job) -> Timed:
         return namesake(job, oddsmith)
     if row.task == "formula":
         return formulas.ours(job)
+    if row.task == "each":
+        return screens.ours(job)
     if row.task == "path":
         lambdas = path_lambdas(X, y)
         X = job.column_major if sparse.issparse(X) else X
@@ -450,6 +452,7 @@ ENTRANTS = {
     "adelie": Entrant(adelie, ("adelie", "numpy<2"), 12),
     "statsmodels": Entrant(statsmodels, ("statsmodels",), 2),
     "statsmodels-formula": Entrant(formulas.statsmodels, ("statsmodels",), 2),
+    "statsmodels-each": Entrant(screens.statsmodels, ("statsmodels",), 2, threaded=False),
     "r": Entrant(formulas.r, ("pandas",), 8, threaded=False, version=formulas.r_version),
     "loop": Entrant(loop, ("numpy",), None, threaded=False),
     "dask-ml": Entrant(dask_ml, ("dask-ml", "distributed"), 2, threaded=False),

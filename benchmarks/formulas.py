@@ -12,7 +12,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from benchmarks import ROOT, Unavailable, problems, referee
 
@@ -117,12 +116,7 @@ def r(job: Any) -> Timed:
 def expected(problem: str) -> tuple[Any, Any]:
     """The coefficients and their standard errors, by plain Newton steps."""
     frame, y = problems.load(problem)
-    X = np.column_stack([np.ones(len(y)), *CALLS[problem].design(frame)]).astype(float)
-    theta, step = np.zeros(X.shape[1]), np.ones(1)
-    while abs(step).max() > 1e-10:
-        p = expit(X @ theta)
-        theta = theta + (step := np.linalg.solve(X.T * (p * (1 - p)) @ X, X.T @ (y - p)))
-    return theta, referee.standard_errors(X[:, 1:], theta[1:, None], theta[:1])
+    return referee.unpenalised(np.column_stack([np.ones(len(y)), *CALLS[problem].design(frame)]), y)
 
 
 def error(problem: str, answer: dict[str, Any]) -> float:

@@ -45,6 +45,12 @@ def mixed_units() -> Data:
     return (X + rng.uniform(0, 5, 40)) * 10 ** rng.uniform(-2, 4, 40), y
 
 
+def screen() -> Data:
+    """Five covariates, and then 10,000 columns of which twenty matter."""
+    X, _ = gaussian(1000, 10_005, decay=0)
+    return X, labels(X[:, :25].sum(axis=1))
+
+
 def regression() -> Data:
     X, _ = load("medium")
     rng = np.random.default_rng(2)
@@ -183,6 +189,7 @@ PROBLEMS: dict[str, Callable[[], Data]] = {
     "million-table": lambda: table(1_000_000, 20, (5, 8, 12, 25, 50)),
     "formula-table": lambda: table(200_000, 8, (3, 5, 12)),
     "birthwt": birthwt,
+    "each": screen,
     "hundred-table": lambda: table(100, 4),
     "descent": lambda: gaussian(10_000, 20),
     "six-points": lambda: (

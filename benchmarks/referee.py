@@ -178,6 +178,15 @@ def standard_errors(X: Any, W: Any, b: Any) -> Any:
     return np.sqrt(np.diag(np.linalg.inv(design.T @ design)))
 
 
+def unpenalised(design: Any, y: Any) -> tuple[Any, Any]:
+    """The coefficients and their standard errors, by plain Newton steps. The first column is of ones."""
+    X, theta, step = design.astype(float), np.zeros(design.shape[1]), np.ones(1)
+    while abs(step).max() > 1e-10:
+        p = special.expit(X @ theta)
+        theta = theta + (step := np.linalg.solve(X.T * (p * (1 - p)) @ X, X.T @ (y - p)))
+    return theta, standard_errors(X[:, 1:], theta[1:, None], theta[:1])
+
+
 def descend(X: Any, y: Any, rate: float, steps: int) -> Any:
     """Plain gradient descent from zero, the intercept first."""
     design, theta = np.column_stack([np.ones(len(X)), X]), np.zeros(X.shape[1] + 1)

@@ -116,6 +116,7 @@ MAIN = [
     row("summary", "Fit and standard errors, 100,000 x 100", STATSMODELS, 5, "medium", **SUMMARY),
     row("formula", "Formula and standard errors, 200,000 rows", FORMULA, 5, "formula-table", task="formula"),
     row("birthwt", "Formula and standard errors, birthwt", FORMULA, 1, task="formula"),
+    row("each", "fit_each, 1,000 x 10,000 with 5 covariates", ("statsmodels-each:",), 15, task="each"),
     row("descent", "Gradient descent, 10,000 x 20", ("loop:",), 100, task="descent", size=10),
     row(
         "descent-six", "Gradient descent, six points", ("loop:",), 1, "six-points", task="descent", size=10**4

@@ -80,6 +80,7 @@ def oddsmith() -> None:
         callback=flags.text_by_name,
         help="The baseline level of a category, or the base class of the target.",
     ),
+    option("--min-level", type=click.IntRange(1), metavar="N", help="Pool levels that have under N rows."),
     option("--task", type=Choice(["classification", "regression"]), help="[default: told by the target]"),
     option(
         "--missing", type=Choice(["impute", "drop", "error"]), help="For missing features.  [default: impute]"

@@ -62,8 +62,8 @@ class LevelCounts:
         present, counts = count_codes(coded.codes, len(coded.values))
         levels = level_names([coded.values[code] for code in present.tolist()])
         for level, count in zip(levels, counts.tolist(), strict=True):
-            if level in self.known:
-                self.known[level] += count
+            if (known := self.category.pools.get(level or "", level)) in self.known:
+                self.known[known] += count
             else:
                 self.examples[str(level)] += count
                 self.unseen += count

@@ -48,7 +48,7 @@ def fit(
         The column whose equal values mark rows that depend on each other, or a survey's sampling units.
     **options
         The other flags of `oddsmith fit`, as `fit_files` takes them: `task="regression"`, `firth=True`,
-        `errors="robust"`, `missing="impute"`, `reference={"race": "white"}`.
+        `errors="robust"`, `missing="impute"`, `min_level=10`, `reference={"race": "white"}`.
 
     Returns
     -------

@@ -58,5 +58,6 @@ def estimator_of(model: Model) -> Estimator:
         class_weight=spec.class_weight,
         multiclass="ovr" if model.family.fits_classes_apart else "multinomial",
         firth=spec.firth,
+        min_level=spec.min_level,
         **shared,
     )._adopt(model)

@@ -161,6 +161,7 @@ class LogisticRegression(ProbabilisticClassifier):
         penalty_factor: Mapping[str, float] | Sequence[float] | None = None,
         bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
         reference: Mapping[str, Any] | None = None,
+        min_level: int = 1,
         learning_rate: float | None = None,
         tol: float | None = None,
         max_iter: int | None = None,
@@ -187,6 +188,7 @@ class LogisticRegression(ProbabilisticClassifier):
         self.penalty_factor = penalty_factor
         self.bounds = bounds
         self.reference = reference
+        self.min_level = min_level
         self.learning_rate = learning_rate
         self.tol = tol
         self.max_iter = max_iter

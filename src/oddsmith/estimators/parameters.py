@@ -40,6 +40,7 @@ MEANINGS = {
     "missing": '{"error", "impute", "drop"}: Whether a missing cell is refused, takes the training mean and '
     "an indicator term, or leaves its row out of the fit.",
     "reference": 'dict: The baseline level of some columns, as in {"race": "white"}.',
+    "min_level": "int: A category's levels with fewer rows than this are pooled into one.",
     "class_weight": '"balanced" or dict: A weight for each label. "balanced" gives every class the same '
     "total weight.",
     "multiclass": '{"multinomial", "ovr"}: From three classes up, one softmax model, or a model of each '

@@ -122,7 +122,7 @@ class Problem:
             class_weights,
             classes is not None and classes.against_rest,
             columns=self.tally.columns.with_levels(
-                {at: each.levels for at, each in self.encoding.categories.items()}
+                {at: (*each.levels, *each.pools) for at, each in self.encoding.categories.items()}
             ),
         )
         return profiled(model, self.source, self.design)

@@ -21,6 +21,7 @@ from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted
 from oddsmith.partitions import Batch, InMemory
 from oddsmith.terms.census import Census, merged_totals, take_census
+from oddsmith.terms.pooling import pooled
 
 # Rows of no weight whose squares are this many times those of all the others could overflow a sum.
 _WILD = 1e6
@@ -66,7 +67,19 @@ def count_rows(source: Source, options: Spec) -> tuple[Source, Tally, list[Note]
     if not tally.weight:
         reason = " ".join(note.text for note in notes) or "It has 0 samples, or every weight is zero."
         raise InputError(f"The data has no rows to fit. {reason}")
+    if options.min_level > 1 and options.form == "linear":
+        counts = rows_by_level(source, tally, not (options.survey or tally.fractional))
+        tally = replace(tally, census=pooled(tally.census, counts, options.min_level, notes))
     return source, tally, notes
+
+
+def rows_by_level(source: Source, tally: Tally, weights_are_rows: bool) -> Census:
+    """One person's row is still one row when it has a large weight."""
+    return tally.census if weights_are_rows or not tally.census.levels else source.total(_unweighted_census)
+
+
+def _unweighted_census(chunk: Chunk) -> Census:
+    return take_census(chunk.inputs, None, 1, "error")
 
 
 @contextmanager

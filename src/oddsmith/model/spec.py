@@ -90,6 +90,8 @@ class Spec:
     steps: bool = False
     reference: Mapping[str, Any] | None = None
     """The baseline level, by column. On the target, the base class."""
+    min_level: int = 1
+    """A category's levels with fewer rows than this are pooled."""
     drop_unlabelled: bool = False
     class_weight: Mapping[Any, float] | str | None = None
     positive: Any = None
@@ -116,6 +118,7 @@ class Spec:
         require_number("The penalty λ", self.strength, 0, inf, "a finite number, 0 or more")
         require_number("l1_ratio", self.l1_ratio, 0, nextafter(1, 2), "between 0 and 1")
         require_count("degree", self.degree)
+        require_count("min_level", self.min_level)
         require_count("max_iter", 1 if self.max_iterations is None else self.max_iterations)
         if self.degree > LARGEST_DEGREE:
             raise InputError(

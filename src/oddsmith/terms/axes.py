@@ -214,6 +214,10 @@ class Levels(Axis):
     has_baseline = False
 
     @property
+    def pools(self) -> dict[str, str]:
+        return {}
+
+    @property
     def size(self) -> int:
         return len(self.levels) + 1
 
@@ -227,7 +231,9 @@ class Levels(Axis):
     def positions(self, cells: Cells) -> Array:
         coded = cells.coded(self.column)
         note = pooled_effect if self.pooled_share else average_effect
-        return coded.recoded(level_codes(coded, self._codes, self.column, cells, note), np.float64)
+        return coded.recoded(
+            level_codes(coded, self._codes, len(self.levels), self.column, cells, note), np.float64
+        )
 
     def labels(self, name: str) -> list[str]:
         return [*(level_label(name, level) for level in self.levels), f"{name} is another level"]

@@ -26,6 +26,8 @@ class Census:
     """The `power_sums` of each number column, where cells may be missing."""
     orders: dict[int, list[str]] = field(default_factory=dict)
     """The levels of each column whose order was declared."""
+    pools: dict[int, dict[str, str]] = field(default_factory=dict)
+    """Where rare levels were pooled: the one of `levels` that stands for each."""
     booleans: set[int] = field(default_factory=set)
     """The columns that arrived as true and false."""
 

@@ -1,7 +1,7 @@
 """A category, with a place for each level."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from oddsmith.columns.coded import Coded
 from oddsmith.columns.levels import level_names, position_of, sorted_levels
 from oddsmith.terms.assembly import SMALL_CELLS, Entries, as_block
 from oddsmith.terms.cells import Cells
+from oddsmith.terms.census import Census
 from oddsmith.terms.expression import ByLevel, Constant, Expression
 from oddsmith.terms.guesses import Guess, average_effect
 from oddsmith.terms.term import Category, Coefficient, Namer, Term, level_label, require
@@ -26,16 +27,16 @@ class Factor(Term):
     levels: tuple[str | None, ...]
     shares: tuple[float, ...]
     has_baseline: bool = False
+    pools: dict[str, str] = field(default_factory=dict, hash=False)
 
     is_sparse = adds_to_one = True
 
     @classmethod
-    def learn(
-        cls, column: int, totals: Mapping[str | None, float], levels: Sequence[str | None], has_baseline: bool
-    ) -> Self:
+    def learn(cls, column: int, census: Census, levels: Sequence[str | None], has_baseline: bool) -> Self:
         """From the weight of each level, in the order of `levels`."""
+        totals = census.levels[column]
         shares = np.fromiter(map(totals.get, levels), float, len(levels)) / sum(totals.values())
-        return cls(column, tuple(levels), tuple(shares.tolist()), has_baseline)
+        return cls(column, tuple(levels), tuple(shares.tolist()), has_baseline, census.pools.get(column, {}))
 
     @property
     def width(self) -> int:
@@ -47,10 +48,13 @@ class Factor(Term):
 
     @cached_property
     def _codes(self) -> dict[str | None, int]:
-        return dict(zip(self.levels, range(self.width), strict=True))
+        codes = dict(zip(self.levels, range(self.width), strict=True))
+        return codes | {level: codes[pool] for level, pool in self.pools.items()}
 
     def check(self) -> None:
-        require(len(self._codes) == len(self.levels) == len(self.shares) > 0, "a category is invalid")
+        require(set(self.pools.values()) <= set(self.levels), "a pool of levels is invalid")
+        count = len(self._codes) - len(self.pools)
+        require(count == len(self.levels) == len(self.shares) > 0, "a category is invalid")
         require(all(0 <= share <= 1 for share in self.shares), "a level's share is invalid")
 
     def categories(self) -> Iterator[Category]:
@@ -68,11 +72,14 @@ class Factor(Term):
 
     def expression(self, coef: Array) -> Expression:
         average = Constant(float(coef @ self.shares))
-        return ByLevel(self.column, self.levels, tuple(map(Constant, coef.tolist())), average)
+        pools = set(self.pools.values())  # which are no cell's value
+        levels = tuple(level for level in self._codes if level not in pools)
+        values = tuple(Constant(float(coef[self._codes[level]])) for level in levels)
+        return ByLevel(self.column, levels, values, average)
 
     def values(self, cells: Cells) -> Block | Entries:
         coded = cells.coded(self.column)
-        codes = level_codes(coded, self._codes, self.column, cells, average_effect)
+        codes = level_codes(coded, self._codes, self.width, self.column, cells, average_effect)
         places = coded.recoded(codes, np.uint16 if self.width < 2**16 else np.uint32)[:, None]
         if self.width not in codes or places.max(initial=0) < self.width:
             return Entries(self.width, places)
@@ -92,10 +99,10 @@ class Factor(Term):
 
 
 def level_codes(
-    coded: Coded, known: Mapping[str | None, int], column: int, cells: Cells, unseen_note: Guess
+    coded: Coded, known: Mapping[str | None, int], width: int, column: int, cells: Cells, unseen_note: Guess
 ) -> list[int]:
-    """The code of each of the column's values. One that is not known points past the last."""
-    levels, width = level_names(coded.values), len(known)
+    """The code of each of the column's values. One that is not known gets `width`, past the last."""
+    levels = level_names(coded.values)
     codes = [known.get(level, width) for level in levels]
     if width not in codes:
         return codes

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import log10
 from typing import Any
 
-from oddsmith.columns.levels import spelling_notes
+from oddsmith.columns.levels import level_name, spelling_notes
 from oddsmith.errors import InputError
 from oddsmith.notes import Note, counted, listing
 from oddsmith.terms.cells import MissingPolicy
@@ -30,11 +30,11 @@ def plain_encoding(
     named = Encoding(census.n_columns, census.names, ())
     check_references(census, named, reference)
     factors: list[Factor] = []
-    for column, totals in census.levels.items():
+    for column in census.levels:
         name = named.name(column)
         levels = levels_of(census, column, name, reference.get(name), missing, notes)
         # Without an intercept, the first category stands in for it and keeps every level.
-        factors.append(Factor.learn(column, totals, levels, baselines and (intercept or bool(factors))))
+        factors.append(Factor.learn(column, census, levels, baselines and (intercept or bool(factors))))
     columns: Sequence[int] = range(census.n_columns)
     if factors:
         columns = [column for column in columns if column not in census.levels]
@@ -56,6 +56,7 @@ def levels_of(
     """A category's levels in their order, with one for missing cells if those are kept."""
     totals = census.levels[column]
     found = [level for level in totals if level is not None]
+    reference = census.pools.get(column, {}).get(level_name(reference) or "", reference)
     levels: list[str | None] = [*levels_in_order(name, found, census.orders.get(column, ()), reference)]
     notes += spelling_notes(levels, f"Levels of column {name!r}")
     if None in totals and missing == "impute":

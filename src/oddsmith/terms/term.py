@@ -52,6 +52,10 @@ class Category(Protocol):
     def has_baseline(self) -> bool:
         """Whether the first level has no coefficient of its own."""
 
+    @property
+    def pools(self) -> dict[str, str]:
+        """For each rare level that is known by name, the one of `levels` that stands for it."""
+
 
 class Term(Tagged, ABC):
     """A frozen dataclass of plain values, which is all that the model file needs to store it.

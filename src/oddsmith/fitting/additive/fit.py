@@ -7,12 +7,12 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.families import family_for
-from oddsmith.fitting.additive.offers import offers_of, rows_by_level
+from oddsmith.fitting.additive.offers import offers_of
 from oddsmith.fitting.additive.sample import Sample
 from oddsmith.fitting.additive.wishes import wishes_of
 from oddsmith.fitting.fit import solver_settings
 from oddsmith.fitting.problem import Problem, check_offsets, learn_encoding, problem_of, why_not_finite
-from oddsmith.fitting.rows import count_rows, zero_weights_named
+from oddsmith.fitting.rows import count_rows, rows_by_level, zero_weights_named
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model

@@ -3,9 +3,7 @@
 from dataclasses import replace
 
 from oddsmith.arrays import Array
-from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.rows import Tally
-from oddsmith.fitting.source import Source
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted
 from oddsmith.selection.additive.choice import Wishes
@@ -13,17 +11,8 @@ from oddsmith.selection.additive.knots import LEAST_ROWS
 from oddsmith.selection.additive.layout import Offer, Resolution, cycle_offers, level_offer, number_offer
 from oddsmith.terms.axes import Levels
 from oddsmith.terms.cells import Cells
-from oddsmith.terms.census import Census, take_census
+from oddsmith.terms.census import Census
 from oddsmith.terms.plain import levels_of
-
-
-def rows_by_level(source: Source, tally: Tally, weights_are_rows: bool) -> Census:
-    """One person's row is still one row when it has a large weight."""
-    return tally.census if weights_are_rows or not tally.census.levels else source.total(_unweighted_census)
-
-
-def _unweighted_census(chunk: Chunk) -> Census:
-    return take_census(chunk.inputs, None, 1, "error")
 
 
 def offers_of(
@@ -47,11 +36,12 @@ def offers_of(
 
 def _common_levels(cells: Cells, column: int, census: Census, counts: Census, spec: Spec) -> Levels:
     name, totals = cells.name(column), census.levels[column]
-    common = {level: total for level, total in totals.items() if counts.levels[column][level] >= LEAST_ROWS}
+    least = max(LEAST_ROWS, spec.min_level)
+    common = {level: total for level, total in totals.items() if counts.levels[column][level] >= least}
     reference, kept = (spec.reference or {}).get(name), replace(census, levels={column: common})
     levels, whole = levels_of(kept, column, name, reference, spec.missing, cells.notes), sum(totals.values())
     if rare := len(totals) - len(common):
-        text = f"Column {name!r} has {counted(rare, 'level')} with under {LEAST_ROWS} rows"
+        text = f"Column {name!r} has {counted(rare, 'level')} with under {least:,} rows"
         cells.notes.append(Note(f"{text}: pooled into one effect, which new levels also get.", "decision"))
     pooled = sum(total for level, total in totals.items() if level not in common)
     return Levels(column, tuple(levels), tuple(common[level] / whole for level in levels), pooled / whole)

@@ -123,12 +123,13 @@ class Compiler:
     def _factor(self, variable: Variable, column: int) -> Factor:
         name, census = self._named.name(column), self.census
         if (declared := variable.levels) is not None:
+            declared = [*declared, *census.pools.get(column, {}).values()]
             if unlisted := census.levels[column].keys() - {*declared, None}:
                 raise variable.node.error(f"Column {name!r} also has the level {min(map(str, unlisted))!r}.")
             census = replace(census, orders={column: declared})
         reference = self.reference.get(name) if variable.reference is None else variable.reference
         levels = levels_of(census, column, name, reference, self.missing, self.notes)
-        return Factor.learn(column, census.levels[column], levels, True)
+        return Factor.learn(column, census, levels, True)
 
     def _basis(self, node: Node, functions: tuple[Expression, ...]) -> Basis:
         if not (columns := columns_in(functions[0])):

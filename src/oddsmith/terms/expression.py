@@ -75,6 +75,8 @@ class IfMissing(Expression):
 
     def evaluate(self, cells: Cells) -> Array:
         is_missing = np.isnan(cells.numbers(self.column))
+        if not is_missing.any():
+            return self.otherwise.evaluate(cells)
         return np.where(is_missing, self.then.evaluate(cells), self.otherwise.evaluate(cells))
 
 

@@ -1,13 +1,13 @@
 """What every family must do, with every storage, penalty and solver. A new family adds a line to `CASES`.
 
 Each case states its likelihood again in the plainest NumPy. Its gradient comes by a complex step, so the
-referee shares nothing with the family or the solver. Poisson's is here to keep the solvers general, and
-the small ordinal and matched families show the two shapes of docs/architecture.md.
+referee shares nothing with the family or the solver. Poisson's is here to keep the solvers general.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,18 @@ from scipy import sparse
 from scipy.special import expit, xlogy
 
 from oddsmith.blocks import DenseBlock, SideBySide, SparseBlock
-from oddsmith.families import FAMILIES, Family, Gaussian, Logistic, Multinomial, OneVsAll, Signs
+from oddsmith.families import (
+    FAMILIES,
+    Binomial,
+    Family,
+    Gaussian,
+    Logistic,
+    Matched,
+    Multinomial,
+    OneVsAll,
+    Ordinal,
+    Signs,
+)
 from oddsmith.objective import Bounds, Design, Hessian, Objective, Penalty, PenaltyBlock
 from oddsmith.partitions import Batch, InMemory
 from oddsmith.partitions.streamed import Streamed
@@ -39,79 +50,6 @@ class Poisson(Family):
 
     def null_scores(self, totals, output):
         return np.zeros(1)
-
-
-class Shares(Poisson):
-    """Successes out of trials: the target is the share, and the trials are in the weight."""
-
-    def value_and_gradient(self, scores, expected):
-        saturated = xlogy(expected, expected) + xlogy(1 - expected, 1 - expected)
-        return np.logaddexp(0, scores) - expected * scores + saturated, expit(scores) - expected
-
-    def curvature(self, scores, targets):
-        return expit(scores) * expit(-scores)
-
-
-class Ordered(Poisson):
-    """Rows in pairs: the scores u and l of the cut-points above and below. The loss is -log(g(u) - g(l))."""
-
-    couples_rows = True
-
-    def value_and_gradient(self, scores, expected):
-        sides, gaps = np.resize([-1.0, 1.0], len(scores))[:, None], (scores[::2] - scores[1::2]).repeat(2, 0)
-        values = np.logaddexp(0, sides * scores) - np.log(-np.expm1(-gaps)) / 2
-        return values, sides * (expit(sides * scores) + np.exp(-gaps) / -np.expm1(-gaps))
-
-    def curvature(self, scores, targets):
-        gaps = (scores[::2] - scores[1::2]).repeat(2, 0)
-        return np.hstack([expit(scores) * expit(-scores), np.exp(-gaps) / np.expm1(-gaps) ** 2, gaps])
-
-    def diagonal(self, curvature):
-        return curvature[:, :1] + curvature[:, 1:2]
-
-    def hessian_times(self, curvature, change):
-        return curvature[:, :1] * change + curvature[:, 1:2] * (change - change[np.arange(len(change)) ^ 1])
-
-    def curvature_drift(self, curvature, change):
-        widening = change[:, 0] - change[np.arange(len(change)) ^ 1, 0]
-        return np.maximum(abs(change[:, 0]), 2 * abs(widening) / np.tanh(curvature[:, 2] / 2))
-
-
-class Matched(Poisson):
-    """One case in each set. The targets are whether a row is the case, and its set."""
-
-    couples_rows = True
-
-    def expected(self, targets, outputs):
-        return targets
-
-    @staticmethod
-    def by_set(ufunc, values, sets):
-        is_first = np.diff(sets, prepend=-1) != 0
-        return ufunc.reduceat(values, np.flatnonzero(is_first))[np.cumsum(is_first) - 1]
-
-    def log_shares(self, scores, sets):
-        return scores - self.by_set(np.logaddexp, scores, sets)
-
-    def value_and_gradient(self, scores, expected):
-        logs = self.log_shares(scores, expected[:, 1])
-        return -logs * expected[:, :1], np.exp(logs) - expected[:, :1]
-
-    def curvature(self, scores, targets):
-        return np.hstack([np.exp(self.log_shares(scores, targets[:, 1])), targets[:, 1:]])
-
-    def diagonal(self, curvature):
-        return curvature[:, :1] * (1 - curvature[:, :1])
-
-    def hessian_times(self, curvature, change):
-        shares = curvature[:, :1]
-        return shares * (change - self.by_set(np.add, shares * change, curvature[:, 1]))
-
-    def curvature_drift(self, curvature, change):
-        highest, lowest = (
-            self.by_set(each, change[:, 0], curvature[:, 1]) for each in (np.maximum, np.minimum)
-        )
-        return highest - lowest
 
 
 class Case(NamedTuple):
@@ -152,34 +90,35 @@ def counts(intercept):
 
 def trials(rng, X, signal):
     tried = rng.integers(1, 20, len(X))
-    y = rng.binomial(tried, expit(signal)) / tried
-    saturated = xlogy(y, y) + xlogy(1 - y, 1 - y)
-    return Case(
-        Shares(), X, y[:, None], lambda z: softplus(z[:, 0]) - y * z[:, 0] + saturated, weights=1.0 * tried
-    )
+    y = rng.binomial(tried, expit(signal))
+    targets = 1.0 * np.column_stack([y, tried - y])
+    return Case(Binomial(), X, targets, lambda z: tried * softplus(z[:, 0]) - y * z[:, 0])
 
 
 def ordered(rng, X, signal):
-    """The intercept is the first cut-point. Offsets hold the others apart at the start, and stand for ±∞."""
+    """Each row becomes two, which the intercept and two more terms move from its cut-points."""
     y = np.digitize(signal + rng.logistic(size=len(X)), [-1, 0, 1])
-    cuts = np.column_stack([y + 1, y]).ravel()
-    X = np.hstack([-X.repeat(2, axis=0), cuts[:, None] == [2, 3]])
-    offsets, sets = np.array([-300.0, -1, 0, 1, 300])[cuts, None], np.arange(len(X)) // 2
+    family, edges = Ordinal(np.array([-1.0, 0, 1])), np.array([-300.0, -1, 0, 1, 300])
+    rows = family.arranged(Batch(DenseBlock(X), y))
 
     def losses(z):
-        return -np.log(1 / (1 + np.exp(-z[::2, 0])) - 1 / (1 + np.exp(-z[1::2, 0])))
+        return -np.log(1 / (1 + np.exp(edges[y] - z[::2, 0])) - 1 / (1 + np.exp(edges[y + 1] - z[1::2, 0])))
 
-    return Case(Ordered(), X, cuts[:, None], losses, offsets=offsets, sets=sets)
+    return Case(family, rows.block.dense(), rows.targets, losses, sets=rows.sets)
 
 
 def matched(rng, X, signal):
-    sets, case = np.arange(len(X)) // 5, (signal + rng.gumbel(size=len(X))).reshape(-1, 5).argmax(axis=1)
-    is_case = np.eye(5)[case].ravel()
+    """Sets of five, with from one to four cases."""
+    sets, noisy = np.arange(len(X)) // 5, (signal + rng.logistic(size=len(X))).reshape(-1, 5)
+    counts = rng.integers(1, 5, len(noisy))
+    is_case, choices = (-noisy).argsort().argsort() < counts[:, None], np.array([*product([0, 1], repeat=5)])
 
     def losses(z):
-        return np.log(np.exp(z).reshape(-1, 5).sum(axis=1)) - z[is_case == 1, 0]
+        odds = np.exp(z.reshape(-1, 5) @ choices.T) * (choices.sum(axis=1) == counts[:, None])
+        return np.log(odds.sum(axis=1)) - (z.reshape(-1, 5) * is_case).sum(axis=1)
 
-    return Case(Matched(), X, np.column_stack([is_case, sets]), losses, sets=sets, intercept=False)
+    targets = 1.0 * np.column_stack([is_case.ravel(), sets])
+    return Case(Matched(), X, targets, losses, sets=sets, intercept=False)
 
 
 def softplus(z):

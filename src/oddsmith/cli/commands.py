@@ -149,6 +149,14 @@ def oddsmith() -> None:
     option(
         "--formula", metavar="TEXT", help='The target and terms as in R: "y ~ ns(age, 4) + race * smoke".'
     ),
+    option("--trials", metavar="COL", help="The target counts successes out of these, or is their share."),
+    option(
+        "--order",
+        metavar="A,B,C",
+        callback=flags.levels,
+        help="The target's levels, lowest first, for an ordinal model.",
+    ),
+    option("--matched", metavar="COL", help="Each row's matched set, for a conditional model."),
     option("--firth", is_flag=True, help="Firth's method: finite estimates under separation."),
     option(
         "--errors",

@@ -23,7 +23,17 @@ from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.selection.results import Assessment, Search
 
-_MAIN_FIGURES = {"log_loss", "accuracy", "auc", "error_cost", "rmse", "mae", "r2"}
+_MAIN_FIGURES = {
+    "log_loss",
+    "set_log_loss",
+    "concordance",
+    "accuracy",
+    "auc",
+    "error_cost",
+    "rmse",
+    "mae",
+    "r2",
+}
 _DRIVERS = 15
 
 
@@ -38,6 +48,7 @@ class Findings:
     """Every reading of files that were streamed; in memory, the passes of the fit."""
     lr_tests: Result | None = None
     marginal_effects: Result | None = None
+    proportional_odds: Result | None = None
     test: Evaluation | None = None
 
     @property
@@ -75,6 +86,7 @@ class Findings:
             "terms": model.term_names,
             "coef": model.coef[which],
             "intercept": model.intercept[which],
+            **({"cut_points": model.family.cuts} if model.cut_names else {}),
             "importance": Contributions.of(model, "importance").importance(),
             "cost": model.record.cost,
             "accuracy": self.training.figures.get("accuracy"),
@@ -89,6 +101,7 @@ class Findings:
         if self.test is not None:
             fields["test"] = counted_fields(self.test)
         extras = {"lr_tests": self.lr_tests, "marginal_effects": self.marginal_effects}
+        extras["proportional_odds"] = self.proportional_odds
         fields |= {name: result.records() for name, result in extras.items() if result is not None}
         return fields | {"notes": [note.text for note in self.notes]}
 
@@ -102,7 +115,7 @@ class Findings:
         show_confusion(self.model, self.held_out or self.training, rows_name)
         show_facts([*task_facts(self.model), *self._facts()])
         coefficients = self.summary if self.model.spec.form == "linear" else None
-        for result in (coefficients, self.lr_tests, self.marginal_effects):
+        for result in (coefficients, self.proportional_odds, self.lr_tests, self.marginal_effects):
             if result is not None:
                 for table in result.tables():
                     show_table(table)

@@ -134,9 +134,16 @@ def _on_test_files(model: Model, spec: Spec, files: list[InputFile], memory: int
 def _with_statistics(found: Findings, source: Source, asked: Sequence[str], progress: Progress) -> Findings:
     model = found.model
     wants_profile = "profile" in asked or _profile_is_default(model, source)
-    if not (asked or wants_profile):
+    has_cuts = model.statistics is not None and len(model.family.cuts) > 1
+    if not (asked or wants_profile or has_cuts):
         return found
-    from oddsmith.fitting.inference import column_tests, marginal_effects, profile_intervals
+    from oddsmith.fitting.inference import (
+        column_tests,
+        marginal_effects,
+        profile_intervals,
+        proportional_odds_test,
+    )
+    from oddsmith.inference.proportional_odds import why_untestable
 
     progress.begin("Working out the statistics")
     return replace(
@@ -144,6 +151,9 @@ def _with_statistics(found: Findings, source: Source, asked: Sequence[str], prog
         summary=profile_intervals(model, source) if wants_profile else found.summary,
         lr_tests=column_tests(model, source) if "lr_tests" in asked else None,
         marginal_effects=marginal_effects(model, source) if "marginal_effects" in asked else None,
+        proportional_odds=proportional_odds_test(model, source)
+        if has_cuts and not why_untestable(model)
+        else None,
     )
 
 

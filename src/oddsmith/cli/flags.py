@@ -47,6 +47,10 @@ def numbers_by_name(flag: str, metavar: str, help: str, word: str | None = None)
     return click.option(flag, metavar=metavar, multiple=True, help=help, callback=parse)
 
 
+def levels(_: click.Context, __: click.Parameter, given: str | None) -> list[str] | None:
+    return None if given is None else _items((given,))
+
+
 def degree(_: click.Context, __: click.Parameter, given: str | None) -> int | str | None:
     try:
         return given if given is None or given == "auto" else int(given)

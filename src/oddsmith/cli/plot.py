@@ -11,6 +11,7 @@ from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import tell, tell_notes
 from oddsmith.fitting.files.applying import open_new
 from oddsmith.fitting.sources.sample import sample_of
+from oddsmith.fitting.trials import as_single_trials
 from oddsmith.notes import Note
 from oddsmith.readers.options import ReadOptions
 
@@ -31,6 +32,8 @@ def run(
         open_new(model, data, ReadOptions(**reading), labelled=None, target=target) as files,
     ):
         sample = sample_of(files.source(progress.on_rows))
+    if files.target is not None:
+        sample = as_single_trials(sample, model.spec)
     targets = None if files.target is None else sample.targets
     with warnings.catch_warnings(record=True) as caught:  # such as of a letter that no font has
         warnings.simplefilter("always", UserWarning)

@@ -112,8 +112,8 @@ def _within(budget: Budget | None, write: Write, files: NewFiles) -> AbstractCon
 
 def _columns(model: Model, scores: Array) -> list[pl.Series]:
     columns: list[Any] = list(scores.T)
-    if model.classes is not None:
-        labels = pl.Series(model.classes.tolist(), strict=False)
+    if model.predicted_classes is not None:
+        labels = pl.Series(model.predicted_classes.tolist(), strict=False)
         if labels.dtype == pl.String and labels.is_unique().all():
             labels = labels.cast(pl.Enum(labels))
         columns = [labels.gather(model.class_codes(scores))]

@@ -85,6 +85,13 @@ Values = Array | Coded
 """The cells of one column: numbers, or anything else."""
 
 
+class Trials(NamedTuple):
+    """A target of successes, or of their shares, beside the trials that they are out of."""
+
+    target: Any
+    trials: Any
+
+
 class Spelled(NamedTuple):
     """Text, as codes into spellings that several columns may share, so that each is interpreted once."""
 

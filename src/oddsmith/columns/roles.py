@@ -54,6 +54,8 @@ class Roles:
     strata: str | None = None
     formula: str | None = None
     """Where its left side computes the target, from the columns of `columns.response`."""
+    trials: str | None = None
+    matched: str | None = None
 
 
 def decide_roles(
@@ -73,6 +75,8 @@ def decide_roles(
     task: str | None = None,
     strata: str | None = None,
     by_formula: bool = False,
+    trials: str | None = None,
+    matched: str | None = None,
 ) -> Roles:
     """Apply the user's choices and the defaults. `target` must be the one that the table was read with.
 
@@ -83,11 +87,11 @@ def decide_roles(
     target = schema.target if target is None else target
     assert target is not None
     given = {"--weight": weight, "--group": group, "--cluster": cluster, "--offset": offset}
-    given["--survey-strata"] = strata
+    given |= {"--survey-strata": strata, "--trials": trials, "--matched": matched}
     special = {name: use for use, name in given.items() if name is not None}
     require_columns([target, *(features or ()), *drop, *special], schema.names, schema.title)
     _refuse_conflicts(schema, target, features or (), drop, special)
-    for use in ("--weight", "--offset"):
+    for use in ("--weight", "--offset", "--trials"):
         if (name := given[use]) is not None and schema.types[name].kind != "number":
             raise InputError(f"{schema.title}: {use} needs numbers, and {quoted(name)} does not hold them.")
     if time is not None:
@@ -100,7 +104,9 @@ def decide_roles(
     used = set(features or ()) if features or by_formula else schema.types.keys() - special.keys()
     candidates = [name for name in schema.types if name in used and name != target and name not in drop]
     chosen, notes = _features(schema, candidates, kept) if candidates or not by_formula else ([], [])
-    repeated = None if group or cluster else _repeated_id(schema, set(candidates) - {*chosen, time})
+    repeated = (
+        None if group or cluster or matched else _repeated_id(schema, set(candidates) - {*chosen, time})
+    )
     if repeated is not None:
         text = f"{quoted(repeated)} is an ID that repeats, so rows that share it are held out together"
         notes.append(Note(f"{text} (--group names another).", "decision"))
@@ -126,6 +132,8 @@ def decide_roles(
         tuple(notes),
         time,
         strata,
+        trials=trials,
+        matched=matched,
     )
 
 

@@ -7,6 +7,8 @@ from oddsmith.notes import Note
 
 FIGURE_NAMES = {
     "log_loss": "log loss",
+    "set_log_loss": "log loss per set",
+    "concordance": "concordance within sets",
     "accuracy": "accuracy",
     "auc": "AUC",
     "gini": "Gini",

@@ -15,6 +15,7 @@ from oddsmith.diagnostics.evaluation import ClassCurves, Evaluation
 from oddsmith.diagnostics.intervals import half_width_by_fold, half_widths_by_row, intervals
 from oddsmith.diagnostics.lift import deciles, rare_class_notes, top_band
 from oddsmith.diagnostics.ranking import Ranking
+from oddsmith.diagnostics.set_sums import SetSums
 from oddsmith.diagnostics.sums import ClassSums, Costs, ErrorSums
 from oddsmith.model import Model
 
@@ -24,7 +25,7 @@ _RANKED = ("auc", "gini", "average_precision")
 
 
 class Scored(NamedTuple):
-    sums: ClassSums | ErrorSums
+    sums: ClassSums | ErrorSums | SetSums
     shares: Array | None
     """Of the classes, which is what a model with no features predicts."""
     with_offset: ClassSums | None = None
@@ -76,7 +77,7 @@ def summarise(
     each = [fold.sums.figures(wanted.costs) for fold in folds]
     figures = pooled.figures(wanted.costs) if len(folds) > 1 else each[0]
     errors = {name: standard_error(found) for name in figures if len(found := _values(each, name)) > 1}
-    if isinstance(pooled, ErrorSums):
+    if not isinstance(pooled, ClassSums):
         return Evaluation(pooled.rows, figures, pooled.baseline(), errors)
     if origin.several_models:
         figures |= {name: value for name, value in _averages(each, weights).items() if name in _RANKED}

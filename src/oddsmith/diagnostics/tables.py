@@ -14,6 +14,8 @@ _BY_SEGMENT = (
     "gini",
     "ks",
     "log_loss",
+    "set_log_loss",
+    "concordance",
     "calibration_slope",
     "rmse",
     "mae",

@@ -16,14 +16,14 @@ from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import offset_for
 from oddsmith.estimators.warning import warn
 from oddsmith.fitting import Chunk, MemorySource
-from oddsmith.fitting.chunk import check_length
+from oddsmith.fitting.chunk import check_length, with_trials
 from oddsmith.fitting.files.evaluating import Evaluator
 from oddsmith.fitting.named import Frame
 from oddsmith.fitting.selection import scoring
 from oddsmith.fitting.selection.segments import segments_of
 from oddsmith.fitting.selection.tuned import with_threshold
 from oddsmith.model import Model
-from oddsmith.model.spec import require_number
+from oddsmith.model.spec import FileSpec, require_number
 from oddsmith.readers.options import ReadOptions
 
 
@@ -104,13 +104,15 @@ def _chunk(model: Model, data: Any, target: Any, weight: Any, offset: Any, by: A
     offset = offset_for(model, data, offset)
     target, weight, offset, by = (_values(data, given) for given in (target, weight, offset, by))
     inputs = as_inputs(data, model.encoding.names)
+    named = model.spec.files or FileSpec()
     chunk = Chunk.of(
         inputs,
-        target,
+        with_trials(target, _values(data, named.trials)),
         "regression" if model.classes is None else "classification",
         weight,
         offset,
         known=model.columns,
+        sets=_values(data, named.matched),
     )
     if by is None:
         return chunk

@@ -1,5 +1,6 @@
 """`oddsmith.fit`: a model from a formula in R's notation."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -22,6 +23,9 @@ def fit(
     *,
     alpha: float = 0,
     weights: str | None = None,
+    trials: str | None = None,
+    order: Sequence[Any] | None = None,
+    matched: str | None = None,
     survey_weights: str | None = None,
     survey_strata: str | None = None,
     cluster: str | None = None,
@@ -42,6 +46,12 @@ def fit(
         The penalty λ. Tests and intervals need it to be 0.
     weights : str, optional
         The column that says how many rows each row counts for. Fractions are taken as survey weights.
+    trials : str, optional
+        The column of each row's trials. The target then holds its successes, or their share.
+    order : list, optional
+        The target's levels, lowest first, for the ordinal (proportional odds) model.
+    matched : str, optional
+        The column of each row's matched set, for conditional logistic regression.
     survey_weights, survey_strata : str, optional
         The columns of a survey's sampling weights and strata. The errors are then those of R's `svyglm`.
     cluster : str, optional
@@ -69,12 +79,15 @@ def fit(
         "survey_weight": survey_weights,
         "survey_strata": survey_strata,
         "cluster": cluster,
+        "trials": trials,
+        "matched": matched,
     }
     for given in (given for given in named.values() if not isinstance(given, str | None)):
         raise InputError(
-            f"Weights, strata and clusters are given by a column's name, not as a {type(given).__name__}."
+            "Weights, trials, sets, strata and clusters are given by a column's name, "
+            f"not as a {type(given).__name__}."
         )
-    flags = {"formula": formula, "lambda_": alpha, **named, **options}
+    flags = {"formula": formula, "lambda_": alpha, "order": order, **named, **options}
     if is_path(data):
         return fit_files(data, **flags)
     for name in _FOR_FILES.intersection(options):

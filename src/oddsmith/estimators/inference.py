@@ -103,6 +103,12 @@ class InferenceMixin:
         with self._rows(X, y, sample_weight, offset, cluster) as rows:
             return inference.column_tests(self._model(), rows)
 
+    @documented(data="data frame or path: The rows that the model was fitted to.")
+    def proportional_odds_test(self, data: Any) -> ColumnTests:
+        """Whether an ordinal model's odds ratios differ between cut-points: in all, then term by term."""
+        with self._rows(data) as rows:
+            return inference.proportional_odds_test(self._model(), rows)
+
     @documented()
     def marginal_effects(
         self,
@@ -189,6 +195,8 @@ class InferenceMixin:
             if not (sample_weight is None and offset is None and cluster is None):
                 raise InputError("Weights, an offset or clusters are given as values, so y is needed too.")
             return rows_of(model, X)
+        if not model.family.takes_class_codes:
+            raise InputError("This model needs its trials or sets too. Pass only the frame or the file.")
         rest = (y, model.spec.task, sample_weight, offset_for(model, X, offset), cluster)
         elsewhere = source_elsewhere(X, *rest, model)
         return nullcontext(elsewhere or MemorySource(Chunk.of(model.read(X, []), *rest, known=model.columns)))

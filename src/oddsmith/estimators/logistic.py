@@ -69,6 +69,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose class is predicted."""
         model = self._model()
+        if model.spec.grouped:
+            raise InputError("A row of many trials has no one class. Use oddsmith.evaluate(model, data).")
         if (elsewhere := score_elsewhere(model, X, y, sample_weight)) is not None:
             return elsewhere
         predicted = self._apply(Model.class_codes, X, None)

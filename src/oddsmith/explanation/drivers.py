@@ -12,7 +12,7 @@ from oddsmith.diagnostics.contributions import Contributions
 from oddsmith.explanation.probing import Probe
 from oddsmith.explanation.traces import Trace, shape_traces
 from oddsmith.explanation.twins import joined, twin_columns, twin_notes
-from oddsmith.explanation.words import effect_words, score_names
+from oddsmith.explanation.words import effect_words, outcome_of
 from oddsmith.inference.display import Result, Table
 from oddsmith.model import Model
 from oddsmith.model.profile import Part
@@ -107,8 +107,7 @@ class Explanation(Result):
         model = self.model
         if not model.family.has_odds:
             return model.target
-        event = f" = {score_names(model)[1]}" if model.family.has_event else ""
-        return f"the odds of {model.target}{event}"
+        return f"the odds of {outcome_of(model)}"
 
     def table(self, most: int | None = None) -> Table:
         rows = [[each.name, f"{each.share:.1%}", each.words] for each in self.drivers(most)]

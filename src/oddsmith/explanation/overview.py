@@ -4,7 +4,7 @@ from math import nan
 
 from oddsmith.diagnostics.evaluation import FIGURE_NAMES, Evaluation
 from oddsmith.explanation.units import number
-from oddsmith.explanation.words import score_names, target_units
+from oddsmith.explanation.words import outcome_of, score_names, target_units
 from oddsmith.model import Model
 from oddsmith.notes import counted
 from oddsmith.selection.results import Latest
@@ -13,10 +13,9 @@ _MISCALIBRATED = 1.25
 
 
 def description(model: Model) -> str:
-    encoding, title, outcome = model.encoding, model.family.title, model.target
-    if model.classes is not None:
-        names = score_names(model)
-        outcome += f" = {names[1]}" if model.family.has_event else f" ({len(names):,} classes)"
+    encoding, title, outcome = model.encoding, model.family.title, outcome_of(model)
+    if model.predicted_classes is not None and not model.family.has_event:
+        outcome = f"{model.target} ({len(model.predicted_classes):,} classes)"
     if shapes := encoding.shapes:
         title = f"Additive {title.lower().replace('linear ', '')}"
         pairs = len({tuple(shape.inputs) for shape in shapes if len(shape.inputs) > 1})
@@ -41,6 +40,11 @@ def quality(model: Model, scored: Evaluation) -> list[str]:
             f"Given one row with {model.target} = {score_names(model)[1]} and one without, it ranks them "
             f"rightly {figures['auc']:.1%} of the time. Guessing would get 50%."
         )
+    if "concordance" in figures:
+        said.append(
+            f"Given a case and a control of one set, it ranks them rightly {figures['concordance']:.1%} of "
+            "the time. Guessing would get 50%."
+        )
     if scored.deciles and (top := scored.deciles[0]).gain > 0:
         said.append(f"The tenth of the rows that it ranks highest holds {top.gain:.0%} of all such cases.")
     if "mae" in figures and "mae" in baseline:
@@ -55,7 +59,9 @@ def cautions(model: Model, scored: Evaluation | None, latest: Latest | None) -> 
     """What a reader should know before acting on the model, beside any warnings."""
     said = []
     if latest is not None and scored is not None:
-        key = next(key for key in ("auc", "rmse", "log_loss") if key in latest.evaluation.figures)
+        key = next(
+            key for key in ("auc", "rmse", "log_loss", "concordance") if key in latest.evaluation.figures
+        )
         now, usual = (number(each.figures.get(key, nan)) for each in (latest.evaluation, scored))
         said.append(
             f"Its {FIGURE_NAMES[key]} is {now} on the latest rows by {latest.column}, against {usual} on "

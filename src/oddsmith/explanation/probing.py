@@ -103,6 +103,7 @@ class Probe:
         if not roots:
             return None
         rows = np.pad(model.encoding.block(self._rows(moved)).dense(), ((0, 0), (1, 0)))[:, theta_rows(model)]
+        roots = [root[:, : rows.shape[1]] for root in roots]  # any cut-points cancel
         changes = np.concatenate([(rows - weights @ rows)[:-1] @ root for root in roots], axis=2)
         changes = np.pad(changes, ((0, 0), (0, 0), (model.family.base_scores, 0)))
         return np.asarray(np.linalg.norm(against_average_class(model, changes), axis=0))

@@ -63,6 +63,13 @@ class Subject:
         return f"odds ×{odds_ratio(score)}"
 
 
+def outcome_of(model: Model) -> str:
+    """What a higher score makes more likely, where there is one such thing; otherwise just the target."""
+    if model.family.has_event or model.family.compares_within_sets:
+        return f"{model.target} = {score_names(model)[1]}"
+    return f"a higher {model.target}" if model.cut_names else model.target
+
+
 def score_names(model: Model) -> list[str]:
     if model.classes is None:
         return [f"target {at + 1}" for at in range(len(model.intercept))]

@@ -24,12 +24,14 @@ def declare_outputs(model: Model, scope: Any, inputs: list[Any]) -> list[Any]:
         if isinstance(inputs[0].type, types.DoubleTensorType)
         else types.FloatTensorType
     )
-    if model.classes is None:
+    if model.predicted_classes is None:
         return [scope.declare_local_variable("variable", floats([None, len(model.intercept)]))]
     labels = types.Int64TensorType if _labels(model).dtype == np.int64 else types.StringTensorType
     outputs = [scope.declare_local_variable("label", labels([None]))]
     if model.family.has_odds:
-        outputs.append(scope.declare_local_variable("probabilities", floats([None, len(model.classes)])))
+        outputs.append(
+            scope.declare_local_variable("probabilities", floats([None, len(model.predicted_classes)]))
+        )
     return outputs
 
 

@@ -72,7 +72,7 @@ class Program:
                 for intercept, coef in zip(model.intercept, model.coef, strict=True)
             ]
         )
-        self.labels = [] if model.classes is None else model.classes.tolist()
+        self.labels = [] if model.predicted_classes is None else model.predicted_classes.tolist()
         self.probabilities: list[Expression] = []
         self.class_code: Expression = ZERO
         if self.labels:

@@ -7,6 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from oddsmith.arrays import Array, namespace
+from oddsmith.errors import InputError
+from oddsmith.partitions import Batch
 from oddsmith.terms.expression import Constant, Expression
 
 
@@ -33,6 +35,18 @@ class Family(ABC):
     """Whether each class has a model of its own, so that no one likelihood covers them all."""
     base_scores: ClassVar[int] = 0
     """1 where only differences of scores matter, so that the other classes are reported against the first."""
+    keeps_class_order: ClassVar[bool] = False
+    """Whether its classes stay in their own order, even under scikit-learn's names."""
+    compares_within_sets: ClassVar[bool] = False
+    """Whether a score means something only beside others of its set, so that no class is predicted."""
+    takes_class_codes: ClassVar[bool] = True
+    """Whether a classifier's rows reach the solver with just a class code as their target."""
+    rivals_apply: ClassVar[bool] = True
+    """Whether λ and curves can be chosen for it, so that a verdict can compare with them."""
+    rows_per_case: ClassVar[int] = 1
+    """How many rows `arranged` makes of each."""
+    separated_unit: ClassVar[tuple[str, str]] = "row", "rows"
+    """What a row of `as_two_classes` is, in the singular and the plural."""
 
     dual_sweep: ClassVar[str] = ""
     """Its kernel in blocks/row_sweeps.py, if it has one. Only speed on wide sparse rows depends on it."""
@@ -48,9 +62,41 @@ class Family(ABC):
     basis: Array = np.ones((1, 1))
     """Orthonormal columns that span the changes of score to which the loss responds."""
 
+    cuts: Array = np.empty(0)
+    """The cut-points between ordered classes, which take the intercept's place."""
+    own_terms = 0
+    """How many unpenalised terms `arranged` puts after the model's."""
+
     @classmethod
     def of(cls, n_classes: int) -> Self:
         return cls()
+
+    def with_cuts(self, cuts: Array) -> Self:
+        return self
+
+    def arranged(self, batch: Batch) -> Batch:
+        """Encoded rows, laid out as the methods below take them."""
+        return batch
+
+    def fitted(self, theta: Array) -> tuple[Self, Array]:
+        """A model's family and theta, from a solution for arranged rows."""
+        return self, theta
+
+    def cut_positions(self, targets: Array) -> Array:
+        """The cut-point that each arranged row is measured against."""
+        raise NotImplementedError
+
+    def cut_changes(self, theta: Array) -> Array:
+        """How far a change in theta, or each of a stack, moves the cut-points."""
+        return theta[..., :0, :]
+
+    def as_two_classes(self, batch: Batch) -> Batch:
+        """Where rows are coupled or have no class code: rows of two classes that separate when these do."""
+        raise NotImplementedError
+
+    def saturated(self, targets: Array) -> Array:
+        """Each row's least loss, above the log of the ways to order its outcomes. A single one has none."""
+        return np.zeros((2, len(targets)))
 
     def outputs(self, n_classes: int, n_targets: int) -> Sequence[int]:
         """A separate model, of `width` scores, is fitted for each."""
@@ -109,12 +155,20 @@ class Family(ABC):
         """Of each output's model with no terms or offset, where the classes' total weights settle it."""
         return None
 
+    def require_probabilities(self) -> None:
+        if self.compares_within_sets:
+            raise InputError(
+                "A matched model has no intercept, so it gives no probabilities, only scores that compare "
+                "the rows of a set. Use its odds ratios, or the scores from predict."
+            )
+
     def probabilities(self, scores: Array) -> Array:
         """A column for each class."""
         probabilities: Array = namespace(scores).exp(self.log_probabilities(scores))
         return probabilities
 
     def log_probabilities(self, scores: Array) -> Array:
+        self.require_probabilities()
         raise NotImplementedError
 
     def class_scores(self, scores: Sequence[Expression]) -> list[Expression]:
@@ -123,6 +177,7 @@ class Family(ABC):
 
     def class_codes(self, scores: Array, threshold: float) -> Array:
         """The class that each row is predicted to have."""
+        self.require_probabilities()
         best: Array = namespace(scores).argmax(scores, axis=1)
         return best
 

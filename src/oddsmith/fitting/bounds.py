@@ -29,7 +29,10 @@ def bounds_of(spec: Spec, encoding: Encoding, family: Family) -> Bounds | None:
     for place in np.flatnonzero(lower > upper):
         raise InputError(f"No coefficient of {encoding.at(int(place)).name!r} is within all of its bounds.")
     estimated = encoding.estimated()
-    return Bounds.of(np.where(estimated, lower, -np.inf), np.where(estimated, upper, np.inf))
+    lower, upper = np.where(estimated, lower, -np.inf), np.where(estimated, upper, np.inf)
+    return Bounds.of(
+        np.append(lower, [-np.inf] * family.own_terms), np.append(upper, [np.inf] * family.own_terms)
+    )
 
 
 def _asked(spec: Spec, encoding: Encoding) -> Array:

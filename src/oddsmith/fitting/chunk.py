@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded, Values, count_codes
+from oddsmith.columns.coded import Coded, Trials, Values, count_codes
 from oddsmith.columns.column import Column, Columns
 from oddsmith.columns.conversion import Site, as_dates, read
 from oddsmith.columns.frames import as_array, in_days, kind_of, library_of, series_cells
@@ -16,7 +16,7 @@ from oddsmith.columns.tables import as_numbers
 from oddsmith.errors import InputError
 from oddsmith.notes import Note
 
-PER_ROW = ("weights", "offsets", "roles", "groups", "times", "segments", "strata")
+PER_ROW = ("weights", "offsets", "roles", "groups", "times", "segments", "strata", "sets")
 """What a chunk may know of each row, beside its features and target."""
 
 
@@ -24,7 +24,7 @@ PER_ROW = ("weights", "offsets", "roles", "groups", "times", "segments", "strata
 class Chunk:
     inputs: Inputs
     targets: Values
-    """Coded labels, or (rows, outputs) numbers."""
+    """Coded labels, or (rows, outputs) numbers, or the two columns of `Trials`."""
     weights: Array | None = None
     offsets: Array | None = None
     roles: Array | None = None
@@ -42,6 +42,8 @@ class Chunk:
     """The month or segment of each row, where figures are wanted for each."""
     strata: Array | None = None
     """Of a survey, as keys like those of `groups`."""
+    sets: Array | None = None
+    """The key of each row's matched set."""
 
     @classmethod
     def of(
@@ -55,6 +57,7 @@ class Chunk:
         *,
         known: Columns | None = None,
         strata: Any = None,
+        sets: Any = None,
     ) -> "Chunk":
         """From users' arrays, series and frames, with their shapes and weights checked.
 
@@ -62,9 +65,13 @@ class Chunk:
         """
         inputs = as_inputs(X)
         if known is not None:
-            y = y if known.target is None else _read_as(known.target, y, task, inputs)
+            y = (
+                y
+                if known.target is None or isinstance(y, Trials)
+                else _read_as(known.target, y, task, inputs)
+            )
             inputs = replace(inputs, types=known) if inputs.raw else inputs
-        targets = _labels(y) if task == "classification" else per_row_numbers(y, "y", inputs)
+        targets = _targets(y, task, inputs)
         if isinstance(targets, Coded):
             check_length("y", len(targets.codes), inputs.n_rows)
         if weights is not None:
@@ -75,7 +82,8 @@ class Chunk:
                 raise InputError(f"The offset is missing or infinite in {inputs.place(int(row))}.")
         groups = None if groups is None else _keys(groups, "group", inputs)
         strata = None if strata is None else _keys(strata, "stratum", inputs)
-        return cls(inputs, targets, weights, offsets, None, groups, strata=strata)
+        sets = None if sets is None else _keys(sets, "matched set", inputs)
+        return cls(inputs, targets, weights, offsets, None, groups, strata=strata, sets=sets)
 
     @property
     def n_rows(self) -> int:
@@ -96,11 +104,30 @@ class Chunk:
         return replace(self, inputs=self.inputs.take(rows), targets=_taken(self.targets, rows), **rest)
 
 
+def with_trials(y: Any, trials: Any) -> Any:
+    """The target as `Chunk.of` takes it, where there may be trials beside it."""
+    return y if trials is None else Trials(y, trials)
+
+
+def _targets(y: Any, task: str, inputs: Inputs) -> Values:
+    if isinstance(y, Trials):
+        return np.hstack(
+            [per_row_numbers(y.target, "y", inputs), per_row_numbers(y.trials, "trials", inputs)]
+        )
+    return _labels(y) if task == "classification" else per_row_numbers(y, "y", inputs)
+
+
 def _taken(column: Values, rows: Array) -> Any:
     return column.take(rows) if isinstance(column, Coded) else column[rows]
 
 
 def _keys(given: Any, what: str, inputs: Inputs) -> Array:
+    if (
+        len(getattr(given, "shape", ())) == 1
+        and getattr(cells := series_cells(given), "dtype", "") == np.int64
+    ):
+        check_length("groups", len(cells), inputs.n_rows)
+        return np.asarray(cells)  # each is its own key
     coded = _labels(given)
     check_length("groups", len(coded.codes), inputs.n_rows)
     if None in coded.values and (absent := coded.missing()).any():

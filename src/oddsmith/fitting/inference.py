@@ -12,9 +12,9 @@ from oddsmith.fitting.problem import why_not_finite
 from oddsmith.fitting.restored import other_rows, restored
 from oddsmith.fitting.rows import count_rows
 from oddsmith.fitting.source import Source
-from oddsmith.inference import Summary, averages
+from oddsmith.inference import Summary, averages, proportional_odds
 from oddsmith.inference.column_tests import ColumnTests, compare_columns
-from oddsmith.inference.covariance import Optimum, errors_for, statistics_of, stored_roots, theta_rows
+from oddsmith.inference.covariance import Optimum, errors_for, statistics_of, stored_roots
 from oddsmith.inference.effects import MarginalEffects, average_effects
 from oddsmith.inference.measure import measure
 from oddsmith.inference.profile import profile
@@ -32,6 +32,11 @@ def profile_intervals(model: Model, source: Source, level: float = 0.95) -> Summ
 def column_tests(model: Model, source: Source) -> ColumnTests:
     with _revisited(model, source) as (optimum, _):
         return compare_columns(optimum, stored_roots(model))
+
+
+def proportional_odds_test(model: Model, source: Source) -> ColumnTests:
+    with _revisited(model, source) as (optimum, _):
+        return proportional_odds.proportional_odds_test(optimum)
 
 
 def marginal_effects(model: Model, source: Source, level: float = 0.95) -> MarginalEffects:
@@ -69,7 +74,8 @@ def _revisited(model: Model, source: Source) -> Iterator[tuple[Optimum, Source]]
     with own_threads(), np.errstate(all="ignore"):
         problem = restored(model, source)
         objectives = [_without_dependent_terms(each, model) for each in problem.objectives(0.0, 0.0)]
-        thetas = np.hsplit(objectives[0].design.from_user_units(model.theta), len(objectives))
+        theta = np.pad(model.theta, ((0, model.family.own_terms), (0, 0)))  # its cut-points need no moving
+        thetas = np.hsplit(objectives[0].design.from_user_units(theta), len(objectives))
         found = np.array([2 * point.value for point in evaluate_together(objectives, thetas)])
         if not np.isfinite(found).all():
             raise why_not_finite(source, model.encoding)
@@ -84,4 +90,6 @@ def _revisited(model: Model, source: Source) -> Iterator[tuple[Optimum, Source]]
 
 
 def _without_dependent_terms(objective: Objective, model: Model) -> Objective:
-    return replace(objective, free=np.isin(np.arange(len(objective.free)), theta_rows(model)))
+    free = objective.free.copy()
+    free[1 + model.encoding.places[list(model.not_estimable)]] = False
+    return replace(objective, free=free)

@@ -17,10 +17,11 @@ from oddsmith.columns.names import require_columns
 from oddsmith.columns.roles import Task, task_of_numbers
 from oddsmith.columns.tables import columns_of, read_inputs, typed
 from oddsmith.errors import InputError
-from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.chunk import Chunk, with_trials
 from oddsmith.fitting.files.formula import task_of, with_formula, with_formula_columns
 from oddsmith.fitting.files.opening import open_data
 from oddsmith.fitting.source import MemorySource, Source
+from oddsmith.fitting.trials import with_counts_or_shares
 from oddsmith.model import Model
 from oddsmith.model.spec import FileSpec, Spec
 from oddsmith.terms.formula.response import Response
@@ -73,7 +74,8 @@ class Frame:
             self.column,
             (choices.weight, choices.offset, choices.cluster or choices.group, choices.survey_strata),
         )
-        return Chunk.of(inputs, y, task, weights, offsets, groups, known=known, strata=strata)
+        y, sets = with_trials(y, self.column(choices.trials)), self.column(choices.matched)
+        return Chunk.of(inputs, y, task, weights, offsets, groups, known=known, strata=strata, sets=sets)
 
     def target(self, model: Model) -> Any:
         """What the model predicts, from the columns that held it in training."""
@@ -89,6 +91,7 @@ def open_frame(data: Any, spec: Spec) -> tuple[Source, Spec, Columns]:
     assert spec.files is not None and spec.formula is not None
     frame, response = Frame(data), Response.of(spec.formula)
     choices = with_formula_columns(spec.files, [name for name in frame.names if isinstance(name, str)])
+    y: Any
     y, types = series_cells(frame.column(choices.target)), {}
     task: Any = choices.task or (
         "classification" if choices.positive is not None else task_of(response, *likely_task(y))
@@ -102,7 +105,8 @@ def open_frame(data: Any, spec: Spec) -> tuple[Source, Spec, Columns]:
     chunk = frame.chunk(frame.features(choices.features or ()), y, task, choices)
     offset = None if choices.offset is None else (choices.offset, NUMBER)
     spec = with_formula(replace(spec, task=task, positive=choices.positive))
-    return MemorySource(chunk), spec, Columns(offset=offset, response=types)
+    source = MemorySource(chunk)
+    return source, with_counts_or_shares(spec, source), Columns(offset=offset, response=types)
 
 
 def likely_task(cells: Values) -> tuple[Task, int]:

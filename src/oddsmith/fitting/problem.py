@@ -11,19 +11,22 @@ from oddsmith.blocks import Block
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
-from oddsmith.families import Family, Signs, family_for
+from oddsmith.families import Binomial, Family, Matched, Ordinal, Signs, family_for
 from oddsmith.fitting.bounds import bounds_of
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.convergence import convergence_notes
+from oddsmith.fitting.matching import gathered_sets
 from oddsmith.fitting.profiling import profiled
 from oddsmith.fitting.rows import Tally, count_rows, zero_weights_named
 from oddsmith.fitting.source import Source
+from oddsmith.fitting.target_notes import order_notes, share_notes
 from oddsmith.fitting.targets import Classes, learn_classes
+from oddsmith.fitting.trials import counts_of
 from oddsmith.inference.rank import ROUNDING
 from oddsmith.model import Model, Record
 from oddsmith.model.model import by_class, sorting_of
 from oddsmith.model.spec import Spec
-from oddsmith.notes import Note
+from oddsmith.notes import Note, counted
 from oddsmith.objective import Design, NotFinite, Objective, Penalty, PenaltyBlock
 from oddsmith.partitions import Batch
 from oddsmith.solvers import Solution
@@ -51,7 +54,14 @@ class Problem:
 
     def free(self) -> Array:
         """The rows of theta that have a term: all but baseline levels, and an unwanted intercept."""
-        return np.concatenate([[bool(self.options.intercept)], self.encoding.estimated()])
+        return self._with_own_terms(
+            np.concatenate([[self.design.intercept], self.encoding.estimated()]), True
+        )
+
+    def _with_own_terms(self, by_place: Array, value: float) -> Array:
+        """With an entry for each term that the family adds."""
+        count = self.family.own_terms
+        return np.append(by_place, [value] * count) if count else by_place
 
     def scales(self, fold: int | None = None) -> Array:
         """The unit in which each term is penalised, learnt from the fold's training rows."""
@@ -60,13 +70,21 @@ class Problem:
             if self.options.standardize:
                 _, mean, deviation = self.design.moments(fold)
                 varies = deviation > ROUNDING * np.abs(mean + self.design.shift)
-                self._scales[fold] = np.where(varies & self.encoding.standardizable(), deviation, 1.0)
+                own = slice(self.encoding.width)
+                self._scales[fold] = np.where(
+                    varies[own] & self.encoding.standardizable(), deviation[own], 1.0
+                )
         return self._scales[fold]
 
     def objectives(self, strength: float, l1_ratio: float, fold: int | None = None) -> list[Objective]:
         scales = self.scales(fold) if strength else np.ones(self.encoding.width)
         given = self.options.penalty_factor
         factors = 1.0 if given is None else self.encoding.penalty_factors(given)
+        if self.family.own_terms:
+            scales, factors = (
+                self._with_own_terms(scales, 1.0),
+                self._with_own_terms(factors + 0 * scales, 0.0),
+            )
         penalty, free = Penalty.of(strength, l1_ratio, scales, factors), self.free()
         blocks = tuple(
             PenaltyBlock(terms, strength * matrix)
@@ -94,6 +112,7 @@ class Problem:
         theta = self.design.in_user_units(np.concatenate([solution.theta for solution in solutions], axis=1))
         if expanded is not None:
             theta = expanded(theta)
+        family, theta = self.family.fitted(theta)
         if self.family.base_scores:
             theta[0] -= theta[0].mean()
         options, classes, weight = self.options, self.classes, self.design.weight
@@ -101,7 +120,7 @@ class Problem:
             None if classes is None or classes.weights is None else tuple(classes.weights.tolist())
         )
         record = Record(
-            self.design.dataset.n_rows,
+            self.tally.rows,
             weight,
             sum(solution.value for solution in solutions) / weight,
             tuple(tuple(value / weight for value in solution.history) for solution in solutions),
@@ -112,7 +131,7 @@ class Problem:
         if (strength, l1_ratio) != (options.strength, options.l1_ratio):
             options = replace(options, strength=float(strength), l1_ratio=float(l1_ratio))
         model = Model(
-            self.family,
+            family,
             self.encoding,
             np.ascontiguousarray(self.encoding.in_user_order(theta[1:]).T),
             theta[0].copy(),
@@ -133,6 +152,7 @@ def prepare(source: Source, options: Spec) -> Problem:
     rows, tally, notes, encoding = _counted(source, options)
     with zero_weights_named(tally.weightless):
         classes = learn_classes(tally, options, notes) if options.task == "classification" else None
+    notes += [*share_notes(tally, options), *order_notes(tally, options)]
     return replace(problem_of(rows, options, tally, encoding, classes, notes), given=source)
 
 
@@ -153,7 +173,7 @@ def learn_encoding(tally: Tally, options: Spec, notes: list[Note]) -> Encoding:
         degree=int(options.degree),
         missing=options.missing,
         baselines=options.strength == 0,
-        intercept=options.intercept,
+        intercept=options.intercept or options.absorbs_intercept,
         reference=options.feature_references,
     )
 
@@ -166,33 +186,59 @@ def problem_of(
     classes: Classes | None,
     notes: list[Note],
     block_of: Callable[[Inputs], Block] | None = None,
+    family: Family | None = None,
 ) -> Problem:
     """For rows that `count_rows` has counted, whether the terms and classes are new or a fitted model's.
 
-    `block_of` gives the rows in other coordinates than the encoding's own.
+    `block_of` gives the rows in other coordinates than the encoding's own. `family` is a fitted model's.
     """
     totals = np.array([tally.weight])
     if classes is not None:
         totals = classes.totals if classes.weights is None else classes.totals * classes.weights
-    n_classes = 0 if classes is None else len(totals)
-    family = Signs() if options.least_squares else family_for(n_classes, options.multiclass)
+    family = family or _family_of(options, None if classes is None else totals)
+    outputs = family.outputs(len(totals), tally.outputs)
     check_offsets(tally, family)
-    dataset = source.dataset(
-        partial(encoded, encoding=encoding, classes=classes, block_of=block_of), tally.rows
-    )
+    if family.compares_within_sets:
+        source = gathered_sets(source, options)
+    encode = partial(encoded, encoding=encoding, classes=classes, block_of=block_of, spec=options)
+    dataset = source.dataset(partial(_arranged, encode, family), tally.rows * family.rows_per_case)
+    if family.compares_within_sets:
+        notes += _unmatched_notes(tally.rows, dataset.n_rows)
+    totals = totals if family.takes_class_codes else np.array([tally.weight])
+    intercept = bool(options.intercept or len(family.cuts))
     try:
-        design = Design.of(dataset, totals, options.intercept, shifted=options.solver != "gd")
+        design = Design.of(dataset, totals, intercept, shifted=options.solver != "gd")
     except NotFinite:
         raise why_not_finite(source, encoding) from None
-    if runs := encoding.adding_to_one:
+    if (runs := encoding.adding_to_one) and not family.couples_rows:
         design = replace(design, partitions=runs)
-    outputs = family.outputs(len(totals), tally.outputs)
     if (count := len(options.output_factors or outputs)) != len(outputs):
         raise InputError(
             f"Number of targets and number of penalties do not correspond: {count} != {len(outputs)}. "
             "Give one alpha, or one for each target."
         )
     return Problem(source, options, encoding, classes, design, family, outputs, notes, tally, source)
+
+
+def _family_of(options: Spec, class_totals: Array | None) -> Family:
+    if class_totals is None:
+        return family_for(0)
+    if options.order:
+        return Ordinal.of_totals(class_totals)
+    if options.grouped or options.in_sets:
+        return Binomial() if options.grouped else Matched()
+    return Signs() if options.least_squares else family_for(len(class_totals), options.multiclass)
+
+
+def _arranged(encode: Callable[[Chunk], Batch], family: Family, chunk: Chunk) -> Batch:
+    return family.arranged(encode(chunk))
+
+
+def _unmatched_notes(rows: int, informative: int) -> list[Note]:
+    if not informative:
+        raise InputError("No matched set has both a case and a control, so there is nothing to compare.")
+    text = f"Sets that lack a case or a control tell nothing, and hold {counted(rows - informative, 'row')}."
+    return [Note(text, "decision")] * (rows > informative)
 
 
 def check_offsets(tally: Tally, family: Family) -> None:
@@ -207,6 +253,7 @@ def encoded(
     encoding: Encoding,
     classes: Classes | None,
     block_of: Callable[[Inputs], Block] | None = None,
+    spec: Spec | None = None,
 ) -> Batch:
     targets, weights, offsets = chunk.targets, chunk.weights, chunk.offsets
     if isinstance(targets, Coded):
@@ -215,9 +262,13 @@ def encoded(
         offsets = None if offsets is None else by_class(offsets, sorting_of(classes.labels))
         if classes.weights is not None:
             weights = classes.weights[targets] * (1.0 if weights is None else weights)
+    elif spec and spec.grouped:
+        targets = counts_of(chunk, spec)
     block = (block_of or encoding.block)(chunk.inputs)
     offsets = encoding.with_offsets(chunk.inputs, offsets)
-    return Batch(block, targets, weights, offsets, chunk.roles, chunk.groups, strata=chunk.strata)
+    return Batch(
+        block, targets, weights, offsets, chunk.roles, chunk.groups, sets=chunk.sets, strata=chunk.strata
+    )
 
 
 def why_not_finite(source: Source, encoding: Encoding) -> InputError:

@@ -58,7 +58,11 @@ def _profile(model: Model, source: Source, design: Design, weight: float) -> Pro
     is_cheap = dataset.resident and dataset.n_rows * dataset.entries_per_row <= _CHEAP_ENTRIES
     is_table = encoding.names is not None and (is_cheap or model.spec.files is not None)
     with np.errstate(all="ignore"):
-        if encoding.is_plain and not (is_table and encoding.n_columns <= MOST_RANGES):
+        if (
+            encoding.is_plain
+            and not model.family.couples_rows
+            and not (is_table and encoding.n_columns <= MOST_RANGES)
+        ):
             return _of_matrix(model, design, weight, is_exact=is_cheap or is_table)
         return profile_of_table(model, source, weight)
 

@@ -27,7 +27,8 @@ def restored(model: Model, source: Source) -> Problem:
     has_other_targets = model.classes is None and tally.outputs != len(model.intercept)
     if has_other_targets or tally.offset_columns not in (0, model.family.width):
         raise other_rows("y or the offset has another number of columns")
-    return replace(problem_of(rows, spec, tally, model.encoding, _classes(model, tally), []), given=source)
+    problem = problem_of(rows, spec, tally, model.encoding, _classes(model, tally), [], family=model.family)
+    return replace(problem, given=source)
 
 
 def _classes(model: Model, tally: Tally) -> Classes | None:

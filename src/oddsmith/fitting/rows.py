@@ -17,6 +17,7 @@ from oddsmith.columns.tables import columns_of, typed
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.source import Source
+from oddsmith.fitting.trials import outcome_totals, without_untried_rows
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted
 from oddsmith.partitions import Batch, InMemory
@@ -45,9 +46,20 @@ class Tally:
     """As it was declared; empty if it was not, or not alike in every part."""
     fractional: int
     """How many weights are not whole numbers."""
+    beyond_shares: int
+    """Whether any target of a regression on named columns is outside 0 to 1."""
 
     def __add__(self, other: "Tally") -> "Tally":
-        counts = ("census", "rows", "weight", "unlabelled", "incomplete", "weightless", "fractional")
+        counts = (
+            "census",
+            "rows",
+            "weight",
+            "unlabelled",
+            "incomplete",
+            "weightless",
+            "fractional",
+            "beyond_shares",
+        )
         sums = {name: getattr(self, name) + getattr(other, name) for name in counts}
         order = self.label_order if self.label_order == other.label_order else []
         return replace(self, labels=merged_totals(self.labels, other.labels), label_order=order, **sums)
@@ -100,6 +112,8 @@ def usable_rows(chunk: Chunk, options: Spec) -> Chunk:
         if not counts.all():
             weights = counts[chunk.targets.codes] * (1.0 if chunk.weights is None else chunk.weights)
             chunk = replace(chunk, weights=weights)
+    if options.grouped:
+        chunk = without_untried_rows(chunk)
     if chunk.weights is not None and (weightless := len(chunk.weights) - np.count_nonzero(chunk.weights)):
         kept = chunk if _can_keep_weightless(chunk) else chunk.take(np.flatnonzero(chunk.weights))
         chunk = replace(kept, weightless=int(weightless))
@@ -167,9 +181,12 @@ def _unlabelled(chunk: Chunk, options: Spec) -> Array | None:
 
 def _tally(chunk: Chunk, options: Spec) -> Tally:
     targets, weights, rows = chunk.targets, chunk.weights, chunk.inputs.n_rows
+    labels: dict[Any, float] = {}
+    if isinstance(targets, Coded) or options.grouped:
+        labels = targets.totals(weights) if isinstance(targets, Coded) else outcome_totals(chunk, options)
     return Tally(
         take_census(chunk.inputs, weights, options.degree, options.missing),
-        targets.totals(weights) if isinstance(targets, Coded) else {},
+        labels,
         rows,
         rows if weights is None else float(weights.sum()),
         chunk.unlabelled,
@@ -181,5 +198,8 @@ def _tally(chunk: Chunk, options: Spec) -> Tally:
         [label for label in targets.values if label is not None]
         if isinstance(targets, Coded) and targets.ordered
         else [],
-        0 if weights is None else int((np.abs(weights - np.rint(weights)) > _ROUNDING * weights).sum()),
+        0
+        if weights is None
+        else int(np.count_nonzero(np.abs(weights - np.rint(weights)) > _ROUNDING * weights)),
+        int(isinstance(targets, Coded) or not options.files or bool(((targets < 0) | (targets > 1)).any())),
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded, label_array
-from oddsmith.columns.levels import position_of, spelling_notes
+from oddsmith.columns.levels import Matcher, position_of, spelling_notes
 from oddsmith.errors import InputError
 from oddsmith.fitting.rows import Tally
 from oddsmith.model.spec import Spec
@@ -51,13 +51,32 @@ def _in_order(tally: Tally, options: Spec) -> list[Any]:
     return labels
 
 
+def _as_ordered(tally: Tally, options: Spec, notes: list[Note]) -> list[Any]:
+    """In the order that the user gave, without any level that no row has."""
+    labels, order = list(tally.labels), options.order or ()
+    found = list(map(Matcher(labels).find, order))
+    if unlisted := [label for at, label in enumerate(labels) if at not in found]:
+        raise InputError(
+            f"The target {options.target!r} also has {listing(unlisted)}, which the order does not list. "
+            f"It lists {listing(order)}."
+        )
+    if absent := [level for level, at in zip(order, found, strict=True) if at is None]:
+        notes.append(Note(f"No row has {listing(absent)} as its {options.target!r}, so it is no class."))
+    if len(order) - len(absent) > len(labels):
+        raise InputError(f"The order names a level twice: {listing(order)}.")
+    return [labels[at] for at in found if at is not None]
+
+
 def learn_classes(tally: Tally, options: Spec, notes: list[Note]) -> Classes:
     """The first is the base class, and the second of two is the event."""
-    totals, labels = tally.labels, _in_order(tally, options)
+    totals, labels = (
+        tally.labels,
+        _as_ordered(tally, options, notes) if options.order else _in_order(tally, options),
+    )
     if any(isinstance(label, float) and np.isinf(label) for label in labels):
         raise InputError(f"The target {options.target!r} has an infinite value (inf).")
     is_continuous = len(labels) > 2 and any(isinstance(label, float) and label % 1 for label in labels)
-    if options.positive is None and (is_continuous or len(labels) > MOST_CLASSES):
+    if options.positive is None and ((is_continuous and not options.order) or len(labels) > MOST_CLASSES):
         cause = "looks continuous" if is_continuous else f"is past the limit of {MOST_CLASSES:,} classes"
         raise InputError(
             f"Unknown label type: {options.target!r} {cause}, with {len(labels):,} different values. "
@@ -80,6 +99,11 @@ def learn_classes(tally: Tally, options: Spec, notes: list[Note]) -> Classes:
             [f"not {options.positive}", str(options.positive)]
             if against_rest
             else [*others, options.positive]
+        )
+    if options.in_sets and len(labels) > 2:
+        raise InputError(
+            f"Matched sets need cases and controls, but {options.target!r} has {listing(labels)}. "
+            "Name the cases' label with --positive."
         )
     sums = np.bincount(list(codes.values()), [totals[label] for label in codes])
     factors = None if weights is None else np.array([weights.get(label, 1.0) for label in labels])

@@ -6,12 +6,14 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError, SeparationError
+from oddsmith.families import Logistic
 from oddsmith.fitting.bounds import without_bounded_terms
 from oddsmith.fitting.problem import Problem
 from oddsmith.inference.rank import dependent_terms
 from oddsmith.inference.separation import Certificate, certificate, one_class_indicators, separating_alone
-from oddsmith.notes import Note, counted, listing
+from oddsmith.notes import Note, listing
 from oddsmith.objective import Objective, Penalty
+from oddsmith.partitions import collect
 from oddsmith.solvers import Settings, Solution, Status, solve
 from oddsmith.solvers.planner import LARGEST_FACTOR
 from oddsmith.solvers.solution import PROMISED_GAP
@@ -41,17 +43,20 @@ def without_dependent_terms(
             f"A fit without a penalty is limited to {LARGEST_FACTOR:,} coefficients, and this one has "
             f"{unknowns:,}. Use a penalty, however small."
         )
-    if unknowns > _MANY_UNKNOWNS and not (first.family.quadratic or problem.options.firth):
+    if unknowns > _MANY_UNKNOWNS and not (
+        first.family.quadratic or first.family.couples_rows or problem.options.firth
+    ):
         for objective in objectives:  # the likeliest fault of so large a model, and far quicker to find
-            if proof := one_class_indicators(without_bounded_terms(objective)):
-                raise _separation_error(problem, objective, proof)
+            if proof := one_class_indicators(witness := without_bounded_terms(_witness(objective))):
+                raise _separation_error(problem, witness, proof)
     dependent = dependent_terms(first, np.concatenate([[0], 1 + encoding.places]))
     if not len(dependent):
         return objectives, ()
     free = objectives[0].free.copy()
     free[dependent] = False
     names = [encoding.at(row - 1).name for row in dependent]
-    text = f"Not estimable, because earlier terms determine them, and left at 0: {listing(names, 50)}."
+    causes = "the sets or earlier terms" if problem.family.compares_within_sets else "earlier terms"
+    text = f"Not estimable, because {causes} determine them, and left at 0: {listing(names, 50)}."
     problem.notes.append(Note(text))
     positions = np.flatnonzero(np.isin(1 + encoding.places, dependent))
     return [replace(objective, free=free) for objective in objectives], tuple(positions.tolist())
@@ -95,13 +100,24 @@ def solve_unpenalised(
             found = solutions[position]
             if _is_plainly_finite(found):
                 break
-            if proof := certificate(objective, found.theta):
-                raise _separation_error(problem, objective, proof)
+            witness = _witness(objective)
+            if witness.dataset.n_rows and (proof := certificate(witness, found.theta)):
+                raise _separation_error(problem, witness, proof)
             if found.status is not Status.DIVERGING or gap is None:
                 break
             (further,) = solve([objective], replace(settings, suspicious_gap=gap * row), [found.theta])
             solutions[position] = replace(further, history=[*found.history, *further.history])
     return solutions
+
+
+def _witness(objective: Objective) -> Objective:
+    """The objective in which separation is sought: its own, or one of two classes that separates with it."""
+    design, family = objective.design, objective.family
+    if family.takes_class_codes and not family.couples_rows:
+        return objective
+    rows = collect(design.dataset, family.as_two_classes)
+    design = replace(design, dataset=rows, survey=rows, pilot_rows=None)
+    return replace(objective, design=design, family=Logistic(), output=1)
 
 
 def _is_plainly_finite(found: Solution) -> bool:
@@ -111,7 +127,8 @@ def _is_plainly_finite(found: Solution) -> bool:
 
 
 def _separation_error(problem: Problem, objective: Objective, proof: Certificate) -> SeparationError:
-    rows = problem.design.dataset.n_rows
+    rows = (objective if problem.family.couples_rows else problem.design).dataset.n_rows
+    unit = problem.family.separated_unit[proof.rows != 1]
     terms = _terms_to_blame(problem, objective, proof)
     columns = dict.fromkeys(
         problem.encoding.name(term.columns[0]) for term in terms if term.is_for_missing_cells
@@ -119,7 +136,7 @@ def _separation_error(problem: Problem, objective: Objective, proof: Certificate
     firth = " or Firth's method (firth=True, --firth)" if problem.family.has_event else ""
     text = (
         f"Separation: {listing([term.name for term in terms], 30)} can tell some classes apart perfectly on "
-        f"{counted(proof.rows, 'row')} of {rows:,}, so without a penalty the best coefficients are infinite. "
+        f"{proof.rows:,} {unit} of {rows:,}, so without a penalty the best coefficients are infinite. "
         f"Use a penalty (C=1, --lambda 1){firth}, or leave out or merge what is named."
     )
     if not columns:
@@ -131,18 +148,19 @@ def _separation_error(problem: Problem, objective: Objective, proof: Certificate
 
 def _terms_to_blame(problem: Problem, objective: Objective, proof: Certificate) -> list[Coefficient]:
     terms = [*map(problem.encoding.at, range(problem.encoding.width))]
-    blamed: Array = np.flatnonzero(proof.direction)
-    if proof.rows == problem.design.dataset.n_rows:
+    blamed: Array = np.flatnonzero(proof.direction[: len(terms)])
+    is_complete = proof.rows == objective.dataset.n_rows
+    if is_complete:
         # Every term then takes some part, so those that move the scores most are named first.
         effects = proof.direction * problem.design.moments().spread
         blamed = blamed[np.argsort(-effects[blamed], kind="stable")]
-    if proof.rows == problem.design.dataset.n_rows or len(blamed) > 1:
+    if (is_complete or len(blamed) > 1) and not problem.family.couples_rows:
         alone = separating_alone(objective, blamed[:_MOST_TERMS_TRIED_ALONE])
         if len(alone):
             return [terms[place] for place in alone]
-    if proof.rows < problem.design.dataset.n_rows:
+    if not is_complete:
         # A baseline level has no term, so all the other levels of its column move in its place.
-        pure = [place for place in np.flatnonzero(proof.pure) if terms[place].kind == "level"]
+        pure = [place for place in np.flatnonzero(proof.pure[: len(terms)]) if terms[place].kind == "level"]
         explained = {terms[place].columns for place in pure}
         blamed = np.union1d(pure, [place for place in blamed if terms[place].columns not in explained])
     return [terms[int(place)] for place in blamed]

@@ -157,7 +157,8 @@ def _shares_in_aliased(optimum: Optimum, rows: Array, aliased: Array) -> tuple[A
     columns = Hessian.exact(plain, Point(zeros, 0.0, zeros)).triangle()
     lengths = np.linalg.norm(columns, axis=0)
     columns = columns / np.where(lengths > 0, lengths, 1.0)
-    return np.linalg.lstsq(columns[:, rows], columns[:, aliased], rcond=0)[0], lengths[rows]
+    free = np.concatenate([rows, np.setdiff1d(np.flatnonzero(objective.free), rows)])  # with any cut-points
+    return np.linalg.lstsq(columns[:, free], columns[:, aliased], rcond=0)[0][: len(rows)], lengths[rows]
 
 
 def _notes(optimum: Optimum, counts: Array, sizes: Array, has_failure: bool) -> tuple[str, ...]:

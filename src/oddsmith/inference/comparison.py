@@ -100,7 +100,10 @@ def _require_same_rows(small: Model, large: Model) -> None:
             f"The models were fitted to {small.record.rows_used:,} and {large.record.rows_used:,} rows, and "
             "a test needs the same ones. Leave out the incomplete rows first, and fit both again."
         )
-    shares_null = all(model.spec.intercept and not model.encoding.offsets for model in (small, large))
+    shares_null = all(
+        (model.spec.intercept or model.spec.absorbs_intercept) and not model.encoding.offsets
+        for model in (small, large)
+    )
     if (
         (small.target, type(small.family), len(own.deviance))
         != (large.target, type(large.family), len(other.deviance))

@@ -90,6 +90,7 @@ def contrast(
     changes, offsets = map(np.array, zip(*(_change(model, *case) for case in cases), strict=True))
     by_coefficient, estimated = changes[:, 1 + model.encoding.places], changes[:, theta_rows(model)]
     estimate = equation_coefficients(model)[:, 1:] @ by_coefficient.T + offsets
+    roots = [root[:, : estimated.shape[1]] for root in roots]  # any cut-points cancel
     se = np.concatenate([np.linalg.norm(np.einsum("jte,ct->ecj", root, estimated), axis=2) for root in roots])
     estimable = ~by_coefficient[:, list(model.not_estimable)].any(axis=1)
     estimate = as_given(np.where(estimable, estimate, np.nan))

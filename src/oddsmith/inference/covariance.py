@@ -2,6 +2,7 @@
 
 A root L is (unknowns, estimated terms, equations), in the user's units and order, and the covariance is
 L'L. A variance is then a sum of squares, which keeps its digits where the covariance itself would cancel.
+An ordinal model's cut-points follow its terms.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,7 +27,7 @@ from oddsmith.inference.sandwich import (
 from oddsmith.inference.survey import Sampling, survey_covariance
 from oddsmith.model import Model
 from oddsmith.model.spec import AskedErrors
-from oddsmith.model.statistics import Errors, Statistics, estimated_terms, model_sizes
+from oddsmith.model.statistics import Errors, Statistics, estimated_terms, model_sizes, parameter_count
 from oddsmith.objective import Objective
 from oddsmith.partitions import Partitions
 from oddsmith.solvers.factor import Triangle
@@ -66,7 +67,7 @@ class Optimum:
         if self.errors != "survey":
             return {"clusters": len(self.clusters)}
         found = Sampling.of(self.objectives[0].dataset, self.by_cluster, weighted_only=True)
-        units = int(found.units.sum())
+        units = int(found.units.sum()) // (1 if self.by_cluster else self.model.family.rows_per_case)
         return {"clusters": units * self.by_cluster, "strata": len(found.strata), "units": units}
 
     @cached_property
@@ -107,7 +108,7 @@ class Optimum:
         """The root that is `whitened` in whitened coordinates; by default that of the inverse Hessian."""
         steps = information.steps(whitened)
         steps[:, 0] -= information.objective.design.shift @ steps[:, 1:]
-        steps = steps[:, theta_rows(self.model)]
+        steps = np.hstack([steps[:, theta_rows(self.model)], information.objective.family.cut_changes(steps)])
         return steps[:, :, 1:] - steps[:, :, :1] if steps.shape[2] > 1 else steps
 
 
@@ -119,6 +120,8 @@ def is_reweighted(model: Model) -> bool:
 def errors_for(model: Model, asked: AskedErrors, has_fractional_weights: bool) -> Errors:
     """Fractions cannot be counts of rows, so they are taken for a survey's weights."""
     if asked != "plain" and (model.spec.survey or has_fractional_weights):
+        if model.family.compares_within_sets:
+            raise InputError('Matched sets have no survey errors. Pass whole weights, or errors="plain".')
         return "survey"
     if asked in ("robust", "clustered"):
         return asked
@@ -168,20 +171,33 @@ def how_to_unpenalise(model: Model) -> str:
 def stored_roots(model: Model) -> list[Array] | None:
     """A root for each output; None where they were too large to keep."""
     outputs, equations, _ = model_sizes(model)
-    terms, stored = int(estimated_terms(model).sum()), statistics_of(model).roots
+    terms, stored = parameter_count(model) // equations, statistics_of(model).roots
     if terms and not stored:
         return None
     return list(np.frombuffer(stored, "<f8").reshape(outputs, terms * equations, terms, equations))
 
 
+def estimable_in_summary(model: Model) -> Array:
+    """A mask over the summary's terms, which begin with the intercept or with the cut-points."""
+    return np.append(
+        np.ones(len(model.family.cuts), bool), estimated_terms(model)[not model.spec.intercept :]
+    )
+
+
+def cuts_first(model: Model, by_unknown: Array) -> Array:
+    """From the order of a root to that of the summary, along the last axis."""
+    return np.roll(by_unknown, len(model.family.cuts), axis=-1)
+
+
 def covariance_of(model: Model, roots: Sequence[Array]) -> Array:
     """Over the summary's terms, one equation after another. NaN for a term that is not estimable."""
     outputs, equations, _ = model_sizes(model)
-    estimated = np.tile(estimated_terms(model)[not model.spec.intercept :], equations)
+    estimated = np.tile(estimable_in_summary(model), equations)
     # Outputs are fitted apart, so nothing is known of the covariance between two.
     covariance = np.full((outputs * len(estimated),) * 2, np.nan)
     for output, root in enumerate(roots):
         flat, own = root.transpose(0, 2, 1).reshape(len(root), len(root)), np.flatnonzero(estimated)
+        flat = cuts_first(model, flat)
         covariance[np.ix_(*[own + output * len(estimated)] * 2)] = flat.T @ flat
     return covariance
 
@@ -190,7 +206,7 @@ def degrees_of_freedom(model: Model) -> float:
     """The degrees of freedom of t and F tests: NaN if none are left, and infinite where z and χ² serve."""
     statistics = statistics_of(model)
     if statistics.errors == "survey":
-        left = statistics.units - statistics.strata + 1 - int(estimated_terms(model).sum())
+        left = statistics.units - statistics.strata + 1 - parameter_count(model) // model_sizes(model)[1]
         return left if left > 0 else np.nan
     if not model.family.has_dispersion:
         return inf

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import chain
+from math import prod
 from typing import Any, Protocol
 
 import numpy as np
@@ -91,14 +92,16 @@ class Slab:
 
     def _gradient(self, block: Block, derivative: Array) -> Array:
         """Of a sum over the rows, given each row's derivative in its scores."""
-        weighted = derivative.reshape(len(derivative), self.theta.shape[1] ** 2) * self.weights[:, None]
+        weighted = derivative.reshape(len(derivative), prod(derivative.shape[1:])) * self.weights[:, None]
         return np.vstack([weighted.sum(axis=0), block.t_times(weighted)]).reshape(-1, *derivative.shape[1:])
 
     def of_numbers(self) -> Iterator[Sums]:
         block, response, derivative = self._scored(self.inputs)
         for column in self.encoding.numbers:
             moving = list(self.encoding.derivatives(self.inputs, column))
-            still = np.zeros(response.shape) + self.encoding.offset_derivative(self.inputs, column)
+            still = np.zeros((len(response), self.theta.shape[1])) + self.encoding.offset_derivative(
+                self.inputs, column
+            )
             change = sum((rates @ self.theta[1 + places] for places, rates in moving), still)
             gradient = self._gradient(block, self.family.response_hessian_times(response, derivative, change))
             for places, rates in moving:
@@ -150,6 +153,13 @@ def _subjects(model: Model) -> list[tuple[int, str]]:
     return subjects
 
 
+def _by_cut(model: Model) -> Array:
+    """Its theta; for an ordinal model, that of the log odds of being above each cut-point."""
+    if not len(cuts := model.family.cuts):
+        return model.theta
+    return np.vstack([-cuts, model.theta[1:].repeat(len(cuts), axis=1)])
+
+
 def averaged(
     optimum: Optimum,
     rows: Partitions[Any],
@@ -162,14 +172,17 @@ def averaged(
     `rows` are the `Cases` that were fitted. `roots` are the model's covariance, if it kept that.
     """
     model, estimated = optimum.model, theta_rows(optimum.model)
-    thetas = np.hsplit(model.theta, len(optimum.thetas))
-    totals, se = np.zeros((2, len(thetas), thetas[0].shape[1], count))
+    model.family.require_probabilities()
+    thetas = np.hsplit(_by_cut(model), len(optimum.thetas))
+    totals, se = np.zeros((2, len(thetas), len(outcomes(model)) // len(thetas), count))
     for output, root in enumerate(roots or optimum.roots()):
         sums = rows.total(
             partial(_sums, encoding=model.encoding, family=model.family, theta=thetas[output], of=of)
         )
         for at, (value, gradient) in enumerate(sums):
             in_equations = gradient[estimated][:, :, -root.shape[2] :].transpose(0, 2, 1)
+            if len(model.family.cuts):  # a term moves every cut-point's score, and a cut-point its own
+                in_equations = np.vstack([gradient[estimated].sum(axis=2), -gradient[0].T])
             whitened = root.reshape(len(root), len(root)) @ in_equations.reshape(len(root), len(value))
             totals[output, :, at], se[output, :, at] = value, np.linalg.norm(whitened, axis=0)
     if not has_variance(model):

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.inference.covariance import degrees_of_freedom, is_reweighted
 from oddsmith.model import Model
-from oddsmith.model.statistics import estimated_terms, model_sizes
+from oddsmith.model.statistics import model_sizes, parameter_count
 
 # Residuals this far below the targets' own spread are rounding.
 _EXACT_FIT = 1e-26
@@ -34,17 +34,19 @@ class Goodness(NamedTuple):
 
 
 def goodness_of(model: Model) -> Goodness:
-    outputs, equations, _ = model_sizes(model)
+    outputs, _, _ = model_sizes(model)
     statistics, absent = model.statistics, np.full(outputs, nan)
     if statistics is None:
         return Goodness(*[absent] * len(Goodness._fields))
     deviance, null = np.array(statistics.deviance), np.array(statistics.null_deviance)
-    rows, parameters = statistics.observations, int(estimated_terms(model).sum()) * equations
+    rows, parameters = statistics.observations, parameter_count(model)
+    log_likelihood = statistics.log_orderings - deviance / 2
+    deviance, null = (np.maximum(each - statistics.saturated_deviance, 0) for each in (deviance, null))
     if is_survey := statistics.errors == "survey":  # as in R, the weights are scaled to a mean of 1
         mean, rows = rows / model.record.rows_used, model.record.rows_used
         deviance, null = deviance / mean, null / mean
     spare = np.full(outputs, rows - parameters)
-    log_likelihood, adjusted, residual_sd = -deviance / 2, absent, absent
+    adjusted, residual_sd = absent, absent
     with np.errstate(all="ignore"):
         explained = np.where(null > 0, 1 - deviance / null, nan)
         if model.family.has_dispersion:

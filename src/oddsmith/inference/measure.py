@@ -1,6 +1,7 @@
 """Measuring an optimum: the standard errors and deviances that a model keeps."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,8 @@ def measure(optimum: Optimum) -> Statistics | None:
     estimated = estimated_terms(optimum.model)
     se, kept = np.zeros((outputs, equations, terms + 1)), []
     for own, root in zip(se, optimum.roots(), strict=True):
-        own[:, estimated] = np.sqrt(np.einsum("jte,jte->et", root, root))
+        found = np.sqrt(np.einsum("jte,jte->et", root, root))
+        own[:, estimated], cut_se = np.hsplit(found, [estimated.sum()])
         if outputs * root.size <= MOST_KEPT_COVARIANCES:
             kept.append(root.astype("<f8", copy=False).tobytes())
     null_deviances = _null_deviances(optimum)
@@ -33,8 +35,20 @@ def measure(optimum: Optimum) -> Statistics | None:
         null_deviance=tuple(null_deviances.tolist()),
         se=se.reshape(-1, terms + 1).tolist(),
         roots=b"".join(kept),
+        cut_se=tuple(cut_se[0].tolist()),
         **optimum.counts(),
+        **_saturated(optimum),
     )
+
+
+def _saturated(optimum: Optimum) -> dict[str, Any]:
+    family = optimum.model.family
+    if not optimum.model.spec.grouped:
+        return {}
+    loss, orderings = optimum.objectives[0].dataset.total(
+        lambda batch: family.saturated(batch.targets) @ batch.weights_in(None)
+    )
+    return {"saturated_deviance": 2 * float(loss), "log_orderings": float(orderings)}
 
 
 def _null_deviances(optimum: Optimum) -> Array:
@@ -46,6 +60,7 @@ def _null_deviances(optimum: Optimum) -> Array:
     if known is not None and not design.survey.total(lambda batch: int(batch.offsets is not None)):
         return known
     free = np.append(design.intercept, np.zeros(design.dataset.n_terms, bool))
+    free[len(free) - family.own_terms :] = True
     nulls = [replace(objective, free=free) for objective in optimum.objectives]
     if not design.intercept:
         return np.array([2 * null.evaluate(null.null_theta()).value for null in nulls])

@@ -33,10 +33,13 @@ def prediction_intervals(
             "One-vs-all models are fitted apart, so their joint probabilities have no intervals. "
             'Use multiclass="multinomial".'
         )
+    model.family.require_probabilities()
     reach = critical_value(level, degrees_of_freedom(model))
     if model.family.has_dispersion:
         spread = np.hstack([_spread(model, root, block, scores) for root in roots])
         return Interval(scores, scores - reach * spread, scores + reach * spread)
+    if len(model.family.cuts):
+        return _of_ordered_classes(model, roots[0], block, scores, reach)
     if model.family.has_event:
         log_odds = np.hstack([-scores, scores])
     else:
@@ -48,6 +51,25 @@ def prediction_intervals(
     return Interval(
         model.probabilities(scores), sigmoid(log_odds - reach * spread), sigmoid(log_odds + reach * spread)
     )
+
+
+def _of_ordered_classes(model: Model, root: Array, block: Block, scores: Array, reach: float) -> Interval:
+    """Each class's probability moves with the score, and with the cut-points on either side of it."""
+    estimate, derivative = model.family.response(scores - model.family.cuts)
+    of_terms, of_cuts = np.hsplit(root[:, :, 0], [-len(model.family.cuts)])
+    steps = np.zeros((block.n_terms + 1, len(root)))
+    steps[theta_rows(model)] = of_terms.T
+
+    def variances(batch: Batch) -> list[Array]:
+        own, changes = derivative[batch.span], batch.block.times(steps[1:])
+        moves = own.sum(axis=2, keepdims=True) * changes[:, None, :] - own @ of_cuts.T
+        return [np.square(moves).sum(axis=2)]
+
+    se = np.sqrt(np.concatenate(InMemory([Batch(block, scores)]).total(variances, width=steps.shape[1] ** 2)))
+    with np.errstate(all="ignore"):
+        rest = estimate @ (1 - np.eye(estimate.shape[1]))
+        log_odds, spread = np.log(estimate / rest), np.nan_to_num(reach * se / (estimate * rest))
+    return Interval(estimate, sigmoid(log_odds - spread), sigmoid(log_odds + spread))
 
 
 def _spread(model: Model, root: Array, block: Block, scores: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
-from oddsmith.inference.covariance import Optimum
+from oddsmith.inference.covariance import Optimum, cuts_first
 from oddsmith.inference.display import as_given
 from oddsmith.inference.distributions import critical_value, joint_p
 from oddsmith.inference.summary import FIRTH_NOTE, Summary, summarise
@@ -60,5 +60,5 @@ def profile(optimum: Optimum, level: float) -> Summary:
 def _by_term(summary: Summary, figures: Array) -> Array:
     """From a figure for each estimated coefficient to the summary's layout."""
     rows = np.full((len(summary.equations), len(summary.terms)), np.nan)
-    rows[:, summary.estimable] = figures.reshape(len(rows), -1)
+    rows[:, summary.estimable] = cuts_first(summary.model, figures.reshape(len(rows), -1))
     return as_given(rows)

@@ -37,12 +37,12 @@ def groups_of(rows: Any) -> Array:
 
 
 def robust_covariance(information: Information, theta: Array, weights: PerRow) -> Array:
-    """HC0, where `weights` multiply each row's s s'."""
+    """HC0, where `weights` multiply the s s' of each row, or of each set of rows."""
     objective = information.objective
     dataset, family, centre = objective.dataset, objective.family, objective.design.centre
     slopes = partial(_slopes, theta=theta, family=family, output=objective.output)
 
-    if family.width == 1 and not information.by_qr:
+    if family.width == 1 and not (information.by_qr or family.couples_rows):
         # A plain Gram matrix, which sparse and coded rows form without being written out.
         gram = dataset.total(
             lambda batch: bordered_gram(
@@ -57,6 +57,8 @@ def robust_covariance(information: Information, theta: Array, weights: PerRow) -
 
     def products(batch: Batch) -> Array:
         rows = gradients(batch) * np.sqrt(weights(batch))[:, None]
+        if batch.sets is not None:
+            rows = np.add.reduceat(rows, np.flatnonzero(np.append(True, np.diff(batch.sets) != 0)))
         return np.asarray(rows.T @ rows)
 
     return dataset.total(products, width=size * family.width // 2 + 1, result_size=size**2)

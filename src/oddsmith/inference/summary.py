@@ -11,6 +11,7 @@ from oddsmith.arrays import Array
 from oddsmith.inference.covariance import (
     degrees_of_freedom,
     equation_coefficients,
+    estimable_in_summary,
     how_to_unpenalise,
     is_reweighted,
     statistics_of,
@@ -90,13 +91,18 @@ class Summary(Result):
         return self.model.spec.intercept
 
     @property
+    def leading(self) -> int:
+        """How many rows come before those of the model's terms: the intercept, or the cut-points."""
+        return self.has_intercept + len(self.model.family.cuts)
+
+    @property
     def estimable(self) -> Array:
-        return estimated_terms(self.model)[not self.has_intercept :]
+        return estimable_in_summary(self.model)
 
     @cached_property
     def reference(self) -> list[str | None]:
         """For each term of a category, the level that it is against. Under a penalty there is none."""
-        levels: list[str | None] = [None] * self.has_intercept
+        levels: list[str | None] = [None] * self.leading
         for term in self.model.encoding.coefficients:
             category = self.model.encoding.categories.get(term.columns[0])
             has_one = category and term.kind == "level" and category.has_baseline
@@ -116,7 +122,9 @@ class Summary(Result):
         return self._odds(self.high)
 
     def _odds(self, logs: Array) -> Array:
-        return as_odds(self.model, logs)
+        odds = as_odds(self.model, logs)
+        odds[..., : len(self.model.family.cuts)] = nan  # a cut-point is no ratio
+        return odds
 
     def _fields(self) -> dict[str, Array]:
         names = ["coef", *["se", "z", "p", "low", "high"] * self.has_errors]
@@ -173,7 +181,7 @@ class Summary(Result):
         model, fields = self.model, {}
 
         def like_model(values: Array, of_first_class: float = nan) -> tuple[Any, Any]:
-            rows = np.atleast_2d(values)
+            rows = np.atleast_2d(values)[:, len(model.family.cuts) :]
             before = (model.family.base_scores, 0), (int(not self.has_intercept), 0)
             rows = np.pad(rows, before, constant_values=of_first_class)
             return for_json(as_given(rows[:, 0])), for_json(as_given(rows[:, 1:]))
@@ -182,7 +190,8 @@ class Summary(Result):
             fields["intercept"], fields["coef"] = like_model(np.nan_to_num(self.coef), 0.0)
         fields["intercept_se"], fields["se"] = like_model(self.se)
         fields["intercept_p"], fields["p"] = like_model(self.p)
-        fields["deviance"] = for_json(2 * model.record.cost * model.record.weight)
+        saturated = model.statistics.saturated_deviance if model.statistics else 0.0
+        fields["deviance"] = for_json(max(2 * model.record.cost * model.record.weight - saturated, 0.0))
         fields["summary"] = {
             "errors": model.statistics and model.statistics.errors,
             "level": self.level,
@@ -198,13 +207,17 @@ def summarise(model: Model, level: float = 0.95) -> Summary:
     first = int(not model.spec.intercept)
     estimable = estimated_terms(model)[first:]
     coef = as_given(np.where(estimable, equation_coefficients(model)[:, first:], nan))
+    se: Array
     se, df = np.full(coef.shape, nan), np.inf
     if model.statistics is not None:
         df = degrees_of_freedom(model)
         se = as_given(
             np.where(estimable & has_variance(model), np.array(model.statistics.se)[:, first:], nan)
         )
-    terms = np.array([INTERCEPT, *model.term_names][first:], object)
+    terms = np.array([*model.cut_names, *[INTERCEPT, *model.term_names][first:]], object)
+    if len(cuts := model.family.cuts):
+        cut_se = model.statistics.cut_se if model.statistics and has_variance(model) else cuts * nan
+        coef, se = np.append(cuts, coef), np.append(cut_se, se)
     tests = wald(coef, se, df, level)
     return Summary(model, equation_names(model), terms, coef, se, *tests, level, tuple(_notes(model)))
 
@@ -285,6 +298,10 @@ def _survey_notes(model: Model) -> list[str]:
     return notes
 
 
+ORDINAL_NOTE = (
+    "The log odds of a class or any lower one are its cut-point less the score. So an odds ratio above 1 "
+    "favours the higher classes, alike at every cut-point."
+)
 FIRTH_NOTE = (
     "Firth's method, with errors from the inverse Fisher information. Near separation, trust its profile "
     "intervals and likelihood-ratio tests over the z tests."
@@ -303,7 +320,10 @@ def _notes(model: Model) -> list[str]:
         notes = [f"There are no standard errors. {why_no_errors(model)}"]
     else:
         notes = [FIRTH_NOTE] * model.spec.firth + error_notes(model)
+    if len(model.family.cuts):
+        notes.append(ORDINAL_NOTE)
     if model.not_estimable:
         count = counted(len(model.not_estimable), "term")
-        notes.append(f"Not estimable: {count} that earlier terms determine.")
+        causes = "the sets or earlier terms" if model.family.compares_within_sets else "earlier terms"
+        notes.append(f"Not estimable: {count} that {causes} determine.")
     return notes

@@ -13,7 +13,7 @@ from oddsmith.atomic import replacing
 from oddsmith.columns.coded import label_array
 from oddsmith.columns.column import Columns
 from oddsmith.errors import InputError
-from oddsmith.families import FAMILIES, Signs
+from oddsmith.families import FAMILIES, Binomial, Matched, Ordinal, Signs
 from oddsmith.model.migration import STEPS
 from oddsmith.model.model import Model, Record
 from oddsmith.model.profile import Profile
@@ -53,6 +53,7 @@ class _Contents(_Header):
     statistics: Statistics | None
     columns: Columns
     classes_are_dates: bool = False
+    cuts: tuple[float, ...] = ()
     profile: Profile | None = None
 
 
@@ -74,6 +75,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         model.target,
         terms=model.term_names,
         classes_are_dates=are_dates,
+        cuts=tuple(model.family.cuts.tolist()),
         **{name: getattr(model, name) for name in (*_ARRAYS, *_COPIED)},
     )
     text = msgspec.json.format(msgspec.json.encode(as_plain(contents)), indent=1)
@@ -116,6 +118,9 @@ def _model(contents: _Contents) -> Model:
     contents.columns.check(contents.encoding.n_columns)
     require(contents.kind in FAMILIES, "its kind is unknown")
     family = FAMILIES[contents.kind].of(len(labels))
+    cuts = np.array(contents.cuts, float)
+    require(len(cuts) == len(family.cuts) and (np.diff(cuts) > 0).all(), "its cut-points are invalid")
+    family = family.with_cuts(cuts)
     expected_labels = 2 if family.has_event else max(len(labels), 2) if family.has_classes else 0
     require(len(set(labels)) == len(labels) == expected_labels, "its classes do not suit its kind")
     scores = family.width * len(family.outputs(len(labels), len(contents.intercept)))
@@ -125,7 +130,15 @@ def _model(contents: _Contents) -> Model:
     require(all(0 <= term < n_terms for term in contents.not_estimable), "a term is out of range")
     require(len(contents.class_weights or labels) == len(labels), "its class weights do not suit its classes")
     require((contents.spec.task == "regression") == (not labels), "its task does not suit its kind")
-    require(contents.spec.least_squares == (contents.kind == Signs.kind), "its loss does not suit its kind")
+    spec = contents.spec
+    asked = {
+        Signs.kind: spec.least_squares,
+        Binomial.kind: spec.grouped,
+        Ordinal.kind: spec.order,
+        Matched.kind: spec.in_sets,
+    }
+    is_as_asked = all(bool(given) == (contents.kind == kind) for kind, given in asked.items())
+    require(is_as_asked, "its loss does not suit its kind")
     require(len({isinstance(label, str) for label in labels}) < 2, "its classes mix text and numbers")
     model = Model(
         family,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,21 @@ class Model:
         return [each.name for each in self.encoding.coefficients]
 
     @property
+    def predicted_classes(self) -> Array | None:
+        """None where the scores themselves are the predictions."""
+        return None if self.family.compares_within_sets else self.classes
+
+    @property
+    def cut_names(self) -> list[str]:
+        """Such as "low|medium", for each of an ordinal model's cut-points."""
+        labels = self.classes.tolist() if self.classes is not None and len(self.family.cuts) else []
+        return [f"{lower}|{higher}" for lower, higher in pairwise(labels)]
+
+    @property
     def output_names(self) -> list[str]:
         """The columns that `predict` writes, and that an exported query returns."""
+        if self.family.compares_within_sets:
+            return ["score"]
         if self.classes is not None:
             labels = self.classes.tolist() if self.family.has_odds else []
             return ["prediction", *(f"probability_{label}" for label in labels)]
@@ -98,7 +112,7 @@ class Model:
     @cached_property
     def sorting(self) -> Array | None:
         """The positions of the classes in sorted order; None if that is their own."""
-        return None if self.classes is None else sorting_of(self.classes)
+        return None if self.classes is None or self.family.keeps_class_order else sorting_of(self.classes)
 
     def with_coefficients(self, coef: Array, intercept: Array) -> "Model":
         """Without what held only for the old ones."""
@@ -183,8 +197,10 @@ class Model:
         return labels.recoded(self.label_codes(labels.values), np.intp)
 
     def predictions(self, scores: Array, threshold: float | None = None) -> Array:
-        """A label per row; for a linear model, the scores themselves."""
-        return scores if self.classes is None else look_up(self.classes, self.class_codes(scores, threshold))
+        """A label per row; for a linear or a matched model, the scores themselves."""
+        if self.predicted_classes is None:
+            return scores if self.classes is None else scores[:, 0]
+        return look_up(self.predicted_classes, self.class_codes(scores, threshold))
 
 
 def sorting_of(classes: Array) -> Array | None:

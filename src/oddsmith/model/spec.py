@@ -1,6 +1,6 @@
 """Everything that the user asked for. A front door builds it, and the model keeps it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from math import inf, nextafter
 from numbers import Integral, Real
@@ -37,13 +37,15 @@ class FileSpec:
     """Columns that other options name, which are never left out as IDs or counts of the rows."""
     read: ReadOptions = field(default_factory=ReadOptions)
     survey_strata: str | None = None
+    trials: str | None = None
+    matched: str | None = None
     formula: str | None = None
     """It names the target and the features, once the table's columns are known."""
 
     @property
     def by_row(self) -> dict[str, str]:
         """The columns that say something else of each row than its features and target, by their use."""
-        uses = ("weight", "offset", "group", "cluster", "survey_strata")
+        uses = ("weight", "offset", "group", "cluster", "survey_strata", "trials", "matched")
         return {use: name for use in uses if (name := getattr(self, use)) is not None}
 
     def __post_init__(self) -> None:
@@ -78,6 +80,12 @@ class Spec:
     multiclass: Literal["multinomial", "ovr"] = "multinomial"
     least_squares: bool = False
     """Whether classes are fitted as targets of 1 and -1."""
+    grouped: Literal["auto", "counts", "shares"] | None = None
+    """What the target holds, where each row stands for some trials. The front door settles "auto"."""
+    order: tuple[str, ...] | None = None
+    """An ordinal target's levels, lowest first."""
+    in_sets: bool = False
+    """Whether the rows are matched in sets."""
     missing: MissingPolicy = "error"
     complete: tuple[str, ...] = ()
     """The columns in which a missing cell leaves its row out, whatever `missing` says."""
@@ -153,6 +161,11 @@ class Spec:
             raise InputError(
                 f"{method} cannot keep coefficients within bounds. Fit without one or the other."
             )
+        if self.order is not None:
+            object.__setattr__(self, "order", _checked_order(self.order))
+        if self.grouped or self.absorbs_intercept:
+            object.__setattr__(self, "intercept", self.intercept and not self.absorbs_intercept)
+            _check_outcome(self)
         if self.solver == "gd" and self.has_l1:
             raise InputError(
                 "Gradient descent needs a smooth cost, and an L1 penalty is not. Use another solver."
@@ -161,6 +174,11 @@ class Spec:
     @property
     def feature_references(self) -> dict[str, Any]:
         return {name: level for name, level in (self.reference or {}).items() if name != self.target}
+
+    @property
+    def absorbs_intercept(self) -> bool:
+        """Cut-points or sets then do its work, so the model has none, yet categories keep their baselines."""
+        return self.order is not None or self.in_sets
 
     @property
     def has_l1(self) -> bool:
@@ -174,6 +192,33 @@ _CHOICES = {
     "errors": get_args(AskedErrors),
     "solver": SOLVERS,
 }
+
+
+def _checked_order(given: Any) -> tuple[str, ...]:
+    is_list = isinstance(given, Collection) and not isinstance(given, str | Set)
+    if not is_list or len(levels := tuple(map(str, given))) < 2:
+        raise InputError(f"order must list two or more levels of the target, lowest first; got {given!r}.")
+    return levels
+
+
+def _check_outcome(spec: Spec) -> None:
+    """Refuse what has no meaning for successes out of trials, ordered classes or matched sets."""
+    asked = {"trials": spec.grouped, "ordered classes": spec.order, "matched sets": spec.in_sets}
+    outcome, *others = (name for name, given in asked.items() if given)
+    if others:
+        raise InputError(f"A model is of {outcome} or of {others[0]}, but not both. Choose one.")
+    refused = {
+        "--multiclass ovr": spec.multiclass == "ovr",
+        "--degree auto": spec.tuning.choose_degree,
+        "--firth": spec.firth and not spec.grouped,
+        "--class-weight": spec.class_weight is not None and not spec.order,
+        "--positive": (spec.positive is not None or (spec.files and spec.files.positive))
+        and not spec.in_sets,
+        "--reference on the target": spec.target in (spec.reference or {}) and not spec.in_sets,
+        "A survey design": spec.survey and spec.in_sets,
+    }
+    for flag in (flag for flag, given in refused.items() if given):
+        raise InputError(f"{flag} cannot be used with {outcome}. Leave it out.")
 
 
 def _check_class_weight(given: Any) -> None:

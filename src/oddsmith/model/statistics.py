@@ -38,6 +38,12 @@ class Statistics:
     strata: int = 0
     units: int = 0
     """Of a survey: its strata and its sampling units, among the rows that count."""
+    cut_se: tuple[float, ...] = ()
+    """Of an ordinal model's cut-points, whose columns in a root follow those of the terms."""
+    saturated_deviance: float = 0.0
+    log_orderings: float = 0.0
+    """Where rows hold many trials: the part of each deviance that no model can remove, and the logarithm of
+    the ways in which the successes could have been ordered."""
 
     @property
     def most_tested(self) -> float:
@@ -53,8 +59,9 @@ class Statistics:
     def check(self, model: "Model") -> None:
         """Raise a ValueError unless these could be the statistics of `model`."""
         outputs, equations, terms = model_sizes(model)
-        unknowns = int(estimated_terms(model).sum()) * equations
+        unknowns = parameter_count(model)
         figures = [*self.deviance, *self.null_deviance, *(se for row in self.se for se in row)]
+        figures += [*self.cut_se, self.saturated_deviance, abs(self.log_orderings)]
         is_sound = (
             model.spec.strength == 0
             and 0 < self.observations < inf
@@ -63,6 +70,7 @@ class Statistics:
             and (0 < self.strata <= self.units < 2**63 if self.errors == "survey" else not self.units)
             and len(self.deviance) == len(self.null_deviance) == outputs
             and [len(row) for row in self.se] == [terms + 1] * (outputs * equations)
+            and len(self.cut_se) == len(model.family.cuts)
             and all(0 <= figure < inf for figure in figures)
             and len(self.roots) in (0, 8 * outputs * unknowns**2)
             and np.isfinite(np.frombuffer(self.roots, "<f8")).all()
@@ -83,3 +91,8 @@ def estimated_terms(model: "Model") -> "np.typing.NDArray[np.bool_]":
     estimated[0] = model.spec.intercept
     estimated[1:][list(model.not_estimable)] = False
     return estimated
+
+
+def parameter_count(model: "Model") -> int:
+    """How many were estimated for each output."""
+    return int(estimated_terms(model).sum()) * model_sizes(model)[1] + len(model.family.cuts)

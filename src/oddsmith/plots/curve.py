@@ -29,7 +29,7 @@ def draw_curve(scene: Scene, ax: Axes, style: Style) -> Drawn:
     probabilities = model.probabilities(scores)
     ax.set_yticks(np.linspace(0, 1, 5))
     if not model.family.has_event:  # each class's rows lie on a line of their own, under the curves
-        rug = None if heights is None else -(heights + 1) * min(0.05, 0.3 / len(model.coef))
+        rug = None if heights is None else -(heights + 1) * min(0.05, 0.3 / probabilities.shape[1])
         _, count = scatter(ax, rows, across.values, rug, style)
         label(ax, across.name, "probability")
         lines = [ax.plot(x, curve, **style.line(index))[0] for index, curve in enumerate(probabilities.T)]

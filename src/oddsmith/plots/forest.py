@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddsmith.explanation.units import number
+from oddsmith.explanation.words import outcome_of
 from oddsmith.model import Model
 from oddsmith.plots.canvas import AS_TYPED, label, legend, plain_log_ticks, short
 from oddsmith.plots.fitted import class_names
@@ -52,6 +53,8 @@ def _odds_label(model: Model) -> str:
     event, others = model.family.comparisons([short(name, 16) for name in class_names(model)])[0]
     if model.family.has_event:
         return f"odds ratio of {short(model.target, 16)} = {event}"
+    if len(model.intercept) == 1:
+        return f"odds ratio of {short(outcome_of(model), 36)}"
     return f"odds ratio, against {others}"
 
 

@@ -147,7 +147,7 @@ class Ranking:
             reference = "the mean" if term.kind == "missing" else self.references[term.columns[0]]
         low = high = p = np.nan
         if self.summary is not None and self.summary.has_errors and at not in self.moves:
-            place = equation, at + self.summary.has_intercept
+            place = equation, at + self.summary.leading
             low, high, p = (
                 np.atleast_2d(of)[place] for of in (self.summary.low, self.summary.high, self.summary.p)
             )

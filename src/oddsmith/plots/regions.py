@@ -37,9 +37,10 @@ def draw_regions(scene: Scene, ax: Axes, style: Style, colour_bar: bool) -> Draw
         margins, name = scores.T - scene.cut, f"boundary, P = {number(model.threshold)}"
     else:
         _shade_regions(ax, probabilities, (*across.limits, *up.limits))
-        if len(model.coef) > len(COLOURS):
-            _name_regions(ax, grid.reshape(2, -1).T, scores.argmax(axis=1), class_labels(rows))
-        margins, name = _leads(scores), "boundary"
+        by_class = scores if scores.shape[1] > 1 else model.log_probabilities(scores)
+        if by_class.shape[1] > len(COLOURS):
+            _name_regions(ax, grid.reshape(2, -1).T, by_class.argmax(axis=1), class_labels(rows))
+        margins, name = _leads(by_class), "boundary"
     entries, count = scatter(ax, rows, across.values, up.values, style)
     if (line := _draw_zeros(ax, grid, margins, style)) is None:
         only = level_name(model.predictions(scores[:1]).tolist()[0])

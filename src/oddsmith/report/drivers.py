@@ -115,10 +115,11 @@ def _reading(model: Model, observed: Observed | None, drawn: list[Driver]) -> li
         )
         if model.family.has_event:
             outcome = f"the observed share with {model.target} = {score_names(model)[1]}"
-        said.append(
-            f"Grey bars count the rows, and the dots on them are {outcome}, wherever there are {FEWEST_ROWS} "
-            "rows or more. The dots may differ from the effect, since other columns differ between bars."
+        dots = (
+            f", and the dots on them are {outcome}, wherever there are {FEWEST_ROWS} rows or more. "
+            "The dots may differ from the effect, since other columns differ between bars"
         )
+        said.append(f"Grey bars count the rows{dots * (observed.targets is not None)}.")
         if observed.scale > 1:
             said.append(f"Both are estimated from {observed.cells.n_rows:,} rows, drawn at random.")
     return said

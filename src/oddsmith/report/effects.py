@@ -5,6 +5,7 @@ from math import isnan
 from typing import NamedTuple
 
 from oddsmith.explanation.units import number, odds_ratio
+from oddsmith.explanation.words import outcome_of
 from oddsmith.inference import Summary, Table, format_p
 from oddsmith.inference.display import format_number
 from oddsmith.model import Model
@@ -90,11 +91,10 @@ def _example(model: Model, effect: Effect) -> str:
     if not model.family.has_odds:
         verb = "raises" if size > 0 else "lowers"
         return f"{start} {verb} {effect.outcome or model.target} by {number(abs(size))}."
-    outcome = (effect.outcome or class_names(model)[1]) + _against(model)
-    return (
-        f"{start} multiplies the odds of {model.target} = {outcome} by "
-        f"{odds_ratio(size)}. An odds ratio of 1 is no effect."
-    )
+    outcome = outcome_of(model)
+    if len(model.intercept) > 1:
+        outcome = f"{model.target} = {effect.outcome or class_names(model)[1]}{_against(model)}"
+    return f"{start} multiplies the odds of {outcome} by {odds_ratio(size)}. An odds ratio of 1 is no effect."
 
 
 def _against(model: Model) -> str:

@@ -17,6 +17,8 @@ _LISTED_CLASSES = 30
 
 _MEANINGS = {
     "log_loss": "how far the probabilities are from what happened; lower is better",
+    "set_log_loss": "how little chance the model gave to a set's cases being the ones; lower is better",
+    "concordance": "the chance that a case is ranked above a control of its set; 0.5 is guessing",
     "accuracy": "the share of rows given the right class",
     "auc": "the chance that a row of a class is ranked above a row that is not; 0.5 is guessing",
     "gini": "2 × AUC - 1, so that 0 is guessing and 1 is perfect",

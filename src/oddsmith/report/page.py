@@ -16,6 +16,7 @@ from oddsmith.explanation.observed import Observed
 from oddsmith.explanation.overview import cautions, description, quality
 from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.sources.fingerprint import fingerprint_of
+from oddsmith.fitting.trials import as_single_trials
 from oddsmith.inference import Summary, summarise
 from oddsmith.inference.column_tests import ColumnTests
 from oddsmith.inference.display import Result
@@ -69,6 +70,7 @@ def write_report(
         The statistics to show. With `column_tests`, the columns are ranked by them.
     """
     model = as_model(model)
+    sample = sample and as_single_trials(sample, model.spec)
     training, held_out = (assessment.training, assessment.held_out) if assessment else (training, None)
     scored = held_out or evaluation or training
     rows_name = "held-out" if held_out else "given" if evaluation else "training"

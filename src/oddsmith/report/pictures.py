@@ -98,7 +98,12 @@ def of_scores(scored: Evaluation | None, rows_name: str) -> list[Picture]:
 def of_boundary(model: Model, sample: Chunk | None) -> list[Picture]:
     """Where one picture can hold the whole model."""
     fits = len(drawable_columns(model)) == model.encoding.n_columns <= 2
-    if not (sample and fits and (model.classes is not None or len(model.coef) == 1)):
+    if not (
+        sample
+        and fits
+        and (model.classes is not None or len(model.coef) == 1)
+        and not model.family.compares_within_sets
+    ):
         return []
     draw = partial(plots.decision_boundary, model, sample.inputs, sample.targets)
     return [

@@ -20,7 +20,7 @@ from oddsmith.columns.names import listed, looks_like_id, unnamed
 from oddsmith.diagnostics.departures import Departures
 from oddsmith.diagnostics.guard import verdict
 from oddsmith.errors import InputError
-from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.chunk import Chunk, with_trials
 from oddsmith.fitting.files.chunks import computed_target, finite_column, inputs_of, labels_of, places_of
 from oddsmith.fitting.selection.segments import segments_of
 from oddsmith.model import Model
@@ -70,6 +70,10 @@ class NewFiles:
     def _response(self) -> Mapping[str, Column]:
         return _response_columns(self.model, self.target)
 
+    @property
+    def _beside_target(self) -> tuple[str | None, str | None]:
+        return _trials_and_sets(self.model, self.target)
+
     def rows(self) -> Iterator[NewRows]:
         """Every row, in order, in pieces of bounded size. There is always at least one piece."""
         step = max(1, _SCORES_AT_A_TIME // len(self.model.intercept))
@@ -100,7 +104,9 @@ class NewFiles:
             return
         others = [
             name
-            for name in dict.fromkeys((*(self._response or [self.target]), self.weight, self.offset, self.by))
+            for name in dict.fromkeys(
+                (*(self._response or [self.target]), self.weight, self.offset, self.by, *self._beside_target)
+            )
             if name is not None
         ]
         for table in self.table.tables():
@@ -119,7 +125,8 @@ class NewFiles:
         for rows in self.rows():
             inputs = rows.inputs
             weights = None if self.weight is None else finite_column(rows.others[self.weight], inputs.place)
-            chunk = Chunk.of(inputs, self._targets(rows), task, weights)
+            trials, sets = (None if name is None else rows.others[name] for name in self._beside_target)
+            chunk = Chunk.of(inputs, with_trials(self._targets(rows), trials), task, weights, sets=sets)
             yield replace(chunk, offsets=self.offsets(rows), segments=self._segments(rows), start=start)
             start += inputs.n_rows
 
@@ -129,7 +136,9 @@ class NewFiles:
             return computed_target(rows.others, model.spec.formula or "", model.columns, rows.inputs.place)
         cells = pl.zeros(rows.inputs.n_rows, eager=True) if self.target is None else rows.others[self.target]
         return (
-            cells if model.classes is None else labels_of(cells, model.columns.target or _target_type(model))
+            cells
+            if model.classes is None or model.spec.grouped
+            else labels_of(cells, model.columns.target or _target_type(model))
         )
 
     def _segments(self, rows: NewRows) -> Coded | None:
@@ -205,6 +214,9 @@ def _types(
                 f"{target!r} cannot be the target, as it has another use. Pass another --target."
             )
         types[target] = columns.target or _target_type(model)
+    for name, kind in zip(_trials_and_sets(model, target), (NUMBER, Column("text")), strict=True):
+        if name is not None:
+            types.setdefault(name, kind)
     if columns.offset is not None:
         types.setdefault(*columns.offset)
     if weight is not None:
@@ -214,6 +226,12 @@ def _types(
     return types
 
 
+def _trials_and_sets(model: Model, target: str | None) -> tuple[str | None, str | None]:
+    """The columns without which the target cannot be scored, where it is wanted."""
+    files = model.spec.files
+    return (None, None) if files is None or target is None else (files.trials, files.matched)
+
+
 def _response_columns(model: Model, target: str | None) -> Mapping[str, Column]:
     """Those from which the target is computed, unless it is not wanted or another column is named for it."""
     return model.columns.response if target == model.target else {}
@@ -221,7 +239,7 @@ def _response_columns(model: Model, target: str | None) -> Mapping[str, Column]:
 
 def _target_type(model: Model) -> Column:
     """Of a model that was fitted in Python."""
-    labels = [] if model.classes is None else model.classes.tolist()
+    labels = [] if model.classes is None or model.spec.grouped else model.classes.tolist()
     if any(isinstance(label, str) for label in labels):
         return Column("text", levels=tuple(map(str, labels)), spelling="apart")
     return Column("date") if any(isinstance(label, date) for label in labels) else ANY_NUMBER

@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded, Values
+from oddsmith.columns.coded import Coded, Trials, Values
 from oddsmith.columns.column import NUMBER, Column, Columns
 from oddsmith.columns.conversion import as_dates
 from oddsmith.columns.frames import polars_cells
 from oddsmith.columns.inputs import Inputs, numbered_row
 from oddsmith.columns.roles import Roles
 from oddsmith.errors import InputError
-from oddsmith.fitting.chunk import Chunk, group_keys
+from oddsmith.fitting.chunk import Chunk, group_keys, with_trials
 from oddsmith.fitting.selection.row_keys import column_keys, feature_keys
 from oddsmith.readers.batch import place_among
 from oddsmith.readers.reading import Table
@@ -28,7 +28,16 @@ Place = Callable[[int], str]
 def columns_of(roles: Roles) -> list[str]:
     """The columns that `chunk_of` reads."""
     grouping = (roles.group, roles.cluster, roles.repeated_id, roles.strata, *roles.columns.response)
-    names = (*roles.features, roles.target, roles.weight, *grouping, roles.offset, roles.time)
+    names = (
+        *roles.features,
+        roles.target,
+        roles.weight,
+        *grouping,
+        roles.offset,
+        roles.time,
+        roles.trials,
+        roles.matched,
+    )
     return [name for name in dict.fromkeys(names) if name is not None]
 
 
@@ -37,29 +46,35 @@ def chunk_of(frame: pl.DataFrame, roles: Roles, start: int = 0, place: Place = n
     target: Any
     if roles.formula is None:
         cells = frame.get_column(roles.target)
-        target = labels_of(cells, roles.columns.target or NUMBER) if roles.task == "classification" else cells
+        target = (
+            labels_of(cells, roles.columns.target or NUMBER)
+            if roles.task == "classification" and not roles.trials
+            else cells
+        )
     else:
         target = computed_target(frame, roles.formula, roles.columns, place)
     chunk = Chunk.of(
         inputs_of(frame, roles.features, roles.columns, place),
-        target,
+        with_trials(target, None if roles.trials is None else frame.get_column(roles.trials)),
         roles.task,
         None if roles.weight is None else finite_column(frame.get_column(roles.weight), place),
         None if roles.offset is None else finite_column(frame.get_column(roles.offset), place),
     )
     times = None if roles.time is None else np.asarray(polars_cells(frame.get_column(roles.time)), np.float64)
-    strata = None if roles.strata is None else _keys(frame.get_column(roles.strata), place)
-    return replace(chunk, groups=_groups(frame, roles, chunk.inputs), times=times, strata=strata, start=start)
+    strata = None if roles.strata is None else keys_of(frame.get_column(roles.strata), place)
+    sets = None if roles.matched is None else keys_of(frame.get_column(roles.matched), place)
+    groups = _groups(frame, roles, chunk.inputs)
+    return replace(chunk, groups=groups, times=times, strata=strata, sets=sets, start=start)
 
 
-def computed_target(frame: pl.DataFrame, formula: str, columns: Columns, place: Place) -> Values:
+def computed_target(frame: pl.DataFrame, formula: str, columns: Columns, place: Place) -> Values | Trials:
     types = columns.response
     return Response.of(formula).values(inputs_of(frame, list(types), Columns.of(types.values()), place))
 
 
 def _groups(frame: pl.DataFrame, roles: Roles, inputs: Inputs) -> Array | None:
     if (named := roles.cluster or roles.group) is not None:
-        return _keys(frame.get_column(named), inputs.place)
+        return keys_of(frame.get_column(named), inputs.place)
     if roles.repeated_id is None:
         return None
     # The user did not ask for these groups, so a row with no ID is no error. It belongs only with its copies.
@@ -118,7 +133,7 @@ def finite_column(series: pl.Series, place: Place) -> Array:
     return series.cast(pl.Float64).to_numpy()[:, None]
 
 
-def _keys(series: pl.Series, place: Place) -> Array:
+def keys_of(series: pl.Series, place: Place) -> Array:
     """An integer for each value, which is the same in every frame."""
     for row in series.is_null().arg_true().head(1):
         raise InputError(

@@ -8,10 +8,12 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.additive.fit import MOST_COLUMNS
 from oddsmith.fitting.files.formula import with_formula
 from oddsmith.fitting.files.opening import Data
+from oddsmith.fitting.trials import with_counts_or_shares
 from oddsmith.model.spec import FileSpec, Spec
 from oddsmith.model.tuning import Tuning
 from oddsmith.notes import Note, listing
 from oddsmith.readers.options import ReadOptions
+from oddsmith.terms.formula.response import Response
 
 Part = TypeVar("Part", Spec, FileSpec, ReadOptions, Tuning)
 
@@ -35,7 +37,7 @@ _PLAIN_FLAGS = {
 _BY_COLUMN = ("penalty_factor", "reference", "monotone", "bounds")
 _STATISTICS_FLAGS = ("firth", "cluster")
 # These imply λ = 0 unless another is given, and leave out incomplete rows as R does.
-_ANALYSIS_FLAGS = ("formula", "survey_weight", "survey_strata")
+_ANALYSIS_FLAGS = ("formula", "survey_weight", "survey_strata", "trials", "order", "matched")
 # A formula says these things itself.
 _BESIDE_A_FORMULA = {"target": None, "features": (), "degree": None, "intercept": True}
 
@@ -78,12 +80,26 @@ def _with_analysis(given: dict[str, Any]) -> dict[str, Any]:
     for name, absent in _BESIDE_A_FORMULA.items() if "formula" in given else ():
         if given.get(name, absent) != absent:
             raise InputError(f"The formula gives the {name}, so it cannot be set apart from it.")
+    given |= _outcome(given)
     given["survey"] = "survey_weight" in given or "survey_strata" in given
     if "survey_weight" in given:
         if "weight" in given:
             raise InputError("--weight counts rows, and --survey-weight is for a sample. Choose one.")
         given["weight"] = given.pop("survey_weight")
     return given
+
+
+def _outcome(given: Mapping[str, Any]) -> dict[str, Any]:
+    """What follows from a target of trials, of ordered classes or of matched cases."""
+    has_counts = "formula" in given and Response.of(given["formula"]).is_counts
+    if has_counts and "trials" in given:
+        raise InputError("cbind( ) already gives the trials. Leave out --trials, or name only the successes.")
+    if not has_counts and given.keys().isdisjoint(("trials", "order", "matched")):
+        return {}
+    if given.get("task", "classification") != "classification":
+        raise InputError("Trials, ordered classes and matched sets are for classification. Leave out --task.")
+    grouped = "counts" if has_counts else "auto" if "trials" in given else None
+    return {"task": "classification", "grouped": grouped, "in_sets": "matched" in given}
 
 
 def _statistics_flag(given: Mapping[str, Any]) -> str | None:
@@ -161,7 +177,7 @@ def settled(spec: Spec, data: Data) -> Spec:
     if spec.form == "linear" and spec.monotone:
         spec = _with_signs_bounded(spec, data)
     spec = replace(spec, task=roles.task, target=roles.target, positive=roles.positive, class_weight=weights)
-    return spec if spec.formula is None else with_formula(spec)
+    return with_counts_or_shares(spec if spec.formula is None else with_formula(spec), data.source)
 
 
 def _with_signs_bounded(spec: Spec, data: Data) -> Spec:

@@ -60,8 +60,6 @@ def with_formula(spec: Spec) -> Spec:
     """With what its formula says of the intercept, the target's name and the base class."""
     assert spec.formula is not None
     response, reference = Response.of(spec.formula), spec.reference
-    if response.is_counts:
-        raise InputError("Counts of successes and failures cannot be fitted yet.")
-    if response.base_class is not None:
+    if response.base_class is not None and not spec.order:
         reference = {**(reference or {}), response.label: response.base_class}
     return replace(spec, intercept=has_intercept(spec.formula), target=response.label, reference=reference)

@@ -35,7 +35,7 @@ def request_of(choices: FileSpec) -> dict[str, Any]:
     if choices.formula is not None:
         special += Response.of(choices.formula).columns
     # Groups are told apart as text, because long IDs do not survive as floats.
-    groups = {choices.group, choices.cluster, choices.survey_strata} - {
+    groups = {choices.group, choices.cluster, choices.survey_strata, choices.matched} - {
         None,
         choices.weight,
         choices.offset,
@@ -44,7 +44,7 @@ def request_of(choices: FileSpec) -> dict[str, Any]:
         *(choices.features or ()),
     }
     as_text = (*choices.read.categorical, *filter(None, groups))
-    as_numbers = (*choices.read.numeric, *filter(None, (choices.weight, choices.offset)))
+    as_numbers = (*choices.read.numeric, *filter(None, (choices.weight, choices.offset, choices.trials)))
     return {
         "options": replace(choices.read, categorical=as_text, numeric=as_numbers),
         "target": choices.target,
@@ -68,6 +68,8 @@ def roles_of(choices: FileSpec, schema: Schema) -> Roles:
         positive=choices.positive,
         task=choices.task,
         strata=choices.survey_strata,
+        trials=choices.trials,
+        matched=choices.matched,
         by_formula=choices.formula is not None,
     )
     return roles if choices.formula is None else formula_roles(roles, choices, schema)

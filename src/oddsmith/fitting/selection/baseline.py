@@ -12,6 +12,7 @@ from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.fit import fit
 from oddsmith.fitting.profiling import without_profiles
 from oddsmith.fitting.source import Source
+from oddsmith.fitting.trials import as_single_trials
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 
@@ -30,13 +31,18 @@ class Baseline:
 @without_profiles()
 def baseline_of(source: Source, model: Model) -> Baseline:
     """Of rows that all count, whose labels are the positions of the model's classes."""
+    if model.family.compares_within_sets:
+        return Baseline(None, np.zeros(1))
+    if model.spec.grouped:
+        source = source.mapped(partial(as_single_trials, spec=model.spec))
     n_classes = 1 if model.classes is None else len(model.classes)
     source = source.mapped(partial(with_every_offset, model=model))
     totals, sums, has_offsets = source.total(partial(_sums, n_classes=n_classes))
     weight = totals.sum() or 1.0
     if model.classes is None:
         return Baseline(None, np.asarray(sums / weight))
-    if not (has_offsets and totals.all()):
+    # Scores alone cannot stand for an ordinal model with other cut-points, so its baseline has no offsets.
+    if not (has_offsets and totals.all()) or len(model.family.cuts):
         return Baseline(totals / weight)
     class_weights = model.class_weights
     options = Spec(

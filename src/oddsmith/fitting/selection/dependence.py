@@ -58,7 +58,8 @@ def judged(source: Source, tuning: Tuning) -> tuple[Source, Tuning]:
 
 
 def _survey(chunk: Chunk) -> tuple[Any, ...]:
-    has = (int(part is not None) for part in (chunk.weights, chunk.groups, chunk.times))
+    groups = chunk.groups if chunk.sets is None else chunk.sets
+    has = (int(part is not None) for part in (chunk.weights, groups, chunk.times))
     size = affordable_rows(chunk, _SURVEYED_ROWS) if chunk.inputs.as_columns() else 1
     return chunk.inputs.n_rows, *has, Repeats.of(chunk, COLUMNS_TRIED_FIRST), Drawn.of(chunk, size)
 

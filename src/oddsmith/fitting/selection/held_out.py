@@ -1,6 +1,7 @@
 """Honest figures: the whole fit, with every choice in it, is made again without the rows that score it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from oddsmith.fitting.selection.scoring import evaluate
 from oddsmith.fitting.selection.splits import Population, fitted_losses
 from oddsmith.fitting.selection.tuned import SLIGHT_STRENGTH, fit_tuned
 from oddsmith.fitting.source import Source
+from oddsmith.fitting.trials import as_single_trials
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.model.tuning import FOLDS, Tuning
@@ -100,7 +102,10 @@ def assess(
         rows = replace(rows, weights_are_counts=bool(tuning.weights_are_counts))
         wanted = Wanted(tuning.error_costs, curves)
         (fitted,) = rows.scored(model, baseline_of(rows.source, model))
-        training, leaks = summarise([fitted], model, wanted), find_leaks(rows, tuning.seed)
+        training, leaks = (
+            summarise([fitted], model, wanted),
+            find_leaks(_by_class(rows, options), tuning.seed),
+        )
         notes = (*(leak.note for leak in leaks), *filter(None, [tuning.grouping]))
         if (run := _Run.of(rows, options, tuning, curves)) is None:
             return Assessment("training rows only", None, training, TOO_FEW_ROWS, leaks, None, notes)
@@ -121,6 +126,12 @@ def assess(
             (*notes, *_notes(model, run), *held_out.notes),
             latest and Latest(latest[0], latest[1].evaluation(model, Wanted(tuning.error_costs))),
         )
+
+
+def _by_class(rows: Population, options: Spec) -> Population:
+    if not options.grouped:
+        return rows
+    return replace(rows, source=rows.source.mapped(partial(as_single_trials, spec=options)), n_classes=2)
 
 
 def _on_latest_rows(rows: Population, options: Spec, tuning: Tuning, model: Model) -> tuple[str, _Run] | None:
@@ -165,7 +176,7 @@ def _grounds(run: _Run, options: Spec, tuning: Tuning, model: Model, fitted: Sco
         run.rows.has_offsets or bool(model.encoding.offsets),
     )
     grounds = Grounds(model.family.loss_name, training, run.loss(model), has_offset)
-    if options.form == "additive":
+    if options.form == "additive" or not model.family.rivals_apply:
         return grounds
     folds = (
         (result.model, *split) for result, split in zip(run.results, run.rows.splits(run.folds), strict=True)
@@ -192,7 +203,11 @@ def _notes(model: Model, run: _Run) -> list[Note]:
         never = listing(model.classes[~folds.scored].tolist())
         notes.append(Note(f"Too rare to hold out, so absent from the held-out figures: {never}."))
     figures = (each.sums.figures(None) for each in run.scored)
-    if model.classes is not None and folds.count > 1 and not any("auc" in found for found in figures):
+    if (
+        model.predicted_classes is not None
+        and folds.count > 1
+        and not any("auc" in found for found in figures)
+    ):
         text = "No fold holds two classes, so AUC and average precision rank the scores of different models, "
         notes.append(Note(text + "which makes them too low. Use fewer folds."))
     if separated := sum(result.separated for result in results):

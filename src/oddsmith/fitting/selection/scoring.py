@@ -11,12 +11,15 @@ from oddsmith.columns.coded import Coded
 from oddsmith.columns.levels import NO_LABEL, UNKNOWN_LABEL, sorted_levels
 from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.diagnostics.set_sums import SetSums
 from oddsmith.diagnostics.summary import Scored, Wanted, summarise
 from oddsmith.diagnostics.sums import ClassSums, Costs, ErrorSums
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.matching import gathered_sets
 from oddsmith.fitting.selection.baseline import Baseline, baseline_of, with_every_offset
 from oddsmith.fitting.source import Source
+from oddsmith.fitting.trials import by_outcome, counts_of, without_untried_rows
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions import add
@@ -67,7 +70,7 @@ def evaluate(
     for name, given in (("Costs of errors need", error_costs), ("--top needs", top)):
         if given is not None and not model.family.has_event:
             raise InputError(f"{name} a model with two classes.")
-    marks = _marks_of(model, source)
+    marks = _marks_of(model, gathered_sets(source, model.spec) if model.spec.in_sets else source)
     notes = _notes(marks, model)
     if not marks.sums:
         raise InputError(" ".join(["The data has no rows to score.", *(note.text for note in notes)]))
@@ -81,7 +84,7 @@ def evaluate(
 
 
 def _marks_of(model: Model, source: Source) -> Marks:
-    if model.classes is not None:  # whose baseline follows from the sums, unless there are offsets
+    if model.predicted_classes is not None:  # whose baseline follows from the sums, unless there are offsets
         marks = source.total(partial(_mark_labelled, model=model, baseline=Baseline()))
         if not marks.has_offsets:
             return marks
@@ -122,12 +125,13 @@ def _usable_rows(chunk: Chunk, model: Model) -> Chunk:
 
 def _sorted_rows(chunk: Chunk, model: Model) -> tuple[Chunk, Marks]:
     """The rows that can be scored, with class codes for labels, and a count of the rest."""
+    chunk = without_untried_rows(chunk) if model.spec.grouped else chunk
     targets, labelled, unknown = _targets(chunk, model)
     has_weight = chunk.row_weights > 0
-    usable = has_weight & labelled & (True if model.classes is None else targets >= 0)
+    usable = has_weight & labelled & (targets >= 0 if targets.ndim == 1 else True)
     counts = int((~labelled).sum()), int((labelled & has_weight & ~usable).sum())
     left_out = Marks({}, [], False, *counts, tuple(unknown))
-    if model.classes is not None:
+    if model.classes is not None and targets.ndim == 1:
         chunk = replace(chunk, targets=Coded(targets, [*range(len(model.classes))]))
     return (chunk if usable.all() else chunk.take(np.flatnonzero(usable))), left_out
 
@@ -144,6 +148,7 @@ def mark(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
     if not len(weights):
         return marks
     targets = chunk.targets.codes if isinstance(chunk.targets, Coded) else chunk.targets
+    targets = counts_of(chunk, model.spec) if model.spec.grouped else targets
     scores = to_host(model.apply(lambda found: found, chunk.inputs, marks.notes, chunk.offsets))
     blank = baseline.scores(with_every_offset(chunk, model).offsets)
     every = [scores] if blank is None else [scores, np.broadcast_to(blank, scores.shape)]
@@ -151,13 +156,24 @@ def mark(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
     def sums_of(rows: Array) -> tuple[Any, ...]:
         if model.classes is None:
             return (ErrorSums.of(scores[rows], every[1][rows], targets[rows], weights[rows]),)
-        return tuple(ClassSums.of(model, each[rows], targets[rows], weights[rows]) for each in every)
+        if chunk.sets is not None:
+            return (SetSums.of(scores[rows], every[1][rows], targets[rows], chunk.sets[rows], weights[rows]),)
+        return tuple(_class_sums(model, each[rows], targets[rows], weights[rows]) for each in every)
 
-    step = max(_SLAB_SCORES // scores.shape[1], 4 * scores.shape[1])
+    step = max(_SLAB_SCORES // scores.shape[1], 4 * scores.shape[1]) if chunk.sets is None else len(scores)
     for name, own in _rows_by_segment(chunk).items():
         slabs = [own[start : start + step] for start in range(0, len(own), step)]
-        marks.sums[name] = reduce(add, in_parallel(sums_of, slabs))
+        if (sums := reduce(add, in_parallel(sums_of, slabs)))[0].weight:
+            marks.sums[name] = sums
     return marks
+
+
+def _class_sums(model: Model, scores: Array, targets: Array, weights: Array) -> ClassSums:
+    """Of class codes, or of successes and failures, each of which is scored."""
+    if targets.ndim == 1:
+        return ClassSums.of(model, scores, targets, weights)
+    rows, codes, weights = by_outcome(targets, weights)
+    return replace(ClassSums.of(model, scores[rows], codes, weights), rows=len(scores))
 
 
 def _rows_by_segment(chunk: Chunk) -> dict[Any, Array]:
@@ -183,7 +199,7 @@ def _targets(chunk: Chunk, model: Model) -> tuple[Array, Array, list[Any]]:
         named = [value for value in targets.totals(chunk.weights) if value in unknown] if unknown else []
         found = np.array(codes, np.int16).take(targets.codes)
         return found, found != NO_LABEL, named[:_MOST_LABELS_NAMED]
-    if targets.shape[1] != len(model.intercept):
+    if targets.shape[1] != len(model.intercept) and not model.spec.grouped:
         raise InputError(
             f"The model has {counted(len(model.intercept), 'target')}, but y has {targets.shape[1]}."
         )

@@ -9,6 +9,7 @@ import numpy as np
 from oddsmith.columns.coded import Coded
 from oddsmith.diagnostics.summary import Scored
 from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.matching import gathered_sets
 from oddsmith.fitting.rows import count_rows
 from oddsmith.fitting.selection.baseline import Baseline
 from oddsmith.fitting.selection.scoring import Marks, mark
@@ -45,15 +46,18 @@ class Population:
         if not isinstance(source, MemorySource) and tally.rows * tally.census.n_columns <= _COPIED_ENTRIES:
             source = MemorySource(sample_of(source, tally.rows))  # which saves a hundred passes
         options = replace(options, errors="plain")
-        if options.task == "regression":
+        if options.in_sets:
+            source = gathered_sets(source, options)
+        if options.task == "regression" or options.grouped:
             return cls(source, 1, has_offsets=tally.offset_columns > 0), options
         classes = learn_classes(tally, options, [])
         weights = options.class_weight
         if classes.weights is not None and weights != "balanced":
             weights = dict(enumerate(classes.weights.tolist()))
+        order = options.order and tuple(map(str, range(len(classes.labels))))
         coded = source.mapped(partial(_coded, classes=classes))
         population = cls(coded, len(classes.labels), classes=classes, has_offsets=tally.offset_columns > 0)
-        return population, replace(options, positive=None, class_weight=weights)
+        return population, replace(options, positive=None, class_weight=weights, order=order)
 
     @property
     def total(self) -> Total:

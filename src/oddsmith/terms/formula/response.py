@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from oddsmith.columns.coded import Coded, Values
+from oddsmith.columns.coded import Coded, Trials, Values
 from oddsmith.columns.inputs import Inputs, missing_cells
 from oddsmith.terms.basis import evaluated, no_value
 from oddsmith.terms.cells import Cells
@@ -58,8 +58,8 @@ class Response:
         variable = self._variable
         return next(iter(variable.levels or ()), None) if variable.reference is None else variable.reference
 
-    def values(self, inputs: Inputs) -> Values:
-        """Of a computed one, from typed rows of its `columns`. Counts are (rows, 2).
+    def values(self, inputs: Inputs) -> Values | Trials:
+        """Of a computed one, from typed rows of its `columns`.
 
         A row has no value where any of its cells is missing.
         """
@@ -73,4 +73,4 @@ class Response:
         if is_condition(node):
             return Coded(np.where(is_missing, 2, values[:, 0]).astype(np.uint8), [False, True, None])
         values[is_missing] = np.nan
-        return values if self.is_counts else values[:, 0]
+        return Trials(values[:, 0], values.sum(axis=1)) if self.is_counts else values[:, 0]

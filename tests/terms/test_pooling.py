@@ -41,14 +41,14 @@ def levels(data, **options):
 
 
 def test_a_pool_that_is_too_small_takes_the_next_rarest(data):
-    assert levels(data, min_level=13) == ["shop=s10", "shop=s20", "shop=(other)"]
+    assert levels(data, min_level=13) == ["shop=s20", "shop=(other)"]
     with pytest.warns(DataWarning, match="No other level is left"):
-        assert levels(data, min_level=200) == ["shop=(other)"]
+        assert levels(data, min_level=200) == []
 
 
 def test_counts_are_rows_but_survey_weights_are_not(data):
-    assert len(levels(data.assign(w=10), weights="w", min_level=10)) == 6
-    assert len(levels(data.assign(w=10), survey_weights="w", min_level=10)) == 4
+    assert len(levels(data.assign(w=10), weights="w", min_level=10)) == 5
+    assert len(levels(data.assign(w=10), survey_weights="w", min_level=10)) == 3
 
 
 def test_estimators_pool_too_and_still_know_a_new_level(data):

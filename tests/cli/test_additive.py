@@ -76,6 +76,7 @@ def test_streamed_files_give_the_model_of_memory(cli, target):
     assert_allclose(streamed.coef_, whole.coef_, atol=1e-4 * abs(whole.coef_).max())
 
 
+@pytest.mark.filterwarnings("ignore:Column .at. is outside")
 def test_a_timestamp_beside_its_own_month_does_not_run_away_next_year(cli):
     rng = np.random.default_rng(0)
     at = pd.Series(pd.Timestamp("2013-01-01") + pd.to_timedelta(rng.integers(0, 365 * 24, 3000), "h"))

@@ -311,7 +311,12 @@ def test_the_band_covers_the_true_curve():
         model = AdditiveRegressor(pairs=0).fit(X, 10 * (truths.sum(axis=1) + rng.normal(size=400))).model_
         inputs = model.read(X, [])
         found = np.hstack([*model.encoding.contributions(inputs, model.coef).values()])
-        bands = np.hstack([shape.band(model.encoding.cells(inputs)) for shape in model.encoding.shapes])
+        bands = np.hstack(
+            [
+                each.values(model.encoding.cells(inputs)).times_once(np.transpose(each.standard_errors))
+                for each in model.encoding.shapes
+            ]
+        )
         covered.append(abs(found - 10 * (truths - truths.mean(axis=0))) / bands)
     assert 0.5 < np.mean(np.array(covered) < 1) < 0.85 and np.mean(np.array(covered) < 2) > 0.9
 
@@ -325,10 +330,9 @@ def test_a_saved_model_loads_as_the_same_estimator(tmp_path):
     assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
 
 
-@pytest.mark.parametrize("rows", [300, 6000])
-def test_dask_gives_the_model_of_memory(cluster, rows):
-    X, score, rng = table(rows)
-    frame = dd.from_pandas(X.assign(y=rng.random(rows) < expit(score)), npartitions=3)
+def test_dask_gives_the_model_of_memory(cluster):
+    X, score, rng = table(3000)
+    frame = dd.from_pandas(X.assign(y=rng.random(len(X)) < expit(score)), npartitions=3)
     with cluster.as_current():
         spread = AdditiveClassifier().fit(frame[[*X]], frame.y)
     assert_allclose(

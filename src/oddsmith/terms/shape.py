@@ -10,7 +10,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.terms.assembly import Entries, as_block
-from oddsmith.terms.axes import Axis, Bins, Knots, Levels, crossed
+from oddsmith.terms.axes import Axis, Bins, Levels, crossed
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.expression import Constant, Expression
 from oddsmith.terms.term import Coefficient, Namer, Term, require
@@ -23,6 +23,8 @@ class Shape(Term):
     axes: tuple[Axis, ...]
     standard_errors: tuple[tuple[float, ...], ...] = ()
     """For each score, of each coefficient, with the other terms held as they are. A pair has none."""
+    is_straight: bool = False
+    """Whether it is a number's curve that did not bend."""
 
     is_sparse = True
 
@@ -33,19 +35,6 @@ class Shape(Term):
     @property
     def inputs(self) -> Sequence[int]:
         return tuple(sorted({axis.column for axis in self.axes}))
-
-    @property
-    def is_straight(self) -> bool:
-        """Whether it is a number's straight line, which needs only the knots at its ends."""
-        first, *others = self.axes
-        return not others and isinstance(first, Knots) and len(first.points) <= 2
-
-    def band(self, cells: Cells) -> Array:
-        """The standard error of what one column's term adds to each of the (rows, scores)."""
-        errors = np.array(self.standard_errors).T
-        if self.is_straight:
-            errors[0] *= -1  # a line turns about its middle
-        return np.abs(self.values(cells).times_once(errors))
 
     def merged(self, coef: Array) -> tuple["Shape", Array]:
         """Without the cuts between bins that have the same coefficients; and the coefficients left."""

@@ -167,6 +167,14 @@ class Backfit:
         """Set a term's other coefficients to zero."""
         self._take(smoother, self._move(smoother, smoother.coefficients * (np.reshape(kept, (-1, 1)) - 1.0)))
 
+    def keep(self, smoother: GridSmoother, kept: Array) -> None:
+        """Drop a term's other coefficients, or with none left, the term. Then `linearise`."""
+        self.shrink(smoother, kept)
+        if kept.any():
+            smoother.keep(kept)
+        else:
+            self.smoothers.remove(smoother)
+
     def _lengths(self, smoothers: Sequence[Smoother], moves: Sequence[_Move]) -> Array:
         """The multiples of some terms' moves that together minimise the expanded cost."""
         scores = np.array([move.scores.T.ravel() for move in moves])

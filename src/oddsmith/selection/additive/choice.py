@@ -23,6 +23,7 @@ from oddsmith.terms.shape import Shape
 _STRAIGHT_STEPS, _BENDING_STEPS, _LAST_STEPS = 2, 4, 2
 # The log evidence that a number needs to bend, or a date to keep a cycle. Luck gives it once in 40 times.
 _EVIDENCE_TO_BEND = 1.5
+_EVIDENCE_TO_JUMP = 0.5
 
 
 class Wishes(NamedTuple):
@@ -53,7 +54,7 @@ def choose(cells: Cells, rows: Rows, offers: Sequence[Offer], wishes: Wishes, sc
     if wishes.steps:
         chooser.cut_into_steps()
     chooser.add_pairs(wishes.pairs)
-    chooser.straighten()
+    chooser.simplify()
     return chooser.choice(wishes.directions, scale)
 
 
@@ -63,7 +64,7 @@ class _Chooser:
         self.fit = fit = Backfit(rows, cells.n_rows * sum(offer.fine.size for offer in offers) <= SMALL_CELLS)
         fit.smoothers = [fit.smoother(self._placed(offer.fine), bends=False) for offer in offers]
         fit.linearise()
-        # Lines come first, or slow waves would take their place and keep it.
+        # Lines come first, or the smooth parts would take their place and keep it.
         fit.improve(_STRAIGHT_STEPS)
 
     def _placed(self, axis: Axis) -> Placed:
@@ -116,24 +117,23 @@ class _Chooser:
         fine = self.fit.smoothers[at].placed[0]
         return fine if fine.axis == self.coarse[at] else self._placed(self.coarse[at])
 
-    def straighten(self) -> None:
-        """Take the bends out of each curve that cannot show a need for them, and drop such cycles."""
-        fit, gains = self.fit, {}
-        for curve in self._curves():
-            if Part.WALK in curve.parts and (
-                curve.placed[0].axis.interpolates or not curve.placed[0].is_ordered
-            ):
-                gains[curve] = curve.evidence(fit.residuals) - curve.evidence(fit.residuals, curve.is_plain)
-        found = 0
-        for curve in sorted(gains, key=gains.__getitem__, reverse=True):
-            if gains[curve] >= evidence_needed(len(gains), found, _EVIDENCE_TO_BEND):
-                found += 1
-            elif curve.placed[0].is_ordered:
-                fit.shrink(curve, curve.is_plain)
-                curve.keep(curve.is_plain)
-            else:
-                fit.shrink(curve, False)
-                fit.smoothers.remove(curve)
+    def simplify(self) -> None:
+        """Take from each curve the bends, or else the jumps, that it cannot show a need for."""
+        fit, found = self.fit, 0
+        curves = [each for each in self._curves() if each.placed[0].can_bend]
+        whole = {curve: curve.evidence(fit.residuals) for curve in curves}
+        gains = {curve: whole[curve] - curve.evidence(fit.residuals, curve.is_plain) for curve in curves}
+        kept = {}
+        for curve in sorted(curves, key=gains.__getitem__, reverse=True):
+            is_smooth = curve.parts != Part.WALK
+            if gains[curve] < evidence_needed(len(curves), found, _EVIDENCE_TO_BEND):
+                kept[curve] = curve.is_plain & curve.placed[0].is_ordered
+                continue
+            found += 1
+            if whole[curve] - curve.evidence(fit.residuals, is_smooth) < _EVIDENCE_TO_JUMP:
+                kept[curve] = is_smooth
+        for curve, own in kept.items():
+            fit.keep(curve, own)
         fit.linearise()
         fit.improve(_LAST_STEPS)
 
@@ -148,30 +148,23 @@ class _Chooser:
 
     def _term(self, smoother: Smoother, directions: Mapping[int, int], scale: float) -> tuple[Shape, Basis]:
         first, *others = axes = tuple(each.axis for each in smoother.placed)
+        is_straight = False
+        if isinstance(smoother, GridSmoother) and isinstance(first, Knots) and smoother.is_plain.all():
+            is_straight, axes = True, (self._line(smoother, first) if first.size > 3 else first,)
         basis, errors = smoother.basis(scale)
         if isinstance(smoother, GridSmoother) and any(axis.column in directions for axis in axes):
             basis = monotone_basis(smoother, directions)
-        if others:
-            return Shape(axes), basis
-        if isinstance(first, Knots) and first.size > 3 and Part.WALK not in smoother.parts:
-            first, to_ends = self._line(first)
-            basis, errors = basis._replace(root=to_ends @ basis.root), _line_errors(errors, to_ends)
-        return Shape((first,), tuple(map(tuple, errors.tolist()))), basis
+        return Shape(axes, () if others else tuple(map(tuple, errors.tolist())), is_straight), basis
 
-    def _line(self, axis: Knots) -> tuple[Knots, Array]:
-        """Two knots for a straight line, and the matrix that carries the axis's scores to them."""
+    def _line(self, line: GridSmoother, axis: Knots) -> Knots:
+        """Move a line onto three knots: its ends, and the middle, where its band is narrowest."""
         low, high = ends = axis.points[0], axis.points[-1]
         if self.fit.family.has_dispersion:  # where noise is slight, to stop at the last row would cost dearly
             cells = self.cells.numbers(axis.column).clip(low, high)
             reach = Distribution.of(cells, self.fit.rows.weights).reach()
             ends = min(low, reach[0]), max(high, reach[1])
-        along, to_ends = (np.array(ends) - low) / (high - low), np.zeros((3, axis.size))
-        to_ends[:2, 0], to_ends[:2, -2], to_ends[2, -1] = 1 - along, along, 1
-        return replace(axis, points=ends), to_ends
-
-
-def _line_errors(errors: Array, to_ends: Array) -> Array:
-    """A line turns about its middle, so its errors at the two ends have opposite signs."""
-    signed = errors.copy()
-    signed[:, 0] *= -1
-    return np.asarray(np.abs(signed @ to_ends.T))
+        middle = axis.points[1 + np.abs(line.placed[0].line()[1:-2]).argmin()]
+        points = ends[0], middle, ends[1]
+        along = (np.array(points)[:, None] - low) / (high - low)
+        line.root = np.vstack([(1 - along) * line.root[0] + along * line.root[-2], line.root[-1]])
+        return replace(axis, points=points)

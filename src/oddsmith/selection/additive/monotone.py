@@ -37,16 +37,21 @@ def monotone_basis(smoother: GridSmoother, directions: Mapping[int, int]) -> Bas
 
 
 def _curve(smoother: GridSmoother, sign: int) -> Basis:
-    """The line and each step of the walk already rise. The waves do not, so the walk takes their variance."""
-    parts = smoother.parts
-    variances = (
-        smoother.prior_variances
-        + (parts == Part.WALK) * (Part.WAVES in parts) * smoother.variances[Part.WAVES]
+    """The line rises, and so does each step of a walk, which stands in for all the bends."""
+    plain, parts = smoother.is_plain, smoother.parts
+    units = sign * np.sqrt(smoother.prior_variances[plain])
+    root, start = smoother.root[:, plain] * units, smoother.coefficients[plain] / units[:, None]
+    lower = np.where(parts[plain] == Part.LINE, 0.0, -np.inf)
+    if plain.all():
+        return Basis(root, np.maximum(start, lower[:, None]), lower)
+    variances = smoother.prior_variances[parts == Part.WALK] if Part.WALK in parts else 0.0
+    variances = variances + smoother.variances[Part.SMOOTH] * (Part.SMOOTH in parts)
+    walk = sign * np.sqrt(variances) * smoother.placed[0].walk()
+    moves = np.diff(smoother.scores(smoother.coefficients)[:-1], axis=0)
+    start[lower == 0], steps = 0, moves / np.diff(walk[:-1], axis=0).diagonal()[:, None]
+    return Basis(
+        np.hstack([root, walk]), np.vstack([start, steps.clip(0)]), np.append(lower, np.zeros(len(steps)))
     )
-    kept = parts != Part.WAVES
-    units, lower = sign * np.sqrt(variances[kept]), np.where(parts[kept] == Part.LEVELS, -np.inf, 0.0)
-    start = np.maximum(smoother.coefficients[kept] / units[:, None], lower[:, None])
-    return Basis(smoother.root[:, kept] * units, start, lower)
 
 
 def _pair_root(first: Placed, second: Placed, first_sign: int, second_sign: int) -> Array:

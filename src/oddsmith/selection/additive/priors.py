@@ -12,12 +12,14 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 
 from oddsmith.arrays import Array
 from oddsmith.terms.assembly import Entries
 from oddsmith.terms.axes import PERIODS, Axis, NumberAxis
 
-_WAVES = 6
+# Past a parabola, each degree is expected to be smaller than the last, by this power.
+_SMOOTH_DEGREE, _SMOOTH_DECAY = 6, 1.5
 # A little under 1, as a term that is wrongly kept is also shrunk to little harm.
 _FOR_EACH_E_FOLD = 0.85
 
@@ -26,8 +28,8 @@ class Part(IntEnum):
     LINE = 0
     WALK = 1
     """A random walk along the slots, which can turn sharply."""
-    WAVES = 2
-    """A few slow waves, which bend smoothly."""
+    SMOOTH = 2
+    """A few low polynomials."""
     LEVELS = 3
     PAIR = 4
 
@@ -72,6 +74,11 @@ class Placed:
     def is_ordered(self) -> bool:
         return isinstance(self.axis, NumberAxis) and self.axis.cycle is None
 
+    @property
+    def can_bend(self) -> bool:
+        """Whether it is a curve or a cycle. Steps have no line to fall back on."""
+        return self.axis.size > 3 and (self.axis.interpolates or not self.is_ordered)
+
     def unit(self, root: Array) -> Array:
         """Functions of the slots before the last, centred and scaled together. The last slot gets 0."""
         shares = self.shares[:-1] / (self.shares[:-1].sum() or 1.0)
@@ -102,9 +109,13 @@ class Placed:
         angles = 2 * np.pi / PERIODS[self.axis.cycle] * np.outer(self.axis.points, orders)
         return self.unit(np.hstack([np.cos(angles) / orders, np.sin(angles) / orders]))
 
-    def waves(self) -> Array:
-        orders = np.arange(1, _WAVES + 1)
-        return self.unit(np.cos(np.outer(np.linspace(0, np.pi, self.axis.size - 1), orders)) / orders**2)
+    def smooth(self) -> Array:
+        """Legendre's polynomials, on a scale halfway between the knots' ranks and their values."""
+        assert isinstance(self.axis, NumberAxis)
+        points, degrees = np.array(self.axis.points), np.arange(1, _SMOOTH_DEGREE + 1)
+        along = np.linspace(0, 1, len(points)) + (points - points[0]) / np.ptp(points) - 1
+        sizes = np.sqrt(2 * degrees + 1) / np.maximum(degrees - 1, 1) ** _SMOOTH_DECAY
+        return self.unit(legvander(along, _SMOOTH_DEGREE)[:, 1:] * sizes)
 
     def levels(self) -> Array:
         """An effect for each level that has rows; for a number, that of a missing cell."""
@@ -124,7 +135,7 @@ class Placed:
         if self.axis.size > 3 and (bends or not self.is_ordered):
             roots[Part.WALK] = self.walk()
             if self.is_ordered and self.axis.interpolates:
-                roots[Part.WAVES] = self.waves()
+                roots[Part.SMOOTH] = self.smooth()
         return Prior.of(roots | {Part.LEVELS: self.levels()})
 
     @cached_property

@@ -24,6 +24,8 @@ _SUSPICIOUS_GAPS = (1e-4, 1e-7, 1e-10, 0.0)
 _MOST_TERMS_TRIED_ALONE = 500
 _MANY_UNKNOWNS = 300
 _FAINT = 1e-15
+# Finding dependent terms may take a QR of the rows, which beyond this is slower than a fit that keeps them.
+_MOST_RANK_PRODUCTS = 3e10
 
 
 class MissingCellsSeparate(SeparationError):
@@ -70,7 +72,10 @@ def solve_faintly_penalised(
     The later ones are held at zero instead, if that costs less than the promised gap. Otherwise None.
     """
     first = objectives[0]
-    if strength > _FAINT * problem.design.weight or first.free.sum() * first.family.width > LARGEST_FACTOR:
+    if strength > _FAINT * problem.design.weight:
+        return None
+    terms = int(first.free.sum())
+    if terms * first.family.width > LARGEST_FACTOR or first.dataset.n_rows * terms**2 > _MOST_RANK_PRODUCTS:
         return None
     if first.unpenalised[1:].any() or first.penalty.bounds:
         return None

@@ -164,21 +164,26 @@ class Hessian:
             return _root(self.matrix())
         curved, parts, free = self.curved, parts or self._parts(), self.objective.free
         contrasts = self.objective.family.contrasts @ self.objective.family.basis
-        size = int(free.sum()) * contrasts.shape[1]
-        step = max(_DENSE_ENTRIES // max(size, len(free)) // 8, 4 * size)
+        size = int(free.sum())
+        step = max(_DENSE_ENTRIES // len(free) // 8, 4 * size)
 
-        def reduced(batch: Batch) -> _Triangle:
-            triangle = _Triangle(np.zeros((0, size)))
+        def reduced(batch: Batch) -> tuple[_Triangle, ...]:
+            triangles = (_Triangle(np.zeros((0, size))),) * len(contrasts)
             for span in batch.spans([*range(0, batch.n_rows, step), batch.n_rows]):
                 piece = curved(batch.rows(*span))
                 terms = np.column_stack([np.ones(piece.block.n_rows), piece.block.dense()])[:, free]
-                for weights, contrast in zip(parts(piece), contrasts, strict=True):
-                    rows = (terms * np.sqrt(weights)[:, None])[weights > 0]
-                    triangle += _Triangle((rows[:, :, None] * contrast).reshape(-1, size))
-            return triangle
+                triangles = tuple(
+                    triangle + _Triangle((terms * np.sqrt(weights)[:, None])[weights > 0])
+                    for triangle, weights in zip(triangles, parts(piece), strict=True)
+                )
+            return triangles
 
-        data: _Triangle = self.rows.total(reduced, result_size=size**2)
-        return (data + _Triangle(np.kron(self.objective.penalty.root(free), np.eye(contrasts.shape[1])))).rows
+        # Each contrast's rows are reduced in the terms alone, which are far fewer than the unknowns.
+        found = self.rows.total(reduced, result_size=size**2)
+        whole = _Triangle(np.kron(self.objective.penalty.root(free), np.eye(contrasts.shape[1])))
+        for triangle, contrast in zip(found, contrasts, strict=True):
+            whole += _Triangle(np.kron(triangle.rows, contrast[None]))
+        return whole.rows
 
     def times(self, step: Array) -> Array:
         """The Hessian times a step in all terms and scores. Call `kept` first."""

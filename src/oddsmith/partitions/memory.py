@@ -55,8 +55,8 @@ class InMemory(Partitions[Part]):
 
 def collect(dataset: Dataset, choose: Callable[[Batch], Batch], share: float = 1.0) -> InMemory[Batch]:
     """Bring into memory what `choose` keeps of each batch, which is about `share` of its rows."""
-    # Larger batches, so that what is kept of each fills half a tile, and repays a Gram matrix of its own.
-    kept = max(TILE_ENTRIES / 2, min(dataset.dense_terms**2, 2 * TILE_ENTRIES))
+    # Larger batches, so that what is kept of each repays a Gram matrix of its own.
+    kept = max(TILE_ENTRIES / 4, min(dataset.dense_terms**2, TILE_ENTRIES))
     result_size = int(max(kept / max(share, 0.02) / 4, dataset.n_terms))
     chosen = dataset.total(lambda batch: [choose(batch)], result_size=result_size)
     return InMemory(chosen if dataset.resident else coalesced(chosen))

@@ -9,8 +9,8 @@ from oddsmith.partitions.base import Shape, Sum, add
 from oddsmith.partitions.batch import Batch
 from oddsmith.partitions.threads import LANES, in_parallel
 
-TILE_ENTRIES = 400_000
-"""About 3 MB of float64: the second product of a pass finds the tile still in cache."""
+TILE_ENTRIES = 800_000
+"""About 6 MB of float64. A larger tile leaves the cache, and smaller ones queue for the interpreter lock."""
 # The loss keeps a few temporary arrays for each score.
 _ENTRIES_PER_SCORE = 4
 # Below this, waking a thread takes longer than the work.

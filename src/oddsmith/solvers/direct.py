@@ -8,13 +8,14 @@ from oddsmith.arrays import Array
 from oddsmith.objective import Point
 from oddsmith.solvers.factor import DOUBLE_PIVOT, SINGLE_PIVOT, Triangle
 from oddsmith.solvers.quasi_newton import Memory
-from oddsmith.solvers.strategy import OnRows, Step
+from oddsmith.solvers.strategy import OnRows, Step, Verdict
 
 _MOST_BUILDS = 8
 _NEAR = 1e-4
 # Newton's gain is squared by each step, so after one this small there is only a check to make.
 _LAST_GAIN = 3e-7
 _LARGEST_CONDITION = 1e10
+_NUDGE, _MOST_HIDDEN = 1e-14, 1e10
 
 
 @dataclass(eq=False)
@@ -116,6 +117,40 @@ class Inverse(Cholesky):
     def solve(self, gradient: Array) -> Array:
         solved: Array = self.inverse.dot(gradient)
         return solved
+
+
+class NudgedCholesky(Cholesky):
+    """For a nearly singular Hessian whose QR would be slow. L-BFGS makes up for a nudge to its diagonal."""
+
+    is_coarse = True
+    last_builds = 0
+
+    @property
+    def is_exact(self) -> bool:
+        return False
+
+    def _factored(self) -> Triangle | None:
+        matrix, size = self.hessian.matrix(), self.objective.family.basis.shape[1]
+        self.nudges = _NUDGE * matrix.diagonal()
+        self.nudges[: size * self.objective.free[0]] = (
+            0  # the intercept has no penalty to bound what it hides
+        )
+        matrix.flat[:: len(matrix) + 1] += self.nudges
+        return Triangle.by_cholesky(matrix, 0.0)
+
+    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+        """The nudge leaves a residual. No direction is flatter than the penalty, or than QR could tell."""
+        objective = self.objective
+        residual = self.nudges * self.triangle.solve(
+            objective.unknowns(objective.design.centred(point.gradient))
+        )
+        l2 = objective.penalty.l2[objective.free, 0].repeat(objective.family.basis.shape[1])
+        hidden = residual @ (residual / np.maximum(l2, self.nudges / _MOST_HIDDEN + 1e-300))
+        return super().judge(point, step, allowed) if hidden <= allowed else Verdict.STEP_ON
+
+    def is_spent(self, point: Point, gain: float) -> bool:
+        self.last_builds += gain < 1e-12 * point.value
+        return self.last_builds > _MOST_BUILDS
 
 
 class QR(Cholesky):

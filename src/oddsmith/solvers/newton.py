@@ -57,6 +57,7 @@ class Newton:
             strategy = self.strategies[0]
             if strategy.age is None:
                 continue
+            point = self.point = Point(*point[:3])  # its scores are used up, and may be large
             reached, length = yield from line_search(point, step)
             if reached is None:
                 if ending := self._at_a_standstill(step):
@@ -64,6 +65,7 @@ class Newton:
                 continue
             strategy.learn(point, step, reached, length)
             point, self.last_gain = reached, step.gain
+            del reached
             self.history.append(point.value)
             if self.settings.on_step:
                 self.settings.on_step(point.value)

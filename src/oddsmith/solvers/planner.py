@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from oddsmith.objective import Objective
 from oddsmith.solvers.costs import PRODUCTS_PER_STEP, Costs
-from oddsmith.solvers.direct import QR, Cholesky, Inverse
+from oddsmith.solvers.direct import QR, Cholesky, Inverse, NudgedCholesky
 from oddsmith.solvers.iterative import LBFGS, ConjugateGradient
 from oddsmith.solvers.l1.proximal import Proximal
 from oddsmith.solvers.preconditioner import Preconditioning
@@ -26,6 +26,7 @@ LARGEST_FACTOR = 8000
 """The most unknowns whose Hessian is ever formed: it then takes half a gigabyte."""
 _PILOT_ROWS_PER_TERM = 150
 _SAMPLE_ROWS_PER_TERM = 12
+_SLOW_QR_PRODUCTS = 1e9
 # A copy of the rows in single precision holds at most this many entries.
 _SINGLE_ENTRIES = 30_000_000
 
@@ -45,9 +46,10 @@ def plan(
     if not objective.penalty.is_smooth:
         return proximal_plan(objective, costs, objective.family.quadratic, shared)
     is_plain_newton, fits = method == "newton" or costs.is_tiny, costs.unknowns <= LARGEST_FACTOR
+    is_qr_slow = costs.rows * costs.contrasts * costs.unknowns**2 > _SLOW_QR_PRODUCTS
     exact: list[Strategy] = [
         kind(objective, costs, costs.rows, False, False, shared, not is_plain_newton)
-        for kind in (Cholesky, QR)
+        for kind in ((Cholesky, NudgedCholesky, QR) if is_qr_slow else (Cholesky, QR))
         if fits
     ]
     if is_plain_newton and fits and method != "lbfgs":

@@ -1,6 +1,7 @@
 """The loss's Hessian in a few coordinates, written out in full."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from oddsmith.partitions import Batch
 from oddsmith.solvers.l1.working_set import WorkingSet
 
 _DENSE_ENTRIES = 400_000
+# Sparse rows of a few classes are quicker by a Gram matrix for each pair of classes.
+_SPARSENESS, _FEW_CLASSES = 2, 6
 
 
 class Gram:
@@ -31,14 +34,18 @@ class Gram:
                 working.columns_of(batch.block), batch.weights_in(None), batch.curvature, working
             )
 
-        if family.width > 1:
-            matrix = hessian.rows.total(sums, width=family.width, result_size=len(working.places) ** 2 // 4)
+        rows, (columns, scores) = hessian.rows, working.owners
+        is_sparse = rows.entries_per_row * family.width * _SPARSENESS < len(columns)
+        if family.width > 1 and not (is_sparse and family.width <= _FEW_CLASSES):
+            matrix = rows.total(sums, width=family.width, result_size=len(columns) ** 2 // 4)
         else:
-            (matrix,) = hessian.grams(
-                terms=None if len(working.terms) == hessian.rows.n_terms else working.terms
-            )
-        if len(matrix) > len(working.places):
-            matrix = matrix[np.ix_(working.owners[0], working.owners[0])]
+            grams = hessian.grams(terms=None if len(working.terms) == rows.n_terms else working.terms)
+            matrix = grams[0]
+            if family.width > 1 or len(matrix) > len(columns):
+                pairs = zip(grams, family.contrasts[:, scores], strict=True)
+                matrix = reduce(
+                    np.add, (gram[np.ix_(columns, columns)] * np.outer(own, own) for gram, own in pairs)
+                )
         hessian.objective.penalty.add_blocks(matrix, working.rows, working.owners[1])
         return cls(matrix)
 

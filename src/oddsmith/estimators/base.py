@@ -14,6 +14,7 @@ from oddsmith.arrays import Array, beside, namespace
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.diagnostics.guard import frame_notes
 from oddsmith.errors import InputError
+from oddsmith.estimators.checks import ChecksMixin
 from oddsmith.estimators.elsewhere import apply_elsewhere, offset_for, source_elsewhere
 from oddsmith.estimators.exporting import ExportMixin
 from oddsmith.estimators.inference import InferenceMixin
@@ -54,7 +55,7 @@ _SAME_IN_A_SPEC = {field.name for field in fields(Spec)} - {
 }
 
 
-class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ScoringMixin, BaseEstimator):  # type: ignore[misc]
+class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, ScoringMixin, BaseEstimator):  # type: ignore[misc]
     model_: Model
     intercept_: Any
 

@@ -11,10 +11,10 @@ from oddsmith.errors import InputError, SeparationError
 from oddsmith.fitting.problem import Problem, prepare, why_not_finite
 from oddsmith.fitting.progress import step_watcher
 from oddsmith.fitting.rows import zero_weights_named
+from oddsmith.fitting.separation import MissingCellsSeparate
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.statistics import solve_firth, with_statistics
 from oddsmith.fitting.unpenalised import (
-    MissingCellsSeparate,
     solve_faintly_penalised,
     solve_unpenalised,
     without_dependent_terms,

@@ -25,36 +25,36 @@ from oddsmith.partitions.threads import own_threads
 
 
 def profile_intervals(model: Model, source: Source, level: float = 0.95) -> Summary:
-    with _revisited(model, source) as (optimum, _):
+    with revisited(model, source) as (optimum, _):
         return profile(optimum, level)
 
 
 def column_tests(model: Model, source: Source) -> ColumnTests:
-    with _revisited(model, source) as (optimum, _):
+    with revisited(model, source) as (optimum, _):
         return compare_columns(optimum, stored_roots(model))
 
 
 def proportional_odds_test(model: Model, source: Source) -> ColumnTests:
-    with _revisited(model, source) as (optimum, _):
+    with revisited(model, source) as (optimum, _):
         return proportional_odds.proportional_odds_test(optimum)
 
 
 def marginal_effects(model: Model, source: Source, level: float = 0.95) -> MarginalEffects:
-    with _revisited(model, source) as (optimum, rows):
+    with revisited(model, source) as (optimum, rows):
         return average_effects(optimum, rows, stored_roots(model), level)
 
 
 def average_predictions(
     model: Model, source: Source, at: Mapping[str, Any], level: float = 0.95
 ) -> averages.AveragePredictions:
-    with _revisited(model, source) as (optimum, rows):
+    with revisited(model, source) as (optimum, rows):
         return averages.average_predictions(optimum, rows, stored_roots(model), at, level)
 
 
 def with_errors(model: Model, source: Source, errors: AskedErrors) -> Model:
     """The same fit with another kind of standard errors."""
     model = replace(model, spec=replace(model.spec, errors=errors))
-    with _revisited(model, source) as (optimum, rows):
+    with revisited(model, source) as (optimum, rows):
         kind = errors_for(model, errors, count_rows(rows, model.spec)[1].fractional > 0)
         return replace(
             model, statistics=measure(replace(optimum, errors=kind, by_cluster=errors == "clustered"))
@@ -63,12 +63,12 @@ def with_errors(model: Model, source: Source, errors: AskedErrors) -> Model:
 
 def covariance_roots(model: Model, source: Source) -> list[Array]:
     """For a model that is too large to have kept them."""
-    with _revisited(model, source) as (optimum, _):
+    with revisited(model, source) as (optimum, _):
         return list(optimum.roots())
 
 
 @contextmanager
-def _revisited(model: Model, source: Source) -> Iterator[tuple[Optimum, Source]]:
+def revisited(model: Model, source: Source) -> Iterator[tuple[Optimum, Source]]:
     """The model at its optimum on these rows, which are refused unless they give its deviance."""
     statistics = statistics_of(model)
     with own_threads(), np.errstate(all="ignore"):

@@ -5,33 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.errors import InputError, SeparationError
+from oddsmith.errors import InputError
 from oddsmith.families import Logistic
 from oddsmith.fitting.bounds import without_bounded_terms
 from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.separation import separation_error
 from oddsmith.inference.rank import dependent_terms
-from oddsmith.inference.separation import Certificate, certificate, one_class_indicators, separating_alone
+from oddsmith.inference.separation import certificate, one_class_indicators
 from oddsmith.notes import Note, listing
 from oddsmith.objective import Objective, Penalty
 from oddsmith.partitions import collect
 from oddsmith.solvers import Settings, Solution, Status, solve
 from oddsmith.solvers.planner import LARGEST_FACTOR
 from oddsmith.solvers.solution import PROMISED_GAP
-from oddsmith.terms.term import Coefficient
 
 # What may be left to gain, in rows, each time that a fit with long steps is checked for separation.
 _SUSPICIOUS_GAPS = (1e-4, 1e-7, 1e-10, 0.0)
-_MOST_TERMS_TRIED_ALONE = 500
 _MANY_UNKNOWNS = 300
 _FAINT = 1e-15
 # Finding dependent terms may take a QR of the rows, which beyond this is slower than a fit that keeps them.
 _MOST_RANK_PRODUCTS = 3e10
-
-
-class MissingCellsSeparate(SeparationError):
-    """Terms that stand for missing cells are among those that separate the classes."""
-
-    columns: tuple[str, ...] = ()
 
 
 def without_dependent_terms(
@@ -50,7 +43,7 @@ def without_dependent_terms(
     ):
         for objective in objectives:  # the likeliest fault of so large a model, and far quicker to find
             if proof := one_class_indicators(witness := without_bounded_terms(_witness(objective))):
-                raise _separation_error(problem, witness, proof)
+                raise separation_error(problem, witness, proof)
     dependent = dependent_terms(first, np.concatenate([[0], 1 + encoding.places]))
     if not len(dependent):
         return objectives, ()
@@ -107,7 +100,7 @@ def solve_unpenalised(
                 break
             witness = _witness(objective)
             if witness.dataset.n_rows and (proof := certificate(witness, found.theta)):
-                raise _separation_error(problem, witness, proof)
+                raise separation_error(problem, witness, proof)
             if found.status is not Status.DIVERGING or gap is None:
                 break
             (further,) = solve([objective], replace(settings, suspicious_gap=gap * row), [found.theta])
@@ -129,43 +122,3 @@ def _is_plainly_finite(found: Solution) -> bool:
     """Separated rows can pass for converged, once their curvature is lost to rounding or underflow."""
     is_curved = found.factor is None or np.abs(found.factor.pivots).min(initial=1) > 1e-7
     return bool(found.status is Status.CONVERGED and found.drift < 0.1 and is_curved)
-
-
-def _separation_error(problem: Problem, objective: Objective, proof: Certificate) -> SeparationError:
-    rows = (objective if problem.family.couples_rows else problem.design).dataset.n_rows
-    unit = problem.family.separated_unit[proof.rows != 1]
-    terms = _terms_to_blame(problem, objective, proof)
-    columns = dict.fromkeys(
-        problem.encoding.name(term.columns[0]) for term in terms if term.is_for_missing_cells
-    )
-    firth = " or Firth's method (firth=True, --firth)" if problem.family.has_event else ""
-    text = (
-        f"Separation: {listing([term.name for term in terms], 30)} can tell some classes apart perfectly on "
-        f"{proof.rows:,} {unit} of {rows:,}, so without a penalty the best coefficients are infinite. "
-        f"Use a penalty (C=1, --lambda 1){firth}, or leave out or merge what is named."
-    )
-    if not columns:
-        return SeparationError(text)
-    error = MissingCellsSeparate(text)
-    error.columns = tuple(columns)
-    return error
-
-
-def _terms_to_blame(problem: Problem, objective: Objective, proof: Certificate) -> list[Coefficient]:
-    terms = [*map(problem.encoding.at, range(problem.encoding.width))]
-    blamed: Array = np.flatnonzero(proof.direction[: len(terms)])
-    is_complete = proof.rows == objective.dataset.n_rows
-    if is_complete:
-        # Every term then takes some part, so those that move the scores most are named first.
-        effects = proof.direction * problem.design.moments().spread
-        blamed = blamed[np.argsort(-effects[blamed], kind="stable")]
-    if (is_complete or len(blamed) > 1) and not problem.family.couples_rows:
-        alone = separating_alone(objective, blamed[:_MOST_TERMS_TRIED_ALONE])
-        if len(alone):
-            return [terms[place] for place in alone]
-    if not is_complete:
-        # A baseline level has no term, so all the other levels of its column move in its place.
-        pure = [place for place in np.flatnonzero(proof.pure[: len(terms)]) if terms[place].kind == "level"]
-        explained = {terms[place].columns for place in pure}
-        blamed = np.union1d(pure, [place for place in blamed if terms[place].columns not in explained])
-    return [terms[int(place)] for place in blamed]

@@ -149,6 +149,9 @@ class Result(ABC):
             for row in zip(*columns.values(), strict=True)
         ]
 
+    def as_json(self) -> Any:
+        return self.records()
+
     def to_frame(self, library: str | None = None) -> Any:
         """A "pandas" or "polars" data frame; by default pandas, where it is installed."""
         if library not in (None, "pandas", "polars"):

@@ -3,13 +3,12 @@
 The Hessian vanishes wherever scores run off to infinity, so this optimum is finite under separation too.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.inference.information import Information, score_changes, side_by_side
+from oddsmith.inference.information import Information
 from oddsmith.objective import Objective, Point, scores_of
 from oddsmith.partitions import Batch
 from oddsmith.solvers import Settings, Solution
@@ -25,7 +24,7 @@ _FINAL_SHARE = 1e-24
 def firth_point(objective: Objective, theta: Array) -> tuple[Point, Information, float]:
     """Firth's objective at theta, with the information and the plain loss there."""
     plain, information = objective.evaluate(theta), Information.at(objective, theta)
-    family, variances = objective.family, _score_variances(information)
+    family, variances = objective.family, information.score_variances()
 
     def sums(batch: Batch) -> Array:
         scores = scores_of(batch, theta)
@@ -35,24 +34,6 @@ def firth_point(objective: Objective, theta: Array) -> tuple[Point, Information,
 
     gradient = plain.gradient + objective.dataset.total(sums, result_size=theta.size**2 // 4)
     return Point(theta, plain.value - information.log_determinant / 2, gradient), information, plain.value
-
-
-def _score_variances(information: Information) -> Callable[[Batch], Array]:
-    """A function that gives x' H⁻¹ x for each row."""
-    objective = information.objective
-    if information.by_qr or objective.dataset.dense_terms == objective.dataset.n_terms:
-        steps = side_by_side(information.steps())
-        return lambda batch: np.square(score_changes(batch.block, steps, 1)[0]).sum(axis=0)
-    centre, inverse = objective.design.centre, np.zeros((len(objective.free),) * 2)
-    inverse[np.ix_(objective.free, objective.free)] = information.half.T @ information.half
-    among_terms = np.ascontiguousarray(inverse[1:, 1:])
-
-    def variances(batch: Batch) -> Array:
-        block = batch.block.shifted(centre)
-        across = block.times(inverse[1:, :1])[:, 0]
-        return np.asarray(inverse[0, 0] + 2 * across + block.quadratic_forms(among_terms))
-
-    return variances
 
 
 def minimise_firth(objective: Objective, settings: Settings) -> Solution:

@@ -3,6 +3,7 @@
 In those whitened coordinates a unit is one plain standard error, whatever the columns' units.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
 from oddsmith.objective import Hessian, Objective
+from oddsmith.partitions import Batch
 from oddsmith.solvers.factor import Triangle
 
 # A Cholesky factor loses as many digits as the largest variance inflation has. QR loses half as many.
@@ -46,6 +48,23 @@ class Information(NamedTuple):
     def whitened(self, gradients: Array) -> Array:
         """A stack of gradients in theta, as rows in whitened coordinates."""
         return np.asarray(self.objective.unknowns(self.objective.design.centred(gradients)) @ self.half.T)
+
+    def score_variances(self) -> Callable[[Batch], Array]:
+        """A function that gives x' H⁻¹ x for each row."""
+        objective = self.objective
+        if self.by_qr or objective.dataset.dense_terms == objective.dataset.n_terms:
+            steps = side_by_side(self.steps())
+            return lambda batch: np.square(score_changes(batch.block, steps, 1)[0]).sum(axis=0)
+        centre, inverse = objective.design.centre, np.zeros((len(objective.free),) * 2)
+        inverse[np.ix_(objective.free, objective.free)] = self.half.T @ self.half
+        among_terms = np.ascontiguousarray(inverse[1:, 1:])
+
+        def variances(batch: Batch) -> Array:
+            block = batch.block.shifted(centre)
+            across = block.times(inverse[1:, :1])[:, 0]
+            return np.asarray(inverse[0, 0] + 2 * across + block.quadratic_forms(among_terms))
+
+        return variances
 
 
 def side_by_side(steps: Array) -> Array:

@@ -37,12 +37,18 @@ Split = Callable[[Batch], Iterator[tuple[Array, Array]]]
 
 @dataclass(frozen=True)
 class Certificate:
-    rows: int
-    """How many rows it separates from at least one other class."""
+    rows_by_class: Array
+    """How many rows it separates from at least one other class. With one score: the rest, then its class."""
+    are_apart: Array
+    """For each pair of those classes, whether it tells some row of one from the other."""
     direction: Array
     """How far it moves each term's coefficient; exactly 0 for those that it does not use."""
     pure: Array
     """A mask of the terms that are zero on every row that it does not separate."""
+
+    @property
+    def rows(self) -> int:
+        return int(self.rows_by_class.sum())
 
 
 @dataclass(frozen=True)
@@ -103,11 +109,18 @@ def one_class_indicators(objective: Objective) -> Certificate | None:
     if not pure.any():
         return None
 
-    def rows(batch: Batch) -> int:
+    def rows(batch: Batch) -> Array:
         held = batch.block.shifted(-shift).times(pure[:, None].astype(float))[:, 0]
-        return int(np.count_nonzero((held > 0.5) & (batch.weights_in(None) > 0)))
+        return _count_by_class(objective, batch.targets[(held > 0.5) & (batch.weights_in(None) > 0)])
 
-    return Certificate(objective.dataset.total(rows), pure.astype(float), pure)
+    counts = objective.dataset.total(rows)
+    are_apart = (np.add.outer(counts, counts) > 0) & ~np.eye(len(counts), dtype=bool)
+    return Certificate(counts, are_apart, pure.astype(float), pure)
+
+
+def _count_by_class(objective: Objective, targets: Array) -> Array:
+    width = objective.family.width
+    return np.bincount(targets if width > 1 else targets == objective.output, minlength=max(width, 2))
 
 
 def certificate(objective: Objective, theta: Array) -> Certificate | None:
@@ -141,12 +154,16 @@ def _proof(hessian: Hessian, tests: Tests, null_space: _NullSpace | None, guess:
         if null_space is None:
             return None
         direction = hessian.objective.from_unknowns(null_space.like(hessian.objective.unknowns(guess)))
-        wrong, rows, elsewhere = _check(hessian, _splitter(hessian, tests), direction)
+        wrong, rows, by_contrast, elsewhere = _check(hessian, _splitter(hessian, tests), direction)
         bounds = hessian.objective.penalty.bounds
-        if not rows or (bounds and not bounds.allow(direction)):
+        if not rows.any() or (bounds and not bounds.allow(direction)):
             return None
         if not wrong:
-            return Certificate(rows, np.abs(direction[1:]).max(axis=1), elsewhere == 0)
+            are_apart = np.zeros((len(rows),) * 2, bool)
+            are_apart[np.triu_indices(len(rows), 1)] = by_contrast > 0
+            return Certificate(
+                rows, are_apart | are_apart.T, np.abs(direction[1:]).max(axis=1), elsewhere == 0
+            )
         tests = [*tests, (direction, _ROUNDING)]
         null_space = _null_space(hessian, tests)
     return None
@@ -156,8 +173,8 @@ def _splitter(hessian: Hessian, tests: Tests) -> Split:
     return partial(_split, tests=tests, family=hessian.objective.family, output=hessian.objective.output)
 
 
-def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, int, Array]:
-    """How many rows the direction fails, how many are thought separated, and the others' `_spans`."""
+def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, Array, Array, Array]:
+    """Rows that it fails; those thought separated, by class and by contrast; and the others' `_spans`."""
     objective, curved = hessian.objective, hessian.curved
     family, output, origin = (
         objective.family,
@@ -165,9 +182,9 @@ def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, int, 
         objective.design.centre + objective.design.shift,
     )
 
-    def sums(batch: Batch) -> tuple[int, int, Array]:
+    def sums(batch: Batch) -> tuple[int, Array, Array, Array]:
         batch = curved(batch)
-        wrong, separated = 0, np.zeros(batch.block.n_rows, bool)
+        wrong, separated, by_contrast = 0, np.zeros(batch.block.n_rows, bool), []
         moves = _margins(batch, direction, family, output)
         # Beside huge cells, a direction can seem to leave the other rows still when it only moves them less.
         sizes = np.sqrt(batch.block.squared().times(direction[1:] ** 2) + direction[0] ** 2)
@@ -177,7 +194,9 @@ def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, int, 
                 np.count_nonzero((thought & (margins <= _ROUNDING)) | (others & (margins < -rounding)))
             )
             separated |= thought
-        return wrong, int(separated.sum()), _spans(batch, (batch.weights_in(None) > 0) & ~separated, origin)
+            by_contrast.append(np.count_nonzero(thought))
+        spans = _spans(batch, (batch.weights_in(None) > 0) & ~separated, origin)
+        return wrong, _count_by_class(objective, batch.targets[separated]), np.array(by_contrast), spans
 
     return objective.dataset.total(sums, width=family.width)
 

@@ -17,7 +17,7 @@ def coalesced(batches: Sequence[Batch]) -> list[Batch]:
     found: list[Batch] = []
     for (is_scrap, *_), group in groupby(batches, _kind):
         run = list(group)
-        found += [_joined(run)] if is_scrap and len(run) > 1 else run
+        found += [joined(run)] if is_scrap and len(run) > 1 else run
     return found
 
 
@@ -27,7 +27,7 @@ def _kind(batch: Batch) -> tuple[object, ...]:
     return is_scrap, type(block), *(part is None for part in batch)
 
 
-def _joined(batches: Sequence[Batch]) -> Batch:
+def joined(batches: Sequence[Batch]) -> Batch:
     blocks, *per_row, starts = zip(*batches, strict=True)
     arrays = [None if parts[0] is None else np.concatenate(parts) for parts in per_row]
     return Batch._make([stacked(blocks), *arrays, starts[0]])

@@ -1,0 +1,102 @@
+"""The estimators' diagnostics and publication table. docs/diagnostics.md shows them at work."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+from oddsmith.arrays import Array
+from oddsmith.estimators.parameters import documented
+from oddsmith.fitting import Source
+from oddsmith.fitting.checks import bootstrap, rows, table
+from oddsmith.inference.hosmer_lemeshow import CalibrationTest
+from oddsmith.inference.inflation import Inflation
+from oddsmith.inference.optimism import Validation
+from oddsmith.inference.publication import PublicationTable
+from oddsmith.model import Model
+
+
+class ChecksMixin:
+    """A figure for each row has the length of the data, with NaN for a row that the fit leaves out."""
+
+    _model: Callable[[], Model]
+    _rows: Callable[..., AbstractContextManager[Source]]
+
+    @documented(
+        kind='{"deviance", "pearson", "response", "working", "standardized", "studentized"}: As in R. The '
+        "last two allow for leverage, and need the training rows of a fit with no penalty."
+    )
+    def residuals(
+        self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, *, kind: str = "deviance"
+    ) -> Array:
+        """How far each row's target is from its prediction; NaN for a row that the fit would leave out."""
+        if isinstance(y, str):  # as in residuals(data, "pearson")
+            y, kind = None, y
+        with self._rows(X, y, sample_weight, offset) as source:
+            return rows.residuals(self._model(), source, kind)
+
+    @documented()
+    def leverage(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Array:
+        """How strongly each training row pulls its own prediction, from 0 to 1, as R's `hatvalues`."""
+        with self._rows(X, y, sample_weight, offset) as source:
+            return rows.leverage(self._model(), source)
+
+    @documented()
+    def cooks_distance(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Array:
+        """How far the coefficients would move without each training row. Above 0.5 deserves a look."""
+        with self._rows(X, y, sample_weight, offset) as source:
+            return rows.cooks_distance(self._model(), source)
+
+    @documented()
+    def vif(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Inflation:
+        """A dict of the generalised variance inflation factor of each column, or term of a formula."""
+        with self._rows(X, y, sample_weight, offset) as source:
+            return rows.vif(self._model(), source)
+
+    @documented(
+        groups="int: How many bands of risk the rows are cut into.",
+        new_rows="bool: Whether the model has not seen these rows, which leaves two more degrees of freedom.",
+    )
+    def calibration_test(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        offset: Any = None,
+        *,
+        groups: int = 10,
+        new_rows: bool = False,
+    ) -> CalibrationTest:
+        """The Hosmer-Lemeshow test of the probabilities, with the observed and expected events by risk."""
+        with self._rows(X, y, sample_weight, offset) as source:
+            return rows.calibration_test(self._model(), source, groups, new_rows)
+
+    @documented(resamples="int: How many times the model is fitted again.", seed="int: For the resamples.")
+    def validate(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        offset: Any = None,
+        cluster: Any = None,
+        *,
+        resamples: int = 200,
+        seed: int = 0,
+    ) -> Validation:
+        """The AUC and the calibration slope to expect on new rows, by the bootstrap of the training rows."""
+        with self._rows(X, y, sample_weight, offset, cluster) as source:
+            return bootstrap.validate(self._model(), source, resamples, seed)
+
+    @documented(profile="bool: Whether the intervals come from the profile likelihood, as R's `confint`.")
+    def publication_table(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        offset: Any = None,
+        *,
+        level: float = 0.95,
+        profile: bool = False,
+    ) -> PublicationTable:
+        """Odds ratios with intervals, baselines and counts, for `text`, `markdown`, `html` or `latex`."""
+        with self._rows(X, y, sample_weight, offset) as source:
+            return table.publication_table(self._model(), source, level, profile)

@@ -56,13 +56,17 @@ class Units:
     def is_date(self) -> bool:
         return self.column.kind == "date" and self.cycle is None
 
+    def are_dates(self, *values: float) -> bool:
+        """Whether they are dates, and within the calendar."""
+        return self.is_date and all(_CALENDAR[0] <= value < _CALENDAR[1] for value in values)
+
     def value(self, value: float) -> str:
         """One of the column's own values."""
         if self.cycle == "season":
             return _MONTHS.split()[min(int(12 * value / _YEAR), 11)]
         if self.cycle == "time of day":
             return "{:02}:{:02}".format(*divmod(round(value * 1440), 60))
-        if self.is_date and _CALENDAR[0] <= value < _CALENDAR[1]:
+        if self.are_dates(value):
             moment = _EPOCH + timedelta(minutes=round(value * 1440))
             return moment.isoformat(" ", "minutes") if 0 < self.span < 3 else moment.date().isoformat()
         if self.column.kind == "boolean" and value in (0, 1):

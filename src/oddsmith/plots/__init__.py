@@ -10,7 +10,8 @@ from oddsmith.plots.descent import convexity, cost_history, cost_surface
 from oddsmith.plots.drivers import effects
 from oddsmith.plots.files import check_format, save
 from oddsmith.plots.formulas import loss, sigmoid
-from oddsmith.plots.penalty import coefficient_path, lambda_curve, learning_curve, overfitting
+from oddsmith.plots.overfit import overfitting
+from oddsmith.plots.penalty import coefficient_path, lambda_curve, learning_curve
 from oddsmith.plots.scores import calibration, precision_recall, roc
 
 __all__ = [

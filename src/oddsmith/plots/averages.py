@@ -16,6 +16,7 @@ from oddsmith.inference.settings import described, positions_of, shown
 from oddsmith.model import Model
 from oddsmith.plots.canvas import AS_TYPED, axes, label, legend, short
 from oddsmith.plots.fitted import as_model
+from oddsmith.plots.parameters import documented
 from oddsmith.plots.style import MARKERS, Style
 from oddsmith.terms.cells import Cells
 
@@ -26,6 +27,13 @@ _FEW_VALUES = 4
 _DODGE = 0.4
 
 
+@documented(
+    model="estimator: One that was fitted without a penalty.",
+    data="data frame or path: The rows that it was fitted to, with the target.",
+    column="str: The column on the horizontal axis.",
+    by="str: Draw a line for each level of this column, or for each quartile of a number.",
+    level="float: The confidence level of the intervals.",
+)
 def predictions(
     model: Any,
     data: Any,
@@ -36,24 +44,7 @@ def predictions(
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """The prediction along `column`, averaged over the rows, with intervals.
-
-    Parameters
-    ----------
-    model : fitted estimator
-        One without a penalty.
-    data : data frame or path
-        The rows that it was fitted to, with the target.
-    column : str
-        The column on the horizontal axis.
-    by : str, optional
-        Draw a line for each level of this column, or for each quartile of a number.
-    level : float, default=0.95
-        The confidence level of the intervals.
-    ax : Axes, optional
-    **style
-        Matplotlib's keywords for the lines.
-    """
+    """The prediction along `column`, averaged over the rows, with intervals."""
     model, names = as_model(model), [column] if by is None else [by, column]
     if by == column:
         raise InputError("by must name another column than the one on the axis.")

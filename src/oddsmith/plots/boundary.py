@@ -13,6 +13,7 @@ from oddsmith.plots.canvas import Entry, axes, blank, grow_by_legend, legend
 from oddsmith.plots.curve import draw_curve
 from oddsmith.plots.drivers import effects
 from oddsmith.plots.fitted import as_model, is_parameters
+from oddsmith.plots.parameters import ANY_MODEL, documented
 from oddsmith.plots.points import coloured_points, frame, scatter
 from oddsmith.plots.regions import draw_regions
 from oddsmith.plots.rows import Feature, Features, Rows, inputs_of, padded, positions_of
@@ -20,6 +21,7 @@ from oddsmith.plots.scene import Names, Scene, drawable_columns
 from oddsmith.plots.style import Style
 
 
+@documented()
 def data(
     X: Any,
     y: Any,
@@ -32,7 +34,7 @@ def data(
 ) -> Axes:
     """The rows by class, over two `features` (by default the first two); or y against a single one.
 
-    `names` and `target` name the columns of arrays. Tables and series have their own.
+    `label=["Rejected", "Admitted"]` names the classes in the legend, in their sorted order.
     """
     rows, ax, look = Rows.of(inputs_of(X, names=names), y), axes(ax), Style(style)
     rows = replace(rows, target=target or rows.target)
@@ -50,10 +52,11 @@ def data(
     else:
         entries, count = scatter(ax, rows, across.values, up.values, look)
     frame(ax, across, up)
-    legend(ax, entries if rows.classes else [], rows.caption(count))
+    legend(ax, entries if rows.classes or "label" in look.given else [], rows.caption(count))
     return ax
 
 
+@documented(model=ANY_MODEL)
 def decision_boundary(
     model: Any,
     X: Any,
@@ -67,13 +70,17 @@ def decision_boundary(
 ) -> Axes:
     """Where the predicted class changes, over shaded probability and the rows.
 
-    `model` is a fitted estimator, or the textbook's `(w, b)`, theta or all_theta. Of many columns, the two
-    `features` are drawn (by default those with the largest effects) and the rest held at typical values.
-    One feature gives `fitted_curve`, and a linear model gives contours of its prediction.
+    Of many columns, the two `features` are drawn (by default those with the largest effects) and the rest
+    held at typical values. One feature gives `fitted_curve`, and a linear model gives contours of its
+    prediction.
     """
     return draw(Scene.of(model, X, y, features, names, target), axes(ax), Style(style))
 
 
+@documented(
+    model=ANY_MODEL,
+    feature="name or position: The column on the axis. By default, that with the largest effect.",
+)
 def fitted_curve(
     model: Any,
     X: Any,
@@ -89,6 +96,7 @@ def fitted_curve(
     return draw(Scene.of(model, X, y, feature, names, target, most=1), axes(ax), Style(style))
 
 
+@documented(model=ANY_MODEL, data="array or data frame: The rows to draw.")
 def model_figure(model: Any, data: Any, y: Any = None, *, features: Features = None) -> Figure:
     """A new figure with the picture that suits the model, as `oddsmith plot` draws it."""
     figure = blank(6.4, 4.8)

@@ -39,7 +39,8 @@ def draw_curve(scene: Scene, ax: Axes, style: Style) -> Drawn:
     crossings = _zeros(x, scores[:, 0] - scene.cut)
     for crossing in crossings:
         ax.axvline(crossing, gid="boundary", **GUIDE)
-    where = f", at {crossings[0]:.4g}" if len(crossings) == 1 and not across.levels else ""
+    show = across.units.value if across.units.is_date else "{:.4g}".format
+    where = f", at {show(crossings[0])}" if len(crossings) == 1 and not across.levels else ""
     entries += [(ax.axhline(model.threshold, **GUIDE), f"threshold {number(model.threshold)}{where}")]
     ax.set_ylim(-0.06, 1.06)
     label(ax, across.name, scene.positive)

@@ -8,7 +8,7 @@ from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.plots.boundary import decision_boundary
 from oddsmith.plots.canvas import blank
 from oddsmith.plots.descent import cost_surface
-from oddsmith.plots.penalty import overfitting
+from oddsmith.plots.overfit import overfitting
 
 
 def demo_figures() -> dict[str, Figure]:

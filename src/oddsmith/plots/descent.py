@@ -1,6 +1,7 @@
 """The cost, and the way down it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -11,11 +12,13 @@ from oddsmith import examples, families
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.explanation.units import number
+from oddsmith.families.squared_sigmoid import SquaredSigmoid
 from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.fit import prepared
 from oddsmith.objective import Objective, evaluate_together
 from oddsmith.plots.canvas import Entry, axes, label, legend, panels, plain_log_ticks, title
 from oddsmith.plots.fitted import as_model, is_parameters
+from oddsmith.plots.parameters import PANELS, documented
 from oddsmith.plots.rows import Rows, drawn, inputs_of, numbers_of, padded
 from oddsmith.plots.style import GREY, INK, Style, colour
 from oddsmith.solvers import Settings
@@ -25,6 +28,7 @@ _GRID = 60
 _MOST_ROWS = 2000
 
 
+@documented(histories="list, estimator or dict: The costs, or the estimator that recorded them.")
 def cost_history(histories: Any, *, ax: Axes | None = None, **style: Any) -> Axes:
     """The cost after each step, of a `J_history` or a fitted estimator, or of several in a dict by name."""
     named = histories if isinstance(histories, Mapping) else {"": histories}
@@ -61,6 +65,13 @@ def _diverges(costs: Array) -> bool:
     return not (costs[-1] <= costs[0] * (1 + 1e-9) and np.diff(late).max(initial=0) <= 1e-9 * costs.max())
 
 
+@documented(
+    alpha="float: The learning rate α. By default, one that is sure not to overshoot.",
+    num_iters="int: The number of steps.",
+    start="(float, float): The w and b to start from.",
+    lambda_="float: The penalty λ.",
+    squared_error="bool: Whether two classes get the squared error on a sigmoid, in place of the log loss.",
+)
 def cost_surface(
     x: Any,
     y: Any,
@@ -69,6 +80,7 @@ def cost_surface(
     num_iters: int = 1000,
     start: tuple[float, float] = (0.0, 0.0),
     lambda_: float = 0.0,
+    squared_error: bool = False,
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
@@ -82,6 +94,8 @@ def cost_surface(
     with prepared(MemorySource(Chunk.of(values[:, None], targets, task)), options) as problem:
         (objective,) = problem.objectives(lambda_, 0.0)
         rate, move = step_rule(objective, Settings(learning_rate=alpha))
+        if squared_error and rows.classes:
+            objective = replace(objective, family=SquaredSigmoid())
         first = objective.evaluate(objective.design.from_user_units(np.array([start[::-1]], float).T))
         path = [first, *islice(plain_steps(objective, first, move), num_iters)]
         heights = np.array([point.value for point in path]) / len(values)
@@ -138,6 +152,7 @@ def _draw_surface(ax: Any, grid: Sequence[Array], costs: Array, track: list[Arra
     return track[:2]
 
 
+@documented(ax=PANELS)
 def convexity(x: Any = None, y: Any = None, *, ax: Sequence[Axes] | None = None, **style: Any) -> list[Axes]:
     """Squared error on a sigmoid beside log loss, as w turns with the boundary held at the mean of x.
 
@@ -148,9 +163,9 @@ def convexity(x: Any = None, y: Any = None, *, ax: Sequence[Axes] | None = None,
         raise InputError("This plot needs two classes, and a feature that varies.")
     centred, look, both = values - values.mean(), Style(style), panels(ax, 2)
     w = np.linspace(-10, 10, 201) / values.std()
-    scores, expected = np.outer(centred, w), np.outer(targets, np.ones(len(w)))
-    squared, _ = families.Gaussian().value_and_gradient(families.sigmoid(scores), expected)
-    logistic, _ = families.Logistic().value_and_gradient(scores, 1 - 2 * expected)
+    scores, signs = np.outer(centred, w), 1 - 2 * targets[:, None]
+    squared, _ = SquaredSigmoid().value_and_gradient(scores, signs)
+    logistic, _ = families.Logistic().value_and_gradient(scores, signs)
     chord = [10, 140] if centred @ targets > 0 else [190, 60]  # from where w has the wrong sign
     names = ("Squared error: not convex", "crosses"), ("Log loss: convex", "stays under")
     for index, (panel, each_row, (name, verdict)) in enumerate(

@@ -17,6 +17,7 @@ from oddsmith.notes import listing
 from oddsmith.plots.canvas import AS_TYPED, axes, grid_of, short, title
 from oddsmith.plots.fitted import as_model
 from oddsmith.plots.forest import draw_effects, height_for
+from oddsmith.plots.parameters import documented
 from oddsmith.plots.ranking import Ranking
 from oddsmith.plots.rows import drawn, inputs_of, sample_of
 from oddsmith.plots.style import Style
@@ -25,6 +26,11 @@ from oddsmith.plots.traces import Painter
 Wanted = Sequence[str | int | Sequence[str | int]] | str | int | None
 
 
+@documented(
+    features="name, position or list of them: The columns to draw. A pair is a tuple of two, in the list.",
+    most="int: How many panels or effects to draw, at most.",
+    ax="Axes or list of Axes: Where to draw. No more panels are drawn than there are axes.",
+)
 def effects(
     model: Any,
     X: Any = None,
@@ -40,20 +46,8 @@ def effects(
     An additive model gets a panel for each column and pair, the most important first. A linear one gets
     a forest plot of its largest effects, unless `features` asks for panels.
 
-    Parameters
-    ----------
-    model : fitted estimator
-    X, y : optional
-        With X, each panel shows where the rows lie, and with y also what happened in them. In a forest
-        plot, X makes each number's step a round one near its standard deviation, in place of 1.
-    features : name, position or list of them, optional
-        The columns to draw. A pair is a tuple of two, within the list.
-    most : int
-        How many panels or effects to draw, at most.
-    ax : Axes or list of Axes, optional
-        No more panels are drawn than there are axes.
-    **style
-        Matplotlib's keywords for lines.
+    With X, each panel shows where the rows lie, and with y also what happened in them. In a forest plot,
+    X makes each number's step a round one near its standard deviation, in place of 1.
 
     Returns
     -------

@@ -10,8 +10,10 @@ from matplotlib.figure import Figure
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
 from oddsmith.plots.fonts import add_fallback_fonts
+from oddsmith.plots.parameters import documented
 
 
+@documented()
 def check_format(path: str | os.PathLike[str]) -> str:
     """The format that the file's name asks for."""
     suffix = Path(path).suffix.lower()
@@ -20,6 +22,9 @@ def check_format(path: str | os.PathLike[str]) -> str:
     return suffix[1:]
 
 
+@documented(
+    figure="Figure, Axes or list of Axes: What a plot returned.", dpi="float: The dots per inch of a PNG."
+)
 def save(figure: Any, path: str | os.PathLike[str], dpi: float = 150) -> None:
     """Write a figure, or the figure of what a plot returned. The file is replaced whole or not at all."""
     kind = check_format(path)

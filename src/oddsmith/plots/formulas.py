@@ -7,9 +7,11 @@ from matplotlib.axes import Axes
 
 from oddsmith import families
 from oddsmith.plots.canvas import Entry, axes, label, legend
+from oddsmith.plots.parameters import documented
 from oddsmith.plots.style import GUIDE, INK, Style, colour
 
 
+@documented()
 def sigmoid(*, ax: Axes | None = None, **style: Any) -> Axes:
     """g(z) = 1 / (1 + exp(-z)), and the class that each side of z = 0 predicts."""
     ax, z = axes(ax, 3.6), np.linspace(-8, 8, 321)
@@ -23,6 +25,7 @@ def sigmoid(*, ax: Axes | None = None, **style: Any) -> Axes:
     return ax
 
 
+@documented()
 def loss(*, ax: Axes | None = None, **style: Any) -> Axes:
     """The two branches of the logistic loss, against the predicted probability f = g(z)."""
     ax, z, look = axes(ax, 4.0), np.linspace(-6, 6, 241), Style(style)

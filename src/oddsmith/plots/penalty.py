@@ -1,6 +1,5 @@
 """What λ, and more rows, do to a fit."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,85 +7,20 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddsmith.arrays import Array
-from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.explanation.units import number
-from oddsmith.fitting import Chunk, MemorySource, Spec, fit
+from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.selection.held_out import assess
-from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.model import Model
 from oddsmith.model.tuning import Tuning
-from oddsmith.plots.boundary import draw
-from oddsmith.plots.canvas import Entry, axes, label, legend, panels, plain_log_ticks, short, title
+from oddsmith.plots.canvas import Entry, axes, label, legend, plain_log_ticks, short
 from oddsmith.plots.fitted import as_model
-from oddsmith.plots.rows import Features, Rows, column_of, inputs_of, positions_of
-from oddsmith.plots.scene import Names, Scene
-from oddsmith.plots.section import Section
+from oddsmith.plots.parameters import documented
+from oddsmith.plots.rows import inputs_of
 from oddsmith.plots.style import GUIDE, Style
 from oddsmith.selection.results import Assessment, LearningCurve, Search
 
 _NAMED_PATHS = 6
 _GREY_PATHS = 100
-
-
-def overfitting(
-    X: Any,
-    y: Any,
-    lambdas: Sequence[float] | None = None,
-    *,
-    degree: int = 6,
-    features: Features = None,
-    names: Names = None,
-    target: str | None = None,
-    ax: Sequence[Axes] | None = None,
-    **style: Any,
-) -> list[Axes]:
-    """Underfit, good fit and overfit: a polynomial in one or two features, at three λ from large to small.
-
-    The model is logistic for classes, and linear for numbers. `lambdas` apply to the terms as given. By
-    default the terms are standardised, and cross-validation chooses the middle λ.
-    """
-    if lambdas is not None and len(lambdas) != 3:
-        raise InputError(f"Give three values of λ; got {len(lambdas)}.")
-    rows = Rows.of(inputs_of(X, names=names), y)
-    chosen = positions_of(range(min(rows.shown.n_columns, 2)) if features is None else features, rows.shown)
-    columns = [column_of(rows.shown, position) for position in chosen]
-    inputs = Inputs(rows.shown.n_rows, None, columns, tuple(map(rows.shown.name, chosen)))
-    rows = replace(rows, shown=inputs, target=target or rows.target)
-    task: Any = "classification" if rows.classes else "regression"
-    source = MemorySource(Chunk.of(inputs, rows.targets, task))
-    options = Spec(task, degree=degree, standardize=lambdas is None, missing="impute", drop_unlabelled=True)
-    strengths = _around_the_best(source, options) if lambdas is None else sorted(lambdas, reverse=True)
-    three = panels(ax, 3)
-    for panel, name, strength in zip(three, ("Underfit", "Good fit", "Overfit"), strengths, strict=True):
-        model = fit(source, replace(options, strength=strength))
-        shown = [rows.feature(position, model.encoding) for position in range(len(chosen))]
-        labelled = replace(model, classes=rows.classes and np.array(rows.classes, object))  # type: ignore[arg-type]
-        draw(
-            Scene(labelled, rows, shown, Section(model, shown, inputs)),
-            panel,
-            Style(style),
-            panel is three[1],
-            panel is three[2],
-        )
-        title(panel, f"{name}: λ = {number(strength)}\n{_training_score(model, rows)}")
-    for panel in three[1:]:
-        panel.set_ylabel("")
-    return three
-
-
-def _around_the_best(source: MemorySource, options: Spec) -> list[float]:
-    best = fit_tuned(source, options)[0].spec.strength
-    strong = max(100 * best, 5 * source.chunk.inputs.n_rows)
-    return [float(f"{strength:.2g}") for strength in (strong, best, min(best * 1e-4, 1e-6))]
-
-
-def _training_score(model: Model, rows: Rows) -> str:
-    predicted = model.apply(model.predictions, rows.shown, []).ravel()
-    assert rows.targets is not None
-    if rows.classes:
-        return f"training accuracy {(predicted == rows.targets).mean():.0%}"
-    return f"training RMSE {number(np.sqrt(np.nanmean((predicted - rows.targets) ** 2)))}"
 
 
 def _search_of(result: Any) -> Search:
@@ -116,6 +50,7 @@ def _loss_curves(ax: Axes, x: Array, curve: Search | LearningCurve, style: Style
     return [(held_out, "left out, ± 1 s.e."), (training, "training")]
 
 
+@documented(search="estimator: One that chose its own λ.")
 def lambda_curve(search: Any, *, ax: Axes | None = None, **style: Any) -> Axes:
     """The loss against λ, from a fitted LogisticRegressionCV or RidgeCV."""
     search, ax = _search_of(search), axes(ax)
@@ -129,6 +64,7 @@ def lambda_curve(search: Any, *, ax: Axes | None = None, **style: Any) -> Axes:
     return ax
 
 
+@documented(path="path or estimator: What `logistic_path` returned, or an estimator that chose its own λ.")
 def coefficient_path(path: Any, *, ax: Axes | None = None, **style: Any) -> Axes:
     """Each coefficient against λ, from `logistic_path` or a fitted LogisticRegressionCV or RidgeCV."""
     search = None if hasattr(path, "lambdas") else _search_of(path)
@@ -156,6 +92,7 @@ def coefficient_path(path: Any, *, ax: Axes | None = None, **style: Any) -> Axes
     return ax
 
 
+@documented()
 def learning_curve(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None, **style: Any) -> Axes:
     """The loss against the number of training rows, as a model is fitted again at its λ to parts of X and y.
 

@@ -6,27 +6,29 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from oddsmith.arrays import Array
 from oddsmith.columns.levels import level_name
-from oddsmith.plots.canvas import AS_TYPED, Entry, label, short
+from oddsmith.plots.canvas import AS_TYPED, Entry, date_ticks, label, short
 from oddsmith.plots.rows import Feature, Rows
 from oddsmith.plots.style import COLOURS, GREY, Style
 
 
 def scatter(ax: Axes, rows: Rows, x: Array, y: Array | None, style: Style) -> tuple[list[Entry], int]:
+    """Each set of points has a label, so that the user's own `ax.legend()` finds it too."""
+    names = ["rows"] if rows.classes is None else class_labels(rows)
     if y is None or rows.targets is None:  # with no points, a key to the classes' colours is still needed
-        keys = [Line2D([], [], **style.points(index, 100)) for index in range(len(rows.classes or ()))]
-        return list(zip(keys, class_labels(rows), strict=True)) if len(keys) > 2 else [], 0
+        keys = [Line2D([], [], **{"label": name} | style.points(at, 100)) for at, name in enumerate(names)]
+        return [(key, key.get_label()) for key in keys if len(keys) > 2], 0
     known = np.isfinite(x) & np.isfinite(y)
     count = int(known.sum())
-    if rows.classes is None:
-        return [(ax.plot(x[known], y[known], **style.points(0, count))[0], "rows")], count
     entries: list[Entry] = []
-    for index, name in enumerate(class_labels(rows)):
-        own = known & (rows.targets == index)
-        look = {"zorder": 2.5 - own.mean() / 2} | style.points(index, count)  # rare classes on top
-        entries.append((ax.plot(x[own], y[own], **look)[0], name))
+    for index, name in enumerate(names):
+        own = known if rows.classes is None else known & (rows.targets == index)
+        look = {"zorder": 2.5 - own.mean() / 2, "label": name}  # rare classes on top
+        look |= style.points(index, count)
+        entries.append((ax.plot(x[own], y[own], **look)[0], look["label"]))
     return entries, count
 
 
@@ -75,8 +77,13 @@ def frame(ax: Axes, across: Feature, up: Feature) -> None:
 
 def name_axis(ax: Axes, which: str, feature: Feature) -> None:
     ax.set(**{f"{which}lim": feature.limits})
+    axis = getattr(ax, f"{which}axis")
     if feature.levels:
         most = 20 if which == "y" else max(48 // len(feature.levels), 3)
         names = ["missing" if level is None else short(level, most) for level in feature.levels]
         size = "medium" if len(names) <= 4 else "x-small"
-        getattr(ax, f"{which}axis").set_ticks(range(len(names)), names, fontsize=size, **AS_TYPED)
+        axis.set_ticks(range(len(names)), names, fontsize=size, **AS_TYPED)
+    elif feature.units.are_dates(*feature.limits):
+        date_ticks(axis)
+    elif which == "x" and axis.get_scale() == "linear":  # Matplotlib leaves too little room for −0.75
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))

@@ -10,11 +10,13 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
 from oddsmith.columns.coded import Coded, Values
+from oddsmith.columns.column import NUMBER, Column
 from oddsmith.columns.frames import as_array
 from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.columns.levels import class_codes, level_name, sorted_levels
-from oddsmith.columns.tables import as_numbers, read_inputs, typed
+from oddsmith.columns.tables import as_numbers, columns_of, read_inputs, typed
 from oddsmith.errors import InputError
+from oddsmith.explanation.units import Units
 from oddsmith.fitting import Chunk
 from oddsmith.model import Model
 from oddsmith.notes import listing
@@ -103,6 +105,12 @@ class Feature:
     name: str
     values: Array
     levels: Sequence[str | None] = ()
+    column: Column = NUMBER
+
+    @property
+    def units(self) -> Units:
+        low, high = self.limits
+        return Units(self.column, high - low)
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -156,7 +164,9 @@ class Rows:
         elif not encoding and isinstance(column, Coded):
             levels = sorted_levels(filter(None, map(level_name, column.totals())))
         if not levels:
-            return Feature(position, name, numbers_of(self.shown, position))
+            return Feature(
+                position, name, numbers_of(self.shown, position), (), columns_of(self.shown)[position]
+            )
         if len(levels) > MOST_LEVELS:
             raise InputError(f"{name!r} has {len(levels):,} levels; an axis can show {MOST_LEVELS}.")
         coded = column if isinstance(column, Coded) else Coded.of(column)

@@ -13,12 +13,15 @@ from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.selection.held_out import evaluate
 from oddsmith.plots.canvas import Entry, axes, label, legend, short
 from oddsmith.plots.fitted import as_model
+from oddsmith.plots.parameters import documented
 from oddsmith.plots.rows import inputs_of
 from oddsmith.plots.style import GUIDE, MARKERS, Style
 
 _NAMED_CLASSES = 5
+_SCORED = "fitted classifier or Evaluation: What `oddsmith.evaluate` returns needs no X and y."
 
 
+@documented(model=_SCORED)
 def roc(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None, **style: Any) -> Axes:
     """The ROC curve of a fitted classifier on X and y, or of an Evaluation: each class against the rest."""
     curves, ax = _curves_of(model, X, y), axes(ax)
@@ -33,6 +36,7 @@ def roc(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None, **s
     return _finished(ax, "false positive rate", "true positive rate", entries, curves)
 
 
+@documented(model=_SCORED)
 def precision_recall(
     model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None, **style: Any
 ) -> Axes:
@@ -50,6 +54,7 @@ def precision_recall(
     return _finished(ax, "recall (share of the class found)", "precision", entries, curves)
 
 
+@documented(model=_SCORED)
 def calibration(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None, **style: Any) -> Axes:
     """The observed share of a class against its predicted probability, in bins of equal weight."""
     curves, ax = _curves_of(model, X, y), axes(ax)

@@ -6,6 +6,7 @@ from oddsmith.arrays import Array
 from oddsmith.blocks import SparseBlock
 from oddsmith.columns.inputs import Inputs
 from oddsmith.explanation.probing import made_up_rows
+from oddsmith.explanation.units import Units
 from oddsmith.model import Model
 from oddsmith.plots.canvas import exact_enough, short
 from oddsmith.plots.rows import Feature, percentiles
@@ -51,7 +52,8 @@ class Section:
 
     def _value(self, column: int) -> str:
         if column not in self.categories:
-            return exact_enough(self.held[column])
+            units = Units(self.model.columns[column])
+            return (units.value if units.is_date else exact_enough)(self.held[column])
         level = self.categories[column].levels[int(self.held[column])]
         return "missing" if level is None else short(level, 30)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import is_color_like
 from matplotlib.lines import Line2D
@@ -29,6 +30,11 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+def _is_one_for_each(name: str, value: Any) -> bool:
+    """A list such as [0, 0, 1] may instead be one colour."""
+    return isinstance(value, list) and not ("color" in name and is_color_like(value))
+
+
 class Style:
     """Line2D's keywords, and scatter's names for them. A list gives a value for each class or series."""
 
@@ -36,11 +42,13 @@ class Style:
         named = {_SCATTER_NAMES.get(name, name): value for name, value in keywords.items()}
         if "s" in named:
             named["markersize"] = named.pop("s") ** 0.5
+        if isinstance(named.get("label"), tuple | np.ndarray):
+            named["label"] = list(named["label"])
         self.given: dict[str, Any] = normalize_kwargs(named, Line2D)
 
     def _of(self, index: int) -> dict[str, Any]:
         return {
-            name: value[index % len(value)] if isinstance(value, list) and not is_color_like(value) else value
+            name: value[index % len(value)] if _is_one_for_each(name, value) else value
             for name, value in self.given.items()
         }
 

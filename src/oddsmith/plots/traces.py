@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, dates
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
@@ -16,7 +16,7 @@ from oddsmith.explanation.units import Units, number
 from oddsmith.explanation.words import score_names, target_units
 from oddsmith.inference.distributions import critical_value
 from oddsmith.model import Model
-from oddsmith.plots.canvas import AS_TYPED, Entry, axes, label, short
+from oddsmith.plots.canvas import AS_TYPED, Entry, axes, date_ticks, label, short
 from oddsmith.plots.style import GUIDE, Style
 from oddsmith.terms.axes import PERIODS
 
@@ -223,10 +223,8 @@ def _ratio_ticks(low: float, high: float, most: int) -> Array:
 
 def _value_ticks(axis: Axis, ruler: Ruler) -> None:
     units, (low, high) = ruler.units, ruler.points[[0, -1]]
-    if units.is_date and units.value(low)[4:5] == units.value(high)[4:5] == "-":  # within the calendar
-        locator = dates.AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    if units.are_dates(low, high):
+        date_ticks(axis)
     elif units.cycle is not None:
         ticks = PERIODS[units.cycle] * (np.arange(4) / 4 + 0.004 * (units.cycle == "season"))
         axis.set_ticks(ticks, [*map(units.value, ticks)])

@@ -26,6 +26,8 @@ from oddsmith.solvers.gradient_descent import plain_steps, step_rule
 
 _GRID = 60
 _MOST_ROWS = 2000
+# Beyond this, the sigmoid is within 0.3% of 0 or 1.
+_FLAT_SCORE = 6.0
 
 
 @documented(histories="list, estimator or dict: The costs, or the estimator that recorded them.")
@@ -101,7 +103,7 @@ def cost_surface(
         heights = np.array([point.value for point in path]) / len(values)
         kept = [point for point in path if point.value <= 1e3 * first.value]  # a runaway is cut short
         b, w = np.hstack([objective.design.in_user_units(point.theta) for point in kept])
-        grid = np.meshgrid(np.linspace(*padded(w, 0.5), _GRID), np.linspace(*padded(b, 0.3), _GRID))
+        grid = _grid_around(*(_with_terraces(w, b, values) if squared_error else (w, b)))
         costs = _costs_at(objective, *grid) / len(values)
     ax = axes(ax)
     track = _draw_surface(ax, grid, costs, [w, b, np.array([point.value for point in kept]) / len(values)])
@@ -125,6 +127,16 @@ def cost_surface(
     label(ax, "w", "b")
     legend(ax, entries, _sample_caption(rows, len(values)))
     return ax
+
+
+def _grid_around(w: Array, b: Array) -> Sequence[Array]:
+    return np.meshgrid(np.linspace(*padded(w, 0.5), _GRID), np.linspace(*padded(b, 0.3), _GRID))
+
+
+def _with_terraces(w: Array, b: Array, x: Array) -> tuple[Array, Array]:
+    """A path may never leave its terrace, so the view also takes in a steep sigmoid that faces each way."""
+    steep = np.array([-_FLAT_SCORE, _FLAT_SCORE]) / (x.std() or 1.0)
+    return np.append(w, steep), np.concatenate([b, -steep * x.mean(), [-_FLAT_SCORE, _FLAT_SCORE]])
 
 
 def _costs_at(objective: Objective, w: Array, b: Array) -> Array:

@@ -19,8 +19,11 @@ def scatter(ax: Axes, rows: Rows, x: Array, y: Array | None, style: Style) -> tu
     """Each set of points has a label, so that the user's own `ax.legend()` finds it too."""
     names = ["rows"] if rows.classes is None else class_labels(rows)
     if y is None or rows.targets is None:  # with no points, a key to the classes' colours is still needed
-        keys = [Line2D([], [], **{"label": name} | style.points(at, 100)) for at, name in enumerate(names)]
-        return [(key, key.get_label()) for key in keys if len(keys) > 2], 0
+        looks = [style.points(index, 100) for index in range(len(names))]
+        keys = [
+            (Line2D([], [], **look), look.get("label", name)) for look, name in zip(looks, names, strict=True)
+        ]
+        return [*keys] if len(keys) > 2 else [], 0
     known = np.isfinite(x) & np.isfinite(y)
     count = int(known.sum())
     entries: list[Entry] = []

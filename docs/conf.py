@@ -13,7 +13,7 @@ default_role = "literal"  # docstrings put code between single backticks
 
 autodoc_default_options = {"members": True}
 autodoc_typehints = "none"  # the Parameters sections give the types in words
-napoleon_use_rtype = False
+napoleon_use_rtype, napoleon_use_ivar = False, True
 
 
 def is_routing_method(app, what, name, member, skip, options):

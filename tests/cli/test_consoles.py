@@ -56,6 +56,8 @@ def test_windows_leaves_a_marker_alone_and_still_reads_a_pattern(cli, monkeypatc
     Path("a").touch()  # which ? would match
     Path("part-1.csv").write_text("x,y\n" + "1,0\n2,1\n?,0\n3,0\n4,1\n" * 4)
     monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
-    args = "fit", "part-*.csv", "--na", "?", "--lambda", "1", "--json"
-    shown, notes = run_in_cp1252(monkeypatch, *args)
-    assert json.loads(shown)["terms"] == cli.json(*args[:-1])["terms"], notes
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, os.getcwd())
+    flags = "--na", "?", "--lambda", "1"
+    shown, notes = run_in_cp1252(monkeypatch, "fit", "~/part-*.csv", *flags, "--json")
+    assert json.loads(shown)["terms"] == cli.json("fit", "part-1.csv", *flags)["terms"], notes

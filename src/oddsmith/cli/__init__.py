@@ -16,7 +16,14 @@ def main() -> None:
         if mode == "w" and isinstance(stream := getattr(sys, name), io.TextIOWrapper):
             stream.reconfigure(errors=SPELLED_OUT)  # λ and users' names, in any locale
     try:
-        # On Windows, click would turn the ? of `--na ?` into file names. The readers expand DATA themselves.
-        oddsmith(prog_name="oddsmith", windows_expand_args=False)
+        oddsmith(_arguments(), prog_name="oddsmith")
     finally:
         gc.freeze()  # spares the way out a last search for garbage
+
+
+def _arguments() -> list[str]:
+    """As typed, but for the home folder, which Windows' shells leave as ~.
+
+    Left to read them there, click would turn the ? of `--na ?` into file names. The readers expand DATA.
+    """
+    return [os.path.expanduser(word) if word[:2] in ("~/", "~\\") else word for word in sys.argv[1:]]

@@ -16,7 +16,7 @@ from oddsmith.fitting.selection.tuned import fit_tuned
 
 
 @with_fit_flags(
-    paths='str, path or list: A file, a folder, a pattern such as "parts/*.parquet", or a list of them.',
+    paths="str, path or list: A file, a folder, a pattern such as `parts/*.parquet`, or a list of them.",
     held_out="bool: Whether to score rows that were left out.",
     options="dict: `bounds` and `n_jobs`, which the command lacks, as `LogisticRegression` takes them.",
 )

@@ -138,6 +138,16 @@ def test_bad_cells_are_named():
         AdditiveRegressor().fit(sparse.eye_array(60, format="csr"), score)
 
 
+def test_a_table_past_the_limit_is_refused():
+    with pytest.raises(InputError, match="2,001 features"):
+        AdditiveRegressor().fit(np.zeros((3, 2001)), np.arange(3))
+
+
+def test_a_target_without_noise_gets_no_idle_pairs():
+    X = np.random.default_rng(0).normal(size=(2000, 4))
+    assert AdditiveRegressor().fit(X, np.sin(X[:, 0])).pairs_ == []
+
+
 def test_the_final_fit_uses_every_row_though_the_terms_come_from_a_sample(monkeypatch):
     """The intercept has no penalty, so at the optimum the weighted residuals of all the rows add up to 0."""
     X, score, rng = table(12_000)

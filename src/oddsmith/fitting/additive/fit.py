@@ -12,7 +12,7 @@ from oddsmith.fitting.additive.sample import Sample
 from oddsmith.fitting.additive.wishes import wishes_of
 from oddsmith.fitting.fit import solver_settings
 from oddsmith.fitting.problem import Problem, check_offsets, learn_encoding, problem_of, why_not_finite
-from oddsmith.fitting.rows import count_rows, rows_by_level, zero_weights_named
+from oddsmith.fitting.rows import Tally, count_rows, rows_by_level, zero_weights_named
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model
@@ -26,6 +26,8 @@ from oddsmith.terms.shape import Shape
 
 MOST_COLUMNS = 500
 """Past this width, a fit to files stays linear."""
+# The steps that move all terms together grow with the cube of their number.
+_COLUMN_LIMIT = 2000
 
 # Terms overlap, which slows conjugate gradients, so up to this size a factor is quicker.
 _MOST_FACTORED = 2500
@@ -39,8 +41,7 @@ def fit_additive(source: Source, spec: Spec, weights_are_counts: bool) -> Model:
             classes = learn_classes(tally, spec, notes) if spec.task == "classification" else None
         family = family_for(0 if classes is None else len(classes.labels), spec.multiclass)
         check_offsets(tally, family)
-        if tally.outputs > 1:
-            raise InputError(f"An additive model takes one target, but y has {tally.outputs:,} columns.")
+        _check_size(tally)
         wishes = wishes_of(spec, plain, family)
 
         sample = Sample.of(source, plain, family, classes, weights_are_counts)
@@ -54,6 +55,16 @@ def fit_additive(source: Source, spec: Spec, weights_are_counts: bool) -> Model:
         problem = problem_of(source, spec, tally, reduced.encoding, classes, notes, reduced.block)
         solution = _solved(problem, reduced, choice, sample)
         return _without_idle_cuts(problem.model([solution], spec.strength, spec.l1_ratio, reduced.expanded))
+
+
+def _check_size(tally: Tally) -> None:
+    if tally.outputs > 1:
+        raise InputError(f"An additive model takes one target, but y has {tally.outputs:,} columns.")
+    if (count := tally.census.n_columns) > _COLUMN_LIMIT:
+        raise InputError(
+            f"X has {count:,} features, and an additive model takes at most {_COLUMN_LIMIT:,}. "
+            "Choose fewer, or fit a linear model."
+        )
 
 
 def _with_band_in(unit: float, shape: Shape) -> Shape:

@@ -28,6 +28,8 @@ _LEAST_INFORMATION = 0.05
 _FUNCTION_COUNTS = 24, 256
 # Even among few columns, a pair is unlikely until others have been found.
 _LEAST_EVIDENCE, _LEAST_CANDIDATES = 2.0, 40
+# Of the scores that a pair adds. With no noise at all, there would be evidence for mere crumbs.
+_LEAST_VARIANCE = 1e-5
 _SCREENING_SLACK = 0.6
 
 
@@ -68,7 +70,8 @@ class PairSearch:
             self._add(self._candidate(first, second, self.fit.pooled[Part.PAIR]))
 
     def _needed(self) -> float:
-        return evidence_needed(self.candidates, self.found, _LEAST_EVIDENCE)
+        least = max(_LEAST_EVIDENCE, _LEAST_VARIANCE * self.fit.information / 2)
+        return evidence_needed(self.candidates, self.found, least)
 
     def _add_round(self, functions: Sequence[Array], most: int, is_forced: bool) -> bool:
         """Each pair is tried on what those before it left, so that near copies of a column add only one."""

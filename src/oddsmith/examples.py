@@ -104,15 +104,26 @@ def curve(rows: int = 16, seed: int = 0) -> Example:
     return Example(x[:, None], y.round(3), ("dose",), "response")
 
 
-@_documented()
-def customers(rows: int = 2000, seed: int = 0) -> dict[str, list[Any]]:
-    """A raw table: an ID, numbers, categories and missing cells (None). The target, `left`, is last."""
+@_documented(bends="bool: Whether the true effects have curves and a pair.")
+def customers(rows: int = 2000, seed: int = 0, bends: bool = False) -> dict[str, list[Any]]:
+    """A raw table: an ID, numbers, categories and missing cells (None). The target, `left`, is last.
+
+    The true effects are straight lines. With `bends`, the young, the old and the newest also leave more,
+    and calls to support matter most on the monthly plan.
+    """
     random = np.random.default_rng(seed)
     age, months = random.integers(18, 80, rows), random.integers(1, 73, rows)
     plan = random.choice(3, rows, p=[0.5, 0.3, 0.2])
     bill = (random.gamma(9, 5, rows) + 10 * plan).round(2)
     calls, region = random.poisson(1.2, rows), random.choice(["east", "north", "south", "west"], rows)
     scores = -0.6 - 0.04 * months + 0.02 * bill + 0.45 * calls - np.array([0, 1.0, 2.0])[plan]
+    if bends:
+        scores += (
+            ((age - 50) / 22) ** 2
+            + 2.5 * np.exp(-months / 6)
+            + (calls - 1.2) * np.array([0.6, -0.4, -0.4])[plan]
+            - 1
+        )
     return {
         "customer_id": [f"C{number:05}" for number in range(1, rows + 1)],
         "age": _with_gaps(random, age, 0.05),

@@ -44,7 +44,9 @@ def test_a_hump_is_told_by_its_top_and_a_line_stays_a_line():
     X = pd.DataFrame({"age": random.integers(20, 81, 3000), "dose": random.uniform(0, 7, 3000)})
     model = AdditiveRegressor().fit(X, 30 - abs(X.age - 50) + 2 * X.dose + random.normal(0, 0.01, 3000))
     words = said(model)
-    found = re.fullmatch(r"rises from (\d+) to 50 \((.*)\), then falls to (\d+) \((.*)\)", words["age"])
+    found = re.fullmatch(
+        r"rises between (\d+) and 50 \((.*)\), then falls until (\d+) \((.*)\)", words["age"]
+    )
     start, rise, stop, fall = map(float, found.groups())
     assert (rise, fall) == pytest.approx((50 - start, 50 - stop), abs=0.1)
     assert words["dose"] == "a straight line, +4 for each 2 more"

@@ -26,7 +26,7 @@ def test_a_curve_is_the_models_own_and_the_dots_are_the_rows(estimator, table, a
     model = estimator.fit(X, y)
     x, curve = drawn(plots.effects(model, X, y, features="dose", ax=ax), "effect")
     assert np.ptp(model.decision_function(pd.DataFrame({"dose": x, "site": "a"})) - curve) < 1e-9
-    assert_allclose(drawn(ax.child_axes[0], "observed"), [range(10), y.groupby(X.dose).mean()])
+    assert_allclose(drawn(ax.figure.axes[-1], "observed"), [range(10), y.groupby(X.dose).mean()])
 
 
 def test_an_additive_model_gets_every_column_and_pair(table):

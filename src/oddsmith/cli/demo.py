@@ -20,9 +20,9 @@ def run(given: str | None, main: Callable[..., object]) -> None:
         str(folder / name)
         for name in ("customers.csv", "new-customers.csv", "model.json", "report.html", "scored.csv")
     )
-    table = examples.customers()
+    table = examples.customers(5000, bends=True)
     examples.write_csv(table, old)
-    examples.write_csv(examples.customers(200, seed=1), new)
+    examples.write_csv(examples.customers(500, seed=1, bends=True), new)
     show_text("These customers are made up. Which of them will leave?")
     for command in (
         ["fit", old, "--model", model, "--report", report],

@@ -132,7 +132,7 @@ class Findings:
         if explanation := explain(self.model):
             print(explanation.table(_DRIVERS).text())
             rest = len(explanation) - _DRIVERS
-            more = [f"... and {rest:,} more, which --report and --json list."] * (rest > 0)
+            more = [f"... and {rest:,} more, whose importance --json gives."] * (rest > 0)
             show_paragraphs([*more, *explanation.notes])
 
     def _facts(self) -> list[tuple[str, str]]:

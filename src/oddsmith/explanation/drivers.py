@@ -20,6 +20,11 @@ from oddsmith.printable import printable
 
 LINE_WIDTH = 110
 _WIDEST_NAME = 32
+# An effect under this share of the largest gets no figures.
+_SLIGHT = 0.002
+_HELD = (
+    "A column that interacts is shown with other numbers at their means, and categories at their commonest."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +78,8 @@ class Explanation(Result):
                 variances = apart[column].rulers[0].shares @ np.square(trace.values)
                 self._sizes[self.parts.index((column,))] = np.sqrt(variances.mean()).round(12)
         self._order: list[int] = np.argsort(-self._sizes, kind="stable").tolist()
-        self.notes = tuple(twin_notes(model))
+        has_pairs = bool(self.parts) and len(self.parts[-1]) > 1
+        self.notes = (*twin_notes(model), *[_HELD] * (has_pairs and not model.encoding.shapes))
 
     def __len__(self) -> int:
         return len(self._order)
@@ -92,10 +98,9 @@ class Explanation(Result):
         part, size = self.parts[at], float(self._sizes[at])
         traces = [self._twins[part[0]]] if len(part) == 1 and part[0] in self._twins else self._traces(part)
         traces = [trace for trace in traces if trace.in_view.size]
-        name, words = (
-            " and ".join(map(self.model.encoding.name, part)),
-            effect_words(self.model, traces, size),
-        )
+        is_slight = 0 < size < _SLIGHT * self._sizes[self._order[0]]
+        words = "next to no effect" if is_slight else effect_words(self.model, traces, size)
+        name = " and ".join(map(self.model.encoding.name, part))
         return Driver(part, name, size, size / self._total, traces, words)
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.inputs import Inputs
-from oddsmith.explanation.traces import Ruler
+from oddsmith.explanation.traces import Ruler, Trace
 from oddsmith.model import Model
 from oddsmith.terms.cells import Cells
 
@@ -22,7 +22,7 @@ class Binned(NamedTuple):
     """A curve's bins come first, and then a ruler's named slots, all of them."""
 
     centres: Array
-    """Of a curve's bins, which are `width` wide."""
+    """Of a curve's bins, which are `width` wide, as places along its picture."""
     width: float
     rows: Array
     counts: list[str]
@@ -56,13 +56,14 @@ class Observed:
         cells = Cells(model.read(inputs, []), model.encoding.names, "impute")
         return cls(model, cells, targets, weights, n_rows / max(inputs.n_rows, 1))
 
-    def along(self, ruler: Ruler, scores: list[int]) -> Binned:
+    def along(self, trace: Trace, scores: list[int]) -> Binned:
+        (ruler,), stretch = trace.rulers, trace.stretch
         positions, count = self._positions(ruler), len(ruler.points)
         centres, width, bins = np.zeros(0), 0.0, positions.astype(np.intp)
         if count:
-            values = np.interp(positions, np.arange(count), ruler.points)
+            values = stretch.places(np.interp(positions, np.arange(count), ruler.points))
             factor = ruler.units.factor
-            centres, width = _bins(factor * ruler.points, factor * values[positions < count])
+            centres, width = _bins(factor * stretch.places(ruler.points), factor * values[positions < count])
             centres, width = centres / factor, width / factor
             nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, values)
             bins = np.where(positions < count, nearest, len(centres))

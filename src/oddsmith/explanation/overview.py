@@ -2,9 +2,12 @@
 
 from math import nan
 
+import numpy as np
+
+from oddsmith.arrays import Array
 from oddsmith.diagnostics.evaluation import FIGURE_NAMES, Evaluation
 from oddsmith.explanation.units import number
-from oddsmith.explanation.words import outcome_of, score_names, target_units
+from oddsmith.explanation.words import outcome_of, score_labels, score_names, target_units
 from oddsmith.model import Model
 from oddsmith.notes import counted
 from oddsmith.selection.results import Latest
@@ -69,6 +72,8 @@ def cautions(model: Model, scored: Evaluation | None, latest: Latest | None) -> 
         )
     if scored is not None and model.family.has_event:
         said += _on_probabilities(model, scored)
+    elif scored is not None and scored.confusion is not None:
+        said += _on_hardest_class(model, scored.confusion)
     return [
         *said,
         "The effects are patterns in the data, and need not be causes. Columns that tell the same story "
@@ -98,3 +103,12 @@ def _on_probabilities(model: Model, scored: Evaluation) -> list[str]:
             f"those with {model.target} = {score_names(model)[1]}{wrong}."
         )
     return said
+
+
+def _on_hardest_class(model: Model, confusion: Array) -> list[str]:
+    errors = confusion - np.diag(confusion.diagonal())
+    missed = errors.sum(axis=1) / np.maximum(confusion.sum(axis=1), 1e-300)
+    worst, names = int(missed.argmax()), score_labels(model)
+    taken_for = names[int(errors[worst].argmax())]
+    how = f"mistakes {missed[worst]:.0%} of its rows, most often for {taken_for}"
+    return [f"It is weakest on {names[worst]}, and {how}."] * bool(missed[worst])

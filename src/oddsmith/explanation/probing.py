@@ -16,6 +16,7 @@ from oddsmith.terms.axes import Knots, Levels
 
 _POINTS_PER_DECILE, _PAIR_POINTS_PER_DECILE = 6, 2
 _MOST_PAIRED_LEVELS = 32
+_FLAG_SIZES = 0.1, 3.0
 _MOST_BANDED_LEVELS = 400
 
 
@@ -26,8 +27,9 @@ def made_up_rows(
     repeated = {value: np.broadcast_to(float(value), count) for value in set(typical.values())}
     columns: list[Any] = [moved.get(column, repeated[value]) for column, value in typical.items()]
     for column, category in model.encoding.categories.items():
-        codes = np.clip(np.round(columns[column]), 0, len(category.levels) - 1).astype(int)
-        columns[column] = Coded(codes, list(category.levels), declared=True)
+        levels = category.levels or ("",)  # they may all have been pooled
+        codes = np.clip(np.round(columns[column]), 0, len(levels) - 1).astype(int)
+        columns[column] = Coded(codes, list(levels), declared=True)
     return Inputs(count, None, columns, model.encoding.names)
 
 
@@ -58,9 +60,13 @@ class Probe:
 
     def _line(self, column: int) -> Trace:
         """For a column of a wide or sparse matrix, of which only the mean and deviation are known."""
-        mean, reach = self.profile.means[column], 2 * self.profile.deviations[column] or 1.0
-        ruler = Ruler.of(Knots(column, (mean - reach, mean + reach)), self.model)
-        values = np.outer([-reach, reach, 0.0], self.model.coef[:, column])
+        mean, deviation = self.profile.means[column], self.profile.deviations[column]
+        # Where most cells are zero, as a word's counts are, E[x²] / E[x] is the size of the others.
+        is_like_a_flag = 0 < mean < 1 and _FLAG_SIZES[0] <= mean + deviation**2 / mean <= _FLAG_SIZES[1]
+        reach = 2 * deviation or abs(mean) or 1.0
+        ends = (0.0, 1.0) if is_like_a_flag else (mean - reach, mean + reach)
+        ruler = Ruler.of(Knots(column, ends), self.model)
+        values = np.outer(np.array([*ends, mean]) - mean, self.model.coef[:, column])
         return Trace((ruler,), against_average_class(self.model, values))
 
     def _slots(self, column: int, points_per_decile: int) -> tuple[Ruler, Array]:
@@ -70,10 +76,10 @@ class Probe:
             return ruler, np.append(np.arange(len(category.levels)), self._typical[column])
         ranges, row = self.profile.ranges, self.model.encoding.numbers.index(column)
         low, high = ranges.ends[row, 1:3]
-        marks = np.unique([low, *ranges.cuts[row].clip(low, high), high])
+        marks = np.unique([low, *ranges.cuts[row][ranges.shares[row, :-2] > 0].clip(low, high), high])
         steps = np.linspace(0, len(marks) - 1, points_per_decile * (len(marks) - 1) + 1)
-        points = np.unique(np.interp(steps, np.arange(len(marks)), marks))
-        points = np.unique(points.round()) if self.model.columns[column].kind == "boolean" else points
+        points = np.interp(steps, np.arange(len(marks)), marks)
+        points = np.unique(points if (marks % 1).any() else points.round())  # a flag is never a half
         points = points[np.isfinite(self._added({column: points})).all(axis=1)]  # such as the log of 0
         points = points if len(points) else np.array([self._typical[column]])
         had_missing = missing_share(self.model, column) > 0 and self.model.encoding.takes_missing(column)

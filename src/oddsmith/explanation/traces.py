@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from oddsmith.model.ranges import Ranges
 from oddsmith.terms.axes import Axis, Levels, NumberAxis
 
 MISSING, POOLED = "(missing)", "(rare levels)"
+
+# A curve this near to a line is one, to the digits that are shown.
+_STRAIGHT = 1e-4
+# Points follow the rows. Where half of them lie in this first share of the range, the axis is stretched.
+_CROWDED = 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +66,31 @@ class Ruler:
         """The slots in view that are no point on a curve."""
         return self.shown[self.shown >= len(self.points)]
 
+    def is_line(self, curve: Array) -> bool:
+        """Whether these values at the points lie on a straight line."""
+        line = np.interp(self.points, self.points[[0, -1]], curve[[0, -1]])
+        return bool(np.abs(curve - line).max() <= _STRAIGHT * np.abs(curve).max())
+
+
+class Stretch(NamedTuple):
+    """Where values go along a picture: evenly, or else as their logarithms do beyond a `knee`."""
+
+    low: float = 0.0
+    knee: float | None = None
+
+    def places(self, values: Array) -> Array:
+        return values if self.knee is None else np.log1p((values - self.low) / self.knee)
+
+    def values(self, places: Array) -> Array:
+        return places if self.knee is None else self.low + self.knee * np.expm1(places)
+
 
 def _bin_labels(axis: NumberAxis, units: Units) -> list[str]:
     if axis.cycle is not None:
         return [label.partition("=")[2] for label in axis.labels("")[:-1]]
     cuts = [*map(units.value, axis.points)]
     between = [f"{low} to {high}" for low, high in pairwise(cuts)]
-    return [f"under {cuts[0]}", *between, f"{cuts[-1]} or more"] if cuts else ["any value"]
+    return [f"under {cuts[0]}", *between, f"{cuts[-1]} or more"] if cuts else ["a known value"]
 
 
 def ranges_of(model: Model, column: int) -> tuple[Ranges, int] | None:
@@ -99,6 +122,16 @@ class Trace:
         """As (cells, scores)."""
         cells = self.values[np.ix_(*(ruler.shown for ruler in self.rulers))]
         return cells.reshape(-1, self.values.shape[-1])
+
+    @property
+    def stretch(self) -> Stretch:
+        """A long thin tail must not squeeze the rows into a corner, but a line must still look straight."""
+        ruler = self.rulers[0]
+        points = ruler.points
+        if not len(points) or ruler.units.is_date or ruler.is_line(self.values[: len(points), 0]):
+            return Stretch()
+        middle = float(np.median(points) - points[0])
+        return Stretch(points[0], middle / 2) if middle < _CROWDED * np.ptp(points) else Stretch()
 
     @property
     def scores_by_reach(self) -> list[int]:

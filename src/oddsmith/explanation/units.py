@@ -60,10 +60,14 @@ class Units:
         """Whether they are dates, and within the calendar."""
         return self.is_date and all(_CALENDAR[0] <= value < _CALENDAR[1] for value in values)
 
+    @property
+    def is_plain(self) -> bool:
+        return self.column.kind == "number" and not self.column.unit
+
     def value(self, value: float) -> str:
         """One of the column's own values."""
         if self.cycle == "season":
-            return _MONTHS.split()[min(int(12 * value / _YEAR), 11)]
+            return _MONTHS.split()[min(int(12 * value / _YEAR + 1e-9), 11)]
         if self.cycle == "time of day":
             return "{:02}:{:02}".format(*divmod(round(value * 1440), 60))
         if self.are_dates(value):
@@ -88,8 +92,10 @@ class Units:
 
     def step_near(self, size: float) -> float:
         """A round amount."""
-        unit = _SPANS[self._time_unit(size)] if self.column.kind in ("date", "duration") else 1.0
-        return unit * round_step(size / unit)
+        if self.column.kind not in ("date", "duration"):
+            return round_step(size)
+        unit = _SPANS[self._time_unit(2 * size)]  # a year is rounder than 10 months
+        return unit * max(round_step(size / unit), 1)
 
     @property
     def factor(self) -> int:

@@ -27,7 +27,6 @@ _UNEVEN = 2.0
 _TRENDING = 0.5
 # A larger odds ratio rests on the few rows that go against the rule, and its digits mean nothing.
 _LARGEST_RATIO = 10_000
-_ROUNDING = 1e-9
 # Of a normal distribution: the distance from its first decile to its last, in standard deviations.
 _DECILES_APART = 2.563
 
@@ -47,7 +46,7 @@ class Subject:
         weights = np.eye(1, count, first)[0]
         if count == 1:
             return cls(model, weights)
-        names = ["class " * name.isdigit() + name for name in score_names(model)]
+        names = score_labels(model)
         if not model.family.base_scores:
             return cls(model, weights, names[first] + " against the rest" * model.family.has_odds)
         scores = trace.in_view
@@ -74,6 +73,11 @@ def score_names(model: Model) -> list[str]:
     if model.classes is None:
         return [f"target {at + 1}" for at in range(len(model.intercept))]
     return [str(label) for label in model.classes.tolist()]
+
+
+def score_labels(model: Model) -> list[str]:
+    """A bare number would be taken for a figure."""
+    return ["class " * name.isdigit() + name for name in score_names(model)]
 
 
 def target_units(model: Model) -> Units:
@@ -127,9 +131,8 @@ def _of_curve(subject: Subject, ruler: Ruler, curve: Array) -> str:
     points = ruler.points
     if ruler.units.cycle is not None:
         return _of_extremes(subject, ruler.labels, curve, "in" if ruler.units.cycle == "season" else "at")
-    slope = (curve[-1] - curve[0]) / (points[-1] - points[0])
-    if np.abs(curve - curve[0] - slope * (points - points[0])).max() <= _ROUNDING * np.abs(curve).max():
-        return _of_line(subject, ruler, slope)
+    if ruler.is_line(curve):
+        return _of_line(subject, ruler, (curve[-1] - curve[0]) / (points[-1] - points[0]))
     inner = _without_tails(subject.model, ruler)
     inner = inner if np.ptp(curve[inner]) > _WORTH_A_MENTION * np.ptp(curve) else slice(len(points))
     return _of_bends(subject, ruler.labels[inner], curve[inner])
@@ -157,7 +160,7 @@ def _without_tails(model: Model, ruler: Ruler) -> slice:
 
 def _of_line(subject: Subject, ruler: Ruler, slope: float) -> str:
     units, (low, high) = ruler.units, ruler.points[[0, -1]]
-    if (low, high) == (0, 1) and not units.column.unit and units.column.kind == "number":
+    if (low, high) == (0, 1) and units.is_plain:
         return f"{subject.change(slope)} at 1, against 0"
     deciles = _deciles(subject.model, ruler)
     deviation = (deciles is not None and np.ptp(deciles) / _DECILES_APART) or (high - low) / 4
@@ -175,7 +178,7 @@ def _of_bends(subject: Subject, labels: list[str], curve: Array) -> str:
         trend, move = np.corrcoef(np.arange(len(curve)), curve)[0, 1], curve[-1] - curve[0]
         if trend * np.sign(move) < _TRENDING:
             return f"uneven: {_of_extremes(subject, labels, curve, 'at')}"
-        return f"{_verb(move)} unevenly from {labels[0]} to {labels[-1]} ({subject.change(move)})"
+        return f"{_verb(move)} unevenly between {labels[0]} and {labels[-1]} ({subject.change(move)})"
     stops = [0, turn, len(curve) - 1]
     turns_back = (curve[turn] - curve[0]) * (curve[-1] - curve[turn]) < 0
     if not turns_back:
@@ -183,13 +186,11 @@ def _of_bends(subject: Subject, labels: list[str], curve: Array) -> str:
     elif min(out[turn], back[turn]) < _WORTH_A_MENTION * max(out[turn], back[turn]):
         del stops[0 if out[turn] < back[turn] else 2]
     stops[0], stops[-1] = _start_of_move(curve, *stops[:2]), _start_of_move(curve, stops[-1], stops[-2])
-    moves = np.diff(curve[stops])
-    verbs = [*map(_verb, moves)]
-    legs = [
-        f"to {labels[stop]} ({subject.change(move)})" for stop, move in zip(stops[1:], moves, strict=True)
-    ]
-    then = f", then {verbs[1]} {legs[1]}" if len(legs) > 1 else ""
-    return f"{verbs[0]} from {labels[stops[0]]} {legs[0]}{then}"
+    first, *second = np.diff(curve[stops])
+    said = f"{_verb(first)} between {labels[stops[0]]} and {labels[stops[1]]} ({subject.change(first)})"
+    return said + "".join(
+        f", then {_verb(move)} until {labels[stops[2]]} ({subject.change(move)})" for move in second
+    )
 
 
 def _verb(move: float) -> str:

@@ -15,7 +15,7 @@ from oddsmith.inference import summarise
 from oddsmith.model import Model
 from oddsmith.notes import listing
 from oddsmith.plots.canvas import AS_TYPED, axes, grid_of, short, title
-from oddsmith.plots.fitted import as_model
+from oddsmith.plots.fitted import as_model, has_effect_per_term
 from oddsmith.plots.forest import draw_effects, height_for
 from oddsmith.plots.parameters import documented
 from oddsmith.plots.ranking import Ranking
@@ -44,7 +44,7 @@ def effects(
     """What each column does, as in the report.
 
     An additive model gets a panel for each column and pair, the most important first. A linear one gets
-    a forest plot of its largest effects, unless `features` asks for panels.
+    a forest plot of its largest effects, unless `features` asks for panels or its formula needs them.
 
     With X, each panel shows where the rows lie, and with y also what happened in them. In a forest plot,
     X makes each number's step a round one near its standard deviation, in place of 1.
@@ -55,7 +55,7 @@ def effects(
     """
     model = as_model(model)
     given: list[Axes] = [] if ax is None else list(np.ravel(ax))  # type: ignore[arg-type]
-    if features is None and not model.encoding.shapes:
+    if features is None and has_effect_per_term(model):
         sample = None if X is None else sample_of(inputs_of(X, model))
         ranking = Ranking(model, sample, summarise(model) if model.statistics else None)
         return draw_effects(

@@ -57,3 +57,12 @@ def from_parameters(parameters: Any, n_columns: int, classes: list[Any] | None) 
 
 def class_names(model: Model) -> list[str]:
     return [] if model.classes is None else [str(label) for label in model.classes.tolist()]
+
+
+def has_effect_per_term(model: Model) -> bool:
+    """Whether each coefficient can be read alone, as those of a curve or an interaction cannot."""
+    encoding = model.encoding
+    if encoding.by_column or encoding.shapes:
+        return encoding.by_column
+    terms = encoding.coefficients
+    return bool(terms) and all(each.kind != "basis" and len(each.columns) == 1 for each in terms)

@@ -10,9 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from oddsmith.arrays import Array
 from oddsmith.columns.levels import level_name
-from oddsmith.plots.canvas import AS_TYPED, Entry, date_ticks, label, short
+from oddsmith.plots.canvas import AS_TYPED, Entry, label, short
 from oddsmith.plots.rows import Feature, Rows
 from oddsmith.plots.style import COLOURS, GREY, Style
+from oddsmith.plots.ticks import value_ticks
 
 
 def scatter(ax: Axes, rows: Rows, x: Array, y: Array | None, style: Style) -> tuple[list[Entry], int]:
@@ -86,7 +87,7 @@ def name_axis(ax: Axes, which: str, feature: Feature) -> None:
         names = ["missing" if level is None else short(level, most) for level in feature.levels]
         size = "medium" if len(names) <= 4 else "x-small"
         axis.set_ticks(range(len(names)), names, fontsize=size, **AS_TYPED)
-    elif feature.units.are_dates(*feature.limits):
-        date_ticks(axis)
+    elif not feature.units.is_plain:
+        value_ticks(axis, feature.units, *feature.limits)
     elif which == "x" and axis.get_scale() == "linear":  # Matplotlib leaves too little room for −0.75
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))

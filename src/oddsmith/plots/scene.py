@@ -11,7 +11,7 @@ from oddsmith.errors import InputError
 from oddsmith.explanation import Explanation
 from oddsmith.model import Model
 from oddsmith.plots.canvas import Entry, short
-from oddsmith.plots.fitted import as_model, from_parameters, is_parameters
+from oddsmith.plots.fitted import as_model, from_parameters, has_effect_per_term, is_parameters
 from oddsmith.plots.ranking import Ranking
 from oddsmith.plots.rows import MOST_LEVELS, Feature, Features, Rows, inputs_of, positions_of, sample_of
 from oddsmith.plots.section import Section
@@ -62,7 +62,9 @@ class Scene:
 
 def drawable_columns(model: Model) -> list[int]:
     categories = model.encoding.categories
-    too_wide = {column for column, category in categories.items() if len(category.levels) > MOST_LEVELS}
+    too_wide = {
+        column for column, category in categories.items() if not 0 < len(category.levels) <= MOST_LEVELS
+    }
     return [column for column in range(model.encoding.n_columns) if column not in too_wide]
 
 
@@ -75,7 +77,7 @@ def _main_columns(model: Model, rows: Rows, most: int) -> list[int]:
         )
     if len(columns) <= most:
         return columns
-    if model.encoding.shapes:
+    if not has_effect_per_term(model):
         order = [*dict.fromkeys(column for part in Explanation(model).ranked_parts for column in part)]
     else:
         order = Ranking(model, sample_of(rows.everything)).columns()

@@ -6,6 +6,7 @@ from oddsmith.arrays import Array
 from oddsmith.blocks import SparseBlock
 from oddsmith.columns.inputs import Inputs
 from oddsmith.explanation.probing import made_up_rows
+from oddsmith.explanation.traces import POOLED
 from oddsmith.explanation.units import Units
 from oddsmith.model import Model
 from oddsmith.plots.canvas import exact_enough, short
@@ -52,9 +53,9 @@ class Section:
 
     def _value(self, column: int) -> str:
         if column not in self.categories:
-            units = Units(self.model.columns[column])
-            return (units.value if units.is_date else exact_enough)(self.held[column])
-        level = self.categories[column].levels[int(self.held[column])]
+            record, value = self.model.columns[column], self.held[column]
+            return exact_enough(value) if Units(record).is_plain else Units(record).value(value)
+        level = (self.categories[column].levels or (POOLED,))[int(self.held[column])]
         return "missing" if level is None else short(level, 30)
 
 
@@ -68,5 +69,5 @@ def _typical_values(model: Model, sample: Inputs) -> dict[int, float]:
     for column in numbers:
         (typical[column],) = percentiles(sample, column, [50])
     for column, category in model.encoding.categories.items():
-        typical[column] = int(np.argmax(category.shares))
+        typical[column] = int(np.argmax(category.shares or [0]))
     return typical

@@ -1,35 +1,35 @@
 """One effect: a curve or levels beside the rows' counts and outcomes, or a heat map of a pair."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import MaxNLocator
 
 from oddsmith.arrays import Array
 from oddsmith.explanation.observed import Binned, Observed
 from oddsmith.explanation.traces import MISSING, Ruler, Trace
-from oddsmith.explanation.units import Units, number
-from oddsmith.explanation.words import score_names, target_units
+from oddsmith.explanation.units import Units
+from oddsmith.explanation.words import score_labels, target_units
 from oddsmith.inference.distributions import critical_value
 from oddsmith.model import Model
-from oddsmith.plots.canvas import AS_TYPED, Entry, axes, date_ticks, label, short
+from oddsmith.plots.canvas import AS_TYPED, Entry, axes, label, short
 from oddsmith.plots.style import GUIDE, Style
-from oddsmith.terms.axes import PERIODS
+from oddsmith.plots.ticks import ratio_ticks, round_ticks, stretched_ticks, value_ticks
 
 LEVEL_CHARACTERS = 20
-STRIP_GAP, STRIP_DEPTH, STRIP_WIDTH = 0.1, 0.45, 0.7
+STRIP_GAP, STRIP_DEPTH, STRIP_WIDTH = 0.13, 0.45, 0.75
 """The rows' strip lies under a curve and beside levels. Its sizes are shares of the effect's plot."""
 
 _MOST_LEVELS, _MOST_SCORES = 16, 4
+_STRETCHED_POINTS = 60
 _BARS = "#dcdcdc"
 # An axis reaches at least this share of the scores' spread, so that a tiny effect looks tiny.
 _LEAST_REACH = 0.15
-_SHADES = colormaps["RdBu_r"].with_extremes(bad="#b8b8b8")
-_ROUND_RATIOS = np.array([1.01, 1.02, 1.05, 1.1, 1.2, 1.5, 2, 3, 5, *(10.0 ** np.arange(1, 300))])
+_SHADES = colormaps["RdBu_r"].with_extremes(bad="#d0d0d0")
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Painter:
         if len(trace.rulers) > 1:
             return self._heat_map(trace, ax)
         scores = sorted(trace.scores_by_reach[:_MOST_SCORES])
-        binned = self.observed.along(trace.rulers[0], scores) if self.observed else None
+        binned = self.observed.along(trace, scores) if self.observed else None
         lines = (self._curve if len(trace.rulers[0].points) else self._levels)(trace, scores, binned, ax)
         if len(self.model.intercept) == 1:
             return []
-        return [(line, score_names(self.model)[score]) for line, score in zip(lines, scores, strict=True)]
+        return [(line, score_labels(self.model)[score]) for line, score in zip(lines, scores, strict=True)]
 
     def _look(self, scores: list[int], score: int, **defaults: Any) -> dict[str, Any]:
         """A class keeps its colour from picture to picture, where there are colours enough."""
@@ -64,16 +64,20 @@ class Painter:
 
     def _curve(self, trace: Trace, scores: list[int], binned: Binned | None, ax: Axes) -> list[Any]:
         (ruler,), lines = trace.rulers, []
-        x, has_missing = ruler.points, bool(len(ruler.named))
+        stretch, count, has_missing = trace.stretch, len(ruler.points), bool(len(ruler.named))
+        x = stretch.places(ruler.points)
+        if stretch.knee is not None:  # the pieces are straight in the values, and so bend in the picture
+            x = np.union1d(x, np.linspace(x[0], x[-1], _STRETCHED_POINTS))
+        along = partial(np.interp, stretch.values(x), ruler.points)
         span = np.ptp(x) or 1.0
         margin = max(0.03 * span, binned.width / 2 if binned else 0)
         apart = x[-1] + 2 * margin + 0.08 * span
         for score in scores:
             look, (low, high) = self._look(scores, score), self._band(trace, score)
-            lines += ax.plot(x, trace.values[: len(x), score], gid="effect", **look)
+            lines += ax.plot(x, along(trace.values[:count, score]), gid="effect", **look)
             if trace.errors is not None:
                 ax.fill_between(
-                    x, low[: len(x)], high[: len(x)], color=look["color"], alpha=0.18, linewidth=0
+                    x, along(low[:count]), along(high[:count]), color=look["color"], alpha=0.18, linewidth=0
                 )
             if has_missing:
                 ax.plot(apart, trace.values[-1, score], "o", color=look["color"], markersize=4)
@@ -84,14 +88,17 @@ class Painter:
         foot = ax
         if binned is not None:
             ax.set_xticks([])
-            foot = axes(ax.inset_axes((0, -STRIP_GAP - STRIP_DEPTH, 1, STRIP_DEPTH), xlim=ax.get_xlim()))
+            foot = _strip_of(ax, beside=False, xlim=ax.get_xlim())
             places = np.append(binned.centres, apart)[: len(binned.centres) + has_missing]
             self._strip_under(foot, places, binned, scores)
-        _value_ticks(foot.xaxis, ruler)
+        if stretch.knee is None:
+            value_ticks(foot.xaxis, ruler.units, *ruler.points[[0, -1]])
+        else:
+            stretched_ticks(foot.xaxis, ruler.units, stretch, ruler.points[-1])
         if has_missing:
             place = foot.get_xaxis_transform()
             foot.text(apart, 1.02, MISSING, transform=place, ha="center", va="bottom", size="x-small")
-        foot.set_xlabel(short(ruler.title, 44), **AS_TYPED)
+        foot.set_xlabel(short(ruler.title, 30) + " (log scale)" * (stretch.knee is not None), **AS_TYPED)
         return lines
 
     def _strip_under(self, ax: Axes, places: Array, binned: Binned, scores: list[int]) -> None:
@@ -126,8 +133,8 @@ class Painter:
         ax.tick_params(axis="y", length=0)
         self._score_axis(ax.xaxis, trace.values[slots][:, scores], most_ticks=3)
         if binned is not None:
-            side = ax.inset_axes((1 + STRIP_GAP, 0, STRIP_WIDTH, 1), ylim=ax.get_ylim(), yticks=[])
-            self._strip_beside(axes(side), slots, binned, scores)
+            side = _strip_of(ax, beside=True, ylim=ax.get_ylim(), yticks=[])
+            self._strip_beside(side, slots, binned, scores)
         return lines
 
     def _strip_beside(self, ax: Axes, slots: Array, binned: Binned, scores: list[int]) -> None:
@@ -143,9 +150,13 @@ class Painter:
     def _heat_map(self, trace: Trace, ax: Axes) -> list[Entry]:
         score, (down, across) = trace.scores_by_reach[0], upright(trace)
         values = trace.values[..., score] if down is trace.rulers[0] else trace.values[..., score].T
-        if self.observed is not None:
-            values = np.where(self.observed.has_rows(down, across), values, np.nan)
         rows, columns = _drawn_cells(down), _drawn_cells(across)
+        if (
+            self.observed is not None
+            and (seen := self.observed.has_rows(down, across))[rows][:, columns].any()
+        ):
+            rows, columns = rows[seen[rows].any(axis=1)], columns[seen[:, columns].any(axis=0)]
+            values = np.where(seen, values, np.nan)
         values = values[np.ix_(rows, columns)]
         reach = max(np.nan_to_num(np.abs(values)).max(), self._least_reach)
         look: dict[str, Any] = {"aspect": "auto", "interpolation": "none", "origin": "lower"}
@@ -161,7 +172,7 @@ class Painter:
         bar.yaxis.set_label_position("right")
         self._score_ticks(bar.yaxis, -reach, reach, 5)
         if len(self.model.intercept) > 1:
-            bar.set_ylabel(f"{bar.get_ylabel()}: {short(score_names(self.model)[score], 14)}")
+            bar.set_ylabel(f"{bar.get_ylabel()}: {short(score_labels(self.model)[score], 14)}")
         return []
 
     @property
@@ -180,10 +191,10 @@ class Painter:
 
     def _score_ticks(self, axis: Axis, low: float, high: float, most: int) -> None:
         if self.model.family.has_odds:
-            ticks, name = _ratio_ticks(low, high, most), "odds ratio"
-            texts = [f"×{number(ratio)}" for ratio in np.exp(ticks)]
+            ticks, name = ratio_ticks(low, high, most), "odds ratio"
+            texts = [f"×{ratio:g}" for ratio in np.exp(ticks)]
         else:
-            ticks, name = np.asarray(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)), "change"
+            ticks, name = round_ticks(low, high, most), "change"
             texts = ["+" * bool(tick > 0) + _brief(target_units(self.model), tick) for tick in ticks]
         axis.set_ticks(ticks, texts, size="small", **AS_TYPED)
         axis.set_view_interval(low, high, ignore=True)
@@ -200,7 +211,7 @@ class Painter:
         low = 0 if is_rate else low
         room = 0.12 * ((high - low) or abs(high) or 1)
         units = Units(target_units(self.model).column, high - low)
-        ticks = np.asarray(MaxNLocator(2, steps=[1, 2, 5, 10], min_n_ticks=2).tick_values(low, high + room))
+        ticks = round_ticks(low, high + room, 2 if axis.axis_name == "x" else 3)  # type: ignore[attr-defined]
         texts = [f"{100 * tick:.3g}%" if is_rate else units.value(tick) for tick in ticks]
         axis.set_ticks(ticks, texts, **AS_TYPED)
         axis.set_view_interval(low - room, high + room, ignore=True)
@@ -208,31 +219,21 @@ class Painter:
         axis.set_label_text("observed", size="small")
 
 
+def _strip_of(ax: Axes, beside: bool, **limits: Any) -> Axes:
+    """The plot shares its cell of a grid with the strip. One that was placed by hand keeps its size."""
+    if (cell := ax.get_subplotspec()) is None:
+        under = (0, -STRIP_GAP - STRIP_DEPTH, 1, STRIP_DEPTH)
+        return axes(ax.inset_axes((1 + STRIP_GAP, 0, STRIP_WIDTH, 1) if beside else under, **limits))
+    if beside:
+        halves = cell.subgridspec(1, 2, width_ratios=[1, STRIP_WIDTH])
+    else:
+        halves = cell.subgridspec(2, 1, height_ratios=[1, STRIP_DEPTH])
+    ax.set_subplotspec(halves[0])
+    return axes(ax.figure.add_subplot(halves[1], **limits))
+
+
 def _brief(units: Units, size: float) -> str:
     return units.amount(size).replace(" percentage point", " pt")
-
-
-def _ratio_ticks(low: float, high: float, most: int) -> Array:
-    """The logarithms of the powers of the least round ratio that gives few enough."""
-    steps = np.log(_ROUND_RATIOS)
-    step = steps[np.argmax(np.floor(high / steps) - np.ceil(low / steps) < most)]
-    ticks = np.arange(np.ceil(low / step), np.floor(high / step) + 1).clip(-690 / step, 690 / step) * step
-    digits = 3 if step < np.log(1.1) else 2
-    return np.log([float(f"{ratio:.{digits}g}") for ratio in np.exp(ticks)])
-
-
-def _value_ticks(axis: Axis, ruler: Ruler) -> None:
-    units, (low, high) = ruler.units, ruler.points[[0, -1]]
-    if units.are_dates(low, high):
-        date_ticks(axis)
-    elif units.cycle is not None:
-        ticks = PERIODS[units.cycle] * (np.arange(4) / 4 + 0.004 * (units.cycle == "season"))
-        axis.set_ticks(ticks, [*map(units.value, ticks)])
-    else:
-        is_whole = not (low % 1 or high % 1 or units.column.unit == "%") and high > low
-        ticks = np.asarray(MaxNLocator(4, steps=[1, 2, 5, 10], integer=is_whole).tick_values(low, high))
-        ticks = ticks[(ticks >= low - 0.03 * (high - low)) & (ticks <= high + 0.03 * (high - low))]
-        axis.set_ticks(ticks, [*map(units.value, ticks)], **AS_TYPED)
 
 
 def drawn_levels(trace: Trace) -> Array:
@@ -259,7 +260,7 @@ def _drawn_cells(ruler: Ruler) -> Array:
 
 
 def _cell_ticks(axis: Axis, ruler: Ruler, slots: Array, characters: int) -> None:
-    count = len(ruler.points)
+    count = int((slots < len(ruler.points)).sum())
     marked = np.unique([*np.linspace(0, count - 1, min(count, 6)).round(), *range(count, len(slots))]).astype(
         int
     )

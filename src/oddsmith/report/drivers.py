@@ -17,8 +17,7 @@ from oddsmith.plots.style import Style
 from oddsmith.plots.traces import Painter, drawn_levels
 from oddsmith.report.pictures import Picture, of_trace
 
-LEADING = 6
-_LISTED, _DRAWN_COLUMNS, _DRAWN_PAIRS = 200, 30, 15
+_LEADING, _LISTED, _DRAWN_COLUMNS, _DRAWN_PAIRS = 6, 200, 30, 15
 
 
 class Line(NamedTuple):
@@ -40,6 +39,11 @@ class Drivers:
     columns: list[Picture]
     pairs: list[Picture]
     undrawn: int
+
+    @property
+    def leading(self) -> int:
+        """How many lines are not folded away."""
+        return _LEADING if len(self.lines) > 1.5 * _LEADING else len(self.lines)
 
 
 def drivers_of(explanation: Explanation, observed: Observed | None, tests: ColumnTests | None) -> Drivers:

@@ -58,6 +58,12 @@ def section(ranking: Ranking, summary: Summary) -> Section:
     )
 
 
+def coefficient_section(summary: Summary) -> Section:
+    """For a formula whose curves or interactions give no coefficient an effect of its own."""
+    facts = summary.facts() if summary.has_errors else []
+    return Section([*summary.notes], "", "", [], [], 0, _coefficients(summary), facts)
+
+
 def _coefficients(summary: Summary) -> list[Table]:
     return summary.tables() if summary.coef.size <= _MOST_COEFFICIENTS else []
 

@@ -22,12 +22,12 @@ from oddsmith.inference.column_tests import ColumnTests
 from oddsmith.inference.display import Result
 from oddsmith.model import Model
 from oddsmith.notes import Note
-from oddsmith.plots.fitted import as_model
+from oddsmith.plots.fitted import as_model, has_effect_per_term
 from oddsmith.plots.ranking import Ranking
 from oddsmith.plots.rows import sample_of
 from oddsmith.printable import printable
 from oddsmith.report import committee, effects, figures, pictures
-from oddsmith.report.drivers import LEADING, Drivers, drivers_of
+from oddsmith.report.drivers import Drivers, drivers_of
 from oddsmith.selection.results import Assessment, Search
 
 
@@ -103,7 +103,6 @@ def write_report(
         by_class=scored and figures.class_table(model, scored),
         committee=committee.sections(scored, rows_name, assessment, test),
         drivers=_drivers(model, sample, n_rows, column_tests),
-        leading=LEADING,
         **_terms(model, sample, summary),
         tests={"Tests of each column": column_tests, "Marginal effects": marginal_effects},
         boundary=pictures.of_boundary(model, sample),
@@ -132,6 +131,8 @@ def _terms(model: Model, sample: Chunk | None, summary: Summary | None) -> dict[
     if model.encoding.shapes:
         return {"effects": None}
     summary = summary or summarise(model)
+    if not has_effect_per_term(model):
+        return {"effects": effects.coefficient_section(summary)}
     ranking = Ranking(model, sample_of(model.read(sample.inputs, [])) if sample else None, summary)
     return {"effects": effects.section(ranking, summary), "effects_picture": pictures.of_effects(ranking)}
 

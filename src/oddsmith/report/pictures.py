@@ -62,7 +62,7 @@ def _figure_for(trace: Trace, has_strip: bool) -> Figure:
     if len(trace.rulers) > 1:
         left, right, bottom, top, height = 0.45 + 0.065 * longest, 0.95, 0.95, 0.1, 2.3
     elif len(ruler.points):
-        left, right, top, height = 0.9, 0.25, 0.1, 1.6 if has_strip else 2.2
+        left, right, top, height = 0.95, 0.25, 0.1, 1.6 if has_strip else 2.2
         bottom = 0.55 + has_strip * height * (STRIP_GAP + STRIP_DEPTH)
     else:
         left, bottom, top = 0.15 + 0.075 * longest, 0.5, 0.25
@@ -97,13 +97,9 @@ def of_scores(scored: Evaluation | None, rows_name: str) -> list[Picture]:
 
 def of_boundary(model: Model, sample: Chunk | None) -> list[Picture]:
     """Where one picture can hold the whole model."""
-    fits = len(drawable_columns(model)) == model.encoding.n_columns <= 2
-    if not (
-        sample
-        and fits
-        and (model.classes is not None or len(model.coef) == 1)
-        and not model.family.compares_within_sets
-    ):
+    fits = 0 < len(drawable_columns(model)) == model.encoding.n_columns <= 2
+    has_one_target = model.classes is not None or len(model.coef) == 1
+    if not (sample and fits and has_one_target) or model.family.compares_within_sets:
         return []
     draw = partial(plots.decision_boundary, model, sample.inputs, sample.targets)
     return [

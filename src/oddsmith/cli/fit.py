@@ -12,7 +12,6 @@ from oddsmith.cli.progress import Progress, showing_progress
 from oddsmith.cli.terminal import show_json, tell, tell_notes
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.fitting import MemorySource, Source, Spec
-from oddsmith.fitting.files.evaluating import Evaluator
 from oddsmith.fitting.files.flags import settled, spec_of
 from oddsmith.fitting.files.opening import Data, open_data
 from oddsmith.fitting.progress import watching_steps
@@ -23,7 +22,6 @@ from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.fitting.sources.fingerprint import excerpt_of
 from oddsmith.inference import summarise
 from oddsmith.model import Model
-from oddsmith.model.file import save_model
 from oddsmith.readers.sources import InputFile, open_sources
 
 _STATISTICS = ("profile", "lr_tests", "marginal_effects")
@@ -66,6 +64,8 @@ def run(
             found = replace(found, test=_on_test_files(found.model, spec, test_files, memory))
     tell_notes(found.notes)
     if model_path is not None:
+        from oddsmith.model.file import save_model
+
         save_model(found.model, model_path)
         tell(f"Saved the model to {model_path}")
     if report is not None:
@@ -124,6 +124,8 @@ def _for_report(found: Findings, source: Source) -> dict[str, Any]:
 
 
 def _on_test_files(model: Model, spec: Spec, files: list[InputFile], memory: int | None) -> Evaluation:
+    from oddsmith.fitting.files.evaluating import Evaluator
+
     assert spec.files is not None
     read = replace(spec.files.read, categorical=())
     evaluator = Evaluator(read, weight=spec.files.weight, error_costs=spec.tuning.error_costs, memory=memory)

@@ -15,6 +15,7 @@ from oddsmith.columns.column import UNITS, USUAL_LAST_YEAR, Kind, numeric_marker
 from oddsmith.columns.levels import MARKERS, PLACEHOLDERS, QUOTED
 from oddsmith.columns.times import Floats, floats
 
+_FORMATTED = r"^[^\p{L}]*\d[^\p{L}]*$|\d,\d+e"
 _POINT = r"^[+-]?([1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ '’]\d{3})+)(\.\d*)?|(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)$"
 _COMMA = r"^[+-]?([1-9]\d{0,2}([. '’]\d{3})+(,\d+)?|(\d+|\d*,\d+)(e[+-]?\d+)?)$"
 
@@ -89,8 +90,9 @@ class Words:
         """With a decimal point, and with a decimal comma."""
         point = self._bare.copy()
         comma = np.where(self.holding("."), np.nan, point)
-        spelled = self.matching(r"^[^\p{L}]*\d[^\p{L}]*$|\d,\d+e") & np.isnan(point)
-        if (rest := np.flatnonzero(spelled | self.matching(r"^[+-]?[1-9]\d{0,2}\.\d{3}$"))).size:
+        if (grouped := np.flatnonzero(self.matching(r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"))).size:
+            comma[grouped] = np.rint(1000 * point[grouped])
+        if (rest := self._others_matching(_FORMATTED)).size:
             point[rest], comma[rest] = _formatted_numbers(self.keys.gather(rest))
         return point, comma
 
@@ -114,9 +116,19 @@ class Words:
 
     def _where(self, pattern: str, count: int, parse: Callable[[pl.Series], Floats]) -> Floats:
         found = np.full((count, len(self.typed)), np.nan)
-        if (likely := np.flatnonzero(self.matching(pattern))).size:
+        if (likely := self._others_matching(pattern)).size:
             found[:, likely] = parse(self.keys.gather(likely))
         return found
+
+    @cached_property
+    def _others(self) -> NDArray[np.intp]:
+        """The spellings that are neither empty nor bare numbers."""
+        return np.flatnonzero(np.isnan(self._bare) & ~self.among(("",)))
+
+    def _others_matching(self, pattern: str) -> NDArray[np.intp]:
+        """A table of bare numbers is spared the patterns, which take milliseconds to compile."""
+        others = self._others
+        return others[self.keys.gather(others).str.contains(pattern).to_numpy()] if others.size else others
 
     def holding(self, character: str) -> Flags:
         return self.keys.str.contains(character, literal=True).to_numpy()

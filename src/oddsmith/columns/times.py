@@ -19,6 +19,7 @@ _TIME = (
     r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?$"
 )
 _TIME_AFTER_DATE = r"(?:t|:|,? +)" + _TIME
+_ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 # Not 1.2.10, which is more often a version than a date.
 _SHORT_YEAR = rf"^(\d\d?/\d\d?/|\d\d[-.]\d\d[-.]|\d\d?\W*{MONTH}\W*|{MONTH}(-|\W+\d\d?\W+))\d\d$"
 _YEAR = r"(1[89]|2[01])\d\d"  # beside a month alone, any other four digits are a code
@@ -37,7 +38,19 @@ def floats(words: pl.Series) -> Floats:
 
 def dates(keys: pl.Series, last_year: int) -> Floats:
     """Three rows: with the day first, with the month first, and the year where only two digits gave it."""
-    days = keys.str.replace(_TIME_AFTER_DATE, "")
+    has_times = keys.str.contains(":", literal=True).any()
+    days = keys.str.replace(_TIME_AFTER_DATE, "") if has_times else keys
+    if days.str.contains(_ISO_DATE).all():
+        numbers = _parsed(days, "%Y-%m-%d")
+        found = np.array([numbers, numbers, np.full(len(days), np.nan)])
+    else:
+        found = _written_dates(days, last_year)
+    if has_times:
+        found[:2] += _day_fraction(keys, _TIME_AFTER_DATE)
+    return found
+
+
+def _written_dates(days: pl.Series, last_year: int) -> Floats:
     distinct = days.unique()
     index = days.cast(pl.Enum(distinct)).to_physical().to_numpy()
     distinct = _plain_dates(distinct)
@@ -46,9 +59,7 @@ def dates(keys: pl.Series, last_year: int) -> Floats:
     if not np.isnan(years).all():
         written = pl.Series(years, nan_to_null=True).cast(pl.Int32).cast(pl.String)
         distinct = (distinct.str.head(-2) + written).fill_null(distinct)
-    found = np.array([_day_numbers(distinct, "%d %m"), _day_numbers(distinct, "%m %d"), years])[:, index]
-    found[:2] += _day_fraction(keys, _TIME_AFTER_DATE)
-    return found
+    return np.array([*_day_numbers(distinct), years])[:, index]
 
 
 def _plain_dates(days: pl.Series) -> pl.Series:
@@ -59,10 +70,11 @@ def _plain_dates(days: pl.Series) -> pl.Series:
     return days.str.replace_many(["-q1", "-q2", "-q3", "-q4"], ["-1", "-4", "-7", "-10"])
 
 
-def _day_numbers(days: pl.Series, order: str) -> Floats:
+def _day_numbers(days: pl.Series) -> Floats:
+    """Two rows: with the day first, and with the month first."""
     shapes = {
         r"^\d{4}[-/.]\d\d?[-/.]\d\d?$": "%Y %m %d",
-        r"^\d\d?[-/.]\d\d?[-/.]\d{4}$": f"{order} %Y",
+        r"^\d\d?[-/.]\d\d?[-/.]\d{4}$": "%d %m %Y",
         rf"^\d\d?\W*{MONTH}\W*\d{{4}}$": "%d %b %Y",
         rf"^{MONTH}\W+\d\d?\W+\d{{4}}$": "%b %d %Y",
         rf"^\d{{4}}\W+{MONTH}\W+\d\d?$": "%Y %b %d",
@@ -72,14 +84,19 @@ def _day_numbers(days: pl.Series, order: str) -> Floats:
         rf"^{_YEAR}\W*{MONTH}$": "%Y %b",
     }
     spaced = days.str.replace(r"([a-z]{3})[a-z]*", " ${1} ").str.replace_all(r"\W+", " ").str.strip_chars()
-    numbers = np.full(len(days), np.nan)
+    numbers = np.full((2, len(days)), np.nan)
     for shape, pattern in shapes.items():
         if (found := np.flatnonzero(days.str.contains(shape).to_numpy())).size:
             text = spaced.gather(found)
             if "%d" not in pattern:
                 text, pattern = text + " 1", pattern + " %d"
-            numbers[found] = floats(text.str.to_date(pattern, strict=False).to_physical())
+            orders = dict.fromkeys([pattern, pattern.replace("%d %m", "%m %d")])
+            numbers[:, found] = [_parsed(text, order) for order in orders]
     return numbers
+
+
+def _parsed(days: pl.Series, pattern: str) -> Floats:
+    return floats(days.str.to_date(pattern, strict=False).to_physical())
 
 
 def _parts(keys: pl.Series, pattern: str) -> tuple[pl.DataFrame, dict[str, Floats]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.additive.fit import fit_additive
 from oddsmith.fitting.fit import fit, fit_problem, prepared
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.selection.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.selection.dependence import judged
 from oddsmith.fitting.selection.splits import with_forward_roles
 from oddsmith.fitting.source import Source
@@ -21,6 +21,9 @@ from oddsmith.model.tuning import Tuning
 from oddsmith.notes import Note
 from oddsmith.selection.results import Search
 from oddsmith.terms.encoding import Encoding
+
+if TYPE_CHECKING:
+    from oddsmith.fitting.selection.choosing import ValidationCurve
 
 HIGHEST_DEGREE = 8
 MOST_MONOMIALS_TRIED = 1000
@@ -65,9 +68,9 @@ def fit_tuned(
 
 def _fit_at_best_strength(
     source: Source, options: Spec, tuning: Tuning, thorough: bool
-) -> tuple[Model, ValidationCurve | None]:
+) -> "tuple[Model, ValidationCurve | None]":
     with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
-        curve = LambdaSearch(problem, tuning).curve(thorough)
+        curve = _searched(problem, tuning, thorough)
         return fit_chosen(
             problem, curve.best.strength if curve else None, options.l1_ratio, tuning.strengths
         ), curve
@@ -97,13 +100,19 @@ def fit_chosen(
     return fit_problem(problem, strength, l1_ratio, starts)
 
 
-def curve_of(source: Source, options: Spec, tuning: Tuning, thorough: bool = True) -> ValidationCurve | None:
+def curve_of(source: Source, options: Spec, tuning: Tuning, thorough: bool = True) -> "ValidationCurve | None":
     """Held-out losses over λ; at the options' own λ alone, where it is not to be chosen."""
     if not tuning.choose_strength:
         tuning = replace(tuning, strengths=[options.strength or SLIGHT_STRENGTH])
         options = options if options.strength else replace(options, standardize=True, l1_ratio=0.0)
     with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
-        return LambdaSearch(problem, tuning).curve(thorough)
+        return _searched(problem, tuning, thorough)
+
+
+def _searched(problem: Problem, tuning: Tuning, thorough: bool) -> "ValidationCurve | None":
+    from oddsmith.fitting.selection.choosing import LambdaSearch  # which the additive model does without
+
+    return LambdaSearch(problem, tuning).curve(thorough)
 
 
 def _can_raise_degree(encoding: Encoding, degree: int) -> bool:
@@ -135,7 +144,7 @@ def _search_degrees(source: Source, options: Spec, tuning: Tuning) -> tuple[int,
     return best, losses
 
 
-def search_of(curve: ValidationCurve) -> Search:
+def search_of(curve: "ValidationCurve") -> Search:
     problem, trials = curve.problem, curve.trials
     order = problem.encoding.places
     return Search(

@@ -13,6 +13,7 @@ from oddsmith.errors import InputError
 from oddsmith.model import Model
 from oddsmith.model.profile import Part, Profile
 from oddsmith.notes import listing
+from oddsmith.partitions.threads import in_parallel
 
 BASELINE, OFFSET = "(baseline)", "(offset)"
 
@@ -120,8 +121,12 @@ class Contributions:
     def values(self, inputs: Inputs, scores: Array | int) -> Array:
         """As (parts, rows)."""
         values = np.empty((len(self.parts), inputs.n_rows))
-        for rows, piece in pieces(self.model, inputs):
-            self._fill(values[:, rows], piece, among(scores, rows))
+
+        def fill(piece: tuple[slice, Inputs]) -> None:
+            rows, own = piece
+            self._fill(values[:, rows], own, among(scores, rows))
+
+        in_parallel(fill, list(pieces(self.model, inputs)))
         return values
 
     def _fill(self, values: Array, inputs: Inputs, scores: Array | int) -> None:

@@ -86,6 +86,6 @@ class Departures:
         cells = self.model.encoding.cells(inputs)
         self.n_rows += inputs.n_rows
         for column, counts in self.numbers.items():
-            counts.add(cells.numbers(column), self.ranges.ends[counts.row])
+            counts.add(np.ascontiguousarray(cells.numbers(column)), self.ranges.ends[counts.row])
         for column, levels in self.levels.items():
             levels.add(cells.coded(column))

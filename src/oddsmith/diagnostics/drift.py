@@ -1,5 +1,6 @@
 """How the population has moved since training: each column's stability, and its part in the mean score."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from oddsmith.model import Model
 _LEAST_SHARE = 1e-4
 # Each bin adds about 1 / rows to the index by chance alone, so the rarer of many levels share one.
 _MOST_LEVELS = 20
+# Neighbouring columns of a matrix are then read from the cache.
+_ROWS_AT_A_TIME = 2**15
 
 
 def stability_index(expected: Array, found: Array) -> float:
@@ -36,10 +39,15 @@ class Drift:
         if not inputs.n_rows:
             return
         scores = self.parts.model.apply(lambda scores: scores, inputs, [])
-        self.departures.add(inputs)
         self.totals += self.parts.totals(inputs)
+        for start in range(0, inputs.n_rows, _ROWS_AT_A_TIME):
+            stop = min(start + _ROWS_AT_A_TIME, inputs.n_rows)
+            self._count(inputs.rows(start, stop), scores[start:stop])
+
+    def _count(self, inputs: Inputs, scores: Array) -> None:
+        self.departures.add(inputs)
         cells = self.parts.model.encoding.cells(inputs)
-        for row, values in enumerate([*map(cells.numbers, self.departures.numbers), *scores.T]):
+        for row, values in enumerate(chain(map(cells.numbers, self.departures.numbers), scores.T)):
             self.bins[row] += self.departures.ranges.bins_of(row, values)
 
     def figures(self, label: Any = None) -> dict[str, Any]:

@@ -75,13 +75,13 @@ class ScoringMixin:
         Returns
         -------
         data frame
-            "reason_1" to "reason_K". A cell is missing where nothing more raises the score.
+            "reason_1" to "reason_K", as categories. A cell is missing where nothing more raises the score.
         """
         require_count("count", count)
         parts = Contributions.of(self._model(), "reasons")
         inputs, scores, _ = _scored(parts.model, X, offset)
         found = Reasons(parts, count).columns(inputs, scores, label)
-        return _frame_like(X, {names.name: names.cast(str) for names in found})
+        return _frame_like(X, {names.name: names for names in found})
 
     def importance(self) -> dict[str, float]:
         """The standard deviation of each column's or pair's contribution over the training rows.

@@ -72,9 +72,9 @@ class Ranges:
 
     def bins_of(self, row: int, values: Array) -> Array:
         """How many of the values lie in each bin, and then how many are missing."""
-        present = values[values == values]
-        counts = np.bincount(self.cuts[row].searchsorted(present), minlength=BINS)
-        return np.append(counts, len(values) - len(present))
+        values = np.ascontiguousarray(values)
+        below = [np.count_nonzero(values <= cut) for cut in (*self.cuts[row], np.inf)]
+        return np.diff([0, *below, len(values)])
 
 
 class DeferredRanges(Ranges):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.terms.basis import evaluated
@@ -61,10 +60,10 @@ def orthogonal_polynomials(variable: Expression, degree: int, found: Distributio
     mean = float(weights @ found.values)
     deviation = float(np.sqrt(weights @ np.square(found.values - mean)))
     points, standard = (found.values - mean) / deviation, scaled(1 / deviation, shifted(variable, -mean))
-    earlier, last, length, basis = Polynomial([0.0]), Polynomial([1.0]), 0.0, []
+    earlier, last, length, basis = np.polynomial.Polynomial([0.0]), np.polynomial.Polynomial([1.0]), 0.0, []
     for _ in range(degree):
         centre = weights @ (points * np.square(last(points)))
-        following = Polynomial([-centre, 1.0]) * last - length * earlier
+        following = np.polynomial.Polynomial([-centre, 1.0]) * last - length * earlier
         length = float(np.sqrt(weights @ np.square(following(points))))
         earlier, last = last, following / length
         basis.append(_horner(standard, (last.coef / np.sqrt(found.counts.sum())).tolist()))

@@ -100,7 +100,9 @@ def fit_chosen(
     return fit_problem(problem, strength, l1_ratio, starts)
 
 
-def curve_of(source: Source, options: Spec, tuning: Tuning, thorough: bool = True) -> "ValidationCurve | None":
+def curve_of(
+    source: Source, options: Spec, tuning: Tuning, thorough: bool = True
+) -> "ValidationCurve | None":
     """Held-out losses over λ; at the options' own λ alone, where it is not to be chosen."""
     if not tuning.choose_strength:
         tuning = replace(tuning, strengths=[options.strength or SLIGHT_STRENGTH])

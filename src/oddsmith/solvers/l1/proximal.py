@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 _LARGEST_ACTIVE_SET = 130
 # On few dense rows, Numba takes longer to load than active sets of this size take to solve.
 _LARGEST_UNCOMPILED = 300
-_FEWEST_ROUNDS, _MOST_ROUNDS = 25, 300
-_SOLVE_PER_SWEPT_ENTRY = 60
+_FEWEST_ROUNDS, _MOST_ROUNDS = 15, 300
+_SOLVE_PER_SWEPT_ENTRY = 6000
 _SLOW_STEPS = 4
 _KKT_VIOLATION = 5e-5
 """How far the optimality conditions may be from holding before the last step, as a share of each penalty."""
@@ -161,9 +161,11 @@ class Proximal(OnRows):
         matrix, size = self.matrix, len(problem.start)
         self.solved_exactly = isinstance(matrix, Gram | Root)
         if not isinstance(matrix, Gram | Root):
-            rounds = _FEWEST_ROUNDS + min(size**3 // (_SOLVE_PER_SWEPT_ENTRY * matrix.entries), _MOST_ROUNDS)
+            can_solve = size <= LARGEST_GRAM / 2
+            solve = size**3 // (_SOLVE_PER_SWEPT_ENTRY * matrix.entries) if can_solve else _MOST_ROUNDS
+            rounds = _FEWEST_ROUNDS + min(solve, _MOST_ROUNDS)
             found, is_settled = by_coordinates(matrix, problem, accuracy, rounds)
-            self.by_active_set |= not is_settled and size <= LARGEST_GRAM / 2
+            self.by_active_set |= can_solve and not is_settled
             return found
         if isinstance(matrix, Root) or size <= self.largest_active_set:
             return by_active_set(matrix, problem, problem.start)

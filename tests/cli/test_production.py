@@ -193,7 +193,8 @@ def test_reasons_are_those_of_python_and_stay_text(cli):
         next(iter(cli.json("fit", "t.csv", "--target", "bad", "--model", "m.json")["importance"])) == "=use"
     )
     found = cli.table("predict", "m.json", "t.csv", "--reasons", 2).select("reason_1", "reason_2")
-    assert found.equals(oddsmith.load("m.json").reasons(table, 2).select(pl.all().replace("=use", "'=use")))
+    in_python = oddsmith.load("m.json").reasons(table, 2).cast(pl.String)
+    assert found.equals(in_python.select(pl.all().replace("=use", "'=use")))
 
 
 def test_a_model_of_format_1_says_what_it_lacks():

@@ -10,6 +10,8 @@ from oddsmith.printable import SPELLED_OUT
 
 
 def main() -> None:
+    # OpenBLAS's idle threads would spin for a tenth of a second as NumPy loads, and again for SciPy.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed by whatever started the process
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115

@@ -91,7 +91,7 @@ def _by_newton(
 
 
 def _search(objective: Objective, start: Start, strategies: list[Strategy], settings: Settings) -> Search:
-    point = yield objective.penalty.feasible(start.theta)
+    point = start.point or (yield objective.penalty.feasible(start.theta))
     if point.value > start.ceiling:
         point = yield objective.null_theta()
     noise = 1e-30 * point.value if objective.family.quadratic else 0.0  # an exact fit has a minimum of zero
@@ -150,14 +150,17 @@ def run_together(
     """With `threaded`, the searches' own work between passes runs side by side."""
     if len(searches) == 1:
         return [run_alone(searches[0], objectives[0].evaluate)]
-    states: list[Array | Solution] = [next(search) for search in searches]
+    states: list[Array | Solution] = [np.zeros(0)] * len(searches)
 
-    def advance(answer: tuple[int, Point]) -> None:
+    def advance(answer: tuple[int, Point | None]) -> None:
+        place, point = answer
         try:
-            states[answer[0]] = searches[answer[0]].send(answer[1])
+            states[place] = searches[place].send(point) if point else next(searches[place])
         except StopIteration as finished:
-            states[answer[0]] = finished.value
+            states[place] = finished.value
 
+    for place in range(len(searches)):
+        advance((place, None))
     while wanted := {index: state for index, state in enumerate(states) if not isinstance(state, Solution)}:
         points = evaluate_together([objectives[index] for index in wanted], list(wanted.values()))
         answers = list(zip(wanted, points, strict=True))

@@ -1,9 +1,11 @@
 """A start by dual coordinate ascent, which on wide sparse rows is usually the optimum, and proves it."""
 
 from collections.abc import Sequence
-from math import inf
+from math import ceil, inf, log
 
-from oddsmith.objective import Objective
+import numpy as np
+
+from oddsmith.objective import Objective, Point
 from oddsmith.objective.dual import Dual
 from oddsmith.partitions.threads import in_parallel
 from oddsmith.solvers.solution import PROMISED_GAP, Settings, Start
@@ -19,6 +21,8 @@ _LEFT_PER_MET = 6.0
 _QUICK_SWEEPS = 12
 # Newton's last step would leave about this share of a loose promise.
 _LAST_STEP = 0.05
+# The gradient alone bounds the gap by |g|² / 2λ, which may be this many times the goal.
+_GRADIENT_SLACK, _MOST_POLISHES = 8.0, 6
 
 
 def by_dual_ascent(objectives: Sequence[Objective], settings: Settings) -> list[Start] | None:
@@ -39,9 +43,24 @@ def _ascend(objective: Objective, settings: Settings) -> Start | None:
     last = first = dual.sweep()
     while 0 < (gap := dual.sweep()) < first * _SLOWEST_RATE ** (dual.sweeps - _GRACE):
         if min(gap, _LEFT_PER_MET * gap * gap / last) <= goal:
-            theta, floor = dual.theta(), dual.floor()
-            if dual.sweeps <= _QUICK_SWEEPS or floor >= (1 - goal) * objective.evaluate(theta).value:
-                return Start(theta, floor=floor)
+            point = _polished(dual, goal, gap / last)
+            floor = dual.floor()
+            if dual.sweeps <= _QUICK_SWEEPS or floor >= (1 - goal) * point.value:
+                return Start(point.theta, floor=floor, point=point)
         last = gap
     # Half way there, it is still a better start than any other.
     return Start(dual.theta(), floor=dual.floor()) if gap < goal**0.5 else None
+
+
+def _polished(dual: Dual, goal: float, rate: float) -> Point:
+    """The gradient of common terms lags behind the gap, so it gets a few more sweeps where they would do."""
+    objective, last_sweep = dual.objective, dual.sweeps + _MOST_POLISHES
+    l2 = objective.penalty.l2[1:, 0]
+    while True:
+        point = objective.evaluate(dual.theta())
+        squares = np.einsum("ij,ij->i", point.gradient, point.gradient)
+        excess = (squares[0] / l2.max() + squares[1:] @ (1 / l2)) / (2 * _GRADIENT_SLACK * goal * point.value)
+        if goal > PROMISED_GAP or not (excess > 1 > excess * rate ** max(last_sweep - dual.sweeps, 0)):
+            return point
+        for _ in range(ceil(log(2 * excess) / -log(rate))):
+            dual.sweep()

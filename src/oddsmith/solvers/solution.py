@@ -42,6 +42,8 @@ class Start(NamedTuple):
     """If the objective there is above this, the guess has failed, and the null model replaces it."""
     floor: float = -inf
     """A proved lower bound on the minimum, such as a dual value."""
+    point: Point | None = None
+    """The objective at theta, where it has been evaluated."""
 
 
 class Status(Enum):

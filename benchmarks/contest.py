@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from benchmarks import CACHE, ROOT, Unavailable, formulas, namesakes, problems, referee, screens
+from benchmarks import CACHE, ROOT, Unavailable, formulas, namesakes, outcomes, problems, referee, screens
 from benchmarks.arena import Arena
 from benchmarks.entrants import ENTRANTS
 from benchmarks.rows import LEARNING_RATE, Row, path_lambdas
@@ -172,7 +172,9 @@ class Contest:
         if row.task == "tune":
             return float(answer["log_loss"])
         if row.task == "formula":
-            return formulas.error(row.problem, answer)
+            return formulas.error(answer, *formulas.expected(row.problem))
+        if row.task == "outcome":
+            return formulas.error(answer, *outcomes.expected(row.problem))
         if row.task == "each":
             return screens.error(row.problem, answer)
         X, y = numbers(row.problem)

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from benchmarks import CACHE, formulas, namesakes, problems, screens
+from benchmarks import CACHE, formulas, namesakes, outcomes, problems, screens
 from benchmarks.rows import CV_STRENGTHS, LEARNING_RATE, Row, path_lambdas
 
 Answer = dict[str, Any]
@@ -170,6 +170,8 @@ def ours(job: Job) -> Timed:
         return namesake(job, oddsmith)
     if row.task == "formula":
         return formulas.ours(job)
+    if row.task == "outcome":
+        return outcomes.ours(job)
     if row.task == "each":
         return screens.ours(job)
     if row.task == "path":
@@ -454,6 +456,8 @@ ENTRANTS = {
     "statsmodels-formula": Entrant(formulas.statsmodels, ("statsmodels",), 2),
     "statsmodels-each": Entrant(screens.statsmodels, ("statsmodels",), 2, threaded=False),
     "r": Entrant(formulas.r, ("pandas",), 8, threaded=False, version=formulas.r_version),
+    "statsmodels-outcome": Entrant(outcomes.statsmodels, ("statsmodels",), 2),
+    "r-outcome": Entrant(outcomes.r, ("pandas",), 4, threaded=False, version=formulas.r_version),
     "loop": Entrant(loop, ("numpy",), None, threaded=False),
     "dask-ml": Entrant(dask_ml, ("dask-ml", "distributed"), 2, threaded=False),
     "spark": Entrant(spark, ("pyspark", "pandas", "pyarrow"), 7, threaded=False),

@@ -103,7 +103,7 @@ def in_r(problem: str, call: str) -> Timed:
             pass  # the late answer to a run that was cut off
         return dict(reply)
 
-    ask("glm(y ~ 1, binomial, head(data, 50))")  # waits until the table is read
+    ask("lm(y ~ 1, head(data, 50))")  # waits until the table is read
     return lambda: ask(call)
 
 
@@ -119,9 +119,8 @@ def expected(problem: str) -> tuple[Any, Any]:
     return referee.unpenalised(np.column_stack([np.ones(len(y)), *CALLS[problem].design(frame)]), y)
 
 
-def error(problem: str, answer: dict[str, Any]) -> float:
+def error(answer: dict[str, Any], coef: Any, se: Any) -> float:
     """The largest error of a coefficient, in standard errors, or of a standard error, as a share of it."""
-    coef, se = expected(problem)
     own, wanted = np.argsort(answer["coef"]), np.argsort(coef)
     misses = np.array([answer["coef"][own] - coef[wanted], answer["se"][own] - se[wanted]])
     return float(abs(misses / se[wanted]).max())

@@ -97,6 +97,30 @@ def table(rows: int, numeric: int, levels: tuple[int, ...] = ()) -> Data:
     return frame, labels(scores)
 
 
+def latent_table(rows: int) -> Data:
+    """A frame, and each row's score plus logistic noise."""
+    frame, rng = table(rows, 8, (3, 5))[0], np.random.default_rng(3)
+    scores = frame.select_dtypes("number").to_numpy() @ rng.standard_normal(8) / 3
+    return frame, scores + (frame.c0.cat.codes - frame.c1.cat.codes / 2).to_numpy() / 3 + rng.logistic(
+        size=rows
+    )
+
+
+def ordered_table(rows: int) -> Data:
+    frame, latent = latent_table(rows)
+    return frame, np.digitize(latent, [-2, -0.5, 0.5, 2])
+
+
+SET_SIZE = 5
+
+
+def matched_table(rows: int, most_cases: int) -> Data:
+    frame, latent = latent_table(rows)
+    ranks = (-latent).reshape(-1, SET_SIZE).argsort().argsort()
+    is_case = ranks <= np.random.default_rng(4).integers(most_cases, size=(len(ranks), 1))
+    return frame.assign(set=np.arange(rows) // SET_SIZE), is_case.ravel().astype(int)
+
+
 def as_matrix(X: Any) -> Any:
     """A frame as numbers, with one column per sorted level of a category. Arrays pass through."""
     if not hasattr(X, "columns"):
@@ -189,6 +213,9 @@ PROBLEMS: dict[str, Callable[[], Data]] = {
     "million-table": lambda: table(1_000_000, 20, (5, 8, 12, 25, 50)),
     "formula-table": lambda: table(200_000, 8, (3, 5, 12)),
     "birthwt": birthwt,
+    "ordinal": lambda: ordered_table(100_000),
+    "matched": lambda: matched_table(100_000, 1),
+    "matched-several": lambda: matched_table(100_000, 3),
     "each": screen,
     "hundred-table": lambda: table(100, 4),
     "descent": lambda: gaussian(10_000, 20),

@@ -26,9 +26,14 @@ class Row:
     @property
     def target(self) -> float:
         """The largest error that counts as a right answer."""
-        return {"path": 1e-4, "lasso-cv": 1e-4, "elastic-net-cv": 1e-4, "tune": 0.322, "formula": 1e-5}.get(
-            self.task, 1e-8
-        )
+        return {
+            "path": 1e-4,
+            "lasso-cv": 1e-4,
+            "elastic-net-cv": 1e-4,
+            "tune": 0.322,
+            "formula": 1e-5,
+            "outcome": 1e-5,
+        }.get(self.task, 1e-8)
 
 
 def path_lambdas(X: Any, y: Any) -> Any:
@@ -53,6 +58,8 @@ PREDICT = ("sklearn-predict:", "intelex-predict:")
 SCRIPT = ("script:newton-cholesky", "script:newton-cd-gram", "script:lbfgs")
 STATSMODELS = ("statsmodels:newton", "statsmodels:lbfgs")
 FORMULA = ("r:glm", "statsmodels-formula:newton")
+ORDINAL = ("r-outcome:clm", "r-outcome:polr", "statsmodels-outcome:newton")
+MATCHED = ("r-outcome:breslow", "r-outcome:exact", "statsmodels-outcome:newton")
 CV = ("sklearn-cv:newton-cholesky", "sklearn-cv:newton-cd-gram")
 CLUSTER = ("dask-ml:newton", "spark:lbfgs", "dask-ml:lbfgs")
 SOFTMAX: dict[str, Any] = {"loss": "multinomial"}
@@ -116,6 +123,9 @@ MAIN = [
     row("summary", "Fit and standard errors, 100,000 x 100", STATSMODELS, 5, "medium", **SUMMARY),
     row("formula", "Formula and standard errors, 200,000 rows", FORMULA, 5, "formula-table", task="formula"),
     row("birthwt", "Formula and standard errors, birthwt", FORMULA, 1, task="formula"),
+    row("ordinal", "Five ordered classes, 100,000 rows", ORDINAL, 10, task="outcome"),
+    row("matched", "Matched sets of one case, 100,000 rows", MATCHED, 10, task="outcome"),
+    row("matched-several", "Sets of one to three cases, 100,000 rows", MATCHED[1:], 10, task="outcome"),
     row("each", "fit_each, 1,000 x 10,000 with 5 covariates", ("statsmodels-each:",), 15, task="each"),
     row("descent", "Gradient descent, 10,000 x 20", ("loop:",), 100, task="descent", size=10),
     row(

@@ -6,8 +6,9 @@ while (length(line <- readLines(input, 1))) {
   call <- str2lang(line)
   start <- Sys.time()
   table <- coef(summary(eval(call)))
+  se <- if ("se(coef)" %in% colnames(table)) "se(coef)" else 2
   seconds <- as.numeric(Sys.time() - start, units = "secs")
   cat(sprintf('{"call": %s, "seconds": %.9f, "coef": [%s], "se": [%s]}\n',
-              deparse(line, width.cutoff = 500), seconds, listed(table[, 1]), listed(table[, 2])))
+              deparse(line, width.cutoff = 500), seconds, listed(table[, 1]), listed(table[, se])))
   flush(stdout())
 }

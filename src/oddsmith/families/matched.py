@@ -5,7 +5,7 @@ intercept cancels, so a score has a meaning only beside others of its set.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -18,6 +18,11 @@ from oddsmith.partitions import Batch
 MOST_STATES = 20_000_000
 """The limit on a set's rows times its cases, or times its controls where those are fewer."""
 _STATES_AT_ONCE = 1_000_000
+_SMALL = 12
+# It stands for the logarithm of 0, and unlike -inf may be taken from itself.
+_IMPOSSIBLE = -1e100
+# Odds smaller than exp(-this) change no digit, and those that underflow are slow to work with.
+_NEGLIGIBLE = 100.0
 _MOST_PAIRED_CELLS = 50_000_000
 
 
@@ -46,10 +51,10 @@ class Matched(Family):
             assert batch.sets is not None
             sets = Sets(batch.targets, batch.sets)
         sets.refuse_too_large()
-        values = batch.block.dense()
-        values = values - sets.spread(values[sets.starts])
+        values = np.array(batch.block.dense(), float, order="F")
+        values -= sets.spread(values[sets.starts])
         values -= sets.spread(sets.sums(values) / sets.sizes[:, None])
-        targets = np.column_stack([batch.targets, sets.spread(np.arange(len(sets.starts), dtype=float))])
+        targets = np.array([batch.targets, sets.spread(np.arange(len(sets.starts)))], float).T
         return batch._replace(block=DenseBlock(values), targets=targets)
 
     def as_two_classes(self, batch: Batch) -> Batch:
@@ -75,7 +80,7 @@ class Matched(Family):
         return values, gradients
 
     def curvature(self, scores: Array, targets: Array) -> Array:
-        return np.column_stack([Sets(*targets.T).losses_and_chances(scores[:, 0])[1], scores, targets])
+        return np.vstack([Sets(*targets.T).losses_and_chances(scores[:, 0])[1], scores.T, targets.T]).T
 
     def null_scores(self, totals: Array, output: int) -> Array:
         return np.zeros(1)
@@ -98,7 +103,7 @@ class Matched(Family):
     def curvature_drift(self, curvature: Array, change: Array) -> Array:
         """The most by which the change can favour one choice of cases over another."""
         sets, moves = Sets(*curvature.T[2:]), change[:, 0]
-        ranges = np.maximum.reduceat(moves, sets.starts) - np.minimum.reduceat(moves, sets.starts)
+        ranges = sets.reduced(np.maximum, moves) - sets.reduced(np.minimum, moves)
         return sets.spread(ranges * sets.fewer)
 
 
@@ -121,11 +126,21 @@ class Sets:
         return np.asarray(self.fewer > 0)
 
     def sums(self, values: Array) -> Array:
-        return np.asarray(np.add.reduceat(values, self.starts))
+        return self.reduced(np.add, values)
+
+    def reduced(self, ufunc: np.ufunc, values: Array) -> Array:
+        if size := self._common_size:  # several times quicker than so many short reductions
+            return reduce(ufunc, (values[first::size] for first in range(size)))
+        return np.asarray(ufunc.reduceat(values, self.starts))
+
+    @cached_property
+    def _common_size(self) -> int:
+        """0 unless the sets are small and alike."""
+        return int(self.sizes[0]) if len(self.sizes) and self.sizes.max() == self.sizes.min() <= _SMALL else 0
 
     def spread(self, by_set: Array) -> Array:
         """From a value for each set to one for each row."""
-        return by_set.repeat(self.sizes, axis=0)
+        return by_set.T.repeat(self._common_size or self.sizes, axis=-1).T
 
     def refuse_too_large(self) -> None:
         for at in np.flatnonzero(self.sizes * self.fewer > MOST_STATES)[:1]:
@@ -136,7 +151,7 @@ class Sets:
 
     def losses_and_chances(self, scores: Array) -> tuple[Array, Array]:
         """Each set's loss, and each row's chance of being among its cases. The sets must be mixed."""
-        scores = scores - self.spread(np.maximum.reduceat(scores, self.starts))
+        scores = scores - self.spread(self.reduced(np.maximum, scores))
         odds, observed = np.exp(scores), self.sums(scores * self.is_case)
         totals = self.sums(odds)
         logs, chances = np.log(totals), odds / self.spread(totals)
@@ -158,7 +173,11 @@ class Sets:
             for own in np.split(alike, range(step, len(alike), step)):
                 rows = np.where(places < self.sizes[own], self.starts[own] + places, -1)
                 signs = np.where(self.cases[own] > self.fewer[own], -1.0, 1.0)
-                yield rows, signs, _Draws(np.where(rows < 0, -np.inf, signs * scores[rows]), self.fewer[own])
+                yield (
+                    rows,
+                    signs,
+                    _Draws(np.where(rows < 0, _IMPOSSIBLE, signs * scores[rows]), self.fewer[own]),
+                )
 
 
 class _Draws:
@@ -170,16 +189,15 @@ class _Draws:
 
     def __init__(self, scores: Array, counts: Array) -> None:
         n_rows, n_sets = scores.shape
-        logs = np.full((counts.max() + 1, n_sets), -np.inf)
+        logs = np.full((counts.max() + 1, n_sets), _IMPOSSIBLE)
         logs[0] = 0.0
         self.chosen = np.empty((n_rows, counts.max(), n_sets))
         """At [j, k]: the chance that row j is drawn, given that k + 1 of the rows up to it are."""
-        with np.errstate(invalid="ignore"):
-            for own, chosen in zip(scores, self.chosen, strict=True):
-                with_it = own + logs[:-1]
-                np.logaddexp(logs[1:], with_it, out=logs[1:])
-                np.subtract(with_it, logs[1:], out=chosen)
-        np.exp(np.fmax(self.chosen, -np.inf, out=self.chosen), out=self.chosen)
+        for own, chosen in zip(scores, self.chosen, strict=True):
+            with_it, without = own + logs[:-1], logs[1:]
+            smaller = np.exp(np.maximum(-np.abs(with_it - without), -_NEGLIGIBLE))
+            np.divide(np.maximum(smaller, with_it > without), 1 + smaller, out=chosen)
+            np.add(np.maximum(with_it, without), np.log1p(smaller), out=without)
         self.log_totals = logs[counts, np.arange(n_sets)]
         self._counts = counts
 

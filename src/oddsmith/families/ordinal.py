@@ -63,7 +63,7 @@ class Ordinal(Family):
         indicators = self.cut_positions(doubled.targets)[:, None] == np.arange(1, len(self.cuts))
         if block.dense_terms < block.n_terms > _MOST_WRITTEN_OUT:
             return doubled._replace(block=SideBySide(block.take(sets), DenseBlock(indicators)), sets=sets)
-        values = np.empty((len(sets), block.n_terms + self.own_terms))
+        values = np.empty((len(sets), block.n_terms + self.own_terms), order="F")
         values[0::2, : block.n_terms] = values[1::2, : block.n_terms] = block.dense()
         values[:, block.n_terms :] = indicators
         return doubled._replace(block=DenseBlock(values), sets=sets)
@@ -107,7 +107,9 @@ class Ordinal(Family):
     def curvature(self, scores: Array, targets: Array) -> Array:
         margins = scores - self.expected(targets, targets)
         crowding = _crowding(margins)
-        return np.hstack([_EACH_SIDE.curvature(margins, targets), (crowding * (1 + crowding)).repeat(2, 0)])
+        return np.array(
+            [_EACH_SIDE.curvature(margins, targets)[:, 0], (crowding * (1 + crowding)).repeat(2)]
+        ).T
 
     def null_scores(self, totals: Array, output: int) -> Array:
         return np.zeros(1)

@@ -33,8 +33,12 @@ def _gram_sums(block: Block, weights: Array) -> tuple[float, Array, Array]:
 
 
 def _coupled_sums(family: Family, batch: Batch, block: Block) -> tuple[float, Array, Array]:
-    terms = np.column_stack([np.ones(block.n_rows), block.dense()])
-    gram = terms.T @ (family.hessian_times(curvature_of(batch), terms) * batch.weights_in(None)[:, None])
+    terms = np.empty(
+        (block.n_rows, 1 + block.n_terms), order="F"
+    )  # so that each operation runs down a column
+    terms[:, 0], terms[:, 1:] = 1.0, block.dense()
+    product = family.hessian_times(curvature_of(batch), terms)
+    gram = terms.T @ (product if batch.weights is None else product * batch.weights[:, None])
     return gram[0, 0], gram[0, 1:], gram[1:, 1:]
 
 

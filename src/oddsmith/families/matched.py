@@ -165,9 +165,9 @@ class Sets:
     def of_several_cases(self, scores: Array) -> Iterator[tuple[Array, Array, "_Draws"]]:
         """Sets of like size side by side: their rows, padded with -1, and -1 where controls are drawn."""
         several = np.flatnonzero(self.cases > 1)
-        shapes = np.ceil(2 * np.log2(self.sizes[several])) * 100 + np.ceil(2 * np.log2(self.fewer[several]))
-        for shape in np.unique(shapes):
-            alike = several[shapes == shape]
+        sizes = np.log2(self.sizes[several]).astype(np.intp)
+        for size in np.flatnonzero(np.bincount(sizes)):
+            alike = several[sizes == size]
             places = np.arange(self.sizes[alike].max())[:, None]
             step = max(_STATES_AT_ONCE // (len(places) * (self.fewer[alike].max() + 1)), 1)
             for own in np.split(alike, range(step, len(alike), step)):

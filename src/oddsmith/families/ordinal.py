@@ -11,14 +11,15 @@ from typing import Any, Self
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks import DenseBlock, SideBySide
+from oddsmith.blocks import DenseBlock
+from oddsmith.blocks.doubled import Doubled
 from oddsmith.families.family import Family, deviance_of_counts
 from oddsmith.families.logistic import Logistic, log_sigmoid, sigmoid
 from oddsmith.partitions import Batch
 from oddsmith.terms.calculus import ZERO, difference, log_of_sigmoid, shifted
 from oddsmith.terms.expression import Constant, Expression, total
 
-# Beyond so many terms, those that are stored as codes stay so in the doubled rows.
+# Up to so many terms, products are quicker written out than looked up by code.
 _MOST_WRITTEN_OUT = 64
 _EACH_SIDE = Logistic()
 
@@ -60,13 +61,12 @@ class Ordinal(Family):
     def arranged(self, batch: Batch) -> Batch:
         sets = np.arange(batch.n_rows).repeat(2)
         doubled, block = batch._replace(block=DenseBlock(np.empty((batch.n_rows, 0)))).take(sets), batch.block
-        indicators = self.cut_positions(doubled.targets)[:, None] == np.arange(1, len(self.cuts))
-        if block.dense_terms < block.n_terms > _MOST_WRITTEN_OUT:
-            return doubled._replace(block=SideBySide(block.take(sets), DenseBlock(indicators)), sets=sets)
-        values = np.empty((len(sets), block.n_terms + self.own_terms), order="F")
-        values[0::2, : block.n_terms] = values[1::2, : block.n_terms] = block.dense()
-        values[:, block.n_terms :] = indicators
-        return doubled._replace(block=DenseBlock(values), sets=sets)
+        inner = DenseBlock(block.dense()) if block.n_terms <= _MOST_WRITTEN_OUT else block
+        # A row for each edge of a class. The infinite ones, and the first cut-point, have no term.
+        indicators = np.eye(len(self.cuts) + 2, self.own_terms, -2)
+        return doubled._replace(
+            block=Doubled(inner, 1 + self.cut_positions(doubled.targets), indicators), sets=sets
+        )
 
     def cut_positions(self, targets: Array) -> Array:
         positions = targets.astype(np.intp)
@@ -96,7 +96,8 @@ class Ordinal(Family):
 
     def value_and_gradient(self, scores: Array, expected: Array) -> tuple[Array, Array]:
         # The loss is that of being above l, plus that of being below u, less log(1 - exp(l - u)).
-        margins, signs = scores - expected, np.tile([[-1.0], [1.0]], (len(scores) // 2, 1))
+        margins, signs = scores - expected, np.ones(expected.shape)
+        signs[0::2] = -1.0
         values, gradients = _EACH_SIDE.value_and_gradient(margins, signs)
         crowding = _crowding(margins)
         values[0::2] += np.log1p(crowding)
@@ -172,8 +173,9 @@ class Ordinal(Family):
 
 def _crowding(margins: Array) -> Array:
     """1 / (exp(u - l) - 1) for each set. Cut-points that are out of order make it, and the loss, infinite."""
-    with np.errstate(divide="ignore", over="ignore"):
-        return np.asarray(1 / np.expm1(np.maximum(margins[0::2] - margins[1::2], 0.0)))
+    ratios = np.exp(np.minimum(margins[1::2] - margins[0::2], 0.0))
+    with np.errstate(divide="ignore"):
+        return np.asarray(ratios / (1 - ratios))
 
 
 def _log_probabilities(margins: Array, log_widths: Array) -> Array:

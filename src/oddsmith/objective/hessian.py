@@ -124,7 +124,7 @@ class Hessian:
             return tuple(_gram_sums(block, weights) for weights in parts(batch))
 
         size = self.rows.n_terms if terms is None else len(terms)
-        width = size if is_coupled else family.width
+        width = 1 + size // 8 if is_coupled else family.width
         return tuple(_bordered(*total) for total in self.rows.total(sums, width=width, result_size=size**2))
 
     def average_gram(self, terms: Array | None) -> Array:

@@ -13,6 +13,7 @@ default_role = "literal"  # docstrings put code between single backticks
 
 autodoc_default_options = {"members": True}
 autodoc_typehints = "none"  # the Parameters sections give the types in words
+strip_signature_backslash = True  # or lambda_ would lose its underscore
 napoleon_use_rtype, napoleon_use_ivar = False, True
 
 

@@ -13,6 +13,7 @@ from oddsmith.columns.tables import columns_of
 from oddsmith.errors import InputError, SeparationError
 from oddsmith.explanation.units import number
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
+from oddsmith.fitting.selection.choosing import ValidationCurve
 from oddsmith.fitting.selection.tuned import curve_of
 from oddsmith.model import Model
 from oddsmith.model.tuning import Tuning
@@ -29,6 +30,8 @@ from oddsmith.selection.trials import Trial
 _FOLDS = Tuning(folds=10)
 # On standardised terms, it stands in for λ = 0 where that has no optimum, or has none without a fold.
 _VANISHING_STRENGTH = 1e-9
+# A good fit need not be the best: its loss may be so many times the best, if it makes this share of the gain.
+_GOOD_RATIO, _GOOD_SHARE = 1.5, 0.5
 
 
 @documented(
@@ -52,7 +55,7 @@ def overfitting(
     """A polynomial in one or two features, at three λ from large to small.
 
     The model is logistic for classes, and linear for numbers. A panel is a good fit if its held-out loss
-    is within one standard error of the best that any λ gives. Otherwise it is an underfit or an overfit.
+    is near the best that any λ gives. Otherwise it is an underfit or an overfit.
     """
     if lambdas is not None and len(lambdas) != 3:
         raise InputError(f"Give three values of λ; got {len(lambdas)}.")
@@ -60,14 +63,14 @@ def overfitting(
     task: Any = "classification" if rows.classes else "regression"
     source = MemorySource(Chunk.of(rows.shown, rows.targets, task))
     spec = Spec(task, degree=degree, standardize=lambdas is None, missing="impute", drop_unlabelled=True)
-    best = _best_trial(source, spec, _FOLDS)
-    strengths = _around(best, rows.shown.n_rows) if lambdas is None else sorted(lambdas, reverse=True)
+    curve = curve_of(source, spec, _FOLDS)
+    strengths = _around(curve, rows.shown.n_rows) if lambdas is None else sorted(lambdas, reverse=True)
     three = panels(ax, 3)
     for panel, strength in zip(three, strengths, strict=True):
         model, remark = _fitted(source, replace(spec, strength=strength))
         draw(_scene(model, rows), panel, Style(style), panel is three[1], panel is three[2])
         trial = _held_out(source, replace(spec, strength=strength))
-        heading = f"{_verdict(strength, trial, best)}λ = {number(strength)}{remark}"
+        heading = f"{_verdict(strength, trial, curve)}λ = {number(strength)}{remark}"
         title(panel, "\n".join([heading, *_scores(model, rows, trial)]))
     for panel in three[1:]:
         panel.set_ylabel("")
@@ -90,8 +93,8 @@ def _scene(model: Model, rows: Rows) -> Scene:
     return Scene(labelled, rows, shown, Section(model, shown, rows.shown))
 
 
-def _around(best: Trial | None, n_rows: int) -> list[float]:
-    middle = best.strength if best else 1.0
+def _around(curve: ValidationCurve | None, n_rows: int) -> list[float]:
+    middle = curve.best.strength if curve else 1.0
     strengths = max(100 * middle, 5 * n_rows), middle, min(middle * 1e-4, 1e-6)
     return [float(f"{strength:.2g}") for strength in strengths]
 
@@ -108,19 +111,18 @@ def _with_some_penalty(spec: Spec) -> Spec:
 
 
 def _held_out(source: MemorySource, spec: Spec) -> Trial | None:
-    return _best_trial(source, _with_some_penalty(spec), replace(_FOLDS, choose_strength=False))
-
-
-def _best_trial(source: MemorySource, spec: Spec, tuning: Tuning) -> Trial | None:
     """None where the rows are too few to hold any out."""
-    curve = curve_of(source, spec, tuning)
+    curve = curve_of(source, _with_some_penalty(spec), replace(_FOLDS, choose_strength=False))
     return curve.best if curve else None
 
 
-def _verdict(strength: float, trial: Trial | None, best: Trial | None) -> str:
-    if trial is None or best is None:
+def _verdict(strength: float, trial: Trial | None, curve: ValidationCurve | None) -> str:
+    if trial is None or curve is None:
         return ""
-    if trial.held_out <= best.held_out + best.standard_error:
+    best, flattest = curve.best, curve.trials[0]
+    gain = flattest.held_out - best.held_out
+    slack = min((_GOOD_RATIO - 1) * best.held_out, (1 - _GOOD_SHARE) * gain)
+    if trial.held_out <= best.held_out + max(slack, best.standard_error):
         return "Good fit: "
     return "Underfit: " if strength > best.strength else "Overfit: "
 

@@ -179,3 +179,21 @@ def test_a_line_past_the_limit(saved, small_blocks, monkeypatch):
     monkeypatch.setattr("oddsmith.readers.sources.LONGEST_LINE", 1 << 20)
     with pytest.raises(InputError, match=r"line 42: .* limit of 1 MB"):
         read_table(saved(HEADER + BODY + "1" * (20 << 20)))
+
+
+def test_leading_zeros_are_found_far_down_a_file(saved, small_blocks):
+    codes = ["94110"] * 200 + ["10001"] * 200 + ["07030"] * 200
+    table = read_table(saved("zip,y\n" + "".join(f"{code},{row % 2}\n" for row, code in enumerate(codes))))
+    assert table.frame["zip"].to_list() == codes
+
+
+@pytest.mark.parametrize("header", ["site,age,x,y", '"site","age","x","y"'])
+@pytest.mark.parametrize(
+    "footer", ["", "----,---,---,---\n", "Copyright ACME, Inc., its heirs, and others\n"]
+)
+def test_joined_exports_keep_only_their_rows(saved, header, footer):
+    part = f"\ufeff{header}\n" + "".join(
+        f"{'ab'[n % 2]},{20 + n * n % 31},{n / 8},{n % 3}\n" for n in range(30)
+    )
+    table = read_table(saved(part + part + footer))
+    assert table.frame["age"].to_list() == [20 + n * n % 31 for n in range(30)] * 2

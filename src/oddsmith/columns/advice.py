@@ -11,7 +11,7 @@ from oddsmith.columns.levels import MARKERS, PLACEHOLDERS, TRUTHS, fold
 from oddsmith.columns.names import quoted
 from oddsmith.errors import InputError
 
-LIMIT = re.compile(r"[<>≤≥]=? ?(-?[\d.,]*\d)")
+LIMIT = re.compile(r"(?:[<>≤≥]=? ?|(?=.*\+$))(-?[\d.,]*\d)\+?")
 _EXPECTED = {"number": "a number", "date": "a date", "duration": "a time", "boolean": "true or false"}
 _LONGEST_PASTED = 2000
 
@@ -96,6 +96,11 @@ class Culprit:
         }[kind]
         cause = f"is ambiguous: it has either {doubt}"
         return self._error(cause, f"Pass {flags} to settle it.", f"Convert the column to {kind}s first.")
+
+    def year_first(self) -> InputError:
+        remedy = "Write the years with four digits"
+        flags = f"{remedy}, or pass --date-order dmy if the day comes first."
+        return self._error("seems to begin with a year of two digits", flags, remedy + ".")
 
     def short_year(self) -> InputError:
         remedy = (

@@ -179,6 +179,10 @@ class Judge:
         return only
 
     def _date(self, name: str, column: Evidence) -> Column:
+        if column.short_dates.end_with_day and not (
+            self.options.date_order or column.count(Cell.MONTH_FIRST)
+        ):
+            raise self._culprit(name, max(Cell.DAY_FIRST, Cell.EITHER_DATE, key=column.count)).year_first()
         order = self.options.date_order or _own_choice(column, DATE_ORDERS)
         if order is None and len(self.date_orders) == 1:
             order = self.date_orders[0]

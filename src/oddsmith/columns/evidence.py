@@ -19,14 +19,18 @@ from oddsmith.columns.times import Floats
 MOST_SPELLINGS = 250_000
 MOST_CHARACTERS = 16 << 20
 _SKETCH_SIZE = 1 << 16
+_SHORT_DATE = r"^([0-9]{2})[-/.][0-9]{1,2}[-/.]([0-9]{1,2})(?:$| )"
+_FEWEST_DAYS = 15
 _GAPS = (Cell.EMPTY, Cell.MARKER)
 
 # The numbers by which surveys and instruments say that there is no answer.
 _NINES = [10**digits - last for digits in range(2, 10) for last in (1, 2, 3)]
 _REPEATS = [int(digit * count) for digit in "78" for count in range(3, 8)]
+_LARGEST_INTEGERS = (-(2**15), 2**15 - 1, 2**16 - 1, -(2**31), 2**31 - 1)
 _MISSING_CODES = frozenset(
     {
         -9,
+        *_LARGEST_INTEGERS,
         *(
             sign * code
             for code in (*_NINES, *_REPEATS, 99.9, 99.99, 999.9, 999.99, 9999.9)
@@ -99,11 +103,40 @@ class Extent:
         return not self.is_broken and self.run is not None and self.run[0] in (0, 1)
 
     def missing_codes(self) -> dict[float, int]:
-        """Those that recur, and lie further from the other numbers than those do from each other."""
+        """Those that lie further from the other numbers than those do from each other."""
         width = self.high - self.low
         floor = self.low - width if self.low < 0 else max(self.low - width, 0)
         far = {code: rows for code, rows in self.codes.items() if not floor <= code <= self.high + width}
-        return {code: rows for code, rows in sorted(far.items()) if rows > 1 and width > 0}
+        # One alone must be much further, since it may be the end of a long tail.
+        remote = {code for code in far if not self.low - 3 * width <= code <= self.high + 3 * width}
+        return {
+            code: rows for code, rows in sorted(far.items()) if (rows > 1 or code in remote) and width > 0
+        }
+
+
+@dataclass
+class ShortDates:
+    """The first and the last fields of dates such as 18/09/30, which may begin with the year."""
+
+    first: set[int] = field(default_factory=set)
+    last: set[int] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, keys: pl.Series) -> "ShortDates":
+        fields = keys.str.extract_groups(_SHORT_DATE).struct.unnest().drop_nulls()
+        return cls(*(set(map(int, column.unique())) for column in fields))
+
+    def __or__(self, other: "ShortDates") -> "ShortDates":
+        return ShortDates(self.first | other.first, self.last | other.last)
+
+    @property
+    def end_with_day(self) -> bool:
+        """The last fields fill a month, and the first take fewer values."""
+        return (
+            len(self.last) > max(len(self.first), _FEWEST_DAYS)
+            and 28 <= max(self.last) <= 31
+            and 0 not in self.last
+        )
 
 
 @dataclass
@@ -113,6 +146,7 @@ class Evidence:
     markers: set[str] = field(default_factory=set)
     units: Counter[str] = field(default_factory=Counter)
     extent: Extent = field(default_factory=Extent)
+    short_dates: ShortDates = field(default_factory=ShortDates)
     spellings: Counter[str] | None = field(default_factory=Counter)  # None once there are too many
     order: dict[str, None] = field(default_factory=dict)  # of the levels, where it was declared
     sketch: Sketch | None = None  # of IDs, and of text with too many spellings
@@ -138,6 +172,7 @@ class Evidence:
         self.markers |= other.markers
         self.units.update(other.units)
         self.extent.merge(other.extent)
+        self.short_dates |= other.short_dates
         self._add_spellings(other.spellings)
         self.order |= other.order
         if other.sketch is not None:
@@ -162,6 +197,8 @@ class Evidence:
             self._observe_numbers(cells, markers, used, counts)
         else:
             self.extent.is_broken = True
+        if seen.count(Cell.DAY_FIRST, Cell.EITHER_DATE):
+            self.short_dates |= ShortDates.of(cells.words.keys.gather(used))
         if not spell and not seen.count(Cell.PADDED) and (seen.mostly(NUMBERS) or seen.mostly(DATES)):
             self.unspelled = True
         elif self.spellings is None:

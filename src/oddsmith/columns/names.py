@@ -8,11 +8,12 @@ from oddsmith.errors import InputError
 from oddsmith.printable import printable
 
 _ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uid|uuid)$|^id[\W_])|[a-z](Id|ID)$")
+_ROW_LABEL = re.compile(r"(?i)[\W_]*(unnamed\W*_?\d*|index_level_\d|row[\W_]?names?)[\W_]*")
+# These may also be measurements: NO is a gas, and obs a count.
+_VAGUE_NAME = re.compile(r"(?i)[\W_]*(index|idx|key|no|nr|obs|#|rows?|serial)[\W_]*")
 _ID_NAME = re.compile(
-    r"(?i)[\W_]*(unnamed\W*_?\d*|index(_level_\d)?|idx|key|no|nr|obs|#|"
-    r"(row|record|case|serial|s[lr]?|cust(omer)?|client|account|order|invoice|transaction|loan|policy|patient|"
-    r"subject|sample|student|emp(loyee)?|member|passenger|user)[\W_]*(id|no|nr|nbr|num|number)|"
-    r"row(names?|s)?|serial)[\W_]*"
+    r"(?i)[\W_]*(row|record|case|serial|s[lr]?|cust(omer)?|client|account|order|invoice|transaction|loan|policy|patient|"
+    r"subject|sample|student|emp(loyee)?|member|passenger|user)[\W_]*(id|no|nr|nbr|num|number)[\W_]*"
 )
 
 
@@ -32,8 +33,18 @@ def unnamed(position: int) -> str:
     return f"unnamed_{position + 1}"
 
 
-def looks_like_id(name: str) -> bool:
+def is_id_name(name: str) -> bool:
     return bool(_ID_WORD.search(name) or _ID_NAME.fullmatch(name))
+
+
+def is_row_label(name: str) -> bool:
+    """Whether it is what pandas, Dask or R call their row labels, which repeat where frames were stacked."""
+    return _ROW_LABEL.fullmatch(name) is not None
+
+
+def looks_like_id(name: str) -> bool:
+    """Whether it could be an ID's name, if its values bear that out."""
+    return is_id_name(name) or is_row_label(name) or _VAGUE_NAME.fullmatch(name) is not None
 
 
 def require_columns(wanted: Iterable[str], present: Sequence[str], file: str) -> None:

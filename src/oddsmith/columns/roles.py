@@ -13,7 +13,7 @@ from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, Column, Colu
 from oddsmith.columns.decisions import Schema
 from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.levels import date_of, position_of
-from oddsmith.columns.names import listed, looks_like_id, quoted, require_columns
+from oddsmith.columns.names import is_id_name, is_row_label, listed, looks_like_id, quoted, require_columns
 from oddsmith.columns.options import ColumnOptions
 from oddsmith.columns.tables import as_numbers
 from oddsmith.errors import InputError
@@ -217,16 +217,26 @@ def _is_identifier(schema: Schema, name: str) -> bool:
 def _is_named_id(schema: Schema, name: str) -> bool:
     """Whether it has the name of an ID and many values, each on a few rows if they are text."""
     summary = schema.summaries[name]
-    if not looks_like_id(name) or (distinct := summary.distinct or 0) <= FEWEST_NAMES:
+    if not (is_id_name(name) or is_row_label(name)) or (distinct := summary.distinct or 0) <= FEWEST_NAMES:
         return False
-    return (
-        summary.filled <= _MOST_ROWS_PER_ID * distinct if schema.types[name].kind == "text" else summary.whole
+    if schema.types[name].kind != "text":
+        return summary.whole
+    return summary.filled <= _MOST_ROWS_PER_ID * distinct and not _has_finer_category(schema, distinct)
+
+
+def _has_finer_category(schema: Schema, levels: int) -> bool:
+    """In a table of such codes, a manager's ID is one more category, and not what the rows are about."""
+    return any(
+        column.kind == "text"
+        and (schema.summaries[name].distinct or 0) > levels
+        and not (looks_like_id(name) or _is_identifier(schema, name))
+        for name, column in schema.types.items()
     )
 
 
 def _repeated_id(schema: Schema, left_out: Collection[str]) -> str | None:
-    """Of several, the one with the fewest values. pandas' row labels say nothing about the rows."""
-    summaries = [(name, schema.summaries[name]) for name in left_out if not name.startswith("__index_level_")]
+    """Of several, the one with the fewest values. Row labels say nothing about the rows."""
+    summaries = [(name, schema.summaries[name]) for name in left_out if not is_row_label(name)]
     counts = [(summary.distinct or 0, name, summary.filled) for name, summary in summaries]
     return next(
         (name for n, name, rows in sorted(counts) if FEWEST_NAMES < n <= (1 - TYPO_SHARE) * rows), None

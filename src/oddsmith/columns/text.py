@@ -1,6 +1,5 @@
 """Columns that look like text: which spellings are one level, and whether they are measurements."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 
@@ -9,14 +8,11 @@ import polars as pl
 
 from oddsmith.columns.advice import LIMIT, Culprit
 from oddsmith.columns.cells import VALUES, Cell, Words
-from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE
+from oddsmith.columns.column import MOST_CLASS_NUMBERS
 from oddsmith.columns.evidence import Evidence
+from oddsmith.columns.forms import unread_form
 from oddsmith.columns.levels import fold, may_be_genotype
-from oddsmith.columns.times import MONTH
 
-# Not 860xx or 007A, which are codes.
-_WITH_UNIT = re.compile(r"(?!0\d)[-+]?\d[\d.,]* ?(?![xX]+$)([^\W\d_]{1,8}|°\w?)")
-_LIKE_DATE = re.compile(rf"(?i)(?=.{{,40}}$)(?=.*\b(19|20)\d\d\b).*(\b{MONTH}\b|\d:\d\d)")
 # Whole numbers beside a few words, such as 1 to 22, X and Y, are codes unless there are more than this.
 _MOST_CODES, _FEW_WORDS = 50, 5
 
@@ -66,13 +62,6 @@ def _refuse_words_among_values(column: Evidence, spellings: Counter[str], blame:
 
 
 def _refuse_unknown_form(column: Evidence, spellings: Counter[str], blame: Blame) -> None:
-    most = (1 - TYPO_SHARE) * len(spellings)
-    cell = Cell.LETTERED if column.count(Cell.LETTERED) > column.count(Cell.WORD) else Cell.WORD
-    if cell not in column.examples:
-        return
-    units = Counter(found[1] for found in map(_WITH_UNIT.fullmatch, spellings) if found)
-    if max(units.values(), default=0) >= most:
-        raise blame(cell).not_understood("has a unit beside the number", "Remove the units from the cells")
-    if _LIKE_DATE.match(blame(cell).text) and sum(map(bool, map(_LIKE_DATE.match, spellings))) >= most:
-        cause = "seems to be a date in a form that is not read"
-        raise blame(cell).not_understood(cause, "Write the dates as 2024-01-31")
+    strange = [cell for cell in (Cell.WORD, Cell.LETTERED) if cell in column.examples]
+    if strange and (form := unread_form(list(spellings))):
+        raise blame(max(strange, key=column.count)).not_understood(*form)

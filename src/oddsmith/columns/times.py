@@ -10,8 +10,9 @@ _MONTHS = "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|se
 MONTH = f"({_MONTHS}|nov(ember)?|dec(ember)?)"
 _WEEKDAY = r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\.?,? "
 DATE_LIKE = (
-    rf"{_WEEKDAY}|^\d{{1,4}}((st|nd|rd|th)?[-/. ]?{MONTH}|[-/.]\d\d?[-/.]\d|[年년])|^{MONTH}\.?[-/ ]?\d"
-    r"|^\d{4}([-/m]\d\d?|[- ]?q\d)$|^(\d\d?[-/]|q\d[- ])\d{4}$"
+    rf"{_WEEKDAY}|^\d{{1,4}}((st|nd|rd|th)?[-/. ]?{MONTH}|[-/._] ?\d\d?[-/._] ?\d|[年년])"
+    rf"|^{MONTH}\.?[-/ ]?['’]?\d|^\d{{8}}t\d"
+    r"|^\d{4}([-/m]\d\d?|[- ]?q\d|-?w\d\d(-\d)?)$|^(\d\d?[-/]|q\d[- ])\d{4}$"
 )
 DURATION_LIKE = r"^-?(\d+:\d\d|(pt?)?\d[\d.]* ?[wdhms])"
 _TIME = (
@@ -19,6 +20,13 @@ _TIME = (
     r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?$"
 )
 _TIME_AFTER_DATE = r"(?:t|:|,? +)" + _TIME
+# Other ways to stamp a time, each with its plain form: ISO 8601's basic one, C's, Oracle's and Java's.
+_STAMPS = {
+    r"^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9]{2})([0-9]{2})([0-9]{2})": "${1}-${2}-${3} ${4}:${5}:${6}",
+    r" ([0-9]+:[0-9:]+)( utc| gmt| [+-][0-9]{4})? ([0-9]{4})$": " ${3} ${1}${2}",
+    r"[ -]([0-9]{2})\.([0-5][0-9])\.([0-5][0-9])": " ${1}:${2}:${3}",
+    r"\[[a-z_/]+\]$| at( )": "${1}",
+}
 _ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 # Not 1.2.10, which is more often a version than a date.
 _SHORT_YEAR = rf"^(\d\d?/\d\d?/|\d\d[-.]\d\d[-.]|\d\d?\W*{MONTH}\W*|{MONTH}(-|\W+\d\d?\W+))\d\d$"
@@ -38,6 +46,9 @@ def floats(words: pl.Series) -> Floats:
 
 def dates(keys: pl.Series, last_year: int) -> Floats:
     """Three rows: with the day first, with the month first, and the year where only two digits gave it."""
+    if keys.str.contains("|".join(_STAMPS)).any():
+        for stamp, plain in _STAMPS.items():
+            keys = keys.str.replace(stamp, plain)
     has_times = keys.str.contains(":", literal=True).any()
     days = keys.str.replace(_TIME_AFTER_DATE, "") if has_times else keys
     if days.str.contains(_ISO_DATE).all():
@@ -65,7 +76,8 @@ def _written_dates(days: pl.Series, last_year: int) -> Floats:
 def _plain_dates(days: pl.Series) -> pl.Series:
     """Without weekdays, ordinals and the signs of East Asian dates, and with a quarter as its first month."""
     days = days.str.replace(_WEEKDAY, "").str.replace(r"(\d)(st|nd|rd|th)\b", "${1}")
-    days = days.str.replace(r"[月월日일]$", "").str.replace_all(r"[年月년월] ?", "-")
+    days = days.str.replace(r"[月월日일.]$", "").str.replace_all(r"[年月년월_] ?| ?['’]", "-")
+    days = days.str.replace_all(r"([0-9]\.) ", "${1}").str.replace(r"-?w([0-9]{2})$", "w${1}-1")
     days = days.str.replace(r"^(\d{4})m|^(\d{4})[- ]?(q\d)$|^(q\d)[- ](\d{4})$", "${1}${2}${5}-${3}${4}")
     return days.str.replace_many(["-q1", "-q2", "-q3", "-q4"], ["-1", "-4", "-7", "-10"])
 
@@ -82,13 +94,14 @@ def _day_numbers(days: pl.Series) -> Floats:
         rf"^\d\d?[-/]{_YEAR}$": "%m %Y",
         rf"^{MONTH}\W*{_YEAR}$": "%b %Y",
         rf"^{_YEAR}\W*{MONTH}$": "%Y %b",
+        rf"^{_YEAR}-?w\d\d-\d$": "%G %V %u",
     }
-    spaced = days.str.replace(r"([a-z]{3})[a-z]*", " ${1} ").str.replace_all(r"\W+", " ").str.strip_chars()
+    spaced = days.str.replace(r"([a-z]{3})[a-z]*", " ${1} ").str.replace_all(r"[\Ww]+", " ").str.strip_chars()
     numbers = np.full((2, len(days)), np.nan)
     for shape, pattern in shapes.items():
         if (found := np.flatnonzero(days.str.contains(shape).to_numpy())).size:
             text = spaced.gather(found)
-            if "%d" not in pattern:
+            if pattern.count("%") == 2:
                 text, pattern = text + " 1", pattern + " %d"
             orders = dict.fromkeys([pattern, pattern.replace("%d %m", "%m %d")])
             numbers[:, found] = [_parsed(text, order) for order in orders]

@@ -60,12 +60,16 @@ class DelimitedFile:
     def batches(self) -> Iterator[RawRows]:
         dtypes: dict[str, pl.DataType] = {}
         markers: dict[str, str] = {}
+        floors: dict[str, int] = {}
         row, line, pattern_from = 0, self._layout.skipped_lines + 1, None
         summaries = SummaryFilter(self.names, self._layout.header, self.request, self.notes)
         for block, is_last in self._blocks():
             if pattern_from is not None:
                 dtypes, markers = self._plain_columns(pattern_from)
+                floors = _code_floors(pattern_from, dtypes) if self.request.types is None else {}
             parsed = self._parse(block, dtypes, markers) if dtypes else None
+            if parsed and any((parsed[0][name] < floor).any() for name, floor in floors.items()):
+                parsed = None
             as_text = parsed is None
             frame, offsets, line_count = parsed or self._parse(block, {}, {}) or self._repair(block, line)
             span = Span(self.source.name, row, frame.height, line if offsets is None else line + offsets)
@@ -217,6 +221,17 @@ class DelimitedFile:
                 if marker.strip().lower() in allowed and not numeric_markers((marker,)):
                     markers[name] = marker
         return dtypes, markers
+
+
+def _code_floors(batch: RawRows, dtypes: dict[str, pl.DataType]) -> dict[str, int]:
+    """Whole numbers of one width may be codes. A smaller one may then begin with a zero."""
+    floors = {}
+    for name in (name for name, dtype in dtypes.items() if dtype == pl.Int64):
+        values = batch.words.plain[batch.codes[name]]
+        low, high = np.nanmin(values), np.nanmax(values)
+        if low >= 10 and high < 10 * (floor := 10 ** int(np.log10(low))):
+            floors[name] = floor
+    return floors
 
 
 def _read_rows(stream: Lines, size: int) -> bytes:

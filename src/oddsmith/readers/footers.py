@@ -44,12 +44,20 @@ def _is_remark(row: Row, layout: Layout, is_set_off: bool) -> bool:
         return False
     if _REMARK.search(text) and not any(map(_REMARK.search, column)):
         return True
+    if row.is_words and _words_under_values(row, columns) > 1:
+        return True
     if is_set_off and not _is_full(row, width):
         return not all(_are_apart(*pair) for pair in pairwise(layout.body[:3]))  # as when all are spaced
     is_wordy = len(text.split()) > max((len(cell.split()) for cell in column), default=0) + 1
     if len(row.cells) != width and (is_wordy or is_summary_label(text)):
         return True
     return row.filled == 1 and (is_wordy or holds_values(column))
+
+
+def _words_under_values(row: Row, columns: list[list[str]]) -> int:
+    """One may be a typo. Several are a rule of dashes, or a sentence that its commas cut into cells."""
+    pairs = zip(row.cells, columns, strict=False)
+    return sum(not is_absent(cell) and cell not in column and holds_values(column) for cell, column in pairs)
 
 
 def _opening(row: Row) -> str:

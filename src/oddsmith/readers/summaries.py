@@ -95,10 +95,10 @@ class SummaryFilter:
             if not cell:
                 continue
             if name in batch.codes:
-                found &= (batch.words.typed.str.strip_chars() == cell).to_numpy()[batch.codes[name]]
+                found &= _is_name(batch.words.typed, cell)[batch.codes[name]]
             else:
                 column = batch.parsed[name]
-                found &= column.dtype == pl.String and column.str.strip_chars().eq_missing(cell).to_numpy()
+                found &= column.dtype == pl.String and _is_name(column, cell)
             compared += 1
             if not found.any():
                 break
@@ -201,6 +201,11 @@ class SummaryFilter:
                 f"{batch.span.place(last)} is labelled {quoted(text)}, but its numbers do not match the "
                 "rows above. Delete it if it is a total or another summary, or else move it up."
             )
+
+
+def _is_name(cells: pl.Series, name: str) -> Mask:
+    """Each of the joined files may have brought its byte order mark, before the quote of its first name."""
+    return cells.str.strip_chars().str.strip_chars('\ufeff"').eq_missing(name.strip('"')).to_numpy()
 
 
 def _unlabelled_subtotals(values: Floats) -> Mask:

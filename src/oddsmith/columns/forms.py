@@ -1,0 +1,66 @@
+"""Amounts and dates in forms that are not read, which without a message would pass for IDs or levels."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from oddsmith.columns.column import TYPO_SHARE
+
+_CURRENCY = "$¢-¥₠-₿฿"
+# Not 860xx, 007A or E11.9, which are codes.
+_AMOUNT = re.compile(
+    rf"(?P<before>[A-Z]{{3}} ?|[A-Za-z]{{0,3}}[{_CURRENCY}] ?|Rs\.? ?|b?'|[~≈<>\[])?"
+    r"(?!0\d)[-+]?(?P<number>\d+(?:[., ]\d{3})*(?:[.,]\d+)?)"
+    r" ?(?![xX]+$)(?P<after>(?:[^\W\d_]|°){1,8}(?:[ /.][^\W\d_]{1,8})?[.23]?|[*†‰'\]]{1,3}|± ?[\d.,]+)?"
+)
+_SIGN_OF_AMOUNT = re.compile(rf"\d[.,]\d|[~≈{_CURRENCY}]")
+_FEW_UNITS = 5
+_PAIR = re.compile(r"\d{1,3} ?/ ?\d{1,3}")
+_MOST_PAIRS_AS_LEVELS = 100
+
+_YEAR, _MONTH, _DAY = r"(19|20)\d\d", "(0?[1-9]|1[0-2])", r"(0?[1-9]|[12]\d|3[01])"
+_NUMERIC_DATE = re.compile(
+    rf"({_YEAR}\D{{1,2}}{_MONTH}\D{{1,2}}{_DAY}|{_DAY}\D{{1,2}}{_DAY}\D{{1,2}}{_YEAR}|\d\d/{_MONTH}/\d\d)"
+    rf"\D?([ T_]\d\d?(\D.*)?)?|(0[1-9]|1[0-2])/\d\d|.*\b{_YEAR}\b.*\d:\d\d.*"
+)
+# Many languages begin several of their months as English does.
+_MONTH_STEMS = frozenset(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"])
+_FEWEST_MONTHS, _MOST_DATE_WORDS, _LONGEST_DATE = 3, 40, 60
+_WORD, _DIGIT = re.compile(r"[^\W\d_]+"), re.compile(r"\d")
+_MOST_JUDGED = 1000
+
+
+def unread_form(spellings: Sequence[str]) -> tuple[str, str] | None:
+    """The cause and the remedy, if nearly all of a column's many spellings have such a form."""
+    sample = spellings[:: 1 + len(spellings) // _MOST_JUDGED]
+    short = [word for word in sample if len(word) <= _LONGEST_DATE and _DIGIT.search(word)]
+    most = (1 - TYPO_SHARE) * len(sample)
+    if len(short) < most:
+        return None
+    if _names_months(short) or _count(_NUMERIC_DATE, short) >= most:
+        return "seems to be a date in a form that is not read", "Write the dates as 2024-01-31"
+    if _are_amounts(short, most):
+        return "has a unit or a sign beside the number", "Leave only the numbers in the cells"
+    if len(spellings) > _MOST_PAIRS_AS_LEVELS and _count(_PAIR, short) >= most:
+        return "holds two numbers", "Give each a column of its own"
+    return None
+
+
+def _count(pattern: re.Pattern[str], words: list[str]) -> int:
+    return sum(pattern.fullmatch(word) is not None for word in words)
+
+
+def _names_months(spellings: list[str]) -> bool:
+    words = set(_WORD.findall(" ".join(spellings).lower()))
+    months = _MONTH_STEMS.intersection(word[:3] for word in words)
+    return len(months) >= _FEWEST_MONTHS and len(words) <= _MOST_DATE_WORDS
+
+
+def _are_amounts(spellings: list[str], most: float) -> bool:
+    """Whole numbers need one unit throughout, since 12A may be a seat. Fractions and money may have a few."""
+    found = [match for match in map(_AMOUNT.fullmatch, spellings) if match]
+    units = Counter((match["before"], _DIGIT.sub("", match["after"] or "")) for match in found)
+    if any(after and not before and count >= most for (before, after), count in units.items()):
+        return True
+    signs = sum(_SIGN_OF_AMOUNT.search(match[0]) is not None for match in found)
+    return len(found) >= most and len(units) <= _FEW_UNITS and 5 * signs > len(found)

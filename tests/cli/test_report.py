@@ -21,11 +21,12 @@ def test_the_report_of_an_additive_model_names_no_rare_level(cli):
     random = np.random.default_rng(0)
     who = np.r_[np.arange(100), random.integers(100, 110, 300)]
     table = pd.DataFrame({"email": [f"person{at}@example.org" for at in who], "age": np.arange(400) % 50})
+    table.loc[0, "email"] = "Person1@example.org"  # which is merged, with a note
     table.assign(pay=who + table.age + random.normal(size=400)).to_csv("pay.csv", index=False)
     cli("fit", "pay.csv", "--features", "email,age", "--pairs", "email:age", "--report", "report.html")
     page = Path("report.html").read_text()
     assert "(rare levels)" in page and "person105@" in page
-    assert not re.search(r"person\d\d?@", page)
+    assert not re.search(r"person\d\d?@", page, re.IGNORECASE)
     sections = re.findall(r"<h2>(.*?)</h2>", page)
     assert sections[:3] == ["How good is it?", "What drives it?", "What to beware of"]
     assert sections[3:5] == ["Each column", "Pairs of columns"] and sections[-1] == "Method"

@@ -10,11 +10,12 @@ from oddsmith.columns.advice import Culprit, column_flag, flag
 from oddsmith.columns.cells import DATES, DURATIONS, NUMBERS, VALUES, Cell
 from oddsmith.columns.column import Column, Kind, Layout
 from oddsmith.columns.evidence import Evidence
-from oddsmith.columns.levels import MARKERS, TEXT_MARKERS, gap_test, tidy
+from oddsmith.columns.levels import LEAST_ROWS, MARKERS, TEXT_MARKERS, gap_test, tidy
 from oddsmith.columns.names import listed, quoted
 from oddsmith.columns.options import ColumnOptions
 from oddsmith.columns.text import merges, refuse_measurement
 from oddsmith.errors import InputError
+from oddsmith.notes import counted
 
 DECIMALS, DATE_ORDERS = (".", ","), ("dmy", "mdy")
 _PROOFS = {
@@ -234,8 +235,12 @@ class Judge:
         levels = spellings.copy()
         for level, others in found.items():
             levels[level] += sum(map(levels.pop, others))
-        told = sorted(f"{listed(sorted(others), 3)} into {quoted(level)}" for level, others in found.items())
-        shown = "; ".join(told[:3]) + (f"; and {len(told) - 3:,} more" if told[3:] else "")
+        # Notes are saved with the model, so they must not name the rare levels that it pools.
+        common = {level: others for level, others in found.items() if levels[level] >= LEAST_ROWS}
+        told = sorted(f"{listed(sorted(others), 3)} into {quoted(level)}" for level, others in common.items())
+        if rest := len(found) - len(told := told[:3]):
+            told.append(f"and {rest:,} more" if told else f"those of {counted(rest, 'rare level')}")
+        shown = "; ".join(told)
         self._own_notes.append(
             f"In {quoted(name)}, merged spellings that differ in case or a full stop: {shown} "
             f"({column_flag('--keep-spelling', name)} keeps them apart)."

@@ -13,6 +13,9 @@ from typing import Any
 from oddsmith.errors import InputError
 from oddsmith.notes import Note, listing
 
+LEAST_ROWS = 5
+"""A level or a value with fewer rows may be one person's, so it is not stored as it stands."""
+
 STATA_MARKERS = (".", *(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"))
 MARKERS = ("?", "na", "n/a", "nan", "null", "#n/a", "<na>", "\\n", *STATA_MARKERS)
 TEXT_MARKERS: tuple[str, ...] = ("?",)

@@ -6,9 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from oddsmith.arrays import Array
-
-LEAST_ROWS = 5
-"""A level or a value with fewer rows may be one person's, so it is not stored as it stands."""
+from oddsmith.columns.levels import LEAST_ROWS
 
 # Among the outer hundredth, a value is wild past a gap this many times the range of all nearer ones.
 _OUTER_SHARE, _WILD_GAP = 0.01, 2.0

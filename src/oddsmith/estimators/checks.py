@@ -7,7 +7,7 @@ from typing import Any
 from oddsmith.arrays import Array
 from oddsmith.estimators.parameters import documented
 from oddsmith.fitting import Source
-from oddsmith.fitting.checks import bootstrap, rows, table
+from oddsmith.fitting.checks import alarms, bootstrap, rows, table
 from oddsmith.inference.hosmer_lemeshow import CalibrationTest
 from oddsmith.inference.inflation import Inflation
 from oddsmith.inference.optimism import Validation
@@ -85,6 +85,12 @@ class ChecksMixin:
         """The AUC and the calibration slope to expect on new rows, by the bootstrap of the training rows."""
         with self._rows(X, y, sample_weight, offset, cluster) as source:
             return bootstrap.validate(self._model(), source, resamples, seed)
+
+    @documented()
+    def alarms(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> list[str]:
+        """A sentence on any collinearity, influential row, poor calibration or shortage of events."""
+        with self._rows(X, y, sample_weight, offset) as source:
+            return alarms.alarms(self._model(), alarms.diagnose(self._model(), source, asked=True))
 
     @documented(profile="bool: Whether the intervals come from the profile likelihood, as R's `confint`.")
     def publication_table(

@@ -57,7 +57,9 @@ def test_flags_give_what_python_gives(cli, data):
     assert [row["gvif"] for row in found["vif"]] == pytest.approx([*model.vif(data).values()])
     assert found["calibration_test"]["p"] == pytest.approx(model.calibration_test(data).p)
     assert found["influential_rows"][0]["cooks_distance"] == pytest.approx(model.cooks_distance(data).max())
-    assert found["validation"][0]["corrected"] == pytest.approx(model.validate(data, resamples=5).corrected["auc"])
+    assert found["validation"][0]["corrected"] == pytest.approx(
+        model.validate(data, resamples=5).corrected["auc"]
+    )
     table = model.publication_table(data)
     assert Path("t.tex").read_text() == table.latex() + "\n"
     assert cli(*flags, "--table", "markdown").stdout == table.markdown() + "\n"
@@ -66,5 +68,7 @@ def test_flags_give_what_python_gives(cli, data):
 
 
 def test_the_additive_model_pools_at_the_level_asked_for(cli, data):
-    found = cli.json("fit", "d.csv", "--target", "y", "--features", "a,shop", "--min-level", 20, "--no-held-out")
+    found = cli.json(
+        "fit", "d.csv", "--target", "y", "--features", "a,shop", "--min-level", 20, "--no-held-out"
+    )
     assert found["form"] == "additive" and "2 levels with under 20 rows" in " ".join(found["notes"])

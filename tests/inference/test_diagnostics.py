@@ -54,7 +54,9 @@ def test_rows_match_statsmodels_with_weights_offsets_and_gaps(study, data, targe
     options = {"trials": "n"} if target == "hits" else {}
     model = oddsmith.fit(f"{target} ~ age + region + dose + offset(o)", data, weights="w", **options)
     share, weights = (data[target] / trials)[kept], (data.w * trials)[kept]
-    fit = sm.GLM(share, study[1][kept], sm.families.Binomial(), offset=data.o[kept], var_weights=weights).fit(tol=1e-13)
+    fit = sm.GLM(share, study[1][kept], sm.families.Binomial(), offset=data.o[kept], var_weights=weights).fit(
+        tol=1e-13
+    )
     influence = fit.get_influence(observed=False)
     pairs = [
         (model.residuals(data), fit.resid_deviance),
@@ -73,11 +75,17 @@ def test_regression_matches_statsmodels(study, data):
     X, design, _ = study
     model, influence = Ridge(0).fit(X, data["size"]), sm.OLS(data["size"], design).fit().get_influence()
     given = X, data["size"]
-    np.testing.assert_allclose(model.residuals(*given, kind="standardized"), influence.resid_studentized_internal)
-    np.testing.assert_allclose(model.residuals(*given, kind="studentized"), influence.resid_studentized_external)
+    np.testing.assert_allclose(
+        model.residuals(*given, kind="standardized"), influence.resid_studentized_internal
+    )
+    np.testing.assert_allclose(
+        model.residuals(*given, kind="studentized"), influence.resid_studentized_external
+    )
     np.testing.assert_allclose(model.cooks_distance(*given), influence.cooks_distance[0])
     found = model.vif(*given)
-    assert [found["age"], found["dose"]] == pytest.approx([variance_inflation_factor(design, at) for at in (1, 4)])
+    assert [found["age"], found["dose"]] == pytest.approx(
+        [variance_inflation_factor(design, at) for at in (1, 4)]
+    )
     correlations, others = np.corrcoef(design[:, 1:].T), [0, 3]
     parts = np.linalg.det(correlations[1:3, 1:3]) * np.linalg.det(correlations[np.ix_(others, others)])
     assert found["region"] == pytest.approx(parts / np.linalg.det(correlations))
@@ -144,9 +152,14 @@ def test_calibration_test_follows_its_definition_and_counts_weights_as_rows(data
 
 def test_trials_are_checked_as_their_single_rows(data):
     single = pd.concat([data.assign(y=1, w=data.hits), data.assign(y=0, w=data.n - data.hits)])
-    grouped, plain = oddsmith.fit("hits ~ dose", data, trials="n"), oddsmith.fit("y ~ dose", single, weights="w")
+    grouped, plain = (
+        oddsmith.fit("hits ~ dose", data, trials="n"),
+        oddsmith.fit("y ~ dose", single, weights="w"),
+    )
     assert grouped.calibration_test(data).p == pytest.approx(plain.calibration_test(single).p)
-    assert grouped.validate(data, resamples=2).apparent == pytest.approx(plain.validate(single, resamples=2).apparent)
+    assert grouped.validate(data, resamples=2).apparent == pytest.approx(
+        plain.validate(single, resamples=2).apparent
+    )
 
 
 def test_validation_equals_a_bootstrap_by_hand(study, data):
@@ -171,7 +184,9 @@ def test_validation_survives_separated_resamples_and_lost_levels(data):
 def test_copies_of_a_cluster_are_drawn_together(data):
     copies = data[:60].assign(person=range(60)).loc[np.repeat(range(60), 5)]
     apart, together = (
-        oddsmith.fit("size ~ age + region + o", copies, **options).validate(copies, resamples=40).optimism["r2"]
+        oddsmith.fit("size ~ age + region + o", copies, **options)
+        .validate(copies, resamples=40)
+        .optimism["r2"]
         for options in ({}, {"cluster": "person"})
     )
     assert together > 2.5 * apart > 0

@@ -20,7 +20,9 @@ def test_table_has_baselines_counts_and_the_odds_ratios_of_a_cross_table():
     ]
     assert "N = 100, with 50 events" in table.text()
     frame = table.to_frame()
-    assert frame.term.tolist() == ["arm=none", "arm=drug"] and frame.odds_ratio.tolist() == pytest.approx([1, 6])
+    assert frame.term.tolist() == ["arm=none", "arm=drug"] and frame.odds_ratio.tolist() == pytest.approx(
+        [1, 6]
+    )
 
 
 def test_each_equation_counts_its_own_class(study, kind, ours):
@@ -30,7 +32,9 @@ def test_each_equation_counts_its_own_class(study, kind, ours):
     levels = frame[frame.term.str.startswith("region")]
     assert levels.rows[:3].tolist() == X.region.value_counts().sort_index().tolist()
     if kind == "linear":
-        assert "events" not in frame and frame.coef[frame.term != "region=east"].tolist() == model.coef_.tolist()
+        assert (
+            "events" not in frame and frame.coef[frame.term != "region=east"].tolist() == model.coef_.tolist()
+        )
     else:
         assert levels.events.tolist() == pd.crosstab(targets[kind], X.region)[1:].to_numpy().ravel().tolist()
 
@@ -68,9 +72,14 @@ def test_a_separation_error_names_the_classes_and_counts_their_rows():
     random = np.random.default_rng(0)
     data = pd.DataFrame({"x": random.normal(size=900), "shop": "a", "y": random.choice(list("pqr"), 900)})
     data.loc[:11, "shop"], data.loc[:11, "y"] = "z", list("ppq") * 4
-    assert "'shop=z' can tell 'r' from 'p', 'q' perfectly on 12 rows of 900 (8 of 'p', 4 of 'q')" in separation(data)
+    assert (
+        "'shop=z' can tell 'r' from 'p', 'q' perfectly on 12 rows of 900 (8 of 'p', 4 of 'q')"
+        in separation(data)
+    )
     assert "'r' from 'not r' perfectly on 12 rows of 900 (all 'not r')" in separation(data, positive="r")
     assert "--min-level" in separation(data)
     data.loc[:1, ["x", "y"]] = 9, "rare"
-    assert "'x' can tell the 2 rows of 'rare' from 898 of 'p', 'q', 'r'" in separation(data.assign(shop=data.x**2))
+    assert "'x' can tell the 2 rows of 'rare' from 898 of 'p', 'q', 'r'" in separation(
+        data.assign(shop=data.x**2)
+    )
     assert "more can tell" in separation(data.assign(shop=[f"s{at // 3}" for at in range(900)]))

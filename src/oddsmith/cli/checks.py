@@ -41,9 +41,9 @@ class Checks:
         """A fit with no penalty gets the cheap checks unasked, and shows only what is alarming in them."""
         model = found.model
         if model.statistics is not None or self.diagnostics:
-            from oddsmith.fitting.checks.alarms import alarms, diagnose
+            from oddsmith.fitting.checks.alarms import alarms, diagnose, diagnose_cheaply
 
-            checks = diagnose(model, source, self.diagnostics)
+            checks = diagnose(model, source) if self.diagnostics else diagnose_cheaply(model, source)
             found = replace(found, alarms=alarms(model, checks), checks=checks if self.diagnostics else {})
         if self.bootstrap:
             from oddsmith.fitting.checks.bootstrap import validate

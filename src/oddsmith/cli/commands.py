@@ -136,7 +136,13 @@ def oddsmith() -> None:
     option("--folds", type=int, metavar="K", help="Cross-validate in K folds."),
     option("--group", metavar="COL", help="Rows with the same value stay in the same fold."),
     option("--time", metavar="COL", help="Train on the earlier rows by this date, and score the latest."),
-    option("--seed", type=click.IntRange(0), metavar="N", help="For drawing the folds."),
+    option("--seed", type=click.IntRange(0), metavar="N", help="For drawing the folds and resamples."),
+    option(
+        "--bootstrap",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Correct a linear model's AUC and slope for optimism, by N resamples.",
+    ),
     option("--test", metavar="FILE", help="Also score this file, and give both sets of figures."),
     option(
         "--held-out/--no-held-out",
@@ -169,6 +175,12 @@ def oddsmith() -> None:
     option("--profile", is_flag=True, help="Profile-likelihood intervals."),
     option("--lr-tests", is_flag=True, help="A joint test of each column, or term of a formula."),
     option("--marginal-effects", is_flag=True, help="Average effects on the probability."),
+    option("--diagnostics", is_flag=True, help="Collinearity, a calibration test and influential rows."),
+    option(
+        "--table",
+        metavar="FILE|FORMAT",
+        help="For a paper: write a .txt, .md, .html or .tex file, or print text, markdown, html or latex.",
+    ),
 )
 @section(
     "Solver (the first three ask for the linear model)",

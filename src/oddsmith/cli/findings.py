@@ -1,7 +1,7 @@
 """What `oddsmith fit` found, as tables and as JSON."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from oddsmith.cli.figures import (
@@ -50,6 +50,9 @@ class Findings:
     marginal_effects: Result | None = None
     proportional_odds: Result | None = None
     test: Evaluation | None = None
+    checks: dict[str, Result] = field(default_factory=dict)
+    """The diagnostics that were asked for, by their key in the JSON."""
+    alarms: list[str] = field(default_factory=list)
 
     @property
     def notes(self) -> list[Note]:
@@ -101,13 +104,15 @@ class Findings:
         if self.test is not None:
             fields["test"] = counted_fields(self.test)
         extras = {"lr_tests": self.lr_tests, "marginal_effects": self.marginal_effects}
-        extras["proportional_odds"] = self.proportional_odds
-        fields |= {name: result.records() for name, result in extras.items() if result is not None}
-        return fields | {"notes": [note.text for note in self.notes]}
+        extras |= {"proportional_odds": self.proportional_odds, **self.checks}
+        fields |= {name: result.as_json() for name, result in extras.items() if result is not None}
+        return fields | {"alarms": self.alarms, "notes": [note.text for note in self.notes]}
 
     def show(self) -> None:
         """What a reader needs comes first, and fits one screen."""
-        show_facts([("Model", description(self.model)), *self._verdict()])
+        show_facts(
+            [("Model", description(self.model)), *self._verdict(), *(("Check", text) for text in self.alarms)]
+        )
         self._show_figures(_MAIN_FIGURES)
         self._show_drivers()
         self._show_figures(FIGURE_NAMES.keys() - _MAIN_FIGURES)
@@ -115,7 +120,8 @@ class Findings:
         show_confusion(self.model, self.held_out or self.training, rows_name)
         show_facts([*task_facts(self.model), *self._facts()])
         coefficients = self.summary if self.model.spec.form == "linear" else None
-        for result in (coefficients, self.proportional_odds, self.lr_tests, self.marginal_effects):
+        tests = self.proportional_odds, self.lr_tests, self.marginal_effects
+        for result in (coefficients, *tests, *self.checks.values()):
             if result is not None:
                 for table in result.tables():
                     show_table(table)

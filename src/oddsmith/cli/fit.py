@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from oddsmith.cli.checks import Checks
 from oddsmith.cli.findings import Findings
 from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import Progress, showing_progress
@@ -22,6 +23,7 @@ from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.fitting.sources.fingerprint import excerpt_of
 from oddsmith.inference import summarise
 from oddsmith.model import Model
+from oddsmith.notes import Note
 from oddsmith.readers.sources import InputFile, open_sources
 
 _STATISTICS = ("profile", "lr_tests", "marginal_effects")
@@ -45,19 +47,23 @@ def run(
     **given: Any,
 ) -> None:
     asked = [name for name in _STATISTICS if given.pop(name)]
-    spec = spec_of(given, next((f"--{name.replace('_', '-')}" for name in asked), None))
+    checks = Checks(*map(given.pop, ("diagnostics", "bootstrap", "table")))
+    spec = spec_of(given, next((f"--{name.replace('_', '-')}" for name in asked), checks.needs_no_penalty))
     if held_out is None:
         tuning = spec.tuning
         is_tuned = tuning.choose_strength or tuning.choose_degree
         held_out = bool(is_tuned or report or tuning.folds or given["group"] or given["time"])
     test_files = None if test is None else open_sources(test)
-    check_outputs([model_path, report], [*data, *filter(None, [test])])
+    table_file = checks.table_file(as_json)
+    check_outputs([model_path, report, table_file], [*data, *filter(None, [test])])
     with (
         showing_progress("Reading") as progress,
         open_data(data, spec.files, memory, scheduler, progress.on_rows) as opened,
     ):
         found = _fit(opened, settled(spec, opened), progress, held_out, curves=report is not None)
-        found = _with_statistics(found, opened.source, asked, progress)
+        found = checks.added_to(_with_statistics(found, opened.source, asked, progress), opened.source)
+        by_profile = "profile" in asked or _profile_is_default(found.model, opened.source)
+        table = checks.table_of(found, opened.source, by_profile)
         for_report = {} if report is None else _for_report(found, opened.source)
         if test_files is not None:
             progress.begin("Scoring the test file")
@@ -82,11 +88,19 @@ def run(
             command=shlex.join(command),
             summary=found.summary,
             marginal_effects=found.marginal_effects,
+            checks=found.checks,
+            notes=map(Note, found.alarms),
             **for_report,
         )
         tell(f"Wrote the report to {report}")
+    if table and table_file:
+        table.save(table_file)
+        tell(f"Wrote the table to {table_file}")
     if as_json:
         show_json(found.fields())
+    elif table and not table_file:
+        tell_notes(map(Note, found.alarms))
+        print(getattr(table, str(checks.table))())
     else:
         found.show()
 

@@ -90,7 +90,7 @@ class ChecksMixin:
     def alarms(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> list[str]:
         """A sentence on any collinearity, influential row, poor calibration or shortage of events."""
         with self._rows(X, y, sample_weight, offset) as source:
-            return alarms.alarms(self._model(), alarms.diagnose(self._model(), source, asked=True))
+            return alarms.alarms(self._model(), alarms.diagnose(self._model(), source))
 
     @documented(profile="bool: Whether the intervals come from the profile likelihood, as R's `confint`.")
     def publication_table(

@@ -47,9 +47,8 @@ def _what_is_told(problem: Problem, objective: Objective, proof: Certificate) ->
     assert problem.classes is not None
     labels, rows = problem.classes.labels.tolist(), proof.rows_by_class
     if objective.family.width == 1:
-        own = repr(labels[objective.output])
-        names = ["the rest" if family.fits_classes_apart else repr(labels[0]), own]
-        return f"{own} from {names[0]} {where} ({_by_class(rows, names)})"
+        names = ["the rest" if family.fits_classes_apart else repr(labels[0]), repr(labels[objective.output])]
+        return f"{names[1]} from {names[0]} {where} ({_by_class(rows, names)})"
     # The class with the most others told from it; among equals, the smallest.
     apart, sizes = proof.are_apart, problem.classes.totals
     own = int(np.lexsort([sizes, -apart.sum(axis=1)])[0])
@@ -57,7 +56,7 @@ def _what_is_told(problem: Problem, objective: Objective, proof: Certificate) ->
     if apart.sum() > 2 * apart[own].sum():
         others += ", among other pairs,"
     elif proof.rows > sizes[own]:  # then the news is that the class is small
-        count = counted(int(rows[own]) or round(sizes[own]), "row")
+        count = counted(int(rows[own]) or round(float(sizes[own])), "row")
         return f"the {count} of {labels[own]!r} from {proof.rows - rows[own]:,} of {others} perfectly"
     return f"{labels[own]!r} from {others} {where} ({_by_class(rows, [*map(repr, labels)])})"
 

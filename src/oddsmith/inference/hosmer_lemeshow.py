@@ -84,5 +84,5 @@ def calibration_test(title: str, ranking: Ranking, groups: int, were_fitted: boo
     quantiles = np.floor((ends[-1] - 1) * np.arange(1, groups) / groups)
     lasts = np.union1d(np.searchsorted(ends, quantiles, "right").clip(max=len(ends) - 1), len(ends) - 1)
     starts = np.append(0, lasts[:-1] + 1)
-    sums = (np.add.reduceat(each, starts) for each in (weights, events, weights * risks))
-    return CalibrationTest((title,), risks[lasts], *sums, df=len(lasts) - 2 * were_fitted)
+    rows, observed, expected = (np.add.reduceat(each, starts) for each in (weights, events, weights * risks))
+    return CalibrationTest((title,), risks[lasts], rows, observed, expected, len(lasts) - 2 * were_fitted)

@@ -47,7 +47,7 @@ def inflation_of(model: Model, root: Array) -> Inflation:
         )
     rows = theta_rows(model)
     terms = root[:, np.flatnonzero(rows), 0]
-    upper = np.linalg.qr(terms / np.linalg.norm(terms, axis=0), mode="r")
+    upper = _triangle(terms / np.linalg.norm(terms, axis=0))
     roots, places = (upper, np.linalg.inv(upper).T), rows[rows > 0] - 1
     subjects = model.encoding.subjects()
     members = [np.flatnonzero(np.isin(places, each.places)) for each in subjects]
@@ -58,7 +58,11 @@ def inflation_of(model: Model, root: Array) -> Inflation:
 
 def _log_determinant(columns: Array) -> float:
     """Of their Gram matrix."""
-    return 2 * float(np.log(np.abs(np.linalg.qr(columns, mode="r").diagonal())).sum())
+    return 2 * float(np.log(np.abs(_triangle(columns).diagonal())).sum())
+
+
+def _triangle(columns: Array) -> Array:
+    return np.asarray(np.linalg.qr(columns, mode="r"))
 
 
 def _notes(model: Model) -> tuple[str, ...]:

@@ -97,7 +97,7 @@ class Influence:
     def leverage(self) -> Array:
         """The diagonal of the hat matrix (Pregibon 1981). It adds up to the number of coefficients."""
         pairs = zip(self.optimum.informations(), self.optimum.thetas, strict=True)
-        return np.minimum(np.column_stack([_leverages(*pair) for pair in pairs]), 1.0)
+        return np.column_stack([_leverages(*pair) for pair in pairs]).clip(max=1.0)
 
     @property
     def cooks_distance(self) -> Array:

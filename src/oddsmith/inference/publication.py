@@ -131,15 +131,15 @@ class PublicationTable(Result):
             if heading is not None:
                 yield [heading, *[""] * (3 + ("events" in fields))]
             for at, line in run:
-                *ends, p = (float(fields[name][equation, at]) for name in names)
+                estimate, low, high, p = (float(fields[name][equation, at]) for name in names)
                 rows = float(fields["rows"][at])
                 events = [_share(fields["events"][equation, at], rows)] if "events" in fields else []
-                interval = _interval(*ends, has_odds)
+                interval = _interval(estimate, low, high, has_odds)
                 yield [
                     _INDENT * (heading is not None) + line.label,
                     _count(rows),
                     *events,
-                    f"{ends[0]:g} (reference)" if line.position is None else interval,
+                    f"{estimate:g} (reference)" if line.position is None else interval,
                     "" if isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}",
                 ]
 

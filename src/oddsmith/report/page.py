@@ -1,7 +1,7 @@
 """Putting the page together."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
 
@@ -30,6 +30,13 @@ from oddsmith.report import committee, effects, figures, pictures
 from oddsmith.report.drivers import Drivers, drivers_of
 from oddsmith.selection.results import Assessment, Search
 
+_CHECKS = {
+    "vif": "Collinearity",
+    "calibration_test": "Calibration test",
+    "influential_rows": "Influence",
+    "validation": "Bootstrap validation",
+}
+
 
 def write_report(
     path: str | os.PathLike[str],
@@ -47,6 +54,7 @@ def write_report(
     summary: Summary | None = None,
     column_tests: ColumnTests | None = None,
     marginal_effects: Result | None = None,
+    checks: Mapping[str, Result] | None = None,
     fingerprint: str = "",
 ) -> None:
     """Write the report of a fit, or of a model on given rows. A section whose part is not given is left out.
@@ -68,6 +76,8 @@ def write_report(
         Where the rows came from. By default the fingerprint is that of `sample`, if that is all the rows.
     summary, column_tests, marginal_effects : optional
         The statistics to show. With `column_tests`, the columns are ranked by them.
+    checks : dict, optional
+        Results to show, as "vif", "calibration_test", "influential_rows" or "validation".
     """
     model = as_model(model)
     sample = sample and as_single_trials(sample, model.spec)
@@ -104,7 +114,8 @@ def write_report(
         committee=committee.sections(scored, rows_name, assessment, test),
         drivers=_drivers(model, sample, n_rows, column_tests),
         **_terms(model, sample, summary),
-        tests={"Tests of each column": column_tests, "Marginal effects": marginal_effects},
+        tests={"Tests of each column": column_tests, "Marginal effects": marginal_effects}
+        | {_CHECKS[name]: result for name, result in (checks or {}).items()},
         boundary=pictures.of_boundary(model, sample),
         score_pictures=pictures.of_scores(scored, rows_name),
         method_pictures=pictures.of_method(search, assessment),

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
+from oddsmith.errors import InputError
 from oddsmith.fitting.checks.rows import calibration_at, inflation_at, influential_rows
 from oddsmith.fitting.inference import revisited
 from oddsmith.fitting.source import MemorySource, Source
-from oddsmith.inference.covariance import Optimum, stored_roots
+from oddsmith.inference.covariance import Optimum, statistics_of, stored_roots
 from oddsmith.inference.display import Result, format_p
 from oddsmith.inference.hosmer_lemeshow import CalibrationTest, why_no_calibration_test
 from oddsmith.inference.inflation import Inflation, has_one_covariance, inflation_of
@@ -27,17 +29,21 @@ _SMALL_P = 0.001
 _MATERIAL_MISFIT = 0.1
 
 
-def diagnose(model: Model, source: Source, asked: bool) -> dict[str, Result]:
-    """Each check that has a meaning for the model. Unless they were `asked` for, only the cheap ones."""
-    count, statistics = parameter_count(model), model.statistics
-    is_cheap = isinstance(source, MemorySource) and model.record.rows_used * count <= _CHEAP_CELLS
-    if not asked and (statistics is None or count > _MOST_COEFFICIENTS):
+def diagnose(model: Model, source: Source) -> dict[str, Result]:
+    """Each check that has a meaning for the model."""
+    with revisited(model, source) as (optimum, rows):
+        return dict(_checks(optimum, rows))
+
+
+def diagnose_cheaply(model: Model, source: Source) -> dict[str, Result]:
+    """Those that cost little beside the fit. Nobody asked for them, so they refuse nothing."""
+    if (count := parameter_count(model)) > _MOST_COEFFICIENTS:
         return {}
-    if asked or is_cheap:
-        with revisited(model, source) as (optimum, rows):
-            return dict(_checks(optimum, rows))
-    assert statistics is not None
-    roots = stored_roots(model) if statistics.errors == "plain" and has_one_covariance(model) else None
+    if isinstance(source, MemorySource) and model.record.rows_used * count <= _CHEAP_CELLS:
+        with suppress(InputError):
+            return diagnose(model, source)
+    is_plain = statistics_of(model).errors == "plain"
+    roots = stored_roots(model) if is_plain and has_one_covariance(model) else None
     return {"vif": inflation_of(model, roots[0])} if roots else {}
 
 
@@ -105,10 +111,8 @@ def _of_calibration(found: CalibrationTest) -> Iterator[str]:
 
 def _of_influence(model: Model, found: InfluentialRows) -> Iterator[str]:
     """A row that stands for many is meant to move the fit, so its distance is no alarm."""
-    statistics = model.statistics
-    are_counts = (
-        statistics and statistics.errors != "survey" and statistics.observations > model.record.rows_used
-    )
+    statistics = statistics_of(model)
+    are_counts = statistics.errors != "survey" and statistics.observations > model.record.rows_used
     is_large = found.cooks_distance > _LARGE_DISTANCE
     if is_large.any() and model.family.takes_class_codes and not are_counts:
         rows = "; ".join(

@@ -81,7 +81,7 @@ def _check_model(model: Model) -> None:
     if model.spec.form == "additive":
         raise InputError(
             "An additive model chooses its own terms, which the bootstrap would not choose again, so it "
-            "would flatter them. Use the held-out figures (oddsmith fit, or held_out=True)."
+            "would flatter them. Use its held-out figures, or a linear model (--linear)."
         )
 
 

@@ -143,7 +143,7 @@ def _on_any_rows(model: Model, source: Source) -> Iterator[tuple[Problem, list[O
 def _aligned(model: Model, given: Source, kept: Source, figures: Array) -> Array:
     """From the numbered rows that were kept to all that were given, in the shape of `predict`."""
     firsts, count = _first_rows(given)
-    parts = kept.total(lambda chunk: [(chunk.start, chunk.times, chunk.row_weights > 0)])
+    parts = kept.total(lambda chunk: [(chunk.start, np.asarray(chunk.times), chunk.row_weights > 0)])
     parts.sort(key=lambda part: part[0])
     has_weight = np.concatenate([own for *_, own in parts])
     positions = np.concatenate([firsts[start] + times for start, times, _ in parts])

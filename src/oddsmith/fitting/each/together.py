@@ -4,7 +4,7 @@ All start from the fit of the shared covariates, in coordinates where each Hessi
 There is no line search: a model that does not plainly converge is handed back, for the full solver.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -47,7 +47,9 @@ class SharedFit:
     def of(cls, family: Family, targets: Array, scores: Array, covariates: Array) -> Self:
         design = np.column_stack([np.ones(len(scores)), covariates - covariates.mean(axis=0)])
         upper = np.linalg.qr(design * np.sqrt(family.curvature(scores[:, None], targets)), mode="r")
-        return cls(family, targets, scores, np.ascontiguousarray(np.linalg.solve(upper.T, design.T)))
+        return cls(
+            family, targets, scores, np.ascontiguousarray(np.linalg.solve(np.transpose(upper), design.T))
+        )
 
     @cached_property
     def _expected(self) -> Array:
@@ -56,7 +58,7 @@ class SharedFit:
 
     @cached_property
     def _rough(self) -> "SharedFit":
-        return SharedFit(self.family, self.targets, *(np.float32(each) for each in (self.scores, self.basis)))  # type: ignore[arg-type]
+        return replace(self, scores=self.scores.astype(np.float32), basis=self.basis.astype(np.float32))
 
     @cached_property
     def _products(self) -> Array | None:

@@ -11,7 +11,7 @@ from oddsmith.explanation.units import Units, round_step
 from oddsmith.plots.canvas import AS_TYPED
 from oddsmith.terms.axes import PERIODS
 
-_ROUND_RATIOS = np.array([1.01, 1.02, 1.05, 1.1, 1.2, 1.5, 2, 3, 5, *(10.0 ** np.arange(1, 300))])
+_ROUND_RATIOS = np.array([1.01, 1.02, 1.03, 1.05, 1.1, 1.2, 1.3, 1.5, 2, 3, 5, *(10.0 ** np.arange(1, 300))])
 _NEARLY = 0.03
 
 

@@ -54,7 +54,12 @@ def test_damaged_statistics_are_refused(study, tmp_path, damage):
 def test_the_file_of_a_wide_model_grows_only_with_its_terms(tmp_path):
     random = np.random.default_rng(0)
     Ridge(0).fit(random.normal(size=(600, 450)), random.normal(size=600)).save(tmp_path / "model.json")
-    assert (tmp_path / "model.json").stat().st_size < 100 * 450
+    stored = json.loads((tmp_path / "model.json").read_text())
+    assert [stored["statistics"]["roots"], len(stored.pop("profile")["ranges"]["ends"])] == [
+        "",
+        451,
+    ]  # and the score
+    assert len(json.dumps(stored, indent=1)) < 100 * 450
     assert np.isfinite(load(tmp_path / "model.json").summary().p).all()
 
 

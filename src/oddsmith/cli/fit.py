@@ -13,8 +13,9 @@ from oddsmith.cli.progress import Progress, showing_progress
 from oddsmith.cli.terminal import show_json, tell, tell_notes
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.fitting import MemorySource, Source, Spec
+from oddsmith.fitting.files.data import Data
 from oddsmith.fitting.files.flags import settled, spec_of
-from oddsmith.fitting.files.opening import Data, open_data
+from oddsmith.fitting.files.opening import open_data
 from oddsmith.fitting.progress import watching_steps
 from oddsmith.fitting.rows import usable_rows
 from oddsmith.fitting.selection.dependence import judged

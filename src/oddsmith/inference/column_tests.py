@@ -22,7 +22,7 @@ from oddsmith.inference.display import Result, Table, as_given, tables_of
 from oddsmith.inference.distributions import joint_p
 from oddsmith.inference.summary import equation_names, error_notes
 from oddsmith.inference.surface import NOT_FOUND, Surface
-from oddsmith.model.statistics import estimated_terms
+from oddsmith.model.parameters import estimated_terms
 from oddsmith.objective import Hessian, Point
 
 # On columns of unit length, a smaller share in an aliased term is rounding.

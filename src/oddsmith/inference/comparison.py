@@ -18,7 +18,7 @@ from oddsmith.inference.display import Result, Table, as_given, tables_of
 from oddsmith.inference.distributions import joint_p
 from oddsmith.inference.summary import INTERCEPT, equation_names, error_notes
 from oddsmith.model import Model
-from oddsmith.model.statistics import estimated_terms, model_sizes
+from oddsmith.model.parameters import estimated_terms, model_sizes
 from oddsmith.notes import listing
 
 # Each deviance is within a billionth of its least value, so a larger model may seem worse by this share.

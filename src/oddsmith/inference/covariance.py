@@ -26,8 +26,9 @@ from oddsmith.inference.sandwich import (
 )
 from oddsmith.inference.survey import Sampling, survey_covariance
 from oddsmith.model import Model
+from oddsmith.model.parameters import estimated_terms, model_sizes, parameter_count
 from oddsmith.model.spec import AskedErrors
-from oddsmith.model.statistics import Errors, Statistics, estimated_terms, model_sizes, parameter_count
+from oddsmith.model.statistics import Errors, Statistics
 from oddsmith.objective import Objective
 from oddsmith.partitions import Partitions
 from oddsmith.solvers.factor import Triangle

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.inference.covariance import degrees_of_freedom, is_reweighted
 from oddsmith.model import Model
-from oddsmith.model.statistics import model_sizes, parameter_count
+from oddsmith.model.parameters import model_sizes, parameter_count
 
 # Residuals this far below the targets' own spread are rounding.
 _EXACT_FIT = 1e-26

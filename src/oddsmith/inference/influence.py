@@ -14,7 +14,7 @@ from oddsmith.inference.display import Result, Table, table_of
 from oddsmith.inference.goodness import goodness_of
 from oddsmith.inference.information import Information
 from oddsmith.model import Model
-from oddsmith.model.statistics import parameter_count
+from oddsmith.model.parameters import parameter_count
 from oddsmith.objective import Objective, scores_of
 from oddsmith.partitions import Batch, Dataset
 

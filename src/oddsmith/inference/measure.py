@@ -7,7 +7,8 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.inference.covariance import Optimum
-from oddsmith.model.statistics import Statistics, estimated_terms, model_sizes
+from oddsmith.model.parameters import estimated_terms, model_sizes
+from oddsmith.model.statistics import Statistics
 from oddsmith.partitions import Batch, Dataset
 from oddsmith.solvers import Settings, solve
 

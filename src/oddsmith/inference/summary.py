@@ -30,7 +30,7 @@ from oddsmith.inference.display import (
 from oddsmith.inference.distributions import critical_value, two_sided_p
 from oddsmith.inference.goodness import Goodness, goodness_of
 from oddsmith.model import Model
-from oddsmith.model.statistics import estimated_terms
+from oddsmith.model.parameters import estimated_terms
 from oddsmith.notes import counted
 
 INTERCEPT = "(Intercept)"

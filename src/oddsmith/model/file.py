@@ -16,6 +16,7 @@ from oddsmith.errors import InputError
 from oddsmith.families import FAMILIES, Binomial, Matched, Ordinal, Signs
 from oddsmith.model.migration import STEPS
 from oddsmith.model.model import Model, Record
+from oddsmith.model.parameters import check_statistics
 from oddsmith.model.profile import Profile
 from oddsmith.model.spec import Spec
 from oddsmith.model.statistics import Statistics
@@ -151,7 +152,7 @@ def _model(contents: _Contents) -> Model:
     if model.profile:
         model.profile.check(model.encoding, scores)
     if model.statistics:
-        model.statistics.check(model)
+        check_statistics(model.statistics, model)
     if model.class_weights and model.spec.class_weight != "balanced":  # JSON's keys are only text
         weights = dict(zip(labels, model.class_weights, strict=True))
         return replace(model, spec=replace(model.spec, class_weight=weights))

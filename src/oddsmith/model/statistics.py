@@ -2,12 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import TYPE_CHECKING, Literal
-
-import numpy as np
-
-if TYPE_CHECKING:
-    from oddsmith.model.model import Model
+from typing import Literal
 
 Errors = Literal["plain", "robust", "clustered", "survey"]
 
@@ -55,44 +50,3 @@ class Statistics:
             if self.clusters
             else inf
         )
-
-    def check(self, model: "Model") -> None:
-        """Raise a ValueError unless these could be the statistics of `model`."""
-        outputs, equations, terms = model_sizes(model)
-        unknowns = parameter_count(model)
-        figures = [*self.deviance, *self.null_deviance, *(se for row in self.se for se in row)]
-        figures += [*self.cut_se, self.saturated_deviance, abs(self.log_orderings)]
-        is_sound = (
-            model.spec.strength == 0
-            and 0 < self.observations < inf
-            and self.clusters
-            in {"clustered": range(2, 2**63), "survey": (0, self.units)}.get(self.errors, (0,))
-            and (0 < self.strata <= self.units < 2**63 if self.errors == "survey" else not self.units)
-            and len(self.deviance) == len(self.null_deviance) == outputs
-            and [len(row) for row in self.se] == [terms + 1] * (outputs * equations)
-            and len(self.cut_se) == len(model.family.cuts)
-            and all(0 <= figure < inf for figure in figures)
-            and len(self.roots) in (0, 8 * outputs * unknowns**2)
-            and np.isfinite(np.frombuffer(self.roots, "<f8")).all()
-        )
-        if not is_sound:
-            raise ValueError("its statistics do not suit its coefficients")
-
-
-def model_sizes(model: "Model") -> tuple[int, int, int]:
-    """How many outputs, equations in each output, and terms."""
-    scores, terms = model.coef.shape
-    return scores // model.family.width, model.family.width - model.family.base_scores, terms
-
-
-def estimated_terms(model: "Model") -> "np.typing.NDArray[np.bool_]":
-    """A mask over the intercept and the terms that users see."""
-    estimated = np.ones(model.coef.shape[1] + 1, bool)
-    estimated[0] = model.spec.intercept
-    estimated[1:][list(model.not_estimable)] = False
-    return estimated
-
-
-def parameter_count(model: "Model") -> int:
-    """How many were estimated for each output."""
-    return int(estimated_terms(model).sum()) * model_sizes(model)[1] + len(model.family.cuts)

@@ -121,15 +121,6 @@ def learn_schema(
             store.clear()
 
 
-def read_frames(
-    source: InputFile, request: Request, schema: Schema, columns: Sequence[str] | None = None
-) -> Iterator[pl.DataFrame]:
-    """Read one of the files that `schema` was learnt from, in typed frames of bounded size."""
-    converter = Converter.of(schema)
-    for batch in TableFile(source, request).batches(None if columns is None else list(columns)):
-        yield with_categories(converter.convert(batch, columns))
-
-
 def known_schema(source: InputFile, request: Request) -> Schema:
     """The schema of a file that is read with the training types. Its rows are counted as they are read."""
     heading = TableFile(source, request).heading

@@ -16,7 +16,7 @@ from oddsmith.inference.hosmer_lemeshow import CalibrationTest, why_no_calibrati
 from oddsmith.inference.inflation import Inflation, has_one_covariance, inflation_of
 from oddsmith.inference.influence import InfluentialRows, has_one_mean
 from oddsmith.model import Model
-from oddsmith.model.statistics import parameter_count
+from oddsmith.model.parameters import parameter_count
 from oddsmith.notes import listing
 
 # Rows times coefficients, up to which the rows are checked unasked. That takes some tens of milliseconds.

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from oddsmith.errors import InputError
 from oddsmith.fitting.additive.fit import MOST_COLUMNS
+from oddsmith.fitting.files.data import Data
 from oddsmith.fitting.files.formula import with_formula
-from oddsmith.fitting.files.opening import Data
 from oddsmith.fitting.trials import with_counts_or_shares
 from oddsmith.model.spec import FileSpec, Spec
 from oddsmith.model.tuning import Tuning

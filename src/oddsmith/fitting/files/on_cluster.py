@@ -17,8 +17,8 @@ from oddsmith.columns.roles import Roles
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.files.chunks import chunk_of, columns_of, places_of
+from oddsmith.fitting.files.data import Data, request_of, roles_of
 from oddsmith.fitting.files.memory import streaming_budget
-from oddsmith.fitting.files.opening import Data, request_of, roles_of
 from oddsmith.model.spec import FileSpec
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.options import Request

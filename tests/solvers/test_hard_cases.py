@@ -8,10 +8,15 @@ import warnings
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, sparse, special
 
 from oddsmith import ConvergenceWarning, LogisticRegression, LogisticRegressionCV
+from oddsmith.fitting import Chunk, MemorySource, Spec
+from oddsmith.fitting.problem import prepare
+from oddsmith.objective import Hessian
+from oddsmith.solvers.elimination import Eliminated
 
 
 def awkward(seed):
@@ -127,3 +132,16 @@ def test_every_fit_on_a_fine_grid_is_checked():
     assert search.scores_[True][0, -1] == pytest.approx(
         np.log(chances[np.arange(4000), 1 * y[test]]).mean(), abs=2e-7
     )
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_eliminating_a_category_solves_the_same_equations(intercept):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"x": rng.normal(size=300), "a": rng.choice([*"pqr"], 300), "b": rng.choice([*"stuvwxyz"], 300)}
+    )
+    source = MemorySource(Chunk.of(X, rng.integers(4, size=300), "classification"))
+    (objective,) = prepare(source, Spec(intercept=intercept)).objectives(0.5, 0.0)
+    hessian = Hessian.at(objective, rng.normal(size=objective.null_theta().shape))
+    right = rng.normal(size=len(hessian.matrix()))
+    np.testing.assert_allclose(hessian.matrix() @ Eliminated(hessian, 0.0).solve(right), right, atol=1e-9)

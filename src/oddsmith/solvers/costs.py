@@ -43,8 +43,8 @@ class Costs:
         """Choosing a sample of this many rows."""
         return 0.0 if rows >= self.rows else self.rows * 4 * _SCORE + rows * 3 * self.row_product + self.fetch
 
-    def cholesky(self, size: int) -> float:
-        return size**3 * _FLOP / 2 + size**2 * 3e-9
+    def cholesky(self, size: int, eliminated: int = 0) -> float:
+        return size**2 * ((size / 2 + 2 * eliminated) * _FLOP + 3e-9)
 
     def factor(self, rows: int) -> float:
         """Forming and factoring the whole Hessian from this many rows."""

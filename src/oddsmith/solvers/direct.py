@@ -6,6 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Point
+from oddsmith.solvers.elimination import Eliminated, largest_category
 from oddsmith.solvers.factor import DOUBLE_PIVOT, SINGLE_PIVOT, Triangle
 from oddsmith.solvers.quasi_newton import Memory
 from oddsmith.solvers.strategy import OnRows, Step, Verdict
@@ -36,6 +37,11 @@ class Cholesky(OnRows):
         return not (self.single or self.rows < self.costs.rows)
 
     @property
+    def seconds(self) -> float:
+        """What a build costs."""
+        return self.costs.factor(self.rows)
+
+    @property
     def factor(self) -> Triangle | None:
         return self.triangle if self.builds and self.is_exact else None
 
@@ -60,14 +66,17 @@ class Cholesky(OnRows):
     def solve(self, gradient: Array) -> Array:
         """H⁻¹ g, which is zero in the terms that are not free."""
         objective = self.objective
-        solved = self.triangle.solve(objective.unknowns(objective.design.centred(gradient)))
+        solved = self._solve_unknowns(objective.unknowns(objective.design.centred(gradient)))
         return objective.design.uncentred(objective.from_unknowns(solved))
+
+    def _solve_unknowns(self, right: Array) -> Array:
+        return self.triangle.solve(right)
 
     def step(self, point: Point, enough: float) -> Step:
         if self.memory is not None:
             return Step.against(point, self.memory.solve(point.gradient, self.solve))
         is_new, objective, costs = self.age == 0, self.objective, self.costs
-        is_dear = is_new and not costs.is_cheap and costs.factor(self.rows) > 2 * costs.one_pass
+        is_dear = is_new and not costs.is_cheap and self.seconds > 2 * costs.one_pass
         step = Step.against(point, self.solve(point.gradient), 1.0, is_dear)
         if is_new and self.builds == 1 and not np.count_nonzero(point.theta[1:]):
             length = objective.family.first_step_length(step.gain, objective.design.totals, objective.output)
@@ -88,7 +97,7 @@ class Cholesky(OnRows):
         costs = self.costs
         fresh_rate = max(0.003, costs.terms / self.rows if self.is_sampled else 0)
         saved = self._steps_saved(gain, last_gain, target, fresh_rate)
-        return saved > 1 + (costs.factor(self.rows) + costs.draw(self.rows)) / costs.one_pass
+        return saved > 1 + (self.seconds + costs.draw(self.rows)) / costs.one_pass
 
     def is_spent(self, point: Point, gain: float) -> bool:
         if self.is_exact:
@@ -141,7 +150,7 @@ class NudgedCholesky(Cholesky):
     def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
         """The nudge leaves a residual. No direction is flatter than the penalty, or than QR could tell."""
         objective = self.objective
-        residual = self.nudges * self.triangle.solve(
+        residual = self.nudges * self._solve_unknowns(
             objective.unknowns(objective.design.centred(point.gradient))
         )
         l2 = objective.penalty.l2[objective.free, 0].repeat(objective.family.basis.shape[1])
@@ -151,6 +160,27 @@ class NudgedCholesky(Cholesky):
     def is_spent(self, point: Point, gain: float) -> bool:
         self.last_builds += gain < 1e-12 * point.value
         return self.last_builds > _MOST_BUILDS
+
+
+class ByLevels(NudgedCholesky):
+    """For several classes and a category of many levels, where a factor of everything would be slow."""
+
+    def _build(self, point: Point, gain: float) -> bool:
+        try:
+            self.eliminated = Eliminated(self._hessian_at(point), _NUDGE)
+        except np.linalg.LinAlgError:
+            return False
+        self.memory, self.nudges = None, self.eliminated.nudges.ravel()
+        return True
+
+    def _solve_unknowns(self, right: Array) -> Array:
+        return self.eliminated.solve(right)
+
+    @property
+    def seconds(self) -> float:
+        size = self.objective.family.basis.shape[1]
+        costs, levels = self.costs, int(largest_category(self.objective).sum()) * size
+        return costs.contrasts * costs.gram(self.rows) + costs.cholesky(costs.unknowns - levels, levels)
 
 
 class QR(Cholesky):

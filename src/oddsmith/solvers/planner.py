@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from oddsmith.objective import Objective
 from oddsmith.solvers.costs import PRODUCTS_PER_STEP, Costs
-from oddsmith.solvers.direct import QR, Cholesky, Inverse, NudgedCholesky
+from oddsmith.solvers.direct import QR, ByLevels, Cholesky, Inverse, NudgedCholesky
 from oddsmith.solvers.iterative import LBFGS, ConjugateGradient
 from oddsmith.solvers.l1.proximal import Proximal
 from oddsmith.solvers.preconditioner import Preconditioning
@@ -70,6 +70,14 @@ def plan(
     may_round = not is_whole or (not (is_plain_newton or costs.is_cheap) and _is_all_penalised(objective))
     sources = _sources(objective, costs, rows, may_round)
     direct = [Cholesky(objective, costs, *source, shared) for source in sources if fits]
+    by_levels = ByLevels(objective, costs, costs.rows)
+    if (
+        fits
+        and not is_direct
+        and objective.family.width > 1
+        and by_levels.seconds < costs.factor(costs.rows) / 2
+    ):
+        direct = [by_levels]
     preconditioning, first = Preconditioning(costs), list[Strategy]()
     if method == "lbfgs" or (not is_whole and _suits_lbfgs(objective, costs, is_direct)):
         seconds = costs.factor(rows) if is_direct and method != "lbfgs" else inf
@@ -78,7 +86,7 @@ def plan(
         )
     for source in () if is_direct else (*sources, _Source(costs.rows)):
         if not source.single or source.rows * objective.dataset.dense_terms <= _SINGLE_ENTRIES:
-            seconds = costs.factor(source.rows) if fits else inf
+            seconds = by_levels.seconds if by_levels in direct else costs.factor(source.rows) if fits else inf
             first.append(
                 ConjugateGradient(
                     objective, costs, *source, preconditioning=preconditioning, factor_seconds=seconds

@@ -112,7 +112,7 @@ def test_a_limit_of_measurement_gets_advice(cli, files):
     [
         [f"{n}.5" for n in range(40)] + ["not done"] * 40,
         [f"2020-01-{n:02}" for n in range(1, 29)] + ["ongoing"] * 9,
-        [f"Sat Sep {n} 10:00:00 2019" for n in range(1, 29)],
+        [f"Sat Sep {n} 10:00:00 EST 2019" for n in range(1, 29)],
         [f"{n} kg" for n in range(1, 29)],
     ],
 )
@@ -202,3 +202,33 @@ def test_one_piece_of_advice_covers_all_of_a_columns_odd_cells(cli):
     path = saved(crp=[f"{n}.5" for n in range(40)] + ["< 0.5", "ND", ">90", "trace"] * 3)
     cli.plain(path, "--lambda", 1, *cli.advised("fit", path, *FIT))
     assert list(coefficients()) == ["crp", "crp is missing"]
+
+
+@pytest.mark.parametrize("estimator", [oddsmith.LogisticRegression, oddsmith.AdditiveClassifier])
+def test_predict_reads_as_missing_the_levels_that_pandas_did(cli, estimator):
+    sex = np.resize(["male", "female", "male", "NA", "female"], 200)
+    frame = pd.read_csv(saved(sex=sex, y=(sex == "NA") | (np.arange(200) % 7 == 0)))
+    options = {"missing": "impute"} if estimator is oddsmith.LogisticRegression else {}
+    model = estimator(**options).fit(frame[["sex"]], frame["y"].astype(int))
+    model.save("model.json")
+    scored = cli.table("predict", "model.json", "data.csv")["probability_1"]
+    np.testing.assert_allclose(scored, model.predict_proba(frame[["sex"]])[:, 1])
+
+
+@pytest.mark.parametrize("site", [str, int])
+def test_a_row_of_no_weight_needs_no_offset_or_cluster(cli, site):
+    rng = np.random.default_rng(0)
+    whole = pd.DataFrame(rng.normal(size=(90, 2)), columns=["x", "base"])
+    whole = whole.assign(site=[site(row % 9) for row in range(90)], w=1, y=rng.integers(0, 2, 90))
+    whole["site"] = "s" + whole["site"] if site is str else whole["site"]
+    padded = pd.concat([pd.DataFrame({"x": [1.0], "w": 0, "y": 1}), whole], ignore_index=True)
+    padded.to_csv("data.csv", index=False)
+    cli.plain("data.csv", "--weight", "w", "--offset", "base", "--cluster", "site")
+
+    def fitted(rows):
+        given = {"sample_weight": rows["w"], "offset": rows["base"], "cluster": rows["site"]}
+        return oddsmith.LogisticRegression(C=np.inf).fit(rows[["x"]], rows["y"], **given)
+
+    for model in (oddsmith.load("model.json"), fitted(padded)):
+        np.testing.assert_allclose(model.summary().coef, fitted(whole).summary().coef, rtol=1e-6)
+        np.testing.assert_allclose(model.summary().se, fitted(whole).summary().se, rtol=1e-6)

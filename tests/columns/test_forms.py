@@ -109,3 +109,11 @@ def test_an_id_among_finer_codes_is_a_category(read):
     managers, resources = ([f"c{row % levels}" for row in range(ROWS)] for levels in (40, 70))
     assert decide_roles(read(manager_id=managers)).repeated_id == "manager_id"
     assert "manager_id" in decide_roles(read(manager_id=managers, resource=resources)).features
+
+
+def test_remarks_beside_the_table_are_neither_features_nor_the_target(tmp_path):
+    remarks = ["Mean age,55.2", "n,300", *[","] * (ROWS - 2)]
+    lines = (f"{age},{age % 2},,{remark}\n" for age, remark in zip(AGES, remarks, strict=True))
+    (tmp_path / "data.csv").write_text("age,y,,,\n" + "".join(lines))
+    roles = decide_roles(read_table(tmp_path / "data.csv"))
+    assert (roles.features, roles.target) == (("age",), "y")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
-from oddsmith.columns.levels import MARKERS, TEXT_MARKERS, Matcher
+from oddsmith.columns.levels import MARKERS, PANDAS_MARKERS, TEXT_MARKERS, Matcher
 
 Kind = Literal["number", "date", "duration", "boolean", "text"]
 Decimal = Literal[".", ","]
@@ -60,6 +60,14 @@ class Column:
     def matcher(self) -> Matcher:
         return Matcher(self.levels or (), self.spelling != "exact")
 
+    def with_levels(self, levels: tuple[str, ...]) -> "Column":
+        """In new rows, an NA that is no level is a missing cell, as it would be had pandas read them."""
+        if not set(TEXT_MARKERS) <= set(self.markers):  # the user replaced the usual markers
+            return replace(self, levels=levels)
+        taken = {*self.markers, *map(str.lower, levels)}
+        added = (marker for marker in PANDAS_MARKERS if marker not in taken)
+        return replace(self, levels=levels, missing=(*self.markers, *added))
+
 
 NUMBER = Column(decimal=".")
 ANY_NUMBER = replace(NUMBER, guessed=True)
@@ -100,7 +108,7 @@ class Columns:
     def with_levels(self, levels: Mapping[int, Iterable[str | None]]) -> "Columns":
         """With only the levels that a model's terms name, which are all that it needs, and may give away."""
         listed = {
-            at: replace(column, levels=tuple(level for level in levels.get(at, ()) if level is not None))
+            at: column.with_levels(tuple(level for level in levels.get(at, ()) if level is not None))
             for at, column in self.features.items()
             if column.kind == "text"
         }

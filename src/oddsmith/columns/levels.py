@@ -17,7 +17,8 @@ LEAST_ROWS = 5
 """A level or a value with fewer rows may be one person's, so it is not stored as it stands."""
 
 STATA_MARKERS = (".", *(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"))
-MARKERS = ("?", "na", "n/a", "nan", "null", "#n/a", "<na>", "\\n", *STATA_MARKERS)
+PANDAS_MARKERS = ("na", "n/a", "nan", "null", "#n/a", "<na>")
+MARKERS = ("?", *PANDAS_MARKERS, "\\n", *STATA_MARKERS)
 TEXT_MARKERS: tuple[str, ...] = ("?",)
 _SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!")
 # Not missing unless the user says so, but no sign that a column is text either.

@@ -33,6 +33,11 @@ def unnamed(position: int) -> str:
     return f"unnamed_{position + 1}"
 
 
+def is_margin(filled: int, rows: int) -> bool:
+    """Whether a column without a name has so few cells that they can only be remarks beside the table."""
+    return 5 * filled < max(rows, 1)
+
+
 def is_id_name(name: str) -> bool:
     return bool(_ID_WORD.search(name) or _ID_NAME.fullmatch(name))
 

@@ -13,7 +13,15 @@ from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, Column, Colu
 from oddsmith.columns.decisions import Schema
 from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.levels import date_of, position_of
-from oddsmith.columns.names import is_id_name, is_row_label, listed, looks_like_id, quoted, require_columns
+from oddsmith.columns.names import (
+    is_id_name,
+    is_margin,
+    is_row_label,
+    listed,
+    looks_like_id,
+    quoted,
+    require_columns,
+)
 from oddsmith.columns.options import ColumnOptions
 from oddsmith.columns.tables import as_numbers
 from oddsmith.errors import InputError
@@ -200,6 +208,8 @@ def _why_left_out(schema: Schema, name: str, is_wanted: bool) -> str | None:
         return "no values"
     if is_wanted:
         return None
+    if is_row_label(name) and is_margin(summary.filled, schema.rows):
+        return "a few cells under no name (--features keeps them)"
     if _is_identifier(schema, name) or _is_named_id(schema, name):
         return "names or IDs (--features keeps them)"
     return _COUNTS_ROWS if summary.counts_rows and summary.filled >= _FEWEST_ROWS_COUNTED else None

@@ -78,9 +78,14 @@ class Chunk:
             weights = _weights(weights, inputs)
         if offsets is not None:
             offsets = per_row_numbers(offsets, "offset", inputs)
+            if weights is not None:
+                offsets = np.where(np.isfinite(offsets) | (weights > 0)[:, None], offsets, 0.0)
             for row in np.flatnonzero(~np.isfinite(offsets).all(axis=1))[:1]:
                 raise InputError(f"The offset is missing or infinite in {inputs.place(int(row))}.")
-        groups = None if groups is None else _keys(groups, "group", inputs)
+        # A survey's rows of weight 0 are still part of its design.
+        groups = (
+            None if groups is None else _keys(groups, "group", inputs, weights if strata is None else None)
+        )
         strata = None if strata is None else _keys(strata, "stratum", inputs)
         sets = None if sets is None else _keys(sets, "matched set", inputs)
         return cls(inputs, targets, weights, offsets, None, groups, strata=strata, sets=sets)
@@ -121,7 +126,7 @@ def _taken(column: Values, rows: Array) -> Any:
     return column.take(rows) if isinstance(column, Coded) else column[rows]
 
 
-def _keys(given: Any, what: str, inputs: Inputs) -> Array:
+def _keys(given: Any, what: str, inputs: Inputs, weights: Array | None = None) -> Array:
     if (
         len(getattr(given, "shape", ())) == 1
         and getattr(cells := series_cells(given), "dtype", "") == np.int64
@@ -131,7 +136,10 @@ def _keys(given: Any, what: str, inputs: Inputs) -> Array:
     coded = _labels(given)
     check_length("groups", len(coded.codes), inputs.n_rows)
     if None in coded.values and (absent := coded.missing()).any():
-        raise InputError(f"The {what} is missing in {inputs.place(int(absent.argmax()))}. Fill it in.")
+        for row in np.flatnonzero(absent if weights is None else absent & (weights > 0))[:1]:
+            raise InputError(f"The {what} is missing in {inputs.place(int(row))}. Fill it in.")
+        # The rest count for nothing, so they join another row's group, and do not make one more.
+        coded = coded._replace(codes=np.where(absent, coded.codes[absent.argmin()], coded.codes))
     return group_keys(coded)
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import dropwhile
 
-from oddsmith.columns.names import unnamed
+from oddsmith.columns.names import is_margin, unnamed
 from oddsmith.errors import InputError
 from oddsmith.readers.headers import NO_HEADER, header_names, positional_names, x_names
 from oddsmith.readers.options import Request
@@ -19,7 +19,7 @@ class Layout:
     names: list[str]
     skipped_lines: int  # titles and headers
     header: list[str]  # as it is typed, and empty if there is none
-    padding: frozenset[str]  # columns that only a separator at the end of each line makes
+    padding: frozenset[str]  # unnamed columns that are empty, or hold only a few remarks
     notes: list[str]
     body: list[Row]  # the first rows of data
 
@@ -41,7 +41,8 @@ def find_layout(rows: list[Row], file: str, request: Request, comments: int = 0)
     padding = frozenset(
         name
         for at, name in enumerate(names)
-        if name == unnamed(at) and not any(row.cells[at] for row in body if at < len(row.cells))
+        if name == unnamed(at)
+        and is_margin(sum(bool(row.cells[at]) for row in body if at < len(row.cells)), len(body))
     )
     skipped = headers[-1].lines_through if headers else first.lines_before
     return Layout(names, skipped, first.cells if headers else [], padding, notes, body)

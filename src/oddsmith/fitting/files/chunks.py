@@ -44,6 +44,8 @@ def columns_of(roles: Roles) -> list[str]:
 def chunk_of(frame: pl.DataFrame, roles: Roles, start: int = 0, place: Place = numbered_row) -> Chunk:
     """`start` is the position of the frame's first row among all rows, and `place` says where a row is."""
     target: Any
+    if roles.weight is not None:
+        frame = _with_weightless_filled(frame, roles, frame.get_column(roles.weight))
     if roles.formula is None:
         cells = frame.get_column(roles.target)
         target = (
@@ -65,6 +67,16 @@ def chunk_of(frame: pl.DataFrame, roles: Roles, start: int = 0, place: Place = n
     sets = None if roles.matched is None else keys_of(frame.get_column(roles.matched), place)
     groups = _groups(frame, roles, chunk.inputs)
     return replace(chunk, groups=groups, times=times, strata=strata, sets=sets, start=start)
+
+
+def _with_weightless_filled(frame: pl.DataFrame, roles: Roles, weights: pl.Series) -> pl.DataFrame:
+    """A row of weight 0 borrows any offset or group that it lacks, unless it has a place in a stratum."""
+    names = {roles.offset, roles.group, None if roles.strata else roles.cluster}
+    for cells in (frame.get_column(name) for name in names if name is not None):
+        if 0 < cells.null_count() < len(cells):
+            filled = cells.fill_null(cells.drop_nulls()[0]).zip_with(weights.eq_missing(0), cells)
+            frame = frame.with_columns(filled)
+    return frame
 
 
 def computed_target(frame: pl.DataFrame, formula: str, columns: Columns, place: Place) -> Values | Trials:

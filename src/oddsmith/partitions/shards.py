@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from math import inf
 from operator import itemgetter
@@ -41,6 +41,8 @@ class Shards:
 
     client: Any
     futures: Sequence[Any]
+    last_asked: list[Any] = field(default_factory=list)
+    """Kept until the next pass has been sent. Dask spaces its messages, so a release would hold that up."""
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A function sent to the workers must not hold the dataset or source that it reads.")
@@ -50,11 +52,12 @@ class Shards:
         # Not a keyword of `map`, which would share a large one between passes under its bare name.
         task = partial(oddsmith_pass, job=cloudpickle.dumps((function, np.geterr())))
         with large_graphs_allowed():
-            return Shards(self.client, self.client.map(task, self.futures, pure=False))
+            return Shards(self.client, self.client.map(task, self.futures, pure=False), self.last_asked)
 
     def gathered(self, function: Callable[[Shard], Shard]) -> dict[int, Any]:
         """One round trip: the parts that `function` makes of all the shards, in order."""
-        found = fetch(self.client, self.changed(function).futures)
+        self.last_asked[:] = self.changed(function).futures
+        found = fetch(self.client, self.last_asked)
         return dict(sorted((part for shard in found for part in shard.parts.items()), key=itemgetter(0)))
 
     def total(self, function: Callable[[Any], Sum], room: float = inf) -> Sum:

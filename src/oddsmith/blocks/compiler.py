@@ -6,6 +6,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 
 class _DispensableCache(FunctionCache):  # type: ignore[misc]
@@ -13,7 +14,9 @@ class _DispensableCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            # Numba's own method first imports all that compiling needs, SciPy too: a quarter of a second.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # a damaged pickle can raise nearly anything
             with suppress(OSError):
                 self.flush()

@@ -252,12 +252,12 @@ class Evidence:
     def _observe_typed_numbers(self, values: pl.Series, place: Place) -> int:
         """Returns the count of NaNs."""
         is_float, nans = values.dtype.is_float(), 0
-        extremes: Any = (values.min(), values.nan_max() if is_float else values.max())
+        extremes: Any = (values.min(), values.max())
         low, high = map(float, extremes)
-        if not isfinite(low + high):
+        if is_float and not isfinite(values.sum()):
             for row in values.is_infinite().arg_true().head(1):
                 self.examples.setdefault(Cell.INFINITE, (place(row), str(values[row])))
-            nans, high = int(values.is_nan().sum()), float(np.fmax.reduce(values.to_numpy()))
+            nans = int(values.is_nan().sum())
         if not self.fractional[0]:
             is_fractional = _is_fractional(values.to_numpy() if is_float else np.array([low, high])).any()
             self._add_fractional(bool(is_fractional), bool(is_fractional))

@@ -55,21 +55,15 @@ class RawRows:
     @classmethod
     def of(cls, frame: pl.DataFrame, span: Span) -> "RawRows":
         """From a frame whose text columns share one `spellings()` type."""
-        parsed: dict[str, pl.Series] = {}
-        codes: dict[str, Codes] = {}
-        words = pl.Series(dtype=pl.String)
+        text = frame.select(pl.selectors.categorical())
+        dtype = text.to_series().dtype if text.width else None
+        words = (
+            dtype.categories.to_series() if isinstance(dtype, pl.Categorical) else pl.Series(dtype=pl.String)
+        )
+        numbers = text.select(pl.all().to_physical().fill_null(len(words)))
+        codes = {column.name: column.to_numpy() for column in numbers.get_columns()}
         # The series lose their names, since Polars takes one such as ^a$ for a pattern.
-        for column in frame.get_columns():
-            dtype = column.dtype
-            if not isinstance(dtype, pl.Categorical):
-                parsed[column.name] = column.alias("")
-                continue
-            if not codes:
-                words = dtype.categories.to_series()
-            numbers = column.alias("").to_physical()
-            codes[column.name] = (
-                numbers.fill_null(len(words)) if numbers.has_nulls() else numbers
-            ).to_numpy()
+        parsed = {column.name: column.alias("") for column in frame.get_columns() if column.name not in codes}
         return cls(span, parsed, codes, Words(words.extend_constant("", 1).fill_null("")))
 
     def keeping(self, names: set[str]) -> "RawRows":

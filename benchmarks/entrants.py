@@ -454,7 +454,7 @@ ENTRANTS = {
     "adelie": Entrant(adelie, ("adelie", "numpy<2"), 12),
     "statsmodels": Entrant(statsmodels, ("statsmodels",), 2),
     "statsmodels-formula": Entrant(formulas.statsmodels, ("statsmodels",), 2),
-    "statsmodels-each": Entrant(screens.statsmodels, ("statsmodels",), 2, threaded=False),
+    "statsmodels-each": Entrant(screens.statsmodels, ("statsmodels",), 4, threaded=False),
     "r": Entrant(formulas.r, ("pandas",), 8, threaded=False, version=formulas.r_version),
     "statsmodels-outcome": Entrant(outcomes.statsmodels, ("statsmodels",), 2),
     "r-outcome": Entrant(outcomes.r, ("pandas",), 4, threaded=False, version=formulas.r_version),

@@ -109,18 +109,20 @@ def one_class_indicators(objective: Objective) -> Certificate | None:
     if not pure.any():
         return None
 
+    family, output = objective.family, objective.output  # the objective itself cannot go to workers
+
     def rows(batch: Batch) -> Array:
         held = batch.block.shifted(-shift).times(pure[:, None].astype(float))[:, 0]
-        return _count_by_class(objective, batch.targets[(held > 0.5) & (batch.weights_in(None) > 0)])
+        return _count_by_class(family, output, batch.targets[(held > 0.5) & (batch.weights_in(None) > 0)])
 
     counts = objective.dataset.total(rows)
     are_apart = (np.add.outer(counts, counts) > 0) & ~np.eye(len(counts), dtype=bool)
     return Certificate(counts, are_apart, pure.astype(float), pure)
 
 
-def _count_by_class(objective: Objective, targets: Array) -> Array:
-    width = objective.family.width
-    return np.bincount(targets if width > 1 else targets == objective.output, minlength=max(width, 2))
+def _count_by_class(family: Family, output: int, targets: Array) -> Array:
+    width = family.width
+    return np.bincount(targets if width > 1 else targets == output, minlength=max(width, 2))
 
 
 def certificate(objective: Objective, theta: Array) -> Certificate | None:
@@ -196,7 +198,7 @@ def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, Array
             separated |= thought
             by_contrast.append(np.count_nonzero(thought))
         spans = _spans(batch, (batch.weights_in(None) > 0) & ~separated, origin)
-        return wrong, _count_by_class(objective, batch.targets[separated]), np.array(by_contrast), spans
+        return wrong, _count_by_class(family, output, batch.targets[separated]), np.array(by_contrast), spans
 
     return objective.dataset.total(sums, width=family.width)
 

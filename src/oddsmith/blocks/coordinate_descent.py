@@ -14,17 +14,17 @@ _MOST_ROUNDS = 30
 
 
 @compiled
-def _best(terms: Array, at: int, now: float, bent: float) -> float:
-    """The minimum along one coordinate, where `bent` is its entry of H d."""
+def _best(terms: Array, at: int, now: float, product: float) -> float:
+    """The minimum along one coordinate, where `product` is its entry of H d."""
     start, ridge, curvature = terms[0, at], terms[2, at], terms[2, at] + terms[4, at]
-    pull = curvature * now - (terms[1, at] + bent + ridge * (now - start))
+    pull = curvature * now - (terms[1, at] + product + ridge * (now - start))
     best = np.sign(pull) * max(abs(pull) - terms[3, at], 0.0) / curvature
     return float(min(max(best, terms[5, at]), terms[6, at]))
 
 
 @compiled
-def sweep_gram(matrix: Array, terms: Array, order: Array, trail: Array, bent: Array) -> float:
-    """H is written out, and `bent` is kept equal to H d."""
+def sweep_gram(matrix: Array, terms: Array, order: Array, trail: Array, product: Array) -> float:
+    """H is written out, and `product` is kept equal to H d."""
     gain = 0.0
     for sweep in range(1, len(trail)):
         gain, point = 0.0, trail[sweep]
@@ -33,12 +33,12 @@ def sweep_gram(matrix: Array, terms: Array, order: Array, trail: Array, bent: Ar
         for at in order:
             now = point[at]
             if now != 0 or sweep == 1:
-                point[at] = _best(terms, at, now, bent[at])
+                point[at] = _best(terms, at, now, product[at])
                 change = point[at] - now
                 if change:
                     gain += 0.5 * (terms[4, at] + terms[2, at]) * change * change
-                    for other in range(len(bent)):
-                        bent[other] += change * matrix[at, other]
+                    for other in range(len(product)):
+                        product[other] += change * matrix[at, other]
     return gain
 
 
@@ -96,7 +96,7 @@ def _coupled_dot(
 
 # In the kernels below, H is held as columns of X, without row numbers where they are dense. A coordinate
 # belongs to a column and a score. A row's Hessian in its scores is diag(weights), less weights shares'
-# where there are `shares`. `bent` has each score's weighted change, and then their sum.
+# where there are `shares`. `product` has each score's weighted change, and then their sum.
 
 
 @compiled
@@ -108,29 +108,29 @@ def _move(
     column: int,
     score: int,
     size: float,
-    bent: Array,
+    product: Array,
 ) -> None:
-    _add(starts, rows, data, column, size, weights[score], bent[score])
+    _add(starts, rows, data, column, size, weights[score], product[score])
     if len(weights) > 1:
-        _add(starts, rows, data, column, size, weights[score], bent[-1])
+        _add(starts, rows, data, column, size, weights[score], product[-1])
 
 
 @compiled
-def _slope(
-    starts: Array, rows: Array | None, data: Array, shares: Array, column: int, score: int, bent: Array
+def _product_entry(
+    starts: Array, rows: Array | None, data: Array, shares: Array, column: int, score: int, product: Array
 ) -> float:
     if len(shares) > 1:
-        return float(_coupled_dot(starts, rows, data, column, bent[score], shares[score], bent[-1]))
-    return float(_dot(starts, rows, data, column, bent[0]))
+        return float(_coupled_dot(starts, rows, data, column, product[score], shares[score], product[-1]))
+    return float(_dot(starts, rows, data, column, product[0]))
 
 
 @compiled
-def bend_columns(
-    starts: Array, rows: Array | None, data: Array, weights: Array, owners: Array, step: Array, bent: Array
+def multiply_columns(
+    starts: Array, rows: Array | None, data: Array, weights: Array, owners: Array, step: Array, product: Array
 ) -> None:
     for at in range(len(step)):
         if step[at]:
-            _move(starts, rows, data, weights, owners[0, at], owners[1, at], step[at], bent)
+            _move(starts, rows, data, weights, owners[0, at], owners[1, at], step[at], product)
 
 
 @compiled
@@ -144,7 +144,7 @@ def sweep_columns(
     terms: Array,
     order: Array,
     trail: Array,
-    bent: Array,
+    product: Array,
 ) -> float:
     gain = 0.0
     for sweep in range(1, len(trail)):
@@ -155,11 +155,13 @@ def sweep_columns(
             now = point[at]
             if now != 0 or sweep == 1:
                 column, score = owners[0, at], owners[1, at]
-                point[at] = _best(terms, at, now, _slope(starts, rows, data, shares, column, score, bent))
+                point[at] = _best(
+                    terms, at, now, _product_entry(starts, rows, data, shares, column, score, product)
+                )
                 change = point[at] - now
                 if change:
                     gain += 0.5 * (terms[4, at] + terms[2, at]) * change * change
-                    _move(starts, rows, data, weights, column, score, change, bent)
+                    _move(starts, rows, data, weights, column, score, change, product)
     return gain
 
 
@@ -174,7 +176,7 @@ def column_diagonal(
 
 @compiled
 def newton_steps(
-    columns: Array, weights: Array, slopes: Array, l1: Array, l2: Array, thetas: Array, most_active: int
+    columns: Array, weights: Array, gradients: Array, l1: Array, l2: Array, thetas: Array, most_active: int
 ) -> None:
     """Move each theta to the minimum of its own quadratic model, for a few dense rows.
 
@@ -182,7 +184,7 @@ def newton_steps(
     non-zero terms are solved exactly, and then a sweep lets others in.
     """
     for model in range(len(thetas)):
-        theta, residuals = thetas[model], slopes[model].copy()
+        theta, residuals = thetas[model], gradients[model].copy()
         for _ in range(_MOST_ROUNDS):
             face = np.flatnonzero(theta)
             if len(face) > most_active:
@@ -205,12 +207,12 @@ def _sweep_rows(columns: Array, weights: Array, residuals: Array, l1: Array, l2:
     for term in range(len(theta)):
         if theta[term] == 0:
             column = columns[term]
-            slope = _inner(column, residuals)
-            if abs(slope) > l1[term] * (1 + 1e-10):
+            gradient = _inner(column, residuals)
+            if abs(gradient) > l1[term] * (1 + 1e-10):
                 curvature = l2[term]
                 for row in range(len(column)):
                     curvature += weights[row] * column[row] * column[row]
-                theta[term] = -np.sign(slope) * (abs(slope) - l1[term]) / curvature
+                theta[term] = -np.sign(gradient) * (abs(gradient) - l1[term]) / curvature
                 _shift(column, weights, theta[term], residuals)
                 entered = True
     return entered

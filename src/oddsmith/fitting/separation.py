@@ -84,7 +84,7 @@ def _terms_to_blame(problem: Problem, objective: Objective, proof: Certificate) 
     is_complete = proof.rows == objective.dataset.n_rows
     if is_complete:
         # Every term then takes some part, so those that move the scores most are named first.
-        effects = proof.direction * problem.design.moments().spread
+        effects = proof.direction * problem.design.moments().deviation
         blamed = blamed[np.argsort(-effects[blamed], kind="stable")]
     if (is_complete or len(blamed) > 1) and not problem.family.couples_rows:
         alone = separating_alone(objective, blamed[:_MOST_TERMS_TRIED_ALONE])

@@ -21,7 +21,7 @@ _PILOT_ENTRIES = 5_000_000
 _SMALLEST_PILOT = 1000
 _SURVEY_ROWS = 6000
 _FEW_ENTRIES = 200_000
-# A mean this many spreads from zero would cost the scores three digits.
+# A mean this many deviations from zero would cost the scores three digits.
 _FAR_OFF = 1e3
 # A term whose variance rests on fewer sampled rows than this cannot be judged from the sample.
 _THIN_ROWS = 15
@@ -56,14 +56,14 @@ class Design:
         survey = pilot or dataset
         if pilot and pilot.n_rows > 2 * _SURVEY_ROWS:
             survey = draw_pilot(pilot, totals, _SURVEY_ROWS)
-        _, mean, spread = surveyed = moments(survey)
-        if not np.isfinite(spread).all():
+        _, mean, deviation = surveyed = moments(survey)
+        if not np.isfinite(deviation).all():
             raise NotFinite
-        # An outlier drags the mean too, but never beyond the spread, and is then left alone.
-        centre = np.where(np.abs(mean) > spread, mean, 0.0) if intercept else np.zeros(len(mean))
+        # An outlier drags the mean too, but never beyond the deviation, and is then left alone.
+        centre = np.where(np.abs(mean) > deviation, mean, 0.0) if intercept else np.zeros(len(mean))
         shift = np.zeros(len(mean))
         if np.count_nonzero(centre):
-            far_off = np.abs(centre) > _FAR_OFF * spread
+            far_off = np.abs(centre) > _FAR_OFF * deviation
             if pilot is None and dataset.n_rows * dataset.dense_terms < _FEW_ENTRIES:
                 far_off[: dataset.dense_terms] = True  # nearly free on few rows
             if shifted and far_off.any():
@@ -154,7 +154,7 @@ class Design:
         if self.intercept:
             return moments(self.dataset, fold, self.centre if self.centre.any() else None)
         rough = moments(self.survey)
-        return moments(self.dataset, fold, np.where(np.abs(rough.mean) > rough.spread, rough.mean, 0.0))
+        return moments(self.dataset, fold, np.where(np.abs(rough.mean) > rough.deviation, rough.mean, 0.0))
 
     def in_user_units(self, theta: Array) -> Array:
         """Theta with the intercept of the terms as given."""

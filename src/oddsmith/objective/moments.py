@@ -1,4 +1,4 @@
-"""The mean and spread of each term."""
+"""The mean and standard deviation of each term."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from oddsmith.partitions import Batch, Dataset
 class Moments(NamedTuple):
     weight: float
     mean: Array
-    spread: Array
+    deviation: Array
     """The population standard deviation; exactly 0 for a constant term."""
 
 
@@ -27,5 +27,5 @@ def moments(dataset: Dataset, fold: int | None = None, around: Array | None = No
     weight, first, second = dataset.total(sums, result_size=2 * dataset.n_terms)
     mean, square = first / weight, second / weight
     variance = square - mean * mean
-    spread = np.sqrt(np.where(variance <= 1e-13 * square, 0.0, variance))
-    return Moments(float(weight), mean if around is None else mean + around, spread)
+    deviation = np.sqrt(np.where(variance <= 1e-13 * square, 0.0, variance))
+    return Moments(float(weight), mean if around is None else mean + around, deviation)

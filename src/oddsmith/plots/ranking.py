@@ -198,7 +198,7 @@ def _spreads(model: Model, sample: Inputs | None, terms: list[Coefficient]) -> A
         # The levels' spreads are known already, and would need the compiled kernels.
         numbers = block if not model.encoding.categories else block.columns(np.arange(block.dense_terms))
         rows = InMemory([Batch(numbers, np.zeros(block.n_rows))])
-        found = moments(rows, around=first_row[: numbers.n_terms] if first_row.any() else None).spread
+        found = moments(rows, around=first_row[: numbers.n_terms] if first_row.any() else None).deviation
         spreads = model.encoding.in_user_order(np.pad(np.nan_to_num(found), (0, block.n_terms - len(found))))
     shares = {
         (column, level): share

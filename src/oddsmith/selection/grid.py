@@ -43,7 +43,7 @@ class Span:
             top = log10(largest_strength(units))
             return cls(top, top, top - 1, top - 2, top - (8 if unit.family.quadratic else 5), 1 / 4)
         l2 = unit.penalty.l2[1:, 0]
-        squares = moments.spread**2 + (0 if unit.free[0] else moments.mean**2)
+        squares = moments.deviation**2 + (0 if unit.free[0] else moments.mean**2)
         counts = (l2 > 0) & (squares > 0)
         variances = squares[counts] / l2[counts] if counts.any() else np.ones(1)
         curvature = moments.weight * unit.family.largest_curvature

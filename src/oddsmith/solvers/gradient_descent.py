@@ -54,14 +54,14 @@ def divergence(lower: float, higher: float, rate: float) -> str:
 
 def step_rule(objective: Objective, settings: Settings) -> tuple[float, Callable[[Array], Array]]:
     """The learning rate, and the function from a gradient to the step against it."""
-    weight, mean, spread = objective.design.moments(objective.fold)
+    weight, mean, deviation = objective.design.moments(objective.fold)
     centre, scale = np.zeros_like(mean), np.ones_like(mean)
     if settings.scaled_steps:
-        centre, scale = mean * objective.free[0], np.where(spread > 0, spread, 1.0)
+        centre, scale = mean * objective.free[0], np.where(deviation > 0, deviation, 1.0)
     rate = settings.learning_rate
     if rate is None:
         # The trace bounds the steepest curvature, so this rate always descends.
-        squares = 1 + (((mean - centre) ** 2 + spread**2) / scale**2).sum()
+        squares = 1 + (((mean - centre) ** 2 + deviation**2) / scale**2).sum()
         l2 = (objective.penalty.l2[1:, 0] / scale**2).max(initial=0.0)
         rate = 1 / (objective.family.largest_curvature * squares + l2 / weight)
     rates = (objective.free * rate / weight / np.append(1.0, scale) ** 2)[:, None]

@@ -49,19 +49,19 @@ class Columns:
     def product(self, step: Array) -> Array:
         """What `sweep` keeps up to date as the step changes."""
         width, rows = self.weights.shape
-        bent = np.zeros((width + (width > 1), rows))
-        kernels.bend_columns(*self.columns, self.weights, self.owners, step, bent)
-        return bent
+        product = np.zeros((width + (width > 1), rows))
+        kernels.multiply_columns(*self.columns, self.weights, self.owners, step, product)
+        return product
 
-    def form(self, step: Array, bent: Array) -> float:
+    def form(self, step: Array, product: Array) -> float:
         """d'Hd."""
-        own = bent[: len(self.weights)]
-        common = bent[-1] @ (bent[-1] * self._inverse_weight) if len(bent) > 1 else 0.0
+        own = product[: len(self.weights)]
+        common = product[-1] @ (product[-1] * self._inverse_weight) if len(product) > 1 else 0.0
         return float(np.vdot(own, own * self._inverse_weights) - common)
 
-    def sweep(self, terms: Array, rng: np.random.Generator, trail: Array, bent: Array) -> float:
+    def sweep(self, terms: Array, rng: np.random.Generator, trail: Array, product: Array) -> float:
         order = np.concatenate([rng.permutation(len(self._diagonal)), *[self._short] * _SHORT_VISITS])
-        arguments = self.weights, self.owners, self.shares, terms, order, trail, bent
+        arguments = self.weights, self.owners, self.shares, terms, order, trail, product
         return float(kernels.sweep_columns(*self.columns, *arguments))
 
 

@@ -134,8 +134,8 @@ def _softmax_gram(block: Block, weights: Array, shares: Array, working: WorkingS
         terms *= np.sqrt(weights[span])
         across = np.ascontiguousarray(shares[span].T)
         scaled = terms[columns]
-        for member, gram, spread in zip(members, within, np.sqrt(across * (others @ across)), strict=True):
-            own = scaled[member] * spread
+        for member, gram, root in zip(members, within, np.sqrt(across * (others @ across)), strict=True):
+            own = scaled[member] * root
             gram += own @ own.T
         scaled *= across[scores]
         matrix -= scaled @ scaled.T

@@ -28,9 +28,9 @@ class Screen:
         free = np.array([unit.free[1:] for unit in units])
         self.per_penalty = np.divide(free, l1, np.zeros(l1.shape), where=l1 > 0)
         self.unpenalised = np.flatnonzero((free & (l1 == 0)).any(axis=0))
-        slopes = np.array([point.gradient[1:].T for point in evaluate_together(units, thetas)])
-        self.entries: Array = (np.abs(slopes).max(axis=1) * self.per_penalty).max(axis=0)
-        """The λ below which each term's present slope would move it."""
+        gradients = np.array([point.gradient[1:].T for point in evaluate_together(units, thetas)])
+        self.entries: Array = (np.abs(gradients).max(axis=1) * self.per_penalty).max(axis=0)
+        """The λ below which each term's present gradient would move it."""
         if not np.isfinite(self.entries).all():
             raise NotFinite
         self.strength = float(self.entries.max())
@@ -94,16 +94,16 @@ class Screen:
 
         def fill(batch: Batch) -> int:
             expected = unit.family.expected(batch.targets, np.full(len(thetas), unit.output))
-            slopes = unit.family.value_and_gradient(scores_of(batch, stacked), expected)[1]
-            residuals[batch.span] = slopes * batch.weights_in(unit.fold)[:, None]
+            gradients = unit.family.value_and_gradient(scores_of(batch, stacked), expected)[1]
+            residuals[batch.span] = gradients * batch.weights_in(unit.fold)[:, None]
             return 0
 
         narrow.total(fill, width=stacked.shape[1])
         size = self.dataset.n_terms * stacked.shape[1]
-        slopes = self.dataset.total(
+        gradients = self.dataset.total(
             lambda batch: batch.block.t_times(residuals[batch.span]), result_size=size
         ).T
-        entries: Array = np.abs(slopes, out=slopes)
+        entries: Array = np.abs(gradients, out=gradients)
         if unit.family.width > 1:
             entries = entries.reshape(len(thetas), unit.family.width, -1).max(axis=1)
         entries *= self.per_penalty[place]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from oddsmith.solvers.l1.columns import Columns
 
 ENTERING = 1 + 1e-10
-"""A zero coordinate moves once its slope exceeds its penalty by more than rounding."""
+"""A zero coordinate moves once its gradient exceeds its penalty by more than rounding."""
 _FEWEST_ENTERING = 16
 _TRIED_BENDS = 6
 _SWEEPS_PER_ROUND = 7
@@ -47,7 +47,7 @@ class Minimum(NamedTuple):
 def by_active_set(matrix: Gram | Root, problem: Subproblem, point: Array) -> Minimum:
     """The exact minimum, from `point` on.
 
-    A coordinate at a corner (a bound, or zero under an L1 penalty) is held there until its slope asks it
+    A coordinate at a corner (a bound, or zero under an L1 penalty) is held there until its gradient asks it
     to leave. Between corners, the problem is linear equations.
     """
     start, gradient, ridge, l1, diagonal, lower, upper = problem
@@ -127,7 +127,7 @@ def by_coordinates(
         leap_product = matrix.product(leap - problem.start)
         if -problem.change(leap, matrix.form(leap - problem.start, leap_product)) > gain:
             trail[0], product = leap, leap_product
-    # Between two terms that nearly repeat each other, what is left of a slope can hold until one is zero.
+    # Between two terms that nearly repeat each other, what is left of a gradient can hold until one is zero.
     doubts = np.abs((point - trail[-2]) * (problem.diagonal + problem.ridge) * point)
     return Minimum(point, gain, float(doubts.max())), is_settled
 

@@ -8,7 +8,7 @@ from scipy import sparse, special
 
 from oddsmith import LogisticRegression
 from oddsmith.blocks import SparseBlock
-from oddsmith.blocks.row_sweeps import Rows, plan_visits
+from oddsmith.blocks.row_sweeps import SweptRows, plan_visits
 from oddsmith.families import family_for
 from oddsmith.objective import Design, Objective, Penalty
 from oddsmith.objective.dual import Dual
@@ -119,7 +119,7 @@ def test_it_leaves_alone_what_it_cannot_prove():
 @pytest.mark.parametrize("largest", [0.0, 0.3, 1e6, np.nan])
 def test_every_row_with_weight_is_visited_and_coupled_ones_more(largest):
     weights = np.arange(100.0) % 5
-    rows = Rows.of(np.zeros(100), weights, weights, None, np.zeros(1))
+    rows = SweptRows.of(np.zeros(100), weights, weights, None, np.zeros(1))
     rows.couplings[1::5] = largest
     visits = np.bincount(plan_visits(rows.table, 2.0, 3), minlength=100)
     assert ((visits > 0) == (weights > 0)).all() and visits.sum() <= 181

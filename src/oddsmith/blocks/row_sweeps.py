@@ -27,7 +27,7 @@ _ONE, _TWO = np.arange(1, 3, dtype=np.uint64)
 _LONGEST, _SHORT, _MOST_STEPS = 2.0, 0.1, 40
 
 
-class Rows(NamedTuple):
+class SweptRows(NamedTuple):
     """All that a visit needs to know of a row, side by side so that it shares a cache line."""
 
     table: Array
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     @classmethod
     def of(
         cls, classes: Array, weights: Array, reaches: Array, offsets: Array | None, scores: Array
-    ) -> "Rows":
+    ) -> "SweptRows":
         table = np.zeros((len(classes), _OFFSET + 3 * len(scores)))
         table[:, _CLASS], table[:, _WEIGHT], table[:, _REACH] = classes, weights, reaches
         table[:, _OWN_SCORE::3] = scores

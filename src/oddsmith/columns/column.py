@@ -74,7 +74,7 @@ ANY_NUMBER = replace(NUMBER, guessed=True)
 
 
 @dataclass(frozen=True)
-class Layout:
+class TrainingLayout:
     """What the readers need to know of the training file."""
 
     separator: str | None = None
@@ -97,7 +97,7 @@ class Columns:
     """None if it was not read from a file."""
     offset: tuple[str, Column] | None = None
     """The column that is added to each score, which new rows need too."""
-    layout: Layout = field(default_factory=Layout)
+    layout: TrainingLayout = field(default_factory=TrainingLayout)
     response: dict[str, Column] = field(default_factory=dict)
     """Those from which a formula computes the target, which then has no Column of its own."""
 

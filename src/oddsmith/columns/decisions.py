@@ -8,7 +8,7 @@ from typing import Any
 
 from oddsmith.columns.advice import Culprit, column_flag, flag
 from oddsmith.columns.cells import DATES, DURATIONS, NUMBERS, VALUES, Cell
-from oddsmith.columns.column import Column, Kind, Layout
+from oddsmith.columns.column import Column, Kind, TrainingLayout
 from oddsmith.columns.evidence import Evidence
 from oddsmith.columns.levels import LEAST_ROWS, MARKERS, TEXT_MARKERS, gap_test, tidy
 from oddsmith.columns.names import listed, quoted
@@ -289,4 +289,4 @@ class Schema:
     types: dict[str, Column] = field(default_factory=dict)
     summaries: dict[str, ColumnSummary] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    layout: Layout = field(default_factory=Layout)
+    layout: TrainingLayout = field(default_factory=TrainingLayout)

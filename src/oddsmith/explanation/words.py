@@ -32,7 +32,7 @@ _DECILES_APART = 2.563
 
 
 @dataclass(frozen=True)
-class Subject:
+class Outcome:
     """The one score that the words are about: a weighted sum of the model's."""
 
     model: Model
@@ -40,7 +40,7 @@ class Subject:
     name: str = ""
 
     @classmethod
-    def of(cls, model: Model, trace: Trace) -> "Subject":
+    def of(cls, model: Model, trace: Trace) -> "Outcome":
         """Of many classes, the two that the column tells apart most."""
         count, first = len(model.intercept), trace.scores_by_reach[0]
         weights = np.eye(1, count, first)[0]
@@ -90,7 +90,7 @@ def effect_words(model: Model, traces: list[Trace], importance: float) -> str:
     if not traces or len(traces[0].rulers) > 1:
         return _of_pair(model, importance)
     sizes = [float(trace.in_view.std(axis=0).max()) for trace in traces]
-    subject = Subject.of(model, traces[int(np.argmax(sizes))])
+    subject = Outcome.of(model, traces[int(np.argmax(sizes))])
     said = [
         (f"{trace.rulers[0].units.cycle or 'trend'}: " * (len(traces) > 1)) + _of_column(subject, trace)
         for size, trace in sorted(zip(sizes, traces, strict=True), key=lambda pair: -pair[0])
@@ -104,7 +104,7 @@ def _of_pair(model: Model, importance: float) -> str:
     return f"each alters the other's effect, typically by {size}"
 
 
-def _of_column(subject: Subject, trace: Trace) -> str:
+def _of_column(subject: Outcome, trace: Trace) -> str:
     (ruler,), scores = trace.rulers, trace.values @ subject.weights
     if not len(ruler.points):
         return _of_levels(subject, ruler, scores)
@@ -115,7 +115,7 @@ def _of_column(subject: Subject, trace: Trace) -> str:
     return "; ".join(said) or NO_EFFECT
 
 
-def _of_levels(subject: Subject, ruler: Ruler, scores: Array) -> str:
+def _of_levels(subject: Outcome, ruler: Ruler, scores: Array) -> str:
     common = np.flatnonzero(~(ruler.shares < _COMMON))
     slots = common if len(common) > 1 and np.ptp(scores[common]) > 0 else ruler.shown
     high, low = slots[scores[slots].argmax()], slots[scores[slots].argmin()]
@@ -127,7 +127,7 @@ def _of_levels(subject: Subject, ruler: Ruler, scores: Array) -> str:
     return f"highest for {top}, lowest for {bottom} ({change})"
 
 
-def _of_curve(subject: Subject, ruler: Ruler, curve: Array) -> str:
+def _of_curve(subject: Outcome, ruler: Ruler, curve: Array) -> str:
     points = ruler.points
     if ruler.units.cycle is not None:
         return _of_extremes(subject, ruler.labels, curve, "in" if ruler.units.cycle == "season" else "at")
@@ -138,7 +138,7 @@ def _of_curve(subject: Subject, ruler: Ruler, curve: Array) -> str:
     return _of_bends(subject, ruler.labels[inner], curve[inner])
 
 
-def _of_extremes(subject: Subject, labels: list[str], curve: Array, at: str) -> str:
+def _of_extremes(subject: Outcome, labels: list[str], curve: Array, at: str) -> str:
     high, low = labels[curve.argmax()], labels[curve.argmin()]
     return f"highest {at} {high}, lowest {at} {low} ({subject.change(np.ptp(curve))})"
 
@@ -158,7 +158,7 @@ def _without_tails(model: Model, ruler: Ruler) -> slice:
     return slice(min(start, first), max(stop, last + 1))
 
 
-def _of_line(subject: Subject, ruler: Ruler, slope: float) -> str:
+def _of_line(subject: Outcome, ruler: Ruler, slope: float) -> str:
     units, (low, high) = ruler.units, ruler.points[[0, -1]]
     if (low, high) == (0, 1) and units.is_plain:
         return f"{subject.change(slope)} at 1, against 0"
@@ -170,7 +170,7 @@ def _of_line(subject: Subject, ruler: Ruler, slope: float) -> str:
     return f"a straight line, {subject.change(slope * step)} for each {amount} {further}"
 
 
-def _of_bends(subject: Subject, labels: list[str], curve: Array) -> str:
+def _of_bends(subject: Outcome, labels: list[str], curve: Array) -> str:
     """By one move, or by two where it turns back."""
     out, back = np.abs(curve - curve[0]), np.abs(curve[-1] - curve)
     turn = int((out + back).argmax())

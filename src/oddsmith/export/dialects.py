@@ -16,7 +16,7 @@ _SQLITE_DAYS = "(ROUND((JULIANDAY({}) - 2440587.5) * 86400000) / 86400000)"
 
 
 @dataclass(frozen=True)
-class Dialect:
+class SqlDialect:
     name: str
     numbers: dict[str, str]
     """By the kind of a column: a template that gives it as a float, or as NULL."""
@@ -68,7 +68,7 @@ def _typed(double: str) -> dict[str, str]:
 # Any number column may be boolean, and PostgreSQL has no cast that takes both. Its text keeps every digit.
 _FROM_TEXT = "REPLACE(REPLACE(CAST({} AS TEXT), 'true', '1'), 'false', '0')"
 DIALECTS = {
-    "sqlite": Dialect("sqlite", {"number": _DOUBLE, "date": _SQLITE_DAYS}, 2000),
-    "duckdb": Dialect("duckdb", _typed(_DOUBLE), 100_000),
-    "postgres": Dialect("postgres", _typed(_DOUBLE.format(_FROM_TEXT)), 1600),
+    "sqlite": SqlDialect("sqlite", {"number": _DOUBLE, "date": _SQLITE_DAYS}, 2000),
+    "duckdb": SqlDialect("duckdb", _typed(_DOUBLE), 100_000),
+    "postgres": SqlDialect("postgres", _typed(_DOUBLE.format(_FROM_TEXT)), 1600),
 }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from textwrap import wrap
 
 from oddsmith.errors import InputError
-from oddsmith.export.dialects import DIALECTS, Dialect
+from oddsmith.export.dialects import DIALECTS, SqlDialect
 from oddsmith.export.program import UNREAD_SPELLINGS, Program, number_of_level
 from oddsmith.model import Model
 from oddsmith.terms.expression import ByInterval, ByLevel, Call, Cell, Constant, Expression, IfMissing
@@ -72,7 +72,7 @@ _LAYOUTS = {"sqlite": _with_subqueries, "postgres": _with_lateral_join, "duckdb"
 
 
 class _Writer:
-    def __init__(self, program: Program, dialect: Dialect) -> None:
+    def __init__(self, program: Program, dialect: SqlDialect) -> None:
         self.program, self.dialect = program, dialect
         self._prefix = "v"
         while any(column.name.lower().startswith(f"_{self._prefix}") for column in program.inputs):

@@ -36,8 +36,8 @@ def prediction_intervals(
     model.family.require_probabilities()
     reach = critical_value(level, degrees_of_freedom(model))
     if model.family.has_dispersion:
-        spread = np.hstack([_spread(model, root, block, scores) for root in roots])
-        return Interval(scores, scores - reach * spread, scores + reach * spread)
+        standard_error = np.hstack([_standard_error(model, root, block, scores) for root in roots])
+        return Interval(scores, scores - reach * standard_error, scores + reach * standard_error)
     if len(model.family.cuts):
         return _of_ordered_classes(model, roots[0], block, scores, reach)
     if model.family.has_event:
@@ -47,9 +47,11 @@ def prediction_intervals(
             np.logaddexp.reduce(np.delete(scores, own, axis=1), axis=1) for own in range(scores.shape[1])
         ]
         log_odds = scores - np.column_stack(rests)
-    spread = _spread(model, roots[0], block, scores)
+    standard_error = _standard_error(model, roots[0], block, scores)
     return Interval(
-        model.probabilities(scores), sigmoid(log_odds - reach * spread), sigmoid(log_odds + reach * spread)
+        model.probabilities(scores),
+        sigmoid(log_odds - reach * standard_error),
+        sigmoid(log_odds + reach * standard_error),
     )
 
 
@@ -68,18 +70,18 @@ def _of_ordered_classes(model: Model, root: Array, block: Block, scores: Array, 
     se = np.sqrt(np.concatenate(InMemory([Batch(block, scores)]).total(variances, width=steps.shape[1] ** 2)))
     with np.errstate(all="ignore"):
         rest = estimate @ (1 - np.eye(estimate.shape[1]))
-        log_odds, spread = np.log(estimate / rest), np.nan_to_num(reach * se / (estimate * rest))
-    return Interval(estimate, sigmoid(log_odds - spread), sigmoid(log_odds + spread))
+        log_odds, standard_error = np.log(estimate / rest), np.nan_to_num(reach * se / (estimate * rest))
+    return Interval(estimate, sigmoid(log_odds - standard_error), sigmoid(log_odds + standard_error))
 
 
-def _spread(model: Model, root: Array, block: Block, scores: Array) -> Array:
+def _standard_error(model: Model, root: Array, block: Block, scores: Array) -> Array:
     """The standard error of each row's score; for a multinomial model, of each class's log odds."""
     width = root.shape[2] + model.family.base_scores
     padded = np.zeros((len(root), block.n_terms + 1, width))
     padded[:, theta_rows(model), -root.shape[2] :] = root
     steps = side_by_side(padded)
 
-    def spreads(batch: Batch) -> list[Array]:
+    def standard_errors(batch: Batch) -> list[Array]:
         changes = score_changes(batch.block, steps, width)
         if width > 1:
             changes = _log_odds_slopes(batch.targets) @ changes.transpose(2, 0, 1)
@@ -87,7 +89,7 @@ def _spread(model: Model, root: Array, block: Block, scores: Array) -> Array:
         return [np.linalg.norm(changes, axis=1).T]
 
     return np.concatenate(
-        InMemory([Batch(block, scores)]).total(spreads, width=steps.shape[1] // 2 + width**2)
+        InMemory([Batch(block, scores)]).total(standard_errors, width=steps.shape[1] // 2 + width**2)
     )
 
 

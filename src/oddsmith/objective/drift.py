@@ -14,7 +14,7 @@ from oddsmith.partitions import Batch
 _NEGLIGIBLE = 1e-2
 
 
-class Drift(NamedTuple):
+class ScoreMovement(NamedTuple):
     """On each leg of the way, no row's curvature changes by more than a factor of exp(drift)."""
 
     since: float
@@ -25,21 +25,21 @@ class Drift(NamedTuple):
     """Along the step, counting the rows that have no curvature too."""
 
 
-def drift(hessian: Hessian, theta: Array, change: Array) -> Drift:
+def drift(hessian: Hessian, theta: Array, change: Array) -> ScoreMovement:
     family, curve = hessian.objective.family, hessian.curve
     if family.quadratic:
-        return Drift(0.0, 0.0, 0.0)
+        return ScoreMovement(0.0, 0.0, 0.0)
     legs = change if theta is hessian.theta else np.concatenate([change, theta - hessian.theta], axis=1)
     if hessian.gathered is not None:
         hessian.rows.count.passes += 1
         return _drift(family, hessian.gathered.batch, legs.T.dot(hessian.gathered.columns).T)
     legs = legs if curve else hessian.objective.design.centred_step(legs)
 
-    def of_tile(batch: Batch) -> list[Drift]:
+    def of_tile(batch: Batch) -> list[ScoreMovement]:
         batch = curve(batch) if curve else batch
         return [_drift(family, batch, _moves(batch, legs))]
 
-    return Drift(*map(max, zip(*hessian.rows.total(of_tile, width=legs.shape[1]), strict=True)))
+    return ScoreMovement(*map(max, zip(*hessian.rows.total(of_tile, width=legs.shape[1]), strict=True)))
 
 
 def overstatement(hessian: Hessian, theta: Array) -> float:
@@ -64,10 +64,10 @@ def _moves(batch: Batch, change: Array) -> Array:
     return moves
 
 
-def _drift(family: Family, batch: Batch, moves: Array) -> Drift:
+def _drift(family: Family, batch: Batch, moves: Array) -> ScoreMovement:
     step, of_any_row = _largest(family, batch, moves[:, : family.width])
     since = _largest(family, batch, moves[:, family.width :])[0] if moves.shape[1] > family.width else 0.0
-    return Drift(since, step, of_any_row)
+    return ScoreMovement(since, step, of_any_row)
 
 
 def _largest(family: Family, batch: Batch, moves: Array) -> tuple[float, float]:

@@ -60,7 +60,7 @@ class Dual:
         least = _LEAST_STIFFNESS * len(reaches) ** 0.5 / self.weights.sum()
         self.stiffness = float(_STIFFNESS_PER_REACH * typical + least) if objective.free[0] else 0.0
         reaches = self.weights * (reaches + self.stiffness)
-        self.rows = kernels.Rows.of(self.classes, self.weights, reaches, batch.offsets, self.intercept)
+        self.rows = kernels.SweptRows.of(self.classes, self.weights, reaches, batch.offsets, self.intercept)
         self.coefficients = kernels.zero_coefficients(len(l2), width)
         self._sweep, self._plan = getattr(kernels, objective.family.dual_sweep), kernels.plan_visits
         self._hard: _HardRows | None = None

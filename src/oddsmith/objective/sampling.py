@@ -8,12 +8,12 @@ from oddsmith.partitions import Batch, Dataset, collect
 
 def draw(batch: Batch, weights: Array, chances: Array, seed: int) -> Batch:
     """Keep each row with its chance, and each set of rows with their mean chance."""
-    lots = np.random.default_rng([seed, batch.start]).random(len(chances), np.float32)
+    draws = np.random.default_rng([seed, batch.start]).random(len(chances), np.float32)
     if batch.sets is not None:
         sets = np.cumsum(np.diff(batch.sets, prepend=batch.sets[:1]) != 0)
-        lots, chances = lots[sets], (np.bincount(sets, chances) / np.bincount(sets))[sets]
+        draws, chances = draws[sets], (np.bincount(sets, chances) / np.bincount(sets))[sets]
     # Lots are multiples of 2^-24, and a lot of 0 must not admit a row whose chance is far smaller.
-    rows = np.flatnonzero(lots + np.float32(2.0**-25) < chances)
+    rows = np.flatnonzero(draws + np.float32(2.0**-25) < chances)
     return batch.take(rows)._replace(weights=weights[rows] / np.minimum(chances[rows], 1))
 
 

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 from oddsmith.partitions.batch import Batch
 
 
-class Rows(Protocol):
+class RowRun(Protocol):
     """A run of rows: a `Batch`, or a chunk that is not yet encoded."""
 
     @property
@@ -20,7 +20,7 @@ class Rows(Protocol):
     def n_rows(self) -> int: ...
 
 
-Part = TypeVar("Part", bound=Rows)
+Part = TypeVar("Part", bound=RowRun)
 Sum = TypeVar("Sum")
 
 
@@ -38,7 +38,7 @@ class PassCount:
     passes: int = 0
 
 
-class Shape(NamedTuple):
+class Extent(NamedTuple):
     """The size of some encoded rows."""
 
     n_rows: int
@@ -47,12 +47,12 @@ class Shape(NamedTuple):
     entries_per_row: float
 
     @classmethod
-    def of(cls, batch: Batch) -> "Shape":
+    def of(cls, batch: Batch) -> "Extent":
         block = batch.block
         return cls(block.n_rows, block.n_terms, block.dense_terms, block.entries_per_row)
 
     @classmethod
-    def stacked(cls, shapes: Iterable["Shape"]) -> "Shape":
+    def stacked(cls, shapes: Iterable["Extent"]) -> "Extent":
         rows, terms, dense_terms, entries = zip(*shapes, strict=True)
         n_rows = sum(rows)
         n_entries = sum(count * each for count, each in zip(rows, entries, strict=True))
@@ -68,7 +68,7 @@ class Partitions(ABC, Generic[Part]):
     fetch_seconds = 0.0
     """Roughly what it costs, in each pass, to bring one entry into memory."""
 
-    # The `Shape`, which only a dataset has.
+    # The `Extent`, which only a dataset has.
     n_rows: int
     n_terms: int
     dense_terms: int
@@ -104,7 +104,7 @@ class Partitions(ABC, Generic[Part]):
     def _after_changes(self, function: Callable[[Part], Sum]) -> Callable[[Part], Sum]:
         return partial(_changed_first, self._changes, function) if self._changes else function
 
-    def _set_shape(self, shape: Shape) -> None:
+    def _set_shape(self, shape: Extent) -> None:
         self.n_rows, self.n_terms, self.dense_terms, self.entries_per_row = shape
 
 

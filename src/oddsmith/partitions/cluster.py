@@ -12,7 +12,7 @@ from typing import Any
 import cloudpickle
 from distributed import wait
 
-from oddsmith.partitions.base import Dataset, Part, Partitions, PassCount, Shape, Sum
+from oddsmith.partitions.base import Dataset, Extent, Part, Partitions, PassCount, Sum
 from oddsmith.partitions.batch import Batch
 from oddsmith.partitions.shards import Shard, Shards, fetch, large_graphs_allowed, losses_explained
 from oddsmith.partitions.tiles import part_total
@@ -61,7 +61,7 @@ class OnCluster(Partitions[Part]):
         if any(start != position for position, start in starts.items()):  # rows were left out
             batches = batches.changed(partial(_numbered, starts))
         dataset = OnCluster[Batch](batches, self.count, _SEPARATE_BYTES / len(shapes))
-        dataset._set_shape(Shape.stacked(shapes.values()))
+        dataset._set_shape(Extent.stacked(shapes.values()))
         return dataset
 
 
@@ -94,7 +94,7 @@ def _encoded(encode: Callable[[Any], Batch], shard: Shard) -> Shard:
 
 
 def _shapes(shard: Shard) -> Shard:
-    return Shard({at: Shape.of(batch) for at, batch in shard.parts.items()})
+    return Shard({at: Extent.of(batch) for at, batch in shard.parts.items()})
 
 
 def _numbered(starts: dict[int, int], shard: Shard) -> Shard:

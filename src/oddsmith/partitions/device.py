@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
-from oddsmith.partitions.base import Dataset, PassCount, Shape, Sum, add
+from oddsmith.partitions.base import Dataset, Extent, PassCount, Sum, add
 from oddsmith.partitions.batch import Batch, numbered
 
 # 256 MB of float64, which bounds the copies that conversion, shifting and weighting make.
@@ -22,7 +22,7 @@ class OnDevice(Dataset):
 
     def __init__(self, batches: Sequence[Batch]) -> None:
         self._batches, self.count = list(numbered(batches)), PassCount()
-        self._set_shape(Shape.stacked(map(Shape.of, batches)))
+        self._set_shape(Extent.stacked(map(Extent.of, batches)))
 
     def _total(self, function: Callable[[Batch], Sum], width: int, result_size: int) -> Sum:
         tiles = (tile for batch in self._batches for tile in device_tiles(batch, width))

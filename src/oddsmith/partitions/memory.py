@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 from oddsmith.blocks import DeviceBlock
-from oddsmith.partitions.base import Dataset, Part, Partitions, PassCount, Shape, Sum, add
+from oddsmith.partitions.base import Dataset, Extent, Part, Partitions, PassCount, Sum, add
 from oddsmith.partitions.batch import Batch, numbered
 from oddsmith.partitions.coalescing import coalesced
 from oddsmith.partitions.device import OnDevice
@@ -27,7 +27,7 @@ class InMemory(Partitions[Part]):
     def _measured(self, batches: Sequence[Any]) -> Sequence[Any]:
         if len(batches) > 1 or batches[0].start:
             batches = list(numbered(batches)) or batches[:1]
-        self._shape = Shape.stacked(map(Shape.of, batches)) if len(batches) > 1 else Shape.of(batches[0])
+        self._shape = Extent.stacked(map(Extent.of, batches)) if len(batches) > 1 else Extent.of(batches[0])
         self._set_shape(self._shape)
         self._widest_untiled = widest_untiled(self._shape)
         return batches

@@ -5,7 +5,7 @@ from contextlib import closing
 from functools import partial, reduce
 from typing import TypeVar
 
-from oddsmith.partitions.base import Dataset, Part, Partitions, PassCount, Shape, Sum, add
+from oddsmith.partitions.base import Dataset, Extent, Part, Partitions, PassCount, Sum, add
 from oddsmith.partitions.batch import Batch, numbered
 from oddsmith.partitions.pool import Pool
 from oddsmith.partitions.tiles import part_total
@@ -53,7 +53,7 @@ class Streamed(Partitions[Part]):
         dataset = Streamed(batches, self.count)
         dataset._parts = batches  # the parts are read ahead already
         with closing(batches()) as first:
-            dataset._set_shape(Shape.of(next(first))._replace(n_rows=n_rows))
+            dataset._set_shape(Extent.of(next(first))._replace(n_rows=n_rows))
         return dataset
 
 

@@ -5,7 +5,7 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any
 
-from oddsmith.partitions.base import Shape, Sum, add
+from oddsmith.partitions.base import Extent, Sum, add
 from oddsmith.partitions.batch import Batch
 from oddsmith.partitions.threads import LANES, in_parallel
 
@@ -20,7 +20,7 @@ _LARGE_RESULT = 20_000
 Tile = tuple[Batch, int, int]
 
 
-def widest_untiled(shape: Shape) -> float:
+def widest_untiled(shape: Extent) -> float:
     """From this many scores per row, a pass over rows of this shape repays tiles and threads."""
     sparse_entries = max(shape.entries_per_row - shape.dense_terms, 0)  # which take three times as long
     room = _THREADED_ENTRIES / max(shape.n_rows, 1) - shape.entries_per_row - 2 * sparse_entries
@@ -29,13 +29,13 @@ def widest_untiled(shape: Shape) -> float:
 
 def part_total(function: Callable[[Any], Sum], width: int, result_size: int, part: Any) -> Sum:
     """`function` of one part, which is cut into tiles if it is a large batch."""
-    if isinstance(part, Batch) and width >= widest_untiled(shape := Shape.of(part)):
+    if isinstance(part, Batch) and width >= widest_untiled(shape := Extent.of(part)):
         return tiled_total(function, [part], shape, width, result_size)
     return function(part)
 
 
 def tiled_total(
-    function: Callable[[Batch], Sum], batches: Sequence[Batch], shape: Shape, width: int, result_size: int
+    function: Callable[[Batch], Sum], batches: Sequence[Batch], shape: Extent, width: int, result_size: int
 ) -> Sum:
     tiles = _tiles(batches, _tile_count(shape, width, result_size) / max(shape.n_rows, 1))
     # Lanes depend on the machine and the data, never on which thread is free, so sums repeat.
@@ -50,7 +50,7 @@ def tiled_total(
     return total
 
 
-def _tile_count(shape: Shape, width: int, result_size: int) -> float:
+def _tile_count(shape: Extent, width: int, result_size: int) -> float:
     # A tile must be large enough to repay adding its result to the others.
     is_sparse = shape.dense_terms < shape.n_terms <= result_size
     # A Gram matrix writes out in full the terms that other passes only look up.

@@ -16,7 +16,7 @@ from oddsmith.plots.fitted import as_model, is_parameters
 from oddsmith.plots.parameters import ANY_MODEL, documented
 from oddsmith.plots.points import coloured_points, frame, scatter
 from oddsmith.plots.regions import draw_regions
-from oddsmith.plots.rows import Feature, Features, Rows, inputs_of, padded, positions_of
+from oddsmith.plots.rows import Feature, Features, PlottedRows, inputs_of, padded, positions_of
 from oddsmith.plots.scene import Names, Scene, drawable_columns
 from oddsmith.plots.style import Style
 
@@ -36,7 +36,7 @@ def data(
 
     `label=["Rejected", "Admitted"]` names the classes in the legend, in their sorted order.
     """
-    rows, ax, look = Rows.of(inputs_of(X, names=names), y), axes(ax), Style(style)
+    rows, ax, look = PlottedRows.of(inputs_of(X, names=names), y), axes(ax), Style(style)
     rows = replace(rows, target=target or rows.target)
     for of_line, of_marker in (("color", "markerfacecolor"), ("linewidth", "markeredgewidth")):
         if of_line in look.given:

@@ -19,7 +19,7 @@ from oddsmith.objective import Objective, evaluate_together
 from oddsmith.plots.canvas import Entry, axes, label, legend, panels, plain_log_ticks, title
 from oddsmith.plots.fitted import as_model, is_parameters
 from oddsmith.plots.parameters import PANELS, documented
-from oddsmith.plots.rows import Rows, drawn, inputs_of, numbers_of, padded
+from oddsmith.plots.rows import PlottedRows, drawn, inputs_of, numbers_of, padded
 from oddsmith.plots.style import GREY, INK, Style, colour
 from oddsmith.solvers import Settings
 from oddsmith.solvers.gradient_descent import plain_steps, step_rule
@@ -192,10 +192,10 @@ def convexity(x: Any = None, y: Any = None, *, ax: Sequence[Axes] | None = None,
     return both
 
 
-def _one_feature(x: Any, y: Any) -> tuple[Rows, Array, Array]:
+def _one_feature(x: Any, y: Any) -> tuple[PlottedRows, Array, Array]:
     """A fair sample of x and y, since one that favoured rare classes would have another cost."""
     inputs = inputs_of(x)
-    rows = Rows.of(inputs, y)
+    rows = PlottedRows.of(inputs, y)
     if inputs.n_columns != 1 or len(rows.classes or ()) > 2:
         raise InputError("A cost can be drawn for one feature and at most two classes.")
     chosen = drawn(inputs.n_rows, _MOST_ROWS)
@@ -205,6 +205,6 @@ def _one_feature(x: Any, y: Any) -> tuple[Rows, Array, Array]:
     return rows, numbers_of(inputs.take(chosen), 0), targets.astype(float)
 
 
-def _sample_caption(rows: Rows, count: int) -> str:
+def _sample_caption(rows: PlottedRows, count: int) -> str:
     total = rows.everything.n_rows
     return f"The cost of a random {count:,} of {total:,} rows." * (count < total)

@@ -20,9 +20,9 @@ from oddsmith.model.tuning import Tuning
 from oddsmith.plots.boundary import draw
 from oddsmith.plots.canvas import panels, title
 from oddsmith.plots.parameters import PANELS, documented
-from oddsmith.plots.rows import Features, Rows, column_of, inputs_of, positions_of
+from oddsmith.plots.rows import Features, PlottedRows, column_of, inputs_of, positions_of
 from oddsmith.plots.scene import Names, Scene
-from oddsmith.plots.section import Section
+from oddsmith.plots.section import CrossSection
 from oddsmith.plots.style import Style
 from oddsmith.selection.trials import Trial
 
@@ -59,7 +59,7 @@ def overfitting(
     """
     if lambdas is not None and len(lambdas) != 3:
         raise InputError(f"Give three values of λ; got {len(lambdas)}.")
-    rows = _narrowed(Rows.of(inputs_of(X, names=names), y), features, target)
+    rows = _narrowed(PlottedRows.of(inputs_of(X, names=names), y), features, target)
     task: Any = "classification" if rows.classes else "regression"
     source = MemorySource(Chunk.of(rows.shown, rows.targets, task))
     spec = Spec(task, degree=degree, standardize=lambdas is None, missing="impute", drop_unlabelled=True)
@@ -77,7 +77,7 @@ def overfitting(
     return three
 
 
-def _narrowed(rows: Rows, features: Features, target: str | None) -> Rows:
+def _narrowed(rows: PlottedRows, features: Features, target: str | None) -> PlottedRows:
     """With only the columns that are drawn."""
     shown = rows.shown
     chosen = positions_of(range(min(shown.n_columns, 2)) if features is None else features, shown)
@@ -87,10 +87,10 @@ def _narrowed(rows: Rows, features: Features, target: str | None) -> Rows:
     return replace(rows, shown=inputs, target=target or rows.target)
 
 
-def _scene(model: Model, rows: Rows) -> Scene:
+def _scene(model: Model, rows: PlottedRows) -> Scene:
     shown = [rows.feature(position, model.encoding) for position in range(rows.shown.n_columns)]
     labelled = replace(model, classes=np.array(rows.classes, object) if rows.classes else None)
-    return Scene(labelled, rows, shown, Section(model, shown, rows.shown))
+    return Scene(labelled, rows, shown, CrossSection(model, shown, rows.shown))
 
 
 def _around(curve: ValidationCurve | None, n_rows: int) -> list[float]:
@@ -127,7 +127,7 @@ def _verdict(strength: float, trial: Trial | None, curve: ValidationCurve | None
     return "Underfit: " if strength > best.strength else "Overfit: "
 
 
-def _scores(model: Model, rows: Rows, trial: Trial | None) -> list[str]:
+def _scores(model: Model, rows: PlottedRows, trial: Trial | None) -> list[str]:
     predicted = model.apply(model.predictions, rows.shown, []).ravel()
     assert rows.targets is not None
     if rows.classes:

@@ -44,7 +44,7 @@ def _loss_curves(ax: Axes, x: Array, curve: Search | LearningCurve, style: Style
     """The loss on left-out rows, with a band of one standard error, and on the training rows."""
     dots = len(x) <= 15
     (held_out,) = ax.plot(x, curve.held_out, **style.series(0, marker="o" * dots))
-    low, high = curve.held_out - curve.spread, curve.held_out + curve.spread
+    low, high = curve.held_out - curve.standard_error, curve.held_out + curve.standard_error
     ax.fill_between(x, low, high, color=held_out.get_color(), alpha=0.15, linewidth=0)
     (training,) = ax.plot(x, curve.training, **style.series(1, marker="^" * dots))
     return [(held_out, "left out, ± 1 s.e."), (training, "training")]

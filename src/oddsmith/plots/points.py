@@ -11,12 +11,12 @@ from matplotlib.ticker import MaxNLocator
 from oddsmith.arrays import Array
 from oddsmith.columns.levels import level_name
 from oddsmith.plots.canvas import AS_TYPED, Entry, label, short
-from oddsmith.plots.rows import Feature, Rows
+from oddsmith.plots.rows import Feature, PlottedRows
 from oddsmith.plots.style import COLOURS, GREY, Style
 from oddsmith.plots.ticks import value_ticks
 
 
-def scatter(ax: Axes, rows: Rows, x: Array, y: Array | None, style: Style) -> tuple[list[Entry], int]:
+def scatter(ax: Axes, rows: PlottedRows, x: Array, y: Array | None, style: Style) -> tuple[list[Entry], int]:
     """Each set of points has a label, so that the user's own `ax.legend()` finds it too."""
     names = ["rows"] if rows.classes is None else class_labels(rows)
     if y is None or rows.targets is None:  # with no points, a key to the classes' colours is still needed
@@ -36,7 +36,7 @@ def scatter(ax: Axes, rows: Rows, x: Array, y: Array | None, style: Style) -> tu
     return entries, count
 
 
-def class_labels(rows: Rows) -> list[str]:
+def class_labels(rows: PlottedRows) -> list[str]:
     """A label like 1 or "yes" means little without its column's name."""
     names = [level_name(name) or "" for name in rows.classes or ()]
     if len(names) > len(COLOURS) and max(map(len, names)) > 3:  # a number is short enough to mark a region
@@ -45,7 +45,7 @@ def class_labels(rows: Rows) -> list[str]:
 
 
 def coloured_points(
-    ax: Axes, rows: Rows, across: Feature, up: Feature, scale: Normalize, style: Style
+    ax: Axes, rows: PlottedRows, across: Feature, up: Feature, scale: Normalize, style: Style
 ) -> int:
     """Points coloured by their targets. Returns how many there are."""
     targets = np.full(len(up.values), np.nan) if rows.targets is None else rows.targets

@@ -127,7 +127,7 @@ def padded(values: Array, share: float) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Rows:
+class PlottedRows:
     everything: Inputs
     shown: Inputs
     targets: Array | None
@@ -137,7 +137,7 @@ class Rows:
     favours_rare: bool = False
 
     @classmethod
-    def of(cls, inputs: Inputs, y: Any, model: Model | None = None, task: str | None = None) -> "Rows":
+    def of(cls, inputs: Inputs, y: Any, model: Model | None = None, task: str | None = None) -> "PlottedRows":
         """With neither a model nor a task, a y of few whole numbers, or of anything else, is classes."""
         name = getattr(y, "name", None)
         target = name if isinstance(name, str) and name else model.target if model else "y"

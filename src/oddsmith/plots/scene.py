@@ -13,8 +13,16 @@ from oddsmith.model import Model
 from oddsmith.plots.canvas import Entry, short
 from oddsmith.plots.fitted import as_model, from_parameters, has_effect_per_term, is_parameters
 from oddsmith.plots.ranking import Ranking
-from oddsmith.plots.rows import MOST_LEVELS, Feature, Features, Rows, inputs_of, positions_of, sample_of
-from oddsmith.plots.section import Section
+from oddsmith.plots.rows import (
+    MOST_LEVELS,
+    Feature,
+    Features,
+    PlottedRows,
+    inputs_of,
+    positions_of,
+    sample_of,
+)
+from oddsmith.plots.section import CrossSection
 
 Names = Sequence[str] | None
 Drawn = tuple[list[Entry], int, str]
@@ -26,28 +34,30 @@ class Scene:
     """A model, and the rows and features over which to draw it."""
 
     model: Model
-    rows: Rows
+    rows: PlottedRows
     features: list[Feature]
-    section: Section
+    section: CrossSection
 
     @classmethod
     def of(
         cls, fitted: Any, X: Any, y: Any, features: Features, names: Names, target: str | None, most: int = 2
     ) -> "Scene":
         if is_parameters(fitted):
-            rows = Rows.of(inputs_of(X, names=names), y)
+            rows = PlottedRows.of(inputs_of(X, names=names), y)
             model = from_parameters(fitted, rows.shown.n_columns, [0, 1] if y is None else rows.classes)
             rows = replace(rows, classes=[0, 1]) if y is None else rows
         else:
             model = as_model(fitted)
-            rows = Rows.of(inputs_of(X, model, names), y, model)
+            rows = PlottedRows.of(inputs_of(X, model, names), y, model)
         if not model.family.has_odds and len(model.coef) > 1:
             raise InputError("A model of several targets cannot be drawn. Fit one target at a time.")
         sample = sample_of(rows.everything)
         if features is None:
             features = _main_columns(model, rows, most)
         chosen = [rows.feature(position, model.encoding) for position in positions_of(features, sample)]
-        return cls(model, replace(rows, target=target or rows.target), chosen, Section(model, chosen, sample))
+        return cls(
+            model, replace(rows, target=target or rows.target), chosen, CrossSection(model, chosen, sample)
+        )
 
     @property
     def positive(self) -> str:
@@ -68,7 +78,7 @@ def drawable_columns(model: Model) -> list[int]:
     return [column for column in range(model.encoding.n_columns) if column not in too_wide]
 
 
-def _main_columns(model: Model, rows: Rows, most: int) -> list[int]:
+def _main_columns(model: Model, rows: PlottedRows, most: int) -> list[int]:
     """Those with the largest effects, and numbers before categories."""
     columns = drawable_columns(model)
     if not columns:

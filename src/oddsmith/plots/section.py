@@ -15,7 +15,7 @@ from oddsmith.plots.rows import Feature, percentiles
 _NAMED_VALUES = 4
 
 
-class Section:
+class CrossSection:
     """Only the terms that hold the drawn columns are worked out, so a grid costs the same for any model."""
 
     def __init__(self, model: Model, features: list[Feature], sample: Inputs) -> None:

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from oddsmith.columns.column import Column, Layout
+from oddsmith.columns.column import Column, TrainingLayout
 from oddsmith.columns.options import ColumnOptions
 from oddsmith.errors import InputError
 
@@ -49,7 +49,7 @@ class Request:
     columns: tuple[str, ...] | None = None
     drop: tuple[str, ...] = ()
     types: Mapping[str, Column] | None = None
-    layout: Layout = field(default_factory=Layout)
+    layout: TrainingLayout = field(default_factory=TrainingLayout)
     """Of the training file."""
     verbatim: tuple[str, ...] = ()
     batch_bytes: int = 16 << 20

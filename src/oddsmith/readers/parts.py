@@ -21,7 +21,7 @@ from oddsmith.readers.formats import LIBSVM, PARQUET, TEXT
 from oddsmith.readers.options import ReadOptions, Request
 from oddsmith.readers.parquet import ParquetFile
 from oddsmith.readers.reading import (
-    Table,
+    TypedRows,
     empty_table,
     known_schema,
     learn_schema,
@@ -99,20 +99,20 @@ class Parts:
         """One pass over the rows, in order. Naming the columns saves the work of reading the others."""
         return (table.frame for table in self.tables(columns))
 
-    def tables(self, columns: Sequence[str] | None = None) -> Iterator[Table]:
+    def tables(self, columns: Sequence[str] | None = None) -> Iterator[TypedRows]:
         """Like `frames`, with each one's verbatim columns and places. There is always at least one."""
         for piece in self._learnt(columns) if self.request.types is None else self._replayed():
             frame = piece.frame if columns is None else piece.frame[list(columns)]
             yield replace(piece, frame=with_categories(frame))
 
-    def _replayed(self) -> Iterator[Table]:
+    def _replayed(self) -> Iterator[TypedRows]:
         self.schema.rows = 0
         for source in self.sources:
             yield from replayed(source, self.request, self.schema)
         if not self.schema.rows:
             yield empty_table(self.request, self.schema)
 
-    def _learnt(self, columns: Sequence[str] | None) -> Iterator[Table]:
+    def _learnt(self, columns: Sequence[str] | None) -> Iterator[TypedRows]:
         converter = Converter.of(self.schema)
         for source in self.sources:
             source.check_unchanged()

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from oddsmith.columns.column import Column, Layout
+from oddsmith.columns.column import Column, TrainingLayout
 from oddsmith.columns.decisions import Schema
 from oddsmith.readers.batch import RawRows, Span, place_among
 from oddsmith.readers.files import TableFile
@@ -26,7 +26,7 @@ _EMPTY_DTYPES = {"boolean": pl.Boolean, "text": pl.String}
 
 
 @dataclass
-class Table:
+class TypedRows:
     """Typed rows. `verbatim` has the same rows, with the columns that were asked for as they were typed."""
 
     frame: pl.DataFrame
@@ -59,7 +59,7 @@ def make_request(
     columns: Iterable[str] | None = None,
     drop: Iterable[str] = (),
     types: Mapping[str, Column] | None = None,
-    layout: Layout | None = None,
+    layout: TrainingLayout | None = None,
     verbatim: Iterable[str] = (),
 ) -> Request:
     chosen = None if columns is None else tuple(columns)
@@ -69,7 +69,7 @@ def make_request(
         chosen,
         tuple(drop),
         types,
-        layout or Layout(),
+        layout or TrainingLayout(),
         tuple(dict.fromkeys(verbatim)),
     )
 
@@ -78,7 +78,7 @@ def read_table(
     paths: Input | Iterable[Input],
     options: ReadOptions | None = None,
     **wanted: Any,
-) -> Table:
+) -> TypedRows:
     """Read a file, several, a pattern, or "-" for standard input.
 
     `wanted` are the keywords of `make_request`.
@@ -127,7 +127,7 @@ def known_schema(source: InputFile, request: Request) -> Schema:
     return Schema(heading.file, heading.names, heading.target, 0, dict(request.types or {}))
 
 
-def replayed(source: InputFile, request: Request, schema: Schema) -> Iterator[Table]:
+def replayed(source: InputFile, request: Request, schema: Schema) -> Iterator[TypedRows]:
     """Read a file with the training types, adding to the schema's notes."""
     file, converter = TableFile(source, request), Converter(schema.types)
     for batch in replay(file, converter):
@@ -143,20 +143,20 @@ def piece_of(
     request: Request,
     schema: Schema,
     columns: Sequence[str] | None = None,
-) -> Table:
-    return Table(
+) -> TypedRows:
+    return TypedRows(
         converter.convert(batch, columns), verbatim_columns(batch, request.verbatim), schema, [batch.span]
     )
 
 
-def empty_table(request: Request, schema: Schema) -> Table:
+def empty_table(request: Request, schema: Schema) -> TypedRows:
     frame = pl.DataFrame(
         schema={name: _EMPTY_DTYPES.get(known.kind, pl.Float64) for name, known in schema.types.items()}
     )
-    return Table(frame, pl.DataFrame(schema=dict.fromkeys(request.verbatim, pl.String)), schema)
+    return TypedRows(frame, pl.DataFrame(schema=dict.fromkeys(request.verbatim, pl.String)), schema)
 
 
-def _joined(pieces: list[Table]) -> Table:
+def _joined(pieces: list[TypedRows]) -> TypedRows:
     frames = [piece.frame for piece in pieces]
     # Where levels were not known in advance, each piece has its own.
     first = frames[0].schema
@@ -167,4 +167,4 @@ def _joined(pieces: list[Table]) -> Table:
         ]
     frame = with_categories(pl.concat(frames, rechunk=False))
     verbatim = pl.concat([piece.verbatim for piece in pieces], how="vertical_relaxed")
-    return Table(frame, verbatim, pieces[0].schema, [span for piece in pieces for span in piece.spans])
+    return TypedRows(frame, verbatim, pieces[0].schema, [span for piece in pieces for span in piece.spans])

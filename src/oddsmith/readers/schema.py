@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from oddsmith.columns.coded import Coded, Spelled, Values
-from oddsmith.columns.column import Column, Kind, Layout, numeric_markers
+from oddsmith.columns.column import Column, Kind, TrainingLayout, numeric_markers
 from oddsmith.columns.conversion import Site, mapped, read
 from oddsmith.columns.decisions import DATE_ORDERS, DECIMALS, Judge, Schema, proven
 from oddsmith.columns.evidence import Evidence, Sketch
@@ -116,7 +116,7 @@ def decide(evidence: FileEvidence, request: Request) -> Schema | frozenset[str]:
             )
         return respell
     width = None if heading.has_header else len(heading.names) - len(heading.padding)
-    layout = Layout(heading.separator, request.options.separator is not None, width)
+    layout = TrainingLayout(heading.separator, request.options.separator is not None, width)
     schema = Schema(heading.file, heading.names, heading.target, evidence.rows, layout=layout)
     for name in used:
         schema.types[name], schema.summaries[name] = judge.decide(name)

@@ -13,7 +13,7 @@ _DECILES = (
 )
 
 
-class Section(NamedTuple):
+class FigureSection(NamedTuple):
     title: str
     text: str
     tables: list[Table]
@@ -21,7 +21,7 @@ class Section(NamedTuple):
 
 def sections(
     scored: Evaluation | None, rows_name: str, assessment: Assessment | None, test: Evaluation | None
-) -> list[Section]:
+) -> list[FigureSection]:
     """`scored` holds the page's main figures, which are those of the `rows_name` rows."""
     if scored is None:
         return []
@@ -29,7 +29,7 @@ def sections(
     if test is not None:
         text = f"The test file has {test.rows:,} rows. Large differences call for a closer look."
         found.append(
-            Section("Development and test", text, [_side_by_side({name: scored, "Test file": test})])
+            FigureSection("Development and test", text, [_side_by_side({name: scored, "Test file": test})])
         )
     if assessment is not None and (latest := assessment.latest) is not None:
         text = (
@@ -37,7 +37,7 @@ def sections(
             "latest. That is the nearest that this table comes to the future."
         )
         found.append(
-            Section(
+            FigureSection(
                 "The latest rows", text, [_side_by_side({name: scored, "Latest rows": latest.evaluation})]
             )
         )
@@ -45,12 +45,12 @@ def sections(
         deciles = [
             tables.decile_table(each, title) for title, each in ((name, scored), ("Test file", test)) if each
         ]
-        found.append(Section("Lift and gains", _DECILES, deciles))
+        found.append(FigureSection("Lift and gains", _DECILES, deciles))
     if scored.top is not None:
-        found.append(Section("Within the budget", tables.top_text(scored.top), []))
+        found.append(FigureSection("Within the budget", tables.top_text(scored.top), []))
     if scored.segments:
         text = "A small segment's figures are rough, and one with a single class has no AUC."
-        found.append(Section("By segment", text, [tables.segment_table(scored)]))
+        found.append(FigureSection("By segment", text, [tables.segment_table(scored)]))
     return found
 
 

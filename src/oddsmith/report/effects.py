@@ -19,7 +19,7 @@ _FOLDED = 500
 _MOST_COEFFICIENTS = 2000
 
 
-class Row(NamedTuple):
+class EffectRow(NamedTuple):
     subject: str
     change: str
     remark: str
@@ -30,23 +30,23 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Section:
+class EffectSection:
     paragraphs: list[str]
     size_name: str
     interval_name: str
     """Empty where there are no intervals."""
-    rows: list[Row]
-    more_rows: list[Row]
+    rows: list[EffectRow]
+    more_rows: list[EffectRow]
     unlisted: int
     coefficients: list[Table]
     facts: list[tuple[str, str]]
 
 
-def section(ranking: Ranking, summary: Summary) -> Section:
+def section(ranking: Ranking, summary: Summary) -> EffectSection:
     shown = _SHOWN if ranking.count > 1.5 * _SHOWN else ranking.count
     model, first = ranking.model, ranking.effects(0, shown)
     is_odds, has_intervals = model.family.has_odds, any(not isnan(effect.low) for effect in first)
-    return Section(
+    return EffectSection(
         _paragraphs(ranking, summary),
         "Odds ratio" if is_odds else "Change",
         f"{summary.level:.0%} interval" * has_intervals,
@@ -58,10 +58,10 @@ def section(ranking: Ranking, summary: Summary) -> Section:
     )
 
 
-def coefficient_section(summary: Summary) -> Section:
+def coefficient_section(summary: Summary) -> EffectSection:
     """For a formula whose curves or interactions give no coefficient an effect of its own."""
     facts = summary.facts() if summary.has_errors else []
-    return Section([*summary.notes], "", "", [], [], 0, _coefficients(summary), facts)
+    return EffectSection([*summary.notes], "", "", [], [], 0, _coefficients(summary), facts)
 
 
 def _coefficients(summary: Summary) -> list[Table]:
@@ -109,14 +109,14 @@ def _against(model: Model) -> str:
     return f" against {model.family.comparisons(class_names(model))[0][1]}"
 
 
-def _row(model: Model, effect: Effect) -> Row:
+def _row(model: Model, effect: Effect) -> EffectRow:
     is_odds = model.family.has_odds
     remarks = [f"for {effect.outcome}{_against(model)}"] * bool(effect.outcome)
     if effect.rows < _FEW_ROWS:
         remarks.append(f"rests on about {counted(max(round(effect.rows), 1), 'row')}")
     shown = odds_ratio if is_odds else format_number
     size, low, high = (effect.step * value for value in (effect.coef, effect.low, effect.high))
-    return Row(
+    return EffectRow(
         effect.subject,
         f"+{number(effect.step)}" if effect.level is None else f"= {effect.level} vs {effect.reference}",
         "; ".join(remarks),

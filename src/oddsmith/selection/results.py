@@ -19,7 +19,7 @@ class Search:
     strengths: Array
     held_out: Array
     """The mean loss on left-out rows. Its minimum chose λ, so it flatters: see `Assessment`."""
-    spread: Array
+    standard_error: Array
     """The standard error of `held_out`."""
     training: Array
     best: int
@@ -44,7 +44,7 @@ class LearningCurve:
     rows: Array
     training: Array
     held_out: Array
-    spread: Array
+    standard_error: Array
     """The standard error of `held_out`."""
     baseline: float
 

@@ -24,7 +24,7 @@ from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.direct import Cholesky
 from oddsmith.solvers.factor import SINGLE_PIVOT, Triangle
 from oddsmith.solvers.planner import plan
-from oddsmith.solvers.strategy import Step, Verdict
+from oddsmith.solvers.strategy import GainShows, Step
 
 _ROWS_PER_TERM = 100
 _LEAST_ENTRIES = 200_000
@@ -126,8 +126,8 @@ class _SharedFactor(Cholesky):
     def is_stale(self, gain: float, last_gain: float, target: float) -> bool:
         return (self.age or 0) > _MOST_STEPS or not gain < np.inf
 
-    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
-        return Verdict.PROVED if self.owner.drift(step.end) < _TRUSTED else Verdict.GIVE_WAY
+    def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
+        return GainShows.PROVED if self.owner.drift(step.end) < _TRUSTED else GainShows.GIVE_WAY
 
 
 def _grams(

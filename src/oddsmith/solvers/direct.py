@@ -9,7 +9,7 @@ from oddsmith.objective import Point
 from oddsmith.solvers.elimination import Eliminated, largest_category
 from oddsmith.solvers.factor import DOUBLE_PIVOT, SINGLE_PIVOT, Triangle
 from oddsmith.solvers.quasi_newton import Memory
-from oddsmith.solvers.strategy import OnRows, Step, Verdict
+from oddsmith.solvers.strategy import GainShows, OnRows, Step
 
 _MOST_BUILDS = 8
 _NEAR = 1e-4
@@ -147,7 +147,7 @@ class NudgedCholesky(Cholesky):
         matrix.flat[:: len(matrix) + 1] += self.nudges
         return Triangle.by_cholesky(matrix, 0.0)
 
-    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+    def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
         """The nudge leaves a residual. No direction is flatter than the penalty, or than QR could tell."""
         objective = self.objective
         residual = self.nudges * self._solve_unknowns(
@@ -155,7 +155,7 @@ class NudgedCholesky(Cholesky):
         )
         l2 = objective.penalty.l2[objective.free, 0].repeat(objective.family.basis.shape[1])
         hidden = residual @ (residual / np.maximum(l2, self.nudges / _MOST_HIDDEN + 1e-300))
-        return super().judge(point, step, allowed) if hidden <= allowed else Verdict.STEP_ON
+        return super().judge(point, step, allowed) if hidden <= allowed else GainShows.STEP_ON
 
     def is_spent(self, point: Point, gain: float) -> bool:
         self.last_builds += gain < 1e-12 * point.value

@@ -10,7 +10,7 @@ from oddsmith.objective import Point
 from oddsmith.solvers.costs import PRODUCTS_PER_STEP
 from oddsmith.solvers.preconditioner import Preconditioning
 from oddsmith.solvers.quasi_newton import Memory
-from oddsmith.solvers.strategy import OnRows, Step, Strategy, Verdict
+from oddsmith.solvers.strategy import GainShows, OnRows, Step, Strategy
 
 _MOST_PRODUCTS = 2000
 _PATIENCE, _LEFT = 30, 0.05
@@ -66,12 +66,12 @@ class LBFGS(Preconditioned):
     def is_settled(self, step: Step) -> bool:
         return True
 
-    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+    def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
         """No direction is flatter than the penalty."""
         most = self.precondition.most_gain(self.objective.design.centred(point.gradient), point.value)
         if self.costs.is_cheap or not most < 1e5 * allowed:
-            return Verdict.GIVE_WAY
-        return Verdict.PROVED_HERE if most <= 0.8 * allowed else Verdict.STEP_ON
+            return GainShows.GIVE_WAY
+        return GainShows.PROVED_HERE if most <= 0.8 * allowed else GainShows.STEP_ON
 
 
 class ConjugateGradient(Preconditioned):
@@ -142,8 +142,8 @@ class ConjugateGradient(Preconditioned):
     def is_settled(self, step: Step) -> bool:
         return super().is_settled(step) if step.change.any() else True
 
-    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
-        return super().judge(point, step, allowed) if step.change.any() else Verdict.PROVED
+    def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
+        return super().judge(point, step, allowed) if step.change.any() else GainShows.PROVED
 
     @property
     def _is_dearer_than_a_factor(self) -> bool:

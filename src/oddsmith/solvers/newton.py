@@ -17,7 +17,7 @@ from oddsmith.arrays import Array
 from oddsmith.objective import NotFinite, Point
 from oddsmith.solvers.line_search import line_search
 from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Status
-from oddsmith.solvers.strategy import Step, Strategy, Verdict
+from oddsmith.solvers.strategy import GainShows, Step, Strategy
 
 Answer = TypeVar("Answer")
 
@@ -114,12 +114,12 @@ class Newton:
         """The answer, if there is a reason to stop here. Drops a model that cannot be trusted to say."""
         settings, strategy = self.settings, self.strategies[0]
         is_small = self._is_small(step)
-        verdict = self._verdict(step) if is_small else Verdict.STEP_ON
-        if verdict is Verdict.PROVED or verdict is Verdict.PROVED_HERE:
-            return self._converged(step if verdict is Verdict.PROVED else None)
-        if verdict is Verdict.RENEW:
+        verdict = self._verdict(step) if is_small else GainShows.STEP_ON
+        if verdict is GainShows.PROVED or verdict is GainShows.PROVED_HERE:
+            return self._converged(step if verdict is GainShows.PROVED else None)
+        if verdict is GainShows.RENEW:
             strategy.discard()
-        elif verdict is Verdict.GIVE_WAY and self._give_way(settings.exact_finish):
+        elif verdict is GainShows.GIVE_WAY and self._give_way(settings.exact_finish):
             pass
         elif self._has_levelled(step):
             return self._converged(None)
@@ -129,12 +129,12 @@ class Newton:
             return self._unproved(step, Status.OUT_OF_STEPS)
         return None
 
-    def _verdict(self, step: Step) -> Verdict:
+    def _verdict(self, step: Step) -> GainShows:
         settings, strategy = self.settings, self.strategies[0]
         if settings.rough_gap:
-            return Verdict.PROVED if step.doubt < inf else Verdict.STEP_ON
+            return GainShows.PROVED if step.doubt < inf else GainShows.STEP_ON
         if settings.exact_finish and not (strategy.is_exact and strategy.is_fresh):
-            return Verdict.RENEW if strategy.is_exact else Verdict.GIVE_WAY
+            return GainShows.RENEW if strategy.is_exact else GainShows.GIVE_WAY
         return strategy.judge(self.point, step, self.promise * abs(self.point.value) + self.noise)
 
     def _is_diverging(self, step: Step, is_small: bool) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Point
-from oddsmith.solvers.strategy import Step, Strategy, Verdict
+from oddsmith.solvers.strategy import GainShows, Step, Strategy
 
 
 class Memory:
@@ -65,6 +65,6 @@ class QuasiNewton(Strategy):
     def discard(self) -> None:
         self.age, self.memory = None, Memory(len(self.memory.steps))
 
-    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+    def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
         """Its callers ask for so much less than they promise that an underestimate does no harm."""
-        return Verdict.PROVED_HERE
+        return GainShows.PROVED_HERE

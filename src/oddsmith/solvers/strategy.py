@@ -53,7 +53,7 @@ class Step(NamedTuple):
         )
 
 
-class Verdict(Enum):
+class GainShows(Enum):
     """What a small gain shows."""
 
     PROVED = auto()
@@ -107,7 +107,7 @@ class Strategy(ABC):
         """Take note of a step, of which the share `length` was taken."""
 
     @abstractmethod
-    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+    def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
         """Whether the gap is surely below `allowed`, given that the step expects to gain less."""
 
     def is_settled(self, step: Step) -> bool:
@@ -232,10 +232,10 @@ class OnRows(Strategy):
         to_go = log(target / gain)
         return min(to_go / log(gain / last_gain) - to_go / log(fresh_rate), 3.0 * age + 2)
 
-    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+    def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
         """Newton's step gives a feasible dual point, and so bounds the gap, if its drift is below 1."""
         if self.damping:
-            return Verdict.RENEW
+            return GainShows.RENEW
         moved = drift(self.hessian, point.theta, step.change)
         self.drift = moved.since + moved.step
         # How many times the Hessian may overstate the curvature. The last step closes part of the gap.
@@ -243,8 +243,8 @@ class OnRows(Strategy):
         if moved.since < log(room or 1e-300) or (
             self.age and overstatement(self.hessian, point.theta) < room
         ):
-            return Verdict.PROVED if moved.of_any_row < _HARMLESS_MOVE else Verdict.PROVED_HERE
-        return Verdict.RENEW if self.age else Verdict.STEP_ON
+            return GainShows.PROVED if moved.of_any_row < _HARMLESS_MOVE else GainShows.PROVED_HERE
+        return GainShows.RENEW if self.age else GainShows.STEP_ON
 
     def is_settled(self, step: Step) -> bool:
         self.drift = drift(self.hessian, self.hessian.theta, step.end - self.hessian.theta).step

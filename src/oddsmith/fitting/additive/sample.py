@@ -13,7 +13,7 @@ from oddsmith.fitting.selection.dependence import independent_weights
 from oddsmith.fitting.source import Source
 from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.fitting.targets import Classes
-from oddsmith.selection.additive.backfitting import Rows
+from oddsmith.selection.additive.backfitting import SampleTargets
 from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
 
@@ -24,7 +24,7 @@ _CELLS, _LEAST_ROWS, _MOST_ROWS = 2_400_000, 10_000, 150_000
 @dataclass(frozen=True)
 class Sample:
     chunk: Chunk
-    rows: Rows
+    rows: SampleTargets
     centre: float = 0.0
     unit: float = 1.0
     """These two were taken out of a numeric target."""
@@ -44,13 +44,15 @@ class Sample:
             null_scores = family.null_scores(classes.totals, 1)
             if offsets is not None:
                 null_scores = null_scores - np.average(offsets, axis=0, weights=weights)
-            return cls(chunk, Rows(family, classes.encode(targets), weights, offsets, null_scores))
+            return cls(chunk, SampleTargets(family, classes.encode(targets), weights, offsets, null_scores))
         left = targets if offsets is None else targets - offsets
         centre = float(np.average(left[:, 0], weights=weights))
         unit = float(np.sqrt(np.average(np.square(left[:, 0] - centre), weights=weights))) or 1.0
         if not np.isfinite(unit):
             raise InputError("The target has values too large to square. Rescale it.")
-        return cls(chunk, Rows(family, (left - centre) / unit, weights, None, np.zeros(1)), centre, unit)
+        return cls(
+            chunk, SampleTargets(family, (left - centre) / unit, weights, None, np.zeros(1)), centre, unit
+        )
 
     @property
     def weight(self) -> float:

@@ -19,7 +19,7 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk, group_keys, with_trials
 from oddsmith.fitting.selection.row_keys import column_keys, feature_keys
 from oddsmith.readers.batch import place_among
-from oddsmith.readers.reading import Table
+from oddsmith.readers.reading import TypedRows
 from oddsmith.terms.formula.response import Response
 
 Place = Callable[[int], str]
@@ -97,14 +97,14 @@ def _groups(frame: pl.DataFrame, roles: Roles, inputs: Inputs) -> Array | None:
     return keys.view(np.int64)
 
 
-def chunks_of(tables: Iterable[Table], roles: Roles) -> Iterator[Chunk]:
+def chunks_of(tables: Iterable[TypedRows], roles: Roles) -> Iterator[Chunk]:
     start = 0
     for table in tables:
         yield chunk_of(table.frame, roles, start, places_of(table))
         start += table.frame.height
 
 
-def places_of(table: Table) -> Place:
+def places_of(table: TypedRows) -> Place:
     """Like `table.place`, without keeping the table's rows alive."""
     return partial(place_among, table.spans)
 

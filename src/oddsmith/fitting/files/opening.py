@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from oddsmith.columns.column import Columns, Layout
+from oddsmith.columns.column import Columns, TrainingLayout
 from oddsmith.columns.roles import Roles, decide_task
 from oddsmith.errors import InputError
 from oddsmith.fitting.chunk import Chunk
@@ -103,6 +103,6 @@ def _sparse_data(files: list[InputFile], choices: FileSpec, memory: int | None) 
     table = read_libsvm(files)
     task, positive = decide_task(table.schema(name), "y", choices.task, choices.positive)
     source = MemorySource(Chunk.of(table.matrix, table.labels, task))
-    columns = Columns(guessed=True, layout=Layout(first_index=table.first_index))
+    columns = Columns(guessed=True, layout=TrainingLayout(first_index=table.first_index))
     roles = Roles("y", task, (), columns, positive)
     return Data(source, roles, len(table.labels), [Note(text, "decision") for text in table.notes], True)

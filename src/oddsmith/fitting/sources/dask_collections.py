@@ -21,7 +21,7 @@ from oddsmith.fitting.source import Source
 from oddsmith.fitting.sources.partitions import (
     ROLES,
     Fitted,
-    Survey,
+    PartitionSurvey,
     in_whole_rows,
     is_array,
     known_lengths,
@@ -51,11 +51,11 @@ def _alike(lazy: dict[str, Any]) -> list[dict[str, Any]]:
     return [kind for kind in kinds if kind]
 
 
-def _known_surveys(role: str, collection: Any) -> list[Survey] | None:
+def _known_surveys(role: str, collection: Any) -> list[PartitionSurvey] | None:
     lengths = known_lengths(collection)
     if lengths is None or (role == "X" and collection.dtype.kind in "OSUTmM"):
         return None
-    return [Survey(length) for length in lengths]
+    return [PartitionSurvey(length) for length in lengths]
 
 
 def _on_cluster(
@@ -138,7 +138,7 @@ class _Store:
 def _in_process(task: str, lazy: dict[str, Any], in_memory: dict[str, Any], fitted: Fitted | None) -> Source:
     store = _Store()
 
-    def keep(role: str, at: int, partition: Any) -> tuple[Survey, Callable[[], Any]]:
+    def keep(role: str, at: int, partition: Any) -> tuple[PartitionSurvey, Callable[[], Any]]:
         return survey(partition, at, role == "X" and not fitted), store.keep(partition)
 
     kept: dict[str, Any] = {}

@@ -28,7 +28,7 @@ class Fitted(NamedTuple):
     columns: Columns
 
 
-class Survey(NamedTuple):
+class PartitionSurvey(NamedTuple):
     """What must be known of all the partitions before any of them is read as a chunk."""
 
     rows: int
@@ -36,11 +36,11 @@ class Survey(NamedTuple):
     """Of X, where its Columns have yet to be learnt."""
 
 
-def survey(partition: Any, at: int, learns: bool) -> Survey:
+def survey(partition: Any, at: int, learns: bool) -> PartitionSurvey:
     if not learns:
-        return Survey(partition.shape[0])
+        return PartitionSurvey(partition.shape[0])
     inputs = replace(as_inputs(partition), place=partial(place_in_partition, at))
-    return Survey(inputs.n_rows, tables.survey(inputs, is_whole=False))
+    return PartitionSurvey(inputs.n_rows, tables.survey(inputs, is_whole=False))
 
 
 def place_in_partition(partition: int, row: int) -> str:
@@ -134,7 +134,7 @@ class Plan:
 
 
 def plans(
-    task: str, surveys: dict[str, list[Survey]], in_memory: dict[str, Any], fitted: Fitted | None
+    task: str, surveys: dict[str, list[PartitionSurvey]], in_memory: dict[str, Any], fitted: Fitted | None
 ) -> Iterator[Plan]:
     """A plan for each partition of X that has rows, or for one of them if none has."""
     bounds = {role: [0, *accumulate(part.rows for part in parts)] for role, parts in surveys.items()}

@@ -34,7 +34,7 @@ _LEAST_CURVATURE = 1e-12
 _LEAST_DISPERSION = 1e-9
 
 
-class Rows(NamedTuple):
+class SampleTargets(NamedTuple):
     """The targets from which a model is chosen. Numbers among them have about unit variance."""
 
     family: Family
@@ -74,7 +74,7 @@ class _Lines:
 
 
 class Backfit:
-    def __init__(self, rows: Rows, is_small: bool) -> None:
+    def __init__(self, rows: SampleTargets, is_small: bool) -> None:
         """With `is_small`, terms are written out in full, which needs no compiler."""
         self.rows, self.family, self.is_small = rows, rows.family, is_small
         self.smoothers: list[Smoother] = []

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.selection.additive.backfitting import Backfit, Rows
-from oddsmith.selection.additive.knots import Distribution
+from oddsmith.selection.additive.backfitting import Backfit, SampleTargets
+from oddsmith.selection.additive.knots import WeightedValues
 from oddsmith.selection.additive.layout import Offer
 from oddsmith.selection.additive.monotone import direction_of, monotone_basis
 from oddsmith.selection.additive.pairs import PairSearch
 from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, Placed, evidence_needed
-from oddsmith.selection.additive.smoothers import Basis, GridSmoother, Smoother
+from oddsmith.selection.additive.smoothers import GridSmoother, Smoother, WhitenedTerm
 from oddsmith.selection.additive.steps import bins_along
 from oddsmith.terms.assembly import SMALL_CELLS
 from oddsmith.terms.axes import Axis, Knots
@@ -40,14 +40,16 @@ class Wishes(NamedTuple):
 
 class Choice(NamedTuple):
     shapes: list[Shape]
-    bases: list[Basis]
+    bases: list[WhitenedTerm]
     intercept: Array
     dispersion: float
     is_small: bool
     """Whether the rows were few enough to be written out in full."""
 
 
-def choose(cells: Cells, rows: Rows, offers: Sequence[Offer], wishes: Wishes, scale: float) -> Choice:
+def choose(
+    cells: Cells, rows: SampleTargets, offers: Sequence[Offer], wishes: Wishes, scale: float
+) -> Choice:
     """The terms for a fit to `scale` times as many rows as these."""
     chooser = _Chooser(cells, rows, offers)
     chooser.bend()
@@ -59,7 +61,7 @@ def choose(cells: Cells, rows: Rows, offers: Sequence[Offer], wishes: Wishes, sc
 
 
 class _Chooser:
-    def __init__(self, cells: Cells, rows: Rows, offers: Sequence[Offer]) -> None:
+    def __init__(self, cells: Cells, rows: SampleTargets, offers: Sequence[Offer]) -> None:
         self.cells, self.coarse = cells, [offer.coarse for offer in offers]
         self.fit = fit = Backfit(rows, cells.n_rows * sum(offer.fine.size for offer in offers) <= SMALL_CELLS)
         fit.smoothers = [fit.smoother(self._placed(offer.fine), bends=False) for offer in offers]
@@ -146,7 +148,9 @@ class _Chooser:
         )
         return Choice([*shapes], [*bases], self.fit.intercept, self.fit.dispersion, self.fit.is_small)
 
-    def _term(self, smoother: Smoother, directions: Mapping[int, int], scale: float) -> tuple[Shape, Basis]:
+    def _term(
+        self, smoother: Smoother, directions: Mapping[int, int], scale: float
+    ) -> tuple[Shape, WhitenedTerm]:
         first, *others = axes = tuple(each.axis for each in smoother.placed)
         is_straight = False
         if isinstance(smoother, GridSmoother) and isinstance(first, Knots) and smoother.is_plain.all():
@@ -161,7 +165,7 @@ class _Chooser:
         low, high = ends = axis.points[0], axis.points[-1]
         if self.fit.family.has_dispersion:  # where noise is slight, to stop at the last row would cost dearly
             cells = self.cells.numbers(axis.column).clip(low, high)
-            reach = Distribution.of(cells, self.fit.rows.weights).reach()
+            reach = WeightedValues.of(cells, self.fit.rows.weights).reach()
             ends = min(low, reach[0]), max(high, reach[1])
         middle = axis.points[1 + np.abs(line.placed[0].line()[1:-2]).argmin()]
         points = ends[0], middle, ends[1]

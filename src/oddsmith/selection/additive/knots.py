@@ -18,7 +18,7 @@ _BY_VALUE = 0.1
 _TAIL_ROWS, _TAIL_LENGTHS = 10, 4.0
 
 
-class Distribution(NamedTuple):
+class WeightedValues(NamedTuple):
     """A column's distinct finite values, rising, and the weight of each."""
 
     values: Array

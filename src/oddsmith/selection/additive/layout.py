@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.notes import Note, counted
-from oddsmith.selection.additive.knots import Distribution
+from oddsmith.selection.additive.knots import WeightedValues
 from oddsmith.terms.axes import PERIODS, Axis, Bins, Cycle, Knots, Levels
 from oddsmith.terms.cells import Cells
 
@@ -45,7 +45,7 @@ def level_offer(axis: Levels) -> Offer:
 def number_offer(
     cells: Cells, column: int, weights: Array | None, had_missing: bool, knots: Resolution
 ) -> Offer:
-    found = Distribution.of(cells.numbers(column), weights)
+    found = WeightedValues.of(cells.numbers(column), weights)
     tame = found.tamed()
     if wild := len(found.values) - len(tame.values):
         text = f"Column {cells.name(column)!r} has {counted(wild, 'value')} far outside the others' range"

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.selection.additive.priors import Part, Placed
-from oddsmith.selection.additive.smoothers import Basis, GridSmoother
+from oddsmith.selection.additive.smoothers import GridSmoother, WhitenedTerm
 
 _RAMPS = 6
 # A constrained pair spends about as much on repeating its columns' own terms as on their interaction.
@@ -20,7 +20,7 @@ def direction_of(smoother: GridSmoother) -> int:
     return 1 if (shares * ranks) @ smoother.scores(smoother.coefficients)[:-1, 0] >= 0 else -1
 
 
-def monotone_basis(smoother: GridSmoother, directions: Mapping[int, int]) -> Basis:
+def monotone_basis(smoother: GridSmoother, directions: Mapping[int, int]) -> WhitenedTerm:
     """For a term with at least one axis among the `directions`, which are by column."""
     signs = [directions.get(each.axis.column, 0) for each in smoother.placed]
     if len(signs) == 1:
@@ -33,23 +33,23 @@ def monotone_basis(smoother: GridSmoother, directions: Mapping[int, int]) -> Bas
     variance = first @ np.square(interaction).sum(axis=2) @ second
     root = root * np.sqrt(_PAIR_ALLOWANCE * smoother.variances[Part.PAIR] / (variance or 1.0))
     count = root.shape[1]
-    return Basis(root - np.outer(first, second).ravel() @ root, np.zeros((count, 1)), np.zeros(count))
+    return WhitenedTerm(root - np.outer(first, second).ravel() @ root, np.zeros((count, 1)), np.zeros(count))
 
 
-def _curve(smoother: GridSmoother, sign: int) -> Basis:
+def _curve(smoother: GridSmoother, sign: int) -> WhitenedTerm:
     """The line rises, and so does each step of a walk, which stands in for all the bends."""
     plain, parts = smoother.is_plain, smoother.parts
     units = sign * np.sqrt(smoother.prior_variances[plain])
     root, start = smoother.root[:, plain] * units, smoother.coefficients[plain] / units[:, None]
     lower = np.where(parts[plain] == Part.LINE, 0.0, -np.inf)
     if plain.all():
-        return Basis(root, np.maximum(start, lower[:, None]), lower)
+        return WhitenedTerm(root, np.maximum(start, lower[:, None]), lower)
     variances = smoother.prior_variances[parts == Part.WALK] if Part.WALK in parts else 0.0
     variances = variances + smoother.variances[Part.SMOOTH] * (Part.SMOOTH in parts)
     walk = sign * np.sqrt(variances) * smoother.placed[0].walk()
     moves = np.diff(smoother.scores(smoother.coefficients)[:-1], axis=0)
     start[lower == 0], steps = 0, moves / np.diff(walk[:-1], axis=0).diagonal()[:, None]
-    return Basis(
+    return WhitenedTerm(
         np.hstack([root, walk]), np.vstack([start, steps.clip(0)]), np.append(lower, np.zeros(len(steps)))
     )
 

@@ -10,7 +10,7 @@ from oddsmith.blocks import Block, DenseBlock
 from oddsmith.blocks.tables import TableBlock, Tables
 from oddsmith.columns.inputs import Inputs
 from oddsmith.objective import Bounds, Penalty
-from oddsmith.selection.additive.smoothers import Basis
+from oddsmith.selection.additive.smoothers import WhitenedTerm
 from oddsmith.terms.assembly import as_block, assembled
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.encoding import Encoding
@@ -20,7 +20,7 @@ from oddsmith.terms.shape import Shape
 class Reduced:
     """Those of curves and pairs come first. Categories follow, with one for each level."""
 
-    def __init__(self, encoding: Encoding, bases: Sequence[Basis], is_small: bool) -> None:
+    def __init__(self, encoding: Encoding, bases: Sequence[WhitenedTerm], is_small: bool) -> None:
         self.encoding, self.is_small = encoding, is_small
         terms = [*zip(encoding.shapes, bases, strict=True)]
         self.curves = [(shape, basis) for shape, basis in terms if np.ndim(basis.root)]

@@ -21,7 +21,7 @@ _STEP_FREEDOM = 3.0
 _LEAST_INFORMATION = 0.03
 
 
-class Basis(NamedTuple):
+class WhitenedTerm(NamedTuple):
     """A term for the final fit. Its scores are `root @ coefficients`, which are standard normals a priori."""
 
     root: Array | float
@@ -73,7 +73,7 @@ class Smoother(ABC):
         """The sum of squares of its scores under the curvature."""
 
     @abstractmethod
-    def basis(self, scale: float) -> tuple[Basis, Array]:
+    def basis(self, scale: float) -> tuple[WhitenedTerm, Array]:
         """With the standard errors of its (scores, cells), for a fit to `scale` times these rows."""
 
     def sums(self) -> Array:
@@ -118,12 +118,12 @@ class LevelSmoother(Smoother):
         centred = self.coefficients - (self.means * self.coefficients).sum(axis=0)
         return float((self.totals * np.square(centred)).sum())
 
-    def basis(self, scale: float) -> tuple[Basis, Array]:
+    def basis(self, scale: float) -> tuple[WhitenedTerm, Array]:
         variance, shares = self.variances[Part.LEVELS], self.placed[0].shares[:, None]
         posterior = 1 / (scale * self.totals + 1 / variance)
         from_average = posterior * (1 - 2 * shares) + (shares**2 * posterior).sum(axis=0)
         deviation = float(np.sqrt(variance))
-        return Basis(deviation, self.coefficients / deviation), np.sqrt(from_average.clip(0)).T
+        return WhitenedTerm(deviation, self.coefficients / deviation), np.sqrt(from_average.clip(0)).T
 
 
 class GridSmoother(Smoother):
@@ -195,7 +195,7 @@ class GridSmoother(Smoother):
         by_score = self.coefficients.T[:, :, None]
         return float(np.vdot(by_score, self.hessians @ by_score))
 
-    def basis(self, scale: float) -> tuple[Basis, Array]:
+    def basis(self, scale: float) -> tuple[WhitenedTerm, Array]:
         """In the directions of Demmler and Reinsch (1975), where the prior and the rows are both diagonal."""
         deviations = np.sqrt(self.prior_variances)
         hessians = scale * self.hessians * (deviations[:, None] * deviations)
@@ -205,4 +205,4 @@ class GridSmoother(Smoother):
         standard_errors = np.sqrt(1 / (1 + by_score.clip(0)) @ np.square(root).T)
         kept = information >= min(_LEAST_INFORMATION, information[-1])
         start = rotation[:, kept].T @ (self.coefficients / deviations[:, None])
-        return Basis(root[:, kept], start), standard_errors
+        return WhitenedTerm(root[:, kept], start), standard_errors

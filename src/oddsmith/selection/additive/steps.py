@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.selection.additive.knots import Distribution, shortest_between
+from oddsmith.selection.additive.knots import WeightedValues, shortest_between
 from oddsmith.terms.axes import Bins, Knots
 
 MOST_BINS = 8
@@ -17,8 +17,8 @@ _COST_OF_A_BIN = 0.25
 def bins_along(axis: Knots, scores: Array, cells: Array, weights: Array, curvature: float) -> Bins:
     """For a curve with these (knots, scores), fitted to rows whose curvatures add up to `curvature`."""
     (values, shares), rows = (
-        Distribution.of(cells, weights / weights.sum()),
-        Distribution.of(cells, None).weights,
+        WeightedValues.of(cells, weights / weights.sum()),
+        WeightedValues.of(cells, None).weights,
     )
     below = np.cumsum(shares)
     heaps = np.searchsorted(below, np.linspace(0, below[-1], _CANDIDATES + 1)[1:-1])

@@ -19,7 +19,7 @@ from oddsmith.solvers.l1.sizing import LARGEST_GRAM, sizing
 from oddsmith.solvers.l1.subproblem import ENTERING, Minimum, Subproblem, by_active_set, by_coordinates
 from oddsmith.solvers.l1.working_set import WorkingSet, kkt_ratios, likely_coordinates
 from oddsmith.solvers.solution import PROMISED_GAP
-from oddsmith.solvers.strategy import OnRows, Step, Strategy, Verdict
+from oddsmith.solvers.strategy import GainShows, OnRows, Step, Strategy
 
 if TYPE_CHECKING:
     from oddsmith.solvers.l1.columns import Columns
@@ -197,18 +197,18 @@ class Proximal(OnRows):
             turn = reached.gradient - point.gradient - self.objective.penalty.l2 * change
             self.matrix.learn(design.centred_step(change).take(places), design.centred(turn).take(places))
 
-    def judge(self, point: Point, step: Step, allowed: float) -> Verdict:
+    def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
         """The optimality conditions are a proof for any family. Where rounding blurs them, drift decides."""
         if step.doubt > 0.5 * allowed:
-            return Verdict.STEP_ON
+            return GainShows.STEP_ON
         looseness = max(allowed / (PROMISED_GAP * point.value + 1e-300), 1.0)
         violation = self._kkt_violation(point)
         self.is_coarse = not violation <= _COARSE_VIOLATION
         if violation <= min(_KKT_VIOLATION * looseness**0.5, _COARSE_VIOLATION):
-            return Verdict.PROVED
+            return GainShows.PROVED
         is_quick = step.gain < 0.1 * self.last_gain < inf and not self.costs.is_cheap
         if looseness < 10 and step.gain > (_QUICK_GAIN if is_quick else _ROUNDING_GAIN) * point.value:
-            return Verdict.STEP_ON
+            return GainShows.STEP_ON
         return super().judge(point, step, allowed)
 
     def _kkt_violation(self, point: Point) -> float:

@@ -27,10 +27,10 @@ def gathered_sets(source: Source, spec: Spec) -> MemorySource:
             "A matched set has one weight, which says how many sets it counts for."
         )
     cutting = _changes_within_sets(chunk, chunk.groups)
-    if len(cutting) and spec.files and (name := spec.files.cluster or spec.files.group):
+    if len(cutting) and (spec.errors == "clustered" or (spec.files and spec.files.group)):
         raise InputError(
-            f"{name!r} in {chunk.inputs.place(int(cutting[0]))} differs from others of its set. "
-            "Each matched set must lie within one cluster or group."
+            f"The cluster or group in {chunk.inputs.place(int(cutting[0]))} differs from others of its set. "
+            "Each matched set must lie within one."
         )
     return MemorySource(replace(chunk, groups=chunk.sets) if chunk.groups is None or len(cutting) else chunk)
 

@@ -46,8 +46,9 @@ class Tally:
     """As it was declared; empty if it was not, or not alike in every part."""
     fractional: int
     """How many weights are not whole numbers."""
+    shares: int
     beyond_shares: int
-    """Whether any target of a regression on named columns is outside 0 to 1."""
+    """Of a regression on named columns: how many targets lie between 0 and 1, and how many outside."""
 
     def __add__(self, other: "Tally") -> "Tally":
         counts = (
@@ -58,6 +59,7 @@ class Tally:
             "incomplete",
             "weightless",
             "fractional",
+            "shares",
             "beyond_shares",
         )
         sums = {name: getattr(self, name) + getattr(other, name) for name in counts}
@@ -181,6 +183,7 @@ def _unlabelled(chunk: Chunk, options: Spec) -> Array | None:
 
 def _tally(chunk: Chunk, options: Spec) -> Tally:
     targets, weights, rows = chunk.targets, chunk.weights, chunk.inputs.n_rows
+    is_named_regression = options.task == "regression" and (options.files or options.formula)
     labels: dict[Any, float] = {}
     if isinstance(targets, Coded) or options.grouped:
         labels = targets.totals(weights) if isinstance(targets, Coded) else outcome_totals(chunk, options)
@@ -201,5 +204,11 @@ def _tally(chunk: Chunk, options: Spec) -> Tally:
         0
         if weights is None
         else int(np.count_nonzero(np.abs(weights - np.rint(weights)) > _ROUNDING * weights)),
-        int(isinstance(targets, Coded) or not options.files or bool(((targets < 0) | (targets > 1)).any())),
+        *_count_shares(np.asarray(targets) if is_named_regression else np.empty(0)),
     )
+
+
+def _count_shares(targets: Array) -> tuple[int, int]:
+    if not targets.size:
+        return 0, 0
+    return int(((targets > 0) & (targets < 1)).sum()), int(((targets < 0) | (targets > 1)).sum())

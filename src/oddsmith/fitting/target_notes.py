@@ -17,8 +17,7 @@ _LONGEST_SCALE = 11
 
 
 def share_notes(tally: Tally, spec: Spec) -> list[Note]:
-    """Only where the task was a guess: nobody asked for a straight line."""
-    if spec.task != "regression" or not spec.files or spec.files.task or tally.beyond_shares:
+    if tally.beyond_shares or not tally.shares:
         return []
     text = (
         f"The target {spec.target!r} is always from 0 to 1, but this regression may predict outside that "

@@ -169,7 +169,7 @@ def test_separation_is_proved_and_a_penalty_mends_it(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_intervals_cover(kind):
-    assert 0.9 < coverage(kind, 60).mean() < 0.99
+    assert 0.9 < coverage(kind, 150).mean() < 0.99
 
 
 @pytest.mark.parametrize(
@@ -334,6 +334,14 @@ def test_a_term_that_is_constant_within_sets_is_not_estimable():
     for method in (model.predict_proba, model.marginal_effects):
         with pytest.raises(InputError, match="gives no probabilities"):
             method(data)
+
+
+def test_the_label_of_the_cases_can_be_named():
+    data = table("matched")
+    worded = data.with_columns(pl.col("y").replace_strict({1: "case", 0: "control"}))
+    with pytest.warns(DataWarning, match="positive='case'"):
+        fitted("matched", worded)
+    assert_allclose(fitted("matched", worded, positive="case").predict(data), fitted("matched").predict(data))
 
 
 def test_one_large_set_is_the_conditional_odds_ratio_of_fishers_test():

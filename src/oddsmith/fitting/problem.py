@@ -19,7 +19,6 @@ from oddsmith.fitting.matching import gathered_sets
 from oddsmith.fitting.profiling import profiled
 from oddsmith.fitting.rows import Tally, count_rows, zero_weights_named
 from oddsmith.fitting.source import Source
-from oddsmith.fitting.target_notes import order_notes, share_notes
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.fitting.trials import counts_of
 from oddsmith.inference.rank import ROUNDING
@@ -152,7 +151,6 @@ def prepare(source: Source, options: Spec) -> Problem:
     rows, tally, notes, encoding = _counted(source, options)
     with zero_weights_named(tally.weightless):
         classes = learn_classes(tally, options, notes) if options.task == "classification" else None
-    notes += [*share_notes(tally, options), *order_notes(tally, options)]
     return replace(problem_of(rows, options, tally, encoding, classes, notes), given=source)
 
 

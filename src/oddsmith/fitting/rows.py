@@ -73,9 +73,10 @@ def count_rows(source: Source, options: Spec) -> tuple[Source, Tally, list[Note]
     tally = source.total(partial(_tally, options=options))
     if not tally.census.n_columns and options.formula is None:
         raise InputError(f"X has 0 feature(s) (shape=({tally.rows}, 0)) while a minimum of 1 is required.")
+    target = f"target {options.target!r}" + " or count of trials" * bool(options.grouped)
     notes = [
         Note(f"Left out {counted(count, 'row')} with a missing {what}.", "decision")
-        for count, what in ((tally.unlabelled, f"target {options.target!r}"), (tally.incomplete, "feature"))
+        for count, what in ((tally.unlabelled, target), (tally.incomplete, "feature"))
         if count
     ]
     if not tally.weight:
@@ -84,6 +85,12 @@ def count_rows(source: Source, options: Spec) -> tuple[Source, Tally, list[Note]
     if options.min_level > 1 and options.form == "linear":
         counts = rows_by_level(source, tally, not (options.survey or tally.fractional))
         tally = replace(tally, census=pooled(tally.census, counts, options.min_level, notes))
+    if tally.shares and not tally.beyond_shares:
+        text = (
+            f"The target {options.target!r} is always from 0 to 1, but a regression may predict outside that "
+            "range. If it is a share of some trials, name their column (--trials COL, trials=)."
+        )
+        notes.append(Note(text))
     return source, tally, notes
 
 

@@ -10,6 +10,7 @@ from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded, label_array
 from oddsmith.columns.levels import Matcher, position_of, spelling_notes
 from oddsmith.errors import InputError
+from oddsmith.fitting.ranked_labels import order_notes
 from oddsmith.fitting.rows import Tally
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, listing
@@ -82,7 +83,7 @@ def learn_classes(tally: Tally, options: Spec, notes: list[Note]) -> Classes:
             f"Unknown label type: {options.target!r} {cause}, with {len(labels):,} different values. "
             "Use regression, or choose another target."
         )
-    notes += spelling_notes(labels, f"Labels of {options.target!r}")
+    notes += spelling_notes(labels, f"Labels of {options.target!r}") + order_notes(tally, options)
     weights = _class_weights(labels, totals, options)
     if len(labels) < 2:
         raise InputError(
@@ -105,6 +106,9 @@ def learn_classes(tally: Tally, options: Spec, notes: list[Note]) -> Classes:
             f"Matched sets need cases and controls, but {options.target!r} has {listing(labels)}. "
             "Name the cases' label with --positive."
         )
+    if options.in_sets and options.positive is None and str(labels[1]).lower().startswith("control"):
+        text = f"The odds are those of {labels[1]!r}, which sorts last. For the cases', pass --positive "
+        notes.append(Note(f"{text}{labels[0]!r}, or positive={labels[0]!r}."))
     sums = np.bincount(list(codes.values()), [totals[label] for label in codes])
     factors = None if weights is None else np.array([weights.get(label, 1.0) for label in labels])
     if weights is not None and against_rest:

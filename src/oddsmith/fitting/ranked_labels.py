@@ -1,4 +1,4 @@
-"""Notes on a target that another family would suit better than the one it is getting."""
+"""Whether the classes of a multinomial model seem to be ranks, which the ordinal model would use."""
 
 from oddsmith.fitting.rows import Tally
 from oddsmith.model.spec import Spec
@@ -16,18 +16,7 @@ _SCALES = (
 _LONGEST_SCALE = 11
 
 
-def share_notes(tally: Tally, spec: Spec) -> list[Note]:
-    if tally.beyond_shares or not tally.shares:
-        return []
-    text = (
-        f"The target {spec.target!r} is always from 0 to 1, but this regression may predict outside that "
-        "range. If it is a share of some trials, name their column (--trials COL, trials=)."
-    )
-    return [Note(text)]
-
-
 def order_notes(tally: Tally, spec: Spec) -> list[Note]:
-    """For a multinomial model whose labels seem to be ranks."""
     if not (2 < len(tally.labels) <= _LONGEST_SCALE and spec.order is None and spec.positive is None):
         return []
     if spec.least_squares or not (order := _likely_order(tally)):

@@ -197,3 +197,17 @@ def test_joined_exports_keep_only_their_rows(saved, header, footer):
     )
     table = read_table(saved(part + part + footer))
     assert table.frame["age"].to_list() == [20 + n * n % 31 for n in range(30)] * 2
+
+
+@pytest.mark.parametrize("first", ["north south", "17 25.5"])
+def test_headings_between_the_rows_are_not_data(saved, first):
+    rows = "".join(f"{first.split()[n % 2]},{n * n % 31},{n % 3}\n" for n in range(20))
+    table = read_table(saved(f"a,x,y\n{rows}Second wave,,\n{rows}Third wave,,\n{rows}"))
+    assert table.frame["x"].to_list() == [n * n % 31 for n in range(20)] * 3
+    assert "'Second wave', 'Third wave'" in table.notes[0]
+
+
+@pytest.mark.parametrize(("names", "lone"), [("person {}", "Ann Lee"), ("north", "north")])
+def test_a_name_or_a_level_alone_is_no_heading(saved, names, lone):
+    rows = [f"{names.format(n)},{n * n % 31},{n % 3}\n" for n in range(20)]
+    assert read_table(saved("".join(["a,x,y\n", *rows[:9], f"{lone},,\n", *rows[9:]]))).frame.height == 21

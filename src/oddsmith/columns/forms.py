@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from oddsmith.columns.column import TYPO_SHARE
+from oddsmith.columns.times import MONTH
 
 _CURRENCY = "$¢-¥₠-₿฿"
 # Not 860xx, 007A or E11.9, which are codes.
@@ -19,9 +20,10 @@ _PAIR = re.compile(r"\d{1,3} ?/ ?\d{1,3}")
 _MOST_PAIRS_AS_LEVELS = 100
 
 _YEAR, _MONTH, _DAY = r"(19|20)\d\d", "(0?[1-9]|1[0-2])", r"(0?[1-9]|[12]\d|3[01])"
-_NUMERIC_DATE = re.compile(
+_DATE = re.compile(
     rf"({_YEAR}\D{{1,2}}{_MONTH}\D{{1,2}}{_DAY}|{_DAY}\D{{1,2}}{_DAY}\D{{1,2}}{_YEAR}|\d\d/{_MONTH}/\d\d)"
-    rf"\D?([ T_]\d\d?(\D.*)?)?|(0[1-9]|1[0-2])/\d\d|.*\b{_YEAR}\b.*\d:\d\d.*"
+    rf"\D?([ T_]\d\d?(\D.*)?)?|{_MONTH}/\d\d"
+    rf"|(?=.*\b{_YEAR}\b).*(\d:\d\d|(?i:\b{MONTH}\b)).*"
 )
 # Many languages begin several of their months as English does.
 _MONTH_STEMS = frozenset(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"])
@@ -37,7 +39,7 @@ def unread_form(spellings: Sequence[str]) -> tuple[str, str] | None:
     most = (1 - TYPO_SHARE) * len(sample)
     if len(short) < most:
         return None
-    if _names_months(short) or _count(_NUMERIC_DATE, short) >= most:
+    if _names_months(short) or _count(_DATE, short) >= most:
         return "seems to be a date in a form that is not read", "Write the dates as 2024-01-31"
     if _are_amounts(short, most):
         return "has a unit or a sign beside the number", "Leave only the numbers in the cells"

@@ -60,15 +60,17 @@ class DelimitedFile:
     def batches(self) -> Iterator[RawRows]:
         dtypes: dict[str, pl.DataType] = {}
         markers: dict[str, str] = {}
-        floors: dict[str, int] = {}
+        widths: dict[str, int] = {}
         row, line, pattern_from = 0, self._layout.skipped_lines + 1, None
         summaries = SummaryFilter(self.names, self._layout.header, self.request, self.notes)
         for block, is_last in self._blocks():
             if pattern_from is not None:
                 dtypes, markers = self._plain_columns(pattern_from)
-                floors = _code_floors(pattern_from, dtypes) if self.request.types is None else {}
+                widths = _code_widths(pattern_from, dtypes) if self.request.types is None else {}
             parsed = self._parse(block, dtypes, markers) if dtypes else None
-            if parsed and any((parsed[0][name] < floor).any() for name, floor in floors.items()):
+            if parsed and any(
+                self._is_padded(block, parsed[0][name], width) for name, width in widths.items()
+            ):
                 parsed = None
             as_text = parsed is None
             frame, offsets, line_count = parsed or self._parse(block, {}, {}) or self._repair(block, line)
@@ -78,6 +80,12 @@ class DelimitedFile:
             row, line = row + batch.span.height, line + line_count
             if batch.span.height:
                 yield batch
+
+    def _is_padded(self, block: bytes, numbers: pl.Series, width: int) -> bool:
+        """Whether the least of a column's whole numbers was written with zeros, to fill its usual width."""
+        least = str(numbers.min())
+        cells = (f"{before}{least.zfill(width)}".encode() for before in (self.separator, "\n", '"'))
+        return len(least) < width and any(cell in block for cell in cells)
 
     def _blocks(self) -> Iterator[tuple[bytes, bool]]:
         """Whole rows, between the header and any footer, and whether they are the last."""
@@ -223,15 +231,15 @@ class DelimitedFile:
         return dtypes, markers
 
 
-def _code_floors(batch: RawRows, dtypes: dict[str, pl.DataType]) -> dict[str, int]:
-    """Whole numbers of one width may be codes. A smaller one may then begin with a zero."""
-    floors = {}
+def _code_widths(batch: RawRows, dtypes: dict[str, pl.DataType]) -> dict[str, int]:
+    """Of the columns whose whole numbers all have one width, and so may be codes."""
+    widths = {}
     for name in (name for name, dtype in dtypes.items() if dtype == pl.Int64):
         values = batch.words.plain[batch.codes[name]]
-        low, high = np.nanmin(values), np.nanmax(values)
-        if low >= 10 and high < 10 * (floor := 10 ** int(np.log10(low))):
-            floors[name] = floor
-    return floors
+        low, high = (f"{end.reduce(values):.0f}" for end in (np.fmin, np.fmax))
+        if len(low) == len(high) > 1:
+            widths[name] = len(low)
+    return widths
 
 
 def _read_rows(stream: Lines, size: int) -> bytes:

@@ -16,6 +16,7 @@ from oddsmith.columns.times import Floats
 from oddsmith.errors import InputError
 from oddsmith.notes import counted
 from oddsmith.readers.batch import RawRows
+from oddsmith.readers.headings import section_headings
 from oddsmith.readers.options import Request
 from oddsmith.readers.summary_labels import KINDS, MEAN, TOTAL, is_total_or_mean, label_kinds
 from oddsmith.readers.tally import FEW, Mask, Tally, column_tally, is_unlike, numbers_of, proves, shows
@@ -41,9 +42,11 @@ class SummaryFilter:
         batch = self._without(batch, self._repeated_headers(batch))
         if batch.span.height:
             batch = self._without_summaries(batch, is_last)
+        if batch.span.height:
+            batch = self._without(batch, section_headings(batch, self.names))
         if is_last and self._left_out:
             count, first = counted(len(self._left_out), "row"), listed(dict.fromkeys(self._left_out), 4)
-            self.notes.append(f"Left out {count} of totals, other statistics or repeated names: {first}.")
+            self.notes.append(f"Left out {count} of totals, other statistics or headings: {first}.")
         return batch
 
     def _without_summaries(self, batch: RawRows, is_last: bool) -> RawRows:

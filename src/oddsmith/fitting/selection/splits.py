@@ -57,7 +57,9 @@ class Population:
         order = options.order and tuple(map(str, range(len(classes.labels))))
         coded = source.mapped(partial(_coded, classes=classes))
         population = cls(coded, len(classes.labels), classes=classes, has_offsets=tally.offset_columns > 0)
-        return population, replace(options, positive=None, class_weight=weights, order=order)
+        # The codes already put the base class first and the event second.
+        named = replace(options, positive=None, reference=options.feature_references or None)
+        return population, replace(named, class_weight=weights, order=order)
 
     @property
     def total(self) -> Total:

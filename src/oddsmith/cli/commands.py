@@ -217,7 +217,7 @@ def fit(command: list[str], /, **given: Any) -> None:
         "-o", "--output", metavar="FILE", help="CSV, or Parquet by its suffix.  [default: standard output]"
     ),
     THRESHOLD,
-    option("--top", metavar="N|P%", help="Write only so many rows, the most probable first."),
+    option("--top", metavar="N|P%", help="Write only so many rows, the highest score first."),
     option(
         "--reasons",
         metavar="K",

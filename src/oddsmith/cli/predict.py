@@ -96,8 +96,8 @@ def run(
 
 
 def _budget(top: str, model: Model, threshold: float | None) -> Budget:
-    if not model.family.has_event:
-        raise InputError("--top needs a model with two classes.")
+    if len(model.intercept) > 1 or not (model.family.has_event or model.classes is None):
+        raise InputError("--top needs a model with two classes, or of one number.")
     if threshold is not None:
         raise InputError("--top and --threshold each set the cut-off. Give one of them.")
     return Budget.of(top)

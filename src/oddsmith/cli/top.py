@@ -1,4 +1,4 @@
-"""`oddsmith predict --top`: only the rows that a budget allows, the most probable first."""
+"""`oddsmith predict --top`: only the rows that a budget allows, the highest score first."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -41,11 +41,12 @@ class _Leaders:
 
 
 @contextmanager
-def keeping_top(write: Write, size: int, probability: str) -> Iterator[Take]:
-    """`probability` names the event's column."""
+def keeping_top(write: Write, size: int, heading: str) -> Iterator[Take]:
+    """`heading` names the column that rises with the score."""
     leaders = _Leaders(size)
     yield leaders.add
     write(top := leaders.ranked())
     if top.height:
-        cut_off, rows = top.get_column(probability)[-1], counted(leaders.seen, "row")
-        tell(f"The top {top.height:,} of {rows} have a probability of {cut_off:.6g} or more.")
+        cut_off, rows = top.get_column(heading)[-1], counted(leaders.seen, "row")
+        measure = heading.partition("_")[0]
+        tell(f"The top {top.height:,} of {rows} have a {measure} of {cut_off:.6g} or more.")

@@ -17,6 +17,7 @@ TRAIN = pl.DataFrame(examples.loans(1500)).with_columns(
     opened=pl.date(2020, 1, 1) + pl.duration(days=pl.int_range(pl.len()) * 37 % 300),
 )
 NEW = TRAIN.head(300)
+FORMAT_1 = Path(__file__).parents[1] / "model" / "format-1"
 
 
 @pytest.fixture(scope="module")
@@ -197,10 +198,52 @@ def test_reasons_are_those_of_python_and_stay_text(cli):
     assert found.equals(in_python.select(pl.all().replace("=use", "'=use")))
 
 
-def test_a_model_of_format_1_says_what_it_lacks():
-    path = next((Path(__file__).parents[1] / "model" / "format-1").glob("*.model.json"))
+@pytest.mark.parametrize("kind", ["default", "positive-first", "multinomial", "linear", "imputed"])
+def test_a_model_of_format_1_is_explained_from_its_stored_means(cli, kind):
+    path, rows = FORMAT_1 / f"command-{kind}.model.json", pl.read_csv(FORMAT_1 / "rows.csv")
+    model = oddsmith.load(path)
+    found = model.contributions(rows, label="gold" if kind == "multinomial" else None)
+    for name in found.columns[1:]:
+        had_it = rows[name].is_not_null() | (rows[name].dtype == pl.String)
+        assert found[name].filter(had_it).mean() == pytest.approx(0, abs=1e-12)
+    if kind == "positive-first":
+        assert np.allclose(found.sum_horizontal(), -model.decision_function(rows), rtol=0, atol=1e-12)
+    reasons = cli.table("predict", path, FORMAT_1 / "rows.csv", "--reasons", 1)["reason_1"]
+    assert reasons.equals(model.reasons(rows, 1)["reason_1"].cast(pl.String))
+    drift = cli.json("drift", path, FORMAT_1 / "rows.csv")["columns"]
+    assert drift["plan"]["psi"] == pytest.approx(0, abs=1e-12) and drift["age"]["psi"] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "ask"),
+    [
+        ("command-default", lambda model: model.importance()),
+        ("command-polynomial", lambda model: model.contributions(NEW)),
+        ("python-array", lambda model: model.drift(np.zeros((1, 2)))),
+    ],
+)
+def test_a_model_of_format_1_says_what_it_lacks(name, ask):
     with pytest.raises(InputError, match="earlier release"):
-        oddsmith.load(path).importance()
+        ask(oddsmith.load(FORMAT_1 / f"{name}.model.json"))
+
+
+@pytest.mark.parametrize(("form", "labels"), [([], (0, 1)), (["--lambda", 1], ("good", "bad"))])
+def test_naming_the_base_class_is_naming_the_other_as_positive(cli, form, labels):
+    NEW.select("card_use", "age", pl.col("bad").replace_strict([0, 1], labels)).write_csv("t.csv")
+    by_base, by_event = (
+        cli.json("fit", "t.csv", "--target", "bad", *form, *naming)["held_out"]
+        for naming in (["--reference", f"bad={labels[1]}"], ["--positive", labels[0]])
+    )
+    assert by_base == by_event and by_base["auc"] > 0.55
+
+
+def test_the_top_of_a_regression_has_its_highest_predictions(cli):
+    NEW.select("age", "home", "income").drop_nulls().write_csv("t.csv")
+    cli("fit", "t.csv", "--target", "income", "--lambda", 1, "--model", "m.json")
+    everyone = cli.table("predict", "m.json", "t.csv")["prediction"]
+    top = cli.table("predict", "m.json", "t.csv", "--top", 5)
+    assert top["prediction"].to_list() == everyone.sort(descending=True)[:5].to_list()
+    assert everyone.gather(top["row"] - 1).equals(top["prediction"])
 
 
 def test_values_that_shrink_within_their_range_get_a_warning(cli, saved):

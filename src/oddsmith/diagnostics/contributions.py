@@ -22,14 +22,11 @@ _PLAIN_CELLS, _OTHER_CELLS = 2**17, 2**20
 _FEWEST_ROWS = 64
 
 
-def profile_of(model: Model, wanted: str) -> Profile:
-    if model.profile is None:
-        raise InputError(
-            f"{wanted} needs the averages and ranges of the training columns, which this model does not "
-            "hold: an earlier release saved it, or its coefficients were assigned or come from a path. "
-            "Fit it again."
-        )
-    return model.profile
+def lacking_profile(wanted: str) -> InputError:
+    return InputError(
+        f"{wanted} needs figures of the training columns that this model does not hold: an earlier "
+        "release saved it, or its coefficients were assigned or come from a path. Fit it again."
+    )
 
 
 def score_position(model: Model, label: Any) -> int:
@@ -65,7 +62,10 @@ class Contributions:
 
     @classmethod
     def of(cls, model: Model, wanted: str) -> "Contributions":
-        return cls(model, profile_of(model, wanted))
+        profile = model.profile or Profile.from_terms(model.encoding, model.coef)
+        if profile is None:
+            raise lacking_profile(wanted)
+        return cls(model, profile)
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
@@ -107,6 +107,8 @@ class Contributions:
     def importance(self) -> dict[str, float]:
         """The `deviations` by name, the largest first."""
         deviations = self.deviations
+        if np.isnan(deviations).any():
+            raise lacking_profile("importance")
         order = np.argsort(-deviations, kind="stable").tolist()
         return dict(zip(map(self.names.__getitem__, order), deviations[order].tolist(), strict=True))
 

@@ -8,7 +8,7 @@ from textwrap import wrap
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.diagnostics.contributions import Contributions
+from oddsmith.diagnostics.contributions import Contributions, lacking_profile
 from oddsmith.explanation.probing import Probe
 from oddsmith.explanation.traces import Trace, shape_traces
 from oddsmith.explanation.twins import joined, twin_columns, twin_notes
@@ -65,7 +65,9 @@ class Explanation(Result):
     """
 
     def __init__(self, model: Model) -> None:
-        contributions = Contributions.of(model, "Saying what each column does")
+        if model.profile is None:
+            raise lacking_profile("Saying what each column does")
+        contributions = Contributions(model, model.profile)
         self.model, self.equations = model, (model.target,)
         self._traces: Callable[[Part], list[Trace]] = (
             partial(shape_traces, model) if model.encoding.shapes else Probe(model).traces

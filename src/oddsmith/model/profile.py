@@ -7,6 +7,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.model.ranges import Ranges
 from oddsmith.terms.encoding import Encoding
+from oddsmith.terms.numbers import Numbers
 from oddsmith.terms.term import require
 
 Part = tuple[int, ...]
@@ -31,6 +32,31 @@ class Profile:
     """Whether the ranges of the scores are those of the model's present coefficients."""
     twins: tuple[tuple[Level, ...], ...] = ()
     """Sets of levels, of different columns, that had just the same rows."""
+
+    @classmethod
+    def from_terms(cls, encoding: Encoding, coef: Array) -> "Profile | None":
+        """The little that follows from the means and shares which terms keep for missing cells.
+
+        It has no ranges, and a number's deviation is NaN. None unless every part's mean follows.
+        """
+        found: dict[int, tuple[Array, Array]] = {}
+        for column, values, shares in encoding.tabled_contributions(coef):
+            mean = shares @ values / shares.sum()
+            found[column] = mean, np.sqrt(shares @ np.square(values - mean) / shares.sum())
+        filled = {
+            column: means[0]
+            for term in encoding.terms
+            if isinstance(term, Numbers) and term.degree == 1
+            for column, means in term.means.items()
+        }
+        for each, slopes in zip(encoding.coefficients, coef.T, strict=True):
+            if each.kind == "number" and each.columns[0] in filled:
+                found[each.columns[0]] = filled[each.columns[0]] * slopes, np.full(len(coef), np.nan)
+        if not 0 < len(found) == encoding.n_columns == sum(len(term.inputs) for term in encoding.terms):
+            return None
+        means, deviations = np.swapaxes([found[column] for column in sorted(found)], 0, 1)
+        no_ranges = Ranges.of(np.zeros((len(coef), 1)))
+        return cls(tuple(zip(sorted(found))), means, deviations, no_ranges, knows_scores=False)
 
     def for_any_coefficients(self) -> "Profile | None":
         return replace(self, knows_scores=False) if self.parts is None else None

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import oddsmith
@@ -79,3 +80,13 @@ def test_only_terms_know_the_layout_of_terms():
 
 def asks_for_type(path, kinds):
     return re.search(rf"isinstance\([^)]*\b({kinds})\b", path.read_text("utf-8"))
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    root, needs = Path(oddsmith.__file__).parent, {}
+    for path, (package, *name) in imports():
+        # A name that is imported is a module, or else something in one.
+        homes = (root.joinpath(*name[:length]).with_suffix(".py") for length in range(len(name), 0, -1))
+        if package == "oddsmith" and (home := next(filter(Path.is_file, homes), None)):
+            needs.setdefault(root / path, set()).add(home)
+    assert len(list(TopologicalSorter(needs).static_order())) > 300

@@ -12,7 +12,7 @@ _FEWEST_COLUMNS, _ROWS_PER_HEADING = 3, 3
 
 def section_headings(batch: RawRows, names: list[str]) -> Mask:
     """Rows that hold only a word in their first cell, unlike the values or the levels of that column."""
-    alone = np.full(batch.span.height, len(names) >= _FEWEST_COLUMNS)
+    alone: Mask = np.full(batch.span.height, len(names) >= _FEWEST_COLUMNS)
     for name in reversed(names[1:]):
         if not (alone := alone & _is_empty(batch, name)).any():
             return alone
@@ -22,7 +22,7 @@ def section_headings(batch: RawRows, names: list[str]) -> Mask:
     is_word, others = first.classify(None) == Cell.WORD, first.keys.filter(~alone)
     # A name or an ID may stand alone too, in a row of which nothing else is known.
     are_names = 2 * is_word[~alone].sum() > len(others) and 2 * others.n_unique() > len(others)
-    return alone & is_word & ~first.among(tuple(others.unique())) & (not are_names)
+    return np.asarray(alone & is_word & ~first.among(tuple(others.unique())) & (not are_names))
 
 
 def _is_empty(batch: RawRows, name: str) -> Mask:

@@ -7,7 +7,6 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.model.ranges import Ranges
 from oddsmith.terms.encoding import Encoding
-from oddsmith.terms.numbers import Numbers
 from oddsmith.terms.term import require
 
 Part = tuple[int, ...]
@@ -43,12 +42,7 @@ class Profile:
         for column, values, shares in encoding.tabled_contributions(coef):
             mean = shares @ values / shares.sum()
             found[column] = mean, np.sqrt(shares @ np.square(values - mean) / shares.sum())
-        filled = {
-            column: means[0]
-            for term in encoding.terms
-            if isinstance(term, Numbers) and term.degree == 1
-            for column, means in term.means.items()
-        }
+        filled = {column: mean for term in encoding.terms for column, mean in term.plain_means().items()}
         for each, slopes in zip(encoding.coefficients, coef.T, strict=True):
             if each.kind == "number" and each.columns[0] in filled:
                 found[each.columns[0]] = filled[each.columns[0]] * slopes, np.full(len(coef), np.nan)

@@ -69,6 +69,9 @@ class Numbers(Term):
         require(set(self.imputed) <= self.means.keys() <= set(self.columns), "a mean is absent")
         require(all(len(means) == self.degree for means in self.means.values()), "a mean is absent")
 
+    def plain_means(self) -> dict[int, float]:
+        return {column: means[0] for column, means in self.means.items() if self.degree == 1}
+
     def takes_missing(self, column: int) -> bool:
         return column in self.means
 

@@ -103,6 +103,10 @@ class Term(Tagged, ABC):
         """The training weight in each place, where it knows them and each row fills just one."""
         return None
 
+    def plain_means(self) -> dict[int, float]:
+        """The training mean of each column that it takes as it is, where it keeps one for missing cells."""
+        return {}
+
     def takes_missing(self, column: int) -> bool:
         """Whether it has a value for a missing cell of this number column."""
         return False

@@ -147,8 +147,8 @@ class ConjugateGradient(Preconditioned):
 
     @property
     def _is_dearer_than_a_factor(self) -> bool:
-        """Steps that need damping gain far more from being exact."""
-        patience = 1.5 if self.short_steps > 1 else 4
+        """Among many classes a factor seldom lasts, but steps that need damping gain far more from one."""
+        patience = 1 if self.objective.family.width == 1 else 1.5 if self.short_steps > 1 else 4
         return max(self.last_spent, self.preconditioning.spent / patience) > self.factor_seconds
 
     def is_spent(self, point: Point, gain: float) -> bool:

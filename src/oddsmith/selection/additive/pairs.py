@@ -35,7 +35,7 @@ _SCREENING_SLACK = 0.6
 
 class PairSearch:
     def __init__(self, fit: Backfit, placed: Sequence[Placed]) -> None:
-        self.fit, self.found = fit, 0
+        self.fit, self.found, self.is_counted = fit, 0, False
         self._open([each for each in placed if len(each.spectrum[1])])
         self.candidates = max(int(self.is_open.sum()), _LEAST_CANDIDATES)
 
@@ -58,12 +58,12 @@ class PairSearch:
         if not self.is_open.any():
             return
         functions = [self._leading_functions(each) for each in self.placed]
-        most = MOST_PAIRS if count is None else count
+        most, self.is_counted = MOST_PAIRS if count is None else count, count is not None
         for share in _SHARES_BY_ROUND:
             if not self._add_round(functions, ceil(share * most), is_forced=False):
                 break
-        if count is not None:
-            self._add_round(functions, count, is_forced=True)
+        while self.is_counted and self._add_round(functions, most, is_forced=True):
+            pass
 
     def add_named(self, first: Placed, second: Placed) -> None:
         if first in self.placed and second in self.placed:
@@ -80,13 +80,23 @@ class PairSearch:
         for first, second, variance, promise in ranked:
             if self.found == most or not (is_forced or promise > _SCREENING_SLACK * self._needed()):
                 break
+            if not self.is_open[first, second]:
+                continue
             candidate = self._candidate(self.placed[first], self.placed[second], variance)
             if is_forced or candidate.evidence(self.fit.residuals) > self._needed():
                 self._add(candidate)
-                self.is_open[first, second] = False
+                self._close(first, second)
         if self.found > before:
             self.fit.improve(_STEPS_AFTER_A_ROUND)
         return self.found > before
+
+    def _close(self, first: int, second: int) -> None:
+        """A date has several axes, but a count is of pairs of columns."""
+        self.is_open[first, second] = False
+        if self.is_counted:
+            columns = np.array([each.axis.column for each in self.placed])
+            same = np.outer(columns == columns[first], columns == columns[second])
+            self.is_open &= ~(same | same.T)
 
     def _add(self, candidate: GridSmoother) -> None:
         self.found += 1

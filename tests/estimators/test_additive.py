@@ -157,6 +157,31 @@ def test_the_final_fit_uses_every_row_though_the_terms_come_from_a_sample(monkey
     assert abs(weights @ residuals) < 1e-6 * weights.sum()
 
 
+@pytest.mark.parametrize("as_weights", [True, False])
+def test_copies_of_noise_are_no_evidence(as_weights):
+    random = np.random.default_rng(0)
+    X, y, counts = random.normal(size=(400, 5)), random.integers(0, 2, 400), random.integers(1, 6, 400)
+    given = (X, y, counts) if as_weights else (X.repeat(counts, axis=0), y.repeat(counts))
+    found = AdditiveClassifier().fit(*given).predict_proba(random.normal(size=(1000, 5)))
+    assert -np.log(found).mean() < 1.02 * np.log(2)
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_a_count_of_pairs_counts_a_date_once(count):
+    random = np.random.default_rng(0)
+    days = pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(0, 900, 300), "D")
+    X = pd.DataFrame({"a": random.normal(size=300), "b": random.normal(size=300), "day": days})
+    assert len(AdditiveClassifier(pairs=count).fit(X, random.integers(0, 2, 300)).pairs_) == min(count, 3)
+
+
+def test_a_table_of_few_values_says_the_same_twice_over():
+    random = np.random.default_rng(0)
+    X = random.integers(0, 4, (1000, 3))
+    y = drawn(1.5 * (X[:, 0] == 1) - X[:, 1] / 2, random)
+    once, twice = (AdditiveClassifier().fit(X, y, np.full(1000, times)) for times in (1, 2))
+    np.testing.assert_allclose(twice.predict_proba(X), once.predict_proba(X), atol=1e-6)
+
+
 def test_whole_weights_are_repeats():
     X, score, rng = table(400)
     y, counts = drawn(score, rng), rng.integers(0, 4, len(X))

@@ -12,6 +12,7 @@ from oddsmith.estimators.logistic import ProbabilisticClassifier
 from oddsmith.estimators.parameters import documented
 from oddsmith.explanation import Explanation
 from oddsmith.fitting import Chunk, Source, Spec
+from oddsmith.fitting.selection.dependence import with_copies_grouped
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
 from oddsmith.model.spec import Monotone, Pairs
@@ -55,7 +56,7 @@ class Additive(Estimator):
         rows, weight, fractional = source.total(_weight_sums)
         are_repeats = not fractional and weight <= _MOST_MEAN_REPEATS * rows
         tuning = Tuning(weights_are_counts=are_repeats or None)
-        return fit_tuned(source, options, tuning)[0]
+        return fit_tuned(with_copies_grouped(source) if are_repeats else source, options, tuning)[0]
 
     def summary(self) -> Explanation:  # type: ignore[override]
         """The columns and pairs by importance, each with its effect in words, as `oddsmith fit` prints them.

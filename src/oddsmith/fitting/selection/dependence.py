@@ -13,10 +13,10 @@ from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.selection.copies import COLUMNS_TRIED_FIRST, Repeats, has_copies
 from oddsmith.fitting.selection.frequencies import is_frequency_table
 from oddsmith.fitting.selection.near_copies import Clusters, Space, clustered_space
-from oddsmith.fitting.selection.row_keys import column_keys, feature_keys
+from oddsmith.fitting.selection.row_keys import column_keys, feature_keys, target_keys
 from oddsmith.fitting.selection.subjects import subject_column
-from oddsmith.fitting.source import Source
-from oddsmith.fitting.sources.sample import SAMPLE_ROWS, Drawn, affordable_rows
+from oddsmith.fitting.source import MemorySource, Source
+from oddsmith.fitting.sources.sample import SAMPLE_ROWS, Drawn, affordable_rows, sample_of
 from oddsmith.model.tuning import Tuning
 from oddsmith.notes import Note
 from oddsmith.partitions.threads import own_threads
@@ -26,6 +26,8 @@ _SURVEYED_ROWS = 5000
 _MOST_DISTANCES = 4_000_000_000
 _MOSTLY_DISTINCT = 0.9
 _MOST_OUTCOMES = 30
+# Copies agree in their target. Rows that agree less than this are alike by nature.
+_CORRELATION_OF_COPIES = 0.9
 
 Grouping = tuple[Callable[[Chunk], Chunk], str]
 """What gives a chunk its groups, and why."""
@@ -55,6 +57,18 @@ def judged(source: Source, tuning: Tuning) -> tuple[Source, Tuning]:
         if survey.grouped or are_counts or (grouping := _grouping(source, survey)) is None:
             return source, tuning
         return source.mapped(grouping[0]), replace(tuning, grouping=Note(grouping[1], "decision"))
+
+
+def with_copies_grouped(source: Source) -> Source:
+    """For weights that stand for repeated rows, which are judged just as those rows would be."""
+    rows = sample_of(source)
+    if rows.weights is not None:
+        repeated = np.arange(rows.inputs.n_rows).repeat(rows.weights.astype(np.intp))
+        rows = replace(rows.take(repeated), weights=None)
+    if not rows.inputs.n_rows:
+        return source
+    are_copies = has_copies(MemorySource(rows), Repeats.of(rows, COLUMNS_TRIED_FIRST), rows.inputs.n_columns)
+    return source.mapped(_grouped_by_features) if are_copies else source
 
 
 def _survey(chunk: Chunk) -> tuple[Any, ...]:
@@ -117,17 +131,38 @@ def independent_weights(chunk: Chunk, weights_are_counts: bool | None) -> Array:
         weights = weights * (weights.sum() / (weights @ weights))
     if chunk.groups is None:
         return weights
-    _, group, sizes = np.unique(chunk.groups, return_inverse=True, return_counts=True)
-    return np.asarray(weights / (1 + (sizes[group] - 1) * _correlation_within(chunk, group, sizes)))
+    counts = weights if weights_are_counts else np.ones(len(weights))
+    group = np.unique(chunk.groups, return_inverse=True)[1]
+    sizes = np.bincount(group, counts).clip(1)
+    correlation = _correlation_within(chunk, group, counts)
+    design_effects = 1 + (sizes[group] - 1) * correlation
+    if correlation < _CORRELATION_OF_COPIES and (times := _times_stacked(chunk, counts)) > 1:
+        design_effects = design_effects.clip(max=times)
+    return np.asarray(weights / design_effects)
 
 
-def _correlation_within(chunk: Chunk, group: Array, sizes: Array) -> float:
-    """The share of the target's variance that lies between groups."""
-    targets, rows = chunk.targets, len(group)
+def _times_stacked(chunk: Chunk, counts: Array) -> int:
+    """How many times over a class's rows occur, where the groups are only rows with the same features.
+
+    Among columns of few values, what else such rows have in common is the very signal that is sought.
+    """
+    keys, targets = feature_keys(chunk.inputs), chunk.targets
+    if chunk.groups is None or not np.array_equal(keys.view(np.int64), chunk.groups):
+        return 1
+    _, first, row = np.unique(keys ^ target_keys(targets), return_index=True, return_inverse=True)
+    repeats = np.bincount(row, counts).astype(np.int64)
+    classes = targets.codes[first] if isinstance(targets, Coded) else np.zeros(len(first))
+    by_class = (repeats[(classes == code) & (repeats > 0)] for code in np.unique(classes))
+    return max(int(np.gcd.reduce(own)) for own in by_class)
+
+
+def _correlation_within(chunk: Chunk, group: Array, counts: Array) -> float:
+    """The share of the target's variance that lies between groups. Each row stands for so many."""
+    targets, rows, sizes = chunk.targets, counts.sum(), np.bincount(group, counts)
     if isinstance(targets, Coded):
-        commonest = np.argsort(-np.bincount(targets.codes), kind="stable")[:_MOST_OUTCOMES]
+        commonest = np.argsort(-np.bincount(targets.codes, counts), kind="stable")[:_MOST_OUTCOMES]
         targets = (targets.codes[:, None] == commonest).astype(float)
-    means = np.column_stack([np.bincount(group, column) for column in targets.T]) / sizes[:, None]
-    within = np.square(targets - means[group]).sum() / max(rows - len(sizes), 1)
-    overall = targets.var(axis=0).sum() * rows / max(rows - 1, 1)
+    means = np.column_stack([np.bincount(group, counts * column) / sizes.clip(1) for column in targets.T])
+    within = (counts @ np.square(targets - means[group])).sum() / max(rows - np.count_nonzero(sizes), 1)
+    overall = (counts @ np.square(targets - counts @ targets / max(rows, 1))).sum() / max(rows - 1, 1)
     return float(np.clip(1 - within / overall, 0, 1)) if overall > 0 else 0.0

@@ -227,7 +227,7 @@ def test_a_model_of_format_1_says_what_it_lacks(name, ask):
         ask(oddsmith.load(FORMAT_1 / f"{name}.model.json"))
 
 
-@pytest.mark.parametrize(("form", "labels"), [([], (0, 1)), (["--lambda", 1], ("good", "bad"))])
+@pytest.mark.parametrize(("form", "labels"), [([], (0, 1)), (["--linear"], ("good", "bad"))])
 def test_naming_the_base_class_is_naming_the_other_as_positive(cli, form, labels):
     NEW.select("card_use", "age", pl.col("bad").replace_strict([0, 1], labels)).write_csv("t.csv")
     by_base, by_event = (

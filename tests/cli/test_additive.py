@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from oddsmith import AdditiveClassifier, examples, fit_files, load
+from oddsmith.fitting.additive import fit, sample
 from oddsmith.fitting.files import flags
 
 QUICK = "--no-held-out"
@@ -74,6 +75,19 @@ def test_streamed_files_give_the_model_of_memory(cli, target):
     whole, streamed = (fit_files("many.csv", target, memory=memory) for memory in (None, "900kB"))
     assert streamed.terms_ == whole.terms_
     assert_allclose(streamed.coef_, whole.coef_, atol=1e-4 * abs(whole.coef_).max())
+
+
+def test_the_sample_that_chooses_the_terms_grows_with_the_memory_given(cli, monkeypatch):
+    sizes, choose = [], fit.choose
+    monkeypatch.setattr(sample, "_BYTES_IN_ANY_MEMORY", 0)
+    monkeypatch.setattr(sample, "_ROWS_IN_ANY_MEMORY", 1)
+    monkeypatch.setattr(
+        fit, "choose", lambda cells, *rest: sizes.append(cells.n_rows) or choose(cells, *rest)
+    )
+    examples.write_csv(examples.customers(6000), "many.csv")
+    for memory in ("450kB", "900kB"):
+        assert fit_files("many.csv", "left", memory=memory).model_.record.rows_used == 6000
+    assert sizes[0] == sizes[-1] // 2 < 3000
 
 
 @pytest.mark.filterwarnings("ignore:Column .at. is outside")

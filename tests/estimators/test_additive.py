@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import expit, softmax
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_digits, load_iris
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
 
@@ -180,6 +180,37 @@ def test_a_table_of_few_values_says_the_same_twice_over():
     y = drawn(1.5 * (X[:, 0] == 1) - X[:, 1] / 2, random)
     once, twice = (AdditiveClassifier().fit(X, y, np.full(1000, times)) for times in (1, 2))
     np.testing.assert_allclose(twice.predict_proba(X), once.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_rare_class_keeps_its_curve_and_its_rate_when_the_terms_come_from_a_sample(monkeypatch, classes):
+    """A plain sample would hold about 5 of its rows."""
+    monkeypatch.setattr(sample, "_MOST_ROWS", 1500)
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (60_000, 3))
+    rare = expit(1.5 * np.sin(2 * X[:, 0]) - 6.2)
+    y = np.where(rng.random(len(X)) < rare, 2, drawn(X[:, 1], rng) * (classes - 2))
+    found = AdditiveClassifier().fit(X, y).predict_proba(X)[:, -1]
+    assert distance(np.log(found), np.log(rare)) < 0.4 * np.log(rare).std()
+    assert found.sum() == pytest.approx(np.sum(y == 2), rel=1e-3)
+
+
+def test_a_line_with_little_noise_runs_on_as_far_as_new_rows_go():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5200, 10))
+    truth = X @ rng.normal(size=10)
+    model = AdditiveRegressor().fit(X[:200], truth[:200] + rng.normal(0, 0.01, 200))
+    # Least squares would miss by about 0.01 * sqrt(11 / 200).
+    assert distance(model.predict(X[200:]), truth[200:]) < 0.004
+
+
+def test_many_classes_with_wide_margins_are_not_shrunk_more_than_by_held_out_rows():
+    X, y = load_digits(return_X_y=True)
+    order = np.random.default_rng(0).permutation(len(y))
+    train, test = order[:400], order[400:]
+    models = AdditiveClassifier(), LogisticRegressionCV(standardize=True)
+    additive, linear = (log_loss(y[test], m.fit(X[train], y[train]).predict_proba(X[test])) for m in models)
+    assert additive < 1.02 * linear
 
 
 def test_whole_weights_are_repeats():

@@ -67,6 +67,8 @@ class Partitions(ABC, Generic[Part]):
     """Whether the rows are in this process's memory, so that a pass is cheap."""
     fetch_seconds = 0.0
     """Roughly what it costs, in each pass, to bring one entry into memory."""
+    memory_bytes: int | None = None
+    """What a fit may hold of the rows at a time, where that is limited."""
 
     # The `Extent`, which only a dataset has.
     n_rows: int

@@ -51,6 +51,7 @@ class Streamed(Partitions[Part]):
                 yield from numbered(map(encode, parts))
 
         dataset = Streamed(batches, self.count)
+        dataset.memory_bytes = self.memory_bytes
         dataset._parts = batches  # the parts are read ahead already
         with closing(batches()) as first:
             dataset._set_shape(Extent.of(next(first))._replace(n_rows=n_rows))

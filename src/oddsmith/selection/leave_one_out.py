@@ -8,7 +8,7 @@ The row's own loss is removed exactly. Only the other rows' is taken to be quadr
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -54,17 +54,21 @@ class LeaveOneOut:
         return [self._trial(strength, solutions) for strength, (solutions,) in fits]
 
     def _trial(self, strength: float, solutions: list[Solution]) -> Trial:
-        objectives, family, design = (
-            self.space.objectives(strength, 0.0),
-            self.space.family,
-            self.space.design,
-        )
-        inverses = [_inverse(each, found.theta) for each, found in zip(objectives, solutions, strict=True)]
-        theta, outputs = stacked(solutions), np.array([objective.output for objective in objectives])
-        step = _Step(family, outputs, theta, design.centre, inverses, self.removal)
-        held_out, training = design.dataset.total(step.sums, width=theta.shape[1] * family.width)
-        mean, error = mean_and_error(held_out, int(self.removal.cases.sum()))
-        return Trial(strength, mean, error, float(training[1] / training[0]), self.space.widen(theta))
+        trial = trial_of(strength, self.space.objectives(strength, 0.0), solutions, self.removal)
+        return replace(trial, theta=self.space.widen(stacked(solutions)))
+
+
+def trial_of(
+    strength: float, objectives: Sequence[Objective], solutions: Sequence[Solution], removal: Removal
+) -> Trial:
+    """How a fit does on rows left out, from the objective and the solution of each of its outputs."""
+    family, design = objectives[0].family, objectives[0].design
+    inverses = [_inverse(each, found.theta) for each, found in zip(objectives, solutions, strict=True)]
+    theta, outputs = stacked(solutions), np.array([objective.output for objective in objectives])
+    step = _Step(family, outputs, theta, design.centre, inverses, removal)
+    held_out, training = design.dataset.total(step.sums, width=theta.shape[1] * family.width)
+    mean, error = mean_and_error(held_out, int(removal.cases.sum()))
+    return Trial(strength, mean, error, float(training[1] / training[0]))
 
 
 def _inverse(objective: Objective, theta: Array) -> Array:

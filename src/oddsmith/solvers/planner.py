@@ -29,6 +29,7 @@ _SAMPLE_ROWS_PER_TERM = 12
 _SLOW_QR_PRODUCTS = 1e9
 # A copy of the rows in single precision holds at most this many entries.
 _SINGLE_ENTRIES = 30_000_000
+_MEMORY_SHARE = 1 / 3
 
 Shared = dict[Hashable, Any] | None
 
@@ -131,6 +132,9 @@ def _sample_size(objective: Objective, costs: Costs, searches: int) -> int:
         size = min(size, _SINGLE_ENTRIES / 4 / (dataset.entries_per_row + 4))
         if size < 60 * costs.terms and costs.factor(costs.rows) < 8 * costs.fetch:
             return costs.rows  # so small a sample would cost more readings than it saves
+    if dataset.memory_bytes and dataset.dense_terms > dataset.entries_per_row:
+        # The sample writes out, in four bytes each, the terms that a pass only looks up.
+        size = min(size, max(_MEMORY_SHARE * dataset.memory_bytes / 4 / dataset.dense_terms, fewest))
     return int(size) if fewest <= size < costs.rows / 2 else costs.rows
 
 

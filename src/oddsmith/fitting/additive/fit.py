@@ -8,7 +8,7 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.families import family_for
 from oddsmith.fitting.additive.offers import offers_of
-from oddsmith.fitting.additive.sample import Sample
+from oddsmith.fitting.additive.sample import Sample, class_curvatures
 from oddsmith.fitting.additive.wishes import wishes_of
 from oddsmith.fitting.fit import solver_settings
 from oddsmith.fitting.problem import Problem, check_offsets, learn_encoding, problem_of, why_not_finite
@@ -44,16 +44,16 @@ def fit_additive(source: Source, spec: Spec, weights_are_counts: bool) -> Model:
         _check_size(tally)
         wishes = wishes_of(spec, plain, family)
 
-        sample = Sample.of(source, plain, family, classes, weights_are_counts)
+        sample = Sample.of(source, tally, plain, family, classes, weights_are_counts)
         counts = rows_by_level(source, tally, weights_are_counts or sample.chunk.weights is None)
         cells = plain.cells(sample.chunk.inputs, notes)
-        offers = offers_of(cells, sample.rows.weights, tally, counts, spec, wishes)
-        choice = choose(replace(cells, notes=[]), sample.rows, offers, wishes, tally.weight / sample.weight)
+        offers = offers_of(cells, sample.rows.shares, tally, counts, spec, wishes)
+        choice = choose(replace(cells, notes=[]), sample.rows, offers, wishes, sample.scale)
 
         shapes = tuple(_with_band_in(sample.unit, shape) for shape in choice.shapes)
         reduced = Reduced(replace(plain, terms=shapes, by_column=False), choice.bases, choice.is_small)
         problem = problem_of(source, spec, tally, reduced.encoding, classes, notes, reduced.block)
-        solution = _solved(problem, reduced, choice, sample)
+        solution = _solved(problem, reduced, choice, sample, weights_are_counts)
         return _without_idle_cuts(problem.model([solution], spec.strength, spec.l1_ratio, reduced.expanded))
 
 
@@ -72,7 +72,7 @@ def _with_band_in(unit: float, shape: Shape) -> Shape:
     return replace(shape, standard_errors=tuple(rounded))
 
 
-def _solved(problem: Problem, reduced: Reduced, choice: Choice, sample: Sample) -> Solution:
+def _solved(problem: Problem, reduced: Reduced, choice: Choice, sample: Sample, are_counts: bool) -> Solution:
     """The prior is worth what it was beside the independent cases, whatever the weights add up to."""
     penalty = reduced.penalty(choice.dispersion * sample.weight_of_a_case * _inflation(problem.classes))
     (output,) = problem.outputs
@@ -85,21 +85,27 @@ def _solved(problem: Problem, reduced: Reduced, choice: Choice, sample: Sample) 
         start -= start.mean(axis=1, keepdims=True)
     is_factored = problem.family.width == 1 and len(start) <= _MOST_FACTORED
     settings = replace(solver_settings(problem), method="cholesky" if is_factored else "auto")
-    try:
-        return solve([objective], settings, [problem.design.from_user_units(start)])[0]
-    except NotFinite:
-        raise why_not_finite(problem.source, problem.encoding) from None
+
+    def minimum(cost: Objective, theta: Array) -> Solution:
+        try:
+            return solve([cost], settings, [theta])[0]
+        except NotFinite:
+            raise why_not_finite(problem.source, problem.encoding) from None
+
+    solution = minimum(objective, problem.design.from_user_units(start))
+    if not choice.has_wide_margins:
+        return solution
+    from oddsmith.fitting.additive.margins import loosened
+
+    return loosened(problem, objective, solution, minimum, are_counts)
 
 
 def _inflation(classes: Classes | None) -> float:
     """By how much class weights multiply the curvature, though they add no knowledge."""
     if classes is None or classes.weights is None:
         return 1.0
-
-    def curvature(totals: Array) -> float:
-        return float(totals.sum() - totals @ totals / totals.sum())
-
-    return curvature(classes.totals * classes.weights) / curvature(classes.totals)
+    weighted, plain = class_curvatures(classes.totals * classes.weights), class_curvatures(classes.totals)
+    return float(weighted.sum() / plain.sum())
 
 
 def _without_idle_cuts(model: Model) -> Model:

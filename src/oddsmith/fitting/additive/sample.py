@@ -5,63 +5,124 @@ from typing import Self
 
 import numpy as np
 
+from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.errors import InputError
 from oddsmith.families import Family
 from oddsmith.fitting.chunk import Chunk
+from oddsmith.fitting.rows import Tally
 from oddsmith.fitting.selection.dependence import independent_weights
 from oddsmith.fitting.source import Source
-from oddsmith.fitting.sources.sample import sample_of
+from oddsmith.fitting.sources.sample import Drawn, sample_of
 from oddsmith.fitting.targets import Classes
 from oddsmith.selection.additive.backfitting import SampleTargets
+from oddsmith.selection.additive.pairs import MOST_PAIRS
 from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
 
 # There are at most so many cells for all the scores together, within these numbers of rows.
 _CELLS, _LEAST_ROWS, _MOST_ROWS = 2_400_000, 10_000, 150_000
+# What the choice holds for each cell, and for each score of each term. Pairs add terms.
+_CELL_BYTES, _SCORE_BYTES = 60, 40
+# It may take half of the memory given, and this much of any. Fewer rows would show no curves.
+_BYTES_IN_ANY_MEMORY, _ROWS_IN_ANY_MEMORY = 50_000_000, 2000
 
 
 @dataclass(frozen=True)
 class Sample:
     chunk: Chunk
     rows: SampleTargets
+    scale: Array
+    """For each score, how many times more all the rows know of it."""
     centre: float = 0.0
     unit: float = 1.0
     """These two were taken out of a numeric target."""
 
     @classmethod
     def of(
-        cls, source: Source, plain: Encoding, family: Family, classes: Classes | None, are_counts: bool
+        cls,
+        source: Source,
+        tally: Tally,
+        plain: Encoding,
+        family: Family,
+        classes: Classes | None,
+        are_counts: bool,
     ) -> Self:
         """`plain` holds the columns as a linear model would, and `are_counts` is said of the weights."""
-        chunk = sample_of(
-            source, min(max(_CELLS // (plain.n_columns * family.width), _LEAST_ROWS), _MOST_ROWS)
-        )
+        size, rates = _size(plain.n_columns, family.width, source.memory_bytes), None
+        if classes is None or size >= tally.rows + tally.weightless:
+            chunk = sample_of(source, size)
+        else:
+            chunk, rates = _evenly_by_class(source, size, classes)
         _check_cells(source, chunk, plain)
-        weights, targets, offsets = independent_weights(chunk, are_counts), chunk.targets, chunk.offsets
-        if isinstance(targets, Coded):
-            assert classes is not None
-            null_scores = family.null_scores(classes.totals, 1)
-            if offsets is not None:
-                null_scores = null_scores - np.average(offsets, axis=0, weights=weights)
-            return cls(chunk, SampleTargets(family, classes.encode(targets), weights, offsets, null_scores))
+        weights = independent_weights(chunk, are_counts)
+        if classes is not None:
+            return cls._of_classes(chunk, weights, family, classes, rates)
+        targets, offsets = chunk.targets, chunk.offsets
+        assert not isinstance(targets, Coded)
         left = targets if offsets is None else targets - offsets
         centre = float(np.average(left[:, 0], weights=weights))
         unit = float(np.sqrt(np.average(np.square(left[:, 0] - centre), weights=weights))) or 1.0
         if not np.isfinite(unit):
             raise InputError("The target has values too large to square. Rescale it.")
-        return cls(
-            chunk, SampleTargets(family, (left - centre) / unit, weights, None, np.zeros(1)), centre, unit
-        )
+        rows = SampleTargets(family, (left - centre) / unit, weights, weights, None, np.zeros(1))
+        return cls(chunk, rows, np.array([tally.weight / chunk.row_weights.sum()]), centre, unit)
 
-    @property
-    def weight(self) -> float:
-        return float(self.chunk.row_weights.sum())
+    @classmethod
+    def _of_classes(
+        cls, chunk: Chunk, weights: Array, family: Family, classes: Classes, rates: Array | None
+    ) -> Self:
+        """Drawing classes at different `rates` only shifts their scores (Prentice and Pyke, 1979)."""
+        targets, offsets, shares = _classes_in(chunk, classes), chunk.offsets, weights
+        null_scores = family.null_scores(classes.totals, 1)
+        if offsets is not None:
+            null_scores = null_scores - np.average(offsets, axis=0, weights=weights)
+        if rates is None:
+            return cls(
+                chunk, SampleTargets(family, targets, weights, shares, offsets, null_scores), np.ones(1)
+            )
+        shifts = np.tile(family.null_scores(rates, 1), (len(targets), 1))
+        offsets, shares = shifts if offsets is None else offsets + shifts, weights / rates[targets]
+        rows = SampleTargets(
+            family, targets, weights, shares * (weights.sum() / shares.sum()), offsets, null_scores
+        )
+        scale = class_curvatures(classes.totals) / class_curvatures(classes.totals * rates)
+        return cls(chunk, rows, scale[-family.width :])
 
     @property
     def weight_of_a_case(self) -> float:
         """What the weights of one independent case add up to."""
-        return self.weight / float(self.rows.weights.sum())
+        return float(self.chunk.row_weights.sum() / self.rows.weights.sum())
+
+
+def class_curvatures(totals: Array) -> Array:
+    """Of each class's score, in a model without terms whose classes have these weights."""
+    return np.asarray(totals * (1 - totals / totals.sum()))
+
+
+def _size(columns: int, scores: int, memory_bytes: int | None) -> int:
+    wanted = min(max(_CELLS // (columns * scores), _LEAST_ROWS), _MOST_ROWS)
+    if memory_bytes is None:
+        return wanted
+    row_bytes = columns * _CELL_BYTES + (columns + MOST_PAIRS) * scores * _SCORE_BYTES
+    affordable = max(memory_bytes // 2, _BYTES_IN_ANY_MEMORY) // row_bytes
+    return min(wanted, max(affordable, _ROWS_IN_ANY_MEMORY))
+
+
+def _classes_in(chunk: Chunk, classes: Classes) -> Array:
+    assert isinstance(chunk.targets, Coded)
+    return classes.encode(chunk.targets)
+
+
+def _evenly_by_class(source: Source, size: int, classes: Classes) -> tuple[Chunk, Array]:
+    """About as many rows of each class, or all that it has; with the share of each class that they are."""
+
+    def counted(chunk: Chunk) -> Array:
+        return np.bincount(_classes_in(chunk, classes), chunk.row_weights > 0, len(classes.labels))
+
+    counts = source.total(counted).clip(1)
+    chunk = source.total(lambda chunk: Drawn.of(chunk, size, counts[_classes_in(chunk, classes)])).chunk
+    return chunk, counted(chunk).clip(1) / counts
 
 
 def _check_cells(source: Source, sample: Chunk, plain: Encoding) -> None:

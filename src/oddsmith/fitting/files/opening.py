@@ -84,6 +84,7 @@ def _opened(
             source = Streamed(
                 lambda: chunks_of(parts.tables(columns_of(roles)), roles), PassCount(1), on_rows
             )
+            source.memory_bytes = budget
             yield Data.of(source, parts.schema, roles)
 
 

@@ -132,14 +132,20 @@ class LambdaSearch:
         fitter = PathFitter(problem, problem.options.l1_ratio, [*range(n_folds), *[None] * thorough])
         return problem, name, CrossValidation(fitter)
 
-    def leave_one_out(self, keeps_scores: bool = False) -> CVScorer | None:
-        """None where it would be inaccurate or slow, or where folds were asked for."""
-        tuning, count, class_weights = self.tuning, self.count, self._reader.class_weights
-        needs_folds = tuning.folds or tuning.given_folds or count.groups or count.cases.min() < 1
-        if needs_folds or not self._units[0].penalty.is_smooth:
+    @property
+    def removal(self) -> Removal | None:
+        """None where rows cannot be left out one at a time."""
+        count, class_weights = self.count, self._reader.class_weights
+        if count.groups or count.cases.min() < 1:
             return None
         copy_weights = np.ones(len(count.cases)) if class_weights is None else class_weights
-        removal = Removal(count.cases, copy_weights if count.are_counts else None)
+        return Removal(count.cases, copy_weights if count.are_counts else None)
+
+    def leave_one_out(self, keeps_scores: bool = False) -> CVScorer | None:
+        """None where it would be inaccurate or slow, or where folds were asked for."""
+        needs_folds = self.tuning.folds or self.tuning.given_folds
+        if needs_folds or (removal := self.removal) is None or not self._units[0].penalty.is_smooth:
+            return None
         if self.problem.family.has_dispersion:
             return self._exact(removal, keeps_scores)
         costs = Costs((space := RowSpace(self.problem)).units[0])

@@ -25,8 +25,10 @@ class Drawn:
     size: int
 
     @classmethod
-    def of(cls, chunk: Chunk, size: int) -> "Drawn":
-        return cls(chunk, np.random.default_rng(chunk.start).random(chunk.inputs.n_rows), size).lowest()
+    def of(cls, chunk: Chunk, size: int, odds_against: Array | float = 1.0) -> "Drawn":
+        """A row's chance of being kept is in inverse proportion to its `odds_against`."""
+        keys = np.random.default_rng(chunk.start).random(chunk.inputs.n_rows)
+        return cls(chunk, keys * odds_against, size).lowest()
 
     def lowest(self) -> "Drawn":
         if len(self.keys) <= self.size:

@@ -41,6 +41,8 @@ class SampleTargets(NamedTuple):
     targets: Array
     weights: Array
     """They add up to the number of independent cases."""
+    shares: Array
+    """With the same sum, but as the rows stand for the whole table, where a rare class was favoured."""
     offsets: Array | None
     null_scores: Array
 
@@ -108,7 +110,7 @@ class Backfit:
             left = max(weights.sum() - 1 - self.freedom, 1.0)
             self.dispersion = max(2 * float(np.vdot(losses, weights)) / left, _LEAST_DISPERSION)
         self._weights = weights / self.dispersion
-        self._loss = float(np.vdot(losses, self._weights))
+        self.loss = float(np.vdot(losses, self._weights))
         self._state = family.curvature(self.scores, self.rows.targets)
         exact = family.diagonal(self._state)
         floor = np.maximum(np.abs(gradients) / _LONGEST_PULL, _LEAST_CURVATURE)
@@ -210,7 +212,7 @@ class Backfit:
 
     def _back_off(self, scores: Array, intercept: Array, coefficients: Sequence[Array]) -> None:
         """Go halfway back to these, for as long as the true cost is above theirs."""
-        before = self._loss + self._penalty(coefficients)
+        before = self.loss + self._penalty(coefficients)
         for _ in range(_MOST_HALVINGS):
             losses, _ = self.family.value_and_gradient(self.scores, self._expected)
             penalty = self._penalty([smoother.coefficients for smoother in self.smoothers])
@@ -223,12 +225,12 @@ class Backfit:
     def improve(self, steps: int) -> None:
         """Take Newton steps from the last expansion, each of one sweep, and expand again after each."""
         for step in range(1, _MOST_OVERTIME * steps + 1):
-            loss = self._loss * self.dispersion
+            loss = self.loss * self.dispersion
             earlier = self.scores.copy("K"), self.intercept.copy(), [s.coefficients for s in self.smoothers]
             self._sweep()
             if not self.family.quadratic:
                 self._back_off(*earlier)
             self._learn()
             self.linearise()
-            if step >= steps and abs(self._loss * self.dispersion - loss) <= _SETTLED * loss:
+            if step >= steps and abs(self.loss * self.dispersion - loss) <= _SETTLED * loss:
                 return

@@ -45,12 +45,14 @@ class Choice(NamedTuple):
     dispersion: float
     is_small: bool
     """Whether the rows were few enough to be written out in full."""
+    has_wide_margins: bool
+    """Whether the classes lie so far apart that the evidence cannot be trusted with the priors' size."""
 
 
 def choose(
-    cells: Cells, rows: SampleTargets, offers: Sequence[Offer], wishes: Wishes, scale: float
+    cells: Cells, rows: SampleTargets, offers: Sequence[Offer], wishes: Wishes, scale: Array
 ) -> Choice:
-    """The terms for a fit to `scale` times as many rows as these."""
+    """The terms for a fit to rows that know `scale` times as much of each score as these."""
     chooser = _Chooser(cells, rows, offers)
     chooser.bend()
     if wishes.steps:
@@ -70,7 +72,7 @@ class _Chooser:
         fit.improve(_STRAIGHT_STEPS)
 
     def _placed(self, axis: Axis) -> Placed:
-        return Placed.of(axis, axis.positions(self.cells), self.fit.rows.weights)
+        return Placed.of(axis, axis.positions(self.cells), self.fit.rows.shares)
 
     def _curves(self) -> list[GridSmoother]:
         return [
@@ -91,7 +93,7 @@ class _Chooser:
             at, axis = fit.smoothers.index(curve), curve.placed[0].axis
             assert isinstance(axis, Knots)
             scores, cells = curve.scores(curve.coefficients)[:-1], self.cells.numbers(axis.column)
-            self.coarse[at] = bins = bins_along(axis, scores, cells, fit.rows.weights, curvature)
+            self.coarse[at] = bins = bins_along(axis, scores, cells, fit.rows.shares, curvature)
             fit.shrink(curve, False)
             fit.smoothers[at] = steps = fit.smoother(self._placed(bins))
             steps.variances = curve.variances
@@ -139,17 +141,20 @@ class _Chooser:
         fit.linearise()
         fit.improve(_LAST_STEPS)
 
-    def choice(self, directions: Literal["auto"] | Mapping[int, int], scale: float) -> Choice:
+    def choice(self, directions: Literal["auto"] | Mapping[int, int], scale: Array) -> Choice:
         if isinstance(directions, str):
             curves = [each for each in self._curves() if each.placed[0].is_ordered]
             directions = {each.placed[0].axis.column: direction_of(each) for each in curves}
         shapes, bases = zip(
             *(self._term(each, directions, scale) for each in self.fit.smoothers), strict=True
         )
-        return Choice([*shapes], [*bases], self.fit.intercept, self.fit.dispersion, self.fit.is_small)
+        fit = self.fit
+        # New rows would lose about `freedom` more than these do, which here is most of their loss.
+        has_wide_margins = bool(not fit.family.quadratic and fit.freedom > fit.loss * scale.min())
+        return Choice([*shapes], [*bases], fit.intercept, fit.dispersion, fit.is_small, has_wide_margins)
 
     def _term(
-        self, smoother: Smoother, directions: Mapping[int, int], scale: float
+        self, smoother: Smoother, directions: Mapping[int, int], scale: Array
     ) -> tuple[Shape, WhitenedTerm]:
         first, *others = axes = tuple(each.axis for each in smoother.placed)
         is_straight = False
@@ -165,7 +170,8 @@ class _Chooser:
         low, high = ends = axis.points[0], axis.points[-1]
         if self.fit.family.has_dispersion:  # where noise is slight, to stop at the last row would cost dearly
             cells = self.cells.numbers(axis.column).clip(low, high)
-            reach = WeightedValues.of(cells, self.fit.rows.weights).reach()
+            rise = np.ptp(line.scores(line.coefficients)[:-1])
+            reach = WeightedValues.of(cells, self.fit.rows.shares).reach(rise / self.fit.dispersion**0.5)
             ends = min(low, reach[0]), max(high, reach[1])
         middle = axis.points[1 + np.abs(line.placed[0].line()[1:-2]).argmin()]
         points = ends[0], middle, ends[1]

@@ -1,6 +1,6 @@
 """Where a number's knots go, and which of its cells are too wild to steer them."""
 
-from math import floor, log10
+from math import floor, log, log10
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +16,8 @@ _SPARE_KNOTS = 1.5
 _BY_VALUE = 0.1
 # A tail's length is the mean excess of its last rows. Of the new rows past its end, 2% go this many further.
 _TAIL_ROWS, _TAIL_LENGTHS = 10, 4.0
+# What a line may lose by levelling off at one end, as a share of the noise's variance.
+_LOSS_AT_AN_END = 2e-4
 
 
 class WeightedValues(NamedTuple):
@@ -49,9 +51,13 @@ class WeightedValues(NamedTuple):
         weights[-1] += self.weights[stop:].sum()
         return type(self)(values[start:stop], weights)
 
-    def reach(self) -> tuple[float, float]:
-        """The range in which new rows of the same kind will fall, taking each tail as exponential."""
-        low, high = -_tail_end(-self.values, self.weights), _tail_end(self.values[::-1], self.weights[::-1])
+    def reach(self, rise: float) -> tuple[float, float]:
+        """The range in which new rows of the same kind will fall, taking each tail as exponential.
+
+        It is for a line that rises over the values by so many standard deviations of the noise.
+        """
+        low = -_tail_end(-self.values, self.weights, rise)
+        high = _tail_end(self.values[::-1], self.weights[::-1], rise)
         digits = 2 - floor(log10(high - low))
         return min(round(low, digits), float(self.values[0])), max(
             round(high, digits), float(self.values[-1])
@@ -73,10 +79,12 @@ def _tame_count(rising: Array, far_end: float) -> int:
     return int(is_wide.argmax()) + 1 if is_wide.any() else len(rising)
 
 
-def _tail_end(falling: Array, weights: Array) -> float:
+def _tail_end(falling: Array, weights: Array, rise: float) -> float:
     count = min(int(np.searchsorted(np.cumsum(weights), _TAIL_ROWS)) + 1, len(falling))
     excess = np.average(falling[:count], weights=weights[:count]) - falling[count - 1]
-    return float(falling[0] + _TAIL_LENGTHS * excess)
+    # The mean squared error of levelling off at the last row. It falls e-fold with each length further.
+    loss = 2 * (rise * (excess / (falling[0] - falling[-1]))) ** 2 / weights.sum()
+    return float(falling[0] + max(_TAIL_LENGTHS, log(1 + loss / _LOSS_AT_AN_END)) * excess)
 
 
 def _scaled(rising: Array) -> Array:

@@ -73,8 +73,8 @@ class Smoother(ABC):
         """The sum of squares of its scores under the curvature."""
 
     @abstractmethod
-    def basis(self, scale: float) -> tuple[WhitenedTerm, Array]:
-        """With the standard errors of its (scores, cells), for a fit to `scale` times these rows."""
+    def basis(self, scale: Array) -> tuple[WhitenedTerm, Array]:
+        """With the standard errors of its (scores, cells), for `scale` times the curvature of each score."""
 
     def sums(self) -> Array:
         """For each part: the sum of squares of its coefficients, and its degrees of freedom."""
@@ -118,7 +118,7 @@ class LevelSmoother(Smoother):
         centred = self.coefficients - (self.means * self.coefficients).sum(axis=0)
         return float((self.totals * np.square(centred)).sum())
 
-    def basis(self, scale: float) -> tuple[WhitenedTerm, Array]:
+    def basis(self, scale: Array) -> tuple[WhitenedTerm, Array]:
         variance, shares = self.variances[Part.LEVELS], self.placed[0].shares[:, None]
         posterior = 1 / (scale * self.totals + 1 / variance)
         from_average = posterior * (1 - 2 * shares) + (shares**2 * posterior).sum(axis=0)
@@ -195,10 +195,10 @@ class GridSmoother(Smoother):
         by_score = self.coefficients.T[:, :, None]
         return float(np.vdot(by_score, self.hessians @ by_score))
 
-    def basis(self, scale: float) -> tuple[WhitenedTerm, Array]:
+    def basis(self, scale: Array) -> tuple[WhitenedTerm, Array]:
         """In the directions of Demmler and Reinsch (1975), where the prior and the rows are both diagonal."""
         deviations = np.sqrt(self.prior_variances)
-        hessians = scale * self.hessians * (deviations[:, None] * deviations)
+        hessians = scale[:, None, None] * self.hessians * (deviations[:, None] * deviations)
         information, rotation = np.linalg.eigh(hessians.sum(axis=0))
         root = (self.root * deviations) @ rotation
         by_score = ((hessians @ rotation) * rotation).sum(axis=1)

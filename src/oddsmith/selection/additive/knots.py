@@ -69,7 +69,8 @@ class WeightedValues(NamedTuple):
         if len(values) > _SPARE_KNOTS * count:
             capped = np.minimum(self.weights, self.weights.sum() / count)
             ranks = (1 - _BY_VALUE) * _scaled(np.cumsum(capped) - capped / 2) + _BY_VALUE * _scaled(values)
-            chosen = np.unique(np.searchsorted(ranks[:-1], np.linspace(0, 1, count)))
+            # Rounded, so that a tie falls the same way however the weights were added up.
+            chosen = np.unique(np.searchsorted(ranks[:-1].round(12), np.linspace(0, 1, count).round(12)))
         return _rounded(values[chosen], self.weights[chosen] < LEAST_ROWS)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from scipy import optimize, sparse, special
 
-from oddsmith import ConvergenceWarning, LogisticRegression, LogisticRegressionCV
+from oddsmith import ConvergenceWarning, LogisticRegression, LogisticRegressionCV, Ridge
 from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.problem import prepare
 from oddsmith.objective import Hessian
@@ -145,3 +145,19 @@ def test_eliminating_a_category_solves_the_same_equations(intercept):
     hessian = Hessian.at(objective, rng.normal(size=objective.null_theta().shape))
     right = rng.normal(size=len(hessian.matrix()))
     np.testing.assert_allclose(hessian.matrix() @ Eliminated(hessian, 0.0).solve(right), right, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_truncated_solve_is_not_taken_for_the_last(seed):
+    """Nearly as many terms as rows, and next to no noise, leave directions that only the penalty curves."""
+    rng = np.random.default_rng(seed)
+    shares = 1 / np.arange(1, 901)
+    words = rng.choice(900, 6000, p=shares / shares.sum())
+    X = sparse.csr_array((np.ones(6000), (np.arange(6000) // 5, words)), (1200, 900))
+    y = X @ rng.normal(size=900) + 1e-4 * rng.normal(size=1200)
+    centred = X.toarray() - X.mean(axis=0)
+    best = np.linalg.solve(centred.T @ centred + 1e-6 * np.eye(900), centred.T @ y)
+    costs = [
+        np.sum((centred @ w - y + y.mean()) ** 2) + 1e-6 * w @ w for w in (Ridge(1e-6).fit(X, y).coef_, best)
+    ]
+    assert costs[0] <= costs[1] * (1 + 2e-9)

@@ -79,6 +79,8 @@ class ConjugateGradient(Preconditioned):
 
     last_spent = 0.0
     """Seconds on products in the last step."""
+    hidden = inf
+    """The most that the last solve's residual could still gain."""
 
     def _build(self, point: Point, gain: float) -> bool:
         costs, preconditioning = self.costs, self.preconditioning
@@ -100,6 +102,7 @@ class ConjugateGradient(Preconditioned):
         unit = float(np.abs(residual).max()) or 1.0  # keeps single precision in its range
         self.last_spent = 0.0
         solved = self._solve((residual / unit).astype(self.precondition.dtype), enough / unit / unit)
+        self.hidden *= unit * unit
         self.preconditioning.spent += self.last_spent
         return Step.against(
             point, objective.design.uncentred(np.multiply(solved, unit, dtype=float)), 1.0, True
@@ -108,10 +111,11 @@ class ConjugateGradient(Preconditioned):
     def _solve(self, residual: Array, enough: float) -> Array:
         solved, direction = np.zeros_like(residual), self.precondition(residual)
         size = first_size = float(np.vdot(residual, direction))
-        gain = 0.0
+        gain, self.hidden = 0.0, inf
         for count in range(1, _MOST_PRODUCTS):
             if size <= 1e-12 * first_size:
-                break
+                self.hidden = 0.0
+                return solved
             if gain > enough and size <= max(self.forcing, 0.05 * enough / gain) * first_size:
                 break
             if gain + size <= enough and gain + self.precondition.most_gain(residual) <= enough:
@@ -133,6 +137,8 @@ class ConjugateGradient(Preconditioned):
             last_size, size = size, float(np.vdot(residual, preconditioned))
             direction *= size / last_size
             direction += preconditioned
+        if gain <= 20 * enough:  # so small that it may be the last
+            self.hidden = self.precondition.most_gain(residual)
         return solved
 
     def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
@@ -143,6 +149,8 @@ class ConjugateGradient(Preconditioned):
         return super().is_settled(step) if step.change.any() else True
 
     def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
+        if not self.hidden <= allowed:
+            return GainShows.STEP_ON
         return super().judge(point, step, allowed) if step.change.any() else GainShows.PROVED
 
     @property

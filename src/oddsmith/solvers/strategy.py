@@ -21,6 +21,7 @@ Built = TypeVar("Built")
 
 # Toward an infinite optimum, or behind one huge cell, every Newton step has a drift of at least 1.
 _SETTLED_DRIFT = 0.9
+_STILL_DRIFT = 0.1
 # A row whose curvature has underflowed is still far from mattering after its score moves this much.
 _HARMLESS_MOVE = 10.0
 _SHORT_STEP = 0.3
@@ -240,8 +241,10 @@ class OnRows(Strategy):
         self.drift = moved.since + moved.step
         # How many times the Hessian may overstate the curvature. The last step closes part of the gap.
         room = min(2 * allowed / (step.gain + 1e-300), _SETTLED_DRIFT / (moved.step + 1e-300))
+        # The diagonal gives a tighter figure, but can miss a row that is still creeping along one direction.
+        may_ask_diagonal = self.age and moved.step < _STILL_DRIFT
         if moved.since < log(room or 1e-300) or (
-            self.age and overstatement(self.hessian, point.theta) < room
+            may_ask_diagonal and overstatement(self.hessian, point.theta) < room
         ):
             return GainShows.PROVED if moved.of_any_row < _HARMLESS_MOVE else GainShows.PROVED_HERE
         return GainShows.RENEW if self.age else GainShows.STEP_ON

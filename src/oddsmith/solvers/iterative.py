@@ -13,6 +13,8 @@ from oddsmith.solvers.quasi_newton import Memory
 from oddsmith.solvers.strategy import GainShows, OnRows, Step, Strategy
 
 _MOST_PRODUCTS = 2000
+# Below this, units differ so much that products in single precision underflow.
+_LEAST_SINGLE_SIZE = 1e-20
 _PATIENCE, _LEFT = 30, 0.05
 # L-BFGS renews its preconditioner at these steps, and gives way at the last.
 _RENEWALS = (2, 6, 14, 30, 70)
@@ -112,10 +114,14 @@ class ConjugateGradient(Preconditioned):
         solved, direction = np.zeros_like(residual), self.precondition(residual)
         size = first_size = float(np.vdot(residual, direction))
         gain, self.hidden = 0.0, inf
+        if self.single and not size > _LEAST_SINGLE_SIZE:
+            return solved  # no step, so it gives way
         for count in range(1, _MOST_PRODUCTS):
-            if size <= 1e-12 * first_size:
+            if abs(size) <= 1e-12 * first_size:
                 self.hidden = 0.0
                 return solved
+            if not size > 0:  # rounding has spoilt the preconditioner
+                break
             if gain > enough and size <= max(self.forcing, 0.05 * enough / gain) * first_size:
                 break
             if gain + size <= enough and gain + self.precondition.most_gain(residual) <= enough:

@@ -14,6 +14,7 @@ _MOST_TRIALS = 120
 _MOST_REFINEMENTS = 12
 # On nearly dependent terms, large coefficients cancel and leave the value this uncertain.
 _VALUE_ROUNDING = 1e-7
+_SHORTEST_LEVEL = 1e-8
 
 
 class _Trial(NamedTuple):
@@ -60,13 +61,14 @@ def line_search(start: Point, step: Step) -> Generator[Array, Point, tuple[Point
         length = _between(near, far, attempt)
         if refinements > _MOST_REFINEMENTS or length * descent < 1e-23 * size:
             break
-    return best, near.length
+    # Rounding lets any step that is short enough pass for level.
+    return (best, near.length) if near.rise < 0 or near.length > _SHORTEST_LEVEL else (None, 0.0)
 
 
 def _between(near: _Trial, far: _Trial, attempt: int) -> float:
     """Where the lowest point is likely to lie."""
     span, turn = far.length - near.length, far.derivative - near.derivative
-    if not (isfinite(far.rise) and 0 < turn < inf):
+    if not (isfinite(far.rise) and 0 < turn < inf and span):
         return near.length + 0.02 * span
     # The two tangents cross half way along a parabola, and at the corner of a steep wall.
     share = (far.derivative - (far.rise - near.rise) / span) / turn

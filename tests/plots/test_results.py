@@ -8,7 +8,7 @@ from sklearn import metrics
 
 import oddsmith
 from oddsmith import LogisticRegression, Ridge, examples, plots
-from oddsmith.plots.ranking import Ranking
+from oddsmith.plots.ranking import RankedEffects
 from oddsmith.plots.rows import inputs_of
 
 EXAMS = examples.exams()
@@ -62,7 +62,7 @@ def test_each_effect_is_the_change_in_log_odds_that_it_names(customers, degree, 
     X = X[["months", "plan", "bill"]]
     y = y.where((np.arange(400) % 4 > 0) | (n_classes == 2), "perhaps")
     model = LogisticRegression(C, degree=degree).fit(X, y)
-    effects = Ranking(model.model_, inputs_of(X)).effects(0, 100)
+    effects = RankedEffects(model.model_, inputs_of(X)).effects(0, 100)
     assert len(effects) == (n_classes - 1) * (2 + 2 * degree)
     typical = {name: np.quantile(X[name], 0.5, method="lower") for name in ("months", "bill")}
     for effect in effects:

@@ -23,7 +23,7 @@ Flags = NDArray[np.bool_]
 Result = TypeVar("Result")
 
 
-class Cell(IntEnum):
+class CellKind(IntEnum):
     EMPTY = 0
     MARKER = 1  # NA
     INTEGER = 2  # 12
@@ -47,10 +47,10 @@ class Cell(IntEnum):
     WORD = 20
 
 
-NUMBERS = tuple(cell for cell in Cell if Cell.INTEGER <= cell <= Cell.INFINITE)
-DATES = tuple(cell for cell in Cell if Cell.DATE <= cell <= Cell.EITHER_DATE)
-DURATIONS = (Cell.DURATION, Cell.MINUTES, Cell.LETTERED)
-VALUES: dict[Kind, tuple[Cell, ...]] = {"number": NUMBERS, "date": DATES, "duration": DURATIONS}
+NUMBERS = tuple(cell for cell in CellKind if CellKind.INTEGER <= cell <= CellKind.INFINITE)
+DATES = tuple(cell for cell in CellKind if CellKind.DATE <= cell <= CellKind.EITHER_DATE)
+DURATIONS = (CellKind.DURATION, CellKind.MINUTES, CellKind.LETTERED)
+VALUES: dict[Kind, tuple[CellKind, ...]] = {"number": NUMBERS, "date": DATES, "duration": DURATIONS}
 
 
 @dataclass
@@ -154,28 +154,29 @@ def _classify(words: Words, markers: tuple[str, ...]) -> NDArray[np.uint8]:
     by_point, by_comma, has_point = ~np.isnan(point), ~np.isnan(comma), words.holding(".")
     by_day, by_month, is_span = ~np.isnan(day_first), ~np.isnan(month_first), ~np.isnan(words.durations[0])
     first_that_holds = {
-        Cell.EMPTY: words.among(("",)),
-        Cell.MARKER: words.missing(markers),
-        Cell.INFINITE: np.isinf(point) | np.isinf(comma),
-        Cell.PADDED: words.matching(r"^0[0-9]+$"),
-        Cell.INTEGER: words.keys.cast(pl.Int64, strict=False).is_not_null().to_numpy(),
-        Cell.NUMBER: (point == comma) & ~has_point,
-        Cell.EITHER_POINT: by_point & by_comma & has_point,
-        Cell.EITHER_COMMA: by_point & by_comma,
-        Cell.POINT: by_point,
-        Cell.COMMA_GROUPED: by_comma & has_point,
-        Cell.COMMA: by_comma,
-        Cell.DATE: day_first == month_first,
-        Cell.EITHER_DATE: by_day & by_month,
-        Cell.DAY_FIRST: by_day,
-        Cell.MONTH_FIRST: by_month,
-        Cell.MINUTES: is_span.any() and is_span & words.matching(r"^(2[5-9]|[3-5]\d):\d\d$|^\d+:\d\d[.,]"),
-        Cell.LETTERED: is_span.any() and is_span & words.matching(r"^-?p?[\d.]+ ?[wdhms]$"),
-        Cell.DURATION: is_span,
-        Cell.BOOLEAN: words.among(("true", "false")),
-        Cell.PLACEHOLDER: words.among(PLACEHOLDERS + MARKERS),
+        CellKind.EMPTY: words.among(("",)),
+        CellKind.MARKER: words.missing(markers),
+        CellKind.INFINITE: np.isinf(point) | np.isinf(comma),
+        CellKind.PADDED: words.matching(r"^0[0-9]+$"),
+        CellKind.INTEGER: words.keys.cast(pl.Int64, strict=False).is_not_null().to_numpy(),
+        CellKind.NUMBER: (point == comma) & ~has_point,
+        CellKind.EITHER_POINT: by_point & by_comma & has_point,
+        CellKind.EITHER_COMMA: by_point & by_comma,
+        CellKind.POINT: by_point,
+        CellKind.COMMA_GROUPED: by_comma & has_point,
+        CellKind.COMMA: by_comma,
+        CellKind.DATE: day_first == month_first,
+        CellKind.EITHER_DATE: by_day & by_month,
+        CellKind.DAY_FIRST: by_day,
+        CellKind.MONTH_FIRST: by_month,
+        CellKind.MINUTES: is_span.any()
+        and is_span & words.matching(r"^(2[5-9]|[3-5]\d):\d\d$|^\d+:\d\d[.,]"),
+        CellKind.LETTERED: is_span.any() and is_span & words.matching(r"^-?p?[\d.]+ ?[wdhms]$"),
+        CellKind.DURATION: is_span,
+        CellKind.BOOLEAN: words.among(("true", "false")),
+        CellKind.PLACEHOLDER: words.among(PLACEHOLDERS + MARKERS),
     }
-    return np.select(list(first_that_holds.values()), list(first_that_holds), Cell.WORD).astype(np.uint8)
+    return np.select(list(first_that_holds.values()), list(first_that_holds), CellKind.WORD).astype(np.uint8)
 
 
 def _formatted_numbers(keys: pl.Series) -> tuple[Floats, Floats]:

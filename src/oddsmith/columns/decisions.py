@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from oddsmith.columns.advice import Culprit, column_flag, flag
-from oddsmith.columns.cells import DATES, DURATIONS, NUMBERS, VALUES, Cell
+from oddsmith.columns.cells import DATES, DURATIONS, NUMBERS, VALUES, CellKind
 from oddsmith.columns.column import Column, Kind, TrainingLayout
 from oddsmith.columns.evidence import Evidence
 from oddsmith.columns.levels import LEAST_ROWS, MARKERS, TEXT_MARKERS, gap_test, tidy
@@ -19,10 +19,10 @@ from oddsmith.notes import counted
 
 DECIMALS, DATE_ORDERS = (".", ","), ("dmy", "mdy")
 _PROOFS = {
-    ".": (Cell.POINT,),
-    ",": (Cell.COMMA, Cell.COMMA_GROUPED),
-    "dmy": (Cell.DAY_FIRST,),
-    "mdy": (Cell.MONTH_FIRST,),
+    ".": (CellKind.POINT,),
+    ",": (CellKind.COMMA, CellKind.COMMA_GROUPED),
+    "dmy": (CellKind.DAY_FIRST,),
+    "mdy": (CellKind.MONTH_FIRST,),
 }
 
 
@@ -68,7 +68,7 @@ class Judge:
         self.separator, self.in_file = separator or ",", in_file
         self.decimals, self.date_orders = (proven(columns.values(), ways) for ways in (DECIMALS, DATE_ORDERS))
         numeric = [column for column in columns.values() if column.mostly(NUMBERS)]
-        self.groups_by_point = any(column.count(Cell.COMMA_GROUPED) for column in numeric)
+        self.groups_by_point = any(column.count(CellKind.COMMA_GROUPED) for column in numeric)
         in_use = set(MARKERS) & set().union(*(column.markers for column in numeric))
         self.text_markers = options.markers or tuple(sorted({*TEXT_MARKERS, *in_use}))
         self._kinds: dict[str, Kind] = {}
@@ -97,19 +97,26 @@ class Judge:
         if name in self.options.categorical or column.order or self._holds_codes(name, column):
             return "text"
         is_binary = column.extent.low >= 0 and column.extent.high <= 1 and not column.fractional[0]
-        if column.count(Cell.BOOLEAN) and is_binary and not column.extent.codes and not column.stored_text:
-            return "boolean" if column.count(Cell.BOOLEAN, *NUMBERS) == column.filled else "text"
+        if (
+            column.count(CellKind.BOOLEAN)
+            and is_binary
+            and not column.extent.codes
+            and not column.stored_text
+        ):
+            return "boolean" if column.count(CellKind.BOOLEAN, *NUMBERS) == column.filled else "text"
         if not column.filled:
             return "number" if self.in_file else "text"
         found: Kind = next((kind for kind, cells in VALUES.items() if column.mostly(cells)), "text")
-        return "text" if found == "duration" and not column.count(Cell.DURATION, Cell.MINUTES) else found
+        return (
+            "text" if found == "duration" and not column.count(CellKind.DURATION, CellKind.MINUTES) else found
+        )
 
     def _holds_codes(self, name: str, column: Evidence) -> bool:
         """Digits alone are codes if some begin with a zero, or if they were stored as text without gaps."""
-        digits = column.count(Cell.INTEGER, Cell.PADDED)
-        if column.stored_text and digits == column.filled > 0 and not column.count(Cell.MARKER):
+        digits = column.count(CellKind.INTEGER, CellKind.PADDED)
+        if column.stored_text and digits == column.filled > 0 and not column.count(CellKind.MARKER):
             return column.extent.low >= 0
-        is_padded = column.count(Cell.PADDED) > 0 and not column.fractional[0] and not column.units
+        is_padded = column.count(CellKind.PADDED) > 0 and not column.fractional[0] and not column.units
         return is_padded and name != self.target
 
     def lost_spelling(self, name: str) -> bool:
@@ -140,8 +147,8 @@ class Judge:
         faults = [cell for cell in examples if cell not in accepted]
         for cell in faults:
             culprit = self._culprit(name, cell)
-            others = [examples[other][1] for other in faults if other != Cell.INFINITE]
-            raise culprit.infinite() if cell == Cell.INFINITE else culprit.unreadable(kind, others)
+            others = [examples[other][1] for other in faults if other != CellKind.INFINITE]
+            raise culprit.infinite() if cell == CellKind.INFINITE else culprit.unreadable(kind, others)
 
     def _note_markers(self, name: str, markers: Iterable[str]) -> None:
         if markers := sorted(markers):
@@ -149,11 +156,17 @@ class Judge:
 
     def _number(self, name: str, column: Evidence) -> tuple[Column, ColumnSummary]:
         decimal = self.options.decimal or _own_choice(column, DECIMALS) or self._table_decimal(name, column)
-        neutral = (Cell.INTEGER, Cell.PADDED, Cell.NUMBER, Cell.EITHER_POINT, Cell.EITHER_COMMA)
+        neutral = (
+            CellKind.INTEGER,
+            CellKind.PADDED,
+            CellKind.NUMBER,
+            CellKind.EITHER_POINT,
+            CellKind.EITHER_COMMA,
+        )
         self._refuse_typos(name, "number", (*neutral, *_PROOFS[decimal or "."]))
-        if decimal == "," and column.count(*_PROOFS[","], Cell.EITHER_COMMA, Cell.EITHER_POINT):
+        if decimal == "," and column.count(*_PROOFS[","], CellKind.EITHER_COMMA, CellKind.EITHER_POINT):
             self._share("Read with a decimal comma", name)
-        elif column.count(Cell.EITHER_COMMA):
+        elif column.count(CellKind.EITHER_COMMA):
             self._share("Read commas as thousands separators", name)
         distinct = None if column.numbers is None else len(column.numbers)
         if column.sketch is not None and distinct is None:
@@ -169,34 +182,36 @@ class Judge:
         only = self.decimals[0] if len(self.decimals) == 1 else None
         if not self.decimals and self.separator == ",":
             only = "."
-        if column.count(Cell.EITHER_POINT):
+        if column.count(CellKind.EITHER_POINT):
             if only == "." or (only == "," and self.groups_by_point):
                 return only
-            if not self.decimals and self.separator != ";" and not column.count(Cell.EITHER_COMMA):
+            if not self.decimals and self.separator != ";" and not column.count(CellKind.EITHER_COMMA):
                 return "."
-            raise self._culprit(name, Cell.EITHER_POINT).ambiguous("number")
-        if column.count(Cell.EITHER_COMMA) and only is None:
-            raise self._culprit(name, Cell.EITHER_COMMA).ambiguous("number")
+            raise self._culprit(name, CellKind.EITHER_POINT).ambiguous("number")
+        if column.count(CellKind.EITHER_COMMA) and only is None:
+            raise self._culprit(name, CellKind.EITHER_COMMA).ambiguous("number")
         return only
 
     def _date(self, name: str, column: Evidence) -> Column:
         if column.short_dates.end_with_day and not (
-            self.options.date_order or column.count(Cell.MONTH_FIRST)
+            self.options.date_order or column.count(CellKind.MONTH_FIRST)
         ):
-            raise self._culprit(name, max(Cell.DAY_FIRST, Cell.EITHER_DATE, key=column.count)).year_first()
+            raise self._culprit(
+                name, max(CellKind.DAY_FIRST, CellKind.EITHER_DATE, key=column.count)
+            ).year_first()
         order = self.options.date_order or _own_choice(column, DATE_ORDERS)
         if order is None and len(self.date_orders) == 1:
             order = self.date_orders[0]
-        if order is None and column.count(Cell.EITHER_DATE):
-            raise self._culprit(name, Cell.EITHER_DATE).ambiguous("date")
-        self._refuse_typos(name, "date", (Cell.DATE, Cell.EITHER_DATE, *_PROOFS[order or "dmy"]))
+        if order is None and column.count(CellKind.EITHER_DATE):
+            raise self._culprit(name, CellKind.EITHER_DATE).ambiguous("date")
+        self._refuse_typos(name, "date", (CellKind.DATE, CellKind.EITHER_DATE, *_PROOFS[order or "dmy"]))
         first = {"dmy": " (day first)", "mdy": " (month first)", None: ""}[order]
         self._share(f"Read dates and times{first} as days since 1970", name)
         return Column("date", date_order=order)
 
     def _duration(self, name: str, column: Evidence) -> Column:
         self._refuse_typos(name, "duration", DURATIONS)
-        in_minutes = column.count(Cell.MINUTES) > 0
+        in_minutes = column.count(CellKind.MINUTES) > 0
         self._share(f"Read times and durations{' (minutes:seconds)' * in_minutes} as days", name)
         return Column("duration", in_minutes=in_minutes)
 
@@ -261,7 +276,7 @@ class Judge:
 
     def _question_values(self, name: str, column: Evidence, spellings: Counter[str]) -> None:
         """Say why cells that look like numbers are read as text, or refuse them."""
-        if column.count(Cell.PADDED) and self._holds_codes(name, column):
+        if column.count(CellKind.PADDED) and self._holds_codes(name, column):
             remedy = column_flag("--numeric", name)
             self._own_notes.append(
                 f"Read {quoted(name)} as codes, for their leading zeros ({remedy} does not)."

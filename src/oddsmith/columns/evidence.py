@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddsmith.columns.cells import DATES, NUMBERS, Cell, Flags, Words
+from oddsmith.columns.cells import DATES, NUMBERS, CellKind, Flags, Words
 from oddsmith.columns.coded import Spelled, count_codes
 from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, UNITS
 from oddsmith.columns.times import Floats
@@ -21,7 +21,7 @@ MOST_CHARACTERS = 16 << 20
 _SKETCH_SIZE = 1 << 16
 _SHORT_DATE = r"^([0-9]{2})[-/.][0-9]{1,2}[-/.]([0-9]{1,2})(?:$| )"
 _FEWEST_DAYS = 15
-_GAPS = (Cell.EMPTY, Cell.MARKER)
+_GAPS = (CellKind.EMPTY, CellKind.MARKER)
 
 # The numbers by which surveys and instruments say that there is no answer.
 _NINES = [10**digits - last for digits in range(2, 10) for last in (1, 2, 3)]
@@ -156,14 +156,14 @@ class Evidence:
     parsed: bool = False  # some were parsed by the reader, with a decimal point
     stored_text: bool = False  # some had the type of text, in a frame or a format that has types
 
-    def count(self, *cells: Cell) -> int:
+    def count(self, *cells: CellKind) -> int:
         return sum([rows for cell, rows in self.counts.items() if cell in cells])
 
     @property
     def filled(self) -> int:
         return sum([rows for cell, rows in self.counts.items() if cell not in _GAPS])
 
-    def mostly(self, cells: tuple[Cell, ...]) -> bool:
+    def mostly(self, cells: tuple[CellKind, ...]) -> bool:
         return 0 < (filled := self.filled) <= self.count(*cells) + TYPO_SHARE * filled
 
     def merge(self, other: "Evidence") -> None:
@@ -197,9 +197,9 @@ class Evidence:
             self._observe_numbers(cells, markers, used, counts)
         else:
             self.extent.is_broken = True
-        if seen.count(Cell.DAY_FIRST, Cell.EITHER_DATE):
+        if seen.count(CellKind.DAY_FIRST, CellKind.EITHER_DATE):
             self.short_dates |= ShortDates.of(cells.words.keys.gather(used))
-        if not spell and not seen.count(Cell.PADDED) and (seen.mostly(NUMBERS) or seen.mostly(DATES)):
+        if not spell and not seen.count(CellKind.PADDED) and (seen.mostly(NUMBERS) or seen.mostly(DATES)):
             self.unspelled = True
         elif self.spellings is None:
             self._add_hashes(cells.words.typed.gather(used))
@@ -218,12 +218,12 @@ class Evidence:
         totals = np.bincount(kinds[used], counts).astype(int).tolist()
         seen = Counter({cell: total for cell, total in enumerate(totals) if total})
         self.counts.update(seen)
-        new = [cell for cell in seen if cell > Cell.MARKER and cell not in self.examples]
+        new = [cell for cell in seen if cell > CellKind.MARKER and cell not in self.examples]
         for row in sorted(int(np.argmax(kinds[codes] == cell)) for cell in new):
             code = int(codes[row])
             self.examples[int(kinds[code])] = (place(row), words.typed[code].strip())
-        if Cell.MARKER in seen:
-            self.markers.update(words.keys[int(word)] for word in used[kinds[used] == Cell.MARKER])
+        if CellKind.MARKER in seen:
+            self.markers.update(words.keys[int(word)] for word in used[kinds[used] == CellKind.MARKER])
         return Evidence(seen)
 
     def _observe_numbers(
@@ -240,13 +240,19 @@ class Evidence:
     def observe_typed(self, values: pl.Series, place: Place) -> None:
         """Cells that arrive as numbers, booleans, dates or durations."""
         dtype, missing = values.dtype, values.null_count()
-        cell = Cell.NUMBER if dtype.is_numeric() else Cell.BOOLEAN if dtype == pl.Boolean else Cell.DATE
-        if cell == Cell.NUMBER and missing < len(values):
+        cell = (
+            CellKind.NUMBER
+            if dtype.is_numeric()
+            else CellKind.BOOLEAN
+            if dtype == pl.Boolean
+            else CellKind.DATE
+        )
+        if cell == CellKind.NUMBER and missing < len(values):
             missing += self._observe_typed_numbers(values, place)
         else:
             self.extent.is_broken = True
-        self.counts[Cell.EMPTY] += missing
-        self.counts[Cell.DURATION if dtype in (pl.Time, pl.Duration) else cell] += len(values) - missing
+        self.counts[CellKind.EMPTY] += missing
+        self.counts[CellKind.DURATION if dtype in (pl.Time, pl.Duration) else cell] += len(values) - missing
         self.unspelled |= missing < len(values)
 
     def _observe_typed_numbers(self, values: pl.Series, place: Place) -> int:
@@ -256,7 +262,7 @@ class Evidence:
         low, high = map(float, extremes)
         if is_float and not isfinite(values.sum()):
             for row in values.is_infinite().arg_true().head(1):
-                self.examples.setdefault(Cell.INFINITE, (place(row), str(values[row])))
+                self.examples.setdefault(CellKind.INFINITE, (place(row), str(values[row])))
             nans = int(values.is_nan().sum())
         if not self.fractional[0]:
             is_fractional = _is_fractional(values.to_numpy() if is_float else np.array([low, high])).any()
@@ -296,7 +302,9 @@ class Evidence:
 
 def _numbers(words: Words, markers: tuple[str, ...] | None) -> tuple[Floats, Flags, Flags]:
     """A value that tells numbers apart before the decimal mark is known, and which have fractions by each."""
-    point, comma = (np.where(words.classify(markers) == Cell.MARKER, np.nan, way) for way in words.numbers)
+    point, comma = (
+        np.where(words.classify(markers) == CellKind.MARKER, np.nan, way) for way in words.numbers
+    )
     return np.where(np.isnan(point), comma, point), _is_fractional(point), _is_fractional(comma)
 
 

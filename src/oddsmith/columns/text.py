@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from oddsmith.columns.advice import LIMIT, Culprit
-from oddsmith.columns.cells import VALUES, Cell, Words
+from oddsmith.columns.cells import VALUES, CellKind, Words
 from oddsmith.columns.column import MOST_CLASS_NUMBERS
 from oddsmith.columns.evidence import Evidence
 from oddsmith.columns.forms import unread_form
@@ -44,15 +44,15 @@ def refuse_measurement(column: Evidence, spellings: Counter[str], blame: Blame) 
 
 
 def _refuse_words_among_values(column: Evidence, spellings: Counter[str], blame: Blame) -> None:
-    counts = {kind: column.count(*set(cells) - {Cell.LETTERED}) for kind, cells in VALUES.items()}
+    counts = {kind: column.count(*set(cells) - {CellKind.LETTERED}) for kind, cells in VALUES.items()}
     kind = max(counts, key=counts.__getitem__)
     if counts[kind] <= MOST_CLASS_NUMBERS:
         return
     words = Words(pl.Series(list(spellings), dtype=pl.String))
     cells = words.classify(None)
     is_value = np.isin(cells, VALUES[kind])
-    others = words.typed.filter(~is_value & (cells > Cell.MARKER)).to_list()
-    plain = [word for word in words.typed.filter(cells == Cell.WORD) if not LIMIT.fullmatch(word)]
+    others = words.typed.filter(~is_value & (cells > CellKind.MARKER)).to_list()
+    plain = [word for word in words.typed.filter(cells == CellKind.WORD) if not LIMIT.fullmatch(word)]
     may_be_codes = plain and kind == "number" and not column.fractional[0]
     is_many = is_value.sum() > (_MOST_CODES if may_be_codes else MOST_CLASS_NUMBERS)
     if is_many and len(plain) <= _FEW_WORDS and others:
@@ -62,6 +62,6 @@ def _refuse_words_among_values(column: Evidence, spellings: Counter[str], blame:
 
 
 def _refuse_unknown_form(column: Evidence, spellings: Counter[str], blame: Blame) -> None:
-    strange = [cell for cell in (Cell.WORD, Cell.LETTERED) if cell in column.examples]
+    strange = [cell for cell in (CellKind.WORD, CellKind.LETTERED) if cell in column.examples]
     if strange and (form := unread_form(list(spellings))):
         raise blame(max(strange, key=column.count)).not_understood(*form)

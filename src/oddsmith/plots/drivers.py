@@ -18,7 +18,7 @@ from oddsmith.plots.canvas import AS_TYPED, axes, grid_of, short, title
 from oddsmith.plots.fitted import as_model, has_effect_per_term
 from oddsmith.plots.forest import draw_effects, height_for
 from oddsmith.plots.parameters import documented
-from oddsmith.plots.ranking import Ranking
+from oddsmith.plots.ranking import RankedEffects
 from oddsmith.plots.rows import drawn, inputs_of, sample_of
 from oddsmith.plots.style import Style
 from oddsmith.plots.traces import Painter
@@ -57,7 +57,7 @@ def effects(
     given: list[Axes] = [] if ax is None else list(np.ravel(ax))  # type: ignore[arg-type]
     if features is None and has_effect_per_term(model):
         sample = None if X is None else sample_of(inputs_of(X, model))
-        ranking = Ranking(model, sample, summarise(model) if model.statistics else None)
+        ranking = RankedEffects(model, sample, summarise(model) if model.statistics else None)
         return draw_effects(
             ranking, most, axes(next(iter(given), None), height_for(ranking, most)), Style(style)
         )

@@ -8,7 +8,7 @@ from oddsmith.explanation.words import outcome_of
 from oddsmith.model import Model
 from oddsmith.plots.canvas import AS_TYPED, label, legend, plain_log_ticks, short
 from oddsmith.plots.fitted import class_names
-from oddsmith.plots.ranking import Effect, Ranking
+from oddsmith.plots.ranking import Effect, RankedEffects
 from oddsmith.plots.style import GREY, Style
 
 # Matplotlib's logarithmic axes overflow not far beyond this.
@@ -16,11 +16,11 @@ _LARGEST_LOG_ODDS = 100
 _LEVEL_CHARACTERS = 28
 
 
-def height_for(ranking: Ranking, most: int) -> float:
+def height_for(ranking: RankedEffects, most: int) -> float:
     return 1.2 + 0.35 * max(min(most, ranking.count), 2)
 
 
-def draw_effects(ranking: Ranking, most: int, ax: Axes, style: Style) -> Axes:
+def draw_effects(ranking: RankedEffects, most: int, ax: Axes, style: Style) -> Axes:
     model, chosen = ranking.model, ranking.effects(0, most)
     values = np.array([[one.step * value for value in (one.coef, one.low, one.high)] for one in chosen])
     values, places = values.reshape(-1, 3), np.arange(len(chosen))

@@ -41,7 +41,7 @@ class Effect:
     """These three are NaN where the model has no standard errors."""
 
 
-class Ranking:
+class RankedEffects:
     """Effects by how much they move the score over the data: coefficient times standard deviation."""
 
     def __init__(self, model: Model, sample: Inputs | None, summary: Summary | None = None) -> None:

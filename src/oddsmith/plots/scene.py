@@ -12,7 +12,7 @@ from oddsmith.explanation import Explanation
 from oddsmith.model import Model
 from oddsmith.plots.canvas import Entry, short
 from oddsmith.plots.fitted import as_model, from_parameters, has_effect_per_term, is_parameters
-from oddsmith.plots.ranking import Ranking
+from oddsmith.plots.ranking import RankedEffects
 from oddsmith.plots.rows import (
     MOST_LEVELS,
     Feature,
@@ -90,7 +90,7 @@ def _main_columns(model: Model, rows: PlottedRows, most: int) -> list[int]:
     if not has_effect_per_term(model):
         order = [*dict.fromkeys(column for part in Explanation(model).ranked_parts for column in part)]
     else:
-        order = Ranking(model, sample_of(rows.everything)).columns()
+        order = RankedEffects(model, sample_of(rows.everything)).columns()
     allowed = set(columns)
     ranked = [column for column in dict.fromkeys([*order, *columns]) if column in allowed]
     return sorted(ranked, key=model.encoding.categories.__contains__)[:most]

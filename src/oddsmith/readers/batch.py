@@ -13,7 +13,7 @@ Codes = NDArray[np.uint32]
 
 
 @dataclass(frozen=True)
-class Span:
+class RowSpan:
     """Where some rows are. `lines` is the first one's line, or each one's, or None in Parquet."""
 
     file: str
@@ -28,7 +28,7 @@ class Span:
         return f"{row} (line {self.lines + index if isinstance(self.lines, int) else self.lines[index]})"
 
 
-def place_among(spans: Sequence[Span], row: int) -> str:
+def place_among(spans: Sequence[RowSpan], row: int) -> str:
     for span in spans:
         if row < span.height:
             return span.place(row)
@@ -43,7 +43,7 @@ class RawRows:
     So text costs four bytes a cell, and each spelling is interpreted once however often it occurs.
     """
 
-    span: Span
+    span: RowSpan
     parsed: dict[str, pl.Series]
     codes: dict[str, Codes]
     words: Words
@@ -53,7 +53,7 @@ class RawRows:
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, span: Span) -> "RawRows":
+    def of(cls, frame: pl.DataFrame, span: RowSpan) -> "RawRows":
         """From a frame whose text columns share one `spellings()` type."""
         text = frame.select(pl.selectors.categorical())
         dtype = text.to_series().dtype if text.width else None

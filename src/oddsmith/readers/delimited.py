@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddsmith.columns.cells import Cell
+from oddsmith.columns.cells import CellKind
 from oddsmith.columns.column import numeric_markers
 from oddsmith.columns.levels import MARKERS
 from oddsmith.errors import InputError
-from oddsmith.readers.batch import RawRows, Span, spellings
+from oddsmith.readers.batch import RawRows, RowSpan, spellings
 from oddsmith.readers.dialect import find_dialect, records
 from oddsmith.readers.footers import MOST_FOOTER_LINES, footer_length
 from oddsmith.readers.layout import find_layout
@@ -74,7 +74,7 @@ class DelimitedFile:
                 parsed = None
             as_text = parsed is None
             frame, offsets, line_count = parsed or self._parse(block, {}, {}) or self._repair(block, line)
-            span = Span(self.source.name, row, frame.height, line if offsets is None else line + offsets)
+            span = RowSpan(self.source.name, row, frame.height, line if offsets is None else line + offsets)
             batch = summaries.data_of(RawRows.of(frame, span), is_last)
             pattern_from = replace(batch) if as_text else None
             row, line = row + batch.span.height, line + line_count
@@ -209,7 +209,7 @@ class DelimitedFile:
         """The columns that Polars can parse without losing any evidence, and the marker that each uses."""
         options, types, as_text = self.request.options, self.request.types, self.request.as_text
         cells, unplain = batch.words.classify(options.markers), np.isnan(batch.words.plain)
-        unplain &= cells > Cell.MARKER
+        unplain &= cells > CellKind.MARKER
         dtypes: dict[str, pl.DataType] = {}
         markers: dict[str, str] = {}
         for name, codes in batch.codes.items():
@@ -219,11 +219,11 @@ class DelimitedFile:
             if name in as_text or name in dtypes or unplain[codes].any():
                 continue
             kinds = cells[codes]
-            if (kinds == Cell.POINT).any() and options.decimal != ",":
+            if (kinds == CellKind.POINT).any() and options.decimal != ",":
                 dtypes[name] = pl.Float64()
-            elif kinds.max() == Cell.INTEGER:
+            elif kinds.max() == CellKind.INTEGER:
                 dtypes[name] = pl.Int64()
-            if name in dtypes and (marked := codes[kinds == Cell.MARKER]).size:
+            if name in dtypes and (marked := codes[kinds == CellKind.MARKER]).size:
                 marker = batch.words.typed[int(marked[0])]
                 allowed = options.markers or (known and known.missing) or MARKERS
                 if marker.strip().lower() in allowed and not numeric_markers((marker,)):

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from oddsmith.columns.cells import Cell, Words
+from oddsmith.columns.cells import CellKind, Words
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.tally import Mask
 
@@ -19,7 +19,7 @@ def section_headings(batch: RawRows, names: list[str]) -> Mask:
     if _ROWS_PER_HEADING * alone.sum() > len(alone):
         return np.zeros_like(alone)
     first = Words(_first_cells(batch, names[0]))
-    is_word, others = first.classify(None) == Cell.WORD, first.keys.filter(~alone)
+    is_word, others = first.classify(None) == CellKind.WORD, first.keys.filter(~alone)
     # A name or an ID may stand alone too, in a row of which nothing else is known.
     are_names = 2 * is_word[~alone].sum() > len(others) and 2 * others.n_unique() > len(others)
     return np.asarray(alone & is_word & ~first.among(tuple(others.unique())) & (not are_names))

@@ -8,7 +8,7 @@ import polars as pl
 
 from oddsmith.columns.column import Column, TrainingLayout
 from oddsmith.columns.decisions import Schema
-from oddsmith.readers.batch import RawRows, Span, place_among
+from oddsmith.readers.batch import RawRows, RowSpan, place_among
 from oddsmith.readers.files import TableFile
 from oddsmith.readers.options import ReadOptions, Request
 from oddsmith.readers.schema import (
@@ -32,7 +32,7 @@ class TypedRows:
     frame: pl.DataFrame
     verbatim: pl.DataFrame
     schema: Schema
-    spans: list[Span] = field(default_factory=list)
+    spans: list[RowSpan] = field(default_factory=list)
 
     @property
     def types(self) -> dict[str, Column]:

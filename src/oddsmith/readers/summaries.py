@@ -19,7 +19,7 @@ from oddsmith.readers.batch import RawRows
 from oddsmith.readers.headings import section_headings
 from oddsmith.readers.options import Request
 from oddsmith.readers.summary_labels import KINDS, MEAN, TOTAL, is_total_or_mean, label_kinds
-from oddsmith.readers.tally import FEW, Mask, Tally, column_tally, is_unlike, numbers_of, proves, shows
+from oddsmith.readers.tally import FEW, ColumnTotals, Mask, column_tally, is_unlike, numbers_of, proves, shows
 
 _PLAIN_LABEL = r"(?:grand |sub-?)?totals?:?|sum:?|mean:?|average:?|median:?"
 _CLOSING_ROWS = 8
@@ -34,7 +34,7 @@ class SummaryFilter:
         self.names, self.header, self.request, self.notes = names, header, request, notes
         self._measured: list[str] | None = None
         # Of all the data so far, and of the data since the last subtotal.
-        self._table = self._group = Tally(np.zeros(1), np.zeros(1))
+        self._table = self._group = ColumnTotals(np.zeros(1), np.zeros(1))
         self._left_out: list[str] = []
         self._levels: list[int] = []  # kinds of label that proved to be data, and need no more checks
 
@@ -144,10 +144,10 @@ class SummaryFilter:
         columns = [numbers_of(batch, name, rows) for name in self._measured or []]
         return np.array(columns).T if columns else np.full((batch.span.height, 1), np.nan)[rows]
 
-    def _tally(self, batch: RawRows) -> Tally:
+    def _tally(self, batch: RawRows) -> ColumnTotals:
         """As `Tally.of` the values, without a copy of them."""
         tallies = [column_tally(batch, name) for name in self._measured or []]
-        return Tally(*np.array(tallies or [(0.0, 0.0)]).T)
+        return ColumnTotals(*np.array(tallies or [(0.0, 0.0)]).T)
 
     def _subtotals(self, values: Floats, kinds: NDArray[np.uint8], may_follow: Mask) -> Mask:
         """Totals and means anywhere: of the rows above, of the rows below, or of the whole table."""
@@ -156,12 +156,12 @@ class SummaryFilter:
         # The runs of labelled rows part the data into groups.
         group = np.cumsum(labelled & ~np.append(False, labelled[:-1]))
         data = np.where(labelled[:, None], np.nan, values)
-        groups = Tally(*np.zeros((2, group[-1] + 1, data.shape[1])))
+        groups = ColumnTotals(*np.zeros((2, group[-1] + 1, data.shape[1])))
         np.add.at(groups.sums, group, np.nan_to_num(data))
         np.add.at(groups.counts, group, ~np.isnan(data))
         groups.sums[0] += self._group.sums
         groups.counts[0] += self._group.counts
-        own, after, whole = values[leads], group[leads], self._table + Tally.of(data)
+        own, after, whole = values[leads], group[leads], self._table + ColumnTotals.of(data)
         explained = groups[after - 1].explains(own) | groups[after].explains(own) | whole.explains(own)
         # A total that is out of date, or that heads a long file, still dwarfs every row.
         largest = np.where(whole.counts >= FEW, np.nanmax(np.abs(data), axis=0, initial=0), np.inf)
@@ -181,7 +181,7 @@ class SummaryFilter:
         found = np.zeros(batch.span.height, bool)
         start = max(0, len(found) - _CLOSING_ROWS)
         tail = self._values(batch, slice(start, None))
-        above = self._table - Tally.of(tail)
+        above = self._table - ColumnTotals.of(tail)
         for row, own in enumerate(tail, start):
             is_label = bool(kinds[row]) and kinds[row] not in kinds[:row][~found[:row]]
             is_explained = proves(above.explains(own), own, above)
@@ -191,7 +191,7 @@ class SummaryFilter:
                 data = self._values(batch)[:row][~found[:row]]
                 found[row] = _is_summary(own, int(kinds[row]) * is_label, above, data)
             if not found[row]:
-                above += Tally.of(own[None])
+                above += ColumnTotals.of(own[None])
         if len(found) > _CLOSING_ROWS and kinds[-1] and kinds[-1] not in kinds[:-1] and not found[-1]:
             self._refuse_stale(batch)
         return found
@@ -215,7 +215,7 @@ def _unlabelled_subtotals(values: Floats) -> Mask:
     """A chain of rows, each the sum of those since the last, in two columns or more."""
     found, start = np.zeros(len(values), bool), 0
     sums, counts = np.nancumsum(values, axis=0), np.cumsum(~np.isnan(values), axis=0, dtype=float)
-    through = Tally(np.pad(sums, ((1, 0), (0, 0))), np.pad(counts, ((1, 0), (0, 0))))
+    through = ColumnTotals(np.pad(sums, ((1, 0), (0, 0))), np.pad(counts, ((1, 0), (0, 0))))
     while len(own := values[start : start + _LONGEST_GROUP]):
         above = through[np.arange(start, start + len(own))] - through[start]
         explained = np.isclose(own, above.sums, rtol=1e-9, atol=0) & (own != 0) & (above.counts > 2)
@@ -225,7 +225,7 @@ def _unlabelled_subtotals(values: Floats) -> Mask:
     return found & bool(found.sum() > 1)
 
 
-def _is_summary(own: Floats, kind: int, above: Tally, data: Floats) -> bool:
+def _is_summary(own: Floats, kind: int, above: ColumnTotals, data: Floats) -> bool:
     """Whether a closing row sums up the `data` above it, of which `above` also has the earlier batches."""
     explained = above.explains(own)
     if not kind:

@@ -15,23 +15,23 @@ FEW = 15  # rows, or a whole number, below which sums and means agree by chance
 
 
 @dataclass
-class Tally:
+class ColumnTotals:
     """The sum and the count of each column's numbers."""
 
     sums: Floats
     counts: Floats
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.sums + other.sums, self.counts + other.counts)
+    def __add__(self, other: "ColumnTotals") -> "ColumnTotals":
+        return ColumnTotals(self.sums + other.sums, self.counts + other.counts)
 
-    def __sub__(self, other: "Tally") -> "Tally":
-        return Tally(self.sums - other.sums, self.counts - other.counts)
+    def __sub__(self, other: "ColumnTotals") -> "ColumnTotals":
+        return ColumnTotals(self.sums - other.sums, self.counts - other.counts)
 
-    def __getitem__(self, rows: NDArray[np.intp] | int) -> "Tally":
-        return Tally(self.sums[rows], self.counts[rows])
+    def __getitem__(self, rows: NDArray[np.intp] | int) -> "ColumnTotals":
+        return ColumnTotals(self.sums[rows], self.counts[rows])
 
     @classmethod
-    def of(cls, values: Floats) -> "Tally":
+    def of(cls, values: Floats) -> "ColumnTotals":
         return cls(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0, dtype=float))
 
     def explains(self, values: Floats) -> Mask:
@@ -78,7 +78,7 @@ def is_unlike(values: Floats, data: Floats) -> Mask:
     return np.asarray(is_larger | is_finer)
 
 
-def proves(explained: Mask, values: Floats, data: Tally) -> Mask:
+def proves(explained: Mask, values: Floats, data: ColumnTotals) -> Mask:
     """For each row, whether most of its numbers are explained, and not all as easily as by chance."""
     is_telling = (data.counts >= FEW) | (np.abs(values) >= FEW) | (decimals(values) > 0)
     is_most = 2 * explained.sum(axis=-1) > (~np.isnan(values)).sum(axis=-1)

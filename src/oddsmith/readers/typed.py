@@ -11,7 +11,7 @@ import polars as pl
 
 from oddsmith.columns.names import quoted
 from oddsmith.errors import InputError
-from oddsmith.readers.batch import RawRows, Span, spellings
+from oddsmith.readers.batch import RawRows, RowSpan, spellings
 from oddsmith.readers.options import Request
 from oddsmith.readers.sources import InputFile
 
@@ -49,12 +49,12 @@ class TypedFile:
         start = 0
         for frame in self.frames(list(names) or self.stored[:1]):
             columns = {names[c.name]: c.alias("") for c in frame.get_columns() if c.name in names}
-            batch = self._batch(columns, Span(self.source.name, start, frame.height))
+            batch = self._batch(columns, RowSpan(self.source.name, start, frame.height))
             batch.orders |= {names[name]: order for name, order in self.orders.items() if name in names}
             start += frame.height
             yield batch
 
-    def _batch(self, columns: dict[str, pl.Series], span: Span) -> RawRows:
+    def _batch(self, columns: dict[str, pl.Series], span: RowSpan) -> RawRows:
         types, text = self.request.types, spellings()
         declared = set(self.request.options.categorical) | self.request.spelled
         declared.update(name for name, known in (types or {}).items() if known.kind == "text")

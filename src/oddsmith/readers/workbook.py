@@ -12,7 +12,7 @@ import polars as pl
 
 from oddsmith.columns.names import listed, quoted
 from oddsmith.errors import InputError
-from oddsmith.readers.batch import RawRows, Span, spellings
+from oddsmith.readers.batch import RawRows, RowSpan, spellings
 from oddsmith.readers.footers import MOST_FOOTER_LINES, footer_length
 from oddsmith.readers.layout import find_layout
 from oddsmith.readers.options import Request
@@ -51,7 +51,9 @@ class SheetFile:
         columns = dict(zip(self.names, zip(*(grid[at] for at in lines), strict=True), strict=True))
         text = spellings()
         frame = pl.DataFrame({name: self._column(name, cells, text) for name, cells in columns.items()})
-        batch = RawRows.of(frame, Span(self.source.name, 0, len(lines), np.array(lines) + self._first_line))
+        batch = RawRows.of(
+            frame, RowSpan(self.source.name, 0, len(lines), np.array(lines) + self._first_line)
+        )
         batch.stored = {name: _texts(columns[name]) for name in self.request.verbatim if name in columns}
         summaries = SummaryFilter(self.names, self._layout.header, self.request, self.notes)
         yield summaries.data_of(batch, is_last=True)

@@ -11,7 +11,7 @@ from oddsmith.inference.display import format_number
 from oddsmith.model import Model
 from oddsmith.notes import counted
 from oddsmith.plots.fitted import class_names
-from oddsmith.plots.ranking import Effect, Ranking
+from oddsmith.plots.ranking import Effect, RankedEffects
 
 _SHOWN = 14
 _FEW_ROWS = 30
@@ -42,7 +42,7 @@ class EffectSection:
     facts: list[tuple[str, str]]
 
 
-def section(ranking: Ranking, summary: Summary) -> EffectSection:
+def section(ranking: RankedEffects, summary: Summary) -> EffectSection:
     shown = _SHOWN if ranking.count > 1.5 * _SHOWN else ranking.count
     model, first = ranking.model, ranking.effects(0, shown)
     is_odds, has_intervals = model.family.has_odds, any(not isnan(effect.low) for effect in first)
@@ -68,7 +68,7 @@ def _coefficients(summary: Summary) -> list[Table]:
     return summary.tables() if summary.coef.size <= _MOST_COEFFICIENTS else []
 
 
-def _paragraphs(ranking: Ranking, summary: Summary) -> list[str]:
+def _paragraphs(ranking: RankedEffects, summary: Summary) -> list[str]:
     model, largest = ranking.model, ranking.effects(0, 1)
     if not largest:
         return ["Every coefficient is zero, so the model gives every row the same prediction."]

@@ -23,7 +23,7 @@ from oddsmith.inference.display import Result
 from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.plots.fitted import as_model, has_effect_per_term
-from oddsmith.plots.ranking import Ranking
+from oddsmith.plots.ranking import RankedEffects
 from oddsmith.plots.rows import sample_of
 from oddsmith.printable import printable
 from oddsmith.report import committee, effects, figures, pictures
@@ -144,7 +144,7 @@ def _terms(model: Model, sample: Chunk | None, summary: Summary | None) -> dict[
     summary = summary or summarise(model)
     if not has_effect_per_term(model):
         return {"effects": effects.coefficient_section(summary)}
-    ranking = Ranking(model, sample_of(model.read(sample.inputs, [])) if sample else None, summary)
+    ranking = RankedEffects(model, sample_of(model.read(sample.inputs, [])) if sample else None, summary)
     return {"effects": effects.section(ranking, summary), "effects_picture": pictures.of_effects(ranking)}
 
 

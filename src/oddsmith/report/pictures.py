@@ -20,7 +20,7 @@ from oddsmith.fitting import Chunk
 from oddsmith.model import Model
 from oddsmith.plots.canvas import axes, blank, grow_by_legend
 from oddsmith.plots.forest import draw_effects, height_for
-from oddsmith.plots.ranking import Ranking
+from oddsmith.plots.ranking import RankedEffects
 from oddsmith.plots.scene import drawable_columns
 from oddsmith.plots.style import Style
 from oddsmith.plots.traces import (
@@ -74,7 +74,7 @@ def _figure_for(trace: Trace, has_strip: bool) -> Figure:
     return figure
 
 
-def of_effects(ranking: Ranking) -> Markup | None:
+def of_effects(ranking: RankedEffects) -> Markup | None:
     if not ranking.count:
         return None
     height = height_for(ranking, _PLOTTED_EFFECTS)

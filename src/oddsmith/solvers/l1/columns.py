@@ -15,7 +15,7 @@ _SHORT_SHARE = 0.15
 _SHORT_VISITS = 4
 
 
-class Columns:
+class ColumnCopy:
     nudge = 1e-10
 
     def __init__(self, hessian: Hessian, working: WorkingSet) -> None:

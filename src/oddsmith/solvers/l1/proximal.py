@@ -22,7 +22,7 @@ from oddsmith.solvers.solution import PROMISED_GAP
 from oddsmith.solvers.strategy import GainShows, OnRows, Step, Strategy
 
 if TYPE_CHECKING:
-    from oddsmith.solvers.l1.columns import Columns
+    from oddsmith.solvers.l1.columns import ColumnCopy
 
 _LARGEST_ACTIVE_SET = 130
 # On few dense rows, Numba takes longer to load than active sets of this size take to solve.
@@ -108,13 +108,13 @@ class Proximal(OnRows):
         )
         hessian = self._hessian_at(point)
         if self.by_qr and (len(working.terms) + 1) * objective.family.width <= LARGEST_GRAM:
-            self.matrix: Gram | Root | Columns = Root(hessian, working)
+            self.matrix: Gram | Root | ColumnCopy = Root(hessian, working)
         elif as_gram:
             self.matrix = self._once(working.places.tobytes(), lambda: Gram.of(hessian, working))
         else:
             from oddsmith.solvers.l1 import columns
 
-            self.matrix = columns.Columns(hessian, working)
+            self.matrix = columns.ColumnCopy(hessian, working)
         return True
 
     def _choose_coordinates(self, point: Point) -> None:

@@ -8,7 +8,7 @@ from oddsmith.arrays import Array
 from oddsmith.solvers.l1.gram import Gram, Root
 
 if TYPE_CHECKING:
-    from oddsmith.solvers.l1.columns import Columns
+    pass
 
 ENTERING = 1 + 1e-10
 """A zero coordinate moves once its gradient exceeds its penalty by more than rounding."""
@@ -108,7 +108,7 @@ def _best_on_the_way(
 
 
 def by_coordinates(
-    matrix: "Gram | Columns", problem: Subproblem, accuracy: float, most_rounds: int
+    matrix: "Gram | ColumnCopy", problem: Subproblem, accuracy: float, most_rounds: int
 ) -> tuple[Minimum, bool]:
     """A low point, and whether the last round of sweeps added less than `accuracy` of its gain.
 

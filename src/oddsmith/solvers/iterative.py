@@ -106,9 +106,10 @@ class ConjugateGradient(Preconditioned):
         solved = self._solve((residual / unit).astype(self.precondition.dtype), enough / unit / unit)
         self.hidden *= unit * unit
         self.preconditioning.spent += self.last_spent
-        return Step.against(
-            point, objective.design.uncentred(np.multiply(solved, unit, dtype=float)), 1.0, True
-        )
+        solved = objective.design.uncentred(np.multiply(solved, unit, dtype=float))
+        step = Step.against(point, solved, 1.0, True)
+        # Where rounding allowed no step at all, a gain of zero says nothing about the gap.
+        return step if step.gain else step._replace(doubt=self.hidden)
 
     def _solve(self, residual: Array, enough: float) -> Array:
         solved, direction = np.zeros_like(residual), self.precondition(residual)

@@ -8,7 +8,7 @@ from oddsmith.arrays import Array
 from oddsmith.solvers.l1.gram import Gram, Root
 
 if TYPE_CHECKING:
-    pass
+    from oddsmith.solvers.l1.columns import ColumnCopy
 
 ENTERING = 1 + 1e-10
 """A zero coordinate moves once its gradient exceeds its penalty by more than rounding."""

@@ -36,6 +36,21 @@ class Entries(NamedTuple):
         return reduce(iadd, map(added_by, range(self.places.shape[1])))
 
 
+def crossed(first: Entries, second: Entries) -> Entries:
+    """Each row of one times the same row of the other, with the first's places running slowest.
+
+    Where only one of them has values, the other has a single entry in each row, as a category does.
+    """
+    shape = first.places.shape[1] * second.places.shape[1], len(first.places)
+    slow = first.places.astype(np.intp, copy=False).T[:, None] * second.n_terms
+    places = (slow + second.places.T).reshape(shape).T
+    if first.values is None or second.values is None:
+        values = second.values if first.values is None else first.values
+    else:
+        values = (first.values.T[:, None] * second.values.T).reshape(shape).T
+    return Entries(first.n_terms * second.n_terms, places, values)
+
+
 def assembled(dense: Sequence[Block | Entries], sparse: Sequence[Block | Entries]) -> Block:
     """At least one of the two has a part."""
     if not sparse:

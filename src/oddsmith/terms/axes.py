@@ -240,14 +240,3 @@ class Levels(Axis):
 
     def expression(self, values: Sequence[Expression]) -> Expression:
         return ByLevel(self.column, self.levels, tuple(values[:-1]), values[-1]) if self.levels else values[0]
-
-
-def crossed(first: Entries, second: Entries) -> Entries:
-    """The cells of two axes' grid that each row touches, with the first axis's slots running slowest."""
-    shape = first.places.shape[1] * second.places.shape[1], len(first.places)
-    places = (first.places.T[:, None] * second.n_terms + second.places.T).reshape(shape).T
-    if first.values is None or second.values is None:
-        values = second.values if first.values is None else first.values
-    else:
-        values = (first.values.T[:, None] * second.values.T).reshape(shape).T
-    return Entries(first.n_terms * second.n_terms, places, values)

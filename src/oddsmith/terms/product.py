@@ -10,10 +10,12 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block, DenseBlock
-from oddsmith.terms.assembly import Entries, as_block
+from oddsmith.terms.assembly import Entries, as_block, crossed
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.expression import Expression, product, total
 from oddsmith.terms.term import Category, Coefficient, Namer, Term, require
+
+MOST_PLACES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Product(Term):
 
     def estimated(self) -> Array:
         parts = [Entries(part.width, part.estimated()[None]) for part in self.parts]
-        return np.asarray(reduce(_crossed, parts).places[0])
+        return np.asarray(_crossed(parts).places[0])
 
     def standardizable(self) -> Array:
         return np.full(self.width, any(part.standardizable().any() for part in self.parts))
@@ -61,7 +63,7 @@ class Product(Term):
         return [Coefficient(each, "basis", columns) for each in names]
 
     def values(self, cells: Cells) -> Block | Entries:
-        entries = reduce(_crossed, (_as_entries(part.values(cells)) for part in self.parts))
+        entries = _crossed([_as_entries(part.values(cells)) for part in self.parts])
         return entries if self.is_sparse or entries.values is None else DenseBlock(entries.values)
 
     def derivative(self, cells: Cells, column: int) -> tuple[Array, Array]:
@@ -71,7 +73,7 @@ class Product(Term):
             if column in part.inputs:
                 places, rates = part.derivative(cells, column)
                 moving = Entries(part.width, np.broadcast_to(places, rates.shape), rates)
-                total_rates += as_block(reduce(_crossed, [*values[:at], moving, *values[at + 1 :]])).dense()
+                total_rates += as_block(_crossed([*values[:at], moving, *values[at + 1 :]])).dense()
         return np.arange(self.width), total_rates
 
     def expression(self, coef: Array) -> Expression:
@@ -79,9 +81,6 @@ class Product(Term):
         order = sorted(range(len(self.parts)), key=lambda at: self.parts[at].width)
         table = coef.reshape([part.width for part in self.parts], order="F").transpose(order)
         return _nested([self.parts[at] for at in order], table)
-
-
-MOST_PLACES = 1_000_000
 
 
 def _nested(parts: Sequence[Term], table: Array) -> Expression:
@@ -104,14 +103,5 @@ def _as_entries(part: Block | Entries) -> Entries:
     )
 
 
-def _crossed(fast: Entries, slow: Entries) -> Entries:
-    """The Kronecker product of each row of one with the same row of the other."""
-    shape = len(fast.places), slow.places.shape[1] * fast.places.shape[1]
-    places = slow.places[:, :, None].astype(np.intp) * fast.n_terms + fast.places[:, None, :]
-    values = None
-    if fast.values is not None or slow.values is not None:
-        left, right = (
-            np.ones(each.places.shape) if each.values is None else each.values for each in (slow, fast)
-        )
-        values = (left[:, :, None] * right[:, None, :]).reshape(shape)
-    return Entries(fast.n_terms * slow.n_terms, places.reshape(shape), values)
+def _crossed(parts: Sequence[Entries]) -> Entries:
+    return reduce(crossed, parts[::-1])

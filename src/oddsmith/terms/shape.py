@@ -9,8 +9,8 @@ from math import prod
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.terms.assembly import Entries, as_block
-from oddsmith.terms.axes import Axis, Bins, Levels, crossed
+from oddsmith.terms.assembly import Entries, as_block, crossed
+from oddsmith.terms.axes import Axis, Bins, Levels
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.expression import Constant, Expression
 from oddsmith.terms.term import Coefficient, Namer, Term, require

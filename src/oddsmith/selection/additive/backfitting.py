@@ -21,8 +21,8 @@ from oddsmith.selection.additive.smoothers import (
     LevelSmoother,
     Smoother,
 )
-from oddsmith.terms.assembly import Entries, as_block
-from oddsmith.terms.axes import Levels, crossed
+from oddsmith.terms.assembly import Entries, as_block, crossed
+from oddsmith.terms.axes import Levels
 
 _MOST_HALVINGS = 8
 # Steps go on, up to this many times as many as were asked for, while the loss moves by more than this share.

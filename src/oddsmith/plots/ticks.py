@@ -16,13 +16,14 @@ _NEARLY = 0.03
 
 
 def round_ticks(low: float, high: float, most: int, whole: bool = False) -> Array:
-    """As many as possible, up to `most`."""
-    margin = _NEARLY * (high - low)
+    """As many as possible, up to `most`. One alone gives no scale, so the ends of a finer set serve then."""
+    margin, finer = _NEARLY * (high - low), np.zeros(0)
     for bins in range(2 * most + 1, 0, -1):
         ticks = np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
         if len(ticks := ticks[(ticks >= low - margin) & (ticks <= high + margin)]) <= most:
-            return ticks
-    return ticks[[0, -1]]
+            return finer[[0, -1]] if len(ticks) < 2 <= len(finer) else ticks
+        finer = ticks
+    return finer[[0, -1]]
 
 
 def ratio_ticks(low: float, high: float, most: int) -> Array:

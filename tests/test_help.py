@@ -8,7 +8,7 @@ import pytest
 
 import oddsmith
 from oddsmith.cli.commands import fit
-from oddsmith.fitting.files.flags import spec_of
+from oddsmith.files.flags import spec_of
 
 MODULES = map(import_module, ["oddsmith", "oddsmith.textbook", "oddsmith.plots", "oddsmith.examples"])
 PUBLIC = {f"{module.__name__}.{name}": getattr(module, name) for module in MODULES for name in module.__all__}

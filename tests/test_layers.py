@@ -10,11 +10,13 @@ from oddsmith.families import FAMILIES
 from oddsmith.terms.encoding import Term
 
 LAYERS = [
-    ("cli", "estimators", "textbook", "tuning"),
+    ("cli", "estimators", "textbook"),
     ("report", "plots", "export"),
+    ("files", "checks"),
     ("fitting",),
+    ("sources",),
     ("selection", "inference", "diagnostics", "explanation"),
-    ("model",),
+    ("model", "tuning"),
     ("solvers",),
     ("objective", "families"),
     ("terms", "columns", "readers"),

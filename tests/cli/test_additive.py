@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from oddsmith import AdditiveClassifier, examples, fit_files, load
+from oddsmith.files import flags
 from oddsmith.fitting.additive import fit, sample
-from oddsmith.fitting.files import flags
 
 QUICK = "--no-held-out"
 

@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 from oddsmith import InputError, examples, fit_files
+from oddsmith.files.flags import settled, spec_of
+from oddsmith.files.opening import open_data
 from oddsmith.fitting import MemorySource, fit
-from oddsmith.fitting.files import memory
-from oddsmith.fitting.files.flags import settled, spec_of
-from oddsmith.fitting.files.opening import open_data
-from oddsmith.fitting.sources.sample import sample_of
+from oddsmith.sources import memory
+from oddsmith.sources.sample import sample_of
 
 LITTLE = ["--memory", "700kB"]
 

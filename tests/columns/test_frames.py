@@ -15,8 +15,8 @@ from sklearn.metrics import get_scorer
 
 import oddsmith
 from oddsmith import DataWarning, InputError, LogisticRegression, LogisticRegressionCV, fit_files
+from oddsmith.files.opening import open_data
 from oddsmith.fitting import Chunk
-from oddsmith.fitting.files.opening import open_data
 from oddsmith.model.spec import FileSpec
 
 pytestmark = pytest.mark.filterwarnings("error::oddsmith.DataWarning")

@@ -21,8 +21,8 @@ from oddsmith.estimators.elsewhere import source_elsewhere
 from oddsmith.fitting import Spec, fit
 from oddsmith.fitting.problem import prepare
 from oddsmith.fitting.progress import watching_steps
-from oddsmith.fitting.sources.partitions import cuts
 from oddsmith.partitions import shards
+from oddsmith.sources.dask_partitions import cuts
 
 
 @pytest.fixture(params=["cluster", "no cluster"])

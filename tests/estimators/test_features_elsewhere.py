@@ -14,11 +14,10 @@ import oddsmith
 from oddsmith import LogisticRegression, LogisticRegressionCV, Ridge, RidgeCV
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import source_elsewhere
-from oddsmith.fitting import Chunk, MemorySource, Spec
-from oddsmith.fitting.selection import choosing
+from oddsmith.fitting import Chunk, MemorySource, Spec, choosing
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.model.tuning import Tuning
+from oddsmith.tuning.choices import Tuning
 
 
 @pytest.fixture(params=["cluster", "device"])

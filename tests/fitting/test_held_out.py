@@ -9,14 +9,14 @@ from scipy import sparse
 from sklearn.metrics import log_loss, roc_auc_score
 
 from oddsmith import InputError, LogisticRegression, examples
-from oddsmith.fitting import Chunk, MemorySource, Spec, fit
-from oddsmith.fitting.files.opening import open_data
-from oddsmith.fitting.selection import choosing, held_out, splits
+from oddsmith.files.opening import open_data
+from oddsmith.fitting import Chunk, MemorySource, Spec, choosing, fit
+from oddsmith.fitting.selection import held_out, splits
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.splits import Population
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.model.tuning import Tuning
 from oddsmith.partitions.streamed import Streamed
+from oddsmith.tuning.choices import Tuning
 
 DEFAULT = Spec(standardize=True, missing="impute")
 FIXED = Tuning(choose_strength=False)

@@ -10,8 +10,8 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 import oddsmith
 from oddsmith import AdditiveClassifier, InputError, LogisticRegression, Ridge
-from oddsmith.fitting.checks import rows
-from oddsmith.fitting.files.opening import open_data
+from oddsmith.checks import rows
+from oddsmith.files.opening import open_data
 
 FORMULA = "y ~ age + region + dose"
 

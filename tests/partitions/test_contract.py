@@ -14,10 +14,10 @@ from scipy.special import logsumexp
 from oddsmith.estimators.elsewhere import source_elsewhere
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.fitting.problem import prepare
-from oddsmith.fitting.sources import dask_collections
 from oddsmith.partitions import collect
 from oddsmith.partitions import device as device_dataset
 from oddsmith.partitions.streamed import Streamed
+from oddsmith.sources import dask_collections
 
 ROWS, TERMS = 24_000, 12
 # Uneven parts, of which the first and another are empty, and one has a single row.

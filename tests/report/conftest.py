@@ -3,8 +3,8 @@ import pytest
 from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.model.tuning import Tuning
 from oddsmith.report import write_report
+from oddsmith.tuning.choices import Tuning
 
 
 @pytest.fixture(scope="package")

@@ -12,10 +12,10 @@ from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, cross_val_
 from oddsmith import LogisticRegression, LogisticRegressionCV, RidgeCV
 from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.model.tuning import Tuning
 from oddsmith.selection.grid import Span, search_among, search_briefly, search_thoroughly
 from oddsmith.selection.shared_curvature import SharedCurvature
 from oddsmith.selection.trials import Trial, best_of
+from oddsmith.tuning.choices import Tuning
 
 STRENGTHS = [100.0, 10.0, 1.0]
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from oddsmith.cli.findings import Findings
 from oddsmith.errors import InputError
-from oddsmith.fitting import Source
+from oddsmith.sources.source import Source
 
 if TYPE_CHECKING:
     from oddsmith.inference.publication import PublicationTable
@@ -41,12 +41,12 @@ class Checks:
         """A fit with no penalty gets the cheap checks unasked, and shows only what is alarming in them."""
         model = found.model
         if model.statistics is not None or self.diagnostics:
-            from oddsmith.fitting.checks.alarms import alarms, diagnose, diagnose_cheaply
+            from oddsmith.checks.alarms import alarms, diagnose, diagnose_cheaply
 
             checks = diagnose(model, source) if self.diagnostics else diagnose_cheaply(model, source)
             found = replace(found, alarms=alarms(model, checks), checks=checks if self.diagnostics else {})
         if self.bootstrap:
-            from oddsmith.fitting.checks.bootstrap import validate
+            from oddsmith.checks.bootstrap import validate
 
             validation = validate(model, source, self.bootstrap, model.spec.tuning.seed)
             found = replace(found, checks={**found.checks, "validation": validation})
@@ -55,6 +55,6 @@ class Checks:
     def table_of(self, found: Findings, source: Source, by_profile: bool) -> "PublicationTable | None":
         if self.table is None:
             return None
-        from oddsmith.fitting.checks.table import publication_table
+        from oddsmith.checks.table import publication_table
 
         return publication_table(found.model, source, by_profile=by_profile)

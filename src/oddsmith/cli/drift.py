@@ -5,7 +5,7 @@ from typing import Any
 
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import show_facts, show_json, show_table, show_text, tell_notes
-from oddsmith.fitting.files.drifting import drift_of_files
+from oddsmith.files.drifting import drift_of_files
 from oddsmith.inference.display import Table
 from oddsmith.readers.options import ReadOptions
 

@@ -10,7 +10,7 @@ from oddsmith.cli.progress import showing_progress
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import show_facts, show_json, tell, tell_notes
 from oddsmith.diagnostics.budget import Budget
-from oddsmith.fitting.files.evaluating import Evaluator
+from oddsmith.files.evaluating import Evaluator
 from oddsmith.fitting.selection.tuned import with_threshold
 from oddsmith.readers.options import ReadOptions
 

@@ -12,20 +12,20 @@ from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import Progress, showing_progress
 from oddsmith.cli.terminal import show_json, tell, tell_notes
 from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.files.data import Data
+from oddsmith.files.flags import settled, spec_of
+from oddsmith.files.opening import open_data
 from oddsmith.fitting import MemorySource, Source, Spec
-from oddsmith.fitting.files.data import Data
-from oddsmith.fitting.files.flags import settled, spec_of
-from oddsmith.fitting.files.opening import open_data
 from oddsmith.fitting.progress import watching_steps
-from oddsmith.fitting.rows import usable_rows
-from oddsmith.fitting.selection.dependence import judged
 from oddsmith.fitting.selection.held_out import assess, evaluate
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.fitting.sources.fingerprint import excerpt_of
 from oddsmith.inference import summarise
 from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.readers.sources import InputFile, open_sources
+from oddsmith.sources.counting import usable_rows
+from oddsmith.sources.dependence.judging import judged
+from oddsmith.sources.fingerprint import excerpt_of
 
 _STATISTICS = ("profile", "lr_tests", "marginal_effects")
 # Rows times terms cubed, up to which Firth's profile intervals come unasked.
@@ -139,7 +139,7 @@ def _for_report(found: Findings, source: Source) -> dict[str, Any]:
 
 
 def _on_test_files(model: Model, spec: Spec, files: list[InputFile], memory: int | None) -> Evaluation:
-    from oddsmith.fitting.files.evaluating import Evaluator
+    from oddsmith.files.evaluating import Evaluator
 
     assert spec.files is not None
     read = replace(spec.files.read, categorical=())

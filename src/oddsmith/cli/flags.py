@@ -94,7 +94,7 @@ def error_costs(_: click.Context, __: click.Parameter, given: str | None) -> tup
 def size(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
     if given is None:
         return None
-    from oddsmith.fitting.files.memory import parse_size
+    from oddsmith.sources.memory import parse_size
 
     return parse_size(given)
 

@@ -9,11 +9,11 @@ from oddsmith.cli.outputs import check_outputs
 from oddsmith.cli.progress import showing_progress
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import tell, tell_notes
-from oddsmith.fitting.files.applying import open_new
-from oddsmith.fitting.sources.sample import sample_of
-from oddsmith.fitting.trials import as_single_trials
+from oddsmith.files.applying import open_new
 from oddsmith.notes import Note
 from oddsmith.readers.options import ReadOptions
+from oddsmith.sources.sample import sample_of
+from oddsmith.sources.trials import as_single_trials
 
 
 def run(

@@ -21,7 +21,7 @@ from oddsmith.diagnostics.contributions import Contributions
 from oddsmith.diagnostics.points import Points
 from oddsmith.diagnostics.reasons import Reasons
 from oddsmith.errors import InputError
-from oddsmith.fitting.files.applying import NewFiles, open_new
+from oddsmith.files.applying import NewFiles, open_new
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions.streamed import read_ahead

@@ -12,12 +12,12 @@ from oddsmith.estimators.logistic import ProbabilisticClassifier
 from oddsmith.estimators.parameters import documented
 from oddsmith.explanation import Explanation
 from oddsmith.fitting import Chunk, Source, Spec
-from oddsmith.fitting.selection.dependence import with_copies_grouped
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
 from oddsmith.model.spec import Monotone, Pairs
-from oddsmith.model.tuning import Tuning
 from oddsmith.selection.folds import are_whole
+from oddsmith.sources.dependence.judging import with_copies_grouped
+from oddsmith.tuning.choices import Tuning
 
 # Whole weights up to this mean are repeats, as scikit-learn has it. Larger ones may be a survey's.
 _MOST_MEAN_REPEATS = 10

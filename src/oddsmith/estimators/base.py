@@ -23,12 +23,12 @@ from oddsmith.estimators.scoring import ScoringMixin
 from oddsmith.estimators.selectors import CoefficientsMixin
 from oddsmith.estimators.warning import warn
 from oddsmith.fitting import Chunk, MemorySource, Source, Spec, fit
-from oddsmith.fitting.chunk import index_notes, per_row_numbers
 from oddsmith.fitting.statistics import noting_unused_errors
 from oddsmith.fitting.warm_start import WarmStart
 from oddsmith.model import Model
 from oddsmith.model.spec import SOLVERS, require_number
 from oddsmith.notes import Note
+from oddsmith.sources.chunk import index_notes, per_row_numbers
 
 _SCIKIT_LEARN_SOLVERS = (
     "liblinear",

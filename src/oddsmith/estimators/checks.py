@@ -5,14 +5,14 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from oddsmith.arrays import Array
+from oddsmith.checks import alarms, bootstrap, rows, table
 from oddsmith.estimators.parameters import documented
-from oddsmith.fitting import Source
-from oddsmith.fitting.checks import alarms, bootstrap, rows, table
 from oddsmith.inference.hosmer_lemeshow import CalibrationTest
 from oddsmith.inference.inflation import Inflation
 from oddsmith.inference.optimism import Validation
 from oddsmith.inference.publication import PublicationTable
 from oddsmith.model import Model
+from oddsmith.sources.source import Source
 
 
 class ChecksMixin:

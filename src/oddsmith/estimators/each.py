@@ -8,11 +8,11 @@ from oddsmith.columns.frames import as_array, series_cells
 from oddsmith.columns.inputs import Inputs, as_inputs, of_columns
 from oddsmith.errors import InputError
 from oddsmith.estimators.warning import warn
+from oddsmith.files.named import likely_task
 from oddsmith.fitting import Chunk, Spec
-from oddsmith.fitting.chunk import check_length, index_notes
 from oddsmith.fitting.each import fit
-from oddsmith.fitting.named import likely_task
 from oddsmith.inference.screening import Screening
+from oddsmith.sources.chunk import check_length, index_notes
 
 
 def fit_each(

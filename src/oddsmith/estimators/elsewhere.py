@@ -17,11 +17,11 @@ from oddsmith.columns.inputs import as_inputs
 from oddsmith.columns.tables import read_inputs
 from oddsmith.errors import InputError
 from oddsmith.fitting import Chunk, MemorySource, Source, Spec
-from oddsmith.fitting.chunk import per_row_numbers
-from oddsmith.fitting.rows import usable_rows
 from oddsmith.model import Model
 from oddsmith.partitions import Batch
 from oddsmith.partitions.device import device_tiles
+from oddsmith.sources.chunk import per_row_numbers
+from oddsmith.sources.counting import usable_rows
 from oddsmith.terms.bad_cells import refuse_bad_cells
 
 
@@ -40,8 +40,8 @@ def source_elsewhere(
     if type(X) is np.ndarray:
         return None
     if _is_dask(X):
-        from oddsmith.fitting.sources.dask_collections import source_of
-        from oddsmith.fitting.sources.partitions import Fitted
+        from oddsmith.sources.dask_collections import source_of
+        from oddsmith.sources.dask_partitions import Fitted
 
         return source_of(
             task,

@@ -15,16 +15,16 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import offset_for
 from oddsmith.estimators.warning import warn
+from oddsmith.files.evaluating import Evaluator
+from oddsmith.files.named import Frame
 from oddsmith.fitting import Chunk, MemorySource
-from oddsmith.fitting.chunk import check_length, with_trials
-from oddsmith.fitting.files.evaluating import Evaluator
-from oddsmith.fitting.named import Frame
 from oddsmith.fitting.selection import scoring
-from oddsmith.fitting.selection.segments import segments_of
 from oddsmith.fitting.selection.tuned import with_threshold
 from oddsmith.model import Model
 from oddsmith.model.spec import FileSpec, require_number
 from oddsmith.readers.options import ReadOptions
+from oddsmith.sources.chunk import check_length, with_trials
+from oddsmith.sources.segments import segments_of
 
 
 def evaluate(

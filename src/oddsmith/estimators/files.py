@@ -8,11 +8,11 @@ from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.keywords import with_fit_flags
 from oddsmith.estimators.loading import estimator_of
 from oddsmith.estimators.warning import warn
-from oddsmith.fitting.files.flags import settled, spec_of
-from oddsmith.fitting.files.memory import parse_size
-from oddsmith.fitting.files.opening import open_data
+from oddsmith.files.flags import settled, spec_of
+from oddsmith.files.opening import open_data
 from oddsmith.fitting.selection.held_out import assess
 from oddsmith.fitting.selection.tuned import fit_tuned
+from oddsmith.sources.memory import parse_size
 
 
 @with_fit_flags(

@@ -9,8 +9,8 @@ from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.files import fit_files
 from oddsmith.estimators.loading import estimator_of
 from oddsmith.estimators.warning import warn
-from oddsmith.fitting.files.flags import spec_of
-from oddsmith.fitting.named import is_path, open_frame
+from oddsmith.files.flags import spec_of
+from oddsmith.files.named import is_path, open_frame
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.readers.options import ReadOptions
 

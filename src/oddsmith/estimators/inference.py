@@ -190,7 +190,7 @@ class InferenceMixin:
         """The training rows: a frame or files with all that the fit used, or the arguments of `fit`."""
         model = self._model()
         if y is None:
-            from oddsmith.fitting.named import rows_of
+            from oddsmith.files.named import rows_of
 
             if not (sample_weight is None and offset is None and cluster is None):
                 raise InputError("Weights, an offset or clusters are given as values, so y is needed too.")

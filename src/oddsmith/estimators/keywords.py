@@ -9,7 +9,7 @@ import click
 from oddsmith.cli.commands import fit
 from oddsmith.docstrings import Documented
 from oddsmith.estimators.parameters import documented
-from oddsmith.fitting.files.flags import reaches_spec
+from oddsmith.files.flags import reaches_spec
 
 
 def with_fit_flags(**own: str) -> Callable[[Documented], Documented]:

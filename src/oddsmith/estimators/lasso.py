@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from oddsmith.estimators.linear import Regressor
 from oddsmith.estimators.parameters import arguments, documented
-from oddsmith.fitting import Source, Spec
 from oddsmith.fitting.fit import fit_problem, prepared
 from oddsmith.model import Model
-from oddsmith.model.spec import require_number
+from oddsmith.model.spec import Spec, require_number
+from oddsmith.sources.source import Source
 
 _ALPHA = "float: The penalty for each row, so that λ is alpha times the rows' total weight."
 

@@ -13,15 +13,14 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.lasso import MeanSquaredRegressor
 from oddsmith.estimators.parameters import arguments, documented
 from oddsmith.estimators.searching import FOLD_GAP, Given, Searcher, Searching
-from oddsmith.fitting import Spec
+from oddsmith.fitting.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.selection.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
-from oddsmith.model.spec import require_number
-from oddsmith.model.tuning import Tuning
+from oddsmith.model.spec import Spec, require_number
 from oddsmith.selection.least_squares import LeastSquaresFolds
 from oddsmith.selection.path import largest_strength
 from oddsmith.selection.results import Search
+from oddsmith.tuning.choices import Tuning
 
 _GRID = {
     "alphas": "int or list of float: The values to try. A count spreads that many from the least alpha "

@@ -14,8 +14,10 @@ import numpy as np
 from oddsmith.arrays import Array, on_host
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import DataWarning
-from oddsmith.fitting.chunk import check_length, per_row_numbers
-from oddsmith.fitting.sources.partitions import (
+from oddsmith.model import Model
+from oddsmith.notes import Note
+from oddsmith.sources.chunk import check_length, per_row_numbers
+from oddsmith.sources.dask_partitions import (
     cuts,
     in_whole_rows,
     is_array,
@@ -25,9 +27,7 @@ from oddsmith.fitting.sources.partitions import (
     rows_of,
     sliceable,
 )
-from oddsmith.fitting.sources.row_order import refuse_unordered_rows
-from oddsmith.model import Model
-from oddsmith.notes import Note
+from oddsmith.sources.row_order import refuse_unordered_rows
 
 Finish = Callable[[Model, Array], Array]
 

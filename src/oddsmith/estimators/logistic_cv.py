@@ -16,15 +16,15 @@ from oddsmith.estimators.penalties import FROM_L1_RATIO, check_mixes, is_unset, 
 from oddsmith.estimators.release import HAS_NEW_TABLES, SCORERS_SEE_CLASS_WEIGHTS
 from oddsmith.estimators.scorers import told_of_classes
 from oddsmith.estimators.searching import Given, Searcher, Searching, mean_fit
-from oddsmith.fitting import Spec
+from oddsmith.fitting.choosing import ValidationCurve
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.selection.choosing import ValidationCurve
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model import Model
-from oddsmith.model.tuning import Tuning
+from oddsmith.model.spec import Spec
 from oddsmith.selection.results import Search
 from oddsmith.selection.trials import Trial, stacked
 from oddsmith.solvers import Solution
+from oddsmith.tuning.choices import Tuning
 
 
 @documented(

@@ -6,8 +6,8 @@ from typing import Any, Self
 from oddsmith.estimators.linear import ridge_penalty
 from oddsmith.estimators.logistic import Classifier
 from oddsmith.estimators.parameters import documented
-from oddsmith.fitting import Spec
 from oddsmith.model import Model
+from oddsmith.model.spec import Spec
 
 
 @documented(alpha="float or list of float: The penalty λ, or one for each class's model. 0 means none.")

@@ -11,13 +11,13 @@ from oddsmith.estimators.linear import Regressor, ridge_penalty
 from oddsmith.estimators.parameters import documented
 from oddsmith.estimators.scorers import ScoredRows
 from oddsmith.estimators.searching import Given, Searcher, Searching
-from oddsmith.fitting import Spec
-from oddsmith.fitting.selection.choosing import LambdaSearch, ValidationCurve
+from oddsmith.fitting.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model import Model
-from oddsmith.model.tuning import Tuning
+from oddsmith.model.spec import Spec
 from oddsmith.selection.results import Search
 from oddsmith.selection.trials import Trial
+from oddsmith.tuning.choices import Tuning
 
 
 @documented(

@@ -18,12 +18,12 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import is_elsewhere, offset_for
 from oddsmith.estimators.parameters import documented
 from oddsmith.estimators.warning import warn
-from oddsmith.fitting.chunk import per_row_numbers
 from oddsmith.model import Model
 from oddsmith.model.model import by_class
 from oddsmith.model.spec import require_count
 from oddsmith.notes import Note
 from oddsmith.readers.options import ReadOptions
+from oddsmith.sources.chunk import per_row_numbers
 
 _ROWS = "array, sparse matrix or data frame: The rows, with the columns that the model was fitted to."
 _LABEL = (
@@ -109,7 +109,7 @@ class ScoringMixin:
             "score" holds the score's "psi", "mean", "training_mean" and "change".
         """
         if isinstance(X, str | os.PathLike):
-            from oddsmith.fitting.files.drifting import drift_of_files
+            from oddsmith.files.drifting import drift_of_files
 
             return drift_of_files(self._model(), X, ReadOptions(**reading), label)[0]
         for name in reading:

@@ -23,17 +23,17 @@ from oddsmith.estimators.release import SCORERS_SEE_CLASS_WEIGHTS
 from oddsmith.estimators.scorers import ScoredFolds, Scorer, told_of_classes
 from oddsmith.estimators.splitters import of_unseen_classes, roles_of, splitter_of
 from oddsmith.fitting import Chunk, MemorySource
+from oddsmith.fitting.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.fit import prepared
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.profiling import without_profiles
-from oddsmith.fitting.selection.choosing import LambdaSearch, ValidationCurve
-from oddsmith.fitting.selection.frequencies import with_weights_judged
-from oddsmith.model.tuning import Tuning
 from oddsmith.notes import listing
 from oddsmith.partitions import TEST
 from oddsmith.selection.cross_validation import CrossValidation
 from oddsmith.selection.trials import CVScorer, PathFitter, Trial, best_of, stacked
 from oddsmith.solvers import Solution
+from oddsmith.sources.dependence.frequencies import with_weights_judged
+from oddsmith.tuning.choices import Tuning
 
 FOLD_GAP = 2e-7
 """Scores are reported, so folds are solved more finely than choosing λ alone would need."""

@@ -12,9 +12,9 @@ from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.errors import InputError
 from oddsmith.fitting import Chunk
-from oddsmith.model.tuning import FOLDS
 from oddsmith.partitions import TEST, TRAIN
 from oddsmith.selection.folds import refuse_too_many_roles
+from oddsmith.tuning.choices import FOLDS
 
 
 def splitter_of(cv: Any, chunk: Chunk, seed: int) -> Any:

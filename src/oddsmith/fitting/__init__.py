@@ -1,9 +1,9 @@
 """A spec and rows in, a model out: the one path behind every front door."""
 
-from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.fit import fit
-from oddsmith.fitting.source import MemorySource, Source
 from oddsmith.model.spec import Spec
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.source import MemorySource, Source
 
 Options = Spec
 """The name under which the manual has published it."""

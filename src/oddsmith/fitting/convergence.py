@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.source import Source
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted, listing
 from oddsmith.solvers import Solution, Status
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.source import Source
 from oddsmith.terms.encoding import Encoding
 
 _CELLS_NAMED = 5

@@ -10,9 +10,7 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError, SeparationError
 from oddsmith.fitting.problem import Problem, prepare, why_not_finite
 from oddsmith.fitting.progress import step_watcher
-from oddsmith.fitting.rows import zero_weights_named
 from oddsmith.fitting.separation import MissingCellsSeparate
-from oddsmith.fitting.source import Source
 from oddsmith.fitting.statistics import solve_firth, with_statistics
 from oddsmith.fitting.unpenalised import (
     solve_faintly_penalised,
@@ -26,6 +24,8 @@ from oddsmith.notes import Note, listing
 from oddsmith.objective import NotFinite, Objective
 from oddsmith.partitions.threads import own_threads
 from oddsmith.solvers import Settings, Solution, solve
+from oddsmith.sources.counting import zero_weights_named
+from oddsmith.sources.source import Source
 
 
 @contextmanager

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.rows import Tally, count_rows
-from oddsmith.fitting.source import Source
 from oddsmith.model import Spec
 from oddsmith.notes import Note
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.counting import Tally, count_rows
+from oddsmith.sources.source import Source
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.encoding import Encoding
 from oddsmith.terms.formula.algebra import Formula, expand, named_columns

@@ -10,8 +10,6 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.fitting.problem import why_not_finite
 from oddsmith.fitting.restored import other_rows, restored
-from oddsmith.fitting.rows import count_rows
-from oddsmith.fitting.source import Source
 from oddsmith.inference import Summary, averages, proportional_odds
 from oddsmith.inference.column_tests import ColumnTests, compare_columns
 from oddsmith.inference.covariance import Optimum, errors_for, statistics_of, stored_roots
@@ -22,6 +20,8 @@ from oddsmith.model import Model
 from oddsmith.model.spec import AskedErrors
 from oddsmith.objective import Objective, evaluate_together
 from oddsmith.partitions.threads import own_threads
+from oddsmith.sources.counting import count_rows
+from oddsmith.sources.source import Source
 
 
 def profile_intervals(model: Model, source: Source, level: float = 0.95) -> Summary:

@@ -11,13 +11,13 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.fit import prepared, solve_unpenalised_part, solver_settings
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.profiling import profiled, without_profiles
-from oddsmith.fitting.source import Source
 from oddsmith.fitting.unpenalised import solve_unpenalised, without_dependent_terms
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
 from oddsmith.selection.path import largest_strength, null_thetas, path
 from oddsmith.solvers import Solution
+from oddsmith.sources.source import Source
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,9 @@ from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.families import Binomial, Family, Matched, Ordinal, Signs, family_for
 from oddsmith.fitting.bounds import bounds_of
-from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.convergence import convergence_notes
-from oddsmith.fitting.matching import gathered_sets
 from oddsmith.fitting.profiling import profiled
-from oddsmith.fitting.rows import Tally, count_rows, zero_weights_named
-from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
-from oddsmith.fitting.trials import counts_of
 from oddsmith.inference.rank import ROUNDING
 from oddsmith.model import Model, Record
 from oddsmith.model.model import by_class, sorting_of
@@ -29,6 +24,11 @@ from oddsmith.notes import Note, counted
 from oddsmith.objective import Design, NotFinite, Objective, Penalty, PenaltyBlock
 from oddsmith.partitions import Batch
 from oddsmith.solvers import Solution
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.counting import Tally, count_rows, zero_weights_named
+from oddsmith.sources.matching import gathered_sets
+from oddsmith.sources.source import Source
+from oddsmith.sources.trials import counts_of
 from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
 from oddsmith.terms.plain import plain_encoding

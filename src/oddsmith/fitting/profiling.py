@@ -13,7 +13,6 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
-from oddsmith.fitting.source import Source
 from oddsmith.fitting.table_profile import drawn_by_weight, profile_of_table, sample_size
 from oddsmith.model import Model
 from oddsmith.model.profile import Profile
@@ -21,6 +20,7 @@ from oddsmith.model.ranges import DeferredRanges
 from oddsmith.objective import Design
 from oddsmith.objective.moments import moments
 from oddsmith.partitions import Batch, Dataset
+from oddsmith.sources.source import Source
 
 MOST_RANGES = 1000
 """A plain matrix with more columns than this keeps only their means and standard deviations."""

@@ -1,8 +1,8 @@
 """Whether the classes of a multinomial model seem to be ranks, which the ordinal model would use."""
 
-from oddsmith.fitting.rows import Tally
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
+from oddsmith.sources.counting import Tally
 
 # Words that rank, each list from its lowest to its highest.
 _SCALES = (

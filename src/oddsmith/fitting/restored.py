@@ -8,10 +8,10 @@ import numpy as np
 
 from oddsmith.errors import InputError
 from oddsmith.fitting.problem import Problem, problem_of
-from oddsmith.fitting.rows import Tally, count_rows
-from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes
 from oddsmith.model import Model
+from oddsmith.sources.counting import Tally, count_rows
+from oddsmith.sources.source import Source
 
 
 def restored(model: Model, source: Source, are_its_own: bool = True) -> Problem:

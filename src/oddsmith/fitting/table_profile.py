@@ -9,13 +9,13 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.inputs import Inputs
 from oddsmith.diagnostics.contributions import pieces
-from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.source import Source
 from oddsmith.fitting.twins import twin_levels
 from oddsmith.model import Model
 from oddsmith.model.profile import Part, Profile
 from oddsmith.model.ranges import Ranges
 from oddsmith.partitions.threads import in_parallel
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.source import Source
 
 # Quantiles come from a sample of so many cells, but never of fewer rows than this.
 _FILE_CELLS, _FRAME_CELLS, _FEWEST_ROWS = 1_000_000, 100_000, 1000

@@ -11,9 +11,9 @@ from oddsmith.columns.coded import Coded, label_array
 from oddsmith.columns.levels import Matcher, position_of, spelling_notes
 from oddsmith.errors import InputError
 from oddsmith.fitting.ranked_labels import order_notes
-from oddsmith.fitting.rows import Tally
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, listing
+from oddsmith.sources.counting import Tally
 
 MOST_CLASSES = 5000
 

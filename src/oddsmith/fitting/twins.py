@@ -8,10 +8,10 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.columns.levels import level_names
-from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.source import Source
 from oddsmith.model.profile import Level
 from oddsmith.selection.folds import hashed
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.source import Source
 from oddsmith.terms.encoding import Encoding
 
 # Rarer levels have equal shares by chance too often, and would each cost a pass.

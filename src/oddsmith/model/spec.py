@@ -7,10 +7,10 @@ from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 from oddsmith.errors import InputError
-from oddsmith.model.tuning import Tuning
 from oddsmith.readers.options import ReadOptions
 from oddsmith.terms.cells import MissingPolicy
 from oddsmith.terms.numbers import LARGEST_DEGREE
+from oddsmith.tuning.choices import Tuning
 
 Pairs = Literal["auto"] | int | Sequence[tuple[str | int, str | int]]
 Monotone = Literal["auto"] | Mapping[str, str]

@@ -7,10 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddsmith.errors import InputError
+from oddsmith.files.named import rows_of
 from oddsmith.fitting.inference import average_predictions
-from oddsmith.fitting.named import rows_of
-from oddsmith.fitting.rows import usable_rows
-from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.inference.effects import outcomes
 from oddsmith.inference.settings import described, positions_of, shown
 from oddsmith.model import Model
@@ -18,6 +16,8 @@ from oddsmith.plots.canvas import AS_TYPED, axes, label, legend, short
 from oddsmith.plots.fitted import as_model
 from oddsmith.plots.parameters import documented
 from oddsmith.plots.style import MARKERS, Style
+from oddsmith.sources.counting import usable_rows
+from oddsmith.sources.sample import sample_of
 from oddsmith.terms.cells import Cells
 
 _POINTS = 40

@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 from oddsmith import examples
 from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.selection.tuned import fit_tuned
-from oddsmith.model.tuning import Tuning
 from oddsmith.plots.boundary import decision_boundary
 from oddsmith.plots.canvas import blank
 from oddsmith.plots.descent import cost_surface
 from oddsmith.plots.overfit import overfitting
+from oddsmith.tuning.choices import Tuning
 
 
 def demo_figures() -> dict[str, Figure]:

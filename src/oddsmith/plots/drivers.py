@@ -10,7 +10,6 @@ from oddsmith.errors import InputError
 from oddsmith.explanation import Driver, Explanation
 from oddsmith.explanation.observed import Observed
 from oddsmith.fitting import Chunk
-from oddsmith.fitting.sources.sample import SAMPLE_ROWS
 from oddsmith.inference import summarise
 from oddsmith.model import Model
 from oddsmith.notes import listing
@@ -22,6 +21,7 @@ from oddsmith.plots.ranking import RankedEffects
 from oddsmith.plots.rows import drawn, inputs_of, sample_of
 from oddsmith.plots.style import Style
 from oddsmith.plots.traces import Painter
+from oddsmith.sources.sample import SAMPLE_ROWS
 
 Wanted = Sequence[str | int | Sequence[str | int]] | str | int | None
 

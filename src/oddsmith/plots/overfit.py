@@ -13,10 +13,9 @@ from oddsmith.columns.tables import columns_of
 from oddsmith.errors import InputError, SeparationError
 from oddsmith.explanation.units import number
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
-from oddsmith.fitting.selection.choosing import ValidationCurve
+from oddsmith.fitting.choosing import ValidationCurve
 from oddsmith.fitting.selection.tuned import curve_of
 from oddsmith.model import Model
-from oddsmith.model.tuning import Tuning
 from oddsmith.plots.boundary import draw
 from oddsmith.plots.canvas import panels, title
 from oddsmith.plots.parameters import PANELS, documented
@@ -25,6 +24,7 @@ from oddsmith.plots.scene import Names, Scene
 from oddsmith.plots.section import CrossSection
 from oddsmith.plots.style import Style
 from oddsmith.selection.trials import Trial
+from oddsmith.tuning.choices import Tuning
 
 # Real folds, since the shortcut of leave-one-out is poor just where a model overfits wildly.
 _FOLDS = Tuning(folds=10)

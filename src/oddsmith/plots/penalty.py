@@ -11,13 +11,13 @@ from oddsmith.errors import InputError
 from oddsmith.explanation.units import number
 from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.selection.held_out import assess
-from oddsmith.model.tuning import Tuning
 from oddsmith.plots.canvas import Entry, axes, label, legend, plain_log_ticks, short
 from oddsmith.plots.fitted import as_model
 from oddsmith.plots.parameters import documented
 from oddsmith.plots.rows import inputs_of
 from oddsmith.plots.style import GUIDE, Style
 from oddsmith.selection.results import Assessment, LearningCurve, Search
+from oddsmith.tuning.choices import Tuning
 
 _NAMED_PATHS = 6
 _GREY_PATHS = 100

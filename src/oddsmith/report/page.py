@@ -15,8 +15,6 @@ from oddsmith.explanation import explain
 from oddsmith.explanation.observed import Observed
 from oddsmith.explanation.overview import cautions, description, quality
 from oddsmith.fitting import Chunk, MemorySource
-from oddsmith.fitting.sources.fingerprint import fingerprint_of
-from oddsmith.fitting.trials import as_single_trials
 from oddsmith.inference import Summary, summarise
 from oddsmith.inference.column_tests import ColumnTests
 from oddsmith.inference.display import Result
@@ -29,6 +27,8 @@ from oddsmith.printable import printable
 from oddsmith.report import committee, effects, figures, pictures
 from oddsmith.report.drivers import Drivers, drivers_of
 from oddsmith.selection.results import Assessment, Search
+from oddsmith.sources.fingerprint import fingerprint_of
+from oddsmith.sources.trials import as_single_trials
 
 _CHECKS = {
     "vif": "Collinearity",

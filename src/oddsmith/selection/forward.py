@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.model.tuning import FOLDS
 from oddsmith.partitions import TEST, TRAIN
 from oddsmith.selection.distinct import DistinctSample
 from oddsmith.selection.folds import (
@@ -17,6 +16,7 @@ from oddsmith.selection.folds import (
     Total,
     occupancy,
 )
+from oddsmith.tuning.choices import FOLDS
 
 _TIMES_SAMPLED = 20_000
 # One period is the latest fifth of the rows. Several share the later half.

@@ -1,1 +1,1 @@
-"""The path under which the manual has published `Tuning`."""
+"""What a user leaves for oddsmith to choose. `fitting/selection/` makes the choices."""

@@ -12,8 +12,6 @@ from oddsmith.fitting.additive.sample import Sample, class_curvatures
 from oddsmith.fitting.additive.wishes import wishes_of
 from oddsmith.fitting.fit import solver_settings
 from oddsmith.fitting.problem import Problem, check_offsets, learn_encoding, problem_of, why_not_finite
-from oddsmith.fitting.rows import Tally, count_rows, rows_by_level, zero_weights_named
-from oddsmith.fitting.source import Source
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
@@ -22,6 +20,8 @@ from oddsmith.partitions.threads import own_threads
 from oddsmith.selection.additive.choice import Choice, choose
 from oddsmith.selection.additive.reduced import Reduced
 from oddsmith.solvers import Solution, solve
+from oddsmith.sources.counting import Tally, count_rows, rows_by_level, zero_weights_named
+from oddsmith.sources.source import Source
 from oddsmith.terms.shape import Shape
 
 MOST_COLUMNS = 500

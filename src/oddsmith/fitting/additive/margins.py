@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from oddsmith.arrays import Array
+from oddsmith.fitting.choosing import LambdaSearch
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.selection.choosing import LambdaSearch
-from oddsmith.model.tuning import Tuning
 from oddsmith.objective import Objective
 from oddsmith.selection.leave_one_out import trial_of
 from oddsmith.solvers import Solution
+from oddsmith.tuning.choices import Tuning
 
 _STEP, _MOST_STEPS = 3.0, 4
 # In log-likelihood. The priors have seen the rows that are left out, so a slight gain is no gain.

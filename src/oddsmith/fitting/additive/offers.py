@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from oddsmith.arrays import Array
 from oddsmith.columns.levels import LEAST_ROWS
-from oddsmith.fitting.rows import Tally
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted
 from oddsmith.selection.additive.choice import Wishes
 from oddsmith.selection.additive.layout import Offer, Resolution, cycle_offers, level_offer, number_offer
+from oddsmith.sources.counting import Tally
 from oddsmith.terms.axes import Levels
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.census import Census

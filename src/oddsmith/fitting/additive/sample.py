@@ -9,14 +9,14 @@ from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.errors import InputError
 from oddsmith.families import Family
-from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.rows import Tally
-from oddsmith.fitting.selection.dependence import independent_weights
-from oddsmith.fitting.source import Source
-from oddsmith.fitting.sources.sample import Drawn, sample_of
 from oddsmith.fitting.targets import Classes
 from oddsmith.selection.additive.backfitting import SampleTargets
 from oddsmith.selection.additive.pairs import MOST_PAIRS
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.counting import Tally
+from oddsmith.sources.dependence.judging import independent_weights
+from oddsmith.sources.sample import Drawn, sample_of
+from oddsmith.sources.source import Source
 from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
 

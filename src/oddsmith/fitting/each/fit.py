@@ -9,20 +9,20 @@ from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError, SeparationError
-from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.each.candidates import Candidates
 from oddsmith.fitting.each.together import SharedFit
 from oddsmith.fitting.fit import fit
 from oddsmith.fitting.inference import column_tests
 from oddsmith.fitting.profiling import without_profiles
-from oddsmith.fitting.rows import numbered_rows, usable_rows
-from oddsmith.fitting.source import MemorySource
 from oddsmith.inference.covariance import degrees_of_freedom, theta_rows
 from oddsmith.inference.screening import CONSTANT, DEPENDENT, FITTED, JOINT, SEPARATES, UNSETTLED, Screening
 from oddsmith.inference.summary import equation_names, summarise
 from oddsmith.model import Model, Spec
 from oddsmith.notes import listing
 from oddsmith.partitions.threads import in_parallel, own_threads
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.counting import numbered_rows, usable_rows
+from oddsmith.sources.source import MemorySource
 
 # With fewer cells at a time, the threads spend their time waiting for the interpreter.
 _TILE_CELLS = 160_000

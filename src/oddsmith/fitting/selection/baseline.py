@@ -8,13 +8,13 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import as_inputs
-from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.fit import fit
 from oddsmith.fitting.profiling import without_profiles
-from oddsmith.fitting.source import Source
-from oddsmith.fitting.trials import as_single_trials
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.source import Source
+from oddsmith.sources.trials import as_single_trials
 
 
 @dataclass(frozen=True)

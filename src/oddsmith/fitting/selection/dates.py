@@ -8,9 +8,9 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
-from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.selection.splits import Population
 from oddsmith.model import Model
+from oddsmith.sources.chunk import Chunk
 
 _LEAST_SHARE_FILLED = 0.9
 _BIRTH = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])")

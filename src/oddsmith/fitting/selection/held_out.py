@@ -12,22 +12,22 @@ from oddsmith.errors import SeparationError
 from oddsmith.fitting.profiling import without_profiles
 from oddsmith.fitting.selection.baseline import baseline_of
 from oddsmith.fitting.selection.dates import dated
-from oddsmith.fitting.selection.dependence import judged
 from oddsmith.fitting.selection.leaks import find_leaks
 from oddsmith.fitting.selection.learning import Steps, as_chosen, learning_curve, learning_steps
 from oddsmith.fitting.selection.rivals import better_strength, cut_by_curves
 from oddsmith.fitting.selection.scoring import evaluate
 from oddsmith.fitting.selection.splits import Population, fitted_losses
 from oddsmith.fitting.selection.tuned import SLIGHT_STRENGTH, fit_tuned
-from oddsmith.fitting.source import Source
-from oddsmith.fitting.trials import as_single_trials
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
-from oddsmith.model.tuning import FOLDS, Tuning
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions.threads import own_threads
 from oddsmith.selection.folds import Folds
 from oddsmith.selection.results import Assessment, Latest
+from oddsmith.sources.dependence.judging import judged
+from oddsmith.sources.source import Source
+from oddsmith.sources.trials import as_single_trials
+from oddsmith.tuning.choices import FOLDS, Tuning
 
 __all__ = ["assess", "evaluate"]
 

@@ -11,11 +11,11 @@ from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.inputs import Inputs
 from oddsmith.diagnostics.leaks import explained_by
-from oddsmith.fitting.chunk import Chunk
 from oddsmith.fitting.selection.splits import Population, rows_of
-from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.selection.folds import sampling_keys
 from oddsmith.selection.results import Leak
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.sample import sample_of
 
 ALMOST_PERFECT = 0.93
 _SAMPLE_ROWS = 4000

@@ -14,9 +14,9 @@ from oddsmith.fitting.selection.splits import Population, fitted_losses
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
-from oddsmith.model.tuning import Tuning
 from oddsmith.selection.folds import StratifiedSplitter
 from oddsmith.selection.results import LearningCurve
+from oddsmith.tuning.choices import Tuning
 
 _PARTS, _STEPS = 16, (1, 2, 4, 8, 12)
 

@@ -9,14 +9,14 @@ from oddsmith.diagnostics.verdict import Rival
 from oddsmith.errors import InputError
 from oddsmith.families import Family
 from oddsmith.fitting.selection.baseline import baseline_of
-from oddsmith.fitting.selection.dependence import independent_weights
 from oddsmith.fitting.selection.splits import Population, fitted_losses
 from oddsmith.fitting.selection.tuned import curve_of, fit_tuned
-from oddsmith.fitting.source import MemorySource, Source
-from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
-from oddsmith.model.tuning import Tuning
+from oddsmith.sources.dependence.judging import independent_weights
+from oddsmith.sources.sample import sample_of
+from oddsmith.sources.source import MemorySource, Source
+from oddsmith.tuning.choices import Tuning
 
 # Curves are tried on a sample of a table that is not too wide, until so many held-out rows have scored them.
 _MOST_COLUMNS, _TRAINING_CELLS, _TRAINING_ROWS, _SCORED_ROWS = 100, 200_000, 10_000, 1000

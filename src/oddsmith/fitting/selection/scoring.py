@@ -15,15 +15,15 @@ from oddsmith.diagnostics.set_sums import SetSums
 from oddsmith.diagnostics.summary import Scored, Wanted, summarise
 from oddsmith.diagnostics.sums import ClassSums, Costs, ErrorSums
 from oddsmith.errors import InputError
-from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.matching import gathered_sets
 from oddsmith.fitting.selection.baseline import Baseline, baseline_of, with_every_offset
-from oddsmith.fitting.source import Source
-from oddsmith.fitting.trials import by_outcome, counts_of, without_untried_rows
 from oddsmith.model import Model
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions import add
 from oddsmith.partitions.threads import in_parallel
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.matching import gathered_sets
+from oddsmith.sources.source import Source
+from oddsmith.sources.trials import by_outcome, counts_of, without_untried_rows
 from oddsmith.terms.guesses import merged
 
 MOST_SEGMENTS = 500

@@ -8,20 +8,20 @@ import numpy as np
 
 from oddsmith.columns.coded import Coded
 from oddsmith.diagnostics.summary import Scored
-from oddsmith.fitting.chunk import Chunk
-from oddsmith.fitting.matching import gathered_sets
-from oddsmith.fitting.rows import count_rows
 from oddsmith.fitting.selection.baseline import Baseline
 from oddsmith.fitting.selection.scoring import Marks, mark
-from oddsmith.fitting.source import MemorySource, Source
-from oddsmith.fitting.sources.sample import sample_of
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
-from oddsmith.model.tuning import FOLDS, Tuning
 from oddsmith.partitions import TEST, TRAIN
 from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter, Total, sampling_keys
 from oddsmith.selection.forward import forward_folds
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.counting import count_rows
+from oddsmith.sources.matching import gathered_sets
+from oddsmith.sources.sample import sample_of
+from oddsmith.sources.source import MemorySource, Source
+from oddsmith.tuning.choices import FOLDS, Tuning
 
 # No more entries than this are copied: a larger matrix gives the other side's rows no weight instead.
 _COPIED_ENTRIES = 2_000_000

@@ -12,18 +12,18 @@ from oddsmith.errors import InputError
 from oddsmith.fitting.additive.fit import fit_additive
 from oddsmith.fitting.fit import fit, fit_problem, prepared
 from oddsmith.fitting.problem import Problem
-from oddsmith.fitting.selection.dependence import judged
 from oddsmith.fitting.selection.splits import with_forward_roles
-from oddsmith.fitting.source import Source
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
-from oddsmith.model.tuning import Tuning
 from oddsmith.notes import Note
 from oddsmith.selection.results import Search
+from oddsmith.sources.dependence.judging import judged
+from oddsmith.sources.source import Source
 from oddsmith.terms.encoding import Encoding
+from oddsmith.tuning.choices import Tuning
 
 if TYPE_CHECKING:
-    from oddsmith.fitting.selection.choosing import ValidationCurve
+    from oddsmith.fitting.choosing import ValidationCurve
 
 HIGHEST_DEGREE = 8
 MOST_MONOMIALS_TRIED = 1000
@@ -112,7 +112,7 @@ def curve_of(
 
 
 def _searched(problem: Problem, tuning: Tuning, thorough: bool) -> "ValidationCurve | None":
-    from oddsmith.fitting.selection.choosing import LambdaSearch  # which the additive model does without
+    from oddsmith.fitting.choosing import LambdaSearch  # which the additive model does without
 
     return LambdaSearch(problem, tuning).curve(thorough)
 

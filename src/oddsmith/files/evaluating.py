@@ -1,0 +1,66 @@
+"""A saved model's figures on files that hold the true values."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from oddsmith.columns.column import Column
+from oddsmith.diagnostics.budget import Budget
+from oddsmith.diagnostics.evaluation import Evaluation
+from oddsmith.diagnostics.sums import Costs
+from oddsmith.errors import InputError
+from oddsmith.files.applying import open_new
+from oddsmith.fitting.selection.scoring import evaluate
+from oddsmith.model import Model
+from oddsmith.partitions.streamed import OnRows
+from oddsmith.readers.libsvm import is_libsvm
+from oddsmith.readers.options import ReadOptions
+from oddsmith.readers.parts import open_parts
+from oddsmith.readers.sources import Input, InputFile, open_sources
+from oddsmith.sources.fingerprint import Excerpt, excerpt_of
+from oddsmith.terms.guesses import merged
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """How to read and score the files. The fields are the flags of `oddsmith evaluate`."""
+
+    read: ReadOptions
+    target: str | None = None
+    weight: str | None = None
+    by: str | None = None
+    top: Budget | None = None
+    error_costs: Costs = None
+    memory: int | None = None
+    allow_drift: bool = True
+
+    def run(
+        self,
+        model: Model,
+        paths: Input | Iterable[Input],
+        for_report: bool = False,
+        on_rows: OnRows | None = None,
+    ) -> tuple[Evaluation, Excerpt | None]:
+        """A report also needs curves, and an excerpt of the rows."""
+        inputs = open_sources(paths)
+        by = None if self.by is None else (self.by, self._type_of(self.by, inputs))
+        with open_new(
+            model,
+            inputs,
+            self.read,
+            labelled=True,
+            target=self.target,
+            weight=self.weight,
+            by=by,
+            memory=self.memory,
+            allow_drift=self.allow_drift,
+        ) as files:
+            source = files.source(on_rows)
+            found = evaluate(model, source, curves=for_report, error_costs=self.error_costs, top=self.top)
+            excerpt = excerpt_of(source) if for_report else None
+        return replace(found, notes=tuple(merged([*files.notes, *found.notes]))), excerpt
+
+    def _type_of(self, name: str, inputs: list[InputFile]) -> Column:
+        if is_libsvm(inputs[0]):
+            raise InputError(f"{inputs[0].name} is LIBSVM text, which has no column for --by to name.")
+        with open_parts(inputs, self.read, self.memory, target=name, columns=[name]) as parts:
+            return parts.types[name]

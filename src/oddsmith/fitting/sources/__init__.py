@@ -1,1 +1,0 @@
-"""Sources whose rows are not in memory, and samples of any source."""

@@ -1,0 +1,1 @@
+"""Rows before they are encoded, wherever they live: in chunks, counted and sampled."""

@@ -119,14 +119,14 @@ def _refitted(problem: Problem, sample: Batch, start: Array) -> tuple[Array, boo
     """The same terms and penalty, fitted to other rows, and whether those separate the classes."""
     weights = sample.weights_in(None)
     totals = np.bincount(sample.targets, weights) if problem.family.has_event else weights.sum(keepdims=True)
-    design = Design.of(InMemory([sample]), totals, problem.options.intercept)
+    design = Design.of(InMemory([sample]), totals, problem.spec.intercept)
     problem = replace(problem, design=design, notes=[], _scales={})
     solution, is_separated = _solved(problem, design.from_user_units(start))
     return design.in_user_units(solution.theta), is_separated
 
 
 def _solved(problem: Problem, start: Array) -> tuple[Solution, bool]:
-    spec = problem.options
+    spec = problem.spec
     (objective,) = problem.objectives(spec.strength, spec.l1_ratio)
     if spec.strength:
         return solve([objective], Settings(), [start])[0], False

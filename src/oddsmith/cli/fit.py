@@ -118,7 +118,7 @@ def _fit(data: Data, spec: Spec, progress: Progress, held_out: bool, curves: boo
     progress.begin("Scoring")
     assessment = assess(source, spec, tuning, model, curves=curves) if held_out else None
     if assessment is None:
-        rows = source.mapped(partial(usable_rows, options=model.spec))
+        rows = source.mapped(partial(usable_rows, spec=model.spec))
         training = evaluate(model, rows, curves=curves, error_costs=spec.tuning.error_costs)
     else:
         training = assessment.training
@@ -134,7 +134,7 @@ def _for_report(found: Findings, source: Source) -> dict[str, Any]:
         from oddsmith.fitting.inference import column_tests
 
         tests = column_tests(model, source)
-    excerpt = excerpt_of(source.mapped(partial(usable_rows, options=model.spec)))
+    excerpt = excerpt_of(source.mapped(partial(usable_rows, spec=model.spec)))
     return {"column_tests": tests, **excerpt._asdict()}
 
 

@@ -32,7 +32,7 @@ _MEANINGS = {
 
 
 class Additive(Estimator):
-    def _spec(self, task: Literal["classification", "regression"]) -> Spec:
+    def _spec_of(self, task: Literal["classification", "regression"]) -> Spec:
         pairs = None if isinstance(self.pairs, str) and self.pairs == "auto" else self.pairs
         options = {name: getattr(self, name) for name in ("monotone", "steps", "n_jobs")}
         return Spec(task, form="additive", pairs=pairs, missing="impute", **options)
@@ -52,11 +52,11 @@ class Additive(Estimator):
         """
         return super().fit(X, y, sample_weight, offset)
 
-    def _fitted_to(self, source: Source, options: Spec) -> Model:
+    def _fitted_to(self, source: Source, spec: Spec) -> Model:
         rows, weight, fractional = source.total(_weight_sums)
         are_repeats = not fractional and weight <= _MOST_MEAN_REPEATS * rows
         tuning = Tuning(weights_are_counts=are_repeats or None)
-        return fit_tuned(with_copies_grouped(source) if are_repeats else source, options, tuning)[0]
+        return fit_tuned(with_copies_grouped(source) if are_repeats else source, spec, tuning)[0]
 
     def summary(self) -> Explanation:  # type: ignore[override]
         """The columns and pairs by importance, each with its effect in words, as `oddsmith fit` prints them.
@@ -121,8 +121,8 @@ class AdditiveClassifier(ProbabilisticClassifier, Additive):
         self.class_weight = class_weight
         self.n_jobs = n_jobs
 
-    def _options(self) -> Spec:
-        return replace(self._spec("classification"), class_weight=self.class_weight)
+    def _spec(self) -> Spec:
+        return replace(self._spec_of("classification"), class_weight=self.class_weight)
 
 
 @documented(**_MEANINGS)
@@ -151,8 +151,8 @@ class AdditiveRegressor(Additive, Regressor):
         self.steps = steps
         self.n_jobs = n_jobs
 
-    def _options(self) -> Spec:
-        return self._spec("regression")
+    def _spec(self) -> Spec:
+        return self._spec_of("regression")
 
 
 def additive_estimator(spec: Spec) -> Additive:

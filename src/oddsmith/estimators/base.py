@@ -59,14 +59,14 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
     model_: Model
     intercept_: Any
 
-    def _options(self) -> Spec:
+    def _spec(self) -> Spec:
         raise NotImplementedError
 
-    def _options_for(self, y: Any) -> Spec:
+    def _spec_for(self, y: Any) -> Spec:
         """A named series names the target, in messages, summaries and plots."""
         name = getattr(y, "name", None)
         is_named = name and isinstance(name, str) and not hasattr(y, "chunks")  # a Dask array's name is a key
-        return replace(self._options(), target=str(name)) if is_named else self._options()
+        return replace(self._spec(), target=str(name)) if is_named else self._spec()
 
     def _shared_options(self) -> dict[str, Any]:
         """The options that every estimator takes under the same names."""
@@ -108,14 +108,14 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
         -------
         self
         """
-        options = self._options_for(y)
+        spec = self._spec_for(y)
         if cluster is not None:
-            options = replace(options, errors="clustered")
-        source = self._source(X, y, options.task, sample_weight, offset, cluster)
-        return self._adopt(noting_unused_errors(self._fitted_to(source, options), options), y)
+            spec = replace(spec, errors="clustered")
+        source = self._source(X, y, spec.task, sample_weight, offset, cluster)
+        return self._adopt(noting_unused_errors(self._fitted_to(source, spec), spec), y)
 
-    def _fitted_to(self, source: Source, options: Spec) -> Model:
-        return fit(source, options, self._warm_start())
+    def _fitted_to(self, source: Source, spec: Spec) -> Model:
+        return fit(source, spec, self._warm_start())
 
     def _warm_start(self) -> WarmStart | None:
         if not (getattr(self, "warm_start", False) and hasattr(self, "coef_")):

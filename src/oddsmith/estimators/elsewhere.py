@@ -97,7 +97,7 @@ def score_elsewhere(model: Model, X: Any, y: Any, weights: Any) -> float | None:
     if source is None:
         return None
     source = source.mapped(
-        partial(usable_rows, options=Spec(task, missing="impute"))
+        partial(usable_rows, spec=Spec(task, missing="impute"))
     )  # which refuses a missing target
     if task == "classification":
         weight, right = source.total(partial(_right_answers, model))

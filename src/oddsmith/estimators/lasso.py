@@ -75,14 +75,14 @@ class ElasticNet(MeanSquaredRegressor):
         self.random_state = random_state
         self.selection = selection
 
-    def _options(self) -> Spec:
+    def _spec(self) -> Spec:
         require_number("alpha", self.alpha, 0, inf, "a finite number, 0 or more")
         return Spec("regression", self.alpha, self.l1_ratio, **self._shared_options())
 
-    def _fitted_to(self, source: Source, options: Spec) -> Model:
-        with prepared(source, options) as problem:
-            strength = options.strength * float(problem.design.totals.sum())
-            return fit_problem(problem, strength, options.l1_ratio, warm=self._warm_start())
+    def _fitted_to(self, source: Source, spec: Spec) -> Model:
+        with prepared(source, spec) as problem:
+            strength = spec.strength * float(problem.design.totals.sum())
+            return fit_problem(problem, strength, spec.l1_ratio, warm=self._warm_start())
 
     @property
     def sparse_coef_(self) -> Any:

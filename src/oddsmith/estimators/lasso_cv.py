@@ -100,7 +100,7 @@ class ElasticNetCV(Searching, MeanSquaredRegressor):
         self.selection = selection
         self.verbose = verbose
 
-    def _options(self) -> Spec:
+    def _spec(self) -> Spec:
         return Spec("regression", **self._shared_options())
 
     @documented()
@@ -136,9 +136,7 @@ class ElasticNetCV(Searching, MeanSquaredRegressor):
         return self._tuning_of(np.asarray(self.alphas, float).tolist() if np.ndim(self.alphas) else None)
 
     def _ratios(self) -> list[float]:
-        ratios = [
-            replace(self._options(), l1_ratio=each).l1_ratio for each in np.ravel(self.l1_ratio).tolist()
-        ]
+        ratios = [replace(self._spec(), l1_ratio=each).l1_ratio for each in np.ravel(self.l1_ratio).tolist()]
         if not ratios:
             raise InputError("l1_ratio must be a number between 0 and 1, or a list of at least one.")
         if isinstance(self.alphas, Integral) and not all(ratios):

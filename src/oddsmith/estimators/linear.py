@@ -115,7 +115,7 @@ class Ridge(Regressor):
         self.copy_X = copy_X
         self.random_state = random_state
 
-    def _options(self) -> Spec:
+    def _spec(self) -> Spec:
         return Spec("regression", **ridge_penalty(self.alpha), **self._shared_options())
 
 
@@ -159,11 +159,11 @@ class LinearRegression(Regressor):
         self.positive = positive
         self.copy_X = copy_X
 
-    def _options(self) -> Spec:
+    def _spec(self) -> Spec:
         return Spec("regression", 0.0, **self._shared_options())
 
-    def _fitted_to(self, source: Source, options: Spec) -> Model:
-        with prepared(source, options) as problem:
+    def _fitted_to(self, source: Source, spec: Spec) -> Model:
+        with prepared(source, spec) as problem:
             model, self.rank_ = fit_least_norm(problem)
         return model
 

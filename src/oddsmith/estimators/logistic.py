@@ -24,13 +24,13 @@ _VANISHING_WEIGHT = 1e-12
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    def _fitted_to(self, source: Source, options: Spec) -> Model:
+    def _fitted_to(self, source: Source, spec: Spec) -> Model:
         """Weights that leave a single class, as a bootstrap's can, give the model that always predicts it."""
         chunk = source.chunk if isinstance(source, MemorySource) and source.resident else None
-        if not options.strength or chunk is None or (weights := _keeping_two_classes(chunk)) is None:
-            return super()._fitted_to(source, options)
+        if not spec.strength or chunk is None or (weights := _keeping_two_classes(chunk)) is None:
+            return super()._fitted_to(source, spec)
         model = super()._fitted_to(
-            MemorySource(replace(chunk, weights=weights)), replace(options, class_weight=None)
+            MemorySource(replace(chunk, weights=weights)), replace(spec, class_weight=None)
         )
         assert isinstance(chunk.targets, Coded)
         only = listing(list(chunk.targets.totals(chunk.weights)))
@@ -202,7 +202,7 @@ class LogisticRegression(ProbabilisticClassifier):
         self.verbose = verbose
         self.warm_start = warm_start
 
-    def _options(self) -> Spec:
+    def _spec(self) -> Spec:
         share = l1_share(self.penalty, self.l1_ratio)
         check_mixes(self.penalty, [share])
         return Spec(

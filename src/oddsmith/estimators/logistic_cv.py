@@ -118,7 +118,7 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
         self.intercept_scaling = intercept_scaling
         self.verbose = verbose
 
-    def _options(self) -> Spec:
+    def _spec(self) -> Spec:
         multiclass: Any = self.multiclass
         return Spec(multiclass=multiclass, class_weight=self.class_weight, **self._shared_options())
 
@@ -178,7 +178,7 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
             raise InputError(f"l1_ratios must be a list of numbers between 0 and 1; got {given!r}.")
         ratios = [l1_share(self.penalty, ratio) for ratio in given]
         check_mixes(self.penalty, ratios)
-        return [replace(self._options(), l1_ratio=ratio).l1_ratio for ratio in ratios]  # which checks each
+        return [replace(self._spec(), l1_ratio=ratio).l1_ratio for ratio in ratios]  # which checks each
 
     def _unsearched(self, problem: Problem, strengths: list[float], ratios: list[float]) -> Model:
         model = fit_chosen(problem, None, ratios[0], strengths)
@@ -298,4 +298,4 @@ def _coefficients(problem: Problem, theta: Array) -> Array:
     theta = problem.design.in_user_units(theta)
     if problem.family.base_scores:
         theta[0] -= theta[0].mean()
-    return theta[[*(1 + problem.encoding.places), *[0] * problem.options.intercept]].T
+    return theta[[*(1 + problem.encoding.places), *[0] * problem.spec.intercept]].T

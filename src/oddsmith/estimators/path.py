@@ -105,9 +105,9 @@ def logistic_path(
         max_iter=max_iter,
         n_jobs=n_jobs,
     )
-    options = template._options_for(y)
-    source = template._source(X, y, options.task, sample_weight, offset)
-    fits = fit_path(source, options, Grid(lambdas, int(n_lambdas), lambda_min_ratio))
+    spec = template._spec_for(y)
+    source = template._source(X, y, spec.task, sample_weight, offset)
+    fits = fit_path(source, spec, Grid(lambdas, int(n_lambdas), lambda_min_ratio))
     warn(fits.common.record.notes, stacklevel=3)
     scores = 0 if fits.common.family.has_event else slice(None)
     return Path(fits.strengths, fits.coefs[:, scores], fits.intercepts[:, scores], fits.costs, fits)

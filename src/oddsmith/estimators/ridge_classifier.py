@@ -58,7 +58,7 @@ class RidgeClassifier(Classifier):
         self.copy_X = copy_X
         self.random_state = random_state
 
-    def _options(self) -> Spec:
+    def _spec(self) -> Spec:
         chosen = ridge_penalty(self.alpha) | self._shared_options()
         return Spec(least_squares=True, class_weight=self.class_weight, **chosen)
 

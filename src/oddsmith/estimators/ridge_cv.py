@@ -80,7 +80,7 @@ class RidgeCV(Searching, Regressor):
         self.random_state = random_state
         self.gcv_mode = gcv_mode
 
-    def _options(self) -> Spec:
+    def _spec(self) -> Spec:
         return Spec("regression", **self._shared_options())
 
     @documented()
@@ -143,8 +143,8 @@ class RidgeCV(Searching, Regressor):
             bests = [searcher.best(_of_target(trials, target)) for target in problem.outputs]
             self.alpha_: Any = np.array([best.strength for best in bests])
             self.best_score_: Any = -np.array([best.held_out for best in bests])
-            spec = replace(problem.options, **ridge_penalty(self.alpha_))
-            return fit_chosen(replace(problem, options=spec), spec.strength, 0.0)
+            spec = replace(problem.spec, **ridge_penalty(self.alpha_))
+            return fit_chosen(replace(problem, spec=spec), spec.strength, 0.0)
         best = searcher.best(trials) if trials else None
         model = fit_chosen(problem, best.strength if best else None, 0.0, searcher.tuning.strengths)
         self.alpha_, self.best_score_ = model.spec.strength, -best.held_out if best else np.nan

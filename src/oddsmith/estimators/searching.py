@@ -108,7 +108,7 @@ class Searcher:
     """None for the model's own loss."""
 
     def curve(self, l1_ratio: float) -> ValidationCurve | None:
-        problem = replace(self.problem, options=replace(self.problem.options, l1_ratio=l1_ratio))
+        problem = replace(self.problem, spec=replace(self.problem.spec, l1_ratio=l1_ratio))
         search, splits = LambdaSearch(problem, self.tuning), self.splits
         if splits is None:
             curve = search.curve()
@@ -180,7 +180,7 @@ class Searching(Estimator):
         self, given: Given, tuning: Tuning, scoring: Any, cv: Any, split: bool
     ) -> Iterator[Searcher]:
         """`scoring` is None for the model's own loss. Without `split`, the choice of folds is left to us."""
-        X, y, spec = given.X, given.y, self._options_for(given.y)
+        X, y, spec = given.X, given.y, self._spec_for(given.y)
         for_splitter, for_scorer = self._routed("fit", given.sample_weight, given.params)
         if scoring is not None and given.offset is not None:
             raise InputError("A scorer cannot be told of an offset. Use the default scoring.")

@@ -97,7 +97,7 @@ class LambdaSearch:
 
     @cached_property
     def _units(self) -> list[Objective]:
-        return self.problem.objectives(1.0, self.problem.options.l1_ratio)
+        return self.problem.objectives(1.0, self.problem.spec.l1_ratio)
 
     @cached_property
     def _span(self) -> Span:
@@ -129,7 +129,7 @@ class LambdaSearch:
         if (split := self.in_folds(thorough)) is None:
             return None
         problem, name, n_folds = split
-        fitter = PathFitter(problem, problem.options.l1_ratio, [*range(n_folds), *[None] * thorough])
+        fitter = PathFitter(problem, problem.spec.l1_ratio, [*range(n_folds), *[None] * thorough])
         return problem, name, CrossValidation(fitter)
 
     @property
@@ -155,7 +155,7 @@ class LambdaSearch:
     def _exact(self, removal: Removal, keeps_scores: bool) -> CVScorer | None:
         problem, costs = self.problem, self._costs
         is_wide = costs.rows < costs.terms and problem.design.dataset.resident
-        if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.options.penalty_factor is None:
+        if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.spec.penalty_factor is None:
             return WideRidge(problem, removal, keeps_scores)
         # Decomposing the Gram matrix of thousands of levels would take far longer than fitting the folds.
         is_quick = costs.cholesky(costs.terms) <= max(_DECOMPOSED_SECONDS, costs.gram(costs.rows))

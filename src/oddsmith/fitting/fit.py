@@ -29,10 +29,10 @@ from oddsmith.sources.source import Source
 
 
 @contextmanager
-def prepared(source: Source, options: Spec) -> Iterator[Problem]:
+def prepared(source: Source, spec: Spec) -> Iterator[Problem]:
     """A problem to work on, with our threads running and a bad cell explained by name."""
-    with own_threads(options.n_jobs), np.errstate(all="ignore"):
-        problem = prepare(source, options)
+    with own_threads(spec.n_jobs), np.errstate(all="ignore"):
+        problem = prepare(source, spec)
         try:
             with zero_weights_named(problem.tally.weightless):
                 yield problem
@@ -40,18 +40,18 @@ def prepared(source: Source, options: Spec) -> Iterator[Problem]:
             raise why_not_finite(problem.source, problem.encoding) from None
 
 
-def fit(source: Source, options: Spec, warm: WarmStart | None = None) -> Model:
+def fit(source: Source, spec: Spec, warm: WarmStart | None = None) -> Model:
     try:
-        with prepared(source, options) as problem:
-            return fit_problem(problem, options.strength, options.l1_ratio, warm=warm)
+        with prepared(source, spec) as problem:
+            return fit_problem(problem, spec.strength, spec.l1_ratio, warm=warm)
     except MissingCellsSeparate as cause:
-        return _fit_complete_rows(source, options, cause)
+        return _fit_complete_rows(source, spec, cause)
 
 
-def _fit_complete_rows(source: Source, options: Spec, cause: MissingCellsSeparate) -> Model:
+def _fit_complete_rows(source: Source, spec: Spec, cause: MissingCellsSeparate) -> Model:
     """Without the rows that have a missing cell in a column to blame. Other incomplete rows stay."""
     try:
-        model = fit(source, replace(options, complete=(*options.complete, *cause.columns)))
+        model = fit(source, replace(spec, complete=(*spec.complete, *cause.columns)))
     except SeparationError:
         raise
     except InputError:  # too little is left, so the separation is the news
@@ -75,19 +75,19 @@ def fit_problem(
 ) -> Model:
     """`starts` holds a theta near the answer for each output, where one is known. `warm` may give them."""
     objectives, settings = problem.objectives(strength, l1_ratio), solver_settings(problem)
-    if settings.method == "gd" and not problem.options.firth:
+    if settings.method == "gd" and not problem.spec.firth:
         # A fixed number of plain steps is well defined even where the optimum is not.
         starts = warm.thetas(problem.encoding, objectives) if warm else starts
         return problem.model(solve(objectives, settings, starts), strength, l1_ratio)
     not_estimable: tuple[int, ...] = ()
-    if strength == 0 or problem.options.penalty_factor is not None:
+    if strength == 0 or problem.spec.penalty_factor is not None:
         objectives, not_estimable = without_dependent_terms(problem, objectives)
-    elif 0 in (factors := problem.options.output_factors or ()):
+    elif 0 in (factors := problem.spec.output_factors or ()):
         (bare,), _ = without_dependent_terms(problem, [objectives[factors.index(0)]])
         pairs = zip(objectives, factors, strict=True)
         objectives = [each if factor else replace(each, free=bare.free) for each, factor in pairs]
     starts = warm.thetas(problem.encoding, objectives) if warm else starts
-    if strength == 0 and problem.options.firth:
+    if strength == 0 and problem.spec.firth:
         solutions = solve_firth(problem, objectives, settings)
     elif strength == 0:
         solutions = solve_unpenalised(problem, objectives, settings, starts)
@@ -111,13 +111,13 @@ def solve_unpenalised_part(problem: Problem, objectives: list[Objective]) -> lis
 
 
 def solver_settings(problem: Problem) -> Settings:
-    options, dataset, weight = problem.options, problem.design.dataset, problem.design.weight
+    spec, dataset, weight = problem.spec, problem.design.dataset, problem.design.weight
     progress = step_watcher.get()
     return Settings(
-        options.solver,
-        options.tolerance,
-        options.max_iterations,
-        options.learning_rate,
-        options.standardize,
+        spec.solver,
+        spec.tolerance,
+        spec.max_iterations,
+        spec.learning_rate,
+        spec.standardize,
         on_step=progress and (lambda value: progress(dataset.count.passes, dataset.n_rows, value / weight)),
     )

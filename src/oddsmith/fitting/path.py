@@ -53,10 +53,10 @@ class Fits:
         )
 
 
-def fit_path(source: Source, options: Spec, grid: Grid) -> Fits:
+def fit_path(source: Source, spec: Spec, grid: Grid) -> Fits:
     """A fit for each λ, in the order of the grid. Even at λ = 0, every level has a term."""
-    with prepared(source, replace(options, strength=1.0)) as problem:
-        units, starts = problem.objectives(1.0, options.l1_ratio), None
+    with prepared(source, replace(spec, strength=1.0)) as problem:
+        units, starts = problem.objectives(1.0, spec.l1_ratio), None
         if units[0].unpenalised[1:].any():
             units, _ = without_dependent_terms(problem, units)
             starts = [solution.theta for solution in solve_unpenalised_part(problem, units)]
@@ -81,7 +81,7 @@ def _collected(problem: Problem, strengths: Array, found: Iterable[tuple[int, li
     notes: list[Note] = []
     for at, solutions in found:
         with without_profiles():
-            model = problem.model(solutions, strengths[at], problem.options.l1_ratio)
+            model = problem.model(solutions, strengths[at], problem.spec.l1_ratio)
         # Memory that is never written is never taken, and most of a wide lasso path stays zero.
         np.copyto(coefs[at], model.coef, where=model.coef != 0)
         intercepts[at], costs[at], histories[at] = model.intercept, model.record.cost, model.record.histories
@@ -95,7 +95,7 @@ def _collected(problem: Problem, strengths: Array, found: Iterable[tuple[int, li
 def _shares(problem: Problem, grid: Grid) -> Array:
     dataset = problem.design.dataset
     depth = grid.depth or (1e-3 if dataset.n_rows > dataset.n_terms else 1e-2)
-    if not problem.options.l1_ratio and grid.depth is None:
+    if not problem.spec.l1_ratio and grid.depth is None:
         depth *= 1e-3  # a ridge path starts that much higher
     return np.geomspace(1, depth, grid.count)
 

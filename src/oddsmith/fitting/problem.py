@@ -38,7 +38,7 @@ from oddsmith.terms.plain import plain_encoding
 class Problem:
     source: Source
     """The rows that count."""
-    options: Spec
+    spec: Spec
     encoding: Encoding
     classes: Classes | None
     design: Design
@@ -66,7 +66,7 @@ class Problem:
         """The unit in which each term is penalised, learnt from the fold's training rows."""
         if fold not in self._scales:
             self._scales[fold] = np.ones(self.encoding.width)
-            if self.options.standardize:
+            if self.spec.standardize:
                 _, mean, deviation = self.design.moments(fold)
                 varies = deviation > ROUNDING * np.abs(mean + self.design.shift)
                 own = slice(self.encoding.width)
@@ -77,7 +77,7 @@ class Problem:
 
     def objectives(self, strength: float, l1_ratio: float, fold: int | None = None) -> list[Objective]:
         scales = self.scales(fold) if strength else np.ones(self.encoding.width)
-        given = self.options.penalty_factor
+        given = self.spec.penalty_factor
         factors = 1.0 if given is None else self.encoding.penalty_factors(given)
         if self.family.own_terms:
             scales, factors = (
@@ -90,9 +90,9 @@ class Problem:
             for terms, matrix in self.encoding.penalty_blocks
             if strength
         )
-        if (bounds := bounds_of(self.options, self.encoding, self.family)) or blocks:
+        if (bounds := bounds_of(self.spec, self.encoding, self.family)) or blocks:
             penalty = replace(penalty, blocks=blocks, bounds=bounds)
-        by_output = self.options.output_factors or (1.0,) * len(self.outputs)
+        by_output = self.spec.output_factors or (1.0,) * len(self.outputs)
         # Outputs that have the very same penalty can share a Hessian.
         penalties = {factor: penalty if factor == 1 else penalty.scaled(factor) for factor in by_output}
         return [
@@ -114,7 +114,7 @@ class Problem:
         family, theta = self.family.fitted(theta)
         if self.family.base_scores:
             theta[0] -= theta[0].mean()
-        options, classes, weight = self.options, self.classes, self.design.weight
+        spec, classes, weight = self.spec, self.classes, self.design.weight
         class_weights = (
             None if classes is None or classes.weights is None else tuple(classes.weights.tolist())
         )
@@ -124,18 +124,18 @@ class Problem:
             sum(solution.value for solution in solutions) / weight,
             tuple(tuple(value / weight for value in solution.history) for solution in solutions),
             self.design.dataset.count.passes,
-            (*self.notes, *convergence_notes(solutions, options, self.source, self.encoding)),
+            (*self.notes, *convergence_notes(solutions, spec, self.source, self.encoding)),
             self.tally.unlabelled + self.tally.incomplete,
         )
-        if (strength, l1_ratio) != (options.strength, options.l1_ratio):
-            options = replace(options, strength=float(strength), l1_ratio=float(l1_ratio))
+        if (strength, l1_ratio) != (spec.strength, spec.l1_ratio):
+            spec = replace(spec, strength=float(strength), l1_ratio=float(l1_ratio))
         model = Model(
             family,
             self.encoding,
             np.ascontiguousarray(self.encoding.in_user_order(theta[1:]).T),
             theta[0].copy(),
             None if classes is None else classes.labels,
-            options,
+            spec,
             record,
             class_weights,
             classes is not None and classes.against_rest,
@@ -146,39 +146,39 @@ class Problem:
         return profiled(model, self.source, self.design)
 
 
-def prepare(source: Source, options: Spec) -> Problem:
+def prepare(source: Source, spec: Spec) -> Problem:
     """Learn the encoding and the classes, in one reading of the source."""
-    rows, tally, notes, encoding = _counted(source, options)
+    rows, tally, notes, encoding = _counted(source, spec)
     with zero_weights_named(tally.weightless):
-        classes = learn_classes(tally, options, notes) if options.task == "classification" else None
-    return replace(problem_of(rows, options, tally, encoding, classes, notes), given=source)
+        classes = learn_classes(tally, spec, notes) if spec.task == "classification" else None
+    return replace(problem_of(rows, spec, tally, encoding, classes, notes), given=source)
 
 
-def _counted(source: Source, options: Spec) -> tuple[Source, Tally, list[Note], Encoding]:
-    if options.formula is not None:
+def _counted(source: Source, spec: Spec) -> tuple[Source, Tally, list[Note], Encoding]:
+    if spec.formula is not None:
         from oddsmith.fitting.formula import learn_formula
 
-        return learn_formula(source, options)
-    source, tally, notes = count_rows(source, options)
+        return learn_formula(source, spec)
+    source, tally, notes = count_rows(source, spec)
     with zero_weights_named(tally.weightless):
-        return source, tally, notes, learn_encoding(tally, options, notes)
+        return source, tally, notes, learn_encoding(tally, spec, notes)
 
 
-def learn_encoding(tally: Tally, options: Spec, notes: list[Note]) -> Encoding:
+def learn_encoding(tally: Tally, spec: Spec, notes: list[Note]) -> Encoding:
     return plain_encoding(
         tally.census,
         notes,
-        degree=int(options.degree),
-        missing=options.missing,
-        baselines=options.strength == 0,
-        intercept=options.intercept or options.absorbs_intercept,
-        reference=options.feature_references,
+        degree=int(spec.degree),
+        missing=spec.missing,
+        baselines=spec.strength == 0,
+        intercept=spec.intercept or spec.absorbs_intercept,
+        reference=spec.feature_references,
     )
 
 
 def problem_of(
     source: Source,
-    options: Spec,
+    spec: Spec,
     tally: Tally,
     encoding: Encoding,
     classes: Classes | None,
@@ -193,39 +193,39 @@ def problem_of(
     totals = np.array([tally.weight])
     if classes is not None:
         totals = classes.totals if classes.weights is None else classes.totals * classes.weights
-    family = family or _family_of(options, None if classes is None else totals)
+    family = family or _family_of(spec, None if classes is None else totals)
     outputs = family.outputs(len(totals), tally.outputs)
     check_offsets(tally, family)
     if family.compares_within_sets:
-        source = gathered_sets(source, options)
-    encode = partial(encoded, encoding=encoding, classes=classes, block_of=block_of, spec=options)
+        source = gathered_sets(source, spec)
+    encode = partial(encoded, encoding=encoding, classes=classes, block_of=block_of, spec=spec)
     dataset = source.dataset(partial(_arranged, encode, family), tally.rows * family.rows_per_case)
     if family.compares_within_sets:
         notes += _unmatched_notes(tally.rows, dataset.n_rows)
     totals = totals if family.takes_class_codes else np.array([tally.weight])
-    intercept = bool(options.intercept or len(family.cuts))
+    intercept = bool(spec.intercept or len(family.cuts))
     try:
-        design = Design.of(dataset, totals, intercept, shifted=options.solver != "gd")
+        design = Design.of(dataset, totals, intercept, shifted=spec.solver != "gd")
     except NotFinite:
         raise why_not_finite(source, encoding) from None
     if (runs := encoding.adding_to_one) and not family.couples_rows:
         design = replace(design, partitions=runs)
-    if (count := len(options.output_factors or outputs)) != len(outputs):
+    if (count := len(spec.output_factors or outputs)) != len(outputs):
         raise InputError(
             f"Number of targets and number of penalties do not correspond: {count} != {len(outputs)}. "
             "Give one alpha, or one for each target."
         )
-    return Problem(source, options, encoding, classes, design, family, outputs, notes, tally, source)
+    return Problem(source, spec, encoding, classes, design, family, outputs, notes, tally, source)
 
 
-def _family_of(options: Spec, class_totals: Array | None) -> Family:
+def _family_of(spec: Spec, class_totals: Array | None) -> Family:
     if class_totals is None:
         return family_for(0)
-    if options.order:
+    if spec.order:
         return Ordinal.of_totals(class_totals)
-    if options.grouped or options.in_sets:
-        return Binomial() if options.grouped else Matched()
-    return Signs() if options.least_squares else family_for(len(class_totals), options.multiclass)
+    if spec.grouped or spec.in_sets:
+        return Binomial() if spec.grouped else Matched()
+    return Signs() if spec.least_squares else family_for(len(class_totals), spec.multiclass)
 
 
 def _arranged(encode: Callable[[Chunk], Batch], family: Family, chunk: Chunk) -> Batch:

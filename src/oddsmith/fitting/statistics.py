@@ -46,7 +46,7 @@ def with_statistics(
     problem: Problem, objectives: list[Objective], solutions: list[Solution], model: Model
 ) -> Model:
     """The model with its standard errors, unless a bound or an early stop keeps it from where they hold."""
-    if problem.options.least_squares:  # targets of 1 and -1 are no likelihood's
+    if problem.spec.least_squares:  # targets of 1 and -1 are no likelihood's
         return model
     if any(solution.gap > PROMISED_GAP * solution.value for solution in solutions):
         return model
@@ -59,8 +59,8 @@ def with_statistics(
         objectives,
         [solution.theta for solution in solutions],
         [solution.value for solution in solutions],
-        errors_for(model, problem.options.errors, problem.tally.fractional > 0),
-        problem.options.errors == "clustered",
+        errors_for(model, problem.spec.errors, problem.tally.fractional > 0),
+        problem.spec.errors == "clustered",
         problem.given,
         [found.factor if found.drift <= drift else None for found in solutions],
     )

@@ -39,7 +39,7 @@ def without_dependent_terms(
             f"{unknowns:,}. Use a penalty, however small."
         )
     if unknowns > _MANY_UNKNOWNS and not (
-        first.family.quadratic or first.family.couples_rows or problem.options.firth
+        first.family.quadratic or first.family.couples_rows or problem.spec.firth
     ):
         for objective in objectives:  # the likeliest fault of so large a model, and far quicker to find
             if proof := one_class_indicators(witness := without_bounded_terms(_witness(objective))):

@@ -50,7 +50,7 @@ def predictions(
         raise InputError("by must name another column than the one on the axis.")
     *others, along = positions = positions_of(model, names)
     with rows_of(model, data) as rows:
-        cells = model.encoding.cells(sample_of(rows.mapped(partial(usable_rows, options=model.spec))).inputs)
+        cells = model.encoding.cells(sample_of(rows.mapped(partial(usable_rows, spec=model.spec))).inputs)
         values = [_values(model, cells, at, is_axis=at == along) for at in positions]
         lines = [described(model, {at: value}) for at in others for value in values[0]] or [""]
         if len(lines) > _MOST_LINES:

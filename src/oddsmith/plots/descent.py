@@ -92,8 +92,8 @@ def cost_surface(
     """
     rows, values, targets = _one_feature(x, y)
     task: Any = "classification" if rows.classes else "regression"
-    options = Spec(task, lambda_, solver="gd", learning_rate=alpha)
-    with prepared(MemorySource(Chunk.of(values[:, None], targets, task)), options) as problem:
+    spec = Spec(task, lambda_, solver="gd", learning_rate=alpha)
+    with prepared(MemorySource(Chunk.of(values[:, None], targets, task)), spec) as problem:
         (objective,) = problem.objectives(lambda_, 0.0)
         rate, move = step_rule(objective, Settings(learning_rate=alpha))
         if squared_error and rows.classes:

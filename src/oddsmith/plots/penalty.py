@@ -119,6 +119,6 @@ def _assessed(estimator: Any, X: Any, y: Any) -> Assessment:
     if X is None or y is None or estimator is model:
         raise InputError("This plot needs a fitted estimator, and the X and y to fit it to again.")
     chosen = model.spec  # which may have come from a search
-    options = replace(estimator._options(), strength=chosen.strength, l1_ratio=chosen.l1_ratio)
-    source = MemorySource(Chunk.of(inputs_of(X, model), y, options.task))
-    return assess(source, options, Tuning(choose_strength=False), model, curves=True)
+    spec = replace(estimator._spec(), strength=chosen.strength, l1_ratio=chosen.l1_ratio)
+    source = MemorySource(Chunk.of(inputs_of(X, model), y, spec.task))
+    return assess(source, spec, Tuning(choose_strength=False), model, curves=True)

@@ -67,13 +67,13 @@ class Tally:
         return replace(self, labels=merged_totals(self.labels, other.labels), label_order=order, **sums)
 
 
-def count_rows(source: Source, options: Spec) -> tuple[Source, Tally, list[Note]]:
+def count_rows(source: Source, spec: Spec) -> tuple[Source, Tally, list[Note]]:
     """The source without the rows that do not count, and a tally of those that do."""
-    source = source.mapped(partial(usable_rows, options=options))
-    tally = source.total(partial(_tally, options=options))
-    if not tally.census.n_columns and options.formula is None:
+    source = source.mapped(partial(usable_rows, spec=spec))
+    tally = source.total(partial(_tally, spec=spec))
+    if not tally.census.n_columns and spec.formula is None:
         raise InputError(f"X has 0 feature(s) (shape=({tally.rows}, 0)) while a minimum of 1 is required.")
-    target = f"target {options.target!r}" + " or count of trials" * bool(options.grouped)
+    target = f"target {spec.target!r}" + " or count of trials" * bool(spec.grouped)
     notes = [
         Note(f"Left out {counted(count, 'row')} with a missing {what}.", "decision")
         for count, what in ((tally.unlabelled, target), (tally.incomplete, "feature"))
@@ -82,12 +82,12 @@ def count_rows(source: Source, options: Spec) -> tuple[Source, Tally, list[Note]
     if not tally.weight:
         reason = " ".join(note.text for note in notes) or "It has 0 samples, or every weight is zero."
         raise InputError(f"The data has no rows to fit. {reason}")
-    if options.min_level > 1 and options.form == "linear":
-        counts = rows_by_level(source, tally, not (options.survey or tally.fractional))
-        tally = replace(tally, census=pooled(tally.census, counts, options.min_level, notes))
+    if spec.min_level > 1 and spec.form == "linear":
+        counts = rows_by_level(source, tally, not (spec.survey or tally.fractional))
+        tally = replace(tally, census=pooled(tally.census, counts, spec.min_level, notes))
     if tally.shares and not tally.beyond_shares:
         text = (
-            f"The target {options.target!r} is always from 0 to 1, but a regression may predict outside that "
+            f"The target {spec.target!r} is always from 0 to 1, but a regression may predict outside that "
             "range. If it is a share of some trials, name their column (--trials COL, trials=)."
         )
         notes.append(Note(text))
@@ -114,27 +114,27 @@ def zero_weights_named(weightless: int) -> Iterator[None]:
         raise
 
 
-def usable_rows(chunk: Chunk, options: Spec) -> Chunk:
+def usable_rows(chunk: Chunk, spec: Spec) -> Chunk:
     """Without unlabelled and incomplete rows, where the options drop them, and without weightless ones."""
-    if isinstance(options.class_weight, Mapping) and isinstance(chunk.targets, Coded):
-        counts = np.array([options.class_weight.get(value) != 0 for value in chunk.targets.values])
+    if isinstance(spec.class_weight, Mapping) and isinstance(chunk.targets, Coded):
+        counts = np.array([spec.class_weight.get(value) != 0 for value in chunk.targets.values])
         if not counts.all():
             weights = counts[chunk.targets.codes] * (1.0 if chunk.weights is None else chunk.weights)
             chunk = replace(chunk, weights=weights)
-    if options.grouped:
+    if spec.grouped:
         chunk = without_untried_rows(chunk)
     if chunk.weights is not None and (weightless := len(chunk.weights) - np.count_nonzero(chunk.weights)):
         kept = chunk if _can_keep_weightless(chunk) else chunk.take(np.flatnonzero(chunk.weights))
         chunk = replace(kept, weightless=int(weightless))
-    if (inputs := typed(chunk.inputs, allows_gaps=options.missing != "error")) is not chunk.inputs:
+    if (inputs := typed(chunk.inputs, allows_gaps=spec.missing != "error")) is not chunk.inputs:
         chunk = replace(chunk, inputs=inputs)
-    unlabelled = _unlabelled(chunk, options)
+    unlabelled = _unlabelled(chunk, spec)
     if unlabelled is not None:
         chunk = replace(chunk.take(np.flatnonzero(~unlabelled)), unlabelled=int(unlabelled.sum()))
-    if options.missing == "drop" or options.complete:
+    if spec.missing == "drop" or spec.complete:
         incomplete = np.zeros(chunk.inputs.n_rows, bool)
         for position, column in enumerate(chunk.inputs.as_columns()):
-            if options.missing == "drop" or chunk.inputs.name(position) in options.complete:
+            if spec.missing == "drop" or chunk.inputs.name(position) in spec.complete:
                 incomplete |= missing_cells(column)
         if incomplete.any():
             chunk = replace(chunk.take(np.flatnonzero(~incomplete)), incomplete=int(incomplete.sum()))
@@ -167,7 +167,7 @@ def _sums_of_squares(batch: Batch) -> Array:
     return batch.block.squared().t_times(np.array([~batch.targets, batch.targets], float).T)
 
 
-def _unlabelled(chunk: Chunk, options: Spec) -> Array | None:
+def _unlabelled(chunk: Chunk, spec: Spec) -> Array | None:
     """Which rows have no target; None if all have one."""
     targets, place = chunk.targets, chunk.inputs.place
     if isinstance(targets, Coded):
@@ -176,26 +176,26 @@ def _unlabelled(chunk: Chunk, options: Spec) -> Array | None:
         absent = None
     else:
         for row in np.flatnonzero(np.isinf(targets).any(axis=1))[:1]:
-            raise InputError(f"The target {options.target!r} is infinite (inf) in {place(int(row))}.")
+            raise InputError(f"The target {spec.target!r} is infinite (inf) in {place(int(row))}.")
         absent = np.asarray(np.isnan(targets).any(axis=1))
     if absent is None or not absent.any():
         return None
-    if not options.drop_unlabelled:
+    if not spec.drop_unlabelled:
         row = place(int(absent.argmax()))
         raise InputError(
-            f"The target {options.target!r} is missing (NaN) in {row}. Leave such rows out of X and y."
+            f"The target {spec.target!r} is missing (NaN) in {row}. Leave such rows out of X and y."
         )
     return absent
 
 
-def _tally(chunk: Chunk, options: Spec) -> Tally:
+def _tally(chunk: Chunk, spec: Spec) -> Tally:
     targets, weights, rows = chunk.targets, chunk.weights, chunk.inputs.n_rows
-    is_named_regression = options.task == "regression" and (options.files or options.formula)
+    is_named_regression = spec.task == "regression" and (spec.files or spec.formula)
     labels: dict[Any, float] = {}
-    if isinstance(targets, Coded) or options.grouped:
-        labels = targets.totals(weights) if isinstance(targets, Coded) else outcome_totals(chunk, options)
+    if isinstance(targets, Coded) or spec.grouped:
+        labels = targets.totals(weights) if isinstance(targets, Coded) else outcome_totals(chunk, spec)
     return Tally(
-        take_census(chunk.inputs, weights, options.degree, options.missing),
+        take_census(chunk.inputs, weights, spec.degree, spec.missing),
         labels,
         rows,
         rows if weights is None else float(weights.sum()),

@@ -45,11 +45,11 @@ def baseline_of(source: Source, model: Model) -> Baseline:
     if not (has_offsets and totals.all()) or len(model.family.cuts):
         return Baseline(totals / weight)
     class_weights = model.class_weights
-    options = Spec(
+    spec = Spec(
         multiclass="ovr" if model.family.fits_classes_apart else "multinomial",
         class_weight=dict(enumerate(class_weights)) if class_weights else None,
     )
-    return Baseline(totals / weight, fit(source.mapped(_without_features), options).intercept)
+    return Baseline(totals / weight, fit(source.mapped(_without_features), spec).intercept)
 
 
 def with_every_offset(chunk: Chunk, model: Model) -> Chunk:

@@ -54,11 +54,11 @@ class _Run:
     results: list[_Fold]
 
     @classmethod
-    def of(cls, rows: Population, options: Spec, tuning: Tuning, curves: bool = False) -> "_Run | None":
+    def of(cls, rows: Population, spec: Spec, tuning: Tuning, curves: bool = False) -> "_Run | None":
         """None where the rows are too few to hold any out."""
-        folds = _outer_folds(rows, options, tuning)
+        folds = _outer_folds(rows, spec, tuning)
         slices = FOLDS if folds.count == 1 else 1  # from which to have standard errors
-        results = [_run_fold(*split, options, tuning, slices, curves) for split in rows.splits(folds)]
+        results = [_run_fold(*split, spec, tuning, slices, curves) for split in rows.splits(folds)]
         return cls(rows, folds, results) if results else None
 
     @property
@@ -82,9 +82,7 @@ class _Run:
 
 
 @without_profiles()
-def assess(
-    source: Source, options: Spec, tuning: Tuning, model: Model, *, curves: bool = False
-) -> Assessment:
+def assess(source: Source, spec: Spec, tuning: Tuning, model: Model, *, curves: bool = False) -> Assessment:
     """How the model that `fit_tuned` made of the same arguments will do on new rows.
 
     Parameters
@@ -96,28 +94,28 @@ def assess(
     curves : bool
         Whether to add the curves that a report draws.
     """
-    with own_threads(options.n_jobs), np.errstate(all="ignore"):
+    with own_threads(spec.n_jobs), np.errstate(all="ignore"):
         source, tuning = judged(source, tuning)
-        rows, options = Population.of(source, replace(options, complete=model.spec.complete))
+        rows, spec = Population.of(source, replace(spec, complete=model.spec.complete))
         rows = replace(rows, weights_are_counts=bool(tuning.weights_are_counts))
         wanted = Wanted(tuning.error_costs, curves)
         (fitted,) = rows.scored(model, baseline_of(rows.source, model))
         training, leaks = (
             summarise([fitted], model, wanted),
-            find_leaks(_by_class(rows, options), tuning.seed),
+            find_leaks(_by_class(rows, spec), tuning.seed),
         )
         notes = (*(leak.note for leak in leaks), *filter(None, [tuning.grouping]))
-        if (run := _Run.of(rows, options, tuning, curves)) is None:
+        if (run := _Run.of(rows, spec, tuning, curves)) is None:
             return Assessment("training rows only", None, training, TOO_FEW_ROWS, leaks, None, notes)
-        latest = None if tuning.in_time_order else _on_latest_rows(rows, options, tuning, model)
+        latest = None if tuning.in_time_order else _on_latest_rows(rows, spec, tuning, model)
         grounds = replace(
-            _grounds(run, options, tuning, model, fitted),
+            _grounds(run, spec, tuning, model, fitted),
             leaks=tuple(leak.column for leak in leaks),
             latest=latest and (latest[0], latest[1].loss(model)),
         )
         held_out, steps = run.evaluation(model, wanted), [result.learning for result in run.results]
         return Assessment(
-            _method(run.folds, options, tuning),
+            _method(run.folds, spec, tuning),
             held_out,
             training,
             verdict_on(grounds),
@@ -128,70 +126,68 @@ def assess(
         )
 
 
-def _by_class(rows: Population, options: Spec) -> Population:
-    if not options.grouped:
+def _by_class(rows: Population, spec: Spec) -> Population:
+    if not spec.grouped:
         return rows
-    return replace(rows, source=rows.source.mapped(partial(as_single_trials, spec=options)), n_classes=2)
+    return replace(rows, source=rows.source.mapped(partial(as_single_trials, spec=spec)), n_classes=2)
 
 
-def _on_latest_rows(rows: Population, options: Spec, tuning: Tuning, model: Model) -> tuple[str, _Run] | None:
+def _on_latest_rows(rows: Population, spec: Spec, tuning: Tuning, model: Model) -> tuple[str, _Run] | None:
     if (found := dated(rows, model)) is None:
         return None
-    run = _Run.of(found[1], options, replace(tuning, in_time_order=True, folds=None))
+    run = _Run.of(found[1], spec, replace(tuning, in_time_order=True, folds=None))
     return None if run is None else (found[0], run)
 
 
-def _outer_folds(rows: Population, options: Spec, tuning: Tuning) -> Folds:
+def _outer_folds(rows: Population, spec: Spec, tuning: Tuning) -> Folds:
     folds = rows.folds(tuning)
     if tuning.folds or tuning.in_time_order:
         return folds
-    if options.form == "additive":
+    if spec.form == "additive":
         return folds.first(rows.count.folds_needed(FOLDS, _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS))
     return folds.first(1) if rows.count.folds_needed(FOLDS, _AMPLE_ROWS, _AMPLE_OF_A_CLASS) == 1 else folds
 
 
 def _run_fold(
-    train: Population, test: Population, options: Spec, tuning: Tuning, slices: int, curves: bool
+    train: Population, test: Population, spec: Spec, tuning: Tuning, slices: int, curves: bool
 ) -> _Fold:
     separated, inner = False, replace(tuning, folds=tuning.folds and min(tuning.folds, FOLDS))
     try:
-        model, _ = fit_tuned(train.source, options, inner, thorough=False)
+        model, _ = fit_tuned(train.source, spec, inner, thorough=False)
     except SeparationError:
-        separated, options = True, _slightly_penalised(options)
-        model, _ = fit_tuned(train.source, options, inner, thorough=False)
+        separated, spec = True, _slightly_penalised(spec)
+        model, _ = fit_tuned(train.source, spec, inner, thorough=False)
     baseline = baseline_of(train.source, model)
-    steps = learning_steps(model, baseline, train, test, options, tuning) if curves else {}
+    steps = learning_steps(model, baseline, train, test, spec, tuning) if curves else {}
     return _Fold(model, test.scored(model, baseline, slices), separated, steps)
 
 
-def _slightly_penalised(options: Spec) -> Spec:
+def _slightly_penalised(spec: Spec) -> Spec:
     return replace(
-        options, strength=SLIGHT_STRENGTH, standardize=True, l1_ratio=0.0, penalty_factor=None, firth=False
+        spec, strength=SLIGHT_STRENGTH, standardize=True, l1_ratio=0.0, penalty_factor=None, firth=False
     )
 
 
-def _grounds(run: _Run, options: Spec, tuning: Tuning, model: Model, fitted: Scored) -> Grounds:
+def _grounds(run: _Run, spec: Spec, tuning: Tuning, model: Model, fitted: Scored) -> Grounds:
     training, has_offset = (
         fitted_losses(fitted, model)[0],
         run.rows.has_offsets or bool(model.encoding.offsets),
     )
     grounds = Grounds(model.family.loss_name, training, run.loss(model), has_offset)
-    if options.form == "additive" or not model.family.rivals_apply:
+    if spec.form == "additive" or not model.family.rivals_apply:
         return grounds
     folds = (
         (result.model, *split) for result, split in zip(run.results, run.rows.splits(run.folds), strict=True)
     )
     rival = (
-        None
-        if tuning.choose_strength
-        else better_strength(run.rows.source, as_chosen(options, model), tuning)
+        None if tuning.choose_strength else better_strength(run.rows.source, as_chosen(spec, model), tuning)
     )
-    linear = LinearFit(model.spec.strength, tuning.choose_strength, rival, cut_by_curves(folds, options))
+    linear = LinearFit(model.spec.strength, tuning.choose_strength, rival, cut_by_curves(folds, spec))
     return replace(grounds, linear=linear)
 
 
-def _method(folds: Folds, options: Spec, tuning: Tuning) -> str:
-    if options.form == "additive":
+def _method(folds: Folds, spec: Spec, tuning: Tuning) -> str:
+    if spec.form == "additive":
         return f"{folds.name}, with the curves and pairs chosen again inside each fold"
     chosen = " and ".join(["λ"] * tuning.choose_strength + ["the degree"] * tuning.choose_degree)
     return f"{folds.name}, with {chosen} chosen again inside each fold" if chosen else folds.name

@@ -25,7 +25,7 @@ Steps = dict[int, Array]
 
 
 def learning_steps(
-    model: Model, baseline: Baseline, train: Population, test: Population, options: Spec, tuning: Tuning
+    model: Model, baseline: Baseline, train: Population, test: Population, spec: Spec, tuning: Tuning
 ) -> Steps:
     """Of one fold, whose `model` is the last step."""
 
@@ -43,21 +43,21 @@ def learning_steps(
             continue
         for part, _ in train.splits(splitter.folds(train.total, [range(kept, splitter.n_parts)])):
             try:
-                steps[step] = step_of(_refitted(part, model, options, tuning), part)
+                steps[step] = step_of(_refitted(part, model, spec, tuning), part)
             except InputError:  # so few rows may have no unpenalised optimum
                 continue
     return steps
 
 
-def as_chosen(options: Spec, model: Model) -> Spec:
-    return replace(options, strength=model.spec.strength, degree=model.spec.degree)
+def as_chosen(spec: Spec, model: Model) -> Spec:
+    return replace(spec, strength=model.spec.strength, degree=model.spec.degree)
 
 
-def _refitted(part: Population, model: Model, options: Spec, tuning: Tuning) -> Model:
+def _refitted(part: Population, model: Model, spec: Spec, tuning: Tuning) -> Model:
     """A linear model keeps the λ and degree that the fold chose. Curves have no one penalty to keep."""
-    if options.form == "additive":
-        return fit_tuned(part.source, options, tuning, thorough=False)[0]
-    return fit(part.source, as_chosen(options, model))
+    if spec.form == "additive":
+        return fit_tuned(part.source, spec, tuning, thorough=False)[0]
+    return fit(part.source, as_chosen(spec, model))
 
 
 def learning_curve(folds: Sequence[Steps], loss_name: str, baseline: float) -> LearningCurve:

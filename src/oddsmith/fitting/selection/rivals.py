@@ -24,10 +24,10 @@ _MOST_COLUMNS, _TRAINING_CELLS, _TRAINING_ROWS, _SCORED_ROWS = 100, 200_000, 10_
 _LEAST_CUT, _LEAST_GAIN = 0.05, 4.0
 
 
-def better_strength(source: Source, options: Spec, tuning: Tuning) -> Rival | None:
+def better_strength(source: Source, spec: Spec, tuning: Tuning) -> Rival | None:
     """`options` hold the λ and degree of the model."""
-    own = curve_of(source, options, Tuning(choose_strength=False, seed=tuning.seed), thorough=False)
-    free = options if options.strength else replace(options, standardize=True, l1_ratio=0.0)
+    own = curve_of(source, spec, Tuning(choose_strength=False, seed=tuning.seed), thorough=False)
+    free = spec if spec.strength else replace(spec, standardize=True, l1_ratio=0.0)
     rival = curve_of(source, free, Tuning(seed=tuning.seed), thorough=False)
     if own is None or rival is None or own.method != rival.method:
         return None
@@ -35,15 +35,15 @@ def better_strength(source: Source, options: Spec, tuning: Tuning) -> Rival | No
     return None if cut is None else Rival(rival.best.strength, cut)
 
 
-def cut_by_curves(folds: Iterable[tuple[Model, Population, Population]], options: Spec) -> float | None:
+def cut_by_curves(folds: Iterable[tuple[Model, Population, Population]], spec: Spec) -> float | None:
     """The share of the loss that the additive model plainly removes.
 
     `folds` has each linear model with its training and its held-out rows.
     """
-    spec = Spec(options.task, missing="impute", class_weight=options.class_weight, form="additive")
+    additive = Spec(spec.task, missing="impute", class_weight=spec.class_weight, form="additive")
     cases, losses = 0.0, np.zeros((2, 2))
     for model, train, test in folds:
-        if (rival := _additive_on(train, spec, model)) is None:
+        if (rival := _additive_on(train, additive, model)) is None:
             return None
         baseline, count = baseline_of(train.source, model), _independent_cases(test)
         losses += count * np.array(

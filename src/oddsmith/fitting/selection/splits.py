@@ -40,25 +40,25 @@ class Population:
     has_offsets: bool = False
 
     @classmethod
-    def of(cls, source: Source, options: Spec) -> tuple["Population", Spec]:
+    def of(cls, source: Source, spec: Spec) -> tuple["Population", Spec]:
         """With the options that fit it as `options` fit the source."""
-        source, tally, _ = count_rows(source, options)
+        source, tally, _ = count_rows(source, spec)
         if not isinstance(source, MemorySource) and tally.rows * tally.census.n_columns <= _COPIED_ENTRIES:
             source = MemorySource(sample_of(source, tally.rows))  # which saves a hundred passes
-        options = replace(options, errors="plain")
-        if options.in_sets:
-            source = gathered_sets(source, options)
-        if options.task == "regression" or options.grouped:
-            return cls(source, 1, has_offsets=tally.offset_columns > 0), options
-        classes = learn_classes(tally, options, [])
-        weights = options.class_weight
+        spec = replace(spec, errors="plain")
+        if spec.in_sets:
+            source = gathered_sets(source, spec)
+        if spec.task == "regression" or spec.grouped:
+            return cls(source, 1, has_offsets=tally.offset_columns > 0), spec
+        classes = learn_classes(tally, spec, [])
+        weights = spec.class_weight
         if classes.weights is not None and weights != "balanced":
             weights = dict(enumerate(classes.weights.tolist()))
-        order = options.order and tuple(map(str, range(len(classes.labels))))
+        order = spec.order and tuple(map(str, range(len(classes.labels))))
         coded = source.mapped(partial(_coded, classes=classes))
         population = cls(coded, len(classes.labels), classes=classes, has_offsets=tally.offset_columns > 0)
         # The codes already put the base class first and the event second.
-        named = replace(options, positive=None, reference=options.feature_references or None)
+        named = replace(spec, positive=None, reference=spec.feature_references or None)
         return population, replace(named, class_weight=weights, order=order)
 
     @property
@@ -87,11 +87,11 @@ class Population:
         return [Scored(own, baseline.shares, *rest) for _, (own, *rest) in sorted(marks.sums.items())]
 
 
-def with_forward_roles(source: Source, options: Spec, tuning: Tuning) -> tuple[Source, Tuning]:
+def with_forward_roles(source: Source, spec: Spec, tuning: Tuning) -> tuple[Source, Tuning]:
     """Where rows are held out in time order, each with its role in the folds that choose the model."""
     if not tuning.in_time_order:
         return source, tuning
-    rows, _ = Population.of(source, options)
+    rows, _ = Population.of(source, spec)
     if not (folds := rows.folds(tuning)).count:
         return source, tuning
     given = replace(tuning, given_folds=(folds.name, folds.count))

@@ -39,7 +39,7 @@ _DEFAULTS = Tuning()
 
 
 def fit_tuned(
-    source: Source, options: Spec, tuning: Tuning = _DEFAULTS, *, thorough: bool = True
+    source: Source, spec: Spec, tuning: Tuning = _DEFAULTS, *, thorough: bool = True
 ) -> tuple[Model, Search | None]:
     """The search is None where nothing was chosen, or the rows are too few to choose by.
 
@@ -48,18 +48,18 @@ def fit_tuned(
     degrees: dict[int, float] = {}
     if tuning.choose_degree or tuning.choose_strength:
         source, tuning = judged(source, tuning)
-        if options.form == "linear":
-            source, tuning = with_forward_roles(source, options, tuning)
+        if spec.form == "linear":
+            source, tuning = with_forward_roles(source, spec, tuning)
     if tuning.choose_degree:
-        degree, degrees = _search_degrees(source, options, tuning)
-        options = replace(options, degree=degree)
-    if options.form == "additive":
-        model, curve = fit_additive(source, options, bool(tuning.weights_are_counts)), None
+        degree, degrees = _search_degrees(source, spec, tuning)
+        spec = replace(spec, degree=degree)
+    if spec.form == "additive":
+        model, curve = fit_additive(source, spec, bool(tuning.weights_are_counts)), None
     elif tuning.choose_strength:
-        model, curve = _fit_at_best_strength(source, options, tuning, thorough)
+        model, curve = _fit_at_best_strength(source, spec, tuning, thorough)
     else:
-        model = fit(source, options)
-        curve = curve_of(source, options, tuning) if degrees and thorough else None
+        model = fit(source, spec)
+        curve = curve_of(source, spec, tuning) if degrees and thorough else None
     search = replace(search_of(curve), degrees=degrees) if curve and thorough else None
     if tuning.grouping is not None:
         model = replace(model, record=replace(model.record, notes=(*model.record.notes, tuning.grouping)))
@@ -67,12 +67,12 @@ def fit_tuned(
 
 
 def _fit_at_best_strength(
-    source: Source, options: Spec, tuning: Tuning, thorough: bool
+    source: Source, spec: Spec, tuning: Tuning, thorough: bool
 ) -> "tuple[Model, ValidationCurve | None]":
-    with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
+    with prepared(source, replace(spec, strength=_FALLBACK_STRENGTH)) as problem:
         curve = _searched(problem, tuning, thorough)
         return fit_chosen(
-            problem, curve.best.strength if curve else None, options.l1_ratio, tuning.strengths
+            problem, curve.best.strength if curve else None, spec.l1_ratio, tuning.strengths
         ), curve
 
 
@@ -96,18 +96,16 @@ def fit_chosen(
         text = f"Too few rows or groups can be held out to choose λ by, so it was set to {strength:g}."
         problem.notes.append(Note(text))
     if strength == 0:  # categories then need a baseline, and so another encoding
-        return fit(problem.source, replace(problem.options, strength=0.0))
+        return fit(problem.source, replace(problem.spec, strength=0.0))
     return fit_problem(problem, strength, l1_ratio, starts)
 
 
-def curve_of(
-    source: Source, options: Spec, tuning: Tuning, thorough: bool = True
-) -> "ValidationCurve | None":
+def curve_of(source: Source, spec: Spec, tuning: Tuning, thorough: bool = True) -> "ValidationCurve | None":
     """Held-out losses over λ; at the options' own λ alone, where it is not to be chosen."""
     if not tuning.choose_strength:
-        tuning = replace(tuning, strengths=[options.strength or SLIGHT_STRENGTH])
-        options = options if options.strength else replace(options, standardize=True, l1_ratio=0.0)
-    with prepared(source, replace(options, strength=_FALLBACK_STRENGTH)) as problem:
+        tuning = replace(tuning, strengths=[spec.strength or SLIGHT_STRENGTH])
+        spec = spec if spec.strength else replace(spec, standardize=True, l1_ratio=0.0)
+    with prepared(source, replace(spec, strength=_FALLBACK_STRENGTH)) as problem:
         return _searched(problem, tuning, thorough)
 
 
@@ -124,12 +122,12 @@ def _can_raise_degree(encoding: Encoding, degree: int) -> bool:
     )
 
 
-def _search_degrees(source: Source, options: Spec, tuning: Tuning) -> tuple[int, dict[int, float]]:
+def _search_degrees(source: Source, spec: Spec, tuning: Tuning) -> tuple[int, dict[int, float]]:
     """The best degree, and the held-out loss of each that was tried before higher ones stopped helping."""
     best, losses = 1, dict[int, float]()
     for degree in range(1, HIGHEST_DEGREE + 1):
         try:
-            curve = curve_of(source, replace(options, degree=degree), tuning, thorough=False)
+            curve = curve_of(source, replace(spec, degree=degree), tuning, thorough=False)
         except InputError:
             if degree == 1:
                 raise

@@ -86,3 +86,16 @@ def test_errors_that_a_penalty_rules_out_are_not_ignored_in_silence(estimator):
         estimator(errors="robust").fit(data[["x"]], data.y)
     with pytest.warns(DataWarning, match="cluster= had no effect"):
         estimator().fit(data[["x"]], data.y, cluster=data.village)
+
+
+def test_weights_are_scaled_by_their_mean_over_the_incomplete_rows_too():
+    """The figures are those of svyglm in R's survey 4.5."""
+    i = np.arange(60)
+    x, w = i * 7 % 11, 1 + i * 5 % 9
+    data = pd.DataFrame({"x": np.where(w == 9, np.nan, x), "w": w, "y": 1.0 * (i * 13 % 17 < 4 + x)})
+    data.loc[3, "y"] = np.nan
+    model = oddsmith.fit("y ~ x", data, survey_weights="w")
+    summary = model.summary()
+    assert_allclose([summary.deviance, summary.null_deviance], [57.125885999969, 66.063214225077], rtol=1e-9)
+    assert_allclose(summary.se, [0.680112896168, 0.118596400674], rtol=1e-7)
+    assert_allclose(model.residuals(data)[:3], [0.818578134499, -1.626207227533, -0.61038503584], rtol=1e-7)

@@ -9,11 +9,12 @@ import numpy as np
 from oddsmith.checks.rows import calibration_at, inflation_at, influential_rows
 from oddsmith.errors import InputError
 from oddsmith.fitting.inference import revisited
-from oddsmith.inference.covariance import Optimum, statistics_of, stored_roots
+from oddsmith.inference.covariance import statistics_of, stored_roots
 from oddsmith.inference.display import Result, format_p
 from oddsmith.inference.hosmer_lemeshow import CalibrationTest, why_no_calibration_test
 from oddsmith.inference.inflation import Inflation, has_one_covariance, inflation_of
 from oddsmith.inference.influence import InfluentialRows, has_one_mean
+from oddsmith.inference.optimum import Optimum
 from oddsmith.model import Model
 from oddsmith.model.parameters import parameter_count
 from oddsmith.notes import listing

@@ -14,10 +14,10 @@ from oddsmith.fitting.inference import revisited
 from oddsmith.fitting.problem import Problem, why_not_finite
 from oddsmith.fitting.restored import restored
 from oddsmith.inference import hosmer_lemeshow, influence
-from oddsmith.inference.covariance import Optimum
 from oddsmith.inference.hosmer_lemeshow import CalibrationTest, why_no_calibration_test
 from oddsmith.inference.inflation import Inflation, inflation_of
 from oddsmith.inference.influence import KINDS, SCALED_KINDS, Influence, InfluentialRows, require_one_mean
+from oddsmith.inference.optimum import Optimum
 from oddsmith.inference.summary import equation_names
 from oddsmith.model import Model
 from oddsmith.model.spec import require_count

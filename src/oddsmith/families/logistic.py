@@ -9,6 +9,8 @@ from oddsmith.families.family import Family, deviance_of_counts
 
 # Past this margin the loss is a straight line to every digit, and its exponential soon overflows.
 _LARGEST_MARGIN = 700.0
+# It keeps the first step within 2.5 times Newton's, as the estimate of R² is rough when that is large.
+_MOST_EXPLAINED = 0.6
 
 
 def sigmoid(scores: Array) -> Array:
@@ -77,7 +79,7 @@ class Logistic(Family):
         share = weights[output] / sum(weights)
         # It overshoots on a rare class, so it is lengthened only as far as the classes are even.
         explained = 2 * gain / sum(weights) * (4 * share * (1 - share)) ** 2
-        return float(1 / (1 - min(explained, 0.6)))
+        return float(1 / (1 - min(explained, _MOST_EXPLAINED)))
 
     def contrast_sides(self, targets: Array, output: int) -> Iterator[Array]:
         yield np.where(targets == output, 1.0, -1.0)

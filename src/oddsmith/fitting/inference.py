@@ -12,9 +12,10 @@ from oddsmith.fitting.problem import why_not_finite
 from oddsmith.fitting.restored import other_rows, restored
 from oddsmith.inference import Summary, averages, proportional_odds
 from oddsmith.inference.column_tests import ColumnTests, compare_columns
-from oddsmith.inference.covariance import Optimum, errors_for, statistics_of, stored_roots
+from oddsmith.inference.covariance import statistics_of, stored_roots
 from oddsmith.inference.effects import MarginalEffects, average_effects
 from oddsmith.inference.measure import measure
+from oddsmith.inference.optimum import Optimum, errors_for
 from oddsmith.inference.profile import profile
 from oddsmith.model import Model
 from oddsmith.model.spec import AskedErrors

@@ -6,9 +6,10 @@ import numpy as np
 
 from oddsmith.errors import InputError
 from oddsmith.fitting.problem import Problem
-from oddsmith.inference.covariance import Optimum, errors_for, how_to_unpenalise
+from oddsmith.inference.covariance import how_to_unpenalise
 from oddsmith.inference.firth import minimise_firth
 from oddsmith.inference.measure import measure
+from oddsmith.inference.optimum import Optimum, errors_for
 from oddsmith.inference.rank import dependent_terms
 from oddsmith.model import Model, Spec
 from oddsmith.notes import Note

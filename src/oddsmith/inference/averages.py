@@ -9,12 +9,13 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.families import sigmoid
-from oddsmith.inference.covariance import Optimum, degrees_of_freedom
+from oddsmith.inference.caveats import error_notes
+from oddsmith.inference.covariance import degrees_of_freedom
 from oddsmith.inference.display import Result, Table, as_given, interval_header, tables_of
 from oddsmith.inference.distributions import critical_value
 from oddsmith.inference.effects import Slab, Sums, averaged, outcomes
+from oddsmith.inference.optimum import Optimum
 from oddsmith.inference.settings import Setting, described, settings_of
-from oddsmith.inference.summary import error_notes
 from oddsmith.partitions import Partitions
 
 

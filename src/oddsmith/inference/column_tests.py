@@ -11,16 +11,12 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.families import Gaussian
-from oddsmith.inference.covariance import (
-    Optimum,
-    degrees_of_freedom,
-    equation_coefficients,
-    statistics_of,
-    theta_rows,
-)
+from oddsmith.inference.caveats import error_notes
+from oddsmith.inference.covariance import degrees_of_freedom, equation_coefficients, statistics_of, theta_rows
 from oddsmith.inference.display import Result, Table, as_given, tables_of
 from oddsmith.inference.distributions import joint_p
-from oddsmith.inference.summary import equation_names, error_notes
+from oddsmith.inference.optimum import Optimum
+from oddsmith.inference.summary import equation_names
 from oddsmith.inference.surface import NOT_FOUND, Surface
 from oddsmith.model.parameters import estimated_terms
 from oddsmith.objective import Hessian, Point

@@ -7,6 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
+from oddsmith.inference.caveats import error_notes
 from oddsmith.inference.column_tests import Restriction, wald_statistic
 from oddsmith.inference.covariance import (
     degrees_of_freedom,
@@ -16,7 +17,7 @@ from oddsmith.inference.covariance import (
 )
 from oddsmith.inference.display import Result, Table, as_given, tables_of
 from oddsmith.inference.distributions import joint_p
-from oddsmith.inference.summary import INTERCEPT, equation_names, error_notes
+from oddsmith.inference.summary import INTERCEPT, equation_names
 from oddsmith.model import Model
 from oddsmith.model.parameters import estimated_terms, model_sizes
 from oddsmith.notes import listing

@@ -9,17 +9,11 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
-from oddsmith.inference.covariance import degrees_of_freedom, equation_coefficients, theta_rows
+from oddsmith.inference.caveats import error_notes
+from oddsmith.inference.covariance import degrees_of_freedom, equation_coefficients, has_variance, theta_rows
 from oddsmith.inference.display import Result, Table, as_given, interval_header, tables_of
 from oddsmith.inference.settings import Setting, described, positions_of, set_to, settings_of
-from oddsmith.inference.summary import (
-    as_odds,
-    equation_names,
-    error_notes,
-    has_variance,
-    statistic_name,
-    wald,
-)
+from oddsmith.inference.summary import as_odds, equation_names, statistic_name, wald
 from oddsmith.model import Model
 from oddsmith.notes import listing
 

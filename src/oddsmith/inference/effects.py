@@ -17,10 +17,12 @@ from oddsmith.arrays import Array
 from oddsmith.blocks import Block
 from oddsmith.columns.inputs import Inputs
 from oddsmith.families import Family
-from oddsmith.inference.covariance import Optimum, degrees_of_freedom, theta_rows
+from oddsmith.inference.caveats import error_notes
+from oddsmith.inference.covariance import degrees_of_freedom, has_variance, theta_rows
 from oddsmith.inference.display import Result, Table, as_given, interval_header, tables_of
+from oddsmith.inference.optimum import Optimum
 from oddsmith.inference.settings import Setting, set_to
-from oddsmith.inference.summary import equation_names, error_notes, has_variance, statistic_name, wald
+from oddsmith.inference.summary import equation_names, statistic_name, wald
 from oddsmith.model import Model
 from oddsmith.partitions import Partitions, add
 from oddsmith.terms.encoding import Encoding

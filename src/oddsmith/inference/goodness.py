@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.inference.covariance import degrees_of_freedom, is_reweighted
+from oddsmith.inference.covariance import degrees_of_freedom, is_reweighted, survey_weight_unit
 from oddsmith.model import Model
 from oddsmith.model.parameters import model_sizes, parameter_count
 
-# Residuals this far below the targets' own spread are rounding.
+# Residuals this far below the targets' own variation are rounding.
 _EXACT_FIT = 1e-26
 
 
@@ -42,22 +42,23 @@ def goodness_of(model: Model) -> Goodness:
     rows, parameters = statistics.observations, parameter_count(model)
     log_likelihood = statistics.log_orderings - deviance / 2
     deviance, null = (np.maximum(each - statistics.saturated_deviance, 0) for each in (deviance, null))
-    if is_survey := statistics.errors == "survey":  # as in R, the weights are scaled to a mean of 1
-        mean, rows = rows / model.record.rows_used, model.record.rows_used
-        deviance, null = deviance / mean, null / mean
-    spare = np.full(outputs, rows - parameters)
+    is_survey = statistics.errors == "survey"
+    if is_survey:
+        unit = survey_weight_unit(model)
+        rows, deviance, null = model.record.rows_used, deviance / unit, null / unit
+    residual_df = np.full(outputs, rows - parameters)
     adjusted, residual_sd = absent, absent
     with np.errstate(all="ignore"):
         explained = np.where(null > 0, 1 - deviance / null, nan)
         if model.family.has_dispersion:
             log_likelihood = -rows / 2 * (np.log(2 * pi * deviance / rows) + 1)
             parameters += 1  # the variance of the errors
-            variance = np.where(spare > 0, deviance / spare, nan)
+            variance = np.where(residual_df > 0, deviance / residual_df, nan)
             adjusted = 1 - variance / np.where(null > 0, null, nan) * (rows - model.spec.intercept)
             residual_sd = np.sqrt(variance)
     if is_survey:
-        spare = np.full(outputs, degrees_of_freedom(model), float)
+        residual_df = np.full(outputs, degrees_of_freedom(model), float)
     if is_survey or is_reweighted(model):
         log_likelihood = absent
     aic, bic = (cost * parameters - 2 * log_likelihood for cost in (2, log(rows)))
-    return Goodness(deviance, null, spare, log_likelihood, aic, bic, explained, adjusted, residual_sd)
+    return Goodness(deviance, null, residual_df, log_likelihood, aic, bic, explained, adjusted, residual_sd)

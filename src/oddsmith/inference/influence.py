@@ -9,10 +9,11 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.families import Family
-from oddsmith.inference.covariance import Optimum
+from oddsmith.inference.covariance import survey_weight_unit
 from oddsmith.inference.display import Result, Table, table_of
 from oddsmith.inference.goodness import goodness_of
 from oddsmith.inference.information import Information
+from oddsmith.inference.optimum import Optimum
 from oddsmith.model import Model
 from oddsmith.model.parameters import parameter_count
 from oddsmith.objective import Objective, scores_of
@@ -41,12 +42,6 @@ def require_one_mean(model: Model, wanted: str) -> None:
         raise InputError(f"There are no {wanted} for three or more classes, which have no one mean{advice}.")
 
 
-def weight_scale(model: Model) -> float:
-    """As in R, a survey's weights are scaled to a mean of 1."""
-    found = model.statistics
-    return model.record.rows_used / found.observations if found and found.errors == "survey" else 1.0
-
-
 def by_row(dataset: Dataset, function: Callable[[Batch], Array], width: int = 1) -> Array:
     """`function` of each batch, joined in the order of the rows."""
     parts = dataset.total(lambda batch: [(batch.start, function(batch))], width=width)
@@ -55,7 +50,7 @@ def by_row(dataset: Dataset, function: Callable[[Batch], Array], width: int = 1)
 
 def residuals(model: Model, objectives: Sequence[Objective], thetas: Sequence[Array], kind: str) -> Array:
     """(rows, scores). They need no optimum, so they serve a penalised model and new rows too."""
-    scale = weight_scale(model)
+    scale = 1 / survey_weight_unit(model)
     return np.hstack(
         [
             by_row(each.dataset, partial(_residuals, each.family, each.output, theta, kind, scale))
@@ -84,7 +79,7 @@ def _leverages(information: Information, theta: Array) -> Array:
         curvature = family.curvature(scores_of(batch, theta), batch.targets)[:, 0]
         return np.asarray(batch.weights_in(None) * curvature * variances(batch))
 
-    return by_row(information.objective.dataset, of_batch, len(information.half))
+    return by_row(information.objective.dataset, of_batch, information.size)
 
 
 @dataclass(frozen=True)
@@ -112,7 +107,7 @@ class Influence:
         if kind == "standardized":
             return standardized
         if self.optimum.model.family.has_dispersion:
-            df = self.optimum.observations * weight_scale(self.optimum.model) - self._count
+            df = self.optimum.observations / survey_weight_unit(self.optimum.model) - self._count
             return np.asarray(standardized * np.sqrt((df - 1) / (df - standardized**2)))
         squares = self._spare * standardized**2 + self.leverage * self._standardized("pearson") ** 2
         return np.asarray(np.copysign(np.sqrt(squares), standardized))

@@ -37,6 +37,11 @@ class Information(NamedTuple):
         return cls(objective, triangle, triangle.half_inverse(), True)
 
     @property
+    def size(self) -> int:
+        """How many unknowns there are."""
+        return len(self.half)
+
+    @property
     def log_determinant(self) -> float:
         return 2 * float(np.log(np.abs(self.triangle.upper.diagonal())).sum())
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.inference.covariance import Optimum
+from oddsmith.inference.optimum import Optimum
+from oddsmith.inference.survey import Sampling, mean_weight
 from oddsmith.model.parameters import estimated_terms, model_sizes
 from oddsmith.model.statistics import Statistics
 from oddsmith.partitions import Batch, Dataset
@@ -37,9 +38,25 @@ def measure(optimum: Optimum) -> Statistics | None:
         se=se.reshape(-1, terms + 1).tolist(),
         roots=b"".join(kept),
         cut_se=tuple(cut_se[0].tolist()),
-        **optimum.counts(),
+        **_sampling_design(optimum),
         **_saturated(optimum),
     )
+
+
+def _sampling_design(optimum: Optimum) -> dict[str, Any]:
+    """The clusters, strata and sampling units that count, as `Statistics` names them."""
+    if optimum.errors != "survey":
+        return {"clusters": len(optimum.clusters)}
+    sampling = Sampling.of(optimum.objectives[0].dataset, optimum.by_cluster, weighted_only=True)
+    units = int(sampling.units.sum())
+    if not optimum.by_cluster:
+        units //= optimum.model.family.rows_per_case
+    return {
+        "clusters": units if optimum.by_cluster else 0,
+        "strata": len(sampling.strata),
+        "units": units,
+        "mean_weight": mean_weight(optimum.given),
+    }
 
 
 def _saturated(optimum: Optimum) -> dict[str, Any]:

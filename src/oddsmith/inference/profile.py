@@ -6,10 +6,12 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
-from oddsmith.inference.covariance import Optimum, cuts_first
+from oddsmith.inference.caveats import FIRTH_NOTE
+from oddsmith.inference.covariance import cuts_first
 from oddsmith.inference.display import as_given
 from oddsmith.inference.distributions import critical_value, joint_p
-from oddsmith.inference.summary import FIRTH_NOTE, Summary, summarise
+from oddsmith.inference.optimum import Optimum
+from oddsmith.inference.summary import Summary, summarise
 from oddsmith.inference.surface import NOT_FOUND, Surface
 
 _PLAIN = "Intervals are from the profile likelihood."

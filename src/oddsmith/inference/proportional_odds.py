@@ -12,8 +12,9 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.families import Family
 from oddsmith.inference.column_tests import ColumnTests
-from oddsmith.inference.covariance import Optimum, statistics_of, theta_rows
+from oddsmith.inference.covariance import statistics_of, theta_rows
 from oddsmith.inference.distributions import joint_p
+from oddsmith.inference.optimum import Optimum
 from oddsmith.model import Model
 from oddsmith.objective import scores_of
 from oddsmith.partitions import Batch

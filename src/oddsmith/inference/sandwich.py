@@ -53,7 +53,7 @@ def robust_covariance(information: Information, theta: Array, weights: PerRow) -
         return np.asarray(
             information.half @ gram[np.ix_(objective.free, objective.free)] @ information.half.T
         )
-    gradients, size = _row_gradients(information, theta), len(information.half)
+    gradients, size = _row_gradients(information, theta), information.size
 
     def products(batch: Batch) -> Array:
         rows = gradients(batch) * np.sqrt(weights(batch))[:, None]
@@ -72,7 +72,7 @@ def clustered_covariance(
     weights: PerRow = row_weights,
 ) -> Array:
     """Before any small-sample correction. `clusters` are the rows' distinct `keys`, sorted."""
-    objective, size = information.objective, len(information.half)
+    objective, size = information.objective, information.size
     sums_of = partial(_cluster_sums, gradients=_row_gradients(information, theta), keys=keys, weights=weights)
     covariance = np.zeros((size, size))
     shares = np.array_split(clusters, min(len(clusters), len(clusters) * size // CLUSTER_SUMS_AT_ONCE + 1))

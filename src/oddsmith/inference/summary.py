@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import isclose, nan
+from math import nan
 from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.inference.caveats import is_weighted, summary_notes
 from oddsmith.inference.covariance import (
     degrees_of_freedom,
     equation_coefficients,
     estimable_in_summary,
-    how_to_unpenalise,
-    is_reweighted,
-    statistics_of,
-    why_no_errors,
+    has_variance,
 )
 from oddsmith.inference.display import (
     Result,
@@ -25,17 +23,14 @@ from oddsmith.inference.display import (
     format_number,
     format_total,
     interval_header,
-    table_of,
+    tables_of,
 )
 from oddsmith.inference.distributions import critical_value, two_sided_p
 from oddsmith.inference.goodness import Goodness, goodness_of
 from oddsmith.model import Model
 from oddsmith.model.parameters import estimated_terms
-from oddsmith.notes import counted
 
 INTERCEPT = "(Intercept)"
-# Clustered errors are known to be too small with fewer clusters than about this.
-_ENOUGH_CLUSTERS = 30
 
 
 def _figure(name: str) -> Any:
@@ -102,11 +97,11 @@ class Summary(Result):
     @cached_property
     def reference(self) -> list[str | None]:
         """For each term of a category, the level that it is against. Under a penalty there is none."""
+        encoding = self.model.encoding
+        baselines = {at: each.levels[0] for at, each in encoding.categories.items() if each.has_baseline}
         levels: list[str | None] = [None] * self.leading
-        for term in self.model.encoding.coefficients:
-            category = self.model.encoding.categories.get(term.columns[0])
-            has_one = category and term.kind == "level" and category.has_baseline
-            levels.append(category.levels[0] if category and has_one else None)
+        for term in encoding.coefficients:
+            levels.append(baselines.get(term.columns[0]) if term.kind == "level" else None)
         return levels
 
     @property
@@ -127,26 +122,21 @@ class Summary(Result):
         return odds
 
     def _fields(self) -> dict[str, Array]:
-        names = ["coef", *["se", "z", "p", "low", "high"] * self.has_errors]
+        names = ["coef", "se", "z", "p", "low", "high"] if self.has_errors else ["coef"]
         if self.model.family.has_odds:
-            names += ["odds_ratio", *["odds_low", "odds_high"] * self.has_errors]
+            names += ["odds_ratio", "odds_low", "odds_high"] if self.has_errors else ["odds_ratio"]
         return {"term": self.terms} | {name: getattr(self, name) for name in names}
 
     def tables(self) -> list[Table]:
-        mark, (low, high) = " (shrunk)" * self.shrunk, interval_header(self.level)
-        labels = {
-            "coef": f"coef{mark}",
-            "se": "std error",
-            "z": statistic_name(self.model),
-        }
-        labels |= {"p": "p", "low": low, "high": high, "odds_ratio": f"odds ratio{mark}"}
-        shown = [
-            (labels[name], np.atleast_2d(rows)) for name, rows in self._fields().items() if name in labels
-        ]
-        return [
-            table_of(title, ("term", self.terms), [(label, rows[at]) for label, rows in shown])
-            for at, title in enumerate(self.equations)
-        ]
+        mark = " (shrunk)" if self.shrunk else ""
+        figures = [(f"coef{mark}", self.coef)]
+        if self.has_errors:
+            low, high = interval_header(self.level)
+            figures += [("std error", self.se), (statistic_name(self.model), self.z), ("p", self.p)]
+            figures += [(low, self.low), (high, self.high)]
+        if self.model.family.has_odds:
+            figures.append((f"odds ratio{mark}", self.odds_ratio))
+        return tables_of(self.equations, ("term", self.terms), figures)
 
     def facts(self) -> list[tuple[str, str]]:
         model, fit = self.model, self.goodness
@@ -155,7 +145,7 @@ class Summary(Result):
             facts.append(("Incomplete rows left out", f"{model.record.incomplete:,}"))
         if model.statistics is None:
             return [*facts, ("λ", f"{model.spec.strength:g}")]
-        if _is_weighted(model):
+        if is_weighted(model):
             facts.append(("Sum of weights", f"{model.statistics.observations:,.10g}"))
         facts.append(("Residual df", f"{fit.df_residual[0]:,.10g}"))
         linear = model.family.has_dispersion
@@ -178,18 +168,12 @@ class Summary(Result):
         """What `--json` adds without a penalty. `se` and `p` are laid out like the model's `coef`."""
         if self.shrunk:
             return {}
-        model, fields = self.model, {}
-
-        def like_model(values: Array, of_first_class: float = nan) -> tuple[Any, Any]:
-            rows = np.atleast_2d(values)[:, len(model.family.cuts) :]
-            before = (model.family.base_scores, 0), (int(not self.has_intercept), 0)
-            rows = np.pad(rows, before, constant_values=of_first_class)
-            return for_json(as_given(rows[:, 0])), for_json(as_given(rows[:, 1:]))
-
+        model = self.model
+        fields = {}
         if model.family.base_scores:
-            fields["intercept"], fields["coef"] = like_model(np.nan_to_num(self.coef), 0.0)
-        fields["intercept_se"], fields["se"] = like_model(self.se)
-        fields["intercept_p"], fields["p"] = like_model(self.p)
+            fields["intercept"], fields["coef"] = self._like_model(np.nan_to_num(self.coef), 0.0)
+        fields["intercept_se"], fields["se"] = self._like_model(self.se)
+        fields["intercept_p"], fields["p"] = self._like_model(self.p)
         saturated = model.statistics.saturated_deviance if model.statistics else 0.0
         fields["deviance"] = for_json(max(2 * model.record.cost * model.record.weight - saturated, 0.0))
         fields["summary"] = {
@@ -201,33 +185,42 @@ class Summary(Result):
         }
         return fields
 
+    def _like_model(self, values: Array, of_base_class: float = nan) -> tuple[Any, Any]:
+        """Figures for each term, laid out as the model's intercept and coefficients are."""
+        rows = np.atleast_2d(values)[:, len(self.model.family.cuts) :]
+        padding = (self.model.family.base_scores, 0), (0 if self.has_intercept else 1, 0)
+        rows = np.pad(rows, padding, constant_values=of_base_class)
+        return for_json(as_given(rows[:, 0])), for_json(as_given(rows[:, 1:]))
+
 
 def summarise(model: Model, level: float = 0.95) -> Summary:
     """The coefficients of any model, with errors, tests and intervals where they hold."""
-    first = int(not model.spec.intercept)
-    estimable = estimated_terms(model)[first:]
-    coef = as_given(np.where(estimable, equation_coefficients(model)[:, first:], nan))
-    se: Array
-    se, df = np.full(coef.shape, nan), np.inf
-    if model.statistics is not None:
-        df = degrees_of_freedom(model)
-        se = as_given(
-            np.where(estimable & has_variance(model), np.array(model.statistics.se)[:, first:], nan)
-        )
-    terms = np.array([*model.cut_names, *[INTERCEPT, *model.term_names][first:]], object)
-    if len(cuts := model.family.cuts):
-        cut_se = model.statistics.cut_se if model.statistics and has_variance(model) else cuts * nan
-        coef, se = np.append(cuts, coef), np.append(cut_se, se)
-    tests = wald(coef, se, df, level)
-    return Summary(model, equation_names(model), terms, coef, se, *tests, level, tuple(_notes(model)))
+    statistics, cuts = model.statistics, model.family.cuts
+    coef = _by_term(model, equation_coefficients(model), cuts)
+    if statistics is not None and has_variance(model):
+        se = _by_term(model, np.array(statistics.se), np.array(statistics.cut_se))
+    else:
+        se = np.full(coef.shape, nan)
+    leading = [INTERCEPT] if model.spec.intercept else model.cut_names
+    terms = np.array([*leading, *model.term_names], object)
+    tests = wald(coef, se, np.inf if statistics is None else degrees_of_freedom(model), level)
+    return Summary(model, equation_names(model), terms, coef, se, *tests, level, tuple(summary_notes(model)))
+
+
+def _by_term(model: Model, by_coefficient: Array, by_cut: Array) -> Array:
+    """From (equations, intercept and terms) to the summary's layout, with NaN where nothing was estimated."""
+    rows = np.where(estimated_terms(model), by_coefficient, nan)
+    if len(by_cut):
+        return np.append(by_cut, rows[0, 1:])
+    return as_given(rows if model.spec.intercept else rows[:, 1:])
 
 
 def wald(estimate: Array, se: Array, df: float, level: float) -> tuple[Array, Array, Array, Array]:
     """z, p, and the two ends of the interval."""
-    reach = critical_value(level, df)
+    half_width = critical_value(level, df) * se
     with np.errstate(all="ignore"):
         z = estimate / se
-        return z, two_sided_p(z, df), estimate - reach * se, estimate + reach * se
+        return z, two_sided_p(z, df), estimate - half_width, estimate + half_width
 
 
 def as_odds(model: Model, logs: Array) -> Array:
@@ -239,91 +232,9 @@ def statistic_name(model: Model) -> str:
     return "z" if model.statistics is None or degrees_of_freedom(model) == np.inf else "t"
 
 
-def has_variance(model: Model) -> bool:
-    """Without residual degrees of freedom a survey still has errors, though no tests."""
-    statistics = statistics_of(model)
-    return statistics.most_tested > 0 if statistics.errors == "survey" else degrees_of_freedom(model) > 0
-
-
 def equation_names(model: Model) -> tuple[str, ...]:
     if model.classes is None:
         count = len(model.intercept)
         return (model.target,) if count == 1 else tuple(f"{model.target}[{at}]" for at in range(count))
     comparisons = model.family.comparisons(model.classes.tolist())
     return tuple(f"{model.target}: {label} against {others}" for label, others in comparisons)
-
-
-def _is_weighted(model: Model) -> bool:
-    return not isclose(statistics_of(model).observations, model.record.rows_used)
-
-
-def error_notes(model: Model) -> list[str]:
-    """What a reader must know about the kind of standard errors."""
-    statistics, notes = statistics_of(model), []
-    if statistics.errors == "robust":
-        notes.append("Standard errors are robust (HC0).")
-    if statistics.errors == "survey":
-        notes += _survey_notes(model)
-    elif _is_weighted(model):
-        notes.append(
-            f"Weights count as repeated rows, {statistics.observations:,.10g} in all, and the errors depend "
-            "on that sum. If they are a survey's, pass --survey-weight, or survey_weights= to oddsmith.fit."
-        )
-    if 0 < statistics.clusters < _ENOUGH_CLUSTERS or statistics.errors == "clustered":
-        caution = " With so few, they tend to be too small." * (statistics.clusters < _ENOUGH_CLUSTERS)
-        notes.append(f"Standard errors allow for {counted(statistics.clusters, 'cluster')}.{caution}")
-    if is_reweighted(model):
-        notes.append("Class weights rule out the plain errors, AIC and BIC, and the deviances are weighted.")
-    if not has_variance(model):
-        notes.append("No rows are left over to estimate the noise, so there are no standard errors.")
-    elif model.family.has_dispersion and goodness_of(model).is_exact:
-        notes.append("The fit is exact, so the standard errors and tests reflect only rounding.")
-    return notes
-
-
-def _survey_notes(model: Model) -> list[str]:
-    statistics = statistics_of(model)
-    strata = f" in {statistics.strata:,} strata" * (statistics.strata > 1)
-    notes = [
-        f"Standard errors are those of a survey of {counted(statistics.units, 'sampling unit')}{strata}. "
-        "The deviances use weights scaled to a mean of 1, and there is no AIC or BIC."
-    ]
-    if not model.spec.survey:
-        notes.append(
-            "Weights that are not whole numbers were taken for a survey's. To count them as rows, pass "
-            'errors="plain" (--errors plain).'
-        )
-    if np.isnan(degrees_of_freedom(model)):
-        notes.append("The design has too few sampling units for so many terms, so there are no tests.")
-    return notes
-
-
-ORDINAL_NOTE = (
-    "The log odds of a class or any lower one are its cut-point less the score. So an odds ratio above 1 "
-    "favours the higher classes, alike at every cut-point."
-)
-FIRTH_NOTE = (
-    "Firth's method, with errors from the inverse Fisher information. Near separation, trust its profile "
-    "intervals and likelihood-ratio tests over the z tests."
-)
-
-
-def _notes(model: Model) -> list[str]:
-    if model.spec.strength:
-        notes = [
-            "The penalty shrinks these figures toward no effect, so they have no standard errors or "
-            f"p-values. For those, fit without it: {how_to_unpenalise(model)}."
-        ]
-        if model.encoding.categories:
-            notes.append("No level is a baseline here: compare two levels by their coefficients' difference.")
-    elif model.statistics is None:
-        notes = [f"There are no standard errors. {why_no_errors(model)}"]
-    else:
-        notes = [FIRTH_NOTE] * model.spec.firth + error_notes(model)
-    if len(model.family.cuts):
-        notes.append(ORDINAL_NOTE)
-    if model.not_estimable:
-        count = counted(len(model.not_estimable), "term")
-        causes = "the sets or earlier terms" if model.family.compares_within_sets else "earlier terms"
-        notes.append(f"Not estimable: {count} that {causes} determine.")
-    return notes

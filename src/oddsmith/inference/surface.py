@@ -32,7 +32,7 @@ _ROUNDING = 1e-5
 class Surface:
     def __init__(self, information: Information, theta: Array, firth: bool) -> None:
         self.information, self.theta, self.firth = information, theta, firth
-        self.size = len(information.half)
+        self.size = information.size
         (lowest,) = self._points(theta[None])
         # The line search judges rounding against the size of a value, which Firth's can hide.
         self.lowest = abs(lowest.value) + firth

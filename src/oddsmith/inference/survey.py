@@ -74,6 +74,18 @@ class Sampling:
         return np.asarray(self.units[np.searchsorted(self.strata, _strata(batch))])
 
 
+def mean_weight(rows: Partitions[Any]) -> float:
+    """Over the rows that have any."""
+    total, count = rows.total(_weight_and_count)
+    return float(total / count)
+
+
+def _weight_and_count(rows: Sampled) -> tuple[float, int]:
+    if rows.weights is None:
+        return rows.n_rows, rows.n_rows
+    return float(rows.weights.sum()), int(np.count_nonzero(rows.weights))
+
+
 def _units(rows: Sampled, by_cluster: bool, weighted_only: bool) -> list[tuple[Array, Array]]:
     """Each cluster with its stratum, or else each stratum with its count of rows."""
     kept = slice(None) if rows.weights is None or not weighted_only else rows.weights > 0
@@ -86,7 +98,8 @@ def _units(rows: Sampled, by_cluster: bool, weighted_only: bool) -> list[tuple[A
 
 def survey_covariance(information: Information, theta: Array, sampling: Sampling) -> Array:
     """In whitened coordinates. `sampling` counts the units that the fit left out too, whose gradient is 0."""
-    if len(sampling.strata) > 1 and (lonely := np.count_nonzero(sampling.units == 1)):
+    lonely = np.count_nonzero(sampling.units == 1)
+    if lonely and len(sampling.strata) > 1:
         raise InputError(
             f"The variance within a stratum needs two sampling units, but {lonely:,} of the "
             f"{len(sampling.strata):,} strata had only one. Merge each with a stratum that is like it."

@@ -33,6 +33,7 @@ def check_statistics(statistics: Statistics, model: Model) -> None:
     unknowns = parameter_count(model)
     figures = [*statistics.deviance, *statistics.null_deviance, *(se for row in statistics.se for se in row)]
     figures += [*statistics.cut_se, statistics.saturated_deviance, abs(statistics.log_orderings)]
+    figures.append(statistics.mean_weight)
     is_sound = (
         model.spec.strength == 0
         and 0 < statistics.observations < inf

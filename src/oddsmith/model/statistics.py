@@ -33,6 +33,8 @@ class Statistics:
     strata: int = 0
     units: int = 0
     """Of a survey: its strata and its sampling units, among the rows that count."""
+    mean_weight: float = 0.0
+    """Of a survey: the mean over all its rows that have any weight, incomplete ones too. 0 if not known."""
     cut_se: tuple[float, ...] = ()
     """Of an ordinal model's cut-points, whose columns in a root follow those of the terms."""
     saturated_deviance: float = 0.0
@@ -43,10 +45,6 @@ class Statistics:
     @property
     def most_tested(self) -> float:
         """How many coefficients one test can have. Few clusters leave some directions with no variance."""
-        return (
-            self.units - self.strata
-            if self.errors == "survey"
-            else self.clusters - 1
-            if self.clusters
-            else inf
-        )
+        if self.errors == "survey":
+            return self.units - self.strata
+        return self.clusters - 1 if self.clusters else inf

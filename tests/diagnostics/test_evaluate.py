@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn import calibration, metrics
 
+import oddsmith
 from oddsmith import InputError
 from oddsmith.diagnostics.ranking import Ranking
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
@@ -133,3 +135,34 @@ def test_the_cost_of_errors_follows_the_threshold():
     assert found.figures["error_cost"] == pytest.approx(np.mean((called > y) + 4 * (called < y)))
     assert found.baseline["error_cost"] == pytest.approx(min(np.mean(y == 0), 4 * np.mean(y)))
     assert "auc" not in evaluate(model, source(X[y == 1], y[y == 1])).figures
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("amount ~ x", {}),
+        ("amount ~ x + offset(o)", {}),
+        ("event ~ x + offset(o)", {}),
+        ("event ~ x + offset(o)", {"trials": "n"}),
+        ("grade ~ x + offset(o)", {"order": [0, 1, 2]}),
+    ],
+)
+def test_a_segment_has_the_figures_of_its_rows_alone(formula, options, tmp_path):
+    rng = np.random.default_rng(0)
+    shop, (x, o) = rng.integers(3, size=600), rng.normal(size=(2, 600))
+    amount = x + o + 2 * shop + rng.logistic(size=600)
+    amount[:10], shop[:10] = -1, 3  # a segment with one class
+    columns = {"amount": amount, "event": 1 * (amount > 2), "grade": np.digitize(amount, [1, 3])}
+    data = pl.DataFrame({"shop": shop, "x": x, "o": o, "n": rng.integers(1, 4, 600), **columns})
+    data.write_csv(path := tmp_path / "rows.csv")
+    model = oddsmith.fit(formula, data, **options)
+    for found in (
+        oddsmith.evaluate(model, data, by="shop"),
+        oddsmith.evaluate(model, path, by="shop"),
+    ):
+        assert found.baseline == pytest.approx(oddsmith.evaluate(model, data).baseline)
+        assert list(found.segments) == ["0", "1", "2", "3"]
+        for name, segment in found.segments.items():
+            alone = oddsmith.evaluate(model, data.filter(pl.col("shop") == int(name)))
+            assert segment.baseline == pytest.approx(alone.baseline)
+            assert segment.figures == pytest.approx(alone.figures)

@@ -309,6 +309,27 @@ def test_the_test_of_proportional_odds_is_the_score_test_of_the_wider_model():
     assert fitted("ordinal", spread, "y ~ x + z").proportional_odds_test(spread).p[2] < 1e-6
 
 
+def patterned_classes():
+    i = np.arange(150)
+    a, b = i * 7 % 11 / 5, 1.0 * (i % 3 == 0)
+    y = np.minimum((i * 13 % 17 + 2 * a + 5 * b * (i % 2)) // 5, 3).astype(int)
+    return pl.DataFrame({"a": a, "b": b, "o": i % 4 / 2, "y": y})
+
+
+def test_the_test_of_proportional_odds_matches_r():
+    """From the gradient and Hessian of clm(nominal=) in R's ordinal 2025.12, at the proportional fit."""
+    data = patterned_classes()
+    found = oddsmith.fit("y ~ a + b", data, order=[0, 1, 2, 3]).proportional_odds_test(data)
+    assert_allclose(found.statistic, [6.40856752805, 3.49238513393, 2.06332796206], rtol=1e-7)
+
+
+def test_an_ordinal_baseline_keeps_the_offset():
+    """The figure is the mean log loss of clm(y ~ offset(o)) in R."""
+    data = patterned_classes()
+    model = oddsmith.fit("y ~ a + b + offset(o)", data, order=[0, 1, 2, 3])
+    assert oddsmith.evaluate(model, data).baseline["log_loss"] == pytest.approx(1.38098064791, rel=1e-9)
+
+
 def test_many_levels_and_a_far_off_column():
     rng = np.random.default_rng(1)
     data = table("ordinal", 8000).with_columns(g=rng.integers(80, size=8000).astype(str))

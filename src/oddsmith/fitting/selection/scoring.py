@@ -1,5 +1,6 @@
 """A model's figures on a source of rows, summed chunk by chunk."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -22,11 +23,11 @@ from oddsmith.partitions import add
 from oddsmith.partitions.threads import in_parallel
 from oddsmith.sources.chunk import Chunk
 from oddsmith.sources.matching import gathered_sets
+from oddsmith.sources.segments import refuse_too_many_segments, rows_by_segment
 from oddsmith.sources.source import Source
 from oddsmith.sources.trials import by_outcome, counts_of, without_untried_rows
 from oddsmith.terms.guesses import merged
 
-MOST_SEGMENTS = 500
 _SLAB_SCORES = 250_000
 _MOST_LABELS_NAMED = 100
 
@@ -45,7 +46,7 @@ class Marks:
 
     def __add__(self, other: "Marks") -> "Marks":
         shared = {key: add(sums, other.sums[key]) for key, sums in self.sums.items() if key in other.sums}
-        _refuse_too_many_segments(len(self.sums) + len(other.sums) - len(shared))
+        refuse_too_many_segments(len({*self.sums, *other.sums} - {None}))
         return Marks(
             self.sums | other.sums | shared,
             merged([*self.notes, *other.notes]),
@@ -75,7 +76,7 @@ def evaluate(
     if not marks.sums:
         raise InputError(" ".join(["The data has no rows to score.", *(note.text for note in notes)]))
     wanted = Wanted(error_costs, curves, top)
-    whole = summarise([_as_they_are(reduce(add, marks.sums.values()))], model, wanted)
+    whole = summarise([_as_they_are(marks.sums.get(None) or reduce(add, marks.sums.values()))], model, wanted)
     segments = {
         name: _of_segment(marks.sums[name], model, wanted)
         for name in sorted_levels([name for name in marks.sums if name is not None])
@@ -150,20 +151,26 @@ def mark(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
     targets = chunk.targets.codes if isinstance(chunk.targets, Coded) else chunk.targets
     targets = counts_of(chunk, model.spec) if model.spec.grouped else targets
     scores = to_host(model.apply(lambda found: found, chunk.inputs, marks.notes, chunk.offsets))
-    blank = baseline.scores(with_every_offset(chunk, model).offsets)
-    every = [scores] if blank is None else [scores, np.broadcast_to(blank, scores.shape)]
+    offsets = with_every_offset(chunk, model).offsets
 
-    def sums_of(rows: Array) -> tuple[Any, ...]:
+    def sums_of(rows: Array, baseline: Baseline) -> tuple[Any, ...]:
+        own, truth = scores[rows], (targets[rows], weights[rows])
+        blank = baseline.scores(None if offsets is None else offsets[rows])
+        if blank is None:
+            return (_class_sums(model, own, *truth),)
+        blank = np.broadcast_to(blank, own.shape)
         if model.classes is None:
-            return (ErrorSums.of(scores[rows], every[1][rows], targets[rows], weights[rows]),)
+            return (ErrorSums.of(own, blank, *truth),)
         if chunk.sets is not None:
-            return (SetSums.of(scores[rows], every[1][rows], targets[rows], chunk.sets[rows], weights[rows]),)
-        return tuple(_class_sums(model, each[rows], targets[rows], weights[rows]) for each in every)
+            return (SetSums.of(own, blank, targets[rows], chunk.sets[rows], weights[rows]),)
+        featureless = replace(model, family=baseline.family or model.family)
+        return _class_sums(model, own, *truth), _class_sums(featureless, blank, *truth)
 
     step = max(_SLAB_SCORES // scores.shape[1], 4 * scores.shape[1]) if chunk.sets is None else len(scores)
-    for name, own in _rows_by_segment(chunk).items():
-        slabs = [own[start : start + step] for start in range(0, len(own), step)]
-        if (sums := reduce(add, in_parallel(sums_of, slabs)))[0].weight:
+    for name, rows, own_baseline in _parts(chunk, baseline):
+        slabs = [rows[start : start + step] for start in range(0, len(rows), step)]
+        sums = reduce(add, in_parallel(partial(sums_of, baseline=own_baseline), slabs))
+        if sums[0].weight:
             marks.sums[name] = sums
     return marks
 
@@ -176,18 +183,16 @@ def _class_sums(model: Model, scores: Array, targets: Array, weights: Array) -> 
     return replace(ClassSums.of(model, scores[rows], codes, weights), rows=len(scores))
 
 
-def _rows_by_segment(chunk: Chunk) -> dict[Any, Array]:
-    if chunk.segments is None:
-        return {None: np.arange(chunk.inputs.n_rows)}
-    codes, names = chunk.segments.codes, chunk.segments.values
-    present = np.flatnonzero(np.bincount(codes)).tolist()
-    _refuse_too_many_segments(len(present))
-    return {names[code]: np.flatnonzero(codes == code) for code in present}
+def _parts(chunk: Chunk, baseline: Baseline) -> Iterator[tuple[Any, Array, Baseline]]:
+    """The name, rows and baseline of each part that is summed apart. None is the name of all the rows.
 
-
-def _refuse_too_many_segments(count: int) -> None:
-    if count > MOST_SEGMENTS:
-        raise InputError(f"--by takes a column of at most {MOST_SEGMENTS} values or months. Name another.")
+    Those are a part beside the segments only where these have other baselines, and so do not add up to them.
+    """
+    if chunk.segments is None or baseline.segments:
+        yield None, np.arange(chunk.n_rows), baseline
+    if chunk.segments is not None:
+        for name, rows in rows_by_segment(chunk.segments).items():
+            yield name, rows, baseline.segments.get(name, baseline)
 
 
 def _targets(chunk: Chunk, model: Model) -> tuple[Array, Array, list[Any]]:

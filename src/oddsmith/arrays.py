@@ -1,5 +1,6 @@
 """The array type, and the few operations that differ between NumPy and GPU arrays."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,13 @@ _DEVICE_LIBRARIES = {"torch", "cupy", "array_api_strict"}
 
 def is_device_array(data: Any) -> bool:
     """Whether `data` is an array that must be worked on where it is. Nothing is imported to find out."""
-    return hasattr(data, "__dlpack__") and any(
-        base.__module__.partition(".")[0] in _DEVICE_LIBRARIES for base in type(data).__mro__
-    )
+    return hasattr(data, "__dlpack__") and not _DEVICE_LIBRARIES.isdisjoint(packages_of(type(data)))
+
+
+@lru_cache
+def packages_of(kind: type) -> tuple[str, ...]:
+    """The packages that define a type and each of its bases."""
+    return tuple(base.__module__.partition(".")[0] for base in kind.__mro__)
 
 
 def is_tensor(array: Any) -> bool:
@@ -32,8 +37,11 @@ def namespace(array: Any) -> Any:
 
 
 def largest(array: Any) -> Any:
-    """Its largest entry, without the microsecond that `np.max` spends on its arguments."""
-    return np.maximum.reduce(array, None) if isinstance(array, np.ndarray) else namespace(array).max(array)
+    """Its largest entry, or a NaN if it has one."""
+    if not isinstance(array, np.ndarray):
+        return namespace(array).max(array)
+    entries = array.ravel("K")
+    return entries[entries.argmax()]  # a third of the time that `max` takes on a small array
 
 
 def beside(array: Any, neighbour: Any) -> Any:

@@ -28,7 +28,7 @@ class Coded(NamedTuple):
     @classmethod
     def of(cls, cells: Array) -> "Coded":
         if cells.dtype.kind in "biuf" and len(cells):
-            low, high = cells.min().item(), cells.max().item()
+            low, high = cells.item(cells.argmin()), cells.item(cells.argmax())
             if high - low < 256:  # false for NaN
                 # Most labels are a few small integers, which need no sorting.
                 codes: Array = np.empty(len(cells), np.uint8)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, on_host
+from oddsmith.arrays import Array, on_host, packages_of
 from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.column import Kind
 from oddsmith.errors import InputError
@@ -18,8 +18,11 @@ _DAY = np.timedelta64(1, "D")
 
 def library_of(data: Any) -> str:
     """The package that defines the type of `data`, or a base of it. Nothing is imported to find out."""
-    packages = [base.__module__.partition(".")[0] for base in type(data).__mro__]
-    return next((name for name in packages if name in ("pandas", "polars", "pyarrow", "scipy")), packages[0])
+    packages = packages_of(type(data))
+    for package in packages:
+        if package in ("pandas", "polars", "pyarrow", "scipy"):
+            return package
+    return packages[0]
 
 
 def through_narwhals(data: Any) -> Any:

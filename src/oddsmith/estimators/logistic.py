@@ -40,7 +40,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _adopt(self, model: Model, y: Any = None) -> Self:
         assert model.classes is not None
         dtype = getattr(y, "dtype", str if isinstance(y, list) and isinstance(y[0], str) else None)
-        if dtype is str or (isinstance(dtype, np.dtype) and dtype.kind in "biufSU"):
+        is_plain = isinstance(dtype, np.dtype) and dtype.kind in "biufSU"
+        if dtype is str or (is_plain and dtype != model.classes.dtype):
             model = replace(model, classes=model.classes.astype(dtype))
         self.classes_ = _sorted_classes(model)
         return super()._adopt(model, y)

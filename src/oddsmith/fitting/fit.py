@@ -94,7 +94,7 @@ def fit_problem(
     elif not l1_ratio and (faint := solve_faintly_penalised(problem, objectives, settings, strength)):
         solutions = faint
     else:
-        if starts is None and objectives[0].unpenalised[1:].any():
+        if starts is None and np.count_nonzero(objectives[0].unpenalised[1:]):
             starts = [solution.theta for solution in solve_unpenalised_part(problem, objectives)]
         solutions = solve(objectives, settings, starts)
     model = problem.model(solutions, strength, l1_ratio)

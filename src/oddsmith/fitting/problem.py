@@ -151,7 +151,7 @@ def prepare(source: Source, spec: Spec) -> Problem:
     rows, tally, notes, encoding = _counted(source, spec)
     with zero_weights_named(tally.weightless):
         classes = learn_classes(tally, spec, notes) if spec.task == "classification" else None
-    return replace(problem_of(rows, spec, tally, encoding, classes, notes), given=source)
+    return problem_of(rows, spec, tally, encoding, classes, notes, given=source)
 
 
 def _counted(source: Source, spec: Spec) -> tuple[Source, Tally, list[Note], Encoding]:
@@ -185,6 +185,7 @@ def problem_of(
     notes: list[Note],
     block_of: Callable[[Inputs], Block] | None = None,
     family: Family | None = None,
+    given: Source | None = None,
 ) -> Problem:
     """For rows that `count_rows` has counted, whether the terms and classes are new or a fitted model's.
 
@@ -215,7 +216,7 @@ def problem_of(
             f"Number of targets and number of penalties do not correspond: {count} != {len(outputs)}. "
             "Give one alpha, or one for each target."
         )
-    return Problem(source, spec, encoding, classes, design, family, outputs, notes, tally, source)
+    return Problem(source, spec, encoding, classes, design, family, outputs, notes, tally, given or source)
 
 
 def _family_of(spec: Spec, class_totals: Array | None) -> Family:

@@ -16,7 +16,7 @@ from oddsmith.blocks import DenseBlock
 from oddsmith.fitting.table_profile import drawn_by_weight, profile_of_table, sample_size
 from oddsmith.model import Model
 from oddsmith.model.profile import Profile
-from oddsmith.model.ranges import DeferredRanges
+from oddsmith.model.ranges import DeferredRanges, Ranges
 from oddsmith.objective import Design
 from oddsmith.objective.moments import moments
 from oddsmith.partitions import Batch, Dataset
@@ -88,7 +88,9 @@ def _of_matrix(model: Model, design: Design, weight: float, is_exact: bool) -> P
     ordered = sample[0] if len(sample) == 1 else np.hstack(sample)
     ordered.sort()
     picked = ordered.take(_ranks(ordered.shape[1]), axis=1)
-    return Profile(None, means, deviations, DeferredRanges(picked[:, 2:], picked[:, :2].T))
+    return Profile(
+        None, means, deviations, DeferredRanges(partial(Ranges.of, picked[:, 2:], picked[:, :2].T))
+    )
 
 
 def _without_class_weights(dataset: Dataset, model: Model) -> Dataset:

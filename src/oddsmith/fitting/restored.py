@@ -29,10 +29,8 @@ def restored(model: Model, source: Source, are_its_own: bool = True) -> Problem:
     has_other_targets = model.classes is None and tally.outputs != len(model.intercept)
     if has_other_targets or tally.offset_columns not in (0, model.family.width):
         raise other_rows("y or the offset has another number of columns")
-    problem = problem_of(
-        rows, spec, tally, model.encoding, _classes(model, tally, are_its_own), [], family=model.family
-    )
-    return replace(problem, given=source)
+    classes = _classes(model, tally, are_its_own)
+    return problem_of(rows, spec, tally, model.encoding, classes, [], family=model.family, given=source)
 
 
 def _classes(model: Model, tally: Tally, needs_all: bool) -> Classes | None:

@@ -1,5 +1,6 @@
 """Where the training values of some number columns lay, in rounded figures that give away no row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -78,15 +79,15 @@ class Ranges:
 
 
 class DeferredRanges(Ranges):
-    """Holds only each column's percentiles until it is first read, as a small fit cannot spare the time."""
+    """Worked out when first read, as a small fit cannot spare the time. A pickle holds only the result."""
 
-    def __init__(self, percentiles: Array, extremes: Array) -> None:
-        self.__dict__["_pending"] = percentiles, extremes
+    def __init__(self, make: Callable[[], Ranges]) -> None:
+        self.__dict__["_make"] = make
 
     def __getattr__(self, name: str) -> Any:
-        if (pending := self.__dict__.get("_pending")) is not None:
+        if (make := self.__dict__.get("_make")) is not None:
             with np.errstate(all="ignore"):
-                self.__dict__.update(vars(Ranges.of(*pending)), _pending=None)
+                self.__dict__.update(vars(make()), _make=None)
         return object.__getattribute__(self, name)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -198,7 +198,9 @@ def _labels(y: Any) -> Coded:
     if isinstance(cells, Coded):
         return cells
     # As a label, a date is not a count of days. Python's own dates stop at microseconds.
-    return Coded.of(cells.astype(f"{cells.dtype.kind}8[us]") if cells.dtype.name.endswith("[ns]") else cells)
+    if cells.dtype.kind in "mM" and np.datetime_data(cells.dtype)[0] == "ns":
+        cells = cells.astype(f"{cells.dtype.kind}8[us]")
+    return Coded.of(cells)
 
 
 def _read_as(column: Column, y: Any, task: str, inputs: Inputs) -> Any:

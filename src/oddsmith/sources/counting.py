@@ -1,8 +1,7 @@
 """Which rows count, and the sums over them from which an encoding and classes are learnt."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -28,41 +27,45 @@ from oddsmith.terms.pooling import pooled
 _WILD = 1e6
 # A count that was worked out, as a share times a total, may be this far from whole.
 _ROUNDING = 1e-9
+_SUMMED = (
+    "census",
+    "rows",
+    "weight",
+    "unlabelled",
+    "incomplete",
+    "weightless",
+    "fractional",
+    "shares",
+    "beyond_shares",
+)
+# A matrix with fewer cells than this is simply copied without its rows of no weight.
+_FEW_CELLS = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Tally:
     census: Census
-    labels: dict[Any, float]
+    columns: Columns
     rows: int
     weight: float
     unlabelled: int
     incomplete: int
     weightless: int
-    outputs: int
+    """How many rows do not count, for want of a target, a feature or any weight."""
     offset_columns: int
-    columns: Columns
-    label_order: list[Any]
+    outputs: int = 1
+    labels: dict[Any, float] = field(default_factory=dict)
+    """The total weight of each."""
+    label_order: list[Any] = field(default_factory=list)
     """As it was declared; empty if it was not, or not alike in every part."""
-    fractional: int
+    fractional: int = 0
     """How many weights are not whole numbers."""
-    shares: int
-    beyond_shares: int
+    shares: int = 0
+    beyond_shares: int = 0
     """Of a regression on named columns: how many targets lie between 0 and 1, and how many outside."""
 
     def __add__(self, other: "Tally") -> "Tally":
-        counts = (
-            "census",
-            "rows",
-            "weight",
-            "unlabelled",
-            "incomplete",
-            "weightless",
-            "fractional",
-            "shares",
-            "beyond_shares",
-        )
-        sums = {name: getattr(self, name) + getattr(other, name) for name in counts}
+        sums = {name: getattr(self, name) + getattr(other, name) for name in _SUMMED}
         order = self.label_order if self.label_order == other.label_order else []
         return replace(self, labels=merged_totals(self.labels, other.labels), label_order=order, **sums)
 
@@ -103,19 +106,22 @@ def _unweighted_census(chunk: Chunk) -> Census:
     return take_census(chunk.inputs, None, 1, "error")
 
 
-@contextmanager
-def zero_weights_named(weightless: int) -> Iterator[None]:
+class zero_weights_named:
     """A class or level that seems to be absent, or to separate the others, may be so only by its weights."""
-    try:
-        yield
-    except InputError as error:
-        if weightless:
-            error.args = (f"{error} That is without {counted(weightless, 'row')} whose weight is zero.",)
-        raise
+
+    def __init__(self, weightless: int) -> None:
+        self.weightless = weightless
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if self.weightless and isinstance(error, InputError):
+            error.args = (f"{error} That is without {counted(self.weightless, 'row')} whose weight is zero.",)
 
 
 def usable_rows(chunk: Chunk, spec: Spec) -> Chunk:
-    """Without unlabelled and incomplete rows, where the options drop them, and without weightless ones."""
+    """Without unlabelled and incomplete rows, where the spec drops them, and without weightless ones."""
     if isinstance(spec.class_weight, Mapping) and isinstance(chunk.targets, Coded):
         counts = np.array([spec.class_weight.get(value) != 0 for value in chunk.targets.values])
         if not counts.all():
@@ -149,7 +155,7 @@ def numbered_rows(chunk: Chunk) -> Chunk:
 def _can_keep_weightless(chunk: Chunk) -> bool:
     """Ordinary rows of no weight add nothing to any sum, so a large matrix need not be copied."""
     matrix, targets = chunk.inputs.matrix, chunk.targets
-    if matrix is None or matrix.n_rows * matrix.n_terms < 100_000:
+    if matrix is None or matrix.n_rows * matrix.n_terms < _FEW_CELLS:
         return False
     if isinstance(targets, Coded) and None in targets.values:
         return False
@@ -190,32 +196,28 @@ def _unlabelled(chunk: Chunk, spec: Spec) -> Array | None:
 
 def _tally(chunk: Chunk, spec: Spec) -> Tally:
     targets, weights, rows = chunk.targets, chunk.weights, chunk.inputs.n_rows
-    is_named_regression = spec.task == "regression" and (spec.files or spec.formula)
-    labels: dict[Any, float] = {}
-    if isinstance(targets, Coded) or spec.grouped:
-        labels = targets.totals(weights) if isinstance(targets, Coded) else outcome_totals(chunk, spec)
-    return Tally(
+    tally = Tally(
         take_census(chunk.inputs, weights, spec.degree, spec.missing),
-        labels,
-        rows,
-        rows if weights is None else float(weights.sum()),
-        chunk.unlabelled,
-        chunk.incomplete,
-        chunk.weightless,
-        1 if isinstance(targets, Coded) else targets.shape[1],
-        0 if chunk.offsets is None else chunk.offsets.shape[1],
         columns_of(chunk.inputs),
-        [label for label in targets.values if label is not None]
-        if isinstance(targets, Coded) and targets.ordered
-        else [],
-        0
-        if weights is None
-        else int(np.count_nonzero(np.abs(weights - np.rint(weights)) > _ROUNDING * weights)),
-        *_count_shares(np.asarray(targets) if is_named_regression else np.empty(0)),
+        rows,
+        weight=rows,
+        unlabelled=chunk.unlabelled,
+        incomplete=chunk.incomplete,
+        weightless=chunk.weightless,
+        offset_columns=0 if chunk.offsets is None else chunk.offsets.shape[1],
     )
-
-
-def _count_shares(targets: Array) -> tuple[int, int]:
-    if not targets.size:
-        return 0, 0
-    return int(((targets > 0) & (targets < 1)).sum()), int(((targets < 0) | (targets > 1)).sum())
+    if weights is not None:
+        tally.weight = float(weights.sum())
+        tally.fractional = int(np.count_nonzero(np.abs(weights - np.rint(weights)) > _ROUNDING * weights))
+    if isinstance(targets, Coded):
+        tally.labels = targets.totals(weights)
+        if targets.ordered:
+            tally.label_order = [label for label in targets.values if label is not None]
+        return tally
+    tally.outputs = targets.shape[1]
+    if spec.grouped:
+        tally.labels = outcome_totals(chunk, spec)
+    if spec.task == "regression" and (spec.files or spec.formula):
+        tally.shares = int(((targets > 0) & (targets < 1)).sum())
+        tally.beyond_shares = int(((targets < 0) | (targets > 1)).sum())
+    return tally

@@ -3,6 +3,12 @@
 import codecs
 import re
 import sys
+from typing import Any, TypeVar
+
+Class = TypeVar("Class", bound=type[Any])
+
+LINE_WIDTH = 110
+"""Where prose is wrapped in a terminal."""
 
 # Control characters, line separators, lone surrogates and the marks that reverse the direction of text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -31,3 +37,10 @@ def for_console(text: object) -> str:
     """Printable, and in the characters that standard output has. Windows gives a pipe only cp1252."""
     shown, encoding = printable(text), getattr(sys.stdout, "encoding", None) or "utf-8"
     return shown.encode(encoding, SPELLED_OUT).decode(encoding)
+
+
+def prints_on_any_console(cls: Class) -> Class:
+    """For a dataclass that users are given, whose fields may hold λ or their own names in any script."""
+    plain_repr = cls.__repr__
+    cls.__repr__ = lambda self: for_console(plain_repr(self))
+    return cls

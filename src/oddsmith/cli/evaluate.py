@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from oddsmith.cli.figures import counted_fields, show_evaluation, task_facts, task_fields
-from oddsmith.cli.outputs import check_outputs
+from oddsmith.cli.outputs import check_outputs, check_report_name
 from oddsmith.cli.progress import showing_progress
 from oddsmith.cli.saved import saved_model
 from oddsmith.cli.terminal import show_facts, show_json, tell, tell_notes
@@ -32,6 +32,7 @@ def run(
     as_json: bool,
     **reading: Any,
 ) -> None:
+    check_report_name(report)
     check_outputs([report], [model_path, *data])
     model, budget = saved_model(model_path, threshold), None if top is None else Budget.of(top)
     if threshold is None:  # so that the model, like its baseline, makes the cheapest errors

@@ -1,6 +1,5 @@
 """What `fit` and `evaluate` both say: what a model predicts, and how well."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from oddsmith.cli.terminal import show_table, show_text
@@ -33,7 +32,7 @@ def task_facts(model: Model) -> list[tuple[str, str]]:
 
 def evaluation_fields(evaluation: Evaluation) -> dict[str, Any]:
     extras = {
-        "spread": evaluation.standard_errors or None,
+        "spread": evaluation.standard_errors or None,  # the released name
         "intervals": evaluation.intervals or None,
         "confusion": evaluation.confusion,
         "deciles": [{"decile": at, **vars(band)} for at, band in enumerate(evaluation.deciles, 1)] or None,
@@ -48,15 +47,13 @@ def counted_fields(evaluation: Evaluation) -> dict[str, Any]:
     return {"rows_used": evaluation.rows, **evaluation_fields(evaluation)}
 
 
-def show_figures(columns: Mapping[str, Mapping[str, float | str]]) -> None:
-    show_table(figure_table(columns))
-
-
 def show_evaluation(model: Model, evaluation: Evaluation, by: str) -> None:
-    intervals = interval_texts(evaluation)
-    show_figures(
-        {"this model": evaluation.figures, "95% interval": intervals, "no features": evaluation.baseline}
-    )
+    columns: dict[str, Any] = {
+        "this model": evaluation.figures,
+        "95% interval": interval_texts(evaluation),
+        "no features": evaluation.baseline,
+    }
+    show_table(figure_table(columns))
     show_confusion(model, evaluation, "")
     if evaluation.deciles:
         show_table(decile_table(evaluation))

@@ -1,27 +1,22 @@
-"""What `oddsmith fit` found, as tables and as JSON."""
+"""What `oddsmith fit` found, as JSON and as tables."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from typing import Any
 
+from oddsmith.checks.findings import Findings
 from oddsmith.cli.figures import (
     counted_fields,
     evaluation_fields,
     show_confusion,
-    show_figures,
     task_facts,
     task_fields,
 )
 from oddsmith.cli.terminal import show_facts, show_paragraphs, show_table, show_text
 from oddsmith.diagnostics.contributions import Contributions
-from oddsmith.diagnostics.evaluation import FIGURE_NAMES, Evaluation
-from oddsmith.explanation import explain
-from oddsmith.explanation.overview import description
-from oddsmith.inference import Summary
-from oddsmith.inference.display import Result
-from oddsmith.model import Model
-from oddsmith.notes import Note
-from oddsmith.selection.results import Assessment, Search
+from oddsmith.diagnostics.evaluation import FIGURE_NAMES
+from oddsmith.diagnostics.tables import figure_table
+from oddsmith.model import Model, Spec
+from oddsmith.selection.results import Assessment
 
 _MAIN_FIGURES = {
     "log_loss",
@@ -34,138 +29,139 @@ _MAIN_FIGURES = {
     "mae",
     "r2",
 }
-_DRIVERS = 15
+_MOST_DRIVERS = 15
 
 
-@dataclass(frozen=True)
-class Findings:
-    model: Model
-    summary: Summary
-    training: Evaluation
-    search: Search | None
-    assessment: Assessment | None
-    passes: int
-    """Every reading of files that were streamed; in memory, the passes of the fit."""
-    lr_tests: Result | None = None
-    marginal_effects: Result | None = None
-    proportional_odds: Result | None = None
-    test: Evaluation | None = None
-    checks: dict[str, Result] = field(default_factory=dict)
-    """The diagnostics that were asked for, by their key in the JSON."""
-    alarms: list[str] = field(default_factory=list)
+def json_fields(found: Findings, passes: int) -> dict[str, Any]:
+    model, spec = found.model, found.model.spec
+    is_linear, scores = spec.form == "linear", 0 if len(model.coef) == 1 else slice(None)
+    fields = {
+        **task_fields(model),
+        "form": spec.form,
+        "lambda": spec.strength if is_linear else None,
+        "l1_ratio": spec.l1_ratio,
+        "standardize": is_linear and spec.standardize,
+        "degree": spec.degree,
+        "flags": _flags_to_reproduce(spec) if is_linear else "",
+        "rows_used": model.record.rows_used,
+        "passes": passes,
+        "terms": model.term_names,
+        "coef": model.coef[scores],
+        "intercept": model.intercept[scores],
+        **({"cut_points": model.family.cuts} if model.cut_names else {}),
+        "importance": Contributions.of(model, "importance").importance(),
+        "cost": model.record.cost,
+        "accuracy": found.training.figures.get("accuracy"),
+        "training": evaluation_fields(found.training),
+        **found.summary.json_fields(),
+    }
+    if found.assessment is not None:
+        fields |= _assessment_fields(found.assessment)
+    if found.test is not None:
+        fields["test"] = counted_fields(found.test)
+    results = {"lr_tests": found.lr_tests, "marginal_effects": found.marginal_effects, **found.checks}
+    fields |= {name: result.as_json() for name, result in results.items() if result is not None}
+    return fields | {"alarms": found.alarms, "notes": [note.text for note in found.notes]}
 
-    @property
-    def notes(self) -> list[Note]:
-        parts = (self.model.record, self.assessment or self.training, self.test)
-        return list(dict.fromkeys(note for part in parts if part is not None for note in part.notes))
 
-    @property
-    def held_out(self) -> Evaluation | None:
-        return None if self.assessment is None else self.assessment.held_out
+def _assessment_fields(assessment: Assessment) -> dict[str, Any]:
+    fields: dict[str, Any] = {"held_out": None, "verdict": assessment.verdict}
+    if assessment.held_out is not None:
+        fields["held_out"] = {**evaluation_fields(assessment.held_out), "method": assessment.method}
+    if (latest := assessment.latest) is not None:
+        fields["latest"] = {"column": latest.column, **counted_fields(latest.evaluation)}
+    return fields
 
-    @property
-    def flags(self) -> str:
-        """Those that give this model again, without a search."""
-        spec, degree = self.model.spec, self.model.spec.degree
-        if spec.form == "additive":
-            return ""
-        flags = [f"--lambda {spec.strength:.15g}", *["--standardize"] * spec.standardize]
-        flags += [f"--l1-ratio {spec.l1_ratio:.15g}"] * bool(spec.l1_ratio)
-        return " ".join(flags + [f"--degree {degree}"] * (degree > 1))
 
-    def fields(self) -> dict[str, Any]:
-        model, spec = self.model, self.model.spec
-        which = 0 if len(model.coef) == 1 else slice(None)
-        fields = {
-            **task_fields(model),
-            "form": spec.form,
-            "lambda": None if spec.form == "additive" else spec.strength,
-            "l1_ratio": spec.l1_ratio,
-            "standardize": spec.standardize,
-            "degree": model.spec.degree,
-            "flags": self.flags,
-            "rows_used": model.record.rows_used,
-            "passes": self.passes,
-            "terms": model.term_names,
-            "coef": model.coef[which],
-            "intercept": model.intercept[which],
-            **({"cut_points": model.family.cuts} if model.cut_names else {}),
-            "importance": Contributions.of(model, "importance").importance(),
-            "cost": model.record.cost,
-            "accuracy": self.training.figures.get("accuracy"),
-            "training": evaluation_fields(self.training),
-            **self.summary.json_fields(),
-        }
-        if (assessment := self.assessment) is not None:
-            held_out = self.held_out and {**evaluation_fields(self.held_out), "method": assessment.method}
-            fields |= {"held_out": held_out, "verdict": assessment.verdict}
-            if (latest := assessment.latest) is not None:
-                fields["latest"] = {"column": latest.column, **counted_fields(latest.evaluation)}
-        if self.test is not None:
-            fields["test"] = counted_fields(self.test)
-        extras = {"lr_tests": self.lr_tests, "marginal_effects": self.marginal_effects}
-        extras |= {"proportional_odds": self.proportional_odds, **self.checks}
-        fields |= {name: result.as_json() for name, result in extras.items() if result is not None}
-        return fields | {"alarms": self.alarms, "notes": [note.text for note in self.notes]}
+def _flags_to_reproduce(spec: Spec) -> str:
+    """Those that give a linear model again, without a search."""
+    flags = [f"--lambda {spec.strength:.15g}"]
+    if spec.standardize:
+        flags.append("--standardize")
+    if spec.l1_ratio:
+        flags.append(f"--l1-ratio {spec.l1_ratio:.15g}")
+    if spec.degree > 1:
+        flags.append(f"--degree {spec.degree}")
+    return " ".join(flags)
 
-    def show(self) -> None:
-        """What a reader needs comes first, and fits one screen."""
-        show_facts(
-            [("Model", description(self.model)), *self._verdict(), *(("Check", text) for text in self.alarms)]
-        )
-        self._show_figures(_MAIN_FIGURES)
-        self._show_drivers()
-        self._show_figures(FIGURE_NAMES.keys() - _MAIN_FIGURES)
-        rows_name = "Training rows" if self.held_out is None else "Held-out rows"
-        show_confusion(self.model, self.held_out or self.training, rows_name)
-        show_facts([*task_facts(self.model), *self._facts()])
-        coefficients = self.summary if self.model.spec.form == "linear" else None
-        tests = self.proportional_odds, self.lr_tests, self.marginal_effects
-        for result in (coefficients, *tests, *self.checks.values()):
-            if result is not None:
-                for table in result.tables():
-                    show_table(table)
-                show_facts([] if self.summary.shrunk else result.facts())  # or they repeat those above
-                show_text(*result.notes)
 
-    def _verdict(self) -> list[tuple[str, str]]:
-        if self.assessment is None:
-            return []
-        verdict = self.assessment.verdict
-        return [fact for fact in (("Verdict", verdict.text), ("To try", verdict.advice)) if fact[1]]
+def show_findings(found: Findings) -> None:
+    """What a reader needs comes first, and fits one screen."""
+    model = found.model
+    show_facts(_headlines(found))
+    _show_figures(found, _MAIN_FIGURES)
+    _show_drivers(model)
+    _show_figures(found, FIGURE_NAMES.keys() - _MAIN_FIGURES)
+    rows_name = "Training rows" if found.held_out is None else "Held-out rows"
+    show_confusion(model, found.held_out or found.training, rows_name)
+    show_facts([*task_facts(model), *_method_facts(found)])
+    coefficients = found.summary if model.spec.form == "linear" else None
+    for result in (coefficients, found.lr_tests, found.marginal_effects, *found.checks.values()):
+        if result is not None:
+            for table in result.tables():
+                show_table(table)
+            show_facts([] if found.summary.shrunk else result.facts())  # or they repeat those above
+            show_text(*result.notes)
 
-    def _show_drivers(self) -> None:
-        if explanation := explain(self.model):
-            print(explanation.table(_DRIVERS).text())
-            rest = len(explanation) - _DRIVERS
-            more = [f"... and {rest:,} more, whose importance --json gives."] * (rest > 0)
-            show_paragraphs([*more, *explanation.notes])
 
-    def _facts(self) -> list[tuple[str, str]]:
-        model, spec = self.model, self.model.spec
-        facts = [("Rows used", f"{model.record.rows_used:,}")]
-        if self.assessment is not None and self.assessment.method:
-            facts.append(("Held out by", self.assessment.method))
-        if spec.form == "additive":
-            return facts
-        penalty = f"λ = {spec.strength:g}" if spec.strength else "none"
-        if spec.strength:
-            penalty += f", L1 share {spec.l1_ratio:g}" * bool(spec.l1_ratio)
-            penalty += ", on standardised terms" * spec.standardize
-        facts += [("Penalty", penalty), *[("Degree", str(spec.degree))] * (spec.degree > 1)]
-        if self.search is not None:
-            facts += [("Chosen by", self.search.method), ("To reproduce", self.flags)]
-        return [*facts, ("Cost J", f"{model.record.cost:.7g}")]
+def _headlines(found: Findings) -> list[tuple[str, str]]:
+    from oddsmith.explanation.overview import description
 
-    def _show_figures(self, keys: Collection[str]) -> None:
-        held_out, latest = self.held_out, self.assessment and self.assessment.latest
-        others = {"training rows": self.training, "latest rows": latest and latest.evaluation}
-        columns = {name: each.figures for name, each in (others | {"test file": self.test}).items() if each}
-        if held_out is None:
-            columns["no features"] = self.training.baseline
-        else:
-            first = {"held out": held_out.figures, "±": held_out.standard_errors}
-            columns = first | {"no features": held_out.baseline} | columns
-        chosen = {name: {key: each[key] for key in keys if key in each} for name, each in columns.items()}
-        if any(chosen.values()):
-            show_figures(chosen)
+    facts = [("Model", description(found.model))]
+    if found.assessment is not None:
+        facts += [("Verdict", found.assessment.verdict.text), ("To try", found.assessment.verdict.advice)]
+    facts += [("Check", text) for text in found.alarms]
+    return [(name, text) for name, text in facts if text]
+
+
+def _show_figures(found: Findings, keys: Collection[str]) -> None:
+    held_out, training = found.held_out, found.training
+    columns = {}
+    if held_out is not None:
+        columns |= {"held out": held_out.figures, "±": held_out.standard_errors}
+        columns["no features"] = held_out.baseline
+    columns["training rows"] = training.figures
+    if found.assessment is not None and found.assessment.latest is not None:
+        columns["latest rows"] = found.assessment.latest.evaluation.figures
+    if found.test is not None:
+        columns["test file"] = found.test.figures
+    columns.setdefault("no features", training.baseline)
+    chosen = {name: {key: each[key] for key in keys if key in each} for name, each in columns.items()}
+    if any(chosen.values()):
+        show_table(figure_table(chosen))
+
+
+def _show_drivers(model: Model) -> None:
+    from oddsmith.explanation import explain
+
+    if explanation := explain(model):
+        print(explanation.table(_MOST_DRIVERS).text())
+        rest = len(explanation) - _MOST_DRIVERS
+        more = [f"... and {rest:,} more, whose importance --json gives."] if rest > 0 else []
+        show_paragraphs([*more, *explanation.notes])
+
+
+def _method_facts(found: Findings) -> list[tuple[str, str]]:
+    spec, record = found.model.spec, found.model.record
+    facts = [("Rows used", f"{record.rows_used:,}")]
+    if found.assessment is not None and found.assessment.method:
+        facts.append(("Held out by", found.assessment.method))
+    if spec.form == "additive":
+        return facts
+    facts.append(("Penalty", _penalty_text(spec)))
+    if spec.degree > 1:
+        facts.append(("Degree", str(spec.degree)))
+    if found.search is not None:
+        facts += [("Chosen by", found.search.method), ("To reproduce", _flags_to_reproduce(spec))]
+    return [*facts, ("Cost J", f"{record.cost:.7g}")]
+
+
+def _penalty_text(spec: Spec) -> str:
+    if not spec.strength:
+        return "none"
+    parts = [f"λ = {spec.strength:g}"]
+    if spec.l1_ratio:
+        parts.append(f"L1 share {spec.l1_ratio:g}")
+    if spec.standardize:
+        parts.append("on standardised terms")
+    return ", ".join(parts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from oddsmith.atomic import replacing
 from oddsmith.errors import InputError
@@ -10,6 +11,13 @@ from oddsmith.readers.writing import refuse_overwriting
 
 class _OnlyTrying(Exception):
     pass
+
+
+def check_report_name(path: str | None) -> None:
+    if path is not None and Path(path).suffix.lower() not in (".html", ".htm", ""):
+        raise InputError(
+            f"The report is a web page, so name it .html, not {path}. A browser can print it as PDF."
+        )
 
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:

@@ -3,14 +3,15 @@
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from textwrap import wrap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from oddsmith.explanation.drivers import LINE_WIDTH
-from oddsmith.inference.display import Table
 from oddsmith.notes import Note
-from oddsmith.printable import printable
+from oddsmith.printable import LINE_WIDTH, printable
+
+if TYPE_CHECKING:
+    from oddsmith.inference.display import Table
 
 MOST_ROWS = 200
 
@@ -48,7 +49,7 @@ def _wrapped(text: str, label: str = "") -> list[str]:
     return [(" " * len(label) if at else label) + line for at, line in enumerate(lines or [""])]
 
 
-def show_table(table: Table) -> None:
+def show_table(table: "Table") -> None:
     rest = len(table.rows) - MOST_ROWS
     print(table._replace(rows=table.rows[:MOST_ROWS]).text().removeprefix("\n"))
     print(f"... and {rest:,} more, which --json lists.\n" if rest > 0 else "")

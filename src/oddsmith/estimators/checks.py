@@ -1,5 +1,6 @@
-"""The estimators' diagnostics and publication table. docs/diagnostics.md shows them at work."""
+"""The estimators' diagnostics, publication table and report. docs/diagnostics.md shows them at work."""
 
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from oddsmith.arrays import Array
 from oddsmith.checks import alarms, bootstrap, rows, table
 from oddsmith.estimators.parameters import documented
+from oddsmith.estimators.reporting import name_of_data, refuse_overwriting_data, write_fit_report
 from oddsmith.inference.hosmer_lemeshow import CalibrationTest
 from oddsmith.inference.inflation import Inflation
 from oddsmith.inference.optimism import Validation
@@ -106,3 +108,26 @@ class ChecksMixin:
         """Odds ratios with intervals, baselines and counts, for `text`, `markdown`, `html` or `latex`."""
         with self._rows(X, y, sample_weight, offset) as source:
             return table.publication_table(self._model(), source, level, profile)
+
+    @documented(
+        path="str or path: The HTML file to write.",
+        X="array, data frame, Dask collection or path: The rows that the model was fitted to.",
+        groups="array: Rows with the same label are held out together. A fit's `cluster` goes here too.",
+        held_out="bool: Whether to fit the model again in folds, for the held-out figures and the verdict.",
+    )
+    def write_report(
+        self,
+        path: str | os.PathLike[str],
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        offset: Any = None,
+        groups: Any = None,
+        *,
+        held_out: bool = True,
+    ) -> None:
+        """Write the page of `oddsmith fit --report`. For new rows, pass `report` to `oddsmith.evaluate`."""
+        refuse_overwriting_data(path, X)
+        model, search = self._model(), getattr(self, "search_", None)
+        with self._rows(X, y, sample_weight, offset, groups) as source:
+            write_fit_report(path, model, search, source, name_of_data(X), held_out)

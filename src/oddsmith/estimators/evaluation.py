@@ -14,6 +14,8 @@ from oddsmith.diagnostics.guard import frame_notes
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.elsewhere import offset_for
+from oddsmith.estimators.parameters import refuse_file_options
+from oddsmith.estimators.reporting import name_of_data, refuse_overwriting_data
 from oddsmith.estimators.warning import warn
 from oddsmith.files.evaluating import Evaluator
 from oddsmith.files.named import Frame
@@ -24,6 +26,7 @@ from oddsmith.model import Model
 from oddsmith.model.spec import FileSpec, require_number
 from oddsmith.readers.options import ReadOptions
 from oddsmith.sources.chunk import check_length, with_trials
+from oddsmith.sources.fingerprint import excerpt_of
 from oddsmith.sources.segments import segments_of
 
 
@@ -39,6 +42,7 @@ def evaluate(
     threshold: float | None = None,
     error_costs: tuple[float, float] | None = None,
     allow_drift: bool = False,
+    report: str | os.PathLike[str] | None = None,
     **reading: Any,
 ) -> Evaluation:
     """Measure a fitted model on rows whose true values are known, as `oddsmith evaluate` does.
@@ -62,6 +66,8 @@ def evaluate(
         The cost of a false positive and of a false negative. They set the threshold, unless one is given.
     allow_drift : bool, default=False
         Whether to go on with a file that plainly does not match the training rows. A frame only warns.
+    report : str or path, optional
+        An HTML file, in which to write the report of the model on these rows.
     **reading
         For a file: `separator`, `encoding` and the command's other flags for reading.
 
@@ -71,6 +77,8 @@ def evaluate(
         Its `figures`, `baseline` and `intervals` are dicts by name. It also has `confusion`, `deciles`,
         `top`, `segments` and `curves`, which `oddsmith.plots` can draw.
     """
+    if report is not None:
+        refuse_overwriting_data(report, data)
     model = _at_threshold(estimator._model(), threshold, error_costs)
     budget = None if top is None else Budget.of(top)
     if isinstance(data, str | os.PathLike):
@@ -81,14 +89,18 @@ def evaluate(
         evaluator = Evaluator(
             ReadOptions(**reading), target, weight, by, budget, error_costs, None, allow_drift
         )
-        found, _ = evaluator.run(model, data, for_report=True)
+        found, excerpt = evaluator.run(model, data, for_report=True)
     else:
-        for name in reading:
-            raise TypeError(f"{name!r} is not an option for rows in memory.")
+        refuse_file_options(reading)
         source = MemorySource(_chunk(model, data, target, weight, offset, by))
         found = scoring.evaluate(model, source, curves=True, error_costs=error_costs, top=budget)
         found = replace(found, notes=(*frame_notes(model, source.chunk.inputs), *found.notes))
+        excerpt = None if report is None else excerpt_of(source)
     warn(found.notes, stacklevel=3)
+    if report is not None and excerpt is not None:
+        from oddsmith.report import write_report
+
+        write_report(report, model, evaluation=found, data_name=name_of_data(data), **excerpt._asdict())
     return found
 
 

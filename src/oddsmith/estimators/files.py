@@ -40,7 +40,8 @@ def fit_files(
     -------
     estimator
         It is fitted, and has the decisions that were taken in `model_.record.notes`. With `held_out=True`,
-        or with `time`, its `assessment_` holds the held-out figures and the verdict.
+        or with `time`, its `assessment_` holds the held-out figures and the verdict. Where λ was chosen,
+        its `search_` holds the curve.
     """
     options |= {"target": target, "features": features, "lambda_": lambda_}
     for name in ("features", "drop"):
@@ -49,10 +50,11 @@ def fit_files(
     spec = spec_of(options)
     with open_data(paths, spec.files, None if memory is None else parse_size(memory), scheduler) as data:
         spec = settled(spec, data)
-        model = data.stamped(fit_tuned(data.source, spec, spec.tuning)[0])
+        model, search = fit_tuned(data.source, spec, spec.tuning)
+        model = data.stamped(model)
         is_assessed = held_out or data.roles.time is not None
         assessment = assess(data.source, spec, spec.tuning, model) if is_assessed else None
     warn((*model.record.notes, *(assessment.notes if assessment else ())), stacklevel=3)
     estimator = estimator_of(model)
-    estimator.assessment_ = assessment
+    estimator.assessment_, estimator.search_ = assessment, search
     return estimator

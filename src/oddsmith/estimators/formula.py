@@ -8,6 +8,7 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.files import fit_files
 from oddsmith.estimators.loading import estimator_of
+from oddsmith.estimators.parameters import refuse_file_options
 from oddsmith.estimators.warning import warn
 from oddsmith.files.flags import spec_of
 from oddsmith.files.named import is_path, open_frame
@@ -82,16 +83,16 @@ def fit(
         "trials": trials,
         "matched": matched,
     }
-    for given in (given for given in named.values() if not isinstance(given, str | None)):
-        raise InputError(
-            "Weights, trials, sets, strata and clusters are given by a column's name, "
-            f"not as a {type(given).__name__}."
-        )
+    for given in named.values():
+        if not isinstance(given, str | None):
+            raise InputError(
+                "Weights, trials, sets, strata and clusters are given by a column's name, "
+                f"not as a {type(given).__name__}."
+            )
     flags = {"formula": formula, "lambda_": alpha, "order": order, **named, **options}
     if is_path(data):
         return fit_files(data, **flags)
-    for name in _FOR_FILES.intersection(options):
-        raise TypeError(f"{name!r} is an option for files, and the data is a frame.")
+    refuse_file_options(_FOR_FILES.intersection(options))
     source, spec, others = open_frame(data, spec_of(flags))
     model, _ = fit_tuned(source, replace(spec, files=None), spec.tuning)
     warn(model.record.notes, stacklevel=3)

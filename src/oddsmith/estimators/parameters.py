@@ -1,5 +1,6 @@
 """What each of the estimators' parameters means, written once for every docstring that lists it."""
 
+from collections.abc import Collection
 from typing import Any
 
 from oddsmith.docstrings import Glossary
@@ -70,6 +71,11 @@ MEANINGS = {
 }
 
 documented = Glossary(MEANINGS).documented
+
+
+def refuse_file_options(names: Collection[str]) -> None:
+    if names:
+        raise TypeError(f"{min(names)!r} is not an option for rows in memory.")
 
 
 def arguments(names: dict[str, Any]) -> dict[str, Any]:

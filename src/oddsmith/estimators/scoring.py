@@ -16,7 +16,7 @@ from oddsmith.diagnostics.points import USUAL_SCALE, Points
 from oddsmith.diagnostics.reasons import Reasons
 from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import is_elsewhere, offset_for
-from oddsmith.estimators.parameters import documented
+from oddsmith.estimators.parameters import documented, refuse_file_options
 from oddsmith.estimators.warning import warn
 from oddsmith.model import Model
 from oddsmith.model.model import by_class
@@ -112,8 +112,7 @@ class ScoringMixin:
             from oddsmith.files.drifting import drift_of_files
 
             return drift_of_files(self._model(), X, ReadOptions(**reading), label)[0]
-        for name in reading:
-            raise TypeError(f"{name!r} is not an option for rows in memory.")
+        refuse_file_options(reading)
         drift = Drift(self._model())
         drift.add(_read(self._model(), X, []))
         return drift.figures(label)

@@ -16,9 +16,8 @@ from oddsmith.explanation.words import effect_words, outcome_of
 from oddsmith.inference.display import Result, Table
 from oddsmith.model import Model
 from oddsmith.model.profile import Part
-from oddsmith.printable import printable
+from oddsmith.printable import LINE_WIDTH, for_console
 
-LINE_WIDTH = 110
 _WIDEST_NAME = 32
 # An effect under this share of the largest gets no figures.
 _SLIGHT = 0.002
@@ -45,10 +44,10 @@ class WordsTable(Table):
     """Its last column is prose, which is set to the left and wrapped."""
 
     def text(self) -> str:
-        rows = [[*map(printable, row)] for row in (self.header, *self.rows)]
+        rows = [[*map(for_console, row)] for row in (self.header, *self.rows)]
         names = min(max(len(row[0]) for row in rows), _WIDEST_NAME)
         indent = names + len(self.header[1]) + 4
-        lines = [printable(self.title)]
+        lines = [for_console(self.title)]
         for name, share, words in rows:
             if len(name) > names:
                 lines, name = [*lines, name], ""

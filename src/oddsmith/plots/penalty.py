@@ -1,6 +1,5 @@
 """What λ, and more rows, do to a fit."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -116,9 +115,7 @@ def learning_curve(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None 
 
 def _assessed(estimator: Any, X: Any, y: Any) -> Assessment:
     model = as_model(estimator)
-    if X is None or y is None or estimator is model:
+    if X is None or y is None:
         raise InputError("This plot needs a fitted estimator, and the X and y to fit it to again.")
-    chosen = model.spec  # which may have come from a search
-    spec = replace(estimator._spec(), strength=chosen.strength, l1_ratio=chosen.l1_ratio)
-    source = MemorySource(Chunk.of(inputs_of(X, model), y, spec.task))
-    return assess(source, spec, Tuning(choose_strength=False), model, curves=True)
+    source = MemorySource(Chunk.of(inputs_of(X, model), y, model.spec.task, known=model.columns))
+    return assess(source, model.spec, Tuning(choose_strength=False), model, curves=True)

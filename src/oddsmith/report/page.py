@@ -31,6 +31,7 @@ from oddsmith.sources.fingerprint import fingerprint_of
 from oddsmith.sources.trials import as_single_trials
 
 _CHECKS = {
+    "proportional_odds": "Proportional odds",
     "vif": "Collinearity",
     "calibration_test": "Calibration test",
     "influential_rows": "Influence",
@@ -77,7 +78,7 @@ def write_report(
     summary, column_tests, marginal_effects : optional
         The statistics to show. With `column_tests`, the columns are ranked by them.
     checks : dict, optional
-        Results to show, as "vif", "calibration_test", "influential_rows" or "validation".
+        Further results to show, by their keys in `fit --json`, such as "vif".
     """
     model = as_model(model)
     sample = sample and as_single_trials(sample, model.spec)

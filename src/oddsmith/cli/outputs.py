@@ -15,9 +15,7 @@ class _OnlyTrying(Exception):
 
 def check_report_name(path: str | None) -> None:
     if path is not None and Path(path).suffix.lower() not in (".html", ".htm", ""):
-        raise InputError(
-            f"The report is a web page, so name it .html, not {path}. A browser can print it as PDF."
-        )
+        raise InputError(f"The report is a web page, so end {path} in .html. A browser can print it as PDF.")
 
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:

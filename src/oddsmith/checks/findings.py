@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from oddsmith.diagnostics.assessment import Assessment
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.fitting.selection.held_out import assess, evaluate
 from oddsmith.inference import Summary, summarise
 from oddsmith.inference.display import Result
 from oddsmith.model import Model, Spec
 from oddsmith.notes import Note
-from oddsmith.selection.results import Assessment, Search
+from oddsmith.selection.results import Search
 from oddsmith.sources.counting import usable_rows
 from oddsmith.sources.fingerprint import excerpt_of
 from oddsmith.sources.source import MemorySource, Source

@@ -12,11 +12,11 @@ from oddsmith.cli.figures import (
     task_fields,
 )
 from oddsmith.cli.terminal import show_facts, show_paragraphs, show_table, show_text
+from oddsmith.diagnostics.assessment import Assessment
 from oddsmith.diagnostics.contributions import Contributions
 from oddsmith.diagnostics.evaluation import FIGURE_NAMES
 from oddsmith.diagnostics.tables import figure_table
 from oddsmith.model import Model, Spec
-from oddsmith.selection.results import Assessment
 
 _MAIN_FIGURES = {
     "log_loss",

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from math import sqrt
 from typing import NamedTuple
 
+from oddsmith.diagnostics.assessment import Verdict
 from oddsmith.notes import listing
-from oddsmith.selection.results import Verdict
 
 # Held-out rows must favour the model over the baseline by this much log-likelihood: odds of 20 to 1.
 _LEAST_GAIN = 3.0

@@ -198,9 +198,10 @@ class LassoCV(ElasticNetCV):
 
 def _folds_of(searcher: Searcher) -> LeastSquaresFolds:
     if searcher.splits is not None:
-        return LeastSquaresFolds(searcher.problem, searcher.splits.roles.shape[1], FOLD_GAP)
-    tuning = replace(searcher.tuning, folds=searcher.tuning.folds or 5)
-    split = LambdaSearch(searcher.problem, tuning).in_folds()
-    if split is None:
-        raise InputError("There are too few rows or groups to hold any out.")
-    return LeastSquaresFolds(split[0], split[2], FOLD_GAP)
+        problem, n_folds = searcher.problem, searcher.splits.roles.shape[1]
+    else:
+        tuning = replace(searcher.tuning, folds=searcher.tuning.folds or 5)
+        if (split := LambdaSearch(searcher.problem, tuning).in_folds()) is None:
+            raise InputError("There are too few rows or groups to hold any out.")
+        problem, _, n_folds = split
+    return LeastSquaresFolds(problem.design, problem.objectives, n_folds, FOLD_GAP)

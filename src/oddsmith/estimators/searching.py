@@ -30,7 +30,7 @@ from oddsmith.fitting.profiling import without_profiles
 from oddsmith.notes import listing
 from oddsmith.partitions import TEST
 from oddsmith.selection.cross_validation import CrossValidation
-from oddsmith.selection.trials import CVScorer, PathFitter, Trial, best_of, stacked
+from oddsmith.selection.trials import CVScorer, Trial, best_of, stacked
 from oddsmith.solvers import Solution
 from oddsmith.sources.dependence.frequencies import with_weights_judged
 from oddsmith.tuning.choices import Tuning
@@ -114,7 +114,8 @@ class Searcher:
             curve = search.curve()
             return curve and replace(curve, settles=False)
         n_rows, n_folds = splits.roles.shape
-        folds = CrossValidation(PathFitter(problem, l1_ratio, range(n_folds), FOLD_GAP), keeps_fits=True)
+        units = [problem.objectives(1.0, l1_ratio, fold) for fold in range(n_folds)]
+        folds = CrossValidation(units, FOLD_GAP, keeps_fits=True)
         cv_scorer: CVScorer = partial(_mean_of_folds, folds, splits.unseen_shares(problem))
         if self.scorer is not None:
             cv_scorer = ScoredFolds(cv_scorer, self.scorer, partial(self._fitted, l1_ratio), splits.is_scored)

@@ -5,12 +5,12 @@ from math import nan
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.diagnostics.assessment import Latest
 from oddsmith.diagnostics.evaluation import FIGURE_NAMES, Evaluation
 from oddsmith.explanation.units import number
 from oddsmith.explanation.words import outcome_of, score_labels, score_names, target_units
 from oddsmith.model import Model
 from oddsmith.notes import counted
-from oddsmith.selection.results import Latest
 
 _MISCALIBRATED = 1.25
 

@@ -14,8 +14,7 @@ from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter,
 from oddsmith.selection.grid import Span, rounded, search_among, search_briefly, search_thoroughly
 from oddsmith.selection.leave_one_out import LeaveOneOut, Removal
 from oddsmith.selection.ridge import TallRidge, WideRidge
-from oddsmith.selection.row_space import RowSpace
-from oddsmith.selection.trials import CVScorer, PathFitter, Trial, best_of
+from oddsmith.selection.trials import CHOOSING_GAP, CVScorer, Trial, best_of
 from oddsmith.solvers.costs import Costs
 from oddsmith.tuning.choices import FOLDS, Tuning
 
@@ -25,8 +24,8 @@ _SAMPLE_ROWS_PER_UNKNOWN = 50
 # A sample settles λ only if it shows the signal plainly: by this much log-likelihood.
 _PLAIN_GAIN = 100
 # Without this margin, one rare level that separates would pull λ toward zero for a hair's gain at each step.
-_SLIVER = 0.3
-# Removal a row out of a multinomial fit solves a system as large as the classes, for every row.
+_LEAST_GAIN = 0.3
+# Leaving a row out of a multinomial fit solves a system as large as the classes, for every row.
 _MOST_JOINT_CLASSES = 8
 _LARGEST_EIGENPROBLEM, _DECOMPOSED_SECONDS = 3000, 0.005
 # Rough seconds: of a step that is quick enough to try twice as many λ, and of its work on each unknown.
@@ -48,9 +47,9 @@ class ValidationCurve:
 
     @property
     def best(self) -> Trial:
-        lowest = best_of(self.trials)
+        lowest, gain = best_of(self.trials), self.problem.family.log_likelihood_gain
         for trial in self.trials if self.settles else ():
-            if self.problem.family.log_likelihood_gain(trial.held_out, lowest.held_out, self.cases) < _SLIVER:
+            if gain(trial.held_out, lowest.held_out, self.cases) < _LEAST_GAIN:
                 return trial
         return lowest
 
@@ -61,32 +60,41 @@ class LambdaSearch:
 
     problem: Problem
     tuning: Tuning
+    thorough: bool = True
+    """Whether to trace the whole curve, and the path of all the rows. Otherwise only the best λ is sought."""
 
     @property
-    def _reader(self) -> "_Reader":
-        classes = self.problem.classes
-        return _Reader(None if classes is None else classes.weights)
+    def _view(self) -> "_BatchView":
+        return _BatchView(None if self.problem.classes is None else self.problem.classes.weights)
 
     @cached_property
     def count(self) -> Headcount:
         design, may_be_counts = self.problem.design, bool(self.tuning.weights_are_counts)
-        return Headcount.of(self._reader.total(design.dataset), len(design.totals), may_be_counts)
+        return Headcount.of(self._view.total(design.dataset), len(design.totals), may_be_counts)
 
-    def curve(self, thorough: bool = True) -> ValidationCurve | None:
+    def curve(self) -> ValidationCurve | None:
         """None where the rows are too few to hold any out."""
-        if (sample := self._sample()) is None:
-            return self._curve(thorough)
+        sample = self._sample() or self
         if (rows := sample.problem.design.dataset.n_rows) == self.problem.design.dataset.n_rows:
-            return sample._curve(thorough)
-        if curve := sample._curve(thorough, must_be_plain=True):
+            return sample._curve()
+        if curve := sample._curve(must_be_plain=True):
             return replace(curve, method=f"{curve.method} on a sample of {rows:,} rows")
-        return self._curve(thorough)
+        return self._curve()
 
-    def _curve(self, thorough: bool, must_be_plain: bool = False) -> ValidationCurve | None:
-        if (scoring := self._scoring(thorough)) is None:
+    def _curve(self, must_be_plain: bool = False) -> ValidationCurve | None:
+        if np.count_nonzero(self.count.cases > 1) < min(2, len(self.count.cases)):
             return None
-        problem, method, cv_scorer = scoring
-        trials, cases = self.trials(cv_scorer, thorough), int(self.count.cases.sum())
+        problem, cases = self.problem, int(self.count.cases.sum())
+        if cv_scorer := self.leave_one_out():
+            method = "exact leave-one-out" if problem.family.has_dispersion else "approximate leave-one-out"
+        elif split := self.in_folds():
+            problem, method, n_folds = split
+            folds = [*range(n_folds), None] if self.thorough else range(n_folds)
+            units = [problem.objectives(1.0, problem.spec.l1_ratio, fold) for fold in folds]
+            cv_scorer = CrossValidation(units, CHOOSING_GAP)
+        else:
+            return None
+        trials = self.trials(cv_scorer)
         if must_be_plain:
             null = rounded(self._span.top)
             (blank,) = trials[:1] if trials[0].strength >= null else cv_scorer([null])
@@ -112,30 +120,17 @@ class LambdaSearch:
         step = self._costs.one_pass + _UNKNOWN_SECONDS * self._costs.unknowns
         return step * len(self._units) > _QUICK_SECONDS
 
-    def trials(self, cv_scorer: CVScorer, thorough: bool = True) -> list[Trial]:
+    def trials(self, cv_scorer: CVScorer) -> list[Trial]:
         if self.tuning.strengths is not None:
             return search_among(cv_scorer, self.tuning.strengths, self._span if self.tuning.extend else None)
-        if not thorough:
+        if not self.thorough:
             return search_briefly(cv_scorer, self._span)
         return search_thoroughly(cv_scorer, self._span, self._span.step / (1 if self._is_dear else 2))
-
-    def _scoring(self, thorough: bool) -> tuple[Problem, str, CVScorer] | None:
-        """The problem as the method needs it, the method's name, and its scorer."""
-        if np.count_nonzero(self.count.cases > 1) < min(2, len(self.count.cases)):
-            return None
-        if cv_scorer := self.leave_one_out():
-            exactness = "exact" if self.problem.family.has_dispersion else "approximate"
-            return self.problem, f"{exactness} leave-one-out", cv_scorer
-        if (split := self.in_folds(thorough)) is None:
-            return None
-        problem, name, n_folds = split
-        fitter = PathFitter(problem, problem.spec.l1_ratio, [*range(n_folds), *[None] * thorough])
-        return problem, name, CrossValidation(fitter)
 
     @property
     def removal(self) -> Removal | None:
         """None where rows cannot be left out one at a time."""
-        count, class_weights = self.count, self._reader.class_weights
+        count, class_weights = self.count, self._view.class_weights
         if count.groups or count.cases.min() < 1:
             return None
         copy_weights = np.ones(len(count.cases)) if class_weights is None else class_weights
@@ -148,35 +143,36 @@ class LambdaSearch:
             return None
         if self.problem.family.has_dispersion:
             return self._exact(removal, keeps_scores)
-        costs = Costs((space := RowSpace(self.problem)).units[0])
+        approximate = LeaveOneOut(self._units, removal)
+        costs = Costs(approximate.units[0])
         is_slow = costs.factor(costs.rows) > max(_HESSIAN_SECONDS, _PASSES_PER_HESSIAN * self._costs.one_pass)
-        return None if is_slow or space.family.width > _MOST_JOINT_CLASSES else LeaveOneOut(space, removal)
+        return None if is_slow or self.problem.family.width > _MOST_JOINT_CLASSES else approximate
 
     def _exact(self, removal: Removal, keeps_scores: bool) -> CVScorer | None:
         problem, costs = self.problem, self._costs
         is_wide = costs.rows < costs.terms and problem.design.dataset.resident
         if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.spec.penalty_factor is None:
-            return WideRidge(problem, removal, keeps_scores)
+            return WideRidge(self._units[0], removal, keeps_scores)
         # Decomposing the Gram matrix of thousands of levels would take far longer than fitting the folds.
         is_quick = costs.cholesky(costs.terms) <= max(_DECOMPOSED_SECONDS, costs.gram(costs.rows))
         suits = costs.terms <= _LARGEST_EIGENPROBLEM and (is_quick or keeps_scores or self.tuning.strengths)
-        return TallRidge(problem, removal, keeps_scores) if suits else None
+        return TallRidge(self._units, removal, keeps_scores) if suits else None
 
-    def in_folds(self, thorough: bool = True) -> tuple[Problem, str, int] | None:
+    def in_folds(self) -> tuple[Problem, str, int] | None:
         """The problem with a role for each row, and the name and number of the folds."""
         if self.tuning.given_folds is not None:
             return self.problem, *self.tuning.given_folds
-        dataset, reader, count = self.problem.design.dataset, self._reader, self.count
+        dataset, view, count = self.problem.design.dataset, self._view, self.count
         if not dataset.resident and not count.groups:
             # Its batches may be cut differently in each pass, so a row's place in its class is unknown.
-            reader = replace(reader, rows_are_groups=True)
-            count = Headcount.of(reader.total(dataset), len(count.rows))
+            view = replace(view, rows_are_groups=True)
+            count = Headcount.of(view.total(dataset), len(count.rows))
         splitter = StratifiedSplitter.of(count, self.tuning.folds or FOLDS, self.tuning.seed)
-        if not (folds := splitter.folds(reader.total(dataset))).count:
+        if not (folds := splitter.folds(view.total(dataset))).count:
             return None
-        if (self._is_dear or not thorough) and not self.tuning.folds:
+        if (self._is_dear or not self.thorough) and not self.tuning.folds:
             folds = folds.first(count.folds_needed(FOLDS, _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS))
-        problem = _on_rows(self.problem, dataset.mapped(partial(reader.with_roles, folds=folds)))
+        problem = _on_rows(self.problem, dataset.mapped(partial(view.with_roles, folds=folds)))
         return problem, replace(folds, by_group=self.count.groups is not None).name, folds.count
 
     def _sample(self) -> "LambdaSearch | None":
@@ -190,11 +186,11 @@ class LambdaSearch:
         fits = share * dataset.n_rows * dataset.entries_per_row <= 2 * _SAMPLE_ENTRIES
         if (share == 1) if dataset.resident else not fits:
             return None
-        rows = collect(dataset, partial(self._reader.drawn, share=share, seed=self.tuning.seed), share)
+        rows = collect(dataset, partial(self._view.drawn, share=share, seed=self.tuning.seed), share)
         if share == 1:
-            return LambdaSearch(_on_rows(self.problem, rows), self.tuning)
+            return replace(self, problem=_on_rows(self.problem, rows))
         totals = rows.total(partial(_class_totals, n_classes=len(self.problem.design.totals)))
-        return LambdaSearch(_on_rows(self.problem, rows, totals), self.tuning) if totals.all() else None
+        return replace(self, problem=_on_rows(self.problem, rows, totals)) if totals.all() else None
 
 
 def _on_rows(problem: Problem, dataset: Dataset, totals: Array | None = None) -> Problem:
@@ -213,7 +209,7 @@ def _class_totals(batch: Batch, n_classes: int) -> Array:
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _BatchView:
     """Sees batches as the splitter does, without their class weights."""
 
     class_weights: Array | None

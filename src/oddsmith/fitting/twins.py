@@ -8,8 +8,8 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.columns.levels import level_names
+from oddsmith.hashing import hashed
 from oddsmith.model.profile import Level
-from oddsmith.selection.folds import hashed
 from oddsmith.sources.chunk import Chunk
 from oddsmith.sources.source import Source
 from oddsmith.terms.encoding import Encoding

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddsmith.arrays import Array
+from oddsmith.diagnostics.assessment import Assessment, LearningCurve
 from oddsmith.errors import InputError
 from oddsmith.explanation.units import number
 from oddsmith.fitting import Chunk, MemorySource
@@ -15,7 +16,7 @@ from oddsmith.plots.fitted import as_model
 from oddsmith.plots.parameters import documented
 from oddsmith.plots.rows import inputs_of
 from oddsmith.plots.style import GUIDE, Style
-from oddsmith.selection.results import Assessment, LearningCurve, Search
+from oddsmith.selection.results import Search
 from oddsmith.tuning.choices import Tuning
 
 _NAMED_PATHS = 6

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from oddsmith.diagnostics import tables
+from oddsmith.diagnostics.assessment import Assessment
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.inference import Table
-from oddsmith.selection.results import Assessment
 
 _DECILES = (
     "The rows are put in order of probability and cut into tenths. Predicted and observed rates should "

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from oddsmith import __version__
 from oddsmith.atomic import replacing
+from oddsmith.diagnostics.assessment import Assessment
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.explanation import explain
 from oddsmith.explanation.observed import Observed
@@ -26,7 +27,7 @@ from oddsmith.plots.rows import sample_of
 from oddsmith.printable import printable
 from oddsmith.report import committee, effects, figures, pictures
 from oddsmith.report.drivers import Drivers, drivers_of
-from oddsmith.selection.results import Assessment, Search
+from oddsmith.selection.results import Search
 from oddsmith.sources.fingerprint import fingerprint_of
 from oddsmith.sources.trials import as_single_trials
 

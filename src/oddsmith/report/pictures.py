@@ -14,6 +14,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from oddsmith import plots
+from oddsmith.diagnostics.assessment import Assessment
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.explanation.traces import Trace
 from oddsmith.fitting import Chunk
@@ -33,7 +34,7 @@ from oddsmith.plots.traces import (
     upright,
 )
 from oddsmith.printable import printable
-from oddsmith.selection.results import Assessment, Search
+from oddsmith.selection.results import Search
 
 # Narrow enough that its text can still be read when it fills a phone's screen.
 _WIDTH = 4.4

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.selection.folds import hashed
+from oddsmith.hashing import hashed
 
 TAG_BITS = np.uint64(12)
 """Values that differ only in this many low bits are kept or dropped together."""

@@ -44,26 +44,27 @@ class FoldGrams:
         size = len(centre) ** 2
         return cls(*design.dataset.total(partial(_fold_sums, centre=centre), result_size=size), centre)
 
-    def path(self, unit: Objective, strengths: Sequence[float]) -> tuple[Array, Array]:
-        """A fold's theta at each λ, and its mean squared error. `unit` is its objective at λ = 1."""
-        assert unit.fold is not None
-        free, training, test = np.flatnonzero(unit.free), self.training[unit.fold], self.test[unit.fold]
-        lasso = _Lasso.of(training[np.ix_(free, free)], training[free, -1], unit.penalty.of_rows(free))
-        # With -1 as the coefficient of y, a row's score is its error.
-        thetas = np.zeros((len(strengths), len(training)))
-        thetas[:, free], thetas[:, -1] = lasso.path(np.array(strengths)), -1.0
-        errors = ((thetas @ test) * thetas).sum(axis=1).clip(min=0) / test[0, 0]
-        thetas[:, 0] -= thetas[:, 1:] @ self.centre
-        return thetas[:, :-1, None], errors
+    def paths(self, units: list[list[Objective]], strengths: Sequence[float]) -> tuple[Array, Array]:
+        """For each λ and fold, its theta and its mean squared error. `units` are the objectives at λ = 1."""
+        thetas = np.zeros((len(units), len(strengths), len(self.centre) + 1))
+        for (unit,), gram, own in zip(units, self.training, thetas, strict=True):
+            free = np.flatnonzero(unit.free)
+            lasso = _Lasso.of(gram[np.ix_(free, free)], gram[free, -1], unit.penalty.of_rows(free))
+            own[:, free] = lasso.path(np.array(strengths))
+        thetas[:, :, -1] = -1.0  # with this as the coefficient of y, a row's score is its error
+        errors = ((thetas @ self.test) * thetas).sum(axis=2).clip(min=0) / self.test[:, :1, 0]
+        thetas[:, :, 0] -= thetas[:, :, 1:] @ self.centre
+        return thetas.swapaxes(0, 1)[:, :, :-1, None], errors.T
 
 
-def _targets(batch: Batch) -> Array:
-    return np.asarray(batch.targets[:, 0] - (0 if batch.offsets is None else batch.offsets[:, 0]))
+def less_offsets(batch: Batch) -> Array:
+    """What the terms of a least-squares fit have to explain."""
+    return batch.targets if batch.offsets is None else batch.targets - batch.offsets
 
 
 def _target_sums(batch: Batch) -> tuple[float, float]:
     weights = batch.weights_in(None)
-    return float(weights.sum()), float(weights @ _targets(batch))
+    return float(weights.sum()), float(weights @ less_offsets(batch)[:, 0])
 
 
 def _fold_sums(batch: Batch, centre: Array) -> tuple[Array, Array]:
@@ -73,7 +74,7 @@ def _fold_sums(batch: Batch, centre: Array) -> tuple[Array, Array]:
             is_run = rows[-1] - rows[0] == len(rows) - 1  # which needs no copy
             own = batch.rows(int(rows[0]), int(rows[-1]) + 1) if is_run else batch.take(rows)
             block = own.block.shifted(centre[:-1]) if centre[:-1].any() else own.block
-            weights, y = own.weights_in(None), _targets(own) - centre[-1]
+            weights, y = own.weights_in(None), less_offsets(own)[:, 0] - centre[-1]
             matrix[:-1, :-1] = bordered_gram(block, weights)
             cross = [weights @ y], block.t_times((weights * y)[:, None])[:, 0], [weights @ (y * y)]
             matrix[-1] = matrix[:, -1] = np.concatenate(cross)
@@ -117,7 +118,7 @@ class _Lasso:
             found, signs = self._on_face(signs, strengths[done:])
             guesses = 0 if len(found) else guesses + 1
             if guesses == _GUESSES:
-                found, guesses = self._surely(strengths[done], thetas[done])[None], 0
+                found, guesses = self._by_active_set(strengths[done], thetas[done])[None], 0
                 signs = np.sign(found[0])
             thetas[done + 1 : done + 1 + len(found)] = found
             done += len(found)
@@ -128,9 +129,8 @@ class _Lasso:
         face = signs.nonzero()[0]
         rows, l2 = self.gram.take(face, 0), self.l2[face]
         matrix, has_l2 = rows.take(face, 1), l2.any()
-        run = strengths[
-            : min(_LONGEST_RUN, 1 + _RUN_ENTRIES // (matrix.size + 1)) if has_l2 else _LONGEST_RUN, None
-        ]
+        length = min(_LONGEST_RUN, 1 + _RUN_ENTRIES // (matrix.size + 1)) if has_l2 else _LONGEST_RUN
+        run = strengths[:length, None]
         right = self.cross[face] - run * (self.l1 * signs)[face]
         if has_l2:
             solved = np.linalg.solve(matrix + run[:, :, None] * np.diag(l2), right[:, :, None])[:, :, 0]
@@ -138,19 +138,17 @@ class _Lasso:
             solved = np.linalg.solve(matrix, right.T).T
         thetas = np.zeros((len(run), len(signs)))
         thetas[:, face] = solved
-        pulls = self.cross - solved @ rows
-        is_pulled = (np.abs(pulls) > ENTERING * run * self.l1) & (
-            np.where(pulls > 0, self.upper, self.lower) != 0
-        )
-        enters = is_pulled & (signs == 0)
+        descents = self.cross - solved @ rows
+        has_room = np.where(descents > 0, self.upper, self.lower) != 0
+        enters = (signs == 0) & has_room & (np.abs(descents) > ENTERING * run * self.l1)
         leaves = (thetas * signs * self.l1 < 0) | (thetas < self.lower) | (thetas > self.upper)
         wrong = (enters | leaves).any(axis=1).nonzero()[0]
         if not len(wrong):
             return thetas, signs
         first = wrong[0]
-        return thetas[:first], np.where(enters[first], np.sign(pulls[first]), signs * ~leaves[first])
+        return thetas[:first], np.where(enters[first], np.sign(descents[first]), signs * ~leaves[first])
 
-    def _surely(self, strength: float, start: Array) -> Array:
+    def _by_active_set(self, strength: float, start: Array) -> Array:
         ridge = strength * self.l2
         gradient = self.gram @ start + ridge * start - self.cross
         terms = ridge, strength * self.l1, self.gram.diagonal(), self.lower, self.upper

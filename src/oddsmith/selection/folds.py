@@ -13,6 +13,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
+from oddsmith.hashing import hashed_uniform
 from oddsmith.partitions import TEST, TRAIN
 
 # More groups than this fall evenly enough by chance.
@@ -39,21 +40,6 @@ class Rows(NamedTuple):
 
 Total = Callable[[Callable[[Rows], Any]], Any]
 """Adds up a function over every run of rows."""
-
-
-def hashed(keys: Array, seed: int) -> Array:
-    """64 bits for each integer, which look random and depend on nothing else (SplitMix64)."""
-    bits = (keys.astype(np.uint64) + np.uint64((seed + 1) * 0xD1B54A32D192ED03 % 2**64)) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return np.asarray(bits)
-
-
-def hashed_uniform(keys: Array, seed: int) -> Array:
-    """A number in [0, 1) for each integer."""
-    return np.asarray((hashed(keys, seed) >> np.uint64(11)) * 2.0**-53)
 
 
 def sampling_keys(rows: Rows, seed: int) -> Array:

@@ -7,15 +7,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.partitions import TEST, TRAIN
 from oddsmith.selection.distinct import DistinctSample
-from oddsmith.selection.folds import (
-    Assignment,
-    Folds,
-    Headcount,
-    Rows,
-    StratifiedSplitter,
-    Total,
-    occupancy,
-)
+from oddsmith.selection.folds import Assignment, Folds, Headcount, Rows, StratifiedSplitter, Total, occupancy
 from oddsmith.tuning.choices import FOLDS
 
 _TIMES_SAMPLED = 20_000
@@ -47,9 +39,10 @@ class TimeSplitter:
 
     def roles(self) -> Array:
         """Of each part in each fold. A group's later rows are scored by a model that saw none of it."""
-        period, within = np.divmod(np.arange(self.n_parts)[:, None], self.group_parts)
+        parts = np.arange(self.n_parts)
+        period, within = np.divmod(parts[:, None], self.group_parts)
         scored_period, scored_within = np.divmod(
-            np.arange(len(self.starts) * self.group_parts), self.group_parts
+            parts[: len(self.starts) * self.group_parts], self.group_parts
         )
         is_scored_group = within == scored_within
         trains = (period <= scored_period) & (~is_scored_group | (self.groups is None))
@@ -61,9 +54,8 @@ def forward_folds(total: Total, count: Headcount, periods: int | None, seed: int
     times: DistinctSample = total(_distinct_times)
     groups = None if count.groups is None else StratifiedSplitter.of(count, FOLDS, seed)
     splitter = TimeSplitter(_period_starts(times, periods), groups)
-    folds = Folds.of(
-        splitter, occupancy(splitter, total, len(count.rows)), splitter.roles(), groups is not None
-    )
+    occupied = occupancy(splitter, total, len(count.rows))
+    folds = Folds.of(splitter, occupied, splitter.roles(), by_group=groups is not None)
     later = len(splitter.starts)
     title = "the latest rows" if later < 2 else f"each of the {later} latest periods"
     return replace(folds, title=f"training on earlier rows and scoring {title}")
@@ -77,9 +69,7 @@ def _distinct_times(rows: Rows) -> DistinctSample:
 def _period_starts(times: DistinctSample, periods: int | None) -> Array:
     if len(times.values) < 2:
         return times.values[:0]
-    wanted = (
-        np.array([_LATEST_SHARE]) if periods is None else _LATER_SHARE * np.arange(1, periods + 1) / periods
-    )
+    wanted = np.array([_LATEST_SHARE]) if periods is None else np.linspace(0, _LATER_SHARE, periods + 1)[1:]
     later_shares = 1 - np.cumsum(times.counts[:-1]) / times.counts.sum()
     nearest = np.abs(later_shares - wanted[:, None]).argmin(axis=1)
     return np.asarray(times.values[1 + np.unique(nearest)])

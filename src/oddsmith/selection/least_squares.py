@@ -1,72 +1,43 @@
 """Cross-validating least squares under a penalty on the mean loss, so that a fold's λ follows its weight."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.families import Family
 from oddsmith.objective import Design, Objective
 from oddsmith.partitions import Batch
 from oddsmith.selection.cross_validation import CrossValidation
 from oddsmith.selection.fold_grams import FoldGrams
-from oddsmith.selection.trials import PathFitter, Penalised, Trial, stacked
+from oddsmith.selection.trials import Trial, stacked
+
+Objectives = Callable[[float, float, int], list[Objective]]
+"""Of a λ, an L1 share and a fold."""
 
 
-@dataclass(frozen=True)
 class LeastSquaresFolds:
-    """The objectives of one target, whose `strength` is alpha: λ for each unit of training weight."""
+    """For one target. A trial's `strength` is alpha: λ for each unit of training weight."""
 
-    problem: Penalised
-    n_folds: int
-    gap: float
-
-    @property
-    def design(self) -> Design:
-        return self.problem.design
-
-    @property
-    def family(self) -> Family:
-        return self.problem.family
-
-    def objectives(self, strength: float, l1_ratio: float, fold: int | None = None) -> list[Objective]:
-        assert fold is not None
-        return self.problem.objectives(strength * self._weights[fold], l1_ratio, fold)
+    def __init__(self, design: Design, objectives: Objectives, n_folds: int, gap: float) -> None:
+        self.objectives, self.n_folds, self.gap = objectives, n_folds, gap
+        self.weights = design.dataset.total(partial(_training_weights, n_folds=n_folds))
+        self.grams = FoldGrams.of(design) if FoldGrams.suits(design, n_folds) else None
 
     def trials(self, l1_ratio: float, alphas: Sequence[float]) -> list[Trial]:
         """For falling alphas. Every fold counts the same, and the mean of their fits stands for all rows'."""
-        by_grams = FoldGrams.suits(self.design, self.n_folds)
-        thetas, errors = (self._by_grams if by_grams else self._by_passes)(l1_ratio, alphas)
+        units = [self.objectives(weight, l1_ratio, fold) for fold, weight in enumerate(self.weights)]
+        thetas, errors = self.grams.paths(units, alphas) if self.grams else self._by_passes(units, alphas)
         scored = errors[:, np.isfinite(errors).any(axis=0)]
         count = scored.shape[1]
-        means, deviations = scored.mean(axis=1).tolist(), scored.std(axis=1, ddof=min(1, count - 1))
-        rows = zip(alphas, means, (deviations / np.sqrt(count)).tolist(), thetas, errors, strict=True)
-        return [
-            Trial(alpha, mean, error, theta=theta, by_fold=own) for alpha, mean, error, theta, own in rows
-        ]
+        means, standard_errors = scored.mean(axis=1), scored.std(axis=1, ddof=min(1, count - 1)) / count**0.5
+        rows = zip(alphas, means.tolist(), standard_errors.tolist(), thetas.mean(axis=1), errors, strict=True)
+        return [Trial(alpha, mean, error, np.nan, theta, own) for alpha, mean, error, theta, own in rows]
 
-    @cached_property
-    def _weights(self) -> Array:
-        return np.asarray(self.design.dataset.total(partial(_training_weights, n_folds=self.n_folds)))
-
-    @cached_property
-    def _grams(self) -> FoldGrams:
-        return FoldGrams.of(self.design)
-
-    def _by_grams(self, l1_ratio: float, alphas: Sequence[float]) -> tuple[Array, Array]:
-        units = [self.objectives(1.0, l1_ratio, fold)[0] for fold in range(self.n_folds)]
-        thetas, errors = zip(*(self._grams.path(unit, alphas) for unit in units), strict=True)
-        return np.mean(thetas, axis=0), np.array(errors).T
-
-    def _by_passes(self, l1_ratio: float, alphas: Sequence[float]) -> tuple[Array, Array]:
-        cv_scorer = CrossValidation(
-            PathFitter(self, l1_ratio, range(self.n_folds), self.gap), keeps_fits=True
-        )
-        found = {trial.strength: trial for trial in cv_scorer(list(dict.fromkeys(alphas)))}
-        thetas = [np.mean([stacked(fit) for fit in found[alpha].fold_fits], axis=0) for alpha in alphas]
-        return np.array(thetas), np.array([found[alpha].by_fold for alpha in alphas])
+    def _by_passes(self, units: list[list[Objective]], alphas: Sequence[float]) -> tuple[Array, Array]:
+        trials = CrossValidation(units, self.gap, keeps_fits=True)(alphas)
+        thetas = [[stacked(fit) for fit in trial.fold_fits] for trial in trials]
+        return np.array(thetas), np.array([trial.by_fold for trial in trials])
 
 
 def _training_weights(batch: Batch, n_folds: int) -> Array:

@@ -4,17 +4,19 @@ A row with leverage h and error e has the error e / (1 - h) when it is left out.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.objective import Hessian, scores_of
+from oddsmith.objective import Hessian, Objective, scores_of
 from oddsmith.partitions import Batch, InMemory, collect
+from oddsmith.selection.fold_grams import less_offsets
 from oddsmith.selection.leave_one_out import Removal, triangle_of
-from oddsmith.selection.trials import Penalised, Trial, loss_sums, mean_and_error, stacked
+from oddsmith.selection.path import at_strength
+from oddsmith.selection.trials import Trial, stacked
 from oddsmith.solvers import Settings, solve
 
 # A decomposition made at one λ stays accurate for λ up to this many times greater.
@@ -24,30 +26,11 @@ _HEADROOM = 1e3
 _SLAB_ENTRIES = 4_000_000
 
 
-class _Errors(NamedTuple):
-    """Sums over rows for one λ."""
-
-    held_out: Array
-    training: float
-    by_output: Array
-    scores: list[Array]
-
-    @classmethod
-    def of(cls, batch: Batch, errors: Array, kept: Array, removal: Removal, keep: bool) -> "_Errors":
-        """`kept` is 1 - h, for the weight that leaves."""
-        weights = removal.weights(batch)[1]
-        left_out = errors / kept[:, None]
-        squares = np.square(left_out)
-        training = float((weights @ np.square(errors)).mean())
-        scores = [batch.targets + left_out] if keep else []
-        return cls(loss_sums(squares.mean(axis=1), weights), training, weights @ squares, scores)
-
-    def trial(self, strength: float, theta: Array, removal: Removal) -> Trial:
-        weight = self.held_out[0]
-        mean, error = mean_and_error(self.held_out, int(removal.cases.sum()))
-        scores = np.vstack(self.scores) if self.scores else None
-        training, by_output = self.training / weight, self.by_output / weight
-        return Trial(strength, mean, error, training, theta, by_output, (), scores)
+def _sums(removal: Removal, batch: Batch, errors: Array, kept: Array, keeps_scores: bool) -> Any:
+    """`kept` is 1 - h, for the weight that leaves."""
+    left_out = errors / kept[:, None]
+    scores = [batch.targets + left_out] if keeps_scores else []
+    return removal.sums(batch, np.square(left_out), np.square(errors), *scores)
 
 
 class _Spectrum(NamedTuple):
@@ -58,92 +41,75 @@ class _Spectrum(NamedTuple):
     vectors: Array
     values: Array
 
+    def reaches(self, strength: float) -> bool:
+        return self.strength <= strength <= 2 * _REACH * self.strength
 
-@dataclass
+
 class TallRidge:
-    """Works on the terms' Gram matrix."""
+    """Works on the terms' Gram matrix. `units` holds each target's objective at λ = 1."""
 
-    problem: Penalised
-    removal: Removal
-    keeps_scores: bool = False
-    _last: _Spectrum | None = None
+    def __init__(self, units: list[Objective], removal: Removal, keeps_scores: bool) -> None:
+        self.units, self.removal, self.keeps_scores = units, removal, keeps_scores
+        self._last: _Spectrum | None = None
 
     def __call__(self, strengths: Sequence[float]) -> list[Trial]:
         trials: list[Trial] = []
         while rest := strengths[len(trials) :]:
-            if self._last is None or not self._reaches(rest[0]):
+            if self._last is None or not self._last.reaches(rest[0]):
                 self._last = self._spectrum(max(rest[0] / _REACH, rest[-1] / _HEADROOM))
-            count = next((at for at, strength in enumerate(rest) if not self._reaches(strength)), len(rest))
-            trials += self._trials(self._last, rest[:count])
+            trials += self._trials(self._last, [*takewhile(self._last.reaches, rest)])
         return trials
 
-    def _reaches(self, strength: float) -> bool:
-        return self._last is not None and self._last.strength <= strength <= 2 * _REACH * self._last.strength
-
-    @cached_property
-    def _penalty(self) -> Array:
-        return self.problem.objectives(1.0, 0.0)[0].penalty.l2
-
     def _spectrum(self, strength: float) -> _Spectrum:
-        objectives = self.problem.objectives(strength, 0.0)
+        objectives = [at_strength(unit, strength) for unit in self.units]
         solutions, free = solve(objectives, Settings()), objectives[0].free
         # The curvature is the same everywhere, so the solver's factor is the one that is needed.
         factor = solutions[0].factor or triangle_of(Hessian.at(objectives[0], solutions[0].theta))
         half = factor.half_solve(np.eye(free.sum()))
-        values, rotation = np.linalg.eigh(half * self._penalty[free, 0] @ half.T)
+        values, rotation = np.linalg.eigh(half * self.units[0].penalty.l2[free, 0] @ half.T)
         vectors = np.zeros((len(free), len(values)))
         vectors[free] = half.T @ rotation
         return _Spectrum(strength, stacked(solutions), vectors, values.clip(min=0))
 
     def _trials(self, spectrum: _Spectrum, strengths: Sequence[float]) -> list[Trial]:
-        design, extras = self.problem.design, np.array(strengths) - spectrum.strength
+        design, extras = self.units[0].design, np.array(strengths) - spectrum.strength
         shrinks = 1 / (1 + spectrum.values[:, None] * extras)
-        pull = spectrum.vectors.T @ (self._penalty * spectrum.theta)
-        thetas = []
-        for extra, shrink in zip(extras, shrinks.T, strict=True):
-            step = spectrum.vectors @ (extra * shrink[:, None] * pull)
-            step[0] -= design.centre @ step[1:]
-            thetas.append(spectrum.theta - step)
+        gradient = spectrum.vectors.T @ (self.units[0].penalty.l2 * spectrum.theta)
+        steps = spectrum.vectors @ ((shrinks * extras).T[:, :, None] * gradient)
+        steps[:, 0] -= design.centre @ steps[:, 1:]
+        thetas = list(spectrum.theta - steps)
         vectors, centre, removal, keep = spectrum.vectors, design.centre, self.removal, self.keeps_scores
 
-        def errors(batch: Batch) -> tuple[tuple[Any, ...], ...]:
+        def errors(batch: Batch) -> tuple[Any, ...]:
             rotated = batch.block.shifted(centre).times(vectors[1:])
             rotated += vectors[0]
             leverages = shrinks.T @ np.square(rotated, out=rotated).T * removal.weights(batch)[0]
-            scores = np.hsplit(scores_of(batch, np.hstack(thetas)), len(thetas))
-            return tuple(
-                tuple(_Errors.of(batch, each - batch.targets, kept, removal, keep))
-                for each, kept in zip(scores, np.maximum(1 - leverages, 1e-14), strict=True)
-            )
+            by_strength = np.hsplit(scores_of(batch, np.hstack(thetas)), len(thetas))
+            pairs = zip(by_strength, np.maximum(1 - leverages, 1e-14), strict=True)
+            return tuple(_sums(removal, batch, scores - batch.targets, kept, keep) for scores, kept in pairs)
 
         sums = design.dataset.total(errors, width=(len(shrinks) + len(thetas) * thetas[0].shape[1]) // 4 + 1)
-        found = zip(strengths, thetas, sums, strict=True)
-        return [_Errors(*own).trial(strength, theta, removal) for strength, theta, own in found]
+        return [*map(removal.trial, strengths, thetas, sums)]
 
 
 class WideRidge:
     """Works on the rows' Gram matrix, for more terms than rows. Every term must be penalised."""
 
-    def __init__(self, problem: Penalised, removal: Removal, keeps_scores: bool = False) -> None:
-        self.removal, self.keeps_scores = removal, keeps_scores
-        objective = problem.objectives(1.0, 0.0)[0]
-        self.has_intercept = objective.free[0]
-        self.variances = np.where(objective.free[1:, None], 1 / objective.penalty.l2[1:], 0.0)
-        self.rows = collect(problem.design.dataset, lambda batch: batch)
-        segments = self.rows.parts
-        self.weights = np.concatenate([each.weights_in(None) for each in segments])
-        self.roots = np.sqrt(self.weights)
-        self.aims = np.vstack(
-            [each.targets - (0 if each.offsets is None else each.offsets) for each in segments]
-        )
-        self.means = self.weights @ self.aims / self.weights.sum() * self.has_intercept
+    def __init__(self, unit: Objective, removal: Removal, keeps_scores: bool) -> None:
+        self.removal, self.keeps_scores, has_intercept = removal, keeps_scores, int(unit.free[0])
+        self.variances = np.where(unit.free[1:, None], 1 / unit.penalty.l2[1:], 0.0)
+        self.rows = collect(unit.dataset, lambda batch: batch)
+        weights = np.concatenate([each.weights_in(None) for each in self.rows.parts])
+        targets = np.vstack([less_offsets(each) for each in self.rows.parts])
+        shares = has_intercept * weights / weights.sum()
+        self.roots, self.means = np.sqrt(weights), shares @ targets
+        self.term_means = self._t_times(shares[:, None])[:, 0]
         # The intercept fits its own direction fully at every λ, so only the others are decomposed.
-        others = np.linalg.qr(self.roots[:, None], "complete")[0][:, int(self.has_intercept) :]
+        others = np.linalg.qr(self.roots[:, None], "complete")[0][:, has_intercept:]
         weighted = others * self.roots[:, None]
         values, rotation = np.linalg.eigh(weighted.T @ _kernel(self.rows, self.variances) @ weighted)
         self.values, self.vectors = values.clip(min=1e-16 * values.max(initial=0)), others @ rotation
-        self.projected = self.vectors.T @ (self.roots[:, None] * (self.aims - self.means))
-        self.term_means = self._t_times(self.weights[:, None] / self.weights.sum())[:, 0] * self.has_intercept
+        self.projected = self.vectors.T @ (self.roots[:, None] * (targets - self.means))
 
     def __call__(self, strengths: Sequence[float]) -> list[Trial]:
         return [self._trial(strength) for strength in strengths]
@@ -159,20 +125,20 @@ class WideRidge:
         errors = -penalty * duals / np.where(self.roots > 0, self.roots, 1.0)[:, None]
         unfitted = np.square(self.vectors) @ (penalty / (self.values + penalty))
 
-        def sums(batch: Batch) -> tuple[Any, ...]:
+        def sums(batch: Batch) -> Any:
             share = self.removal.weights(batch)[0] / np.maximum(batch.weights_in(None), 1e-300)
             kept = 1 - share + share * unfitted[batch.span]
-            return tuple(_Errors.of(batch, errors[batch.span], kept, self.removal, self.keeps_scores))
+            return _sums(self.removal, batch, errors[batch.span], kept, self.keeps_scores)
 
-        return _Errors(*self.rows.total(sums)).trial(strength, theta, self.removal)
+        return self.removal.trial(strength, theta, self.rows.total(sums))
 
 
 def _kernel(rows: InMemory[Batch], variances: Array) -> Array:
     """X diag(variances) X', writing out only a slab of X at a time."""
     step, columns = max(1, _SLAB_ENTRIES // rows.n_terms), []
-    for segment in rows.parts:
-        for start in range(0, segment.block.n_rows, step):
-            slab = segment.block.rows(start, min(start + step, segment.block.n_rows)).dense().T * variances
+    for part in rows.parts:
+        for start in range(0, part.block.n_rows, step):
+            slab = part.block.rows(start, min(start + step, part.block.n_rows)).dense().T * variances
             columns.append(np.vstack(rows.total(partial(_times, matrix=slab))))
     return np.hstack(columns)
 

@@ -6,7 +6,7 @@ prediction is checked by one.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -38,14 +38,11 @@ _PROMISE = 2e-4
 _STALE, _TRUSTED = 0.2, 0.5
 
 
-@dataclass
 class SharedCurvature:
-    units: Sequence[Objective]
-    """Each fold's objective at λ = 1."""
-    anchor: Array | None = None
-    """The theta at which the curvature was taken."""
-    grams: Array = field(default_factory=lambda: np.zeros(0))
-    """Of each fold's loss, in the design's centred coordinates."""
+    def __init__(self, units: Sequence[Objective]) -> None:
+        """`units` holds each fold's objective at λ = 1."""
+        self.units, self.costs = units, Costs(units[0])
+        self._renew(units[0].null_theta())
 
     @staticmethod
     def suits(objectives: Sequence[Objective]) -> bool:
@@ -61,46 +58,36 @@ class SharedCurvature:
             and not len(first.design.thin_terms)
         )
 
-    def solve(self, strength: float, last: float, fits: Sequence[Solution] | None) -> list[Solution]:
-        """From each fold's fit at the `last` λ, if any."""
-        objectives, costs = [at_strength(unit, strength) for unit in self.units], Costs(self.units[0])
-        if fits is None:
-            points = evaluate_together(objectives, [each.null_theta() for each in objectives])
-            thetas, gradients = [point.theta for point in points], [point.gradient for point in points]
+    def solve(self, strength: float, last: float, thetas: Sequence[Array] | None) -> list[Solution]:
+        """From each fold's optimum at the `last` λ, if any."""
+        objectives = [at_strength(unit, strength) for unit in self.units]
+        if thetas is None:
+            thetas = [each.null_theta() for each in objectives]
+            gradients = [point.gradient for point in evaluate_together(objectives, thetas)]
         else:  # an optimum has no gradient, so after a change of λ it has only the penalty's
-            thetas = [fit.theta for fit in fits]
-            gradients = [
-                (strength - last) * unit.penalty.times(own)
-                for unit, own in zip(self.units, thetas, strict=True)
-            ]
-        if self.anchor is None:
-            self._renew(thetas[0])
-        ahead = thetas[0] - self._strategy(objectives[0], costs, 0).predicted(gradients[0])
+            pairs = zip(self.units, thetas, strict=True)
+            gradients = [(strength - last) * unit.penalty.times(theta) for unit, theta in pairs]
+        ahead = thetas[0] - self._factor(objectives[0], self.grams[0]).predicted(gradients[0])
         if self.drift(ahead) > _STALE:
             self._renew(ahead)
-        strategies = in_parallel(lambda at: self._strategy(objectives[at], costs, at), range(len(objectives)))
-        starts = [
-            theta - own.predicted(gradient)
-            for theta, own, gradient in zip(thetas, strategies, gradients, strict=True)
-        ]
-        plans = [[own, *plan(own.objective, costs, searches=len(starts))] for own in strategies]
+        factors = in_parallel(lambda pair: self._factor(*pair), [*zip(objectives, self.grams, strict=True)])
+        steps = map(_SharedFactor.predicted, factors, gradients)
+        starts = [theta - step for theta, step in zip(thetas, steps, strict=True)]
+        plans = [[own, *plan(own.objective, self.costs, searches=len(starts))] for own in factors]
         return solve(objectives, Settings(promise=_PROMISE), starts, plans)
 
-    def _strategy(self, objective: Objective, costs: Costs, fold: int) -> "_SharedFactor":
-        matrix = (self.grams[fold] + np.diag(objective.penalty.l2[:, 0]))[
-            np.ix_(objective.free, objective.free)
-        ]
-        strategy = _SharedFactor(objective, costs, 0, single=True, owner=self)
-        if triangle := Triangle.by_cholesky(matrix, SINGLE_PIVOT):
-            strategy.triangle, strategy.age = triangle, 1
-        return strategy
+    def _factor(self, objective: Objective, gram: Array) -> "_SharedFactor":
+        hessian, free = gram + np.diag(objective.penalty.l2[:, 0]), objective.free
+        factor = _SharedFactor(objective, self.costs, 0, single=True, owner=self)
+        if triangle := Triangle.by_cholesky(hessian[np.ix_(free, free)], SINGLE_PIVOT):
+            factor.triangle, factor.age = triangle, 1
+        return factor
 
     def _renew(self, theta: Array) -> None:
-        design, folds = self.units[0].design, [unit.fold for unit in self.units]
+        """Take the Hessian of each fold's loss at `theta`, in the design's centred coordinates."""
+        design, family, folds = self.units[0].design, self.units[0].family, [unit.fold for unit in self.units]
         share = _SAMPLED_ROWS_PER_TERM * len(theta) / design.dataset.n_rows
-        grams = partial(
-            _grams, family=self.units[0].family, theta=theta, centre=design.centre, folds=folds, share=share
-        )
+        grams = partial(_grams, family=family, theta=theta, centre=design.centre, folds=folds, share=share)
         self.anchor, self.grams = theta, design.dataset.total(grams, result_size=_LARGE_TILE)
 
     def drift(self, theta: Array) -> float:
@@ -135,13 +122,12 @@ def _grams(
 ) -> Array:
     """From about `share` of the rows."""
     batch = draw(batch, batch.weights_in(None), np.full(batch.block.n_rows, share), seed=0)
-    weights = (
-        family.curvature(scores_of(batch, theta), batch.targets)[:, 0] * batch.weights_in(None)
-    ).astype(np.float32)
+    curvature = family.curvature(scores_of(batch, theta), batch.targets)[:, 0]
+    weights = (curvature * batch.weights_in(None)).astype(np.float32)
     block, grams = batch.block.shifted(centre).single(), np.zeros((len(folds), len(theta), len(theta)))
     trains = np.array([batch.weights_in(fold) > 0 for fold in folds])
-    patterns, firsts, sets = np.unique(2 ** np.arange(len(folds)) @ trains, True, True)
-    if len(patterns) > 2 * len(folds):  # folds that overlap at random share nothing
+    _, firsts, sets = np.unique(2 ** np.arange(len(folds)) @ trains, return_index=True, return_inverse=True)
+    if len(firsts) > 2 * len(folds):  # folds that overlap at random share nothing
         return np.array([bordered_gram(block, weights * chosen) for chosen in trains])
     for number, first in enumerate(firsts):
         rows = np.flatnonzero(sets == number)

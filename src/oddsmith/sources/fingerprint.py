@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from oddsmith.selection.folds import hashed
+from oddsmith.hashing import hashed
 from oddsmith.sources.chunk import Chunk
 from oddsmith.sources.row_keys import column_keys, feature_keys, target_keys
 from oddsmith.sources.sample import sample_of

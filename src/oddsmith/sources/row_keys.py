@@ -8,9 +8,8 @@ import numpy as np
 from oddsmith.arrays import Array, to_host
 from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.inputs import Inputs
-from oddsmith.selection.folds import hashed, hashed_uniform
+from oddsmith.hashing import GOLDEN_RATIO, hashed, hashed_uniform
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 # A product with a matrix may round equal rows differently in its last bits.
 _ROUNDED_BITS = np.uint64(12)
 
@@ -37,7 +36,7 @@ def column_keys(columns: Sequence[Values]) -> Array:
     for column in columns:
         keys = _cell_bits(column) + keys
         keys ^= keys >> np.uint64(32)  # a float's low bits are often all zero
-        keys *= _ODD
+        keys *= GOLDEN_RATIO
     return hashed(keys, 0)
 
 

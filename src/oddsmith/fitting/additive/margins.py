@@ -5,13 +5,13 @@ Laplace's approximation shrinks too much. Rows left out say by how much, with on
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from oddsmith.arrays import Array
 from oddsmith.fitting.choosing import LambdaSearch
 from oddsmith.fitting.problem import Problem
 from oddsmith.objective import Objective
 from oddsmith.selection.leave_one_out import trial_of
+from oddsmith.selection.path import at_strength
 from oddsmith.solvers import Solution
 from oddsmith.tuning.choices import Tuning
 
@@ -38,9 +38,9 @@ def loosened(
         return solution
     loss, cases = trial_of(1.0, [objective], [solution], removal).held_out, int(removal.cases.sum())
     for step in range(1, _MOST_STEPS + 1):
-        looser = replace(objective, penalty=objective.penalty.scaled(factor := _STEP**-step))
-        found = solve(looser, solution.theta)
-        held_out = trial_of(factor, [looser], [found], removal).held_out
+        factor = _STEP**-step
+        found = solve(at_strength(objective, factor), solution.theta)
+        held_out = trial_of(factor, [objective], [found], removal).held_out
         if not problem.family.log_likelihood_gain(loss, held_out, cases) > _LEAST_GAIN:
             break
         solution, loss = found, held_out

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from oddsmith.diagnostics.assessment import Assessment, Latest
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.diagnostics.summary import Origin, Scored, Wanted, standard_error, summarise
 from oddsmith.diagnostics.verdict import TOO_FEW_ROWS, Grounds, HeldOutLoss, LinearFit, verdict_on
@@ -23,7 +24,6 @@ from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions.threads import own_threads
 from oddsmith.selection.folds import Folds
-from oddsmith.selection.results import Assessment, Latest
 from oddsmith.sources.dependence.judging import judged
 from oddsmith.sources.source import Source
 from oddsmith.sources.trials import as_single_trials

@@ -10,10 +10,10 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.inputs import Inputs
+from oddsmith.diagnostics.assessment import Leak
 from oddsmith.diagnostics.leaks import explained_by
 from oddsmith.fitting.selection.splits import Population, rows_of
 from oddsmith.selection.folds import sampling_keys
-from oddsmith.selection.results import Leak
 from oddsmith.sources.chunk import Chunk
 from oddsmith.sources.sample import sample_of
 

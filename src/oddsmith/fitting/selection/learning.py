@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.diagnostics.assessment import LearningCurve
 from oddsmith.diagnostics.summary import standard_error
 from oddsmith.errors import InputError
 from oddsmith.fitting.fit import fit
@@ -15,7 +16,6 @@ from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.selection.folds import StratifiedSplitter
-from oddsmith.selection.results import LearningCurve
 from oddsmith.tuning.choices import Tuning
 
 _PARTS, _STEPS = 16, (1, 2, 4, 8, 12)

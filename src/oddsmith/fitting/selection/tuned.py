@@ -56,7 +56,11 @@ def fit_tuned(
     if spec.form == "additive":
         model, curve = fit_additive(source, spec, bool(tuning.weights_are_counts)), None
     elif tuning.choose_strength:
-        model, curve = _fit_at_best_strength(source, spec, tuning, thorough)
+        with prepared(source, replace(spec, strength=_FALLBACK_STRENGTH)) as problem:
+            curve = _searched(problem, tuning, thorough)
+            model = fit_chosen(
+                problem, curve.best.strength if curve else None, spec.l1_ratio, tuning.strengths
+            )
     else:
         model = fit(source, spec)
         curve = curve_of(source, spec, tuning) if degrees and thorough else None
@@ -64,16 +68,6 @@ def fit_tuned(
     if tuning.grouping is not None:
         model = replace(model, record=replace(model.record, notes=(*model.record.notes, tuning.grouping)))
     return with_threshold(model, tuning.error_costs), search
-
-
-def _fit_at_best_strength(
-    source: Source, spec: Spec, tuning: Tuning, thorough: bool
-) -> "tuple[Model, ValidationCurve | None]":
-    with prepared(source, replace(spec, strength=_FALLBACK_STRENGTH)) as problem:
-        curve = _searched(problem, tuning, thorough)
-        return fit_chosen(
-            problem, curve.best.strength if curve else None, spec.l1_ratio, tuning.strengths
-        ), curve
 
 
 def fit_chosen(
@@ -88,11 +82,7 @@ def fit_chosen(
     None stands for no way to choose, and takes the `offered` λ that is nearest to 1.
     """
     if strength is None:
-        strength = (
-            _FALLBACK_STRENGTH
-            if offered is None
-            else max(offered, key=lambda each: min(each, 1 / (each or 1)))
-        )
+        strength = max(offered or [_FALLBACK_STRENGTH], key=lambda each: min(each, 1 / (each or 1)))
         text = f"Too few rows or groups can be held out to choose λ by, so it was set to {strength:g}."
         problem.notes.append(Note(text))
     if strength == 0:  # categories then need a baseline, and so another encoding
@@ -101,7 +91,7 @@ def fit_chosen(
 
 
 def curve_of(source: Source, spec: Spec, tuning: Tuning, thorough: bool = True) -> "ValidationCurve | None":
-    """Held-out losses over λ; at the options' own λ alone, where it is not to be chosen."""
+    """Held-out losses over λ; at the spec's own λ alone, where it is not to be chosen."""
     if not tuning.choose_strength:
         tuning = replace(tuning, strengths=[spec.strength or SLIGHT_STRENGTH])
         spec = spec if spec.strength else replace(spec, standardize=True, l1_ratio=0.0)
@@ -112,7 +102,7 @@ def curve_of(source: Source, spec: Spec, tuning: Tuning, thorough: bool = True) 
 def _searched(problem: Problem, tuning: Tuning, thorough: bool) -> "ValidationCurve | None":
     from oddsmith.fitting.choosing import LambdaSearch  # which the additive model does without
 
-    return LambdaSearch(problem, tuning).curve(thorough)
+    return LambdaSearch(problem, tuning, thorough).curve()
 
 
 def _can_raise_degree(encoding: Encoding, degree: int) -> bool:

@@ -131,8 +131,8 @@ def test_drift_matches_a_calculation_by_hand(cli, saved):
     assert found["columns"]["card_use"]["psi"] == pytest.approx(expected, rel=1e-6)
     with warnings.catch_warnings(action="ignore"):
         before, after = model.decision_function(TRAIN), model.decision_function(new)
-    deciles = np.quantile(before, np.arange(1, 10) / 10)
-    assert found["score"]["psi"] == pytest.approx(psi(*map(deciles.searchsorted, (before, after))), rel=0.15)
+    deciles = np.quantile(before, np.arange(1, 10) / 10, method="averaged_inverted_cdf")
+    assert found["score"]["psi"] == pytest.approx(psi(*map(deciles.searchsorted, (before, after))), rel=1e-6)
     assert found["score"]["change"] == pytest.approx(after.mean() - before.mean())
     assert sum(each["share_of_change"] for each in found["columns"].values()) == pytest.approx(1)
     assert "large shift" in cli("drift", saved, "new.csv").stdout
@@ -153,6 +153,9 @@ def test_drift_of_a_matrix():
     assert found["columns"]["x1"]["psi"] < 0.002
     assert found["columns"]["x2"]["psi"] == pytest.approx(expected, rel=0.05)
     assert found["columns"]["x2"]["share_of_change"] == pytest.approx(1)
+    before, after = model.predict(X), model.predict(X + np.array([0, 1]))
+    deciles = np.quantile(before, np.arange(1, 10) / 10)
+    assert found["score"]["psi"] == pytest.approx(psi(*map(deciles.searchsorted, (before, after))), rel=0.02)
 
 
 def test_points_are_the_sum_of_the_scorecards_lines(cli, models):

@@ -148,3 +148,13 @@ def test_an_error_points_at_its_place(text, words, pointed):
 def test_a_value_outside_a_functions_domain_is_named():
     with pytest.raises(InputError, match=r"log\(z\) has no finite value in row \d+.*'z' is -"):
         fitted("y ~ log(z)", table())
+
+
+def test_a_missing_cell_is_counted_once_however_many_terms_read_it():
+    loans = pl.DataFrame(oddsmith.examples.loans(300))
+    model = oddsmith.fit("bad ~ ns(age, 2) * home + age:card_use", loans)
+    new = loans.head(5).with_columns(age=pl.Series([None, None, 30, 40, 50]), home=pl.lit("boat"))
+    with pytest.warns(oddsmith.DataWarning) as caught:
+        model.predict_proba(new)
+    said = " ".join(str(each.message) for each in caught)
+    assert "'age' has 2 missing cells" in said and "'boat' in 5 rows" in said

@@ -89,7 +89,10 @@ def _of_matrix(model: Model, design: Design, weight: float, is_exact: bool) -> P
     ordered.sort()
     picked = ordered.take(_ranks(ordered.shape[1]), axis=1)
     return Profile(
-        None, means, deviations, DeferredRanges(partial(Ranges.of, picked[:, 2:], picked[:, :2].T))
+        None,
+        means,
+        deviations,
+        DeferredRanges(partial(Ranges.of, picked[:, 2:], len(model.coef), picked[:, :2].T)),
     )
 
 

@@ -49,8 +49,9 @@ class Profile:
         if not 0 < len(found) == encoding.n_columns == sum(len(term.inputs) for term in encoding.terms):
             return None
         means, deviations = np.swapaxes([found[column] for column in sorted(found)], 0, 1)
-        no_ranges = Ranges.of(np.zeros((len(coef), 1)))
-        return cls(tuple(zip(sorted(found))), means, deviations, no_ranges, knows_scores=False)
+        return cls(
+            tuple(zip(sorted(found))), means, deviations, Ranges.unknown(len(coef)), knows_scores=False
+        )
 
     def for_any_coefficients(self) -> "Profile | None":
         return replace(self, knows_scores=False) if self.parts is None else None

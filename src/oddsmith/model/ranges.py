@@ -28,14 +28,21 @@ class Ranges:
     ends: Array
     """Four limits. Training lay between the inner two, and past the outer two is far outside."""
     cuts: Array
-    """The deciles, rounded up. Each closes a bin."""
+    """The deciles, each of which closes a bin. A column's are rounded up."""
     shares: Array
     """Of each bin, and then of the missing cells."""
     means: Array
 
     @classmethod
-    def of(cls, ordered: Array, extremes: Array | None = None, missing: Array | None = None) -> "Ranges":
-        """From a sorted sample of each column, with NaN last.
+    def unknown(cls, n_scores: int) -> "Ranges":
+        """For a profile that knows neither its columns' ranges nor its scores'."""
+        return cls.of(np.zeros((n_scores, 1)), n_scores)
+
+    @classmethod
+    def of(
+        cls, ordered: Array, n_scores: int, extremes: Array | None = None, missing: Array | None = None
+    ) -> "Ranges":
+        """From a sorted sample of each column, with NaN last, and then of each score.
 
         `extremes`, as (2, columns), and the `missing` shares are those of all the rows, where known.
         """
@@ -50,6 +57,7 @@ class Ranges:
         inward = np.clip(last * [0, 1] + [_COMMON_ROWS - 1, 1 - _COMMON_ROWS], 0, last)
         is_common = (np.take_along_axis(filled, inward, axis=1) == ends) & (last >= _COMMON_ROWS - 1)
         cuts = _cuts(picked[:, 4:], width)
+        cuts[-n_scores:] = _score_cuts(filled[-n_scores:])
         below = np.array([row.searchsorted(own, "right") for row, own in zip(ordered, cuts, strict=True)])
         counts = np.diff(np.hstack([0 * last, below, present[:, None]]), axis=1) / (last + 1)
         missing = 1 - present / ordered.shape[1] if missing is None else missing
@@ -108,11 +116,23 @@ def _rounded_up(values: Array, powers: Array, strictly: Array | bool = False) ->
 
 
 def _cuts(deciles: Array, width: Array) -> Array:
-    """A value that fills several deciles gets a bin to itself."""
-    powers, repeats = _steps(deciles, width), deciles[:, 1:] == deciles[:, :-1]
-    begins_heap = np.pad(repeats, ((0, 0), (0, 1))) & ~np.pad(repeats, ((0, 0), (1, 0)))
-    cuts = np.where(begins_heap, 0 - _rounded_up(-deciles, powers, True), _rounded_up(deciles, powers))
-    return np.sort(cuts, axis=1)
+    powers = _steps(deciles, width)
+    just_below = 0 - _rounded_up(-deciles, powers, True)
+    return np.sort(np.where(_begin_heaps(deciles), just_below, _rounded_up(deciles, powers)), axis=1)
+
+
+def _score_cuts(ordered: Array) -> Array:
+    """Halfway between two rows, which gives away neither, and a hair off, so that rounding splits no tie."""
+    above = np.round(ordered.shape[1] * _DECILES).astype(np.intp)
+    deciles = (ordered.take(above - 1, axis=1, mode="clip") + ordered.take(above, axis=1, mode="clip")) / 2
+    hair = _SLACK * np.abs(deciles).max(axis=1, keepdims=True)
+    return np.sort(deciles + np.where(_begin_heaps(deciles, hair), -hair, hair), axis=1)
+
+
+def _begin_heaps(deciles: Array, tolerance: Array | float = 0.0) -> Array:
+    """A value that fills several deciles gets a bin to itself, so the first of them must cut below it."""
+    repeats = np.diff(deciles, axis=1) <= tolerance
+    return np.asarray(np.pad(repeats, ((0, 0), (0, 1))) & ~np.pad(repeats, ((0, 0), (1, 0))))
 
 
 def _limits(ends: Array, is_common: Array, bulk: Array, width: Array) -> Array:

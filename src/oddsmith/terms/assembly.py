@@ -47,8 +47,13 @@ def crossed(first: Entries, second: Entries) -> Entries:
     if first.values is None or second.values is None:
         values = second.values if first.values is None else first.values
     else:
-        values = (first.values.T[:, None] * second.values.T).reshape(shape).T
+        values = crossed_values(first.values, second.values)
     return Entries(first.n_terms * second.n_terms, places, values)
+
+
+def crossed_values(first: Array, second: Array) -> Array:
+    """The row-wise Kronecker product of two (rows, entries) arrays."""
+    return np.asarray((first.T[:, None] * second.T).reshape(first.shape[1] * second.shape[1], len(first)).T)
 
 
 def assembled(dense: Sequence[Block | Entries], sparse: Sequence[Block | Entries]) -> Block:

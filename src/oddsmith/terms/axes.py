@@ -128,7 +128,7 @@ class NumberAxis(Axis, ABC):
         if is_missing.any() and cells.missing == "error":
             raise cells.missing_cell(self.column, int(is_missing.argmax()))
         if is_missing.any() and not self.had_missing and self.cycle is None:
-            cells.notes.append(average_effect(cells.name(self.column), {None: int(is_missing.sum())}))
+            cells.note_once(average_effect(cells.name(self.column), {None: int(is_missing.sum())}))
         return np.where(np.isfinite(values), positions, np.where(is_missing, self.size - 1, np.nan))
 
     def labels(self, name: str) -> list[str]:

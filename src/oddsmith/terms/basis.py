@@ -80,12 +80,11 @@ class Basis(Term):
         for factor in self.factors:
             factor.values(cells)  # which refuses a missing cell, and notes a new level
         if cells.missing == "error":  # a comparison would hide the gap
-            for column in set(self.inputs).difference(each.column for each in self.categories()):
-                for row in np.flatnonzero(np.isnan(cells.numbers(column)))[:1]:
-                    raise cells.missing_cell(column, int(row))
-        for column in self.guessed:
-            if absent := np.count_nonzero(np.isnan(cells.numbers(column))):
-                cells.notes.append(average_effect(cells.name(column), {None: int(absent)}))
+            numbers = set(self.inputs).difference(each.column for each in self.categories())
+            for column in filter(cells.count_missing, numbers):
+                raise cells.missing_cell(column, int(np.isnan(cells.numbers(column)).argmax()))
+        for column in filter(cells.count_missing, self.guessed):
+            cells.note_once(average_effect(cells.name(column), {None: cells.count_missing(column)}))
         if not np.isfinite(values).all():
             raise no_value(self.label, self.inputs, cells, int(np.isfinite(values).all(axis=1).argmin()))
         return DenseBlock(self._mixed(values))
@@ -105,11 +104,14 @@ class Basis(Term):
 
 
 def evaluated(functions: Sequence[Expression], cells: Cells) -> Array:
-    """(rows, functions)."""
-    values = np.empty((len(functions), cells.n_rows))
+    """(rows, functions). It may be a view of the user's own column, and must not be changed."""
     with np.errstate(all="ignore"):
-        for row, function in zip(values, functions, strict=True):
-            row[:] = function.evaluate(cells)
+        columns = [function.evaluate(cells) for function in functions]
+    if len(columns) == 1 and columns[0].ndim:
+        return columns[0][:, None]
+    values = np.empty((len(columns), cells.n_rows))
+    for row, column in zip(values, columns, strict=True):
+        row[:] = column
     return values.T
 
 

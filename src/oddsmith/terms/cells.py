@@ -24,6 +24,8 @@ class Cells:
     missing: MissingPolicy = "error"
     notes: list[Note] = field(default_factory=list)
     """What had to be guessed is added here."""
+    _missing_counts: dict[int, int] = field(default_factory=dict, init=False)
+    _noted: set[Note] = field(default_factory=set, init=False)
 
     @property
     def n_rows(self) -> int:
@@ -43,6 +45,18 @@ class Cells:
     def numbers(self, column: int) -> Array:
         """As floats, with NaN for a missing cell. It may be the user's own array, and must not be changed."""
         return as_numbers(self._column(column), self.name(column), self.inputs).astype(np.float64, copy=False)
+
+    def count_missing(self, column: int) -> int:
+        """Of a number column, which is searched only once however many terms ask."""
+        if column not in self._missing_counts:
+            self._missing_counts[column] = int(np.count_nonzero(np.isnan(self.numbers(column))))
+        return self._missing_counts[column]
+
+    def note_once(self, note: Note) -> None:
+        """Several terms may read one column, and its cells must be counted only once."""
+        if note not in self._noted:
+            self._noted.add(note)
+            self.notes.append(note)
 
     def coded(self, column: int) -> Coded:
         cells = self._column(column)

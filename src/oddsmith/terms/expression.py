@@ -74,9 +74,9 @@ class IfMissing(Expression):
     otherwise: Expression
 
     def evaluate(self, cells: Cells) -> Array:
-        is_missing = np.isnan(cells.numbers(self.column))
-        if not is_missing.any():
+        if not cells.count_missing(self.column):
             return self.otherwise.evaluate(cells)
+        is_missing = np.isnan(cells.numbers(self.column))
         return np.where(is_missing, self.then.evaluate(cells), self.otherwise.evaluate(cells))
 
 

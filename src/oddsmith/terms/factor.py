@@ -115,7 +115,7 @@ def level_codes(
             raise cells.missing_cell(column, int(coded.missing().argmax()))
         unseen[level] = unseen.get(level, 0) + rows
     if unseen:
-        cells.notes.append(unseen_note(name, unseen, list(known)))
+        cells.note_once(unseen_note(name, unseen, list(known)))
     return codes
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block, DenseBlock
-from oddsmith.terms.assembly import Entries, as_block, crossed
+from oddsmith.terms.assembly import Entries, as_block, crossed, crossed_values
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.expression import Expression, product, total
 from oddsmith.terms.term import Category, Coefficient, Namer, Term, require
@@ -63,8 +63,10 @@ class Product(Term):
         return [Coefficient(each, "basis", columns) for each in names]
 
     def values(self, cells: Cells) -> Block | Entries:
-        entries = _crossed([_as_entries(part.values(cells)) for part in self.parts])
-        return entries if self.is_sparse or entries.values is None else DenseBlock(entries.values)
+        parts = [part.values(cells) for part in self.parts]
+        if self.is_sparse:
+            return _crossed([_as_entries(part) for part in parts])
+        return DenseBlock(reduce(crossed_values, (as_block(part).dense() for part in parts[::-1])))
 
     def derivative(self, cells: Cells, column: int) -> tuple[Array, Array]:
         values = [_as_entries(part.values(cells)) for part in self.parts]

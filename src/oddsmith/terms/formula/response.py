@@ -72,5 +72,5 @@ class Response:
             raise no_value(self.label, range(inputs.n_columns), cells, int(row))
         if is_condition(node):
             return Coded(np.where(is_missing, 2, values[:, 0]).astype(np.uint8), [False, True, None])
-        values[is_missing] = np.nan
+        values = np.where(is_missing[:, None], np.nan, values)
         return Trials(values[:, 0], values.sum(axis=1)) if self.is_counts else values[:, 0]

@@ -4,10 +4,12 @@ import re
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy.interpolate import CubicSpline
 
+import oddsmith
 from oddsmith import InputError
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from math import ceil
 from operator import add
 
 import numpy as np
@@ -22,6 +23,7 @@ from oddsmith.sources.source import Source
 _FILE_CELLS, _FRAME_CELLS, _FEWEST_ROWS = 1_000_000, 100_000, 1000
 # A sorted sample this small is kept until its ranges are wanted, as they would take a fifth of the fit.
 _DEFERRED_CELLS = 5000
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True)
@@ -190,13 +192,14 @@ def sample_size(cells: int, n_columns: int, n_rows: int, weight: float) -> int:
     return min(max(cells // max(n_columns, 1), _FEWEST_ROWS), max(n_rows, round(weight)))
 
 
-def drawn_by_weight(weights: Array | None, n_rows: int, rate: float, seed: int) -> Array | slice:
-    """One row from each 1 / rate of the running weight."""
+def drawn_by_weight(weights: Array | None, n_rows: int, rate: float, start: int) -> Array | slice:
+    """One row from each 1 / rate of the running weight, at places that no cycle in the rows can match."""
     if weights is None and rate >= 1:
         return slice(None)
     ends = np.cumsum(weights) if weights is not None else None
     weight = n_rows if ends is None else ends[-1]
-    count = int(np.ceil(weight * rate))
-    marks = (np.arange(count) + np.random.default_rng(seed).random(count)) / rate
+    strata = np.arange(ceil(weight * rate))
+    turns = (strata + (start + 1)) * _GOLDEN_RATIO
+    marks = (strata + (turns - np.floor(turns))) / rate
     marks = marks[marks < weight]
     return marks.astype(np.intp) if ends is None else ends.searchsorted(marks, "right")

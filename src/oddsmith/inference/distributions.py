@@ -15,7 +15,7 @@ SMALLEST_P = float(np.finfo(float).tiny)
 def two_sided_p(z: Array, df: float) -> Array:
     """Of Student's t, or of the normal distribution."""
     if df == inf:
-        p = np.reshape([erfc(value) for value in (np.abs(z) / sqrt(2)).ravel().tolist()], z.shape)
+        p = np.array([erfc(abs(value) / sqrt(2)) for value in z.ravel().tolist()]).reshape(z.shape)
     else:
         from scipy.special import stdtr
 

@@ -1,6 +1,7 @@
 """Measuring an optimum: the standard errors and deviances that a model keeps."""
 
 from dataclasses import replace
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -21,20 +22,21 @@ def measure(optimum: Optimum) -> Statistics | None:
     """None where a figure is too large for a float."""
     outputs, equations, terms = model_sizes(optimum.model)
     estimated = estimated_terms(optimum.model)
+    count = np.count_nonzero(estimated)
     se, kept = np.zeros((outputs, equations, terms + 1)), []
     for own, root in zip(se, optimum.roots(), strict=True):
         found = np.sqrt(np.einsum("jte,jte->et", root, root))
-        own[:, estimated], cut_se = np.hsplit(found, [estimated.sum()])
+        own[:, estimated], cut_se = found[:, :count], found[:, count:]
         if outputs * root.size <= MOST_KEPT_COVARIANCES:
             kept.append(root.astype("<f8", copy=False).tobytes())
-    null_deviances = _null_deviances(optimum)
-    if not np.isfinite(se.sum() + null_deviances.sum()):
+    null_deviances = _null_deviances(optimum).tolist()
+    if not isfinite(se.sum() + sum(null_deviances)):
         return None
     return Statistics(
         optimum.errors,
         optimum.observations,
         deviance=tuple(2 * float(loss) for loss in optimum.losses),
-        null_deviance=tuple(null_deviances.tolist()),
+        null_deviance=tuple(null_deviances),
         se=se.reshape(-1, terms + 1).tolist(),
         roots=b"".join(kept),
         cut_se=tuple(cut_se[0].tolist()),

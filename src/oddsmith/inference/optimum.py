@@ -105,7 +105,8 @@ class Optimum:
         """The root that is `whitened` in whitened coordinates; by default that of the inverse Hessian."""
         steps = information.steps(whitened)
         steps[:, 0] -= information.objective.design.shift @ steps[:, 1:]
-        steps = np.hstack([steps[:, theta_rows(self.model)], information.objective.family.cut_changes(steps)])
+        of_cuts = information.objective.family.cut_changes(steps)
+        steps = np.concatenate([steps.take(theta_rows(self.model), axis=1), of_cuts], axis=1)
         return steps[:, :, 1:] - steps[:, :, :1] if steps.shape[2] > 1 else steps
 
 

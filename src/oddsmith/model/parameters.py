@@ -4,6 +4,7 @@ from math import inf
 
 import numpy as np
 
+from oddsmith.arrays import Array
 from oddsmith.model.model import Model
 from oddsmith.model.statistics import Statistics
 
@@ -14,11 +15,12 @@ def model_sizes(model: Model) -> tuple[int, int, int]:
     return scores // model.family.width, model.family.width - model.family.base_scores, terms
 
 
-def estimated_terms(model: Model) -> "np.typing.NDArray[np.bool_]":
+def estimated_terms(model: Model) -> Array:
     """A mask over the intercept and the terms that users see."""
     estimated = np.ones(model.coef.shape[1] + 1, bool)
     estimated[0] = model.spec.intercept
-    estimated[1:][list(model.not_estimable)] = False
+    for term in model.not_estimable:
+        estimated[1 + term] = False
     return estimated
 
 

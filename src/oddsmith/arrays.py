@@ -13,12 +13,17 @@ _DEVICE_LIBRARIES = {"torch", "cupy", "array_api_strict"}
 
 def is_device_array(data: Any) -> bool:
     """Whether `data` is an array that must be worked on where it is. Nothing is imported to find out."""
-    return hasattr(data, "__dlpack__") and not _DEVICE_LIBRARIES.isdisjoint(packages_of(type(data)))
+    return hasattr(data, "__dlpack__") and not _DEVICE_LIBRARIES.isdisjoint(packages_of(data))
+
+
+def packages_of(data: Any) -> tuple[str, ...]:
+    """The packages that define the type of `data`, and each of its bases."""
+    kind: type = type(data)
+    return _packages(kind)
 
 
 @lru_cache
-def packages_of(kind: type) -> tuple[str, ...]:
-    """The packages that define a type and each of its bases."""
+def _packages(kind: type) -> tuple[str, ...]:
     return tuple(base.__module__.partition(".")[0] for base in kind.__mro__)
 
 

@@ -19,7 +19,7 @@ from oddsmith import LogisticRegression, Ridge, SeparationError
 from oddsmith.errors import DataWarning, InputError
 from oddsmith.estimators.elsewhere import source_elsewhere
 from oddsmith.fitting import Spec, fit
-from oddsmith.fitting.problem import prepare
+from oddsmith.fitting.preparing import prepare
 from oddsmith.fitting.progress import watching_steps
 from oddsmith.partitions import shards
 from oddsmith.sources.dask_partitions import cuts

@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 
 from oddsmith.estimators.elsewhere import source_elsewhere
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
-from oddsmith.fitting.problem import prepare
+from oddsmith.fitting.preparing import prepare
 from oddsmith.partitions import collect
 from oddsmith.partitions import device as device_dataset
 from oddsmith.partitions.streamed import Streamed

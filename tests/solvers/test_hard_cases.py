@@ -14,7 +14,7 @@ from scipy import optimize, sparse, special
 
 from oddsmith import ConvergenceWarning, LogisticRegression, LogisticRegressionCV, Ridge
 from oddsmith.fitting import Chunk, MemorySource, Spec
-from oddsmith.fitting.problem import prepare
+from oddsmith.fitting.preparing import prepare
 from oddsmith.objective import Hessian
 from oddsmith.solvers.elimination import Eliminated
 

@@ -11,7 +11,8 @@ from oddsmith.diagnostics.ranking import Ranking
 from oddsmith.errors import InputError
 from oddsmith.families import Logistic
 from oddsmith.fitting.inference import revisited
-from oddsmith.fitting.problem import Problem, why_not_finite
+from oddsmith.fitting.preparing import why_not_finite
+from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.restored import restored
 from oddsmith.inference import hosmer_lemeshow, influence
 from oddsmith.inference.hosmer_lemeshow import CalibrationTest, why_no_calibration_test

@@ -18,7 +18,7 @@ _DAY = np.timedelta64(1, "D")
 
 def library_of(data: Any) -> str:
     """The package that defines the type of `data`, or a base of it. Nothing is imported to find out."""
-    packages = packages_of(type(data))
+    packages = packages_of(data)
     for package in packages:
         if package in ("pandas", "polars", "pyarrow", "scipy"):
             return package

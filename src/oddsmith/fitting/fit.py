@@ -8,7 +8,8 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError, SeparationError
-from oddsmith.fitting.problem import Problem, prepare, why_not_finite
+from oddsmith.fitting.preparing import prepare, why_not_finite
+from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.progress import step_watcher
 from oddsmith.fitting.separation import MissingCellsSeparate
 from oddsmith.fitting.statistics import solve_firth, with_statistics
@@ -75,32 +76,54 @@ def fit_problem(
 ) -> Model:
     """`starts` holds a theta near the answer for each output, where one is known. `warm` may give them."""
     objectives, settings = problem.objectives(strength, l1_ratio), solver_settings(problem)
-    if settings.method == "gd" and not problem.spec.firth:
-        # A fixed number of plain steps is well defined even where the optimum is not.
-        starts = warm.thetas(problem.encoding, objectives) if warm else starts
-        return problem.model(solve(objectives, settings, starts), strength, l1_ratio)
+    # A fixed number of plain steps is well defined even where the optimum is not.
+    seeks_optimum = settings.method != "gd" or problem.spec.firth
     not_estimable: tuple[int, ...] = ()
-    if strength == 0 or problem.spec.penalty_factor is not None:
-        objectives, not_estimable = without_dependent_terms(problem, objectives)
-    elif 0 in (factors := problem.spec.output_factors or ()):
-        (bare,), _ = without_dependent_terms(problem, [objectives[factors.index(0)]])
-        pairs = zip(objectives, factors, strict=True)
-        objectives = [each if factor else replace(each, free=bare.free) for each, factor in pairs]
-    starts = warm.thetas(problem.encoding, objectives) if warm else starts
-    if strength == 0 and problem.spec.firth:
+    if seeks_optimum:
+        objectives, not_estimable = _identified(problem, objectives, strength)
+    if warm:
+        starts = warm.thetas(problem.encoding, objectives)
+    if not seeks_optimum:
+        return problem.model(solve(objectives, settings, starts), strength, l1_ratio)
+    if strength:
+        solutions = _solve_penalised(problem, objectives, settings, starts, strength, l1_ratio)
+    elif problem.spec.firth:
         solutions = solve_firth(problem, objectives, settings)
-    elif strength == 0:
-        solutions = solve_unpenalised(problem, objectives, settings, starts)
-    elif not l1_ratio and (faint := solve_faintly_penalised(problem, objectives, settings, strength)):
-        solutions = faint
     else:
-        if starts is None and np.count_nonzero(objectives[0].unpenalised[1:]):
-            starts = [solution.theta for solution in solve_unpenalised_part(problem, objectives)]
-        solutions = solve(objectives, settings, starts)
+        solutions = solve_unpenalised(problem, objectives, settings, starts)
     model = problem.model(solutions, strength, l1_ratio)
     if not_estimable:
         model = replace(model, not_estimable=not_estimable)
     return model if strength else with_statistics(problem, objectives, solutions, model)
+
+
+def _identified(
+    problem: Problem, objectives: list[Objective], strength: float
+) -> tuple[list[Objective], tuple[int, ...]]:
+    """With the dependent terms held at zero wherever no penalty settles them, and those terms' positions."""
+    if strength == 0 or problem.spec.penalty_factor is not None:
+        return without_dependent_terms(problem, objectives)
+    factors = problem.spec.output_factors or ()
+    if 0 not in factors:
+        return objectives, ()
+    (unpenalised,), _ = without_dependent_terms(problem, [objectives[factors.index(0)]])
+    pairs = zip(objectives, factors, strict=True)
+    return [each if factor else replace(each, free=unpenalised.free) for each, factor in pairs], ()
+
+
+def _solve_penalised(
+    problem: Problem,
+    objectives: list[Objective],
+    settings: Settings,
+    starts: list[Array] | None,
+    strength: float,
+    l1_ratio: float,
+) -> list[Solution]:
+    if not l1_ratio and (solutions := solve_faintly_penalised(problem, objectives, settings, strength)):
+        return solutions
+    if starts is None and np.count_nonzero(objectives[0].unpenalised[1:]):
+        starts = [solution.theta for solution in solve_unpenalised_part(problem, objectives)]
+    return solve(objectives, settings, starts)
 
 
 def solve_unpenalised_part(problem: Problem, objectives: list[Objective]) -> list[Solution]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.fitting.problem import why_not_finite
+from oddsmith.fitting.preparing import why_not_finite
 from oddsmith.fitting.restored import other_rows, restored
 from oddsmith.inference import Summary, averages, proportional_odds
 from oddsmith.inference.column_tests import ColumnTests, compare_columns

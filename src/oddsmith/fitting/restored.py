@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from oddsmith.errors import InputError
-from oddsmith.fitting.problem import Problem, problem_of
+from oddsmith.fitting.preparing import problem_of
+from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.targets import Classes
 from oddsmith.model import Model
 from oddsmith.sources.counting import Tally, count_rows

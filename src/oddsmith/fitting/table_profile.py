@@ -200,6 +200,6 @@ def drawn_by_weight(weights: Array | None, n_rows: int, rate: float, start: int)
     weight = n_rows if ends is None else ends[-1]
     strata = np.arange(ceil(weight * rate))
     turns = (strata + (start + 1)) * _GOLDEN_RATIO
-    marks = (strata + (turns - np.floor(turns))) / rate
+    marks: Array = (strata + (turns - np.floor(turns))) / rate
     marks = marks[marks < weight]
     return marks.astype(np.intp) if ends is None else ends.searchsorted(marks, "right")

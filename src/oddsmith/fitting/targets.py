@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import isinf
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,10 @@ class Classes:
     """Each class's total row weight, before class weights."""
     weights: Array | None
     against_rest: bool = False
+
+    @property
+    def weighted_totals(self) -> Array:
+        return self.totals if self.weights is None else self.totals * self.weights
 
     def encode(self, coded: Coded) -> Array:
         # A label that is not listed belongs only to rows of no weight.
@@ -68,57 +73,79 @@ def _as_ordered(tally: Tally, spec: Spec, notes: list[Note]) -> list[Any]:
 
 def learn_classes(tally: Tally, spec: Spec, notes: list[Note]) -> Classes:
     """The first is the base class, and the second of two is the event."""
-    totals, labels = (
-        tally.labels,
-        _as_ordered(tally, spec, notes) if spec.order else _in_order(tally, spec),
-    )
-    if any(isinstance(label, float) and np.isinf(label) for label in labels):
+    labels = _as_ordered(tally, spec, notes) if spec.order else _in_order(tally, spec)
+    _refuse_measurements(labels, spec)
+    notes += spelling_notes(labels, f"Labels of {spec.target!r}") + order_notes(tally, spec)
+    _check_weighted_labels(labels, spec)
+    if len(labels) < 2:
+        raise InputError(
+            f"The target {spec.target!r} has only one class, {listing(labels)}, among the rows "
+            "that count. A classifier needs at least two."
+        )
+    classes, codes = _classes_and_codes(labels, spec.positive)
+    if spec.in_sets:
+        notes += _case_notes(classes, spec)
+    totals = np.bincount(list(codes.values()), [tally.labels[label] for label in codes])
+    against_rest = len(classes) < len(labels)
+    weights = _class_weights(classes, totals, spec, against_rest)
+    return Classes(label_array(classes), codes, totals, weights, against_rest)
+
+
+def _refuse_measurements(labels: list[Any], spec: Spec) -> None:
+    fractions = [label for label in labels if isinstance(label, float) and not label.is_integer()]
+    if any(map(isinf, fractions)):
         raise InputError(f"The target {spec.target!r} has an infinite value (inf).")
-    is_continuous = len(labels) > 2 and any(isinstance(label, float) and label % 1 for label in labels)
+    is_continuous = len(labels) > 2 and bool(fractions)
     if spec.positive is None and ((is_continuous and not spec.order) or len(labels) > MOST_CLASSES):
         cause = "looks continuous" if is_continuous else f"is past the limit of {MOST_CLASSES:,} classes"
         raise InputError(
             f"Unknown label type: {spec.target!r} {cause}, with {len(labels):,} different values. "
             "Use regression, or choose another target."
         )
-    notes += spelling_notes(labels, f"Labels of {spec.target!r}") + order_notes(tally, spec)
-    weights = _class_weights(labels, totals, spec)
-    if len(labels) < 2:
+
+
+def _classes_and_codes(labels: list[Any], positive: Any) -> tuple[list[Any], dict[Any, int]]:
+    """The classes, and the class of each label. Beside a `positive` one, all the others make one class."""
+    if positive is None:
+        return labels, {label: code for code, label in enumerate(labels)}
+    if positive not in labels:
+        raise InputError(f"No row has the label {positive!r}. The labels are {listing(labels)}.")
+    codes = {label: int(label == positive) for label in labels}
+    others = [label for label in labels if not codes[label]]
+    return [f"not {positive}", str(positive)] if len(others) > 1 else [*others, positive], codes
+
+
+def _case_notes(classes: list[Any], spec: Spec) -> list[Note]:
+    """Of matched sets, whose second class is taken for the cases."""
+    if len(classes) > 2:
         raise InputError(
-            f"The target {spec.target!r} has only one class, {listing(labels)}, among the rows "
-            "that count. A classifier needs at least two."
-        )
-    codes, against_rest = {label: code for code, label in enumerate(labels)}, False
-    if spec.positive is not None:
-        if spec.positive not in codes:
-            raise InputError(f"No row has the label {spec.positive!r}. The labels are {listing(labels)}.")
-        codes = {label: int(label == spec.positive) for label in labels}
-        others, against_rest = [label for label in labels if not codes[label]], len(labels) > 2
-        labels = [f"not {spec.positive}", str(spec.positive)] if against_rest else [*others, spec.positive]
-    if spec.in_sets and len(labels) > 2:
-        raise InputError(
-            f"Matched sets need cases and controls, but {spec.target!r} has {listing(labels)}. "
+            f"Matched sets need cases and controls, but {spec.target!r} has {listing(classes)}. "
             "Name the cases' label with --positive."
         )
-    if spec.in_sets and spec.positive is None and str(labels[1]).lower().startswith("control"):
-        text = f"The odds are those of {labels[1]!r}, which sorts last. For the cases', pass --positive "
-        notes.append(Note(f"{text}{labels[0]!r}, or positive={labels[0]!r}."))
-    sums = np.bincount(list(codes.values()), [totals[label] for label in codes])
-    factors = None if weights is None else np.array([weights.get(label, 1.0) for label in labels])
-    if weights is not None and against_rest:
-        if weights.keys() - {spec.positive}:
-            raise InputError(f"Against the rest, only {spec.positive!r} can be given a class weight.")
-        factors = np.array([1.0, weights.get(spec.positive, 1.0)])
-    if spec.class_weight == "balanced":
-        factors = sums.sum() / (len(sums) * sums)
-    return Classes(label_array(labels), codes, sums, factors, against_rest)
+    base, event = classes
+    if spec.positive is not None or not str(event).lower().startswith("control"):
+        return []
+    remedy = f"For the cases', pass --positive {base!r}, or positive={base!r}."
+    return [Note(f"The odds are those of {event!r}, which sorts last. {remedy}")]
 
 
-def _class_weights(labels: list[Any], totals: dict[Any, float], spec: Spec) -> Mapping[Any, float] | None:
-    given = spec.class_weight
-    if not isinstance(given, Mapping):
-        return None
-    unknown = [label for label in given if label not in totals and given[label] != 0]
+def _check_weighted_labels(labels: list[Any], spec: Spec) -> None:
+    """A weight for a label that no row has is a slip, unless every real label has its own too."""
+    if not isinstance(given := spec.class_weight, Mapping):
+        return
+    unknown = [label for label in given if label not in labels and given[label] != 0]
     if unknown and any(label not in given for label in labels):
         raise InputError(f"class_weight names {listing(unknown)}, but the labels are {listing(labels)}.")
-    return {label: float(weight) for label, weight in given.items()}
+
+
+def _class_weights(classes: list[Any], totals: Array, spec: Spec, against_rest: bool) -> Array | None:
+    given = spec.class_weight
+    if given is None:
+        return None
+    if not isinstance(given, Mapping):  # "balanced"
+        return np.asarray(totals.sum() / (len(totals) * totals))
+    if not against_rest:
+        return np.array([given.get(label, 1.0) for label in classes], float)
+    if given.keys() - {spec.positive}:
+        raise InputError(f"Against the rest, only {spec.positive!r} can be given a class weight.")
+    return np.array([1.0, given.get(spec.positive, 1.0)], float)

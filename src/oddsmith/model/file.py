@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, fields, replace
 from datetime import date, datetime
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from oddsmith.atomic import replacing
 from oddsmith.columns.coded import label_array
 from oddsmith.columns.column import Columns
 from oddsmith.errors import InputError
-from oddsmith.families import FAMILIES, Binomial, Matched, Ordinal, Signs
+from oddsmith.families import FAMILIES, Binomial, Family, Matched, Ordinal, Signs
 from oddsmith.model.migration import STEPS
 from oddsmith.model.model import Model, Record
 from oddsmith.model.parameters import check_statistics
@@ -111,36 +112,12 @@ def _migrated(document: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def _model(contents: _Contents) -> Model:
-    labels: list[Any] = contents.classes or []
-    n_terms = len(contents.terms)
-    if contents.classes_are_dates:
-        labels = [(date if len(text) == 10 else datetime).fromisoformat(text) for text in map(str, labels)]
-    contents.encoding.check(n_terms)
+    labels = _labels(contents)
+    contents.encoding.check(len(contents.terms))
     contents.columns.check(contents.encoding.n_columns)
-    require(contents.kind in FAMILIES, "its kind is unknown")
-    family = FAMILIES[contents.kind].of(len(labels))
-    cuts = np.array(contents.cuts, float)
-    require(len(cuts) == len(family.cuts) and (np.diff(cuts) > 0).all(), "its cut-points are invalid")
-    family = family.with_cuts(cuts)
-    expected_labels = 2 if family.has_event else max(len(labels), 2) if family.has_classes else 0
-    require(len(set(labels)) == len(labels) == expected_labels, "its classes do not suit its kind")
-    scores = family.width * len(family.outputs(len(labels), len(contents.intercept)))
-    require(len(contents.intercept) == len(contents.coef) == scores > 0, "it has the wrong number of scores")
-    require(all(len(row) == n_terms for row in contents.coef), "its coefficients and terms differ")
-    require(0 <= contents.threshold <= 1, "its threshold is not a probability")
-    require(all(0 <= term < n_terms for term in contents.not_estimable), "a term is out of range")
-    require(len(contents.class_weights or labels) == len(labels), "its class weights do not suit its classes")
-    require((contents.spec.task == "regression") == (not labels), "its task does not suit its kind")
-    spec = contents.spec
-    asked = {
-        Signs.kind: spec.least_squares,
-        Binomial.kind: spec.grouped,
-        Ordinal.kind: spec.order,
-        Matched.kind: spec.in_sets,
-    }
-    is_as_asked = all(bool(given) == (contents.kind == kind) for kind, given in asked.items())
-    require(is_as_asked, "its loss does not suit its kind")
-    require(len({isinstance(label, str) for label in labels}) < 2, "its classes mix text and numbers")
+    family = _family(contents, len(labels))
+    _check_classes(contents, family, labels)
+    _check_coefficients(contents, family, len(labels))
     model = Model(
         family,
         coef=np.array(contents.coef, float),
@@ -150,10 +127,51 @@ def _model(contents: _Contents) -> Model:
     )
     require(model.term_names == contents.terms, "its terms do not follow from its encoding")
     if model.profile:
-        model.profile.check(model.encoding, scores)
+        model.profile.check(model.encoding, len(model.intercept))
     if model.statistics:
         check_statistics(model.statistics, model)
     if model.class_weights and model.spec.class_weight != "balanced":  # JSON's keys are only text
         weights = dict(zip(labels, model.class_weights, strict=True))
         return replace(model, spec=replace(model.spec, class_weight=weights))
     return model
+
+
+def _labels(contents: _Contents) -> list[Any]:
+    labels: list[Any] = contents.classes or []
+    if not contents.classes_are_dates:
+        return labels
+    return [(datetime if ":" in text else date).fromisoformat(text) for text in map(str, labels)]
+
+
+def _family(contents: _Contents, n_classes: int) -> Family:
+    require(contents.kind in FAMILIES, "its kind is unknown")
+    spec = contents.spec
+    asked = {
+        Signs.kind: spec.least_squares,
+        Binomial.kind: spec.grouped,
+        Ordinal.kind: spec.order,
+        Matched.kind: spec.in_sets,
+    }
+    is_as_asked = all(bool(given) == (contents.kind == kind) for kind, given in asked.items())
+    require(is_as_asked, "its loss does not suit its kind")
+    family, cuts = FAMILIES[contents.kind].of(n_classes), np.array(contents.cuts, float)
+    require(len(cuts) == len(family.cuts) and (np.diff(cuts) > 0).all(), "its cut-points are invalid")
+    return family.with_cuts(cuts)
+
+
+def _check_classes(contents: _Contents, family: Family, labels: list[Any]) -> None:
+    count = len(labels)
+    fewest, most = (2, 2 if family.has_event else inf) if family.has_classes else (0, 0)
+    require(fewest <= count <= most and len(set(labels)) == count, "its classes do not suit its kind")
+    require(len({isinstance(label, str) for label in labels}) < 2, "its classes mix text and numbers")
+    require(len(contents.class_weights or labels) == count, "its class weights do not suit its classes")
+    require((contents.spec.task == "regression") == (not labels), "its task does not suit its kind")
+    require(0 <= contents.threshold <= 1, "its threshold is not a probability")
+
+
+def _check_coefficients(contents: _Contents, family: Family, n_classes: int) -> None:
+    n_terms = len(contents.terms)
+    scores = family.width * len(family.outputs(n_classes, len(contents.intercept)))
+    require(len(contents.intercept) == len(contents.coef) == scores > 0, "it has the wrong number of scores")
+    require(all(len(row) == n_terms for row in contents.coef), "its coefficients and terms differ")
+    require(all(0 <= term < n_terms for term in contents.not_estimable), "a term is out of range")

@@ -1,6 +1,6 @@
 """Everything that the user asked for. A front door builds it, and the model keeps it."""
 
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from math import inf, nextafter
 from numbers import Integral, Real
@@ -120,56 +120,19 @@ class Spec:
     files: FileSpec | None = None
 
     def __post_init__(self) -> None:
-        for name, allowed in _CHOICES.items():
-            if getattr(self, name) not in allowed:
-                raise InputError(f"{name} must be one of {', '.join(allowed)}; got {getattr(self, name)!r}.")
-        require_number("The penalty λ", self.strength, 0, inf, "a finite number, 0 or more")
-        require_number("l1_ratio", self.l1_ratio, 0, nextafter(1, 2), "between 0 and 1")
-        require_count("degree", self.degree)
-        require_count("min_level", self.min_level)
-        require_count("max_iter", 1 if self.max_iterations is None else self.max_iterations)
-        if self.degree > LARGEST_DEGREE:
-            raise InputError(
-                f"The degree is {self.degree:,}, and the limit is {LARGEST_DEGREE:,}. Lower the degree."
-            )
-        for name, flag in (
-            ("fit_intercept", self.intercept),
-            ("standardize", self.standardize),
-            ("firth", self.firth),
-            ("steps", self.steps),
-        ):
-            if flag not in (True, False):
-                raise InputError(f"{name} must be True or False; got {flag!r}.")
-        if not (self.n_jobs is None or isinstance(self.n_jobs, int | Integral)):
-            raise InputError(f"n_jobs must be a whole number or None; got {self.n_jobs!r}.")
-        if self.class_weight is not None:
-            _check_class_weight(self.class_weight)
-        if self.pairs is not None:
-            _check_pairs(self.pairs)
-        if self.monotone is not None:
-            _check_monotone(self.monotone)
-        if self.penalty_factor is not None:
-            _check_penalty_factors(self.penalty_factor)
-        if not (self.reference is None or isinstance(self.reference, Mapping)):
-            raise InputError(f"reference must be a dict of levels by column; got {self.reference!r}.")
-        if self.learning_rate is not None:
-            require_number("The learning rate", self.learning_rate, 1e-300, inf, "a positive number")
+        _check_values(self)
+        for name, check in _CHECKS_IF_GIVEN.items():
+            if (given := getattr(self, name)) is not None:
+                check(given)
         if self.bounds is not None:
             object.__setattr__(self, "bounds", _checked_bounds(self.bounds))
-        if (self.bounds or self.nonnegative) and (self.firth or self.solver == "gd"):
-            method = "Firth's method" if self.firth else "Gradient descent"
-            raise InputError(
-                f"{method} cannot keep coefficients within bounds. Fit without one or the other."
-            )
         if self.order is not None:
             object.__setattr__(self, "order", _checked_order(self.order))
+        if self.absorbs_intercept:
+            object.__setattr__(self, "intercept", False)
+        _check_method(self)
         if self.grouped or self.absorbs_intercept:
-            object.__setattr__(self, "intercept", self.intercept and not self.absorbs_intercept)
             _check_outcome(self)
-        if self.solver == "gd" and self.has_l1:
-            raise InputError(
-                "Gradient descent needs a smooth cost, and an L1 penalty is not. Use another solver."
-            )
 
     @property
     def feature_references(self) -> dict[str, Any]:
@@ -192,6 +155,44 @@ _CHOICES = {
     "errors": get_args(AskedErrors),
     "solver": SOLVERS,
 }
+_FLAGS = {"intercept": "fit_intercept", "standardize": "standardize", "firth": "firth", "steps": "steps"}
+
+
+def _check_values(spec: Spec) -> None:
+    for name, allowed in _CHOICES.items():
+        if getattr(spec, name) not in allowed:
+            raise InputError(f"{name} must be one of {', '.join(allowed)}; got {getattr(spec, name)!r}.")
+    for name, label in _FLAGS.items():
+        if getattr(spec, name) not in (True, False):
+            raise InputError(f"{label} must be True or False; got {getattr(spec, name)!r}.")
+    require_number("The penalty λ", spec.strength, 0, inf, "a finite number, 0 or more")
+    require_number("l1_ratio", spec.l1_ratio, 0, nextafter(1, 2), "between 0 and 1")
+    require_count("min_level", spec.min_level)
+    require_count("degree", spec.degree)
+    if spec.degree > LARGEST_DEGREE:
+        raise InputError(
+            f"The degree is {spec.degree:,}, and the limit is {LARGEST_DEGREE:,}. Lower the degree."
+        )
+
+
+def _check_method(spec: Spec) -> None:
+    if (spec.bounds or spec.nonnegative) and (spec.firth or spec.solver == "gd"):
+        method = "Firth's method" if spec.firth else "Gradient descent"
+        raise InputError(f"{method} cannot keep coefficients within bounds. Fit without one or the other.")
+    if spec.solver == "gd" and spec.has_l1:
+        raise InputError(
+            "Gradient descent needs a smooth cost, and an L1 penalty is not. Use another solver."
+        )
+
+
+def _check_jobs(given: Any) -> None:
+    if not isinstance(given, int | Integral):
+        raise InputError(f"n_jobs must be a whole number or None; got {given!r}.")
+
+
+def _check_reference(given: Any) -> None:
+    if not isinstance(given, Mapping):
+        raise InputError(f"reference must be a dict of levels by column; got {given!r}.")
 
 
 def _checked_order(given: Any) -> tuple[str, ...]:
@@ -285,3 +286,17 @@ def require_count(name: str, count: Any) -> None:
 def require_number(name: str, value: Any, low: float, above: float, wanted: str) -> None:
     if not (isinstance(value, float | int | Real) and low <= float(value) < above):
         raise InputError(f"{name} must be {wanted}; got {value!r}.")
+
+
+_CHECKS_IF_GIVEN: dict[str, Callable[[Any], None]] = {
+    "max_iterations": lambda given: require_count("max_iter", given),
+    "learning_rate": lambda given: require_number(
+        "The learning rate", given, 1e-300, inf, "a positive number"
+    ),
+    "n_jobs": _check_jobs,
+    "class_weight": _check_class_weight,
+    "pairs": _check_pairs,
+    "monotone": _check_monotone,
+    "penalty_factor": _check_penalty_factors,
+    "reference": _check_reference,
+}

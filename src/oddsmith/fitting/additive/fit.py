@@ -11,7 +11,8 @@ from oddsmith.fitting.additive.offers import offers_of
 from oddsmith.fitting.additive.sample import Sample, class_curvatures
 from oddsmith.fitting.additive.wishes import wishes_of
 from oddsmith.fitting.fit import solver_settings
-from oddsmith.fitting.problem import Problem, check_offsets, learn_encoding, problem_of, why_not_finite
+from oddsmith.fitting.preparing import check_offsets, learn_encoding, problem_of, why_not_finite
+from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec

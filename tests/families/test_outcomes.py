@@ -309,6 +309,13 @@ def test_the_test_of_proportional_odds_is_the_score_test_of_the_wider_model():
     assert fitted("ordinal", spread, "y ~ x + z").proportional_odds_test(spread).p[2] < 1e-6
 
 
+def test_the_pseudo_r2_of_trials_is_that_of_the_trials_one_by_one():
+    data = table("trials")
+    single = data.with_columns(at=pl.int_ranges("n")).explode("at").with_columns(y=pl.col("at") < pl.col("y"))
+    expected = oddsmith.fit(FORMULA, single.drop_nulls()).summary().pseudo_r2
+    assert fitted("trials", data).summary().pseudo_r2 == pytest.approx(expected)
+
+
 def patterned_classes():
     i = np.arange(150)
     a, b = i * 7 % 11 / 5, 1.0 * (i % 3 == 0)

@@ -160,3 +160,35 @@ def test_a_missing_cell_is_counted_once_however_many_terms_read_it():
         model.predict_proba(new)
     said = " ".join(str(each.message) for each in caught)
     assert "'age' has 2 missing cells" in said and "'boat' in 5 rows" in said
+
+
+@pytest.mark.parametrize(
+    ("term", "by_hand"),
+    [
+        ("I(x - mean(x))", lambda x: x - x.mean()),
+        ("I((x - median(x)) / sd(x, na.rm = TRUE))", lambda x: (x - np.median(x)) / x.std(ddof=1)),
+        ("I((x - min(x)) / max(log(x + 9)))", lambda x: (x - x.min()) / np.log(x + 9).max()),
+        ("round(x)", np.round),
+        ("base::ceiling(x)", np.ceil),
+        ("I(x %% 1.5)", lambda x: x % 1.5),
+        ("I(2 * x %/% 1.5)", lambda x: 2 * (x // 1.5)),
+    ],
+)
+def test_arithmetic_is_that_of_r_and_is_replayed_on_new_rows(term, by_hand):
+    x = np.random.default_rng(0).integers(-20, 30, 200) / 4
+    model = oddsmith.fit(f"y ~ {term}", pl.DataFrame({"x": x, "y": 3 + 2 * by_hand(x)}), task="regression")
+    assert_allclose(model.summary().coef, [3, 2])
+    assert_allclose(model.predict(pl.DataFrame({"x": x[:5]})), 3 + 2 * by_hand(x)[:5], atol=1e-9)
+
+
+@pytest.mark.parametrize("shift", [0, 1e9])
+def test_cut_makes_bands_of_equal_width(shift):
+    data = table().assign(x=lambda rows: rows.x + shift)
+    means = data.z.groupby(pd.cut(data.x, 3, labels=False)).mean()
+    assert_allclose(fitted("z ~ cut(x, 3) - 1", data, "regression").coef[0], means)
+
+
+@pytest.mark.parametrize("formula", ["y ~ ns(x - mean(x), 2)", "I(z - mean(z)) ~ x", "y ~ I(max(x, z))"])
+def test_a_statistic_that_cannot_be_learnt_is_refused(formula):
+    with pytest.raises(InputError, match=r"m(ean|ax)\( \)"):
+        oddsmith.fit(formula, table())

@@ -11,7 +11,13 @@ from oddsmith.sources.source import Source
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.encoding import Encoding
 from oddsmith.terms.formula.algebra import Formula, expand, named_columns
-from oddsmith.terms.formula.compiler import Compiler, distributions, smooth_variables, with_categories
+from oddsmith.terms.formula.compiler import (
+    Compiler,
+    distributions,
+    learnt_arguments,
+    with_categories,
+)
+from oddsmith.terms.formula.syntax import Node
 
 
 def learn_formula(source: Source, spec: Spec) -> tuple[Source, Tally, list[Note], Encoding]:
@@ -19,9 +25,10 @@ def learn_formula(source: Source, spec: Spec) -> tuple[Source, Tally, list[Note]
     assert spec.formula is not None
     rows, tally, notes = count_rows(source.mapped(partial(_categorised, text=spec.formula)), spec)
     formula = _expanded(spec.formula, tally.census.names or ())
-    found: tuple[Distribution, ...] = ()
-    if smooth_variables(formula):  # R places knots before it leaves out incomplete rows
-        found = source.total(partial(_distributions, formula=formula))
+    arguments = learnt_arguments(formula)
+    # R places knots before it leaves out incomplete rows.
+    totals = source.total(partial(_distributions, arguments=arguments)) if arguments else ()
+    found = dict(zip(arguments, totals, strict=True))
     booleans = tally.census.booleans | {
         at for at, each in tally.columns.features.items() if each.kind == "boolean"
     }
@@ -38,5 +45,5 @@ def _categorised(chunk: Chunk, text: str) -> Chunk:
     return replace(chunk, inputs=with_categories(_expanded(text, chunk.inputs.names or ()), chunk.inputs))
 
 
-def _distributions(chunk: Chunk, formula: Formula) -> tuple[Distribution, ...]:
-    return distributions(formula, chunk.inputs)
+def _distributions(chunk: Chunk, arguments: list[Node]) -> tuple[Distribution, ...]:
+    return distributions(arguments, chunk.inputs)

@@ -34,30 +34,27 @@ class Goodness(NamedTuple):
 
 
 def goodness_of(model: Model) -> Goodness:
-    outputs, _, _ = model_sizes(model)
-    statistics, absent = model.statistics, np.full(outputs, nan)
+    statistics, absent = model.statistics, np.full(model_sizes(model)[0], nan)
     if statistics is None:
         return Goodness(*[absent] * len(Goodness._fields))
-    deviance, null = np.array(statistics.deviance), np.array(statistics.null_deviance)
-    rows, parameters = statistics.observations, parameter_count(model)
-    log_likelihood = statistics.log_orderings - deviance / 2
-    deviance, null = (np.maximum(each - statistics.saturated_deviance, 0) for each in (deviance, null))
-    is_survey = statistics.errors == "survey"
-    if is_survey:
-        unit = survey_weight_unit(model)
-        rows, deviance, null = model.record.rows_used, deviance / unit, null / unit
-    residual_df = np.full(outputs, rows - parameters)
-    adjusted, residual_sd = absent, absent
+    is_survey, parameters = statistics.errors == "survey", parameter_count(model)
+    rows = model.record.rows_used if is_survey else statistics.observations
+    # Where rows hold many trials, these are of the trials taken one by one.
+    ungrouped, ungrouped_null = np.array([statistics.deviance, statistics.null_deviance])
+    deviance, null = (
+        np.maximum(each - statistics.saturated_deviance, 0) / survey_weight_unit(model)
+        for each in (ungrouped, ungrouped_null)
+    )
+    residual_df = np.full(len(absent), degrees_of_freedom(model) if is_survey else rows - parameters, float)
+    log_likelihood, adjusted, residual_sd = statistics.log_orderings - ungrouped / 2, absent, absent
     with np.errstate(all="ignore"):
-        explained = np.where(null > 0, 1 - deviance / null, nan)
+        explained = np.where(ungrouped_null > 0, 1 - ungrouped / ungrouped_null, nan)
         if model.family.has_dispersion:
             log_likelihood = -rows / 2 * (np.log(2 * pi * deviance / rows) + 1)
-            parameters += 1  # the variance of the errors
-            variance = np.where(residual_df > 0, deviance / residual_df, nan)
+            variance = deviance / (rows - parameters) if rows > parameters else absent
             adjusted = 1 - variance / np.where(null > 0, null, nan) * (rows - model.spec.intercept)
             residual_sd = np.sqrt(variance)
-    if is_survey:
-        residual_df = np.full(outputs, degrees_of_freedom(model), float)
+            parameters += 1  # the variance of the errors
     if is_survey or is_reweighted(model):
         log_likelihood = absent
     aic, bic = (cost * parameters - 2 * log_likelihood for cost in (2, log(rows)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from oddsmith.terms.formula.arithmetic import is_condition
 from oddsmith.terms.formula.syntax import Node, parse
@@ -42,8 +43,8 @@ def expand(text: str, columns: tuple[str, ...], spare: tuple[str, ...] | None = 
     for name in (*response.names(), *right.names()):
         if name.value not in columns and name.value != ".":
             raise name.unknown("column", columns)
-    own = {name.value for name in response.names()}
-    expansion = _Expansion([name for name in (columns if spare is None else spare) if name not in own])
+    targets = {name.value for name in response.names()}
+    expansion = _Expansion([name for name in (columns if spare is None else spare) if name not in targets])
     found = sorted((term for term in expansion.terms(right) if term != {response}), key=len)
     terms = tuple(tuple(sorted(term, key=expansion.order.__getitem__)) for term in found)
     return Formula(response, terms, tuple(dict.fromkeys(expansion.offsets)), expansion.intercept)
@@ -64,29 +65,36 @@ def has_intercept(text: str) -> bool:
 @dataclass
 class _Expansion:
     spare: Sequence[str]
+    """The columns that a dot stands for."""
     order: dict[Node, int] = field(default_factory=dict)
+    """The variables, numbered as they are first met."""
     offsets: list[Node] = field(default_factory=list)
     intercept: bool = True
 
     def terms(self, node: Node, adding: bool = True) -> list[Variables]:
+        """`adding` is false after a minus sign, where a 1 takes the intercept away."""
         if node.kind == "sum" or (node.kind == "operator" and len(node.parts) == 1):
             return self._sum(node, adding)
         if node.kind == "number" and float(node.value) in (0, 1):
             self.intercept = bool(float(node.value)) == adding
             return []
-        if node.kind == "call" and node.value == "offset" and len(node.parts) == 1:
-            self.offsets += node.parts * adding
+        if node.is_call("offset") and len(node.parts) == 1:
+            if adding:
+                self.offsets.append(node.parts[0])
             return []
         if node.value == "|" and node.kind == "operator":
             raise node.error("Random effects are not fitted. To allow for groups, pass cluster= (--cluster).")
         if node.kind in ("name", "call") or (is_condition(node) and node.value != "%in%"):
-            variables = [replace(node, value=name) for name in self.spare] if node.value == "." else [node]
-            for variable in variables:
-                self.order.setdefault(variable, len(self.order))
-            return [frozenset([variable]) for variable in variables]
+            return self._variables(node)
         if node.kind == "operator" and node.value in ("*", ":", "/", "%in%", "^"):
             return _distinct(node, self._combined(node, adding))
         raise node.error("This is no term. For arithmetic, write it inside I( ).")
+
+    def _variables(self, node: Node) -> list[Variables]:
+        variables = [replace(node, value=name) for name in self.spare] if node.value == "." else [node]
+        for variable in variables:
+            self.order.setdefault(variable, len(self.order))
+        return [frozenset([variable]) for variable in variables]
 
     def _sum(self, node: Node, adding: bool) -> list[Variables]:
         found: dict[Variables, None] = {}
@@ -98,21 +106,26 @@ class _Expansion:
                     found.pop(term, None)
         return list(found)
 
-    def _combined(self, node: Node, adding: bool) -> Iterator[Variables]:
+    def _combined(self, node: Node, adding: bool) -> Iterable[Variables]:
         left = self.terms(node.parts[0], adding)
         if node.value == "^":
             crossed = left
             for _ in range(1, min(_power(node.parts[1]), len(left))):
-                crossed = _distinct(node, (first | second for first in left for second in crossed))
-            yield from crossed
-            return
+                crossed = _distinct(node, _interactions(left, crossed))
+            return crossed
         right = self.terms(node.parts[1], adding)
-        yield from {"*": left + right, "/": left}.get(node.value, [])
-        if node.value == "/":
-            left = [frozenset().union(*left)]
-        if node.value == "%in%":
-            right = [frozenset().union(*right)]
-        yield from (first | second for first in left for second in right)
+        match node.value:
+            case "*":
+                return chain(left, right, _interactions(left, right))
+            case "/":
+                return chain(left, _interactions([frozenset().union(*left)], right))
+            case "%in%":
+                return _interactions(left, [frozenset().union(*right)])
+        return _interactions(left, right)
+
+
+def _interactions(left: list[Variables], right: list[Variables]) -> Iterator[Variables]:
+    return (first | second for first in left for second in right)
 
 
 def _power(node: Node) -> int:

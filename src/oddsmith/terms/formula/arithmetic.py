@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from math import isfinite, log
+from math import isfinite, isnan, log
+
+import numpy as np
 
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.levels import Matcher, level_names, nearest
 from oddsmith.terms.calculus import ONE, ZERO, at_least, difference, scaled, shifted, squared
+from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.expression import ByLevel, Call, Cell, Constant, Expression, IfMissing, product, total
+from oddsmith.terms.formula.smooth import mean_and_deviation
 from oddsmith.terms.formula.syntax import Node
 
 
@@ -18,6 +22,20 @@ def _equal(x: Expression, y: Expression, then: Expression = ONE, otherwise: Expr
 
 def _choice(condition: Expression, then: Expression, otherwise: Expression) -> Expression:
     return _equal(condition, ZERO, otherwise, then)
+
+
+def _floor(x: Expression) -> Expression:
+    return Call("floor", (x,))
+
+
+def _quotient(x: Expression, y: Expression) -> Expression:
+    return _floor(Call("divide", (x, y)))
+
+
+def _rounded(x: Expression) -> Expression:
+    """As in R, a half goes to the even number."""
+    up = _floor(shifted(x, 0.5))
+    return _equal(difference(up, x), Constant(0.5), scaled(2, _floor(scaled(0.5, up))), up)
 
 
 # By name and number of arguments. A condition is 1 where it holds, and otherwise 0.
@@ -41,7 +59,9 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Expression]] = _CONDITIONS | {
     ("log1p", 1): lambda x: Call("log", (shifted(x, 1),)),
     ("sqrt", 1): lambda x: Call("sqrt", (x,)),
     ("exp", 1): lambda x: Call("exp", (x,)),
-    ("floor", 1): lambda x: Call("floor", (x,)),
+    ("floor", 1): _floor,
+    ("ceiling", 1): lambda x: scaled(-1, _floor(scaled(-1, x))),
+    ("round", 1): _rounded,
     ("abs", 1): lambda x: Call("max", (x, scaled(-1, x))),
     ("as.numeric", 1): lambda x: x,
     ("pmin", 2): lambda x, y: Call("min", (x, y)),
@@ -52,10 +72,20 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Expression]] = _CONDITIONS | {
     ("*", 2): lambda x, y: product([x, y]),
     ("/", 2): lambda x, y: Call("divide", (x, y)),
     ("^", 2): lambda x, y: Call("power", (x, y)),
+    ("%/%", 2): _quotient,
+    ("%%", 2): lambda x, y: difference(x, product([y, _quotient(x, y)])),
 }
+STATISTICS: dict[str, Callable[[Distribution], float]] = {
+    "mean": lambda found: mean_and_deviation(found)[0],
+    "sd": lambda found: mean_and_deviation(found)[1],
+    "median": lambda found: found.quantiles(np.array([0.5]))[0],
+    "min": lambda found: found.values[0],
+    "max": lambda found: found.values[-1],
+}
+"""Functions of all the training rows, whose values the model keeps as constants."""
 _WHOLE_TERMS = ("C", "factor", "as.factor", "relevel", "ns", "poly", "scale", "cut", "offset", "cbind")
 _OTHER_SPLINES = ("bs", "cr", "rcs", "s")
-_NAMES = dict.fromkeys((*(name for name, _ in _FUNCTIONS), *_WHOLE_TERMS))
+_NAMES = dict.fromkeys((*(name for name, _ in _FUNCTIONS), *STATISTICS, *_WHOLE_TERMS))
 
 
 def is_condition(node: Node) -> bool:
@@ -76,6 +106,8 @@ class Arithmetic:
     """What stands in for a number column's missing cells."""
     has_every_level: bool = True
     """Otherwise a level that is not listed may be in other rows."""
+    distributions: Mapping[Node, Distribution] = field(default_factory=dict)
+    """Of the argument of each of the `STATISTICS`."""
 
     @classmethod
     def over(cls, inputs: Inputs) -> "Arithmetic":
@@ -97,8 +129,23 @@ class Arithmetic:
             return self._among(node.parts[0], node.parts[1].listed(), ONE, ZERO)
         if node.value in ("==", "!=") and any(part.kind == "text" for part in node.parts):
             subject, level = sorted(node.parts, key=lambda part: part.kind == "text")
-            return self._among(subject, (level,), *((ONE, ZERO) if node.value == "==" else (ZERO, ONE)))
-        if node.kind == "call" and node.value in _OTHER_SPLINES:
+            then, otherwise = (ONE, ZERO) if node.value == "==" else (ZERO, ONE)
+            return self._among(subject, (level,), then, otherwise)
+        if node.is_call(*STATISTICS):
+            return self._statistic(node)
+        return self._function(node)
+
+    def _statistic(self, call: Node) -> Expression:
+        if [part.kind == "keyword" for part in call.parts] not in ([False], [False, True]):
+            raise call.error(f"{call.value}( ) takes one column. To compare two, use pmin( ) or pmax( ).")
+        if call.parts[0] not in self.distributions:
+            raise call.error(f"{call.value}( ) cannot be used here. Write its value, or use it inside I( ).")
+        found = self.distributions[call.parts[0]]
+        return Constant(float(STATISTICS[call.value](found)) if len(found.values) else np.nan)
+
+    def _function(self, node: Node) -> Expression:
+        """Of a call, an operator or a sum."""
+        if node.is_call(*_OTHER_SPLINES):
             raise node.error("The splines here are natural cubic ones, as in ns(x, 4).")
         if node.kind == "call" and node.value not in _NAMES:
             raise node.unknown("function", [name for name in _NAMES if name[0].isalpha()])
@@ -117,20 +164,21 @@ class Arithmetic:
         return Cell(column) if fill is None else IfMissing(column, Constant(fill), Cell(column))
 
     def _among(
-        self, subject: Node, options: Collection[Node], then: Expression, rest: Expression
+        self, subject: Node, options: Collection[Node], then: Expression, otherwise: Expression
     ) -> Expression:
         column = self.positions[subject.value] if subject.kind == "name" else None
         if column is None or column not in self.levels:
-            value, found = self.value(subject), rest
+            value, found = self.value(subject), otherwise
             for option in options:
                 found = _equal(value, self.value(option), then, found)
             return found
         chosen = tuple(dict.fromkeys(self._level(subject, option) for option in options))
-        return ByLevel(column, chosen, (then,) * len(chosen), rest)
+        return ByLevel(column, chosen, (then,) * len(chosen), otherwise)
 
     def _level(self, subject: Node, option: Node) -> str | None:
         known, typed = list(self.levels[self.positions[subject.value]]), option.level()
-        if (at := Matcher(known).find(typed)) is None and self.has_every_level:
+        at = Matcher(known).find(typed)
+        if at is None and self.has_every_level:
             meant = nearest(typed, known)
             hint = f" Did you mean {meant!r}?" if meant else ""
             raise option.error(f"Column {subject.value!r} has no level {typed!r}.{hint}")
@@ -139,6 +187,6 @@ class Arithmetic:
 
 def _are_numbers(levels: Collection[str | None]) -> bool:
     try:
-        return all(level is None or float(level) == float(level) for level in levels)
+        return not any(isnan(float(level)) for level in levels if level is not None)
     except ValueError:
         return False

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.tables import typed
@@ -17,7 +17,7 @@ from oddsmith.terms.encoding import Encoding
 from oddsmith.terms.expression import Expression, IfMissing
 from oddsmith.terms.factor import Factor
 from oddsmith.terms.formula.algebra import Formula
-from oddsmith.terms.formula.arithmetic import Arithmetic
+from oddsmith.terms.formula.arithmetic import STATISTICS, Arithmetic
 from oddsmith.terms.formula.syntax import Node
 from oddsmith.terms.formula.variables import Variable
 from oddsmith.terms.numbers import Numbers
@@ -41,14 +41,18 @@ def with_categories(formula: Formula, inputs: Inputs) -> Inputs:
     return replace(inputs, matrix=None, columns=columns)
 
 
-def smooth_variables(formula: Formula) -> list[Variable]:
-    return [variable for variable in map(Variable.of, formula.variables) if variable.learns_from_values]
+def learnt_arguments(formula: Formula) -> list[Node]:
+    """Those whose distribution over the rows is needed: of `ns`, `cut`, `mean` and the like."""
+    variables = map(Variable.of, formula.variables)
+    arguments = [variable.argument for variable in variables if variable.learns_from_values]
+    nodes = (node for whole in (*formula.variables, *formula.offsets) for node in whole.walk())
+    arguments += [node.parts[0] for node in nodes if node.is_call(*STATISTICS) and node.parts]
+    return list(dict.fromkeys(arguments))
 
 
-def distributions(formula: Formula, inputs: Inputs) -> tuple[Distribution, ...]:
-    """Of the argument of each of the `smooth_variables`. As in R, a row counts once, at any weight."""
-    arguments = [Arithmetic.over(inputs).value(variable.argument) for variable in smooth_variables(formula)]
-    values = evaluated(arguments, Cells(inputs, inputs.names))
+def distributions(arguments: list[Node], inputs: Inputs) -> tuple[Distribution, ...]:
+    """As in R, a row counts once, at any weight."""
+    values = evaluated(list(map(Arithmetic.over(inputs).value, arguments)), Cells(inputs, inputs.names))
     return tuple(map(Distribution.of, values.T))
 
 
@@ -56,8 +60,8 @@ def distributions(formula: Formula, inputs: Inputs) -> tuple[Distribution, ...]:
 class Compiler:
     formula: Formula
     census: Census
-    found: tuple[Distribution, ...]
-    """The sum of `distributions` over the rows."""
+    distributions: Mapping[Node, Distribution]
+    """Of each of the `learnt_arguments`."""
     missing: MissingPolicy
     reference: Mapping[str, Any]
     notes: list[Note]
@@ -66,26 +70,29 @@ class Compiler:
 
     def encoding(self) -> Encoding:
         check_references(self.census, self._named, self.reference)
-        variables = {node: self._codings(Variable.of(node)) for node in self.formula.variables}
-        terms, needs_intercept = [], not self.formula.intercept
+        terms = self._terms()
+        offsets = tuple(self._basis(node, (self._arithmetic.value(node),)) for node in self.formula.offsets)
+        terms += self._missing_cell_terms()
+        return Encoding(self.census.n_columns, self.census.names, tuple(terms), self.missing, False, offsets)
+
+    def _terms(self) -> list[Term]:
+        codings = {node: self._codings(Variable.of(node)) for node in self.formula.variables}
+        # Without an intercept, the first category stands in for it and keeps every level.
+        needs_intercept = not self.formula.intercept
+        terms = []
         for at, nodes in enumerate(self.formula.terms):
             parts = []
             for node in nodes:
-                part, with_every_level = variables[node]
+                part, with_every_level = codings[node]
                 if with_every_level is not None:
-                    # Without an intercept, the first category stands in for it and keeps every level.
                     if needs_intercept or not self.formula.has_margin(at, node):
                         part = with_every_level
                     needs_intercept = False
                 parts.append(part)
-            terms.append(Product(tuple(parts)) if parts[1:] else parts[0])
+            terms.append(Product(tuple(parts)) if len(parts) > 1 else parts[0])
             if terms[-1].width > MOST_PLACES:
                 raise nodes[-1].error(f"This interaction has more than the limit of {MOST_PLACES:,} terms.")
-        offsets = tuple(self._basis(node, (self._arithmetic.value(node),)) for node in self.formula.offsets)
-        terms += self._indicators()
-        return replace(
-            self._named, terms=tuple(terms), missing=self.missing, by_column=False, offsets=offsets
-        )
+        return terms
 
     @cached_property
     def _named(self) -> Encoding:
@@ -99,7 +106,7 @@ class Compiler:
     def _arithmetic(self) -> Arithmetic:
         positions = {self._named.name(column): column for column in range(self.census.n_columns)}
         fills = {column: means[0] for column, means in self._numbers.means.items()}
-        return Arithmetic(positions, self.census.levels, fills)
+        return Arithmetic(positions, self.census.levels, fills, distributions=self.distributions)
 
     def _codings(self, variable: Variable) -> tuple[Term, Term | None]:
         """Its term, and for a category also the term that has no baseline."""
@@ -107,23 +114,18 @@ class Compiler:
         if column is not None and column in self.census.levels:
             factor = self._factor(variable, column)
             return factor, replace(factor, has_baseline=False)
-        found = self._distributions.get(variable.node)
+        found = self.distributions[variable.argument] if variable.learns_from_values else None
         argument = self._arithmetic.value(variable.argument)
         if indicators := variable.indicators(argument, found, column in self.booleans):
             every = replace(self._basis(variable.node, (*indicators.values(),)), levels=(*indicators,))
             levels = every.levels[1:] if variable.function == "cut" else ()
             return replace(every, functions=every.functions[1:], levels=levels), every
-        basis = self._basis(variable.node, variable.functions(argument, found))
-        return replace(basis, mixing=variable.mixing(found)), None
-
-    @cached_property
-    def _distributions(self) -> dict[Node, Distribution]:
-        return dict(zip((each.node for each in smooth_variables(self.formula)), self.found, strict=True))
+        return self._basis(variable.node, variable.functions(argument, found), variable.mixing(found)), None
 
     def _factor(self, variable: Variable, column: int) -> Factor:
         name, census = self._named.name(column), self.census
-        if (declared := variable.levels) is not None:
-            declared = [*declared, *census.pools.get(column, {}).values()]
+        if variable.levels is not None:
+            declared = [*variable.levels, *census.pools.get(column, {}).values()]
             if unlisted := census.levels[column].keys() - {*declared, None}:
                 raise variable.node.error(f"Column {name!r} also has the level {min(map(str, unlisted))!r}.")
             census = replace(census, orders={column: declared})
@@ -131,21 +133,24 @@ class Compiler:
         levels = levels_of(census, column, name, reference, self.missing, self.notes)
         return Factor.learn(column, census, levels, True)
 
-    def _basis(self, node: Node, functions: tuple[Expression, ...]) -> Basis:
-        if not (columns := columns_in(functions[0])):
+    def _basis(
+        self, node: Node, functions: tuple[Expression, ...], mixing: tuple[tuple[float, ...], ...] = ()
+    ) -> Basis:
+        columns = columns_in(functions[0])
+        if not columns:
             raise node.error("This reads no column, so it is the same on every row.")
         filled = tuple(sorted(columns & self._numbers.means.keys()))
         guessed = tuple(column for column in filled if column not in self._numbers.imputed)
-        categories = [Variable.of(name) for name in dict.fromkeys(node.names())]
+        named = {self._arithmetic.positions[name.value]: name for name in node.names()}
         factors = tuple(
-            self._factor(variable, column)
-            for variable in categories
-            if (column := self._arithmetic.positions[variable.argument.value]) in self.census.levels
+            self._factor(Variable.of(name), column)
+            for column, name in named.items()
+            if column in self.census.levels and column in columns
         )
-        role: Any = "number" if node.kind == "name" else "basis"
-        return Basis(node.label, functions, role, filled, guessed, factors)
+        role: Literal["number", "basis"] = "number" if node.kind == "name" else "basis"
+        return Basis(node.label, functions, role, filled, guessed, factors, mixing)
 
-    def _indicators(self) -> list[Term]:
+    def _missing_cell_terms(self) -> list[Term]:
         found: list[Term] = []
         for column in self._numbers.imputed:
             name, count = self._named.name(column), counted(int(self.census.sums[column][0]), "missing cell")

@@ -1,7 +1,7 @@
 """The left side of a formula: a column, a category made of one, arithmetic, or cbind(successes, failures)."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -18,9 +18,10 @@ from oddsmith.terms.formula.variables import Variable
 class Response:
     node: Node
 
-    @classmethod
-    def of(cls, formula: str) -> "Response":
-        response = cls(parse(formula)[0])
+    @staticmethod
+    @lru_cache(64)
+    def of(formula: str) -> "Response":
+        response = Response(parse(formula)[0])
         if not response.columns or "." in response.columns:
             raise response.node.error("The left side must name the column to predict.")
         if response.is_counts and len(response.node.parts) != 2:
@@ -42,7 +43,7 @@ class Response:
 
     @property
     def is_counts(self) -> bool:
-        return (self.node.kind, self.node.value) == ("call", "cbind")
+        return self.node.is_call("cbind")
 
     @property
     def has_classes(self) -> bool:
@@ -56,7 +57,9 @@ class Response:
     @property
     def base_class(self) -> str | None:
         variable = self._variable
-        return next(iter(variable.levels or ()), None) if variable.reference is None else variable.reference
+        if variable.reference is not None:
+            return variable.reference
+        return variable.levels[0] if variable.levels else None
 
     def values(self, inputs: Inputs) -> Values | Trials:
         """Of a computed one, from typed rows of its `columns`.
@@ -68,8 +71,9 @@ class Response:
         parts = node.parts if self.is_counts else (node,)
         values = evaluated([Arithmetic.over(inputs).value(part) for part in parts], cells)
         is_missing = np.any([missing_cells(column) for column in inputs.as_columns()], axis=0)
-        for row in np.flatnonzero(~(is_missing | np.isfinite(values).all(axis=1)))[:1]:
-            raise no_value(self.label, range(inputs.n_columns), cells, int(row))
+        has_no_value = ~is_missing & ~np.isfinite(values).all(axis=1)
+        if has_no_value.any():
+            raise no_value(self.label, range(inputs.n_columns), cells, int(has_no_value.argmax()))
         if is_condition(node):
             return Coded(np.where(is_missing, 2, values[:, 0]).astype(np.uint8), [False, True, None])
         values = np.where(is_missing[:, None], np.nan, values)

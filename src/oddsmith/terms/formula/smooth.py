@@ -32,38 +32,44 @@ def natural_spline(variable: Expression, knots: Sequence[float]) -> tuple[Expres
     return past(knots[0]), *(difference(divided(knot), divided(knots[-2])) for knot in knots[:-2])
 
 
-def as_in_r(knots: Sequence[float]) -> tuple[tuple[float, ...], ...]:
+def mixing_into_b_splines(knots: Sequence[float]) -> tuple[tuple[float, ...], ...]:
     """The mixing that turns `natural_spline` into R's basis, whose coefficients are all of a moderate size.
 
-    That is the B-splines but the first, turned so that they have no curvature at either end. A natural spline
-    is fixed by its values at the knots, so the two bases need only be matched there.
+    That is the B-splines but the first, rotated so that they have no curvature at either end. A natural
+    spline is fixed by its values at the knots, so the two bases need only be matched there.
     """
     from scipy.interpolate import BSpline
 
     points = np.array(knots)
     splines = BSpline(np.pad(points, 3, "edge"), np.eye(len(points) + 2)[:, 1:], 3)
-    turn = np.linalg.qr(splines(points[[0, -1]], 2).T, mode="complete").Q[:, 2:]
+    rotation = np.linalg.qr(splines(points[[0, -1]], 2).T, mode="complete").Q[:, 2:]
     own = evaluated(natural_spline(Cell(0), knots), Cells(as_inputs(points[1:, None])))
-    return tuple(map(tuple, np.linalg.solve(own, splines(points[1:]) @ turn).tolist()))
+    return tuple(map(tuple, np.linalg.solve(own, splines(points[1:]) @ rotation).tolist()))
+
+
+def mean_and_deviation(found: Distribution) -> tuple[float, float]:
+    """As in R, the variance divides by one less than the rows."""
+    mean = float(np.average(found.values, weights=found.counts))
+    return mean, float(np.sqrt(found.counts @ np.square(found.values - mean) / (found.counts.sum() - 1)))
 
 
 def standardised(variable: Expression, found: Distribution) -> Expression:
-    """As R's `scale`, whose variance divides by one less than the rows."""
-    mean = float(np.average(found.values, weights=found.counts))
-    variance = found.counts @ np.square(found.values - mean) / (found.counts.sum() - 1)
-    return scaled(1 / np.sqrt(variance), shifted(variable, -mean))
+    mean, deviation = mean_and_deviation(found)
+    return scaled(1 / deviation, shifted(variable, -mean))
 
 
 def orthogonal_polynomials(variable: Expression, degree: int, found: Distribution) -> tuple[Expression, ...]:
     """Each has unit length over the training rows, as in R. They follow from the three-term recurrence."""
+    from numpy.polynomial import Polynomial
+
     weights = found.counts / found.counts.sum()
-    mean = float(weights @ found.values)
-    deviation = float(np.sqrt(weights @ np.square(found.values - mean)))
-    points, standard = (found.values - mean) / deviation, scaled(1 / deviation, shifted(variable, -mean))
-    earlier, last, length, basis = np.polynomial.Polynomial([0.0]), np.polynomial.Polynomial([1.0]), 0.0, []
+    mean, deviation = mean_and_deviation(found)
+    points, standard = (found.values - mean) / deviation, standardised(variable, found)
+    earlier, last = Polynomial([0.0]), Polynomial([1.0])
+    length, basis = 0.0, []
     for _ in range(degree):
         centre = weights @ (points * np.square(last(points)))
-        following = np.polynomial.Polynomial([-centre, 1.0]) * last - length * earlier
+        following = Polynomial([-centre, 1.0]) * last - length * earlier
         length = float(np.sqrt(weights @ np.square(following(points))))
         earlier, last = last, following / length
         basis.append(_horner(standard, (last.coef / np.sqrt(found.counts.sum())).tolist()))

@@ -10,7 +10,10 @@ from oddsmith.errors import InputError, PointingError
 from oddsmith.printable import printable
 
 LONGEST_FORMULA = 100_000
-_DEEPEST_BRACKETS = 30
+# Trees are walked by recursion. This depth allows for some thirty pairs of brackets.
+_DEEPEST_TREE = 90
+# How much of a long formula an error shows before its place, at it and after it.
+_SHOWN_BEFORE, _SHOWN_AT, _SHOWN_AFTER = 60, 60, 30
 _CONSTANTS = {"FALSE": "0.0", "TRUE": "1.0", "Inf": "inf"}
 
 # From the loosest operator to the tightest. A run of + and - is one node, so that a long formula is not deep.
@@ -38,9 +41,9 @@ TIMES: "*"
 DIVIDE: "/"
 COLON: ":"
 POWER: "^" | "**"
-WITHIN: "%in%"
+WITHIN: "%in%" | "%%" | "%/%"
 COMPARE: "<=" | ">=" | "==" | "!=" | "<" | ">"
-NAME: /([^\W\d]|\.(?!\d))[\w.]*/
+NAME: /([^\W\d]|\.(?!\d))[\w.]*(::[\w.]+)?/
 QUOTED: /`[^`]+`/
 NUMBER: /(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?L?/
 STRING: /"[^"]*"/ | /'[^']*'/
@@ -54,7 +57,7 @@ class Node:
 
     kind: Literal["name", "number", "text", "operator", "sum", "call", "keyword"]
     value: str
-    """The name, the literal, the operator or the function."""
+    """The name, the literal, the operator or the function. For a sum, the sign of each part."""
     parts: tuple["Node", ...] = ()
     formula: str = field(default="", compare=False, repr=False)
     start: int = field(default=0, compare=False)
@@ -64,16 +67,23 @@ class Node:
     def label(self) -> str:
         return self.value if self.kind == "name" else " ".join(self.formula[self.start : self.stop].split())
 
+    def walk(self) -> Iterator["Node"]:
+        """Itself and all that it holds, but for the values of keywords, which are settings."""
+        yield self
+        if self.kind != "keyword":
+            for part in self.parts:
+                yield from part.walk()
+
     def names(self) -> Iterator["Node"]:
-        """The columns that it reads. A keyword's value is a setting, and names none."""
-        if self.kind == "name":
-            yield self
-        for part in self.parts if self.kind != "keyword" else ():
-            yield from part.names()
+        """The columns that it reads."""
+        return (node for node in self.walk() if node.kind == "name")
+
+    def is_call(self, *functions: str) -> bool:
+        return self.kind == "call" and self.value in functions
 
     def listed(self) -> tuple["Node", ...]:
         """What is inside c( ), or else itself."""
-        return self.parts if (self.kind, self.value) == ("call", "c") else (self,)
+        return self.parts if self.is_call("c") else (self,)
 
     def number(self) -> float:
         if (self.kind, self.value, len(self.parts)) == ("operator", "-", 1):
@@ -96,11 +106,11 @@ class Node:
 
 
 def _pointing(text: str, formula: str, start: int, stop: int) -> InputError:
-    first = max(start - 60, 0)
-    before, at = (
-        printable(" ".join(part.split("\n"))) for part in (formula[first:start], formula[start:stop][:60])
-    )
-    after = printable(formula[stop : stop + 30].replace("\n", " "))
+    """The message, above the formula with carets under the place."""
+    line = formula.replace("\n", " ")
+    before = printable(line[max(start - _SHOWN_BEFORE, 0) : start])
+    at = printable(line[start:stop][:_SHOWN_AT])
+    after = printable(line[stop : stop + _SHOWN_AFTER])
     return PointingError(f"{text}\n  {before}{at}{after}\n  {' ' * len(before)}{'^' * max(len(at), 1)}")
 
 
@@ -119,44 +129,52 @@ def parse(formula: str) -> tuple[Node, Node]:
     if len(formula) > LONGEST_FORMULA:
         raise InputError(f'A formula is text of up to {LONGEST_FORMULA:,} characters, such as "y ~ a + b".')
     try:
-        left, right = (_node(side, formula, 0) for side in _parser().parse(formula).children)
+        left, right = _parser().parse(formula).children
     except UnexpectedInput as cause:
-        has_ended = getattr(getattr(cause, "token", None), "type", "") == "$END"
-        at = len(formula) if has_ended else cause.pos_in_stream or 0
-        hint = (
-            "Put a name with spaces or signs in `backticks`."
-            if "~" in formula[1:]
-            else "It needs TARGET ~ TERMS."
-        )
-        text = (
-            "The formula ends too soon."
-            if has_ended and "~" in formula
-            else f"The formula cannot be read here. {hint}"
-        )
-        raise _pointing(text, formula, at, at + 1) from None
-    return left, right
+        raise _unreadable(formula, cause) from None
+    return _node(left, formula, 0), _node(right, formula, 0)
+
+
+def _unreadable(formula: str, cause: Any) -> InputError:
+    has_ended = hasattr(cause, "token") and cause.token.type == "$END"
+    at = len(formula) if has_ended else cause.pos_in_stream or 0
+    if has_ended and "~" in formula:
+        text = "The formula ends too soon."
+    elif "~" in formula[1:]:
+        text = "The formula cannot be read here. Put a name with spaces or signs in `backticks`."
+    else:
+        text = "The formula cannot be read here. It needs TARGET ~ TERMS."
+    return _pointing(text, formula, at, at + 1)
 
 
 def _node(tree: Any, formula: str, depth: int) -> Node:
-    def node(kind: Any, value: str, *parts: Any) -> Node:
-        return Node(kind, value, tuple(_node(part, formula, depth + 1) for part in parts), *place)
+    """From a tree of lark's, whose rules are those of the grammar above."""
+    start, stop = tree.meta.start_pos, tree.meta.end_pos
+    if depth > _DEEPEST_TREE:
+        raise _pointing("The formula is nested too deeply.", formula, start, stop)
 
-    place, (first, *rest) = (formula, tree.meta.start_pos, tree.meta.end_pos), tree.children
-    if depth > 3 * _DEEPEST_BRACKETS:
-        raise _pointing("The formula is nested too deeply.", *place)
+    def node(kind: Any, value: str, *parts: Any) -> Node:
+        children = tuple(_node(part, formula, depth + 1) for part in parts)
+        return Node(kind, str(value), children, formula, start, stop)
+
+    first, *rest = tree.children
     match tree.data:
-        case "name" if first in _CONSTANTS:
-            return node("number", _CONSTANTS[first])
-        case "name" | "call" | "keyword":
-            return node(tree.data.strip(), str(first), *rest)
+        case "name":
+            return node("number", _CONSTANTS[first]) if first in _CONSTANTS else node("name", first)
+        case "quoted":
+            return node("name", first[1:-1])
+        case "text":
+            return node("text", first[1:-1])
         case "number":
             return node("number", repr(float(first.rstrip("L"))))
-        case "quoted" | "text":
-            return node("text" if tree.data == "text" else "name", first[1:-1])
+        case "call":  # without any package's name, as in splines::ns
+            return node("call", first.rpartition("::")[2], *rest)
+        case "keyword":
+            return node("keyword", first, *rest)
         case "prefix":
-            return node("operator", str(first), *rest)
+            return node("operator", first, *rest)
         case "infix":
             return node("operator", rest[0].replace("**", "^"), first, rest[1])
         case "sum":
             return node("sum", "+" + "".join(rest[::2]), first, *rest[1::2])
-    return node("sum", "+", first)
+    return node("sum", "+", first)  # brackets

@@ -7,16 +7,28 @@ import numpy as np
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.expression import Call, Constant, Expression
 from oddsmith.terms.formula.arithmetic import is_condition
-from oddsmith.terms.formula.bands import Indicators, bands, truths
-from oddsmith.terms.formula.smooth import as_in_r, natural_spline, orthogonal_polynomials, standardised
+from oddsmith.terms.formula.bands import MOST_BANDS, Indicators, bands, equal_breaks, truths
+from oddsmith.terms.formula.smooth import (
+    mixing_into_b_splines,
+    natural_spline,
+    orthogonal_polynomials,
+    standardised,
+)
 from oddsmith.terms.formula.syntax import Node
 
 _CATEGORY_FUNCTIONS = ("C", "factor", "as.factor", "relevel")
 # Each function's settings, in the order in which they may be given without their names.
-_SETTINGS = {"ns": ("df", "knots", "Boundary.knots"), "poly": ("degree", "raw"), "relevel": ("ref",)}
-_SETTINGS |= {"C": ("ref",), "factor": ("levels",), "as.factor": (), "scale": ()}
-_SETTINGS |= {"cut": ("breaks", "right", "include.lowest")}
-_MOST_FUNCTIONS = {"scale": 1, "ns": 100, "poly": 20}
+_SETTINGS = {
+    "C": ("ref",),
+    "relevel": ("ref",),
+    "factor": ("levels",),
+    "as.factor": (),
+    "cut": ("breaks", "right", "include.lowest"),
+    "ns": ("df", "knots", "Boundary.knots"),
+    "poly": ("degree", "raw"),
+    "scale": (),
+}
+_MOST_FUNCTIONS = {"scale": 1, "ns": 100, "poly": 20, "cut": MOST_BANDS}
 
 
 @dataclass(frozen=True)
@@ -33,20 +45,14 @@ class Variable:
             return cls(node, node)
         if not node.parts:
             raise node.error(f"{node.value}( ) needs a column.")
-        (argument, *rest), known = node.parts, _SETTINGS[node.value]
-        settings: dict[str, Node] = {}
-        for at, part in enumerate(rest):
-            if part.kind == "keyword" and part.value not in known:
-                raise part.unknown(f"setting of {node.value}( ) called", known)
-            if at >= len(known):
-                raise part.error(f"{node.value}( ) has too many arguments.")
-            settings |= {part.value: part.parts[0]} if part.kind == "keyword" else {known[at]: part}
+        argument, settings = node.parts[0], _settings(node)
         if node.value not in _CATEGORY_FUNCTIONS:
             return cls(node, argument, node.value, settings)
         inner = cls.of(argument)
         if inner.function == "cut" and not settings:
             return inner
-        if inner.column is None and not (is_condition(argument) and not settings):
+        is_bare_condition = is_condition(argument) and not settings
+        if inner.column is None and not is_bare_condition:
             raise argument.error(f"{node.value}( ) takes the name of a column, or a condition.")
         return cls(node, inner.argument, "factor", inner.settings | settings)
 
@@ -65,9 +71,9 @@ class Variable:
 
     @property
     def levels(self) -> list[str] | None:
-        return (
-            [each.level() for each in self.settings["levels"].listed()] if "levels" in self.settings else None
-        )
+        if "levels" not in self.settings:
+            return None
+        return [each.level() for each in self.settings["levels"].listed()]
 
     def functions(self, argument: Expression, found: Distribution | None) -> tuple[Expression, ...]:
         """Its basis, given the argument's value, and that value's distribution if it learns from it."""
@@ -92,19 +98,23 @@ class Variable:
             return truths(argument) if is_boolean or is_condition(self.argument) else {}
         if self.function != "cut":
             return {}
-        breaks = (
-            [each.number() for each in self.settings["breaks"].listed()] if "breaks" in self.settings else []
-        )
-        return bands(
-            self.node, argument, breaks, found, self._is_set("right", True), self._is_set("include.lowest")
-        )
+        breaks = self._numbers("breaks")
+        if len(breaks) == 1 and len(found.values):
+            breaks = equal_breaks(self._count("breaks"), found)
+        right, lowest = self._is_set("right", True), self._is_set("include.lowest")
+        return bands(self.node, argument, breaks, found, right, lowest)
+
+    def _numbers(self, setting: str) -> list[float]:
+        return [each.number() for each in self.settings[setting].listed()] if setting in self.settings else []
 
     def _is_set(self, setting: str, default: bool = False) -> bool:
         return self.settings[setting].value in ("1.0", "T", "True") if setting in self.settings else default
 
     def mixing(self, found: Distribution | None) -> tuple[tuple[float, ...], ...]:
         """See `Basis.mixing`."""
-        return as_in_r(self._knots(self._count("df"), found)) if found and self.function == "ns" else ()
+        if found is None or self.function != "ns":
+            return ()
+        return mixing_into_b_splines(self._knots(self._count("df"), found))
 
     def _count(self, setting: str) -> int:
         given, most = self.settings.get(setting), _MOST_FUNCTIONS[self.function]
@@ -114,19 +124,16 @@ class Variable:
         return int(count)
 
     def _knots(self, count: int, found: Distribution) -> list[float]:
-        low, high = found.values[[0, -1]].tolist()
-        if "Boundary.knots" in self.settings:
-            ends = [each.number() for each in self.settings["Boundary.knots"].listed()]
-            low, high = min(ends, default=low), max(ends, default=high)
+        ends = self._numbers("Boundary.knots") or found.values[[0, -1]].tolist()
+        low, high = min(ends), max(ends)
         inside = (low <= found.values) & (found.values <= high)
-        if "knots" in self.settings or not inside.any():
-            inner = sorted(each.number() for each in self.settings.get("knots", self.node).listed())
+        if not inside.any():
+            raise self.node.error("No value lies within the Boundary.knots.")
+        if "knots" in self.settings:
+            inner = sorted(self._numbers("knots"))
         else:
-            inner = (
-                Distribution(found.values[inside], found.counts[inside])
-                .quantiles(np.arange(1, count) / count)
-                .tolist()
-            )
+            within = Distribution(found.values[inside], found.counts[inside])
+            inner = within.quantiles(np.arange(1, count) / count).tolist()
         knots = [low, *inner, high]
         if not (np.diff(knots) > 0).all():
             shown = ", ".join(f"{knot:g}" for knot in knots)
@@ -134,3 +141,18 @@ class Variable:
                 f"The knots must rise, but are {shown}. Ask for fewer, or give knots=c(...)."
             )
         return knots
+
+
+def _settings(call: Node) -> dict[str, Node]:
+    """The arguments after the first, by name."""
+    known, settings = _SETTINGS[call.value], {}
+    for at, part in enumerate(call.parts[1:]):
+        if part.kind == "keyword" and part.value not in known:
+            raise part.unknown(f"setting of {call.value}( ) called", known)
+        if at >= len(known):
+            raise part.error(f"{call.value}( ) has too many arguments.")
+        if part.kind == "keyword":
+            settings[part.value] = part.parts[0]
+        else:
+            settings[known[at]] = part
+    return settings

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from oddsmith.printable import prints_on_any_console
 
+
+@prints_on_any_console
 @dataclass(frozen=True)
 class Note:
     text: str

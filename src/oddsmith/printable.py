@@ -34,13 +34,17 @@ codecs.register_error(SPELLED_OUT, spelled_out)
 
 
 def for_console(text: object) -> str:
-    """Printable, and in the characters that standard output has. Windows gives a pipe only cp1252."""
-    shown, encoding = printable(text), getattr(sys.stdout, "encoding", None) or "utf-8"
-    return shown.encode(encoding, SPELLED_OUT).decode(encoding)
+    return encodable(printable(text))
+
+
+def encodable(text: str) -> str:
+    """In the characters that standard output has. Windows gives a pipe only cp1252."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, SPELLED_OUT).decode(encoding)
 
 
 def prints_on_any_console(cls: Class) -> Class:
-    """For a dataclass that users are given, whose fields may hold λ or their own names in any script."""
+    """For a class that users are given, whose repr may hold λ or their own names in any script."""
     plain_repr = cls.__repr__
-    cls.__repr__ = lambda self: for_console(plain_repr(self))
+    cls.__repr__ = lambda self, **options: encodable(plain_repr(self, **options))
     return cls

@@ -9,12 +9,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import click
+import numpy as np
 import polars as pl
 import pytest
 
-from oddsmith import LogisticRegression, examples
+from oddsmith import LogisticRegression, evaluate, examples, fit_files
 from oddsmith.cli import main
 from oddsmith.cli.commands import oddsmith
+from oddsmith.notes import Note
 
 
 def run_in_cp1252(monkeypatch, *args):
@@ -50,6 +52,19 @@ def test_a_summary_prints_in_any_encoding(monkeypatch, encoding, symbol):
     print(model.summary())
     shown = stream.buffer.getvalue().decode(encoding)
     assert symbol in shown and "年齢".encode(encoding, "backslashreplace").decode(encoding) in shown
+
+
+def test_every_result_prints_in_a_narrow_encoding(tmp_path, monkeypatch):
+    exams, path = examples.exams(), tmp_path / "exams.csv"
+    table = pl.DataFrame(exams.X, ["年齢", "größe"]).with_columns(結果=np.array(["否", "是"])[exams.y])
+    table.write_csv(path)
+    tuned = fit_files(path, linear=True, held_out=True, penalty_factor={"年齢": 2})
+    additive, evaluation = fit_files(path), evaluate(tuned, table)
+    results = [tuned, tuned.model_, tuned.assessment_, tuned.search_, additive.summary(), evaluation]
+    stream = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", stream)
+    print(*results, tuned.assessment_.verdict, evaluation.curves, Note("λ"))
+    assert "with lambda chosen again" in stream.buffer.getvalue().decode("cp1252")
 
 
 def test_windows_leaves_a_marker_alone_and_still_reads_a_pattern(cli, monkeypatch):

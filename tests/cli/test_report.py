@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pytest
 
 import oddsmith
 
@@ -44,3 +46,39 @@ def test_without_a_penalty_columns_are_ranked_by_their_tests(cli):
     assert next(iter(found["importance"])) != "other" and "lr_tests" not in found
     assert re.findall(r"<h3>(.*?)</h3>", page)[0] == "other"
     assert "<h2>Tests of each column" in page and "<h2>Marginal effects" in page
+
+
+def without_its_origin(path):
+    return re.sub(
+        r'<h3>To reproduce this</h3>\s*<pre id="command">.*?</pre>\s*', "", Path(path).read_text("utf-8")
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"), [(["--linear"], {"linear": True}), (["--firth"], {"firth": True})]
+)
+def test_python_writes_the_commands_report(cli, flags, options):
+    cli("fit", "exams.csv", *flags, "--report", "command.html", "--model", "model.json")
+    oddsmith.fit_files("exams.csv", **options).write_report("python.html", "exams.csv")
+    assert without_its_origin("python.html") == without_its_origin("command.html")
+
+
+def test_python_writes_the_report_of_new_rows(cli):
+    cli("fit", "exams.csv", "--lambda", 1, "--model", "model.json")
+    cli("evaluate", "model.json", "exams.csv", "--report", "command.html")
+    oddsmith.evaluate(oddsmith.load("model.json"), "exams.csv", report="python.html")
+    assert without_its_origin("python.html") == without_its_origin("command.html")
+
+
+def test_a_report_needs_the_training_rows_and_spares_them(cli):
+    model, before = oddsmith.fit_files("exams.csv", lambda_=1), Path("exams.csv").read_bytes()
+    with pytest.raises(oddsmith.InputError, match="not the rows"):
+        model.write_report("report.html", pl.read_csv("exams.csv").head(50))
+    with pytest.raises(oddsmith.InputError, match=r"exams\.csv"):
+        model.write_report("exams.csv", "exams.csv")
+    assert Path("exams.csv").read_bytes() == before
+    assert ".html" in cli.error("fit", "exams.csv", "--report", "report.pdf")
+
+
+def test_an_additive_fit_does_not_claim_standardised_terms(cli):
+    assert cli.json("fit", "exams.csv", "--no-held-out")["standardize"] is False

@@ -5,7 +5,10 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn.linear_model
+from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier
+from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -90,6 +93,76 @@ def test_selectors_name_columns_and_not_terms(model):
     for selector in (SelectFromModel(model), RFE(model, n_features_to_select=1)):
         assert selector.fit(X, y).get_support().tolist() == [False, False, False, True]
     assert selector.estimator_.coef_.shape[-1] == len(selector.estimator_.terms_)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(standardize=True),
+        LogisticRegression(degree=2),
+        oddsmith.AdditiveClassifier(),
+    ],
+)
+def test_selectors_are_not_misled_by_units(model):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(400, 3)) * [1e-3, 1, 1e3]
+    y = X[:, 2] / 400 + random.logistic(size=400) > 0
+    for selector in (SelectFromModel(model), RFE(model, n_features_to_select=1)):
+        assert selector.fit(X, y).get_support().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("name", ["LogisticRegression", "RidgeClassifier", "Ridge"])
+@pytest.mark.parametrize("labels", [["no", "yes"], ["c", "a", "b"]])
+def test_assigned_coefficients_predict_as_in_scikit_learn(name, labels):
+    random = np.random.default_rng(0)
+    X, scores = random.normal(size=(30, 4)), 1 if len(labels) == 2 else 3
+    ours, theirs = getattr(oddsmith, name)(), getattr(sklearn.linear_model, name)()
+    ours.coef_ = random.normal(size=(scores, 4))
+    with pytest.raises(NotFittedError, match="needs intercept_"):
+        ours.predict(X)
+    ours.intercept_, ours.classes_ = random.normal(size=scores), np.array(labels)
+    products = np.squeeze(X @ ours.coef_.T + ours.intercept_)
+    np.testing.assert_allclose((ours.predict if name == "Ridge" else ours.decision_function)(X), products)
+    if name == "LogisticRegression":
+        theirs.coef_, theirs.intercept_, theirs.classes_ = ours.coef_, ours.intercept_, ours.classes_
+        np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X))
+        assert ours.score(X, theirs.predict(X)) == 1
+
+
+def test_sparse_coefficients_change_no_prediction():
+    X, y = only_the_last_column_matters()
+    model = LogisticRegression(0.1, l1_ratio=1, missing="impute").fit(X, y > 0)
+    coef, expected = model.coef_, model.predict_proba(X)
+    assert model.sparsify().coef_.nnz == np.count_nonzero(coef) < coef.size
+    np.testing.assert_array_equal(model.predict_proba(X), expected)
+    np.testing.assert_array_equal(model.densify().coef_, coef)
+
+
+def test_a_formula_is_never_dropped_by_another_fit():
+    table = pd.DataFrame(oddsmith.examples.exams().columns).set_axis(["a", "b", "y"], axis=1)
+    model = oddsmith.fit("y ~ log(a)", table)
+    for refit in (lambda: clone(model), lambda: model.fit(table[["a", "b"]], table.y)):
+        with pytest.raises(InputError, match="formula"):
+            refit()
+
+
+def test_a_scorer_may_call_the_estimators_own_score():
+    exams = oddsmith.examples.exams()
+    own, named = (
+        oddsmith.LogisticRegressionCV(Cs=3, cv=3, scoring=scoring, use_legacy_attributes=False)
+        for scoring in (lambda estimator, X, y: estimator.score(X, y), "accuracy")
+    )
+    np.testing.assert_allclose(own.fit(exams.X, exams.y).scores_, named.fit(exams.X, exams.y).scores_)
+    assert own.score(exams.X, exams.y) == named.score(exams.X, exams.y)
+
+
+def test_parameters_with_no_effect_are_pointed_out():
+    exams = oddsmith.examples.exams()
+    for ignored in ({"learning_rate": 0.1}, {"penalty": None, "l1_ratio": 0.5}):
+        with pytest.warns(UserWarning, match="is ignored"):
+            LogisticRegression(**ignored).fit(exams.X, exams.y)
+    with pytest.raises(InputError, match="nothing to choose"):
+        oddsmith.LogisticRegressionCV(penalty=None).fit(exams.X, exams.y)
 
 
 def test_a_selector_keeps_a_category_whole_inside_a_pipeline():

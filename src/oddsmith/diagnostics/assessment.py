@@ -6,6 +6,7 @@ from typing import Literal
 from oddsmith.arrays import Array
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.notes import Note
+from oddsmith.printable import prints_on_any_console
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class LearningCurve:
     baseline: float
 
 
+@prints_on_any_console
 @dataclass(frozen=True)
 class Verdict:
     kind: Literal["nothing learnt", "underfit", "good", "overfit", "unstable", "leak", "unknown"]
@@ -30,6 +32,7 @@ class Verdict:
     """What to try."""
 
 
+@prints_on_any_console
 @dataclass(frozen=True)
 class Leak:
     """A column that alone predicts the target almost perfectly."""
@@ -46,6 +49,7 @@ class Leak:
         )
 
 
+@prints_on_any_console
 @dataclass(frozen=True)
 class Latest:
     """The figures of a model that was fitted to the earlier rows, on the latest."""
@@ -55,6 +59,7 @@ class Latest:
     evaluation: Evaluation
 
 
+@prints_on_any_console
 @dataclass(frozen=True)
 class Assessment:
     """How a way of fitting does on rows that it has not seen."""

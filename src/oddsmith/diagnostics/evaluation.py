@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from oddsmith.arrays import Array
 from oddsmith.notes import Note
+from oddsmith.printable import prints_on_any_console
 
 FIGURE_NAMES = {
     "log_loss": "log loss",
@@ -27,6 +28,7 @@ FIGURE_NAMES = {
 """Every key that `Evaluation.figures` may have, in the order to show them."""
 
 
+@prints_on_any_console
 @dataclass(frozen=True)
 class ClassCurves:
     """One class against the rest. The first four arrays have an entry for each cut, strictest first."""
@@ -67,6 +69,7 @@ class Band:
     """The share of all events that are in these rows or above them."""
 
 
+@prints_on_any_console
 @dataclass(frozen=True)
 class Evaluation:
     """How well a model predicts some rows."""

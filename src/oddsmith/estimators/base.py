@@ -15,12 +15,13 @@ from oddsmith.columns.inputs import as_inputs
 from oddsmith.diagnostics.guard import frame_notes
 from oddsmith.errors import InputError
 from oddsmith.estimators.checks import ChecksMixin
+from oddsmith.estimators.coefficients import CoefficientsMixin
 from oddsmith.estimators.elsewhere import apply_elsewhere, offset_for, source_elsewhere
 from oddsmith.estimators.exporting import ExportMixin
 from oddsmith.estimators.inference import InferenceMixin
 from oddsmith.estimators.parameters import documented
+from oddsmith.estimators.penalties import warn_of_contradiction
 from oddsmith.estimators.scoring import ScoringMixin
-from oddsmith.estimators.selectors import CoefficientsMixin
 from oddsmith.estimators.warning import warn
 from oddsmith.fitting import Chunk, MemorySource, Source, Spec, fit
 from oddsmith.fitting.statistics import noting_unused_errors
@@ -28,6 +29,7 @@ from oddsmith.fitting.warm_start import WarmStart
 from oddsmith.model import Model
 from oddsmith.model.spec import SOLVERS, require_number
 from oddsmith.notes import Note
+from oddsmith.printable import prints_on_any_console
 from oddsmith.sources.chunk import index_notes, per_row_numbers
 
 _SCIKIT_LEARN_SOLVERS = (
@@ -55,6 +57,7 @@ _SAME_IN_A_SPEC = {field.name for field in fields(Spec)} - {
 }
 
 
+@prints_on_any_console
 class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, ScoringMixin, BaseEstimator):  # type: ignore[misc]
     model_: Model
     intercept_: Any
@@ -64,6 +67,7 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
 
     def _spec_for(self, y: Any) -> Spec:
         """A named series names the target, in messages, summaries and plots."""
+        self._require_refittable()
         name = getattr(y, "name", None)
         is_named = name and isinstance(name, str) and not hasattr(y, "chunks")  # a Dask array's name is a key
         return replace(self._spec(), target=str(name)) if is_named else self._spec()
@@ -73,6 +77,8 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
         solver, tolerance = getattr(self, "solver", "auto"), getattr(self, "tol", None)
         if solver not in SOLVERS + _SCIKIT_LEARN_SOLVERS:
             raise InputError(f"solver must be one of {', '.join(SOLVERS)}; got {solver!r}.")
+        if solver != "gd" and getattr(self, "learning_rate", None) is not None:
+            warn_of_contradiction('learning_rate is ignored, since only solver="gd" takes one.')
         if tolerance is not None:
             require_number("tol", tolerance, 0, np.inf, "a number, 0 or more")
             tolerance = max(tolerance, 1e-16)
@@ -122,7 +128,7 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
             return None
         if "model_" in self.__dict__ and self.model_.sorting is not None:  # its own order is not coef_'s
             return WarmStart(self._model().coef, self._model().intercept)
-        coef = np.atleast_2d(np.asarray(self.coef_, float))
+        coef = np.atleast_2d(self._dense_coef())
         return WarmStart(coef, np.resize(np.asarray(getattr(self, "intercept_", 0), float), len(coef)))
 
     def _adopt(self, model: Model, y: Any = None) -> Self:
@@ -152,14 +158,10 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
 
     def _model(self) -> Model:
         """The fitted model, with any coefficients that the user has assigned since."""
-        if "model_" not in self.__dict__:
-            raise sklearn.exceptions.NotFittedError(
-                f"This {type(self).__name__} is not fitted yet. Call fit first."
-            )
-        model = self.model_
+        model = self.model_ if "model_" in self.__dict__ else self._model_by_hand()
         if self.coef_ is model.coef and self.intercept_ is model.intercept:
             return model
-        coef = np.asarray(self.coef_, float).reshape(model.coef.shape)
+        coef = self._dense_coef().reshape(model.coef.shape)
         intercept = np.zeros(len(coef)) + self.intercept_
         coef, intercept = (self._sorted(model, part, undo=True) for part in (coef, intercept))
         if np.array_equal(coef, model.coef) and np.array_equal(intercept, model.intercept):
@@ -204,7 +206,20 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
         save_model(self._model(), path)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "model_" in self.__dict__
+        return "coef_" in self.__dict__
+
+    def __sklearn_clone__(self) -> Any:
+        self._require_refittable()
+        return super().__sklearn_clone__()
+
+    def _require_refittable(self) -> None:
+        """No parameter holds a formula or a design, so another fit would drop it in silence."""
+        spec = self.model_.spec if "model_" in self.__dict__ else None
+        if spec and (spec.formula or spec.order or spec.grouped or spec.in_sets):
+            raise InputError(
+                "A model with a formula, ordered classes, trials or matched sets cannot be cloned or fitted "
+                "to X and y. Call oddsmith.fit on the other rows; write_report gives its held-out figures."
+            )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

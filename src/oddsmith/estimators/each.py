@@ -55,18 +55,28 @@ def fit_each(
     # A constant column is dropped as dependent, which leaves the intercept alone.
     covariates = _as_table(np.zeros(inputs.n_rows) if adjust is None else adjust)
     check_length("adjust", covariates.n_rows, inputs.n_rows)
-    if (cells := y if hasattr(y, "shape") else as_array(y)).shape[1:] not in ((), (1,)) or not cells.shape:
-        raise InputError(f"y must have one value for each row, but its shape is {cells.shape}.")
-    cells = cells if len(cells.shape) == 1 else as_array(cells).ravel()
+    cells = _one_column(y)
     task = task or ("classification" if positive is not None else likely_task(series_cells(cells))[0])
     spec = Spec(task, positive=positive, target=str(getattr(y, "name", None) or "y"))
     warn(index_notes(X, y=y, adjust=adjust), stacklevel=3)
     return fit.fit_each(inputs, Chunk.of(covariates, cells, task), spec)
 
 
+def _with_shape(data: Any) -> Any:
+    return data if hasattr(data, "shape") else as_array(data)
+
+
+def _one_column(y: Any) -> Any:
+    y = _with_shape(y)
+    if not y.shape or y.shape[1:] not in ((), (1,)):
+        raise InputError(f"y must have one value for each row, but its shape is {y.shape}.")
+    return y if len(y.shape) == 1 else as_array(y).ravel()
+
+
 def _as_table(data: Any) -> Inputs:
     """One covariate may come as a series or a flat list."""
-    if isinstance(data, str) or (data := data if hasattr(data, "shape") else as_array(data)).shape == ():
+    data = _with_shape(data)
+    if not data.shape:
         raise InputError('adjust takes the covariates themselves, such as data[["age", "sex"]].')
     if len(data.shape) > 1:
         return as_inputs(data)

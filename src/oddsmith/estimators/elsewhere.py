@@ -25,12 +25,12 @@ from oddsmith.sources.counting import usable_rows
 from oddsmith.terms.bad_cells import refuse_bad_cells
 
 
-def _is_dask(data: Any) -> bool:
+def is_dask(data: Any) -> bool:
     return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "ndim")
 
 
 def is_elsewhere(data: Any) -> bool:
-    return type(data) is not np.ndarray and (_is_dask(data) or is_device_array(data))
+    return type(data) is not np.ndarray and (is_dask(data) or is_device_array(data))
 
 
 def source_elsewhere(
@@ -39,7 +39,7 @@ def source_elsewhere(
     """None if X is in this process's memory. With a `model`, the rows are read as its own were."""
     if type(X) is np.ndarray:
         return None
-    if _is_dask(X):
+    if is_dask(X):
         from oddsmith.sources.dask_collections import source_of
         from oddsmith.sources.dask_partitions import Fitted
 
@@ -59,16 +59,14 @@ def offset_for(model: Model, X: Any, offset: Any) -> Any:
     frame = X if hasattr(X, "iloc") else through_narwhals(X)
     if name not in getattr(frame, "columns", ()):
         raise InputError(f"The model adds column {name!r} to each score. Include it, or pass offset.")
-    return (
-        X[name]
-        if _is_dask(X)
-        else read_inputs(Columns({0: column}), as_inputs(X, (name,)), []).as_columns()[0]
-    )
+    if is_dask(X):
+        return X[name]
+    return read_inputs(Columns({0: column}), as_inputs(X, (name,)), []).as_columns()[0]
 
 
 def apply_elsewhere(model: Model, finish: Callable[[Model, Array], Array], X: Any, offset: Any) -> Any:
     """`finish` of the scores, where X is: lazily for Dask, or on its device. None if X is in memory."""
-    if _is_dask(X):
+    if is_dask(X):
         from oddsmith.estimators.lazy import apply_lazily
 
         return apply_lazily(model, finish, X, offset)
@@ -92,21 +90,20 @@ def _apply_on_device(model: Model, finish: Callable[[Model, Array], Array], X: A
 
 def score_elsewhere(model: Model, X: Any, y: Any, weights: Any) -> float | None:
     """Accuracy, or R² averaged over the targets, from sums formed where X is. None if X is in memory."""
-    task: Any = "regression" if model.classes is None else "classification"
+    task = model.spec.task
     source = source_elsewhere(X, y, task, weights, None, None, model)
     if source is None:
         return None
-    source = source.mapped(
-        partial(usable_rows, spec=Spec(task, missing="impute"))
-    )  # which refuses a missing target
+    # It refuses a missing target.
+    source = source.mapped(partial(usable_rows, spec=Spec(task, missing="impute")))
     if task == "classification":
         weight, right = source.total(partial(_right_answers, model))
         return float(right / weight)
-    totals, means, spreads, errors = map(np.array, zip(*source.total(partial(_errors, model)), strict=True))
+    totals, means, squares, errors = map(np.array, zip(*source.total(partial(_errors, model)), strict=True))
     overall = totals @ means / totals.sum()
-    spread, error = spreads.sum(axis=0) + totals @ (means - overall) ** 2, errors.sum(axis=0)
+    total_squares, error = squares.sum(axis=0) + totals @ (means - overall) ** 2, errors.sum(axis=0)
     # As in scikit-learn, a constant target scores 1 if it is predicted exactly, and otherwise 0.
-    return float(1 - np.divide(error, spread, out=np.sign(error), where=spread > 0).mean())
+    return float(1 - np.divide(error, total_squares, out=np.sign(error), where=total_squares > 0).mean())
 
 
 def _right_answers(model: Model, chunk: Chunk) -> tuple[float, float]:

@@ -120,7 +120,7 @@ def _chunk(model: Model, data: Any, target: Any, weight: Any, offset: Any, by: A
     chunk = Chunk.of(
         inputs,
         with_trials(target, _values(data, named.trials)),
-        "regression" if model.classes is None else "classification",
+        model.spec.task,
         weight,
         offset,
         known=model.columns,

@@ -13,7 +13,7 @@ import numpy as np
 
 from oddsmith.arrays import Array, to_host
 from oddsmith.errors import InputError
-from oddsmith.estimators.elsewhere import offset_for, source_elsewhere
+from oddsmith.estimators.elsewhere import is_dask, offset_for, source_elsewhere
 from oddsmith.estimators.parameters import documented
 from oddsmith.fitting import Chunk, MemorySource, Source, inference
 from oddsmith.inference import Summary, summarise
@@ -163,7 +163,7 @@ class InferenceMixin:
         self, X: Any, offset: Any = None, *, level: float = 0.95, training: Mapping[str, Any] | None = None
     ) -> Interval:
         """Estimates and confidence limits, shaped like `predict_proba`; for regression, like `predict`."""
-        if hasattr(X, "__dask_graph__"):
+        if is_dask(X):
             raise InputError("predict_interval needs X in memory. Pass X.compute(), or a part of it.")
         model = self._model()
         roots = self._roots(training)

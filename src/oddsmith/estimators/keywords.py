@@ -31,11 +31,11 @@ def with_fit_flags(**own: str) -> Callable[[Documented], Documented]:
 
 
 def _meaning(flag: click.Option) -> str:
-    text = re.sub(r"\s*\[default: (.*)\]", r" Default: \1.", flag.help or "").removesuffix(
-        " May be repeated."
-    )
-    forms = f" As a flag: `{flag.opts[0]} {flag.metavar}`." * ("=" in (flag.metavar or ""))
-    return f"{_python_type(flag)}: {text.strip()}{forms}"
+    text = (flag.help or "").removesuffix(" May be repeated.")
+    text = re.sub(r"\s*\[default: (.*)\]", r" Default: \1.", text)
+    if "=" in (flag.metavar or ""):
+        text += f" As a flag: `{flag.opts[0]} {flag.metavar}`."
+    return f"{_python_type(flag)}: {text.strip()}"
 
 
 def _python_type(flag: click.Option) -> str:
@@ -52,4 +52,8 @@ def _type_of_form(form: str) -> str:
     """Of one of a metavar's alternatives, as in auto|N|A:B,..."""
     if form.islower():
         return f'"{form}"'
-    return "dict" if "=" in form else "list" if "," in form else "int" if len(form) == 1 else "str"
+    if "=" in form:
+        return "dict"
+    if "," in form:
+        return "list"
+    return "int" if len(form) == 1 else "str"

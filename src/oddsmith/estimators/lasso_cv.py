@@ -12,7 +12,7 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.estimators.lasso import MeanSquaredRegressor
 from oddsmith.estimators.parameters import arguments, documented
-from oddsmith.estimators.searching import FOLD_GAP, Given, Searcher, Searching
+from oddsmith.estimators.searching import FOLD_GAP, FitArguments, Searcher, Searching
 from oddsmith.fitting.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
@@ -109,7 +109,10 @@ class ElasticNetCV(Searching, MeanSquaredRegressor):
     ) -> Self:
         """Choose the penalty, then fit all rows."""
         ratios = self._ratios()
-        given, cv = Given(X, y, sample_weight, offset, groups, params), 5 if self.cv is None else self.cv
+        given, cv = (
+            FitArguments(X, y, sample_weight, offset, groups, params),
+            5 if self.cv is None else self.cv,
+        )
         with self._searcher(given, self._tuning(), None, cv, split=True) as searcher:
             problem, folds = searcher.problem, _folds_of(searcher)
             if (count := len(problem.outputs)) > 1:

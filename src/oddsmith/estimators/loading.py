@@ -41,9 +41,8 @@ def estimator_of(model: Model) -> Estimator:
         if spec.l1_ratio == 1:
             return Lasso(per_row, **shared)._adopt(model)
         return ElasticNet(per_row, l1_ratio=spec.l1_ratio, **shared)._adopt(model)
-    alpha = (
-        [spec.strength * factor for factor in spec.output_factors] if spec.output_factors else spec.strength
-    )
+    factors = spec.output_factors
+    alpha = [spec.strength * factor for factor in factors] if factors else spec.strength
     if spec.least_squares:
         return RidgeClassifier(alpha, class_weight=spec.class_weight, **shared)._adopt(model)
     if spec.bounds:

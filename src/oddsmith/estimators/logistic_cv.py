@@ -10,21 +10,30 @@ from sklearn.metrics import check_scoring
 
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
+from oddsmith.estimators.fold_tables import tables_of
 from oddsmith.estimators.logistic import ProbabilisticClassifier
 from oddsmith.estimators.parameters import documented
-from oddsmith.estimators.penalties import FROM_L1_RATIO, check_mixes, is_unset, l1_share, strength_of
+from oddsmith.estimators.penalties import (
+    FROM_L1_RATIO,
+    check_mixes,
+    is_unset,
+    l1_share,
+    require_penalty,
+    strength_of,
+)
 from oddsmith.estimators.release import HAS_NEW_TABLES, SCORERS_SEE_CLASS_WEIGHTS
 from oddsmith.estimators.scorers import told_of_classes
-from oddsmith.estimators.searching import Given, Searcher, Searching, mean_fit
+from oddsmith.estimators.searching import FitArguments, Searcher, Searching, mean_fit
 from oddsmith.fitting.choosing import ValidationCurve
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.selection.results import Search
-from oddsmith.selection.trials import Trial, stacked
-from oddsmith.solvers import Solution
-from oddsmith.tuning.choices import Tuning
+from oddsmith.selection.trials import Trial
+from oddsmith.tuning.choices import FOLDS, Tuning
+
+_USUAL_COUNT = 10
 
 
 @documented(
@@ -68,7 +77,7 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
     def __init__(
         self,
         *,
-        Cs: int | Sequence[float] = 10,
+        Cs: int | Sequence[float] = _USUAL_COUNT,
         alphas: int | Sequence[float] | None = None,
         l1_ratios: Sequence[float] | None = None,
         cv: Any = None,
@@ -130,10 +139,8 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
         strengths, ratios, tuning = self._strengths(), self._ratios(), self._tuning()
         weighs_alike = self.class_weight is None or SCORERS_SEE_CLASS_WEIGHTS
         scoring = None if self.scoring == "neg_log_loss" and weighs_alike else self.scoring
-        given, split = (
-            Given(X, y, sample_weight, offset, groups, params),
-            self.cv is not None or scoring is not None,
-        )
+        given = FitArguments(X, y, sample_weight, offset, groups, params)
+        split = self.cv is not None or scoring is not None
         with self._searcher(given, tuning, scoring, self.cv, split) as searcher:
             curves = _on_one_grid(searcher, ratios)
             if not curves:
@@ -149,16 +156,18 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
 
     @property
     def _is_by_alpha(self) -> bool:
-        """Whether the grid is `alphas` rather than `Cs`. Either may be at scikit-learn's default of 10."""
-        if is_unset(self.Cs, 10):
+        """Whether the grid is `alphas` rather than `Cs`. Either may be at scikit-learn's default."""
+        if is_unset(self.Cs, _USUAL_COUNT):
             return self.alphas is not None
-        if self.alphas is None or is_unset(self.alphas, 10):
+        if self.alphas is None or is_unset(self.alphas, _USUAL_COUNT):
             return False
         raise InputError("You must set either 'alphas' or 'Cs', but not both: each alpha is 1 / C.")
 
     @property
     def _grid(self) -> Any:
-        return self.alphas if self._is_by_alpha else 10 if is_unset(self.Cs, 10) else self.Cs
+        if self._is_by_alpha:
+            return self.alphas
+        return _USUAL_COUNT if is_unset(self.Cs, _USUAL_COUNT) else self.Cs
 
     def _tuning(self) -> Tuning:
         return self._tuning_of(self._strengths(), isinstance(self._grid, Integral))
@@ -173,6 +182,7 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
         return list(map(float if self._is_by_alpha else strength_of, np.asarray(grid).tolist()))
 
     def _ratios(self) -> list[float]:
+        require_penalty(self.penalty)
         given: Any = [None] if self.l1_ratios is None else self.l1_ratios
         if np.ndim(given) != 1 or not len(given):
             raise InputError(f"l1_ratios must be a list of numbers between 0 and 1; got {given!r}.")
@@ -226,12 +236,7 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
     def _describe(self, problem: Problem, trials: list[list[Trial]]) -> None:
         """scikit-learn's tables, in either of its layouts. Where we chose the method, they have one fold."""
         self._record_choice(self.model_)
-        columns = [[_by_fold(problem, trial) for trial in row] for row in trials]
-        # (folds, ratios, Cs, ...)
-        scores, paths, steps = (
-            np.moveaxis(np.array([[cell[part] for cell in row] for row in columns]), 2, 0)
-            for part in range(3)
-        )
+        scores, paths, steps = tables_of(problem, trials)
         paths = self._sorted(self.model_, paths, axis=-2)
         self.scores_ = scores
         self.coefs_paths_ = paths
@@ -253,7 +258,7 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
         if self.scoring is None:
             return float(super().score(X, y, sample_weight))
         score = told_of_classes(check_scoring(self, self.scoring), np.asarray(self._model().classes))
-        return float(score(self, X, y, **metadata))
+        return float(score(self._for_scorer(), X, y, **metadata))
 
 
 def _on_one_grid(searcher: Searcher, ratios: list[float]) -> list[ValidationCurve]:
@@ -265,7 +270,7 @@ def _on_one_grid(searcher: Searcher, ratios: list[float]) -> list[ValidationCurv
     whole = replace(searcher, tuning=replace(searcher.tuning, strengths=tried, extend=False))
     is_alike = len({curve.method for curve in curves}) == 1
     if not is_alike:  # losses by leave-one-out and by folds cannot be compared
-        whole = replace(whole, tuning=replace(whole.tuning, folds=5))
+        whole = replace(whole, tuning=replace(whole.tuning, folds=FOLDS))
     return [
         curve if is_alike and len(curve.trials) == len(tried) else whole.curve(ratio) or curve
         for curve, ratio in zip(curves, ratios, strict=True)
@@ -276,26 +281,3 @@ def _inverse(strengths: Array | float) -> Array:
     """C for each λ, which is infinite where there is no penalty."""
     with np.errstate(divide="ignore"):
         return np.asarray(np.divide(1.0, strengths))
-
-
-def _by_fold(problem: Problem, trial: Trial) -> tuple[Array, Array, Array]:
-    """Each fold's score, its coefficients (scores, terms and then the intercept), and its steps."""
-    if not trial.fold_fits:
-        return (
-            np.array([-trial.held_out]),
-            _coefficients(problem, np.asarray(trial.theta))[None],
-            np.ones(1, int),
-        )
-    paths = [_coefficients(problem, stacked(fits)) for fits in trial.fold_fits]
-    return -np.asarray(trial.by_fold), np.array(paths), np.array([_steps(fits) for fits in trial.fold_fits])
-
-
-def _steps(fits: Sequence[Solution]) -> int:
-    return max(len(fit.history) for fit in fits)
-
-
-def _coefficients(problem: Problem, theta: Array) -> Array:
-    theta = problem.design.in_user_units(theta)
-    if problem.family.base_scores:
-        theta[0] -= theta[0].mean()
-    return theta[[*(1 + problem.encoding.places), *[0] * problem.spec.intercept]].T

@@ -56,11 +56,18 @@ def l1_share(penalty: str | None, l1_ratio: float | None) -> float:
         raise InputError(f'penalty must be "l1", "l2", "elasticnet" or None; got {penalty!r}.')
     if penalty == "elasticnet" and l1_ratio is None:
         raise InputError('penalty="elasticnet" needs an l1_ratio, between 0 and 1.')
+    if penalty in _NO_PENALTY and l1_ratio:
+        warn_of_contradiction(f"penalty=None means no penalty, so l1_ratio={l1_ratio} is ignored.")
     if penalty not in _NAMED_SHARES:
         return l1_ratio or 0.0
     if l1_ratio and l1_ratio != _NAMED_SHARES[penalty]:
         warn_of_contradiction(f"l1_ratio={l1_ratio} is ignored under penalty={penalty!r}. Leave penalty out.")
     return _NAMED_SHARES[penalty]
+
+
+def require_penalty(penalty: str | None) -> None:
+    if penalty in _NO_PENALTY:
+        raise InputError("penalty=None leaves nothing to choose. Use LogisticRegression(alpha=0).")
 
 
 def check_mixes(penalty: str | None, l1_ratios: list[float]) -> None:

@@ -10,7 +10,7 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.linear import Regressor, ridge_penalty
 from oddsmith.estimators.parameters import documented
 from oddsmith.estimators.scorers import ScoredRows
-from oddsmith.estimators.searching import Given, Searcher, Searching
+from oddsmith.estimators.searching import FitArguments, Searcher, Searching
 from oddsmith.fitting.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.selection.tuned import fit_chosen, search_of
 from oddsmith.model import Model
@@ -94,7 +94,7 @@ class RidgeCV(Searching, Regressor):
             raise InputError(f"cv!=None and {asker}=True are incompatible, since it needs leave-one-out.")
         scoring = None if self.scoring == "neg_mean_squared_error" else self.scoring  # the model's own loss
         by_row |= scoring is not None and self.cv is None and groups is None
-        given, tuning = Given(X, y, sample_weight, offset, groups, params), self._tuning()
+        given, tuning = FitArguments(X, y, sample_weight, offset, groups, params), self._tuning()
         split = not by_row and (self.cv is not None or scoring is not None)
         with self._searcher(given, tuning, scoring, self.cv, split) as searcher:
             curve = self._curve_by_row(searcher, np.ndim(y)) if by_row else searcher.curve(0.0)

@@ -43,13 +43,15 @@ class Scorer:
 def _rows_of(data: Any, rows: Array) -> Any:
     if hasattr(data, "tocsr"):
         return data.tocsr()[rows]
-    return _safe_indexing(
-        data if hasattr(data, "shape") or isinstance(data, list) else np.asarray(data), rows
-    )
+    is_indexable = hasattr(data, "shape") or isinstance(data, list)
+    return _safe_indexing(data if is_indexable else np.asarray(data), rows)
 
 
 def told_of_classes(score: Any, classes: Array) -> Any:
-    """The scorer with its metric told the classes, which a fold's rows may not all show."""
+    """The scorer with its metric told the classes, which a fold's rows may not all show.
+
+    No public call reads or sets a scorer's arguments. One without these private names is left as it is.
+    """
     metric = getattr(score, "_score_func", None)
     accepted = inspect.signature(metric).parameters if metric else {}
     if "labels" not in accepted:
@@ -115,13 +117,11 @@ class ScoredRows:
 
     def _scored(self, trial: Trial) -> Trial:
         predictions, y = np.asarray(trial.left_out_scores), self.scorer.y
-        parts: Sequence[int | slice] = range(y.shape[1]) if self.each_target or y.shape[1] == 1 else [_ALL]
+        one_by_one = self.each_target or y.shape[1] == 1
+        parts: Sequence[int | slice] = range(y.shape[1]) if one_by_one else [slice(None)]
         scorers = (replace(self.scorer, X=predictions[:, part], y=y[:, part]) for part in parts)
         losses = np.array([scorer.loss(_Echo()) for scorer in scorers])
         return replace(trial, held_out=float(losses.mean()), by_fold=losses)
-
-
-_ALL = slice(None)
 
 
 class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]

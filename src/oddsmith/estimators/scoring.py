@@ -1,8 +1,8 @@
 """A fitted model at work: why each row scores as it does, its points, and how the rows have drifted."""
 
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -38,9 +38,7 @@ _MOST_CELLS = 2**30
 
 
 class ScoringMixin:
-    if TYPE_CHECKING:
-
-        def _model(self) -> Model: ...
+    _model: Callable[[], Model]
 
     @documented(X=_ROWS, label=_LABEL)
     def contributions(self, X: Any, offset: Any = None, *, label: Any = None) -> Any:

@@ -1,13 +1,12 @@
 """What the cross-validating estimators share: from their parameters to the trials of each λ."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
@@ -16,19 +15,17 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded
-from oddsmith.errors import DataWarning, InputError
+from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.release import SCORERS_SEE_CLASS_WEIGHTS
 from oddsmith.estimators.scorers import ScoredFolds, Scorer, told_of_classes
-from oddsmith.estimators.splitters import of_unseen_classes, roles_of, splitter_of
-from oddsmith.fitting import Chunk, MemorySource
+from oddsmith.estimators.splitters import Splits, roles_of, splitter_of
+from oddsmith.fitting import MemorySource
 from oddsmith.fitting.choosing import LambdaSearch, ValidationCurve
 from oddsmith.fitting.fit import prepared
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.profiling import without_profiles
 from oddsmith.notes import listing
-from oddsmith.partitions import TEST
 from oddsmith.selection.cross_validation import CrossValidation
 from oddsmith.selection.trials import CVScorer, Trial, best_of, stacked
 from oddsmith.solvers import Solution
@@ -42,7 +39,7 @@ _CLIPPED_LOSS = -np.log(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
-class Given:
+class FitArguments:
     """The arguments of `fit`."""
 
     X: Any
@@ -54,52 +51,10 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Splits:
-    """A splitter's folds of some rows in memory."""
-
-    chunk: Chunk
-    roles: Array
-    is_unseen: Array
-    """For each row and fold, whether it is scored by a fit that saw no row of its class."""
-
-    @classmethod
-    def of(cls, chunk: Chunk, roles: Array) -> "Splits":
-        is_unseen = of_unseen_classes(roles, chunk)
-        if isinstance(chunk.targets, Coded) and is_unseen.any():
-            unseen = listing(list(chunk.targets.take(np.flatnonzero(is_unseen.any(axis=1))).totals()))
-            text = f"Some folds have no training row of {unseen}, so those rows are always wrong there."
-            warnings.warn(text, DataWarning, stacklevel=5)
-        return cls(chunk, roles, is_unseen)
-
-    @property
-    def source(self) -> MemorySource:
-        """Rows of an unseen class are as wrong at one λ as at another, so no loss is worked out for them."""
-        return MemorySource(replace(self.chunk, roles=self.roles * ~self.is_unseen))
-
-    @property
-    def is_scored(self) -> Array:
-        return np.asarray((self.roles == TEST) & (self.chunk.row_weights > 0)[:, None])
-
-    def weights(self, problem: Problem) -> Array:
-        """Of the rows, with those of their classes."""
-        classes, weights = problem.classes, self.chunk.row_weights
-        if classes is None or classes.weights is None or not isinstance(self.chunk.targets, Coded):
-            return weights
-        return np.asarray(weights * classes.weights[classes.encode(self.chunk.targets)])
-
-    def unseen_shares(self, problem: Problem) -> Array:
-        """Of each fold's held-out weight."""
-        if not self.is_unseen.any():
-            return np.zeros(self.roles.shape[1])
-        weights = self.weights(problem)
-        return np.asarray(np.nan_to_num(weights @ self.is_unseen / (weights @ self.is_scored)))
-
-
-@dataclass(frozen=True)
 class Searcher:
     """Tries λ for one estimator on one set of rows."""
 
-    estimator: Estimator
+    estimator: "Searching"
     problem: Problem
     tuning: Tuning
     splits: Splits | None
@@ -124,19 +79,18 @@ class Searcher:
     def best(self, trials: Sequence[Trial]) -> Trial:
         """As in scikit-learn, a tie goes to the λ that the user listed first."""
         best = best_of(trials)
-        if self.tuning.strengths is None or self.tuning.extend:
+        listed = self.tuning.strengths
+        if listed is None or self.tuning.extend:
             return best
         tied = (trial for trial in trials if trial.held_out == best.held_out)
-        return min(
-            tied, key=lambda trial: list(self.tuning.strengths or ()).index(trial.strength), default=best
-        )
+        return min(tied, key=lambda trial: list(listed).index(trial.strength), default=best)
 
     @without_profiles()
     def _fitted(self, l1_ratio: float, solutions: Sequence[Solution], strength: float) -> Estimator:
         assert self.scorer is not None
         model = self.problem.model(solutions, strength, l1_ratio)
         quiet = replace(model, record=replace(model.record, notes=()))
-        return copy(self.estimator)._adopt(quiet, self.scorer.y)
+        return self.estimator._for_scorer()._adopt(quiet, self.scorer.y)
 
 
 def _mean_of_folds(cv_scorer: CVScorer, unseen_shares: Array, strengths: Sequence[float]) -> list[Trial]:
@@ -178,7 +132,7 @@ class Searching(Estimator):
 
     @contextmanager
     def _searcher(
-        self, given: Given, tuning: Tuning, scoring: Any, cv: Any, split: bool
+        self, given: FitArguments, tuning: Tuning, scoring: Any, cv: Any, split: bool
     ) -> Iterator[Searcher]:
         """`scoring` is None for the model's own loss. Without `split`, the choice of folds is left to us."""
         X, y, spec = given.X, given.y, self._spec_for(given.y)
@@ -201,8 +155,14 @@ class Searching(Estimator):
             scorer = None if scoring is None else self._scorer(given, for_scorer, problem, splits)
             yield Searcher(self, problem, tuning, splits, scorer)
 
+    def _for_scorer(self) -> Self:
+        """A copy with no scoring, or a scorer that called its `score` would be calling itself."""
+        unscored = copy(self)
+        unscored.scoring = None
+        return unscored
+
     def _scorer(
-        self, given: Given, metadata: dict[str, Any], problem: Problem, splits: Splits | None
+        self, given: FitArguments, metadata: dict[str, Any], problem: Problem, splits: Splits | None
     ) -> Scorer:
         score, classes = check_scoring(self, self.scoring), problem.classes
         if classes is not None:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -10,18 +11,63 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
-from oddsmith.errors import InputError
-from oddsmith.fitting import Chunk
+from oddsmith.errors import DataWarning, InputError
+from oddsmith.fitting import Chunk, MemorySource
+from oddsmith.fitting.problem import Problem
+from oddsmith.notes import listing
 from oddsmith.partitions import TEST, TRAIN
 from oddsmith.selection.folds import refuse_too_many_roles
 from oddsmith.tuning.choices import FOLDS
+
+
+@dataclass(frozen=True)
+class Splits:
+    """A splitter's folds of some rows in memory."""
+
+    chunk: Chunk
+    roles: Array
+    is_unseen: Array
+    """For each row and fold, whether it is scored by a fit that saw no row of its class."""
+
+    @classmethod
+    def of(cls, chunk: Chunk, roles: Array) -> "Splits":
+        is_unseen = _of_unseen_classes(roles, chunk)
+        if isinstance(chunk.targets, Coded) and is_unseen.any():
+            unseen = listing(list(chunk.targets.take(np.flatnonzero(is_unseen.any(axis=1))).totals()))
+            text = f"Some folds have no training row of {unseen}, so those rows are always wrong there."
+            warnings.warn(text, DataWarning, stacklevel=5)
+        return cls(chunk, roles, is_unseen)
+
+    @property
+    def source(self) -> MemorySource:
+        """Rows of an unseen class are as wrong at one λ as at another, so no loss is worked out for them."""
+        return MemorySource(replace(self.chunk, roles=self.roles * ~self.is_unseen))
+
+    @property
+    def is_scored(self) -> Array:
+        return np.asarray((self.roles == TEST) & (self.chunk.row_weights > 0)[:, None])
+
+    def weights(self, problem: Problem) -> Array:
+        """Of the rows, with those of their classes."""
+        classes, weights = problem.classes, self.chunk.row_weights
+        if classes is None or classes.weights is None or not isinstance(self.chunk.targets, Coded):
+            return weights
+        return np.asarray(weights * classes.weights[classes.encode(self.chunk.targets)])
+
+    def unseen_shares(self, problem: Problem) -> Array:
+        """Of each fold's held-out weight."""
+        if not self.is_unseen.any():
+            return np.zeros(self.roles.shape[1])
+        weights = self.weights(problem)
+        return np.asarray(np.nan_to_num(weights @ self.is_unseen / (weights @ self.is_scored)))
 
 
 def splitter_of(cv: Any, chunk: Chunk, seed: int) -> Any:
     """A number means the folds that it does in scikit-learn, as far as the rows allow them."""
     if cv is not None and not isinstance(cv, Integral):
         return check_cv(cv)
-    count, order = (FOLDS, {"shuffle": True, "random_state": seed}) if cv is None else (int(cv), {})
+    count = FOLDS if cv is None else int(cv)
+    order = {"shuffle": True, "random_state": seed} if cv is None else {}
     if chunk.groups is not None:
         return GroupKFold(_possible(count, len(np.unique(chunk.groups))))
     if isinstance(chunk.targets, Coded):
@@ -71,7 +117,7 @@ def _column(rows: int, train: Array, test: Array) -> Array:
     return roles
 
 
-def of_unseen_classes(roles: Array, chunk: Chunk) -> Array:
+def _of_unseen_classes(roles: Array, chunk: Chunk) -> Array:
     """For each row and fold, whether the row is scored there by a fit that saw no row of its class."""
     if not isinstance(chunk.targets, Coded):
         return np.zeros(roles.shape, bool)

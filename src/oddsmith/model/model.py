@@ -21,6 +21,7 @@ from oddsmith.model.spec import Spec
 from oddsmith.model.statistics import Statistics
 from oddsmith.notes import Note, counted, listing
 from oddsmith.partitions import Batch, InMemory
+from oddsmith.printable import prints_on_any_console
 from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
 
@@ -50,6 +51,7 @@ class Record:
         return np.asarray(np.sum(padded, axis=0))
 
 
+@prints_on_any_console
 @dataclass(frozen=True, eq=False)
 class Model:
     family: Family

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 
 from oddsmith.arrays import Array
+from oddsmith.printable import prints_on_any_console
 
 
+@prints_on_any_console
 @dataclass(frozen=True)
 class Search:
     """The λ curve and the coefficient path. Arrays have an entry for each λ, strongest first."""

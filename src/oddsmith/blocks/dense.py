@@ -9,6 +9,8 @@ from oddsmith.blocks.block import Block
 _UNPACKED_PRODUCT = 900_000
 # NumPy's matmul keeps the interpreter lock unless its result has more entries than this.
 _UNLOCKED_RESULT = 500
+# A Gram matrix of few terms is quicker by slabs of rows that stay in the core's own cache.
+_GRAM_SLAB_BYTES, _MOST_SLAB_TERMS = 320_000, 128
 
 
 class DenseBlock(Block):
@@ -79,10 +81,14 @@ class DenseBlock(Block):
 
     def gram(self, weights: Array) -> Array:
         scaled = self.dense()
-        if len(weights) and not (weights[0] == 1 and scaled.flags.forc and (weights == 1).all()):
+        if len(weights) and not (weights[0] == 1 and (weights == 1).all()):
             scaled = scaled * np.sqrt(weights, dtype=self.dtype)[:, None]
-        product: Array = np.dot(scaled.T, scaled)
-        return product
+        slabs = scaled.nbytes // _GRAM_SLAB_BYTES
+        if slabs < 2 or self.n_terms > _MOST_SLAB_TERMS:
+            return _product(scaled.T, scaled)
+        stacked, whole = _stack(scaled, slabs)
+        total: Array = np.matmul(stacked.swapaxes(1, 2), stacked).sum(axis=0)
+        return np.asarray(total + scaled[whole:].T @ scaled[whole:])
 
     def quadratic_forms(self, matrix: Array) -> Array:
         values = self.dense()

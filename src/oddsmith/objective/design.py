@@ -149,6 +149,11 @@ class Design:
         """The last shape of penalty and what it was narrowed to, kept for the next λ."""
         return []
 
+    @cached_property
+    def constant_grams(self) -> dict[tuple[int | None, bool], Array]:
+        """The Gram matrix of a quadratic loss, by fold and by whether it is in single precision."""
+        return {}
+
     def moments(self, fold: int | None = None) -> Moments:
         """Exact moments of the shifted terms."""
         if self.intercept:

@@ -25,7 +25,7 @@ _DENSE_ENTRIES = 2_000_000
 
 def bordered_gram(block: Block, weights: Array) -> Array:
     """[1 X]' diag(weights) [1 X]."""
-    return _bordered(*_gram_sums(block, weights))
+    return bordered(*_gram_sums(block, weights))
 
 
 def _gram_sums(block: Block, weights: Array) -> tuple[float, Array, Array]:
@@ -42,7 +42,7 @@ def _coupled_sums(family: Family, batch: Batch, block: Block) -> tuple[float, Ar
     return gram[0, 0], gram[0, 1:], gram[1:, 1:]
 
 
-def _bordered(corner: float, edge: Array, inner: Array) -> Array:
+def bordered(corner: float, edge: Array, inner: Array) -> Array:
     gram = np.empty((len(edge) + 1, len(edge) + 1))
     gram[0, 0], gram[0, 1:], gram[1:, 0], gram[1:, 1:] = corner, edge, edge, inner
     return gram
@@ -113,6 +113,15 @@ class Hessian:
             batch = self.gathered.batch
             curvature = curvature_of(batch)[:, 0]
             return (self.gathered.gram(curvature if batch.weights is None else curvature * batch.weights),)
+        objective = self.objective
+        if not (objective.family.quadratic and self.rows is objective.dataset) or parts or terms is not None:
+            return self._summed_grams(parts, terms)
+        known, key = objective.design.constant_grams, (objective.fold, self.single)
+        if key not in known:
+            (known[key],) = self._summed_grams(parts, terms)
+        return (known[key].copy(),)
+
+    def _summed_grams(self, parts: Parts | None, terms: Array | None) -> tuple[Array, ...]:
         family, curved = self.objective.family, self.curved
         is_coupled, parts = family.couples_rows and parts is None, parts or self._parts()
 
@@ -125,7 +134,7 @@ class Hessian:
 
         size = self.rows.n_terms if terms is None else len(terms)
         width = 1 + size // 8 if is_coupled else family.width
-        return tuple(_bordered(*total) for total in self.rows.total(sums, width=width, result_size=size**2))
+        return tuple(bordered(*total) for total in self.rows.total(sums, width=width, result_size=size**2))
 
     def average_gram(self, terms: Array | None) -> Array:
         """The bordered Gram matrix under the curvature of an average score."""
@@ -137,17 +146,16 @@ class Hessian:
         return self.grams(parts, terms)[0]
 
     def _parts(self) -> Parts:
-        family = (
-            self.objective.family
-        )  # not `self`, which would send the dataset along to a cluster's workers
+        # The function must not hold `self`, which would send the dataset along to a cluster's workers.
+        family = self.objective.family
         return lambda batch: (
             part * batch.weights_in(None) for part in family.contrast_weights(curvature_of(batch))
         )
 
-    def matrix(self, parts: Parts | None = None, grams: tuple[Array, ...] | None = None) -> Array:
-        """The Hessian in the free terms and the loss's basis, term by term. Any `grams` are overwritten."""
+    def matrix(self, parts: Parts | None = None) -> Array:
+        """The Hessian in the free terms and the loss's basis, term by term."""
         family, free = self.objective.family, self.objective.free
-        grams = grams or self.grams(parts)
+        grams = self.grams(parts)
         if not self.objective.is_all_free:
             grams = tuple(gram[np.ix_(free, free)] for gram in grams)
         matrix = grams[0]

@@ -10,7 +10,7 @@ from oddsmith.partitions.base import Dataset, Extent, Part, Partitions, PassCoun
 from oddsmith.partitions.batch import Batch, numbered
 from oddsmith.partitions.coalescing import coalesced
 from oddsmith.partitions.device import OnDevice
-from oddsmith.partitions.tiles import TILE_ENTRIES, tiled_total, widest_untiled
+from oddsmith.partitions.tiles import ENTRIES_PER_RESULT, TILE_ENTRIES, tiled_total, widest_untiled
 
 
 class InMemory(Partitions[Part]):
@@ -55,8 +55,7 @@ class InMemory(Partitions[Part]):
 
 def collect(dataset: Dataset, choose: Callable[[Batch], Batch], share: float = 1.0) -> InMemory[Batch]:
     """Bring into memory what `choose` keeps of each batch, which is about `share` of its rows."""
-    # Larger batches, so that what is kept of each repays a Gram matrix of its own.
-    kept = max(TILE_ENTRIES / 4, min(dataset.dense_terms**2, TILE_ENTRIES))
-    result_size = int(max(kept / max(share, 0.02) / 4, dataset.n_terms))
+    # Tiles so long that what is kept of each fills a tile itself.
+    result_size = int(max(TILE_ENTRIES / max(share, 0.02) / ENTRIES_PER_RESULT, dataset.n_terms))
     chosen = dataset.total(lambda batch: [choose(batch)], result_size=result_size)
     return InMemory(chosen if dataset.resident else coalesced(chosen))

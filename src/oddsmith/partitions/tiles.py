@@ -9,8 +9,11 @@ from oddsmith.partitions.base import Extent, Sum, add
 from oddsmith.partitions.batch import Batch
 from oddsmith.partitions.threads import LANES, in_parallel
 
-TILE_ENTRIES = 800_000
-"""About 6 MB of float64. A larger tile leaves the cache, and smaller ones queue for the interpreter lock."""
+TILE_ENTRIES = 600_000
+"""About 5 MB of float64. A larger tile leaves the cache, and smaller ones queue for the interpreter lock."""
+ENTRIES_PER_RESULT = 4
+"""A tile has at least this many entries for each number that it returns, to repay adding them up."""
+_SPARSE_ENTRIES_PER_RESULT = 20
 # The loss keeps a few temporary arrays for each score.
 _ENTRIES_PER_SCORE = 4
 # Below this, waking a thread takes longer than the work.
@@ -51,12 +54,12 @@ def tiled_total(
 
 
 def _tile_count(shape: Extent, width: int, result_size: int) -> float:
-    # A tile must be large enough to repay adding its result to the others.
     is_sparse = shape.dense_terms < shape.n_terms <= result_size
     # A Gram matrix writes out in full the terms that other passes only look up.
     written = shape.dense_terms if result_size >= shape.dense_terms**2 else 0
     entries = shape.n_rows * (max(shape.entries_per_row, written) + _ENTRIES_PER_SCORE * width)
-    wanted = entries / max(TILE_ENTRIES, (20 if is_sparse else 4) * result_size)
+    per_result = _SPARSE_ENTRIES_PER_RESULT if is_sparse else ENTRIES_PER_RESULT
+    wanted = entries / max(TILE_ENTRIES, per_result * result_size)
     return max(1, round(wanted / LANES)) * LANES if wanted > LANES else min(LANES, max(2, wanted))
 
 

@@ -5,8 +5,8 @@ from oddsmith.objective import Objective
 _CALL = 5e-5
 _DENSE_READ = 2e-10
 _SPARSE_READ = 6e-10
-_SCORE = 3e-9
-_SPARSE_PAIR = 4e-10
+_SCORE = 5e-9
+_SPARSE_PAIR = 2e-10
 _FLOP = 1.2e-11
 PRODUCTS_PER_STEP = 12
 

@@ -57,11 +57,7 @@ class Cholesky(OnRows):
         return triangle is not None
 
     def _factored(self) -> Triangle | None:
-        # Outputs of a linear model that differ only in their penalty have the same Gram matrix.
-        grams = None if self.shared is None else tuple(map(np.copy, self._once("grams", self.hessian.grams)))
-        return Triangle.by_cholesky(
-            self.hessian.matrix(grams=grams), SINGLE_PIVOT if self.single else DOUBLE_PIVOT
-        )
+        return Triangle.by_cholesky(self.hessian.matrix(), SINGLE_PIVOT if self.single else DOUBLE_PIVOT)
 
     def solve(self, gradient: Array) -> Array:
         """H⁻¹ g, which is zero in the terms that are not free."""

@@ -10,8 +10,10 @@ from oddsmith.objective import Objective, Point, evaluate_together
 from oddsmith.objective.huge_cells import huge_cells, without_fitted_rows
 from oddsmith.objective.kernel_ridge import by_kernel
 from oddsmith.objective.narrowing import moved, narrowed_objectives
+from oddsmith.objective.normal_equations import by_normal_equations
 from oddsmith.partitions.threads import in_parallel
 from oddsmith.solvers.costs import Costs
+from oddsmith.solvers.direct import Cholesky
 from oddsmith.solvers.dual_ascent import by_dual_ascent
 from oddsmith.solvers.gradient_descent import gradient_descent
 from oddsmith.solvers.newton import Newton, run_alone
@@ -83,9 +85,9 @@ def _by_newton(
         return [
             found for own in groups for found in _by_newton(objectives[own], settings, starts and starts[own])
         ]
-    starts = starts or _starts(objectives, settings, costs)
     shared: Shared = {} if count > 1 and objectives[0].family.quadratic else None
     plans = plans or [plan(objective, costs, settings.method, count, shared) for objective in objectives]
+    starts = starts or _starts(objectives, settings, costs, plans[0][0])
     searches = [_search(*own, settings) for own in zip(objectives, starts, plans, strict=True)]
     return run_together(objectives, searches, shared is None and count > 1 and costs.repays_threads)
 
@@ -100,9 +102,15 @@ def _search(objective: Objective, start: Start, strategies: list[Strategy], sett
     return (yield from search)
 
 
-def _starts(objectives: Sequence[Objective], settings: Settings, costs: Costs) -> list[Start]:
-    """Each objective's rough optimum on the pilot sample, where that helps, and otherwise its null model."""
+def _starts(
+    objectives: Sequence[Objective], settings: Settings, costs: Costs, strategy: Strategy
+) -> list[Start]:
+    """From the normal equations or the pilot sample, where those help, and otherwise the null models."""
     first = objectives[0]
+    has_one_gram = first.family.quadratic and all(each.fold == first.fold for each in objectives)
+    if has_one_gram and isinstance(strategy, Cholesky) and not (strategy.is_sampled or first.design.gathered):
+        found = by_normal_equations(objectives, strategy.single)
+        return [Start(point.theta, floor=floor, point=point) for point, floor in found]
     rows = first.design.pilot_rows.n_rows if first.design.pilot_rows else 0
     is_few = (
         rows < _PILOT_ROWS_PER_UNKNOWN * costs.unknowns or first.family.quadratic or settings.method != "auto"

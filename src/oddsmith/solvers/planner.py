@@ -68,7 +68,7 @@ def plan(
     is_direct = fits and (is_whole or is_cheaper or method == "cholesky")
     if not is_direct and objective.family.width > 1 and rows < costs.rows:
         rows = max(rows, min(costs.rows // 4, 40 * costs.unknowns))
-    may_round = not is_whole or (not (is_plain_newton or costs.is_cheap) and _is_all_penalised(objective))
+    may_round = not is_whole or (not is_plain_newton and _repays_rounding(objective, costs, searches))
     sources = _sources(objective, costs, rows, may_round)
     direct = [Cholesky(objective, costs, *source, shared) for source in sources if fits]
     by_levels = ByLevels(objective, costs, costs.rows)
@@ -136,6 +136,12 @@ def _sample_size(objective: Objective, costs: Costs, searches: int) -> int:
         # The sample writes out, in four bytes each, the terms that a pass only looks up.
         size = min(size, max(_MEMORY_SHARE * dataset.memory_bytes / 4 / dataset.dense_terms, fewest))
     return int(size) if fewest <= size < costs.rows / 2 else costs.rows
+
+
+def _repays_rounding(objective: Objective, costs: Costs, searches: int) -> bool:
+    """Whether a quadratic's Gram matrix in single precision saves more than the pass that must check it."""
+    saved, check = costs.gram(costs.rows) / 2, costs.one_pass * (1 + searches / 4)
+    return saved > check and not costs.is_cheap and _is_all_penalised(objective)
 
 
 def _suits_inverse(objective: Objective) -> bool:

@@ -24,6 +24,10 @@ Answer = TypeVar("Answer")
 _MOST_STEPS = 500
 # The share of the promise at which the next step is the last: more where steps are closing the gap quickly.
 _SLOW_SHARE, _QUICK_SHARE = 0.05, 0.4
+# Each step's gain, as a share of the last one's, where the gap is closing quickly and slowly.
+_QUICK_FALL, _SLOW_FALL = 0.05, 0.1
+# At a standstill on an exact fit, a gain may be this many times the noise and still be mere rounding.
+_NOISE_AT_A_STANDSTILL = 1e10
 # So near that the one exact Hessian serves the standard errors too.
 _BEFORE_EXACT_FINISH = 2e-15
 # Where the scores have settled, the gap is at most this many times what Newton's step expects to gain.
@@ -38,7 +42,8 @@ class Newton:
 
         `floor` is a proved lower bound on the minimum. Strategies that fail are taken off the list.
         """
-        self.strategies, self.settings, self.noise, self.floor = strategies, settings, noise + 1e-300, floor
+        self.strategies, self.settings, self.floor = strategies, settings, floor
+        self.noise = noise + 1e-300  # so that a minimum of exactly zero can be reached
         self.promise = min(settings.promise, settings.tolerance or inf)
         self.most_steps = settings.max_iterations or _MOST_STEPS
         self.history: list[float] = []
@@ -57,7 +62,8 @@ class Newton:
             strategy = self.strategies[0]
             if strategy.age is None:
                 continue
-            point = self.point = Point(*point[:3])  # its scores are used up, and may be large
+            # Its scores are used up, and may be large.
+            point = self.point = Point(point.theta, point.value, point.gradient)
             reached, length = yield from line_search(point, step)
             if reached is None:
                 if ending := self._at_a_standstill(step):
@@ -99,15 +105,24 @@ class Newton:
         settings, strategy = self.settings, self.strategies[0]
         if settings.rough_gap:
             return settings.rough_gap
-        share = settings.promise * (_QUICK_SHARE if gain < 0.05 * self.last_gain < inf else _SLOW_SHARE)
-        if settings.exact_finish and not strategy.is_exact:
+        is_quick = gain < _QUICK_FALL * self.last_gain < inf
+        share = settings.promise * (_QUICK_SHARE if is_quick else _SLOW_SHARE)
+        if self._awaits_exact_hessian:
             share = _BEFORE_EXACT_FINISH
         elif settings.promise <= PROMISED_GAP:
             share = min(share, strategy.finest_gap)
-        return min(share, self.promise) * abs(self.point.value) + self.noise
+        return self._gap(min(share, self.promise))
+
+    def _gap(self, share: float) -> float:
+        return share * abs(self.point.value) + self.noise
+
+    @property
+    def _awaits_exact_hessian(self) -> bool:
+        strategy = self.strategies[0]
+        return self.settings.exact_finish and not (strategy.is_exact and strategy.is_fresh)
 
     def _is_small(self, step: Step) -> bool:
-        is_near = self.settings.rough_gap or step.gain <= self.promise * abs(self.point.value) + self.noise
+        is_near = self.settings.rough_gap or step.gain <= self._gap(self.promise)
         return bool(is_near) and step.gain <= self._target(step.gain)
 
     def _ending(self, step: Step) -> Solution | None:
@@ -133,17 +148,18 @@ class Newton:
         settings, strategy = self.settings, self.strategies[0]
         if settings.rough_gap:
             return GainShows.PROVED if step.doubt < inf else GainShows.STEP_ON
-        if settings.exact_finish and not (strategy.is_exact and strategy.is_fresh):
+        if self._awaits_exact_hessian:
             return GainShows.RENEW if strategy.is_exact else GainShows.GIVE_WAY
-        return strategy.judge(self.point, step, self.promise * abs(self.point.value) + self.noise)
+        return strategy.judge(self.point, step, self._gap(self.promise))
 
     def _is_diverging(self, step: Step, is_small: bool) -> bool:
         """Toward an infinite optimum, gains fall slowly and scores never settle."""
-        strategy, is_slow = self.strategies[0], is_small or step.gain > 0.1 * self.last_gain
+        strategy, is_slow = self.strategies[0], is_small or step.gain > _SLOW_FALL * self.last_gain
         return is_slow and strategy.is_fresh and not strategy.is_settled(step)
 
     def _is_within_promise(self, step: Step) -> bool:
-        return max(step.gain, step.doubt) <= self.settings.promise * abs(self.point.value) + 1e10 * self.noise
+        allowed = self.settings.promise * abs(self.point.value) + _NOISE_AT_A_STANDSTILL * self.noise
+        return max(step.gain, step.doubt) <= allowed
 
     def _has_levelled(self, step: Step) -> bool:
         """Newton's gain is squared by each step, so one that fails to fall shows rounding."""
@@ -167,17 +183,20 @@ class Newton:
     def _converged(self, step: Step | None) -> Solution:
         """So short a last step needs no pass to check it."""
         point, strategy = self.point, self.strategies[0]
-        theta, value = (step.end, point.value - min(step.gain, abs(point.value))) if step else point[:2]
+        theta, value = point.theta, point.value
+        if step:
+            theta, value = step.end, value - min(step.gain, abs(value))
         history = [*self.history[: self.most_steps - 1], value]
-        evidence = strategy.factor, strategy.drift, strategy.is_coarse
-        return Solution(theta, value, 0.0, Status.CONVERGED, history, *evidence)
+        return Solution(
+            theta, value, 0.0, Status.CONVERGED, history, strategy.factor, strategy.drift, strategy.is_coarse
+        )
 
     def _unproved(self, step: Step, status: Status) -> Solution:
         point, strategy = self.point, self.strategies[0]
         gap = abs(point.value - max(self.floor, 0.0))
         if strategy.is_exact and strategy.is_fresh and not strategy.is_coarse and strategy.is_settled(step):
             gap = min(gap, _GAP_PER_GAIN * max(step.gain, step.doubt))
-        return Solution(point.theta, point.value, gap, status, self.history, strategy.factor, inf, True)
+        return Solution(point.theta, point.value, gap, status, self.history, strategy.factor, is_coarse=True)
 
 
 def run_alone(search: Generator[Array, Point, Answer], evaluate: Callable[[Array], Point]) -> Answer:

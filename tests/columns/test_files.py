@@ -72,6 +72,13 @@ def test_a_marker_can_belong_to_one_column(cli, files):
     assert "Did you mean 'age'" in cli.error("fit", path, "--na", "aeg=99")
 
 
+def test_a_code_is_missing_with_a_decimal_comma_too(tmp_path):
+    rows = [f"{20 + row},5;{row % 2}" for row in range(30)]
+    (tmp_path / "ages.csv").write_text("\n".join(["age;y", *rows, "-99,0;1", "-99,00;0"]))
+    model = fit_files(tmp_path / "ages.csv", lambda_=1, na={"age": -99}, missing="drop")
+    assert model.model_.record.rows_used == 30
+
+
 def test_stata_codes_are_missing(cli, files):
     cli.plain(files / "stata_missing_codes/data.csv")
     assert {"age", "age is missing", "visits"} <= coefficients().keys()

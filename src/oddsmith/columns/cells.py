@@ -142,7 +142,10 @@ class Words:
     def missing(self, markers: tuple[str, ...]) -> Flags:
         found = self.among(("", *markers))
         values = numeric_markers(markers)
-        return found | np.isin(self.numbers[0], values) if values else found
+        if not values:
+            return found
+        point, comma = self.numbers
+        return found | np.isin(np.where(np.isnan(point), comma, point), values)
 
     def classify(self, markers: tuple[str, ...] | None) -> NDArray[np.uint8]:
         """The Cell of each spelling."""

@@ -3,6 +3,7 @@
 import codecs
 import re
 import sys
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 Class = TypeVar("Class", bound=type[Any])
@@ -45,6 +46,6 @@ def encodable(text: str) -> str:
 
 def prints_on_any_console(cls: Class) -> Class:
     """For a class that users are given, whose repr may hold λ or their own names in any script."""
-    plain_repr = cls.__repr__
+    plain_repr: Callable[..., str] = cls.__repr__
     cls.__repr__ = lambda self, **options: encodable(plain_repr(self, **options))
     return cls

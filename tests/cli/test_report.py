@@ -82,3 +82,20 @@ def test_a_report_needs_the_training_rows_and_spares_them(cli):
 
 def test_an_additive_fit_does_not_claim_standardised_terms(cli):
     assert cli.json("fit", "exams.csv", "--no-held-out")["standardize"] is False
+
+
+def test_the_pictures_of_trials_count_them(cli):
+    doses, trials = np.arange(12), np.tile([20, 30], 6)
+    table = {"dose": doses, "sex": np.tile(["f", "m"], 6), "n": trials, "dead": doses + 3 + doses % 3}
+    pl.DataFrame(table).write_csv("trials.csv")
+    cli("fit", "trials.csv", "--trials", "n", "--report", "report.html")
+    page = Path("report.html").read_text("utf-8")
+    assert ">120</text>" in page and ">180</text>" in page and "Grey bars count the trials" in page
+
+
+def test_a_matched_model_is_drawn_by_its_effects(cli):
+    dose = np.random.default_rng(0).normal(size=60)
+    pl.DataFrame({"set": np.arange(60) // 2, "dose": dose, "case": np.arange(60) % 2}).write_csv("sets.csv")
+    cli("fit", "sets.csv", "--matched", "set", "--model", "model.json", "--json")
+    cli("plot", "model.json", "sets.csv", "-o", "picture.svg")
+    assert "odds ratio" in Path("picture.svg").read_text("utf-8")

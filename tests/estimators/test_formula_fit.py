@@ -121,3 +121,15 @@ def test_mistakes_are_named(text, options, words, table, path):
     for data in (table, path):
         with pytest.raises(InputError, match=words):
             oddsmith.fit(text, data, **options)
+
+
+def test_family_says_what_a_numbered_target_is():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"age": random.normal(size=200), "visits": random.integers(0, 4, 200)})
+    with pytest.warns(oddsmith.DataWarning, match='family="gaussian"'):
+        assert len(oddsmith.fit("visits ~ age", table).classes_) == 4
+    line = oddsmith.fit("visits ~ age", table, family="gaussian").summary().coef
+    np.testing.assert_allclose(line, np.polyfit(table.age, table.visits, 1)[::-1])
+    for family, words in (("binomial", "two classes"), ("poisson", "must be one of")):
+        with pytest.raises(oddsmith.InputError, match=words):
+            oddsmith.fit("visits ~ age", table, family=family)

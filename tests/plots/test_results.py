@@ -8,8 +8,8 @@ from sklearn import metrics
 
 import oddsmith
 from oddsmith import LogisticRegression, Ridge, examples, plots
+from oddsmith.plots.inputs import inputs_of
 from oddsmith.plots.ranking import RankedEffects
-from oddsmith.plots.rows import inputs_of
 
 EXAMS = examples.exams()
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
-from click import Choice, option
+from click import Choice
 
 from oddsmith import __version__
 from oddsmith.cli import flags
@@ -23,6 +23,7 @@ from oddsmith.cli.flags import (
     TRUE_VALUES,
     names,
     numbers_by_name,
+    option,
     section,
 )
 
@@ -66,7 +67,7 @@ def oddsmith() -> None:
 @section(
     "Columns",
     option("--target", metavar="COL", help="What to predict.  [default: the last column]"),
-    names("--features", "Use only these."),
+    names("--features", "Use only these.", may_be_empty=False),
     names("--drop", "Leave these out."),
     names("--categorical", "Read these as categories, even if they hold numbers."),
     names("--numeric", "Read these as numbers, even if some begin with a zero."),
@@ -313,7 +314,7 @@ def scorecard(**given: Any) -> None:
 @section(
     "Options",
     option("-o", "--output", metavar="FILE", required=True, help="PNG, SVG or PDF, by its suffix."),
-    names("--features", "The one or two columns on the axes.  [default: the strongest]"),
+    names("--features", "The one or two columns on the axes.  [default: the strongest]", may_be_empty=False),
     TRUE_VALUES,
 )
 @READING

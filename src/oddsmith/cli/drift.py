@@ -10,7 +10,7 @@ from oddsmith.inference.display import Table
 from oddsmith.readers.options import ReadOptions
 
 # The credit industry's usual reading of the index.
-_READINGS = ((0.25, "large shift"), (0.1, "some shift"), (0.0, "stable"))
+_STABILITY = ((0.25, "large shift"), (0.1, "some shift"), (0.0, "stable"))
 _SHARES = ("missing", "unseen", "out_of_range")
 
 
@@ -28,7 +28,7 @@ def run(
         [
             ("Rows", f"{found['rows']:,}"),
             (name, f"{score['mean']:.4g}, against {score['training_mean']:.4g} in training"),
-            ("PSI of the score", f"{_shown(score['psi'], '.3f')}  {_reading(score['psi'])}"),
+            ("PSI of the score", f"{_shown(score['psi'], '.3f')}  {_stability(score['psi'])}"),
         ]
     )
     columns = sorted(
@@ -43,7 +43,7 @@ def _line(name: str, figures: dict[str, Any]) -> list[str]:
     return [
         name,
         _shown(figures["psi"], ".3f"),
-        _reading(figures["psi"]),
+        _stability(figures["psi"]),
         *(_shown(figures[share], ".1%") for share in _SHARES),
         _shown(figures["score_change"], "+z.3f"),
         _shown(figures["share_of_change"], "z.0%"),
@@ -54,5 +54,5 @@ def _shown(value: float | None, form: str) -> str:
     return "" if value is None else format(value, form)
 
 
-def _reading(psi: float | None) -> str:
-    return "" if psi is None else next(words for least, words in _READINGS if psi >= least)
+def _stability(psi: float | None) -> str:
+    return "" if psi is None else next(words for least, words in _STABILITY if psi >= least)

@@ -34,7 +34,8 @@ def run(
 ) -> None:
     check_report_name(report)
     check_outputs([report], [model_path, *data])
-    model, budget = saved_model(model_path, threshold), None if top is None else Budget.of(top)
+    model = saved_model(model_path, threshold)
+    budget = None if top is None else Budget.of(top)
     if threshold is None:  # so that the model, like its baseline, makes the cheapest errors
         model = with_threshold(model, error_costs)
     evaluator = Evaluator(

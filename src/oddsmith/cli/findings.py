@@ -116,7 +116,7 @@ def _headlines(found: Findings) -> list[tuple[str, str]]:
 
 def _show_figures(found: Findings, keys: Collection[str]) -> None:
     held_out, training = found.held_out, found.training
-    columns = {}
+    columns: dict[str, dict[str, float]] = {}
     if held_out is not None:
         columns |= {"held out": held_out.figures, "±": held_out.standard_errors}
         columns["no features"] = held_out.baseline

@@ -2,12 +2,46 @@
 
 import csv
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import click
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Flag = Callable[[Function], Function]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+Flag = Callable[..., Decorator]
+"""An option that waits to be told its section of `--help`."""
+
+
+class SectionedOption(click.Option):
+    def __init__(self, *names: Any, section: str, **settings: Any) -> None:
+        super().__init__(*names, **settings)
+        self.section = section
+
+
+class SectionedCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for flag in self.get_params(ctx):
+            if isinstance(flag, click.Option) and (record := flag.get_help_record(ctx)):
+                sections.setdefault(getattr(flag, "section", "Help"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
+def option(*names: str, **settings: Any) -> Flag:
+    return partial(click.option, *names, cls=SectionedOption, **settings)
+
+
+def section(title: str, *flags: Flag) -> Decorator:
+    """Flags that `--help` lists together."""
+
+    def declare(function: Callable[..., Any]) -> Callable[..., Any]:
+        for flag in reversed(flags):
+            function = flag(section=title)(function)
+        return function
+
+    return declare
 
 
 def _items(values: tuple[str, ...]) -> list[str]:
@@ -29,22 +63,32 @@ def _numbers_by_name(items: list[str]) -> dict[str, float]:
     raise click.BadParameter("give NAME=NUMBER for each, with commas between them.")
 
 
-def names(flag: str, help: str) -> Flag[Function]:
+def names(flag: str, help: str, may_be_empty: bool = True) -> Flag:
     def parse(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
-        if given and flag == "--features" and not _items(given):
-            raise click.BadParameter("it names no column.")  # and must not pass for all of them
+        if given and not may_be_empty and not _items(given):
+            raise click.BadParameter("it names no column.")
         return tuple(_items(given))
 
-    return click.option(flag, metavar="A,B", multiple=True, help=help, callback=parse)
+    return option(flag, metavar="A,B", multiple=True, help=help, callback=parse)
 
 
-def numbers_by_name(flag: str, metavar: str, help: str, word: str | None = None) -> Flag[Function]:
+def numbers_by_name(flag: str, metavar: str, help: str, word: str | None = None) -> Flag:
     """`word` may be given in place of the numbers."""
 
     def parse(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, float] | str | None:
         return word if given == (word,) else _numbers_by_name(_items(given)) or None
 
-    return click.option(flag, metavar=metavar, multiple=True, help=help, callback=parse)
+    return option(flag, metavar=metavar, multiple=True, help=help, callback=parse)
+
+
+def text_by_name(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
+    named = {}
+    for pair in given:
+        name, sign, value = pair.partition("=")
+        if not sign:
+            raise click.BadParameter(f"{pair!r} needs a name, an equals sign and a value.")
+        named[name.strip()] = value.strip()
+    return named or None
 
 
 def levels(_: click.Context, __: click.Parameter, given: str | None) -> list[str] | None:
@@ -99,64 +143,30 @@ def size(_: click.Context, __: click.Parameter, given: str | None) -> int | None
     return parse_size(given)
 
 
-def section(title: str, *flags: Flag[Function]) -> Flag[Function]:
-    """Flags that `--help` lists together."""
-
-    def declare(function: Function) -> Function:
-        for flag in reversed(flags):
-            function = flag(function)
-            vars(function)["__click_params__"][-1].section = title
-        return function
-
-    return declare
-
-
-class SectionedCommand(click.Command):
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for flag in self.get_params(ctx):
-            if isinstance(flag, click.Option) and (record := flag.get_help_record(ctx)):
-                sections.setdefault(getattr(flag, "section", "Help"), []).append(record)
-        for title, records in sections.items():
-            with formatter.section(title):
-                formatter.write_dl(records)
-
-
 DATA = click.argument("data", nargs=-1, required=True)
 MODEL = click.argument("model_path", metavar="MODEL")
-MEMORY = click.option("--memory", metavar="SIZE", callback=size, help="Stream within this much, as in 500MB.")
-ALLOW_DRIFT = click.option(
+MEMORY = option("--memory", metavar="SIZE", callback=size, help="Stream within this much, as in 500MB.")
+ALLOW_DRIFT = option(
     "--allow-drift", is_flag=True, help="Go on, though the data plainly does not match the model."
 )
-THRESHOLD = click.option(
+THRESHOLD = option(
     "--threshold", type=float, metavar="T", help="The probability from which a row is called positive."
 )
-TRUE_VALUES = click.option("--target", metavar="COL", help="The true values.  [default: as in training]")
-REPORT = click.option("--report", metavar="FILE.html", help="Write a self-contained report.")
-JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON object in place of the tables.")
-READING: Flag[Any] = section(
+TRUE_VALUES = option("--target", metavar="COL", help="The true values.  [default: as in training]")
+REPORT = option("--report", metavar="FILE.html", help="Write a self-contained report.")
+JSON = option("--json", "as_json", is_flag=True, help="Print one JSON object in place of the tables.")
+READING = section(
     "Reading (each is worked out from the file if not given)",
-    click.option("--separator", metavar="CHAR", help="Between cells: a character, tab or space."),
-    click.option("--encoding", metavar="NAME", help="Of text that is not UTF-8, as in cp1252."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
-    click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
-    click.option("--last-year", type=int, metavar="YEAR", help="The latest that a two-digit year can mean."),
-    click.option(
-        "--na", metavar="[COL=]WORD", multiple=True, help="A word that means missing. May be repeated."
-    ),
-    click.option(
-        "--map", metavar="COL:OLD=NEW", multiple=True, help="Read a cell as another. May be repeated."
-    ),
-    click.option("--unit", metavar="COL=percent|fraction", multiple=True, help="What 12 is beside 12%."),
-    click.option("--rename", metavar="OLD=NEW", multiple=True, help="Read a column under another name."),
+    option("--separator", metavar="CHAR", help="Between cells: a character, tab or space."),
+    option("--encoding", metavar="NAME", help="Of text that is not UTF-8, as in cp1252."),
+    option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
+    option("--header/--no-header", default=None, help="Whether the first row holds names."),
+    option("--last-year", type=int, metavar="YEAR", help="The latest that a two-digit year can mean."),
+    option("--na", metavar="[COL=]WORD", multiple=True, help="A word that means missing. May be repeated."),
+    option("--map", metavar="COL:OLD=NEW", multiple=True, help="Read a cell as another. May be repeated."),
+    option("--unit", metavar="COL=percent|fraction", multiple=True, help="What 12 is beside 12%."),
+    option("--rename", metavar="OLD=NEW", multiple=True, help="Read a column under another name."),
     names("--keep-spelling", "Keep apart levels of these that differ in case."),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or number."),
+    option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or number."),
 )
-
-
-def text_by_name(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
-    for pair in given:
-        if "=" not in pair:
-            raise click.BadParameter(f"{pair!r} needs a name, an equals sign and a value.")
-    return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in given)} or None

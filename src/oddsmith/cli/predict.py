@@ -31,7 +31,7 @@ from oddsmith.terms.guesses import merged
 
 
 @dataclass(frozen=True)
-class _Extras:
+class _AddedColumns:
     """The columns that follow the predictions, where they are asked for."""
 
     points: Points | None
@@ -39,7 +39,8 @@ class _Extras:
 
     @property
     def headings(self) -> list[str]:
-        return ["points"] * bool(self.points) + (self.reasons.headings if self.reasons else [])
+        points = ["points"] if self.points else []
+        return points + (self.reasons.headings if self.reasons else [])
 
     def columns(self, inputs: Inputs, scores: Array, offsets: Array | None) -> list[pl.Series]:
         points = [pl.Series("points", self.points.of_rows(inputs, scores, offsets))] if self.points else []
@@ -61,17 +62,18 @@ def run(
 ) -> None:
     output = None if output == "-" else output
     check_outputs([output], [model_path, *data])
-    model, notes = saved_model(model_path, threshold), list[Note]()
+    model = saved_model(model_path, threshold)
     budget = None if top is None else _budget(top, model, threshold)
     if budget is not None:  # the cut-off takes the threshold's place, and every row written has reached it
         model = replace(model, threshold=0.0)
-    extras = _Extras(
+    extras = _AddedColumns(
         None if points is None else Points.of(model, points),
         None if reasons is None else Reasons(Contributions.of(model, "--reasons"), reasons),
     )
-    added = [*model.output_names, *extras.headings, *[ROW] * bool(budget)]
+    added = [*model.output_names, *extras.headings, *([ROW] if budget else [])]
     if clashes := [name for name in keep if name in added]:
         raise InputError(f"--keep names {listing(clashes)}, as the output does. Rename that column first.")
+    notes: list[Note] = []
     with (
         showing_progress("Predicting", wanted=output is not None or not sys.stdout.isatty()) as progress,
         frame_writer(output, hold=not allow_drift and model.profile is not None) as write,

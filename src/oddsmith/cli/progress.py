@@ -38,8 +38,13 @@ class Progress:
             tell(str(self))
 
     def __str__(self) -> str:
-        parts = [f"pass {self.passes:,}"] * bool(self.passes) + [f"{self.rows:,} rows"] * bool(self.rows)
-        parts += [] if (cost := self.cost) is None else [f"cost {cost:.7g}"]
+        parts = []
+        if self.passes:
+            parts.append(f"pass {self.passes:,}")
+        if self.rows:
+            parts.append(f"{self.rows:,} rows")
+        if (cost := self.cost) is not None:  # read once, as another thread sets it
+            parts.append(f"cost {cost:.7g}")
         return f"{self.stage}: {', '.join(parts)}" if parts else self.stage
 
 
@@ -71,8 +76,10 @@ def _draw_bar(progress: Progress, done: threading.Event) -> None:
     from rich.console import Console
 
     columns = bars.BarColumn(20), bars.TimeElapsedColumn(), bars.TextColumn("{task.description}")
-    plainly = {"auto_refresh": False, "transient": True, "redirect_stdout": False}
-    with suppress(OSError), bars.Progress(*columns, console=Console(stderr=True), **plainly) as bar:  # type: ignore[arg-type]
+    bar = bars.Progress(
+        *columns, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+    )
+    with suppress(OSError), bar:
         task = bar.add_task(str(progress), total=None)
         while not done.wait(_SECONDS_PER_FRAME):
             # A bar that was full would stop the clock, and more passes may follow.

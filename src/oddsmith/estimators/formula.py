@@ -13,15 +13,19 @@ from oddsmith.estimators.warning import warn
 from oddsmith.files.flags import spec_of
 from oddsmith.files.named import is_path, open_frame
 from oddsmith.fitting.selection.tuned import fit_tuned
+from oddsmith.notes import Note, listing
 from oddsmith.readers.options import ReadOptions
+from oddsmith.terms.formula.response import Response
 
 _FOR_FILES = {"memory", "scheduler", "held_out", "time", *(each.name for each in fields(ReadOptions))}
+_TASKS = {"binomial": "classification", "multinomial": "classification", "gaussian": "regression"}
 
 
 def fit(
     formula: str,
     data: Any,
     *,
+    family: str | None = None,
     alpha: float = 0,
     weights: str | None = None,
     trials: str | None = None,
@@ -43,6 +47,8 @@ def fit(
         Such as "low ~ ns(age, 4) + race * smoke". It is parsed, and never run as Python.
     data : data frame or path
         Files are streamed if they would not fit in memory.
+    family : {"binomial", "multinomial", "gaussian"}, optional
+        As in R: two classes, several, or linear regression. By default the target tells which.
     alpha : float, default=0
         The penalty λ. Tests and intervals need it to be 0.
     weights : str, optional
@@ -89,12 +95,40 @@ def fit(
                 "Weights, trials, sets, strata and clusters are given by a column's name, "
                 f"not as a {type(given).__name__}."
             )
+    if family is not None:
+        options["task"] = _task_of(family)
     flags = {"formula": formula, "lambda_": alpha, "order": order, **named, **options}
-    if is_path(data):
-        return fit_files(data, **flags)
-    refuse_file_options(_FOR_FILES.intersection(options))
+    estimator = fit_files(data, **flags) if is_path(data) else _fit_frame(data, flags)
+    classes = estimator.model_.classes
+    if classes is not None and len(classes) > 2 and order is None:
+        if family == "binomial":
+            raise InputError(
+                f'family="binomial" needs two classes, but the target has {len(classes):,}. '
+                'Name one with positive=, or pass family="multinomial" or order=.'
+            )
+        if (
+            options.get("task") is None
+            and classes.dtype.kind in "iuf"
+            and not Response.of(formula).has_classes
+        ):
+            text = (
+                f"The target's {len(classes):,} whole numbers were taken for unordered classes. Pass "
+                'family="gaussian" for linear regression, order= for a rating, or family="multinomial".'
+            )
+            warn([Note(text)], stacklevel=3)
+    return estimator
+
+
+def _task_of(family: str) -> str:
+    if family not in _TASKS:
+        raise InputError(f"family must be one of {listing(list(_TASKS))}; got {family!r}.")
+    return _TASKS[family]
+
+
+def _fit_frame(data: Any, flags: dict[str, Any]) -> Estimator:
+    refuse_file_options(_FOR_FILES.intersection(flags))
     source, spec, others = open_frame(data, spec_of(flags))
     model, _ = fit_tuned(source, replace(spec, files=None), spec.tuning)
-    warn(model.record.notes, stacklevel=3)
+    warn(model.record.notes)
     columns = replace(model.columns, offset=others.offset, response=others.response)
     return estimator_of(replace(model, columns=columns, spec=replace(model.spec, files=spec.files)))

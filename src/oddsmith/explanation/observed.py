@@ -18,6 +18,10 @@ FEWEST_ROWS = 10
 _BINS = 20
 
 
+def counted_unit(model: Model) -> str:
+    return "trials" if model.spec.grouped else "rows"
+
+
 class Binned(NamedTuple):
     """A curve's bins come first, and then a ruler's named slots, all of them."""
 
@@ -68,7 +72,9 @@ class Observed:
             nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, values)
             bins = np.where(positions < count, nearest, len(centres))
         size = len(centres) + len(ruler.labels) - count
-        rows, weights = np.bincount(bins, self.weights > 0, size), np.bincount(bins, self.weights, size)
+        weights = np.bincount(bins, self.weights, size)
+        # Rows of trials come as a row for each outcome, whose weight is its count.
+        rows = weights if self.model.spec.grouped else np.bincount(bins, self.weights > 0, size)
         weights = np.where(rows >= FEWEST_ROWS, weights, np.nan)
         outcomes = {
             score: np.bincount(bins, self.weights * self._outcome(self.targets, score), size) / weights

@@ -6,10 +6,11 @@ Each plot takes `ax=` and Matplotlib's styling keywords, and returns what it dre
 from oddsmith.plots.averages import predictions
 from oddsmith.plots.boundary import data, decision_boundary, fitted_curve, model_figure
 from oddsmith.plots.demo import demo_figures
-from oddsmith.plots.descent import convexity, cost_history, cost_surface
+from oddsmith.plots.descent import convexity, cost_surface
 from oddsmith.plots.drivers import effects
 from oddsmith.plots.files import check_format, save
 from oddsmith.plots.formulas import loss, sigmoid
+from oddsmith.plots.history import cost_history
 from oddsmith.plots.overfit import overfitting
 from oddsmith.plots.penalty import coefficient_path, lambda_curve, learning_curve
 from oddsmith.plots.scores import calibration, precision_recall, roc

@@ -45,7 +45,8 @@ def predictions(
     **style: Any,
 ) -> Axes:
     """The prediction along `column`, averaged over the rows, with intervals."""
-    model, names = as_model(model), [column] if by is None else [by, column]
+    model = as_model(model)
+    names = [column] if by is None else [by, column]
     if by == column:
         raise InputError("by must name another column than the one on the axis.")
     *others, along = positions = positions_of(model, names)
@@ -57,9 +58,8 @@ def predictions(
             raise InputError(f"{by!r} has {len(lines):,} levels, and up to {_MOST_LINES} lines are drawn.")
         found = average_predictions(model, rows, dict(zip(names, values, strict=True)), level)
     subjects = outcomes(model)
-    series = [
-        ", ".join(filter(None, [each * (len(subjects) > 1), line])) for each in subjects for line in lines
-    ]
+    subject_names = subjects if len(subjects) > 1 else [""]
+    series = [", ".join(filter(None, [subject, line])) for subject in subject_names for line in lines]
     curves = np.stack([found.estimate, found.low, found.high]).reshape(3, len(series), -1).swapaxes(0, 1)
     ax, is_curve = axes(ax), along not in model.encoding.categories and len(values[-1]) == _POINTS
     ticks = [shown(model, along, value) for value in values[-1]]
@@ -74,7 +74,8 @@ def _values(model: Model, cells: Cells, column: int, is_axis: bool) -> list[Any]
     if (category := model.encoding.categories.get(column)) is not None:
         return list(category.levels)
     numbers = cells.numbers(column)
-    distinct = np.unique(numbers := numbers[~np.isnan(numbers)])
+    numbers = numbers[~np.isnan(numbers)]
+    distinct = np.unique(numbers)
     if len(distinct) <= _FEW_VALUES:
         return list(distinct)
     if is_axis:
@@ -90,6 +91,12 @@ def _curves(ax: Axes, points: list[Any], curves: Any, style: Style) -> list[Any]
     return drawn
 
 
+def _tick_text(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:g}"
+    return "missing" if value is None else short(value, 16)
+
+
 def _points(ax: Axes, ticks: list[Any], curves: Any, style: Style) -> list[Any]:
     drawn, places = [], np.arange(len(ticks))
     for at, (estimate, low, high) in enumerate(curves):
@@ -100,10 +107,6 @@ def _points(ax: Axes, ticks: list[Any], curves: Any, style: Style) -> list[Any]:
             **style.series(at, marker=MARKERS[at % len(MARKERS)], markersize=6, linestyle="none"),
         )
         ax.vlines(moved, low, high, color=drawn[-1].get_color())
-    texts = [
-        f"{tick:g}" if isinstance(tick, float) else short("missing" if tick is None else tick, 16)
-        for tick in ticks
-    ]
-    ax.set_xticks(places, texts, **AS_TYPED)
+    ax.set_xticks(places, [*map(_tick_text, ticks)], **AS_TYPED)
     ax.set_xlim(-0.5, len(ticks) - 0.5)
     return drawn

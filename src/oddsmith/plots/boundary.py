@@ -13,11 +13,12 @@ from oddsmith.plots.canvas import Entry, axes, blank, grow_by_legend, legend
 from oddsmith.plots.curve import draw_curve
 from oddsmith.plots.drivers import effects
 from oddsmith.plots.fitted import as_model, is_parameters
+from oddsmith.plots.inputs import Features, inputs_of, positions_of
 from oddsmith.plots.parameters import ANY_MODEL, documented
 from oddsmith.plots.points import coloured_points, frame, scatter
 from oddsmith.plots.regions import draw_regions
-from oddsmith.plots.rows import Feature, Features, PlottedRows, inputs_of, padded, positions_of
-from oddsmith.plots.scene import Names, Scene, drawable_columns
+from oddsmith.plots.rows import Feature, PlottedRows, padded
+from oddsmith.plots.scene import Names, Scene, has_boundary
 from oddsmith.plots.style import Style
 
 
@@ -100,7 +101,7 @@ def fitted_curve(
 def model_figure(model: Any, data: Any, y: Any = None, *, features: Features = None) -> Figure:
     """A new figure with the picture that suits the model, as `oddsmith plot` draws it."""
     figure = blank(6.4, 4.8)
-    if features is None and not is_parameters(model) and not drawable_columns(as_model(model)):
+    if features is None and not is_parameters(model) and not has_boundary(as_model(model)):
         effects(model, data, y, ax=figure.add_subplot())
     else:
         decision_boundary(model, data, y, features=features, ax=figure.add_subplot())
@@ -108,11 +109,11 @@ def model_figure(model: Any, data: Any, y: Any = None, *, features: Features = N
 
 
 def draw(scene: Scene, ax: Axes, style: Style, key: bool = True, colour_bar: bool = True) -> Axes:
-    entries, count, remark = (
-        draw_curve(scene, ax, style)
-        if len(scene.features) == 1
-        else draw_regions(scene, ax, style, colour_bar)
-    )
-    thinned = "" if scene.rows.targets is None else scene.rows.caption(count)
-    legend(ax, entries * key, " ".join(filter(None, [scene.section.caption, thinned * key, remark])))
+    if len(scene.features) == 1:
+        drawn = draw_curve(scene, ax, style)
+    else:
+        drawn = draw_regions(scene, ax, style, colour_bar)
+    thinned = scene.rows.caption(drawn.n_rows) if key and scene.rows.targets is not None else ""
+    caption = " ".join(filter(None, [scene.section.caption, thinned, drawn.remark]))
+    legend(ax, drawn.entries if key else [], caption)
     return ax

@@ -25,7 +25,7 @@ def draw_curve(scene: Scene, ax: Axes, style: Style) -> Drawn:
         if heights is not None:  # a wild curve may leave the picture, but must not flatten the rows
             ax.set_ylim(padded(np.append(heights, np.median(scores)), 0.2))
         label(ax, across.name, rows.target)
-        return entries, count, ""
+        return Drawn(entries, count)
     probabilities = model.probabilities(scores)
     ax.set_yticks(np.linspace(0, 1, 5))
     if not model.family.has_event:  # each class's rows lie on a line of their own, under the curves
@@ -33,7 +33,7 @@ def draw_curve(scene: Scene, ax: Axes, style: Style) -> Drawn:
         _, count = scatter(ax, rows, across.values, rug, style)
         label(ax, across.name, "probability")
         lines = [ax.plot(x, curve, **style.line(index))[0] for index, curve in enumerate(probabilities.T)]
-        return list(zip(lines, class_labels(rows), strict=True)), count, ""
+        return Drawn(list(zip(lines, class_labels(rows), strict=True)), count)
     entries, count = scatter(ax, rows, across.values, heights, style)
     entries += [(ax.plot(x, probabilities[:, 1], gid="curve", **style.line(color=INK))[0], "fitted")]
     crossings = _zeros(x, scores[:, 0] - scene.cut)
@@ -44,7 +44,7 @@ def draw_curve(scene: Scene, ax: Axes, style: Style) -> Drawn:
     entries += [(ax.axhline(model.threshold, **GUIDE), f"threshold {number(model.threshold)}{where}")]
     ax.set_ylim(-0.06, 1.06)
     label(ax, across.name, scene.positive)
-    return entries, count, ""
+    return Drawn(entries, count)
 
 
 def _zeros(x: Array, margin: Array) -> Array:

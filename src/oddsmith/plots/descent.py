@@ -1,6 +1,6 @@
-"""The cost, and the way down it."""
+"""The shape of the cost, and the way down it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -16,10 +16,11 @@ from oddsmith.families.squared_sigmoid import SquaredSigmoid
 from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.fit import prepared
 from oddsmith.objective import Objective, evaluate_together
-from oddsmith.plots.canvas import Entry, axes, label, legend, panels, plain_log_ticks, title
-from oddsmith.plots.fitted import as_model, is_parameters
+from oddsmith.plots.canvas import Entry, axes, label, legend, panels, title
+from oddsmith.plots.history import marked_if_diverging
+from oddsmith.plots.inputs import drawn, inputs_of, numbers_of
 from oddsmith.plots.parameters import PANELS, documented
-from oddsmith.plots.rows import PlottedRows, drawn, inputs_of, numbers_of, padded
+from oddsmith.plots.rows import PlottedRows, padded
 from oddsmith.plots.style import GREY, INK, Style, colour
 from oddsmith.solvers import Settings
 from oddsmith.solvers.gradient_descent import plain_steps, step_rule
@@ -28,43 +29,6 @@ _GRID = 60
 _MOST_ROWS = 2000
 # Beyond this, the sigmoid is within 0.3% of 0 or 1.
 _FLAT_SCORE = 6.0
-
-
-@documented(histories="list, estimator or dict: The costs, or the estimator that recorded them.")
-def cost_history(histories: Any, *, ax: Axes | None = None, **style: Any) -> Axes:
-    """The cost after each step, of a `J_history` or a fitted estimator, or of several in a dict by name."""
-    named = histories if isinstance(histories, Mapping) else {"": histories}
-    costs = {name: _costs(history) for name, history in named.items()}
-    if not costs or not all(map(len, costs.values())):
-        raise InputError("There is no cost to draw: a history is empty.")
-    ax, look = axes(ax), Style(style)
-    entries: list[Entry] = []
-    for index, (name, values) in enumerate(costs.items()):
-        dots = {"marker": "o"} if len(values) <= 25 else {}
-        (line,) = ax.plot(np.arange(1, len(values) + 1), values, **look.series(index, **dots))
-        entries.append((line, f"{name} (diverges)".strip() if _diverges(values) else name))
-    lengths = [len(values) for values in costs.values()]
-    if max(lengths) > 20 * min(lengths):
-        ax.set_xscale("log")
-        plain_log_ticks(ax.xaxis)
-    # A diverging cost leaves through the top, rather than flattening the others.
-    steady = [values[0] for values in costs.values() if (np.diff(values) <= 1e-9 * values[0]).all()]
-    if steady and ax.get_ylim()[1] > 2 * max(steady) > 0:
-        ax.set_ylim(0, 2 * max(steady))
-    label(ax, "iteration", "cost J")
-    legend(ax, [entry for entry in entries if entry[1] != ""])
-    return ax
-
-
-def _costs(history: Any) -> Array:
-    costs = history if is_parameters(history) else as_model(history).record.cost_history
-    return np.ravel(costs).astype(float)
-
-
-def _diverges(costs: Array) -> bool:
-    """Whether the cost ends above its start, or is still rising at times in the last tenth of the steps."""
-    late = costs[-max(len(costs) // 10, 2) - 1 :]
-    return not (costs[-1] <= costs[0] * (1 + 1e-9) and np.diff(late).max(initial=0) <= 1e-9 * costs.max())
 
 
 @documented(
@@ -103,7 +67,8 @@ def cost_surface(
         heights = np.array([point.value for point in path]) / len(values)
         kept = [point for point in path if point.value <= 1e3 * first.value]  # a runaway is cut short
         b, w = np.hstack([objective.design.in_user_units(point.theta) for point in kept])
-        grid = _grid_around(*(_with_terraces(w, b, values) if squared_error else (w, b)))
+        in_view = _with_plateaus(w, b, values) if squared_error else (w, b)
+        grid = _grid_around(*in_view)
         costs = _costs_at(objective, *grid) / len(values)
     ax = axes(ax)
     track = _draw_surface(ax, grid, costs, [w, b, np.array([point.value for point in kept]) / len(values)])
@@ -118,7 +83,7 @@ def cost_surface(
     }
     entries: list[Entry] = [
         (ax.plot(*(part[:1] for part in track), marker="s", **ends)[0], f"start, J = {number(heights[0])}"),
-        (ax.plot(*track, gid="path", **look)[0], f"α = {number(rate)}" + " (diverges)" * _diverges(heights)),
+        (ax.plot(*track, gid="path", **look)[0], marked_if_diverging(f"α = {number(rate)}", heights)),
         (
             ax.plot(*(part[-1:] for part in track), marker="X", **ends)[0],
             f"step {len(w) - 1:,}, J = {number(heights[len(w) - 1])}",
@@ -133,8 +98,8 @@ def _grid_around(w: Array, b: Array) -> Sequence[Array]:
     return np.meshgrid(np.linspace(*padded(w, 0.5), _GRID), np.linspace(*padded(b, 0.3), _GRID))
 
 
-def _with_terraces(w: Array, b: Array, x: Array) -> tuple[Array, Array]:
-    """A path may never leave its terrace, so the view also takes in a steep sigmoid that faces each way."""
+def _with_plateaus(w: Array, b: Array, x: Array) -> tuple[Array, Array]:
+    """A path may never leave its plateau, so the view also takes in a steep sigmoid that faces each way."""
     steep = np.array([-_FLAT_SCORE, _FLAT_SCORE]) / (x.std() or 1.0)
     return np.append(w, steep), np.concatenate([b, -steep * x.mean(), [-_FLAT_SCORE, _FLAT_SCORE]])
 
@@ -170,7 +135,9 @@ def convexity(x: Any = None, y: Any = None, *, ax: Sequence[Axes] | None = None,
 
     A convex cost never rises above the straight line between two of its points. With no data, x is 0 to 5.
     """
-    rows, values, targets = _one_feature(*((np.arange(6), examples.six_points().y) if x is None else (x, y)))
+    if x is None:
+        x, y = np.arange(6), examples.six_points().y
+    rows, values, targets = _one_feature(x, y)
     if len(rows.classes or ()) != 2 or not values.std():
         raise InputError("This plot needs two classes, and a feature that varies.")
     centred, look, both = values - values.mean(), Style(style), panels(ax, 2)
@@ -207,4 +174,4 @@ def _one_feature(x: Any, y: Any) -> tuple[PlottedRows, Array, Array]:
 
 def _sample_caption(rows: PlottedRows, count: int) -> str:
     total = rows.everything.n_rows
-    return f"The cost of a random {count:,} of {total:,} rows." * (count < total)
+    return f"The cost of a random {count:,} of {total:,} rows." if count < total else ""

@@ -16,9 +16,9 @@ from oddsmith.notes import listing
 from oddsmith.plots.canvas import AS_TYPED, axes, grid_of, short, title
 from oddsmith.plots.fitted import as_model, has_effect_per_term
 from oddsmith.plots.forest import draw_effects, height_for
+from oddsmith.plots.inputs import drawn, inputs_of, sampled
 from oddsmith.plots.parameters import documented
 from oddsmith.plots.ranking import RankedEffects
-from oddsmith.plots.rows import drawn, inputs_of, sample_of
 from oddsmith.plots.style import Style
 from oddsmith.plots.traces import Painter
 from oddsmith.sources.sample import SAMPLE_ROWS
@@ -56,7 +56,7 @@ def effects(
     model = as_model(model)
     given: list[Axes] = [] if ax is None else list(np.ravel(ax))  # type: ignore[arg-type]
     if features is None and has_effect_per_term(model):
-        sample = None if X is None else sample_of(inputs_of(X, model))
+        sample = None if X is None else sampled(inputs_of(X, model))
         ranking = RankedEffects(model, sample, summarise(model) if model.statistics else None)
         return draw_effects(
             ranking, most, axes(next(iter(given), None), height_for(ranking, most)), Style(style)
@@ -94,6 +94,5 @@ def _observed(model: Model, X: Any, y: Any) -> Observed:
     rows = drawn(inputs.n_rows, SAMPLE_ROWS)
     if y is None:
         return Observed.of(model, inputs.take(rows), None, None, inputs.n_rows)
-    task = "regression" if model.classes is None else "classification"
-    sample = Chunk.of(inputs, y, task, known=model.columns).take(rows)
+    sample = Chunk.of(inputs, y, model.spec.task, known=model.columns).take(rows)
     return Observed.of(model, sample.inputs, sample.targets, None, inputs.n_rows)

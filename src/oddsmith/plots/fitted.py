@@ -7,9 +7,8 @@ import numpy as np
 
 from oddsmith.arrays import Array, is_w_and_b
 from oddsmith.errors import InputError
-from oddsmith.families import family_for
 from oddsmith.model import Model, Spec
-from oddsmith.model.model import Record
+from oddsmith.model.by_hand import model_by_hand
 from oddsmith.terms.encoding import Encoding
 
 
@@ -43,16 +42,9 @@ def from_parameters(parameters: Any, n_columns: int, classes: list[Any] | None) 
     if classes is not None and len(classes) != max(len(thetas), 2):
         raise InputError(f"The parameters are for {max(len(thetas), 2)} classes, but y has {len(classes)}.")
     labels = None if classes is None else np.array(classes, object)
-    encoding, record = Encoding.of_numbers(n_columns, degree=degree), Record(0, 0.0, np.nan, (), 0)
-    return Model(
-        family_for(len(classes or []), "ovr"),
-        encoding,
-        thetas[:, 1:],
-        thetas[:, 0],
-        labels,
-        Spec(degree=degree),
-        record,
-    )
+    spec = Spec("regression" if classes is None else "classification", degree=degree, multiclass="ovr")
+    encoding = Encoding.of_numbers(n_columns, degree=degree)
+    return model_by_hand(spec, encoding, thetas[:, 1:], thetas[:, 0], labels)
 
 
 def class_names(model: Model) -> list[str]:

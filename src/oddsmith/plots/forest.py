@@ -41,11 +41,13 @@ def draw_effects(ranking: RankedEffects, most: int, ax: Axes, style: Style) -> A
     else:
         ax.locator_params(axis="x", nbins=4)
     label(ax, _odds_label(model) if is_odds else f"change in {model.target}", "")
-    cut = f"The {len(chosen)} largest of {ranking.count:,}. " * (ranking.count > len(chosen))
-    has_bars = np.isfinite(values[:, 1]).any()
-    bars = f"Bars: {ranking.summary.level:.0%} intervals." if ranking.summary and has_bars else ""
-    if caption := cut + bars if chosen else "Every coefficient is zero.":
-        legend(ax, [], caption)
+    captions = [] if chosen else ["Every coefficient is zero."]
+    if ranking.count > len(chosen):
+        captions.append(f"The {len(chosen)} largest of {ranking.count:,}.")
+    if ranking.summary and np.isfinite(values[:, 1]).any():
+        captions.append(f"Bars: {ranking.summary.level:.0%} intervals.")
+    if captions:
+        legend(ax, [], " ".join(captions))
     return ax
 
 
@@ -60,9 +62,11 @@ def _odds_label(model: Model) -> str:
 
 def _name(effect: Effect) -> str:
     """On two short lines at most, so that the labels leave room for the plot."""
-    subject, outcome = short(effect.subject, 24), f"for {short(effect.outcome, 12)}" * bool(effect.outcome)
+    subject = short(effect.subject, 24)
+    outcome = f"for {short(effect.outcome, 12)}" if effect.outcome else ""
     if effect.level is None:
         return f"{subject} +{number(effect.step)}\n{outcome}".rstrip()
     reference = short(effect.reference, max(_LEVEL_CHARACTERS - len(effect.level), _LEVEL_CHARACTERS // 2))
     level = short(effect.level, _LEVEL_CHARACTERS - len(reference))
-    return f"{subject}{', ' * bool(outcome)}{outcome}\n{level} vs {reference}"
+    heading = f"{subject}, {outcome}" if outcome else subject
+    return f"{heading}\n{level} vs {reference}"

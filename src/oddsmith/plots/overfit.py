@@ -18,8 +18,9 @@ from oddsmith.fitting.selection.tuned import curve_of
 from oddsmith.model import Model
 from oddsmith.plots.boundary import draw
 from oddsmith.plots.canvas import panels, title
+from oddsmith.plots.inputs import Features, column_of, inputs_of, positions_of
 from oddsmith.plots.parameters import PANELS, documented
-from oddsmith.plots.rows import Features, PlottedRows, column_of, inputs_of, positions_of
+from oddsmith.plots.rows import PlottedRows
 from oddsmith.plots.scene import Names, Scene
 from oddsmith.plots.section import CrossSection
 from oddsmith.plots.style import Style
@@ -68,7 +69,7 @@ def overfitting(
     three = panels(ax, 3)
     for panel, strength in zip(three, strengths, strict=True):
         model, remark = _fitted(source, replace(spec, strength=strength))
-        draw(_scene(model, rows), panel, Style(style), panel is three[1], panel is three[2])
+        draw(_scene(model, rows), panel, Style(style), key=panel is three[1], colour_bar=panel is three[2])
         trial = _held_out(source, replace(spec, strength=strength))
         heading = f"{_verdict(strength, trial, curve)}λ = {number(strength)}{remark}"
         title(panel, "\n".join([heading, *_scores(model, rows, trial)]))

@@ -16,7 +16,7 @@ from oddsmith.objective.moments import moments
 from oddsmith.partitions import Batch, InMemory
 from oddsmith.plots.canvas import exact_enough
 from oddsmith.plots.fitted import class_names
-from oddsmith.plots.rows import numbers_of, percentiles
+from oddsmith.plots.inputs import numbers_of, percentiles
 from oddsmith.terms.term import Coefficient
 
 
@@ -45,13 +45,9 @@ class RankedEffects:
     """Effects by how much they move the score over the data: coefficient times standard deviation."""
 
     def __init__(self, model: Model, sample: Inputs | None, summary: Summary | None = None) -> None:
-        self.model, self.terms, self.sample, self.summary = (
-            model,
-            model.encoding.coefficients,
-            sample,
-            summary,
-        )
-        self.spreads = _spreads(model, sample, self.terms)
+        self.model, self.sample, self.summary = model, sample, summary
+        self.terms = model.encoding.coefficients
+        self.deviations = _standard_deviations(model, sample, self.terms)
         self.coef = model.coef.copy()
         self.references = {column: self._reference(column) for column in model.encoding.categories}
         self.moves: dict[int, tuple[float, float]] = {}
@@ -62,7 +58,7 @@ class RankedEffects:
             self._move_whole_columns(sample)
         self.coef = model.family.equations(self.coef)
         self.is_listed = self.is_listed & (self.coef != 0)
-        self.sizes = np.abs(self.coef) * self.spreads * self.is_listed
+        self.sizes = np.abs(self.coef) * self.deviations * self.is_listed
 
     def _contrast_levels(self) -> None:
         levels = {
@@ -86,7 +82,7 @@ class RankedEffects:
         encoding = self.model.encoding
         places = [at for at, term in enumerate(self.terms) if term.kind == "number"]
         self.is_listed[places] = False
-        places = [at for at in places if len(of := self.terms[at].columns) <= 2 and of[0] == of[-1]]
+        places = [at for at in places if _is_own_power(self.terms[at])]
         columns: dict[int, Any] = {
             column: Coded(np.zeros(len(places) + 1, int), [category.levels[0]])
             for column, category in encoding.categories.items()
@@ -99,18 +95,17 @@ class RankedEffects:
             self.moves[at] = marks[column][power], marks[column][0]
         rows = Inputs(len(places) + 1, None, [columns[column] for column in sorted(columns)])
         scores = self.model.apply(np.asarray, rows, [])
-        self.coef[:, places], self.spreads[places] = (scores[1:] - scores[0]).T, 0.5
+        self.coef[:, places], self.deviations[places] = (scores[1:] - scores[0]).T, 0.5
         self.is_listed[places] = [self.moves[at][0] != self.moves[at][1] for at in places]
 
     def _reference(self, column: int) -> str | None:
         """Under a penalty every level has a term, so the commonest can serve, which is the steadiest."""
         category = self.model.encoding.categories[column]
         twins = {level for each in twins_of(self.model) for at, level in each if at == column}
-        known = [
-            share - (level in twins) - 2 * (level is None)
-            for level, share in zip(category.levels, category.shares, strict=True)
-        ]
-        return category.levels[0 if category.has_baseline else int(np.argmax(known))]
+        if category.has_baseline:
+            return category.levels[0]
+        shares = dict(zip(category.levels, category.shares, strict=True))
+        return max(shares, key=lambda level: (level is not None, level not in twins, shares[level]))
 
     @property
     def count(self) -> int:
@@ -130,9 +125,8 @@ class RankedEffects:
         groups: dict[tuple[str, frozenset[int]], list[tuple[int, int]]] = {}
         for place in order[start : min(stop, self.count)].tolist():
             equation, at = divmod(place, len(self.terms))
-            groups.setdefault((self.terms[at].kind, frozenset(self.terms[at].columns)), []).append(
-                (at, equation)
-            )
+            term = self.terms[at]
+            groups.setdefault((term.kind, frozenset(term.columns)), []).append((at, equation))
         return [self._effect(*pair) for group in groups.values() for pair in sorted(group)]
 
     def _effect(self, at: int, equation: int) -> Effect:
@@ -141,7 +135,7 @@ class RankedEffects:
         if at in self.moves:
             level, reference = map(exact_enough, self.moves[at])
         elif term.kind == "number":
-            subject, step = term.name, 1.0 if self._is_count(term) else round_step(self.spreads[at])
+            subject, step = term.name, 1.0 if self._is_count(term) else round_step(self.deviations[at])
         else:
             level = "missing" if term.level is None else term.level
             reference = "the mean" if term.kind == "missing" else self.references[term.columns[0]]
@@ -151,19 +145,8 @@ class RankedEffects:
             low, high, p = (
                 np.atleast_2d(of)[place] for of in (self.summary.low, self.summary.high, self.summary.p)
             )
-        coef = float(self.coef[equation, at])
-        return Effect(
-            subject,
-            level,
-            reference,
-            self._outcome(equation),
-            coef,
-            step,
-            self._share(term) * model.record.rows_used,
-            low,
-            high,
-            p,
-        )
+        coef, rows = float(self.coef[equation, at]), self._share(term) * model.record.rows_used
+        return Effect(subject, level, reference, self._outcome(equation), coef, step, rows, low, high, p)
 
     def _share(self, term: Coefficient) -> float:
         if term.kind == "level":
@@ -189,17 +172,24 @@ class RankedEffects:
         return class_names(self.model)[equation + self.model.family.base_scores]
 
 
-def _spreads(model: Model, sample: Inputs | None, terms: list[Coefficient]) -> Array:
+def _is_own_power(term: Coefficient) -> bool:
+    """Whether it is x or x²."""
+    return len(term.columns) <= 2 and len(set(term.columns)) == 1
+
+
+def _standard_deviations(model: Model, sample: Inputs | None, terms: list[Coefficient]) -> Array:
     """Each term's standard deviation. With no rows to go by, a number's is taken as 1."""
-    spreads = np.ones(len(terms))
+    deviations = np.ones(len(terms))
     if sample is not None and model.encoding.numbers:
         block = model.encoding.block(sample)
         first_row = block.rows(0, 1).dense()[0] * (np.arange(block.n_terms) < block.dense_terms)
-        # The levels' spreads are known already, and would need the compiled kernels.
+        # The levels' deviations are known already, and would need the compiled kernels.
         numbers = block if not model.encoding.categories else block.columns(np.arange(block.dense_terms))
         rows = InMemory([Batch(numbers, np.zeros(block.n_rows))])
         found = moments(rows, around=first_row[: numbers.n_terms] if first_row.any() else None).deviation
-        spreads = model.encoding.in_user_order(np.pad(np.nan_to_num(found), (0, block.n_terms - len(found))))
+        deviations = model.encoding.in_user_order(
+            np.pad(np.nan_to_num(found), (0, block.n_terms - len(found)))
+        )
     shares = {
         (column, level): share
         for column, category in model.encoding.categories.items()
@@ -208,5 +198,5 @@ def _spreads(model: Model, sample: Inputs | None, terms: list[Coefficient]) -> A
     for at, term in enumerate(terms):
         if term.kind == "level":
             share = shares[term.columns[0], term.level]
-            spreads[at] = np.sqrt(max(share * (1 - share), 0.0))
-    return spreads
+            deviations[at] = np.sqrt(max(share * (1 - share), 0.0))
+    return deviations

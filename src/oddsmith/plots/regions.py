@@ -44,8 +44,9 @@ def draw_regions(scene: Scene, ax: Axes, style: Style, colour_bar: bool) -> Draw
     entries, count = scatter(ax, rows, across.values, up.values, style)
     if (line := _draw_zeros(ax, grid, margins, style)) is None:
         only = level_name(model.predictions(scores[:1]).tolist()[0])
-        return entries, count, f"No boundary is in view: the prediction here is always {short(only, 30)}."
-    return [*entries, (line, name)], count, ""
+        remark = f"No boundary is in view: the prediction here is always {short(only, 30)}."
+        return Drawn(entries, count, remark)
+    return Drawn([*entries, (line, name)], count)
 
 
 def _draw_predictions(scene: Scene, ax: Axes, style: Style, grid: Array, predictions: Array) -> Drawn:
@@ -54,7 +55,7 @@ def _draw_predictions(scene: Scene, ax: Axes, style: Style, grid: Array, predict
     scale, levels = Normalize(low, high), np.linspace(low, high, 13)
     ax.contourf(*grid, predictions, levels, norm=scale, cmap="viridis", extend="both", alpha=0.55)
     count = coloured_points(ax, rows, across, up, scale, style)
-    return [], count, "The shading is the prediction, and each point's colour is its own value."
+    return Drawn([], count, "The shading is the prediction, and each point's colour is its own value.")
 
 
 def _leads(scores: Array) -> Array:

@@ -1,100 +1,31 @@
-"""The rows behind a picture: a fair sample to take typical values from, and the few that are drawn."""
+"""The few rows that are drawn, with their classes, and their columns as axes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks import DenseBlock
-from oddsmith.columns.coded import Coded, Values
+from oddsmith.columns.coded import Coded
 from oddsmith.columns.column import NUMBER, Column
-from oddsmith.columns.frames import as_array
-from oddsmith.columns.inputs import Inputs, as_inputs
+from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.levels import class_codes, level_name, sorted_levels
-from oddsmith.columns.tables import as_numbers, columns_of, read_inputs, typed
+from oddsmith.columns.tables import as_numbers, columns_of
 from oddsmith.errors import InputError
 from oddsmith.explanation.units import Units
 from oddsmith.fitting import Chunk
 from oddsmith.model import Model
 from oddsmith.notes import listing
+from oddsmith.plots.inputs import column_of, drawn, numbers_of
+from oddsmith.sources.sample import SAMPLE_ROWS
 from oddsmith.terms.encoding import Encoding
 
 MOST_LEVELS = 30
 _MOST_CLASSES = 1000
+_MOST_NUMBERED_CLASSES = 20
 _MOST_POINTS = 1500
 _RARE_POINTS = 300
-_SAMPLE_ROWS = 20_000
-_SAMPLE_ENTRIES = 4_000_000
-
-Features = Sequence[str | int] | str | int | None
-
-
-def inputs_of(X: Any, model: Model | None = None, names: Sequence[str] | None = None) -> Inputs:
-    """A flat X is one feature. `names` names the columns of an array."""
-    if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1:
-        names = [X.name] if names is None and isinstance(getattr(X, "name", None), str) else names
-        X = as_array(X)
-        X = X[:, None] if X.ndim == 1 else X
-    encoding = model.encoding if model else None
-    inputs = as_inputs(X, encoding.names if encoding else None)
-    if not inputs.n_rows or not inputs.n_columns:
-        raise InputError("There is nothing to draw: X has no rows or no columns.")
-    if encoding and inputs.n_columns != encoding.n_columns:
-        raise InputError(f"X has {inputs.n_columns} columns, but the model has {encoding.n_columns}.")
-    if names is not None and len(names) != inputs.n_columns:
-        raise InputError(f"X has {inputs.n_columns} columns, but {len(names)} names were given.")
-    inputs = read_inputs(model.columns, inputs, []) if model else typed(inputs)
-    known = inputs.names or (encoding.names if encoding else None)
-    return replace(inputs, names=known if names is None else tuple(map(str, names)))
-
-
-def sample_of(inputs: Inputs) -> Inputs:
-    width = inputs.n_columns if inputs.matrix is None else inputs.matrix.entries_per_row
-    size = int(np.clip(_SAMPLE_ENTRIES / (width + 1), 200, _SAMPLE_ROWS))
-    return inputs if inputs.n_rows <= size else inputs.take(drawn(inputs.n_rows, size))
-
-
-def drawn(count: int, size: int) -> Array:
-    """The positions of up to `size` of `count` rows, at random but the same every time."""
-    return np.sort(np.random.default_rng(0).choice(count, min(size, count), replace=False))
-
-
-def column_of(inputs: Inputs, position: int) -> Values:
-    if inputs.matrix is None:
-        return inputs.columns[position]
-    if isinstance(inputs.matrix, DenseBlock):
-        return inputs.matrix.source[:, position]
-    return inputs.matrix.columns(np.array([position])).dense()[:, 0]
-
-
-def numbers_of(inputs: Inputs, position: int) -> Array:
-    column = column_of(inputs, position)
-    if isinstance(column, Coded):
-        return as_numbers(column, inputs.name(position), inputs)
-    return column.astype(float)
-
-
-def percentiles(inputs: Inputs, position: int, ranks: list[int]) -> list[float]:
-    """Values that the column really has, so that a flag is never held at a half. Zeros where it has none."""
-    values = numbers_of(inputs, position)
-    known = np.sort(values[np.isfinite(values)])
-    return [float(known[(len(known) - 1) * rank // 100]) if len(known) else 0.0 for rank in ranks]
-
-
-def positions_of(features: Features, inputs: Inputs) -> list[int]:
-    """Where one or two columns are, given their names or positions."""
-    chosen = [features] if isinstance(features, str | int | Integral) else list(features or ())
-    names = [inputs.name(position) for position in range(inputs.n_columns)]
-    for feature in chosen:
-        if feature not in (names if isinstance(feature, str) else range(len(names))):
-            raise InputError(f"There is no feature {feature!r} to draw. The features are {listing(names)}.")
-    positions = [names.index(feature) if isinstance(feature, str) else int(feature) for feature in chosen]
-    if len(positions) not in (1, 2) or len(set(positions)) < len(positions):
-        raise InputError(f"Choose one feature to draw, or two different ones; got {listing(chosen)}.")
-    return positions
 
 
 @dataclass(frozen=True)
@@ -137,14 +68,15 @@ class PlottedRows:
     favours_rare: bool = False
 
     @classmethod
-    def of(cls, inputs: Inputs, y: Any, model: Model | None = None, task: str | None = None) -> "PlottedRows":
-        """With neither a model nor a task, a y of few whole numbers, or of anything else, is classes."""
-        name = getattr(y, "name", None)
-        target = name if isinstance(name, str) and name else model.target if model else "y"
+    def of(cls, inputs: Inputs, y: Any, model: Model | None = None) -> "PlottedRows":
+        """Without a model, a y of few whole numbers, or of anything else, is classes."""
+        target = getattr(y, "name", None)
+        if not (target and isinstance(target, str)):
+            target = model.target if model else "y"
         classes = None if model is None or model.classes is None else model.classes.tolist()
         if y is None:
             return cls(inputs, inputs.take(drawn(inputs.n_rows, _MOST_POINTS)), None, classes, target)
-        task = task or (_task_of(y) if model is None else "classification" if classes else "regression")
+        task = _task_of(y) if model is None else model.spec.task
         if task == "regression" and isinstance(y, Coded):
             y = as_numbers(y, target, inputs)
         targets = Chunk.of(inputs, y, task, known=model.columns if model else None).targets
@@ -172,14 +104,14 @@ class PlottedRows:
         coded = column if isinstance(column, Coded) else Coded.of(column)
         places = {level: place for place, level in enumerate(levels)}
         values = np.array([places.get(level_name(value), np.nan) for value in coded.values])[coded.codes]
-        spread = np.random.default_rng(position).uniform(-0.35, 0.35, len(values))
-        return Feature(position, name, values + spread, levels)
+        jitter = np.random.default_rng(position).uniform(-0.35, 0.35, len(values))
+        return Feature(position, name, values + jitter, levels)
 
     def caption(self, count: int) -> str:
         """What to say where only `count` of the rows are drawn."""
         if count == self.everything.n_rows:
             return ""
-        rare = ", with more than their share of rare classes" * self.favours_rare
+        rare = ", with more than their share of rare classes" if self.favours_rare else ""
         return f"{count:,} of {self.everything.n_rows:,} rows are shown{rare}."
 
 
@@ -188,8 +120,10 @@ def _task_of(y: Any) -> str:
     if isinstance(y, Coded) or values.dtype.kind not in "iuf":
         return "classification"
     known = values[np.isfinite(values)]
-    distinct = np.unique(known[:: len(known) // _SAMPLE_ROWS + 1])
-    are_labels = len(distinct) <= 20 and len(distinct) < len(known) and not (distinct % 1).any()
+    distinct = np.unique(known[:: len(known) // SAMPLE_ROWS + 1])
+    are_labels = (
+        len(distinct) <= _MOST_NUMBERED_CLASSES and len(distinct) < len(known) and not (distinct % 1).any()
+    )
     return "classification" if are_labels or len(distinct) <= 2 else "regression"
 
 

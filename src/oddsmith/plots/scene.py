@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,21 +12,20 @@ from oddsmith.explanation import Explanation
 from oddsmith.model import Model
 from oddsmith.plots.canvas import Entry, short
 from oddsmith.plots.fitted import as_model, from_parameters, has_effect_per_term, is_parameters
+from oddsmith.plots.inputs import Features, inputs_of, positions_of, sampled
 from oddsmith.plots.ranking import RankedEffects
-from oddsmith.plots.rows import (
-    MOST_LEVELS,
-    Feature,
-    Features,
-    PlottedRows,
-    inputs_of,
-    positions_of,
-    sample_of,
-)
+from oddsmith.plots.rows import MOST_LEVELS, Feature, PlottedRows
 from oddsmith.plots.section import CrossSection
 
 Names = Sequence[str] | None
-Drawn = tuple[list[Entry], int, str]
-"""The legend's entries, how many rows were drawn, and a remark for the caption."""
+
+
+class Drawn(NamedTuple):
+    entries: list[Entry]
+    """Of the legend."""
+    n_rows: int
+    """How many rows were drawn."""
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Scene:
             rows = PlottedRows.of(inputs_of(X, model, names), y, model)
         if not model.family.has_odds and len(model.coef) > 1:
             raise InputError("A model of several targets cannot be drawn. Fit one target at a time.")
-        sample = sample_of(rows.everything)
+        sample = sampled(rows.everything)
         if features is None:
             features = _main_columns(model, rows, most)
         chosen = [rows.feature(position, model.encoding) for position in positions_of(features, sample)]
@@ -78,6 +77,11 @@ def drawable_columns(model: Model) -> list[int]:
     return [column for column in range(model.encoding.n_columns) if column not in too_wide]
 
 
+def has_boundary(model: Model) -> bool:
+    """Whether its predictions can be drawn. A matched model's scores only compare the rows of a set."""
+    return bool(drawable_columns(model)) and not model.family.compares_within_sets
+
+
 def _main_columns(model: Model, rows: PlottedRows, most: int) -> list[int]:
     """Those with the largest effects, and numbers before categories."""
     columns = drawable_columns(model)
@@ -90,7 +94,7 @@ def _main_columns(model: Model, rows: PlottedRows, most: int) -> list[int]:
     if not has_effect_per_term(model):
         order = [*dict.fromkeys(column for part in Explanation(model).ranked_parts for column in part)]
     else:
-        order = RankedEffects(model, sample_of(rows.everything)).columns()
+        order = RankedEffects(model, sampled(rows.everything)).columns()
     allowed = set(columns)
     ranked = [column for column in dict.fromkeys([*order, *columns]) if column in allowed]
     return sorted(ranked, key=model.encoding.categories.__contains__)[:most]

@@ -13,9 +13,9 @@ from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.selection.held_out import evaluate
 from oddsmith.plots.canvas import Entry, axes, label, legend, short
 from oddsmith.plots.fitted import as_model
+from oddsmith.plots.inputs import inputs_of
 from oddsmith.plots.parameters import documented
-from oddsmith.plots.rows import inputs_of
-from oddsmith.plots.style import GUIDE, MARKERS, Style
+from oddsmith.plots.style import GUIDE, MARKERS, PALE_GREY, Style
 
 _NAMED_CLASSES = 5
 _SCORED = "fitted classifier or Evaluation: What `oddsmith.evaluate` returns needs no X and y."
@@ -92,15 +92,15 @@ def _draw(
     entries: list[Entry] = []
     for index, curve in enumerate(ranked[:_NAMED_CLASSES]):
         (line,) = ax.plot(*points(curve), zorder=3, **style.series(index))
-        entries.append((line, "class " * str(curve.label).isdigit() + short(curve.label, 20) + figure(curve)))
-    others = [ax.plot(*points(curve), color="#c4c4c4", linewidth=0.7)[0] for curve in ranked[_NAMED_CLASSES:]]
+        name = short(curve.label, 20)
+        entries.append((line, (f"class {name}" if name.isdigit() else name) + figure(curve)))
+    others = [ax.plot(*points(curve), color=PALE_GREY, linewidth=0.7)[0] for curve in ranked[_NAMED_CLASSES:]]
     return entries + [(line, f"the other {len(others)}") for line in others[:1]]
 
 
 def _finished(ax: Axes, x: str, y: str, entries: list[Entry], curves: Sequence[ClassCurves]) -> Axes:
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     label(ax, x, y)
-    legend(
-        ax, entries, f"The {_NAMED_CLASSES} classes of lowest AUC are named." * (len(curves) > _NAMED_CLASSES)
-    )
+    caption = f"The {_NAMED_CLASSES} classes of lowest AUC are named."
+    legend(ax, entries, caption if len(curves) > _NAMED_CLASSES else "")
     return ax

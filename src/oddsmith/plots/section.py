@@ -10,7 +10,8 @@ from oddsmith.explanation.traces import POOLED
 from oddsmith.explanation.units import Units
 from oddsmith.model import Model
 from oddsmith.plots.canvas import exact_enough, short
-from oddsmith.plots.rows import Feature, percentiles
+from oddsmith.plots.inputs import percentiles
+from oddsmith.plots.rows import Feature
 
 _NAMED_VALUES = 4
 
@@ -20,10 +21,8 @@ class CrossSection:
 
     def __init__(self, model: Model, features: list[Feature], sample: Inputs) -> None:
         self.model, self.sample, self.categories = model, sample, model.encoding.categories
-        self.positions, self.typical = (
-            [feature.position for feature in features],
-            _typical_values(model, sample),
-        )
+        self.positions = [feature.position for feature in features]
+        self.typical = _typical_values(model, sample)
         self.held = {column: value for column, value in self.typical.items() if column not in self.positions}
         typical_row = self._rows({}, 1)
         self.rest = model.apply(np.asarray, typical_row, []) - self._drawn_part(typical_row)

@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import is_color_like
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#4D4D4D")
 MARKERS = "o^sDvPX*<>"
 DASHES = ("-", "--", "-.", ":")
-INK, GREY = "#222222", "#777777"
+INK, GREY, PALE_GREY = "#222222", "#777777", "#c4c4c4"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": ":", "zorder": 1.5}
 """A line to read the others against."""
 
@@ -23,6 +24,8 @@ _SCATTER_NAMES = {
     "facecolors": "markerfacecolor",
     "linewidths": "linewidth",
 }
+# Up to so many points have this size and opacity.
+_CROWDING = ((30, 9, 1.0), (400, 5.5, 0.95), (np.inf, 4, 0.75))
 _OF_LINES = ("color", "linewidth", "linestyle")
 
 
@@ -64,7 +67,7 @@ class Style:
 
     def points(self, index: int, count: int) -> dict[str, Any]:
         """For one class of a scatter of `count` points in all. Crowded points are smaller and paler."""
-        size, alpha = (9, 1.0) if count <= 30 else (5.5, 0.95) if count <= 400 else (4, 0.75)
+        size, alpha = next((size, alpha) for most, size, alpha in _CROWDING if count <= most)
         marker = MARKERS[index % len(MARKERS)]
         base = {
             "linestyle": "none",
@@ -75,4 +78,8 @@ class Style:
             "markeredgewidth": size / 12,
             "alpha": alpha,
         }
-        return base | {name: value for name, value in self._of(index).items() if name not in _OF_LINES}
+        own = {name: value for name, value in self._of(index).items() if name not in _OF_LINES}
+        if not MarkerStyle(own.get("marker", marker)).is_filled():  # + and x are all edge
+            base["markeredgecolor"] = own.get("markerfacecolor", colour(index))
+            base["markeredgewidth"] = size / 4
+        return base | own

@@ -12,7 +12,10 @@ from oddsmith.plots.canvas import AS_TYPED
 from oddsmith.terms.axes import PERIODS
 
 _ROUND_RATIOS = np.array([1.01, 1.02, 1.03, 1.05, 1.1, 1.2, 1.3, 1.5, 2, 3, 5, *(10.0 ** np.arange(1, 300))])
+# A tick may lie this share of the range beyond its ends.
 _NEARLY = 0.03
+# exp() of more than about this overflows.
+_LARGEST_LOG = 690
 
 
 def round_ticks(low: float, high: float, most: int, whole: bool = False) -> Array:
@@ -20,7 +23,8 @@ def round_ticks(low: float, high: float, most: int, whole: bool = False) -> Arra
     margin, finer = _NEARLY * (high - low), np.zeros(0)
     for bins in range(2 * most + 1, 0, -1):
         ticks = np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
-        if len(ticks := ticks[(ticks >= low - margin) & (ticks <= high + margin)]) <= most:
+        ticks = ticks[(ticks >= low - margin) & (ticks <= high + margin)]
+        if len(ticks) <= most:
             return finer[[0, -1]] if len(ticks) < 2 <= len(finer) else ticks
         finer = ticks
     return finer[[0, -1]]
@@ -30,7 +34,9 @@ def ratio_ticks(low: float, high: float, most: int) -> Array:
     """The logarithms of the powers of the least round ratio that gives few enough."""
     steps = np.log(_ROUND_RATIOS)
     step = steps[np.argmax(np.floor(high / steps) - np.ceil(low / steps) < most)]
-    ticks = np.arange(np.ceil(low / step), np.floor(high / step) + 1).clip(-690 / step, 690 / step) * step
+    ticks = np.clip(
+        step * np.arange(np.ceil(low / step), np.floor(high / step) + 1), -_LARGEST_LOG, _LARGEST_LOG
+    )
     digits = 3 if step < np.log(1.1) else 2
     return np.log([float(f"{ratio:.{digits}g}") for ratio in np.exp(ticks)])
 

@@ -10,14 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from oddsmith.arrays import Array
-from oddsmith.explanation.observed import Binned, Observed
+from oddsmith.explanation.observed import Binned, Observed, counted_unit
 from oddsmith.explanation.traces import MISSING, Ruler, Trace
 from oddsmith.explanation.units import Units
 from oddsmith.explanation.words import score_labels, target_units
 from oddsmith.inference.distributions import critical_value
 from oddsmith.model import Model
 from oddsmith.plots.canvas import AS_TYPED, Entry, axes, label, short
-from oddsmith.plots.style import GUIDE, Style
+from oddsmith.plots.style import GUIDE, INK, Style
 from oddsmith.plots.ticks import ratio_ticks, round_ticks, stretched_ticks, value_ticks
 
 LEVEL_CHARACTERS = 20
@@ -27,7 +27,7 @@ STRIP_GAP, STRIP_DEPTH, STRIP_WIDTH = 0.13, 0.45, 0.75
 _MOST_LEVELS, _MOST_SCORES = 16, 4
 _STRETCHED_POINTS = 60
 _BARS = "#dcdcdc"
-# An axis reaches at least this share of the scores' spread, so that a tiny effect looks tiny.
+# An axis reaches at least this share of the scores' range, so that a tiny effect looks tiny.
 _LEAST_REACH = 0.15
 _SHADES = colormaps["RdBu_r"].with_extremes(bad="#d0d0d0")
 
@@ -98,7 +98,7 @@ class Painter:
         if has_missing:
             place = foot.get_xaxis_transform()
             foot.text(apart, 1.02, MISSING, transform=place, ha="center", va="bottom", size="x-small")
-        foot.set_xlabel(short(ruler.title, 30) + " (log scale)" * (stretch.knee is not None), **AS_TYPED)
+        foot.set_xlabel(short(ruler.title, 30) + ("" if stretch.knee is None else " (log scale)"), **AS_TYPED)
         return lines
 
     def _strip_under(self, ax: Axes, places: Array, binned: Binned, scores: list[int]) -> None:
@@ -107,14 +107,14 @@ class Painter:
         x, heights = np.add.outer(places, [-half, -half, half, half]), np.outer(rows, [0, 1, 1, 0])
         shares = 0.85 * heights.ravel() / max(rows.max(), 1)
         ax.fill(x.ravel(), shares, color=_BARS, linewidth=0, transform=ax.get_xaxis_transform())
-        tallest = f"tallest bar: {binned.counts[rows.argmax()]} rows"
+        tallest = f"tallest bar: {binned.counts[rows.argmax()]} {counted_unit(self.model)}"
         ax.text(0.01, 1.02, tallest, transform=ax.transAxes, va="bottom", size="x-small", color="#595959")
         for score, outcomes in binned.outcomes.items():
             ax.plot(places, outcomes[: len(places)], **self._dots(scores, score))
         self._outcome_axis(ax.yaxis, binned)
 
     def _dots(self, scores: list[int], score: int) -> dict[str, Any]:
-        colour = self._look(scores, score)["color"] if len(self.model.intercept) > 1 else "#222222"
+        colour = self._look(scores, score)["color"] if len(self.model.intercept) > 1 else INK
         return {"color": colour, "marker": "o", "markersize": 3, "linestyle": "none", "gid": "observed"}
 
     def _levels(self, trace: Trace, scores: list[int], binned: Binned | None, ax: Axes) -> list[Any]:
@@ -141,7 +141,10 @@ class Painter:
         rows, places, across = binned.rows[slots], np.arange(len(slots)), ax.get_yaxis_transform()
         y, lengths = np.add.outer(places, [-0.4, -0.4, 0.4, 0.4]), np.outer(rows, [0, 1, 1, 0])
         ax.fill(lengths.ravel() / max(rows.max(), 1), y.ravel(), color=_BARS, linewidth=0, transform=across)
-        for place, count in [*enumerate(binned.counts[slot] for slot in slots), (-0.85, "rows")]:
+        for place, count in [
+            *enumerate(binned.counts[slot] for slot in slots),
+            (-0.85, counted_unit(self.model)),
+        ]:
             ax.text(1.04, place, count, transform=across, va="center", size="x-small", color="#595959")
         for score, outcomes in binned.outcomes.items():
             ax.plot(outcomes[slots], places, **self._dots(scores, score))
@@ -151,10 +154,8 @@ class Painter:
         score, (down, across) = trace.scores_by_reach[0], upright(trace)
         values = trace.values[..., score] if down is trace.rulers[0] else trace.values[..., score].T
         rows, columns = _drawn_cells(down), _drawn_cells(across)
-        if (
-            self.observed is not None
-            and (seen := self.observed.has_rows(down, across))[rows][:, columns].any()
-        ):
+        seen = np.zeros(values.shape, bool) if self.observed is None else self.observed.has_rows(down, across)
+        if seen[np.ix_(rows, columns)].any():
             rows, columns = rows[seen[rows].any(axis=1)], columns[seen[:, columns].any(axis=0)]
             values = np.where(seen, values, np.nan)
         values = values[np.ix_(rows, columns)]
@@ -195,7 +196,7 @@ class Painter:
             texts = [f"×{ratio:g}" for ratio in np.exp(ticks)]
         else:
             ticks, name = round_ticks(low, high, most), "change"
-            texts = ["+" * bool(tick > 0) + _brief(target_units(self.model), tick) for tick in ticks]
+            texts = [_signed(target_units(self.model), tick) for tick in ticks]
         axis.set_ticks(ticks, texts, size="small", **AS_TYPED)
         axis.set_view_interval(low, high, ignore=True)
         axis.axes.autoscale(False)
@@ -232,8 +233,9 @@ def _strip_of(ax: Axes, beside: bool, **limits: Any) -> Axes:
     return axes(ax.figure.add_subplot(halves[1], **limits))
 
 
-def _brief(units: Units, size: float) -> str:
-    return units.amount(size).replace(" percentage point", " pt")
+def _signed(units: Units, size: float) -> str:
+    text = units.amount(size).replace(" percentage point", " pt")
+    return f"+{text}" if size > 0 else text
 
 
 def drawn_levels(trace: Trace) -> Array:
@@ -261,8 +263,7 @@ def _drawn_cells(ruler: Ruler) -> Array:
 
 def _cell_ticks(axis: Axis, ruler: Ruler, slots: Array, characters: int) -> None:
     count = int((slots < len(ruler.points)).sum())
-    marked = np.unique([*np.linspace(0, count - 1, min(count, 6)).round(), *range(count, len(slots))]).astype(
-        int
-    )
+    some_points = np.linspace(0, count - 1, min(count, 6)).round().astype(int)
+    marked = np.union1d(some_points, np.arange(count, len(slots)))
     texts = [short(ruler.labels[slots[at]], characters) for at in marked]
     axis.set_ticks(marked, texts, size="x-small", **AS_TYPED)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.explanation import Driver, Explanation
-from oddsmith.explanation.observed import FEWEST_ROWS, Observed
+from oddsmith.explanation.observed import FEWEST_ROWS, Observed, counted_unit
 from oddsmith.explanation.traces import Trace
 from oddsmith.explanation.words import effect_words, score_names
 from oddsmith.inference import format_p
@@ -96,34 +96,43 @@ def _pictures(painter: Painter, drivers: list[Driver]) -> list[Picture]:
 
 
 def _caption(model: Model, driver: Driver, trace: Trace) -> str:
-    whole = f", for all of {driver.name}" * (len(driver.traces) > 1)
+    whole = f", for all of {driver.name}" if len(driver.traces) > 1 else ""
     words = effect_words(model, [trace], driver.importance)
     caption = f"Importance {driver.share:.1%}{whole}. Effect: {words}."
     ruler, *others = trace.rulers
-    if others or len(ruler.points) or (count := len(drawn_levels(trace))) == len(ruler.shown):
+    if others or len(ruler.points):
         return caption
-    return f"{caption} Of {len(ruler.shown):,} levels, the {count} that matter most are drawn."
+    drawn, levels = len(drawn_levels(trace)), len(ruler.shown)
+    return (
+        caption
+        if drawn == levels
+        else f"{caption} Of {levels:,} levels, the {drawn} that matter most are drawn."
+    )
 
 
 def _reading(model: Model, observed: Observed | None, drawn: list[Driver]) -> list[str]:
     scale = f"how much it adds to {model.target}"
     if model.family.has_odds:
-        scale = "by how much it multiplies the odds" + " of each class" * (len(model.intercept) > 1)
+        odds = "the odds of each class" if len(model.intercept) > 1 else "the odds"
+        scale = f"by how much it multiplies {odds}"
     said = [f"Each picture shows, for one column, {scale}, against an average row."]
     if any(trace.errors is not None for driver in drawn for trace in driver.traces):
-        held = ", taking the other columns' effects as known" * bool(model.encoding.shapes)
+        held = ", taking the other columns' effects as known" if model.encoding.shapes else ""
         said.append(f"Bands and pale lines are 95% intervals{held}.")
-    if observed is not None:
-        outcome = (
-            "each class's observed share" if model.classes is not None else f"the mean of {model.target}"
-        )
+    return said if observed is None else said + _reading_of_bars(model, observed)
+
+
+def _reading_of_bars(model: Model, observed: Observed) -> list[str]:
+    unit = counted_unit(model)
+    said = [f"Grey bars count the {unit}."]
+    if observed.targets is not None:
+        outcome = f"the mean of {model.target}" if model.classes is None else "each class's observed share"
         if model.family.has_event:
             outcome = f"the observed share with {model.target} = {score_names(model)[1]}"
-        dots = (
-            f", and the dots on them are {outcome}, wherever there are {FEWEST_ROWS} rows or more. "
-            "The dots may differ from the effect, since other columns differ between bars"
+        said.append(
+            f"The dots on them are {outcome}, wherever there are {FEWEST_ROWS} {unit} or more. "
+            "The dots may differ from the effect, since other columns differ between bars."
         )
-        said.append(f"Grey bars count the rows{dots * (observed.targets is not None)}.")
-        if observed.scale > 1:
-            said.append(f"Both are estimated from {observed.cells.n_rows:,} rows, drawn at random.")
+    if observed.scale > 1:
+        said.append(f"They are estimated from {observed.cells.n_rows:,} rows, drawn at random.")
     return said

@@ -16,6 +16,8 @@ from oddsmith.plots.ranking import Effect, RankedEffects
 _SHOWN = 14
 _FEW_ROWS = 30
 _FOLDED = 500
+# Outside these, the odds ratio for one unit is too near to 1, or too far from it, to tell a reader anything.
+_LEAST_LOG_ODDS, _MOST_LOG_ODDS = 1e-9, 12
 _MOST_COEFFICIENTS = 2000
 
 
@@ -49,7 +51,7 @@ def section(ranking: RankedEffects, summary: Summary) -> EffectSection:
     return EffectSection(
         _paragraphs(ranking, summary),
         "Odds ratio" if is_odds else "Change",
-        f"{summary.level:.0%} interval" * has_intervals,
+        f"{summary.level:.0%} interval" if has_intervals else "",
         [_row(model, effect) for effect in first],
         [_row(model, effect) for effect in ranking.effects(shown, _FOLDED)],
         max(ranking.count - _FOLDED, 0),
@@ -73,12 +75,12 @@ def _paragraphs(ranking: RankedEffects, summary: Summary) -> list[str]:
     if not largest:
         return ["Every coefficient is zero, so the model gives every row the same prediction."]
     reading = [_example(model, largest[0])]
-    caveats = [note for note in summary.notes if not summary.shrunk]
+    caveats = list(summary.notes)
     if summary.shrunk:
-        caveats.append(
+        caveats = [
             "The penalty shrinks every effect toward none, so there are no intervals or p-values. "
-            "For those, fit with --lambda 0."
-        )
+            "For those, fit with λ = 0."
+        ]
     if model.spec.l1_ratio and summary.shrunk:
         caveats.append(f"It set {(model.coef == 0).sum():,} of the {model.coef.size:,} coefficients to zero.")
     if ranking.moves:
@@ -111,18 +113,18 @@ def _against(model: Model) -> str:
 
 def _row(model: Model, effect: Effect) -> EffectRow:
     is_odds = model.family.has_odds
-    remarks = [f"for {effect.outcome}{_against(model)}"] * bool(effect.outcome)
+    remarks = [f"for {effect.outcome}{_against(model)}"] if effect.outcome else []
     if effect.rows < _FEW_ROWS:
         remarks.append(f"rests on about {counted(max(round(effect.rows), 1), 'row')}")
     shown = odds_ratio if is_odds else format_number
     size, low, high = (effect.step * value for value in (effect.coef, effect.low, effect.high))
+    is_readable = not is_odds or _LEAST_LOG_ODDS < abs(effect.coef) < _MOST_LOG_ODDS
     return EffectRow(
         effect.subject,
         f"+{number(effect.step)}" if effect.level is None else f"= {effect.level} vs {effect.reference}",
         "; ".join(remarks),
         shown(size),
-        f"{shown(effect.coef)} per unit"
-        * (effect.step != 1 and (not is_odds or 1e-9 < abs(effect.coef) < 12)),
+        f"{shown(effect.coef)} per unit" if effect.step != 1 and is_readable else "",
         "" if isnan(low) else f"{shown(low)} to {shown(high)}",
         format_p(effect.p),
     )

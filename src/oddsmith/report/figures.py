@@ -14,6 +14,7 @@ from oddsmith.plots.fitted import class_names
 _NAMED_CLASSES = 5
 _MATRIX_CLASSES = 20
 _LISTED_CLASSES = 30
+_LISTED_ERRORS = 15
 
 _MEANINGS = {
     "log_loss": "how far the probabilities are from what happened; lower is better",
@@ -43,7 +44,7 @@ class Confusion(NamedTuple):
 
 
 def figure_table(scored: Evaluation, rows_name: str, training: Evaluation | None) -> Table:
-    own = {"given": "This model"}.get(rows_name, rows_name.capitalize().replace("-", " "))
+    own = {"given": "This model", "held-out": "Held out", "training": "Training"}[rows_name]
     keys = [key for key in FIGURE_NAMES if key in scored.figures]
     columns = {
         own: [_with_error(key, scored) for key in keys],
@@ -80,7 +81,9 @@ def confusion(model: Model, scored: Evaluation) -> Confusion | None:
     names, counts = class_names(model), scored.confusion
     if len(names) > _MATRIX_CLASSES:
         errors = counts * (1 - np.eye(len(names)))
-        pairs = (divmod(place, len(names)) for place in np.argsort(-errors, axis=None)[:15].tolist())
+        pairs = (
+            divmod(place, len(names)) for place in np.argsort(-errors, axis=None)[:_LISTED_ERRORS].tolist()
+        )
         rows = [
             [f"{names[true]} taken for {names[said]}", count_text(errors[true, said])]
             for true, said in pairs

@@ -22,10 +22,10 @@ from oddsmith.inference.display import Result
 from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.plots.fitted import as_model, has_effect_per_term
+from oddsmith.plots.inputs import sampled
 from oddsmith.plots.ranking import RankedEffects
-from oddsmith.plots.rows import sample_of
 from oddsmith.printable import printable
-from oddsmith.report import committee, effects, figures, pictures
+from oddsmith.report import breakdowns, effects, figures, pictures
 from oddsmith.report.drivers import Drivers, drivers_of
 from oddsmith.selection.results import Search
 from oddsmith.sources.fingerprint import fingerprint_of
@@ -82,44 +82,35 @@ def write_report(
         Further results to show, by their keys in `fit --json`, such as "vif".
     """
     model = as_model(model)
-    sample = sample and as_single_trials(sample, model.spec)
-    training, held_out = (assessment.training, assessment.held_out) if assessment else (training, None)
-    scored = held_out or evaluation or training
-    rows_name = "held-out" if held_out else "given" if evaluation else "training"
-    everything = [
-        *notes,
-        *(_of_training(model) if rows_name == "given" else model.record.notes),
-        *(assessment.notes if assessment else ()),
-        *(scored.notes if scored else ()),
-        *(test.notes if test else ()),
-    ]
-    warnings, decisions = _sorted_notes(everything)
+    training = assessment.training if assessment else training
+    scored, rows_name = _main_figures(assessment, evaluation, training)
+    own_notes = _of_training(model) if rows_name == "given" else model.record.notes
+    later_notes = [note for part in (assessment, scored, test) if part for note in part.notes]
+    warnings, decisions = _sorted_notes([*notes, *own_notes, *later_notes])
     n_rows = evaluation.rows if evaluation else model.record.rows_used
     if not fingerprint and sample and sample.n_rows == n_rows:
         fingerprint = fingerprint_of(MemorySource(sample))
+    tests: dict[str, Result | None] = {
+        "Tests of each column": column_tests,
+        "Marginal effects": marginal_effects,
+    }
+    tests |= {_CHECKS[name]: result for name, result in (checks or {}).items()}
     page = _template().render(
         target=model.target,
         data_name=data_name,
         description=description(model),
         method=_method(model, search),
-        quality=quality(model, scored) if scored else [],
         warnings=warnings,
         cautions=cautions(model, scored, assessment.latest if assessment else None),
         decisions=decisions,
         assessment=assessment,
-        scored=scored,
-        rows_name=rows_name,
-        figures=scored and figures.figure_table(scored, rows_name, training),
-        meanings=scored and figures.meanings(scored),
-        confusion=scored and figures.confusion(model, scored),
-        by_class=scored and figures.class_table(model, scored),
-        committee=committee.sections(scored, rows_name, assessment, test),
+        counts_trials=bool(model.spec.grouped),
+        **_figures(model, scored, rows_name, training),
+        breakdowns=breakdowns.sections(scored, rows_name, assessment, test),
         drivers=_drivers(model, sample, n_rows, column_tests),
         **_terms(model, sample, summary),
-        tests={"Tests of each column": column_tests, "Marginal effects": marginal_effects}
-        | {_CHECKS[name]: result for name, result in (checks or {}).items()},
-        boundary=pictures.of_boundary(model, sample),
-        score_pictures=pictures.of_scores(scored, rows_name),
+        tests=tests,
+        boundary=pictures.of_boundary(model, sample and as_single_trials(sample, model.spec)),
         method_pictures=pictures.of_method(search, assessment),
         fingerprint=fingerprint,
         today=date.today().isoformat(),
@@ -130,12 +121,40 @@ def write_report(
         draft.write_text(page, encoding="utf-8")
 
 
+def _main_figures(
+    assessment: Assessment | None, evaluation: Evaluation | None, training: Evaluation | None
+) -> tuple[Evaluation | None, str]:
+    """The most honest figures that there are, and the word for their rows."""
+    if assessment and assessment.held_out:
+        return assessment.held_out, "held-out"
+    return (evaluation, "given") if evaluation else (training, "training")
+
+
+def _figures(
+    model: Model, scored: Evaluation | None, rows_name: str, training: Evaluation | None
+) -> dict[str, Any]:
+    if scored is None:
+        return {"scored": None, "rows_name": rows_name, "quality": []}
+    return {
+        "scored": scored,
+        "rows_name": rows_name,
+        "quality": quality(model, scored),
+        "figures": figures.figure_table(scored, rows_name, training),
+        "meanings": figures.meanings(scored),
+        "confusion": figures.confusion(model, scored),
+        "by_class": figures.class_table(model, scored),
+        "score_pictures": pictures.of_scores(scored, rows_name),
+    }
+
+
 def _drivers(model: Model, sample: Chunk | None, n_rows: int, tests: ColumnTests | None) -> Drivers | None:
     if not (explanation := explain(model)):
         return None
     if sample is None:
         return drivers_of(explanation, None, tests)
-    observed = Observed.of(model, sample.inputs, sample.targets, sample.weights, max(n_rows, sample.n_rows))
+    scale = max(n_rows / sample.n_rows, 1)
+    rows = as_single_trials(sample, model.spec)
+    observed = Observed.of(model, rows.inputs, rows.targets, rows.weights, round(scale * rows.n_rows))
     return drivers_of(explanation, observed, tests)
 
 
@@ -146,7 +165,7 @@ def _terms(model: Model, sample: Chunk | None, summary: Summary | None) -> dict[
     summary = summary or summarise(model)
     if not has_effect_per_term(model):
         return {"effects": effects.coefficient_section(summary)}
-    ranking = RankedEffects(model, sample_of(model.read(sample.inputs, [])) if sample else None, summary)
+    ranking = RankedEffects(model, sampled(model.read(sample.inputs, [])) if sample else None, summary)
     return {"effects": effects.section(ranking, summary), "effects_picture": pictures.of_effects(ranking)}
 
 
@@ -185,5 +204,7 @@ def _method(model: Model, search: Search | None) -> str:
     if not spec.strength:
         return "It was fitted by Firth's method." if spec.firth else "It was fitted with no penalty."
     kind = {0.0: "ridge", 1.0: "lasso"}.get(spec.l1_ratio, f"elastic net (L1 share {spec.l1_ratio:g})")
-    text = f"Penalty: {kind}, λ = {spec.strength:g}" + " on standardised terms" * spec.standardize
+    text = f"Penalty: {kind}, λ = {spec.strength:g}"
+    if spec.standardize:
+        text += " on standardised terms"
     return text + (f", chosen by {search.method}." if search and len(search.strengths) > 1 else ".")

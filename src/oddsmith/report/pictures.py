@@ -22,7 +22,7 @@ from oddsmith.model import Model
 from oddsmith.plots.canvas import axes, blank, grow_by_legend
 from oddsmith.plots.forest import draw_effects, height_for
 from oddsmith.plots.ranking import RankedEffects
-from oddsmith.plots.scene import drawable_columns
+from oddsmith.plots.scene import drawable_columns, has_boundary
 from oddsmith.plots.style import Style
 from oddsmith.plots.traces import (
     LEVEL_CHARACTERS,
@@ -70,7 +70,8 @@ def _figure_for(trace: Trace, has_strip: bool) -> Figure:
         height = max(0.2 * len(drawn_levels(trace)), 0.7) * (1 + 0.3 * (trace.values.shape[1] > 1))
         beside = has_strip * (STRIP_GAP + STRIP_WIDTH)
         right = 0.55 + (_WIDTH - left - 0.55) * beside / (1 + beside)
-    figure, whole = Figure((_WIDTH, bottom + height + top)), bottom + height + top
+    whole = bottom + height + top
+    figure = Figure((_WIDTH, whole))
     figure.add_axes((left / _WIDTH, bottom / whole, 1 - (left + right) / _WIDTH, height / whole))
     return figure
 
@@ -98,9 +99,9 @@ def of_scores(scored: Evaluation | None, rows_name: str) -> list[Picture]:
 
 def of_boundary(model: Model, sample: Chunk | None) -> list[Picture]:
     """Where one picture can hold the whole model."""
-    fits = 0 < len(drawable_columns(model)) == model.encoding.n_columns <= 2
+    fits = has_boundary(model) and len(drawable_columns(model)) == model.encoding.n_columns <= 2
     has_one_target = model.classes is not None or len(model.coef) == 1
-    if not (sample and fits and has_one_target) or model.family.compares_within_sets:
+    if not (sample and fits and has_one_target):
         return []
     draw = partial(plots.decision_boundary, model, sample.inputs, sample.targets)
     return [

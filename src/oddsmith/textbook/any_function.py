@@ -19,6 +19,9 @@ from oddsmith.textbook.shapes import numbers, shaped_like
 
 CostFunction = Callable[[Any], tuple[Any, Any]]
 
+# An estimate's own error then adds at most 1e-7 to a relative difference, where 1e-6 passes.
+_ERROR_MARGIN = 1e7
+
 # Octave's flag for each ending, and our advice.
 _ENDINGS = {
     Status.CONVERGED: (1, None),
@@ -59,7 +62,8 @@ def fminunc(
     >>> theta.round(6).tolist(), round(J, 6)
     ([5.0, 5.0], 0.0)
     """
-    chosen, (evaluate, start) = Options.of(options), _started(fun, theta0)
+    chosen = Options.of(options)
+    evaluate, start = _started(fun, theta0)
 
     def show(step: int, value: float) -> None:
         if chosen.display == "iter":
@@ -82,7 +86,7 @@ def fminunc(
 
 @documented(theta="array: Where to compare them.")
 def check_gradient(fun: CostFunction, theta: ArrayLike) -> float:
-    """The largest relative difference between the gradient of `fun(theta) -> (J, grad)` and its slopes.
+    """The largest relative difference between the gradient of `fun(theta) -> (J, grad)` and its estimate.
 
     Entry j is compared with (J(theta + h e_j) - J(theta - h e_j)) / 2h, at the h that suits it.
     A right gradient gives less than 1e-6.
@@ -101,25 +105,25 @@ def check_gradient(fun: CostFunction, theta: ArrayLike) -> float:
     """
     evaluate, point = _started(fun, theta)
     with np.errstate(all="ignore"):
-        slopes, doubts = np.array([_slope(evaluate, point, entry) for entry in range(point.theta.size)]).T
-    # A slope near zero is known to few digits, and must not fail a right gradient.
-    sizes = np.max([np.abs(slopes), np.abs(point.gradient), 1e7 * doubts + 1e-300], axis=0)
-    return float((np.abs(point.gradient - slopes) / sizes).max())
+        estimates, errors = np.array([_derivative(evaluate, point, at) for at in range(point.theta.size)]).T
+    # A derivative near zero is known to few digits, and must not fail a right gradient.
+    sizes = np.max([np.abs(estimates), np.abs(point.gradient), _ERROR_MARGIN * errors + 1e-300], axis=0)
+    return float((np.abs(point.gradient - estimates) / sizes).max())
 
 
-def _slope(evaluate: Callable[[Array], Point], point: Point, entry: int) -> tuple[float, float]:
+def _derivative(evaluate: Callable[[Array], Point], point: Point, entry: int) -> tuple[float, float]:
     """The surest of a series of ever shorter central differences, and its likely error."""
     unit = np.arange(point.theta.size) == entry
-    best = np.nan, np.inf
+    estimate, least_error = np.nan, np.inf
     for step in max(abs(point.theta[entry]), 1.0) * 10.0 ** -np.arange(2, 16):
         values = np.array([evaluate(point.theta + k * step * unit).value for k in (-2, -1, 1, 2)])
         near, far = (values[2] - values[1]) / (2 * step), (values[3] - values[0]) / (4 * step)
         rounding = 1e-15 * np.abs(values).max() / step
-        if rounding > best[1]:
+        if rounding > least_error:
             break
-        if (doubt := abs(near - far) + rounding) < best[1]:
-            best = near + (near - far) / 3, doubt
-    return best
+        if (error := abs(near - far) + rounding) < least_error:
+            estimate, least_error = near + (near - far) / 3, error  # Richardson's extrapolation
+    return estimate, least_error
 
 
 def _started(fun: CostFunction, theta: ArrayLike) -> tuple[Callable[[Array], Point], Point]:

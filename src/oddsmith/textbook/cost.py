@@ -1,6 +1,7 @@
 """The course's cost J, as the product's objective divided by m."""
 
 from dataclasses import replace
+from math import isfinite
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +11,9 @@ from oddsmith.blocks import DenseBlock
 from oddsmith.errors import InputError
 from oddsmith.families import Gaussian, Logistic
 from oddsmith.families.squared_sigmoid import SquaredSigmoid
-from oddsmith.objective import Design, Objective, Penalty
+from oddsmith.objective import Design, Objective, Penalty, Point
 from oddsmith.partitions import Batch, InMemory
-from oddsmith.textbook.shapes import matrix, scalar, vector
+from oddsmith.textbook.shapes import from_finite, matrix, scalar, vector
 
 _FAMILIES = {"logistic": Logistic(), "linear": Gaussian(), "squared_sigmoid": SquaredSigmoid()}
 
@@ -30,8 +31,11 @@ class Cost:
             raise InputError(f"lambda_ must be 0 or more; got {strength:g}.")
         self.X, (self.m, n) = X, rows.shape
         is_logistic = loss != "linear"
-        batch = _labelled(rows, targets) if is_logistic else Batch(DenseBlock(rows), targets[:, None])
-        totals = np.array([self.m - targets.sum(), targets.sum()] if is_logistic else [self.m], float)
+        if is_logistic:
+            batch, events = _labelled(rows, targets), targets.sum()
+            totals = np.array([self.m - events, events])
+        else:
+            batch, totals = Batch(DenseBlock(rows), targets[:, None]), np.array([self.m], float)
         dataset = InMemory([batch])
         self.objective = Objective(
             Design(dataset, totals, True, np.zeros(n), np.zeros(n), dataset, None),  # the columns as given
@@ -41,16 +45,19 @@ class Cost:
             output=int(is_logistic),
         )
 
-    def parameters(self, w: ArrayLike, b: ArrayLike, name: str = "w") -> Array:
-        return np.append(scalar("b", b), vector(name, w, self.X, "column"))[:, None]
+    def point(self, w: ArrayLike, b: ArrayLike, name: str = "w") -> Point:
+        """The objective there, which is m times the cost."""
+        theta = np.concatenate([[scalar("b", b)], vector(name, w, self.X, "column")])
+        with np.errstate(all="ignore"):
+            point = self.objective.evaluate(theta[:, None])
+        from_finite(self.X, point.gradient)
+        return point
 
     def at(self, w: ArrayLike, b: ArrayLike, name: str = "w") -> tuple[float, float, Array]:
         """J, dJ/db and a flat dJ/dw."""
-        theta = self.parameters(w, b, name)
-        with np.errstate(over="ignore"):
-            point = self.objective.evaluate(theta)
+        point = self.point(w, b, name)
         gradient = point.gradient[:, 0] / self.m
-        J = point.value / self.m if np.isfinite(point.value) else self._mean_of_shares(theta)
+        J = point.value / self.m if isfinite(point.value) else self._mean_of_shares(point.theta)
         return J, float(gradient[0]), gradient[1:]
 
     def _mean_of_shares(self, theta: Array) -> float:
@@ -58,11 +65,8 @@ class Cost:
         objective, m = self.objective, self.m
         shares = objective.dataset.mapped(lambda batch: batch._replace(weights=batch.weights_in(None) / m))
         penalty = replace(objective.penalty, l2=objective.penalty.l2 / m)
-        return (
-            replace(objective, design=replace(objective.design, dataset=shares), penalty=penalty)
-            .evaluate(theta)
-            .value
-        )
+        design = replace(objective.design, dataset=shares)
+        return replace(objective, design=design, penalty=penalty).evaluate(theta).value
 
 
 def _labelled(rows: Array, y: Array) -> Batch:

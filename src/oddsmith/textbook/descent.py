@@ -59,12 +59,13 @@ def gradient_descent(
     cost, rate, steps = Cost(X, y, loss, lambda_), scalar("alpha", alpha), count("num_iters", num_iters)
     if rate < 0:
         raise InputError(f"The learning rate alpha must not be negative; got {rate:g}.")
-    m, every, history = cost.m, ceil(steps / 10), []
+    m, every = cost.m, ceil(steps / 10)
+    history: list[float] = []
     # A cost that rises early may yet settle. One that still rises in the last tenth has not.
     late, rise = steps - max(every, 2), (0.0, 0.0)
     with np.errstate(all="ignore"):
-        first = last = point = cost.objective.evaluate(cost.parameters(w_in, b_in))
-        points = plain_steps(cost.objective, first, np.full((1, 1), rate / m).__mul__)
+        first = last = point = cost.point(w_in, b_in)
+        points = plain_steps(cost.objective, first, lambda gradient: rate / m * gradient)
         for step, point in enumerate(islice(points, steps)):
             if not isfinite(point.value):
                 break

@@ -54,7 +54,8 @@ def _inverse_curvatures(evaluate: Callable[[Array], Point], point: Point) -> Arr
     scales = np.ones(point.theta.size)
     for entry in range(len(scales)):
         nudged = point.theta.copy()
-        nudged[entry] += (step := 1e-4 * abs(nudged[entry]) or 1e-6)
+        step = 1e-4 * abs(nudged[entry]) or 1e-6
+        nudged[entry] += step
         scale = abs(step / (evaluate(nudged).gradient[entry] - point.gradient[entry]))
         scales[entry] = scale if 0 < scale < np.inf else 1.0
     return scales

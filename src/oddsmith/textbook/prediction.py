@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from oddsmith.arrays import Array, is_w_and_b
 from oddsmith.textbook.parameters import documented
-from oddsmith.textbook.shapes import as_rows, matrix, scalar, vector
+from oddsmith.textbook.shapes import as_rows, from_finite, matrix, scalar, vector
 
 
 @overload
@@ -49,4 +49,5 @@ def _from_theta(theta: Any, X: ArrayLike) -> Array:
 
 def _product(X: ArrayLike, weights: ArrayLike, name: str) -> Array:
     X = as_rows(X, np.size(weights))
-    return np.asarray(matrix(X) @ vector(name, weights, X, "column"))
+    with np.errstate(all="ignore"):
+        return from_finite(X, matrix(X) @ vector(name, weights, X, "column"))

@@ -1,5 +1,6 @@
 """Learners' arrays, checked so that nothing can broadcast into a wrong number."""
 
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,15 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 
 
-def numbers(name: str, given: ArrayLike) -> Array:
+def _floats(name: str, given: ArrayLike) -> Array:
     try:
-        array = np.asarray(given, float)
+        return np.asarray(given, float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}.") from None
+
+
+def numbers(name: str, given: ArrayLike) -> Array:
+    array = _floats(name, given)
     if not np.isfinite(array).all():
         place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
         raise InputError(f"{name} has a missing or infinite value (NaN or inf) at {place}.")
@@ -21,11 +26,18 @@ def numbers(name: str, given: ArrayLike) -> Array:
 
 
 def matrix(X: ArrayLike) -> Array:
-    """A row for each example. A flat X is one feature."""
-    rows = numbers("X", X)
+    """A row for each example. A flat X is one feature. What is made of it must go through `from_finite`."""
+    rows = _floats("X", X)
     if rows.ndim not in (1, 2) or not len(rows):
         raise InputError(f"X must have shape (m, n) or (m,), with at least one row, not {rows.shape}.")
     return rows.reshape(len(rows), -1)
+
+
+def from_finite(X: ArrayLike, product: Array) -> Array:
+    """A NaN or inf in X shows in any product of it, so X is searched only then, which spares a pass."""
+    if not np.isfinite(product).all():
+        numbers("X", X)
+    return product
 
 
 def as_rows(X: ArrayLike, width: int) -> ArrayLike:
@@ -39,16 +51,17 @@ def vector(name: str, given: ArrayLike, X: ArrayLike, per: str) -> Array:
     length = shape[0] if per == "row" else (*shape, 1)[1]
     if array.size != length or array.squeeze().ndim > 1:
         lacks_ones = name == "theta" and array.size == length + 1
+        hint = " In the theta form, X starts with a column of ones." if lacks_ones else ""
         raise InputError(
             f"{name} has shape {array.shape} and X has shape {shape}: {name} needs one entry for each {per} "
-            f"of X, so shape ({length},) or ({length}, 1)."
-            + " In the theta form, X starts with a column of ones."
-            * lacks_ones
+            f"of X, so shape ({length},) or ({length}, 1).{hint}"
         )
     return array.ravel()
 
 
 def scalar(name: str, given: ArrayLike) -> float:
+    if isinstance(given, float | int) and isfinite(given):
+        return float(given)
     array = numbers(name, given)
     if array.size != 1:
         raise InputError(f"{name} must be a single number, but it has shape {array.shape}.")

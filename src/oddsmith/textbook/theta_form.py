@@ -12,7 +12,7 @@ from oddsmith.errors import ConvergenceWarning, DataWarning, InputError
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.textbook.cost import Cost
 from oddsmith.textbook.parameters import NUMERIC_Y, WITH_ONES, documented
-from oddsmith.textbook.shapes import as_rows, matrix, numbers, scalar, shaped_like, vector
+from oddsmith.textbook.shapes import as_rows, from_finite, matrix, numbers, scalar, shaped_like, vector
 
 _HIGHEST_DEGREE = 200
 
@@ -110,10 +110,10 @@ def one_vs_all(X: ArrayLike, y: ArrayLike, lambda_: float) -> Array:
     >>> one_vs_all([0, 1, 4, 5, 8, 9], ["a", "a", "b", "b", "c", "c"], lambda_=1).shape
     (3, 2)
     """
-    rows, labels = matrix(X), np.asarray(y)
+    rows, labels = matrix(numbers("X", X)), np.asarray(y)
     vector("y", np.zeros(labels.shape), X, "row")
-    options = Spec(strength=scalar("lambda_", lambda_), multiclass="ovr")
-    model = fit(MemorySource(Chunk.of(rows, labels.ravel(), "classification")), options)
+    spec = Spec(strength=scalar("lambda_", lambda_), multiclass="ovr")
+    model = fit(MemorySource(Chunk.of(rows, labels.ravel(), "classification")), spec)
     for note in model.record.notes:
         category = ConvergenceWarning if note.kind == "convergence" else DataWarning
         warnings.warn(note.text, category, stacklevel=2)
@@ -145,4 +145,5 @@ def predict_one_vs_all(all_theta: ArrayLike, X: ArrayLike) -> Array:
             "all_theta needs an intercept, then one entry for each column of X. X has no ones here."
         )
     # Scores rank as probabilities do, and do not tie where those round to 0 or 1.
-    return np.asarray((rows @ thetas[:, 1:].T + thetas[:, 0]).argmax(axis=1))
+    with np.errstate(all="ignore"):
+        return np.asarray(from_finite(X, rows @ thetas[:, 1:].T + thetas[:, 0]).argmax(axis=1))

@@ -1,4 +1,4 @@
-"""The sections that a committee asks for: figures side by side, deciles, a budget and segments."""
+"""The figures broken down: beside those of other rows, by decile, within a budget and by segment."""
 
 from typing import NamedTuple
 

@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn.preprocessing import PolynomialFeatures
 
 from oddsmith.blocks import DenseBlock, PolynomialBlock, SideBySide, SparseBlock
-from oddsmith.blocks.narrowing import narrowed
 from oddsmith.blocks.tables import TableBlock, Tables
+from oddsmith.objective.row_space import narrowed
 
 ROWS = 2003
 

@@ -10,11 +10,14 @@ from numba.core.runtime import rtsys
 
 
 class _DispensableCache(FunctionCache):  # type: ignore[misc]
-    """A cache only saves time, so one that is damaged is rebuilt, and one that is full is done without."""
+    """A cache only saves time, so one that is damaged is rebuilt, and one that is full is done without.
+
+    It goes beneath Numba's public `cache=True`, whose loading first imports all that compiling needs, SciPy
+    too. That would add 0.15 s to every command. If Numba's loader changes, kernels are compiled afresh.
+    """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            # Numba's own method first imports all that compiling needs, SciPy too: a quarter of a second.
             rtsys.initialize(target_context)
             return self._load_overload(sig, target_context)
         except Exception:  # a damaged pickle can raise nearly anything

@@ -9,6 +9,7 @@ from oddsmith.blocks.block import Block
 _UNPACKED_PRODUCT = 900_000
 # NumPy's matmul keeps the interpreter lock unless its result has more entries than this.
 _UNLOCKED_RESULT = 500
+_FEWEST_SLAB_ROWS = 64
 # A Gram matrix of few terms is quicker by slabs of rows that stay in the core's own cache.
 _GRAM_SLAB_BYTES, _MOST_SLAB_TERMS = 320_000, 128
 
@@ -24,7 +25,8 @@ class DenseBlock(Block):
         self.n_terms = self.dense_terms = source.shape[1]
         self._values: Array | None = None
 
-    def _with(self, source: Array, shift: Array | None) -> "DenseBlock":
+    def with_source(self, source: Array, shift: Array | None) -> "DenseBlock":
+        """The same kind of block, on other rows or with another shift."""
         return DenseBlock(source, shift, self.dtype)
 
     def _unshifted(self) -> Array:
@@ -70,14 +72,14 @@ class DenseBlock(Block):
 
     def _slab_count(self, width: int) -> int:
         """Into how many runs of rows to cut a product, so that it is quick and frees other threads."""
-        if self.n_rows < 256 or not self.n_terms:
+        if self.n_rows < 4 * _FEWEST_SLAB_ROWS or not self.n_terms:
             return 1
         if width > 1:
             slabs = -(-self.n_rows * self.n_terms * width // _UNPACKED_PRODUCT)
-            return slabs if self.n_rows >= 64 * slabs else 1
+            return slabs if self.n_rows >= _FEWEST_SLAB_ROWS * slabs else 1
         if self.dense().flags.forc:
             return 1
-        return min(_UNLOCKED_RESULT // self.n_terms + 1, self.n_rows // 64)
+        return min(_UNLOCKED_RESULT // self.n_terms + 1, self.n_rows // _FEWEST_SLAB_ROWS)
 
     def gram(self, weights: Array) -> Array:
         scaled = self.dense()
@@ -96,12 +98,12 @@ class DenseBlock(Block):
         return forms
 
     def rows(self, start: int, stop: int) -> "DenseBlock":
-        return self._with(self.source[start:stop], self.shift)
+        return self.with_source(self.source[start:stop], self.shift)
 
     def take(self, rows: Array) -> "DenseBlock":
         # `take` is the quicker gather, but would first copy a source that is not row-major.
         chosen = self.source.take(rows, axis=0) if self.source.flags.c_contiguous else self.source[rows]
-        return self._with(chosen, self.shift)
+        return self.with_source(chosen, self.shift)
 
     def columns(self, terms: Array) -> "DenseBlock":
         shift = None if self.shift is None else self.shift[terms]
@@ -109,8 +111,8 @@ class DenseBlock(Block):
 
     def shifted(self, shift: Array) -> "DenseBlock":
         if not shift.any():
-            return self._with(self.source, self.shift)
-        return self._with(self.source, shift if self.shift is None else self.shift + shift)
+            return self.with_source(self.source, self.shift)
+        return self.with_source(self.source, shift if self.shift is None else self.shift + shift)
 
     def squared(self) -> "DenseBlock":
         return DenseBlock(np.square(self.dense()), dtype=self.dtype)

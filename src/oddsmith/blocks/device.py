@@ -122,7 +122,9 @@ class DeviceBlock(Block):
 
     def refuse_bad_cells(self, name: Callable[[int], str], place: Callable[[int], str]) -> None:
         """Raise an error that names the first missing or infinite cell, if there is one."""
-        for row in np.flatnonzero(~to_host(self.xp.all(self.xp.isfinite(self.source), axis=1)))[:1].tolist():
+        is_finite = to_host(self.xp.all(self.xp.isfinite(self.source), axis=1))
+        if not is_finite.all():
+            row = int(is_finite.argmin())
             column = int(to_host(self.xp.isfinite(self.source[row, :])).argmin())
             raise InputError(
                 f"Column {name(column)!r} has a missing or infinite value (NaN or inf) in {place(row)}. "

@@ -24,19 +24,16 @@ class Doubled(Block):
 
     def times(self, coefficients: Array) -> Array:
         split = self.inner.n_terms
-        scores, shared = (
-            (self.table @ coefficients[split:]).T.take(self.codes, axis=1),
-            self.inner.times(coefficients[:split]).T,
-        )
+        scores = (self.table @ coefficients[split:]).T.take(self.codes, axis=1)
+        shared = self.inner.times(coefficients[:split]).T
         scores[:, 0::2] += shared
         scores[:, 1::2] += shared
         return np.asarray(scores.T)
 
     def t_times(self, residuals: Array) -> Array:
         by_code = np.array([np.bincount(self.codes, each, len(self.table)) for each in residuals.T])
-        return np.concatenate(
-            [self.inner.t_times(residuals[0::2] + residuals[1::2]), (by_code @ self.table).T]
-        )
+        shared = self.inner.t_times(residuals[0::2] + residuals[1::2])
+        return np.concatenate([shared, (by_code @ self.table).T])
 
     def gram(self, weights: Array) -> Array:
         return DenseBlock(self.dense()).gram(weights)

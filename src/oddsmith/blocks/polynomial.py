@@ -22,7 +22,7 @@ class PolynomialBlock(DenseBlock):
         self.plain = plain
         self.n_terms = self.dense_terms = plain + monomial_count(source.shape[1] - plain, degree)
 
-    def _with(self, source: Array, shift: Array | None) -> "PolynomialBlock":
+    def with_source(self, source: Array, shift: Array | None) -> "PolynomialBlock":
         return PolynomialBlock(source, self.degree, self.plain, shift)
 
     def _unshifted(self) -> Array:

@@ -63,11 +63,9 @@ class SweptRows(NamedTuple):
 
 def zero_coefficients(n_terms: int, width: int) -> Array:
     """Several scores are padded to fill vector instructions, in single precision to stay in the cache."""
-    return (
-        np.zeros((n_terms, 1))
-        if width == 1
-        else np.zeros((n_terms, -(-width // _LANES) * _LANES), np.float32)
-    )
+    if width == 1:
+        return np.zeros((n_terms, 1))
+    return np.zeros((n_terms, -(-width // _LANES) * _LANES), np.float32)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, pointee: Any) -> Any:
@@ -111,7 +109,7 @@ def plan_visits(rows: Array, extra: float, seed: int) -> Array:
     couplings = rows[:, _COUPLING].sum()
     extra = min(extra, len(rows) / couplings) if 0 < couplings < np.inf else 0.0
     order = np.empty(2 * len(rows) + 4, np.uint32)
-    due, count = seed * 0.618 % 1, 0
+    due, count = seed * 0.618 % 1, 0  # by the golden ratio, other rows are rounded up in each sweep
     for row in range(len(rows)):
         due += (rows[row, _WEIGHT] > 0) + (extra * rows[row, _COUPLING] if extra else 0.0)
         order[count] = order[count + 1] = row  # spares most rows the loop, whose length is hard to predict
@@ -243,15 +241,12 @@ def softmax_sweep(
         totals[:] = 0
         for lane in range(0, padded, _LANES):
             for at in range(starts[row], starts[row + 1]):
-                _add_lanes(
-                    totals, lane, coefficients, indices[at] * padded + lane, 1.0 if data is None else data[at]
-                )
+                value = 1.0 if data is None else data[at]
+                _add_lanes(totals, lane, coefficients, indices[at] * padded + lane, value)
         right, reach, missed = int(rows[row, _CLASS]), rows[row, _REACH], 0.0
         for k in range(width):
-            score, own[k] = (
-                totals[k] + rows[row, _OFFSET + 3 * k] + intercept[k],
-                rows[row, _OWN_SCORE + 3 * k],
-            )
+            score = totals[k] + rows[row, _OFFSET + 3 * k] + intercept[k]
+            own[k] = rows[row, _OWN_SCORE + 3 * k]
             aims[k], apart[k] = score + reach * rows[row, _MISS + 3 * k], score - own[k]
             missed += rows[row, _MISS + 3 * k]
         aims[right] += reach * (1 - missed)
@@ -271,7 +266,6 @@ def softmax_sweep(
             moves[k] = variance * rows[row, _WEIGHT] * steps[k]
         for lane in range(0, padded, _LANES):
             for at in range(starts[row], starts[row + 1]):
-                _add_lanes(
-                    coefficients, indices[at] * padded + lane, moves, lane, 1.0 if data is None else data[at]
-                )
+                value = 1.0 if data is None else data[at]
+                _add_lanes(coefficients, indices[at] * padded + lane, moves, lane, value)
     return _totals(rows)  # type: ignore[no-any-return]

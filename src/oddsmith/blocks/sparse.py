@@ -57,16 +57,15 @@ class SparseBlock(Block):
         data = rows.data if rows.data.dtype in (np.float32, np.float64) else rows.data.astype(np.float64)
         starts = rows.indptr.astype(np.uint64)
         block = cls(starts, _unsigned(rows.indices), np.ascontiguousarray(data), rows.shape[1])
-        # Sorting is slow, and only duplicates call for it.
-        if rows.has_canonical_format or (
-            rows.nnz > _SMALL_ENTRIES and not _kernels().has_duplicates(starts, block.indices, block.n_terms)
-        ):
+        if rows.has_canonical_format:
             return block
+        if rows.nnz > _SMALL_ENTRIES and not _kernels().has_duplicates(starts, block.indices, block.n_terms):
+            return block  # sorting is slow, and only duplicates call for it
         rows = csr_array((data.astype(np.float64), rows.indices.copy(), rows.indptr.copy()), rows.shape)
         rows.sum_duplicates()
         return cls.from_scipy(rows)
 
-    def _own_entries(self) -> tuple[Array, Array, Array]:
+    def own_entries(self) -> tuple[Array, Array, Array]:
         """Starts, indices and data without the entries of rows outside this view."""
         own = slice(int(self.starts[0]), int(self.starts[-1]))
         data = np.ones(own.stop - own.start) if self.data is None else self.data[own]
@@ -75,7 +74,7 @@ class SparseBlock(Block):
     def to_scipy(self) -> Any:
         from scipy.sparse import csr_array
 
-        starts, indices, data = self._own_entries()
+        starts, indices, data = self.own_entries()
         signed = indices.view(f"i{indices.itemsize}") if indices.itemsize >= 4 else indices.astype(np.int32)
         if starts[-1] < 2**31:
             starts = starts.astype(signed.dtype)
@@ -116,7 +115,8 @@ class SparseBlock(Block):
 
     def power_sums(self, weights: Array) -> tuple[Array, Array]:
         if self.data is None:
-            return (sums := self.t_times(weights)), sums.copy()
+            sums = self.t_times(weights)
+            return sums, sums.copy()
         if weights.shape[1] > 1:
             return super().power_sums(weights)
         sums = np.zeros((self.n_terms, 2))
@@ -187,14 +187,14 @@ class SparseBlock(Block):
     def squared(self) -> "SparseBlock":
         if self.data is None:
             return self
-        starts, indices, data = self._own_entries()
+        starts, indices, data = self.own_entries()
         return SparseBlock(starts.view(np.uint64), indices, np.square(data, dtype=np.float64), self.n_terms)
 
     def single(self) -> "SparseBlock":
         return self
 
     def dense(self) -> Array:
-        starts, indices, data = self._own_entries()
+        starts, indices, data = self.own_entries()
         values = np.zeros((self.n_rows, self.n_terms))
         values[np.repeat(np.arange(self.n_rows), np.diff(starts)), indices] = data
         return values

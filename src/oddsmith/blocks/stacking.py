@@ -16,14 +16,11 @@ Stackable = DenseBlock | SideBySide | SparseBlock
 def stacked(blocks: Sequence[Any]) -> Block:
     first = blocks[0]
     if isinstance(first, DenseBlock):
-        return first._with(np.concatenate([block.source for block in blocks]), first.shift)
+        return first.with_source(np.concatenate([block.source for block in blocks]), first.shift)
     if isinstance(first, SideBySide):
-        return SideBySide(
-            stacked([block.left for block in blocks]), stacked([block.right for block in blocks])
-        )
-    starts, indices, data = zip(*(block._own_entries() for block in blocks), strict=True)
+        left, right = [block.left for block in blocks], [block.right for block in blocks]
+        return SideBySide(stacked(left), stacked(right))
+    starts, indices, data = zip(*(block.own_entries() for block in blocks), strict=True)
     ends = np.cumsum(np.concatenate([[0], *map(np.diff, starts)]), dtype=np.uint64)
-    are_codes = all(block.data is None for block in blocks)
-    return SparseBlock(
-        ends, np.concatenate(indices), None if are_codes else np.concatenate(data), first.n_terms
-    )
+    values = None if all(block.data is None for block in blocks) else np.concatenate(data)
+    return SparseBlock(ends, np.concatenate(indices), values, first.n_terms)

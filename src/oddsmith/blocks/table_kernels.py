@@ -67,6 +67,5 @@ def write_out(positions: Array, grid: Array, table: Array, values: Array, first_
         c, d = number(down * (1 - across)), number(down * across)
         for term in range(np.uint64(table.shape[1])):
             upper = a * table[at, term] + b * table[at + step, term]
-            values[row, start + term] = (
-                upper + c * table[at + stride, term] + d * table[at + stride + step, term]
-            )
+            lower = c * table[at + stride, term] + d * table[at + stride + step, term]
+            values[row, start + term] = upper + lower

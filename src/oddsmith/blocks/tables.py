@@ -1,7 +1,7 @@
 """Terms that are looked up in small tables, at each row's position along one axis or two."""
 
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 from types import ModuleType
 
 import numpy as np
@@ -25,13 +25,16 @@ class Tables:
     def __init__(self, axes: Sequence[Sequence[int]], tables: Sequence[Array]) -> None:
         """Each table is shaped (slots, terms) or (slots, slots, terms), over its `axes`."""
         self.tables = [np.ascontiguousarray(table).reshape(-1, table.shape[-1]) for table in tables]
-        *first_cells, self.n_cells = accumulate(map(len, self.tables), initial=0)
-        *first_terms, self.n_terms = accumulate((table.shape[1] for table in self.tables), initial=0)
-        self.cells = [slice(at, at + len(table)) for at, table in zip(first_cells, self.tables, strict=True)]
-        self.terms = [slice(at, at + t.shape[1]) for at, t in zip(first_terms, self.tables, strict=True)]
-        grids = zip(axes, tables, first_cells, strict=True)
-        self.grids = np.array([_grid(own, table.shape[:-1], first) for own, table, first in grids], np.intp)
+        self.cells = _runs(len(table) for table in self.tables)
+        self.terms = _runs(table.shape[1] for table in self.tables)
+        self.n_cells, self.n_terms = sum(map(len, self.tables)), sum(table.shape[-1] for table in tables)
+        grids = zip(axes, tables, self.cells, strict=True)
+        self.grids = np.array([_grid(own, table.shape[:-1], run.start) for own, table, run in grids], np.intp)
         self.single = [table.astype(np.float32) for table in self.tables]
+
+
+def _runs(lengths: Iterable[int]) -> list[slice]:
+    return [slice(start, stop) for start, stop in pairwise(accumulate(lengths, initial=0))]
 
 
 def _grid(axes: Sequence[int], sizes: Sequence[int], first_cell: int) -> tuple[int, ...]:
@@ -50,7 +53,7 @@ class TableBlock(DenseBlock):
         self.tables = tables
         self.n_terms = self.dense_terms = tables.n_terms
 
-    def _with(self, source: Array, shift: Array | None) -> "TableBlock":
+    def with_source(self, source: Array, shift: Array | None) -> "TableBlock":
         return TableBlock(source, self.tables, shift)
 
     @property

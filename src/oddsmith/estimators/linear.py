@@ -169,9 +169,8 @@ class LinearRegression(Regressor):
 
     def _adopt(self, model: Model, y: Any = None) -> Self:
         super()._adopt(model, y)
-        if (
-            len(getattr(y, "shape", ())) == 2
-        ):  # unlike Ridge's, its namesake keeps the axis of a single column
+        # Unlike Ridge's, its namesake keeps the axis of a single column.
+        if len(getattr(y, "shape", ())) == 2:
             self.coef_ = model.coef
         return self
 

@@ -16,7 +16,9 @@ from oddsmith.solvers import Solution, Status
 from oddsmith.solvers.factor import Triangle
 
 _MOST_GRAM_TERMS = 4000
+# Up to this size, decomposing a sparse matrix in full is quicker than iterating.
 _FEW_ENTRIES = 200_000
+# Rows with pivots above this are so plainly independent that their Gram matrix keeps enough digits.
 _PLAIN_PIVOT = 1e-3
 _LSQR_TOLERANCE = 1e-14
 _LSQR_OUT_OF_STEPS = 7
@@ -26,21 +28,21 @@ def fit_least_norm(problem: Problem) -> tuple[Model, int | None]:
     """The model, and the rank of the centred terms where that is known."""
     dataset, terms = problem.design.dataset, int(problem.free()[1:].sum())
     is_wide = terms >= dataset.n_rows or terms > _MOST_GRAM_TERMS
-    if is_wide and dataset.resident and problem.objectives(0.0, 0.0)[0].penalty.bounds is None:
+    has_bounds = problem.objectives(0.0, 0.0)[0].penalty.bounds is not None
+    if is_wide and dataset.resident and not has_bounds:
         return _fit_in_row_space(problem)
     earlier = list(problem.notes)
     model = fit_problem(problem, 0.0, 0.0)
     rank = terms - len(model.not_estimable)
-    if not model.not_estimable or problem.objectives(0.0, 0.0)[0].penalty.bounds is not None:
+    if not model.not_estimable or has_bounds:
         return model, rank
     # The warning that some terms were left at zero no longer holds.
     kept = [note for note in model.record.notes if note in earlier or note.kind == "convergence"]
     shared = f"{counted(len(model.not_estimable), 'term')} depend on others, and share an effect with them."
     record = replace(model.record, notes=(*kept, Note(shared, "decision")))
     coef, intercept = _shortened(problem, model)
-    return replace(
-        model, coef=coef, intercept=intercept, record=record, not_estimable=(), statistics=None
-    ), rank
+    model = replace(model, coef=coef, intercept=intercept, record=record, not_estimable=(), statistics=None)
+    return model, rank
 
 
 def _shortened(problem: Problem, model: Model) -> tuple[Array, Array]:
@@ -102,6 +104,5 @@ def _by_lsqr(rows: CentredRows) -> tuple[Array, Status]:
     )
     found = [lsqr(matrix, y, atol=_LSQR_TOLERANCE, btol=_LSQR_TOLERANCE, conlim=0) for y in rows.targets.T]
     is_short = any(stop == _LSQR_OUT_OF_STEPS for _, stop, *_ in found)
-    return np.column_stack(
-        [coef for coef, *_ in found]
-    ), Status.OUT_OF_STEPS if is_short else Status.CONVERGED
+    coef = np.column_stack([own for own, *_ in found])
+    return coef, Status.OUT_OF_STEPS if is_short else Status.CONVERGED

@@ -6,6 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective.objective import Objective
+from oddsmith.objective.row_space import row_gram
 from oddsmith.partitions import Batch
 
 MOST_DENSE_ENTRIES = 20_000_000
@@ -59,7 +60,7 @@ class CentredRows:
 
     def kernel(self, matrix: Array) -> Array:
         """A A'. Centring takes one direction from the rows, in which B has no part, so that is filled in."""
-        kernel: Array = matrix @ matrix.T
+        kernel = row_gram(matrix)
         if self.has_intercept:
             kernel += kernel.trace() / len(kernel) / np.square(self.roots).sum() * self.roots * self.roots.T
         return kernel

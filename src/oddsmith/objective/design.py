@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks.narrowing import Narrowed
 from oddsmith.objective.gathered import Gathered
 from oddsmith.objective.moments import Moments, moments
+from oddsmith.objective.row_space import Narrowed
 from oddsmith.objective.sampling import draw_pilot
 from oddsmith.partitions import Batch, Dataset
 

@@ -27,23 +27,30 @@ class _HardRows(NamedTuple):
     """How far a unit of each one's dual variable moves each one's score."""
 
 
+def _stiffness(reaches: Array, weights: Array) -> float:
+    counted = reaches[weights * reaches > 0]
+    typical = np.median(counted) if len(counted) else 0.0
+    return float(_STIFFNESS_PER_REACH * typical + _LEAST_STIFFNESS * len(reaches) ** 0.5 / weights.sum())
+
+
 class Dual:
     """Climbed one row at a time (Shalev-Shwartz and Zhang, 2013). blocks/row_sweeps.py defines the words."""
 
     @staticmethod
     def exists(objective: Objective) -> bool:
-        dataset, penalty = objective.dataset, objective.penalty
+        dataset = objective.dataset
         if not (objective.family.dual_sweep and isinstance(dataset, InMemory) and len(dataset.parts) == 1):
             return False
-        is_ridge = penalty.is_smooth and not penalty.blocks and penalty.l2[1:].all()
         holds_nothing = objective.free[1:].all() and objective.free[0] == objective.design.intercept
-        return bool(isinstance(dataset.parts[0].block, SparseBlock) and is_ridge and holds_nothing)
+        is_sparse = isinstance(dataset.parts[0].block, SparseBlock)
+        return bool(is_sparse and objective.penalty.is_ridge and holds_nothing)
 
     def __init__(self, objective: Objective) -> None:
         from oddsmith.blocks import row_sweeps as kernels
 
         assert isinstance(objective.dataset, InMemory)
-        (batch,), width, l2 = objective.dataset.parts, objective.family.width, objective.penalty.l2[1:]
+        (batch,) = objective.dataset.parts
+        width, l2 = objective.family.width, objective.penalty.l2[1:]
         self.objective, self.block, self.variance = objective, batch.block, 1 / float(l2[0, 0])
         # The kernels know a single penalty, so terms with another are rescaled to suit it.
         self.scales = None if (l2 == l2[0]).all() else (l2 * self.variance) ** -0.5
@@ -55,10 +62,7 @@ class Dual:
         self.shift = self.intercept.copy()
         """The intercept, plus the stiffness times the sum of all moves."""
         reaches = self.block.squared_lengths() * self.variance
-        counted = reaches[self.weights * reaches > 0]
-        typical = np.median(counted) if len(counted) else 0.0
-        least = _LEAST_STIFFNESS * len(reaches) ** 0.5 / self.weights.sum()
-        self.stiffness = float(_STIFFNESS_PER_REACH * typical + least) if objective.free[0] else 0.0
+        self.stiffness = _stiffness(reaches, self.weights) if objective.free[0] else 0.0
         reaches = self.weights * (reaches + self.stiffness)
         self.rows = kernels.SweptRows.of(self.classes, self.weights, reaches, batch.offsets, self.intercept)
         self.coefficients = kernels.zero_coefficients(len(l2), width)

@@ -9,7 +9,7 @@ from oddsmith.objective.centred_rows import MOST_DENSE_ENTRIES, CentredRows
 from oddsmith.objective.objective import Objective
 
 # With more, conjugate gradients take less time than the kernel does.
-_MOST_ROWS = 1000
+_MOST_ROWS = 2000
 
 
 def _suits(objectives: Sequence[Objective]) -> bool:
@@ -17,13 +17,9 @@ def _suits(objectives: Sequence[Objective]) -> bool:
     if not (first.family.quadratic and dataset.resident and dataset.n_rows < dataset.dense_terms):
         return False
     is_small = dataset.n_rows <= _MOST_ROWS and dataset.n_rows * dataset.n_terms <= MOST_DENSE_ENTRIES
-    return is_small and all(_is_plain_ridge(each) for each in objectives)
-
-
-def _is_plain_ridge(objective: Objective) -> bool:
-    penalty = objective.penalty
-    is_diagonal = penalty.is_smooth and not penalty.blocks
-    return objective.fold is None and is_diagonal and bool(penalty.l2[1:].all() and objective.free[1:].all())
+    return is_small and all(
+        each.fold is None and each.penalty.is_ridge and each.free[1:].all() for each in objectives
+    )
 
 
 def by_kernel(objectives: Sequence[Objective]) -> list[tuple[Array, float, float]] | None:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks.narrowing import Narrowed, is_worth_narrowing, narrowed
 from oddsmith.objective.design import Design
 from oddsmith.objective.objective import Objective
 from oddsmith.objective.penalty import Penalty
+from oddsmith.objective.row_space import Narrowed, is_worth_narrowing, narrowed
 from oddsmith.partitions import InMemory
 
 
@@ -19,32 +19,26 @@ def narrowed_objectives(objectives: Sequence[Objective]) -> tuple[list[Objective
     sizes = dataset.n_rows, dataset.n_terms, dataset.dense_terms, dataset.entries_per_row
     if not (isinstance(dataset, InMemory) and len(dataset.parts) == 1 and is_worth_narrowing(*sizes)):
         return None
-    if not all(
-        each.free[1:].all()
-        and each.penalty.l2[1:].all()
-        and each.penalty.is_smooth
-        and not each.penalty.blocks
-        for each in objectives
-    ):
+    if not all(each.penalty.is_ridge and each.free[1:].all() for each in objectives):
         return None
     shapes = [each.penalty.l2[1:] / each.penalty.l2[1] for each in objectives]
     if not all(_alike(shape, shapes[0]) for shape in shapes[1:]):
         return None
     (rows,) = dataset.parts
-    strength = float(objectives[0].penalty.l2[1, 0]) * dataset.n_rows / design.weight
     if not (design.narrowings and _alike(design.narrowings[0][0], shapes[0])):
+        strength = float(objectives[0].penalty.l2[1, 0]) * dataset.n_rows / design.weight
         design.narrowings[:] = [(shapes[0], narrowed(rows.block, shapes[0], strength))]
-    if (narrow := design.narrowings[0][1]) is None:
+    _, narrow = design.narrowings[0]
+    if narrow is None:
         return None
     fewer, zeros = InMemory([rows._replace(block=narrow.block)], dataset.count), 0 * narrow.penalty[:, 0]
     design = Design(fewer, design.totals, design.intercept, zeros, zeros, fewer, None)
-    design.narrowings.append((narrow.penalty / narrow.penalty[0], None))
+    design.narrowings.append((narrow.penalty / narrow.penalty[0], None))  # so that it is not narrowed again
 
     def restated(objective: Objective) -> Objective:
         l2 = np.vstack([[0.0], narrow.penalty * objective.penalty.l2[1]])
-        return replace(
-            objective, design=design, penalty=Penalty(l2, 0 * l2), free=objective.free[: len(l2)].copy()
-        )
+        free = objective.free[: len(l2)].copy()
+        return replace(objective, design=design, penalty=Penalty(l2, 0 * l2), free=free)
 
     return [restated(objective) for objective in objectives], narrow
 

@@ -89,6 +89,11 @@ class Penalty:
     def is_smooth(self) -> bool:
         return self.bounds is None and not self.has_l1
 
+    @property
+    def is_ridge(self) -> bool:
+        """Whether it is a weighted sum of squares, and nothing else, that covers every term."""
+        return self.is_smooth and not self.blocks and bool(self.l2[1:].all())
+
     @cached_property
     def diagonal(self) -> Array:
         """Of the quadratic part's Hessian."""

@@ -55,9 +55,8 @@ class OnCluster(Partitions[Part]):
     def _dataset(self, encode: Callable[[Part], Batch], n_rows: int) -> Dataset:
         batches = self._shards.changed(partial(_encoded, encode))
         shapes = batches.gathered(_shapes)
-        starts = dict(
-            zip(shapes, accumulate((shape.n_rows for shape in shapes.values()), initial=0), strict=False)
-        )
+        rows_before = accumulate((shape.n_rows for shape in shapes.values()), initial=0)
+        starts = dict(zip(shapes, rows_before, strict=False))
         if any(start != position for position, start in starts.items()):  # rows were left out
             batches = batches.changed(partial(_numbered, starts))
         dataset = OnCluster[Batch](batches, self.count, _SEPARATE_BYTES / len(shapes))

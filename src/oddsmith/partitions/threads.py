@@ -70,7 +70,7 @@ def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> li
         _thread_count.set(1)
         hold_this_thread()
         try:
-            while waiting:
+            while True:
                 try:
                     position, item = waiting.pop()
                 except IndexError:

@@ -60,7 +60,9 @@ def _tile_count(shape: Extent, width: int, result_size: int) -> float:
     entries = shape.n_rows * (max(shape.entries_per_row, written) + _ENTRIES_PER_SCORE * width)
     per_result = _SPARSE_ENTRIES_PER_RESULT if is_sparse else ENTRIES_PER_RESULT
     wanted = entries / max(TILE_ENTRIES, per_result * result_size)
-    return max(1, round(wanted / LANES)) * LANES if wanted > LANES else min(LANES, max(2, wanted))
+    if wanted > LANES:
+        return round(wanted / LANES) * LANES  # so that the threads finish together
+    return min(LANES, max(2, wanted))
 
 
 def _tiles(batches: Sequence[Batch], tiles_per_row: float) -> list[Tile]:

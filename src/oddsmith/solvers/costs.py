@@ -2,12 +2,10 @@
 
 from oddsmith.objective import Objective
 
-_CALL = 5e-5
-_DENSE_READ = 2e-10
-_SPARSE_READ = 6e-10
-_SCORE = 5e-9
-_SPARSE_PAIR = 2e-10
-_FLOP = 1.2e-11
+# Seconds for a call, for reading an entry, and for a score's loss and derivative.
+_CALL, _DENSE_READ, _SPARSE_READ, _SCORE = 5e-5, 2e-10, 6e-10, 5e-9
+# For a pair of sparse entries in a Gram matrix, and for one operation of a dense product.
+_SPARSE_PAIR, _FLOP = 2e-10, 1.2e-11
 PRODUCTS_PER_STEP = 12
 
 

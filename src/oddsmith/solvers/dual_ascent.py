@@ -29,9 +29,8 @@ def by_dual_ascent(objectives: Sequence[Objective], settings: Settings) -> list[
     """None where it does not suit, or is too slow."""
     dataset = objectives[0].dataset
     tallest = _MOST_ROWS_PER_TERM if dataset.n_rows * dataset.entries_per_row < _CACHED_ENTRIES else 1
-    if dataset.n_terms < max(_FEWEST_TERMS, dataset.n_rows / tallest) or not all(
-        map(Dual.exists, objectives)
-    ):
+    is_wide = dataset.n_terms >= max(_FEWEST_TERMS, dataset.n_rows / tallest)
+    if not (is_wide and all(map(Dual.exists, objectives))):
         return None
     starts = in_parallel(lambda objective: _ascend(objective, settings), objectives)
     return [start for start in starts if start] if all(starts) else None
@@ -60,7 +59,7 @@ def _polished(dual: Dual, goal: float, rate: float) -> Point:
         point = objective.evaluate(dual.theta())
         squares = np.einsum("ij,ij->i", point.gradient, point.gradient)
         excess = (squares[0] / l2.max() + squares[1:] @ (1 / l2)) / (2 * _GRADIENT_SLACK * goal * point.value)
-        if goal > PROMISED_GAP or not (excess > 1 > excess * rate ** max(last_sweep - dual.sweeps, 0)):
+        if goal > PROMISED_GAP or not excess > 1 > excess * rate ** max(last_sweep - dual.sweeps, 0):
             return point
         for _ in range(ceil(log(2 * excess) / -log(rate))):
             dual.sweep()

@@ -15,7 +15,12 @@ from oddsmith.solvers.strategy import GainShows, OnRows, Step, Strategy
 _MOST_PRODUCTS = 2000
 # Below this, units differ so much that products in single precision underflow.
 _LEAST_SINGLE_SIZE = 1e-20
+# After this many products, a solve ends once one adds less than this share of their mean gain.
 _PATIENCE, _LEFT = 30, 0.05
+# With less than this share of the objective to gain, the curvature has all but settled.
+_NEAR = 1e-3
+# Rough Hessians give way after this many, or fewer near the optimum.
+_MOST_BUILDS, _MOST_BUILDS_NEAR = 25, 12
 # L-BFGS renews its preconditioner at these steps, and gives way at the last.
 _RENEWALS = (2, 6, 14, 30, 70)
 
@@ -87,8 +92,7 @@ class ConjugateGradient(Preconditioned):
     def _build(self, point: Point, gain: float) -> bool:
         costs, preconditioning = self.costs, self.preconditioning
         hessian = self.hessian = self._hessian_at(point).kept()
-        # Near the optimum the curvature has all but settled.
-        if self.builds == 1 or gain > 1e-3 * point.value:
+        if self.builds == 1 or gain > _NEAR * point.value:
             seconds = preconditioning.spent / 2
             if self.objective.family.width > 1 and preconditioning.forget_if_far(point.value):
                 seconds = 5 * PRODUCTS_PER_STEP * costs.product(self.rows)
@@ -150,7 +154,8 @@ class ConjugateGradient(Preconditioned):
 
     def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
         super().learn(point, step, reached, length)
-        self.age = None
+        if self.age != 1 or step.gain > _NEAR * point.value:  # near the optimum a model serves twice
+            self.age = None
 
     def is_settled(self, step: Step) -> bool:
         return super().is_settled(step) if step.change.any() else True
@@ -163,13 +168,13 @@ class ConjugateGradient(Preconditioned):
     @property
     def _is_dearer_than_a_factor(self) -> bool:
         """Among many classes a factor seldom lasts, but steps that need damping gain far more from one."""
-        patience = 1 if self.objective.family.width == 1 else 1.5 if self.short_steps > 1 else 4
+        among_classes = 1.5 if self.short_steps > 1 else 4
+        patience = 1 if self.objective.family.width == 1 else among_classes
         return max(self.last_spent, self.preconditioning.spent / patience) > self.factor_seconds
 
     def is_spent(self, point: Point, gain: float) -> bool:
-        is_slow = (self.single or self.is_sampled) and self.builds >= (
-            12 if gain < 1e-4 * point.value else 25
-        )
+        most = _MOST_BUILDS_NEAR if gain < 0.1 * _NEAR * point.value else _MOST_BUILDS
+        is_slow = (self.single or self.is_sampled) and self.builds >= most
         return is_slow or self.has_failed or self._is_dearer_than_a_factor
 
     def gives_way_to(self, other: Strategy) -> bool:

@@ -11,6 +11,8 @@ from oddsmith.solvers.factor import Triangle
 
 # Terms with less curvature than this many times their penalty do no harm by being correlated.
 _HEAVY = 8.0
+# A new correlation matrix must cover this many terms, and this many times those of the last.
+_FEWEST_CORRELATED, _GROWTH = 20, 1.3
 
 
 class Correlation(NamedTuple):
@@ -36,9 +38,8 @@ class Correlation(NamedTuple):
         np.fill_diagonal(matrix, np.where(diagonal > 0, diagonal, 1.0))
         if (triangle := Triangle.by_cholesky(matrix)) is None:
             return None
-        return cls(
-            chosen, (triangle.inverse() * np.outer(triangle.lengths, triangle.lengths)).astype(np.float32)
-        )
+        inverse = triangle.inverse() * np.outer(triangle.lengths, triangle.lengths)
+        return cls(chosen, inverse.astype(np.float32))
 
 
 class Preconditioner:
@@ -51,28 +52,22 @@ class Preconditioner:
         self.mean: Array = mean.astype(self.dtype, copy=False)
         self.intercept_scale = (objective.free[0] / total).astype(self.dtype)
         self.undo(None)
-        l2, free = objective.penalty.l2[1:], objective.free[1:] & objective.free[0]
-        self.partitions = [
-            (span, 1 / float(l2[span].sum()))
-            for span in objective.design.partitions
-            if free[span].all()
-            and l2[span].any()
-            and (l2[span] == objective.penalty.diagonal[1:][span]).all()
-        ]
+        l2, free = objective.penalty.l2[1:, 0], objective.free[1:] & objective.free[0]
+        is_plain = free & (l2 == objective.penalty.diagonal[1:, 0])
+        spans = [span for span in objective.design.partitions if is_plain[span].all() and l2[span].any()]
+        self.categories = [(span, 1 / float(l2[span].sum())) for span in spans]
 
     def undo(self, correlation: Correlation | None) -> None:
         """From now on, also undo this correlation between terms."""
         objective, dataset = self.objective, self.objective.dataset
         # Terms that outnumber the rows must overlap, so that a step in all of them meets less curvature.
         diagonal = self.squares * min(max(dataset.n_rows / dataset.n_terms, 0.1), 1.0)
-        if correlation is not None:
-            diagonal[correlation.terms] = self.squares[correlation.terms]
+        correlated = slice(0) if correlation is None else correlation.terms
+        diagonal[correlated] = self.squares[correlated]
         diagonal += objective.penalty.diagonal[1:]
         moves = objective.free[1:, None] & (diagonal > 0)
         self.scale = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=moves).astype(self.dtype)
-        self.correlation = correlation
-        if correlation is not None:
-            self.roots = np.sqrt(self.scale[correlation.terms])
+        self.correlation, self.roots = correlation, np.sqrt(self.scale[correlated])
 
     def heaviest(self, count: int) -> Array:
         """Up to `count` terms, of those whose curvature is furthest beyond their penalty."""
@@ -98,7 +93,7 @@ class Preconditioner:
         width = step.shape[1]
         centring = np.vdot(self.mean, terms) if width == 1 else np.einsum("ij,ij->j", self.mean, terms)
         step[0] = residual[0] * self.intercept_scale - centring
-        for span, inverse_penalty in self.partitions:
+        for span, inverse_penalty in self.categories:
             # Raising all of a category's levels and lowering the intercept meets the penalty alone.
             move = (np.add.reduce(residual[1:][span]) - residual[0]) * inverse_penalty
             terms[span] += move
@@ -143,7 +138,7 @@ class Preconditioning:
             self.correlation = Correlation.of(hessian)
         elif count > known and not self.costs.is_dense:
             heavy = preconditioner.heaviest(count)
-            if len(heavy) > max(1.3 * known, 20):
+            if len(heavy) > max(_GROWTH * known, _FEWEST_CORRELATED):
                 self.correlation = Correlation.of(hessian, heavy)
         if self.correlation is not None:
             preconditioner.undo(self.correlation)

@@ -9,16 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks.block import Block
-from oddsmith.blocks.dense import DenseBlock
-from oddsmith.blocks.sparse import SparseBlock
+from oddsmith.blocks import Block, DenseBlock, SparseBlock
+from oddsmith.partitions.threads import LANES, in_parallel
 
 _MOST_DENSE_ROWS = 1500
 _MOST_SPARSE_ROWS = 800
 _MOST_QR_ENTRIES = 5_000_000
 # Where a row's squares outweigh the penalty by this much, iterations on the sparse terms would crawl.
 _FAINT = 1e5
-_FEWEST_SPARSE_TERMS = 5000
+_FEWEST_TERMS, _FEWEST_SPARSE_TERMS, _FEWEST_TERMS_PER_ROW = 300, 5000, 3
+# Where terms have more entries than this on average, few occur in one row alone.
+_MOST_ENTRIES_PER_TERM = 15
+# Merging repays its copy of the rows only if it leaves no more than this share of the terms.
+_MOST_SHARE_LEFT = 0.7
 
 
 class Narrowed(NamedTuple):
@@ -33,20 +36,28 @@ class Narrowed(NamedTuple):
 
 def is_worth_narrowing(rows: int, terms: int, dense_terms: int, entries_per_row: float) -> bool:
     if dense_terms == terms:
-        return rows <= _MOST_DENSE_ROWS and terms > max(3 * rows, 300)
-    may_have_lone_terms = terms > max(rows, rows * entries_per_row / 15, _FEWEST_SPARSE_TERMS)
-    return may_have_lone_terms or _has_few_sparse_rows(rows, terms)
+        return _is_wide(rows, terms, _MOST_DENSE_ROWS)
+    is_rare = terms > max(rows, rows * entries_per_row / _MOST_ENTRIES_PER_TERM, _FEWEST_SPARSE_TERMS)
+    return is_rare or _is_wide(rows, terms, _MOST_SPARSE_ROWS)
 
 
-def _has_few_sparse_rows(rows: int, terms: int) -> bool:
-    return rows <= _MOST_SPARSE_ROWS and terms > max(3 * rows, 300)
+def _is_wide(rows: int, terms: int, most_rows: int) -> bool:
+    return rows <= most_rows and terms > max(_FEWEST_TERMS_PER_ROW * rows, _FEWEST_TERMS)
+
+
+def row_gram(values: Array) -> Array:
+    """X X', summed over runs of columns on several threads."""
+    runs = np.array_split(values, min(LANES, max(values.shape[1] // len(values), 1)), axis=1)
+    return np.asarray(sum(in_parallel(lambda run: run @ run.T, runs)))
 
 
 def narrowed(block: Block, penalty: Array, strength: float = 1.0) -> Narrowed | None:
     """`penalty` times `strength` is a column of positive L2 strengths. None where little would be saved."""
+    if isinstance(block, DenseBlock):
+        return _row_space(block.dense(), penalty)
     if not isinstance(block, SparseBlock):
-        return _row_space(block.dense(), penalty) if isinstance(block, DenseBlock) else None
-    if _has_few_sparse_rows(block.n_rows, block.n_terms):
+        return None
+    if _is_wide(block.n_rows, block.n_terms, _MOST_SPARSE_ROWS):
         squares = block.squared().t_times(np.ones((block.n_rows, 1))) / penalty
         used = np.flatnonzero(squares)
         is_faint = squares.sum() > _FAINT * strength * block.n_rows
@@ -72,7 +83,7 @@ def _row_space_by_qr(block: Block, used: Array, penalty: Array) -> Narrowed:
 def _row_space(values: Array, penalty: Array) -> Narrowed | None:
     """A term for each row: any L with L L' = X Λ⁻¹ X' serves in place of X."""
     scaled = values if (penalty == 1).all() else values / np.sqrt(penalty.T)
-    kernel = np.dot(scaled, scaled.T)
+    kernel = row_gram(scaled)
     kernel.flat[:: len(kernel) + 1] += 1e-13 * kernel.trace()  # rows may repeat, or be centred
     try:
         lower = np.linalg.cholesky(kernel)
@@ -92,7 +103,7 @@ def _lone_terms_merged(block: SparseBlock, penalty: Array) -> Narrowed | None:
     pattern, ones = SparseBlock(block.starts, block.indices, None, block.n_terms), np.ones((block.n_rows, 1))
     counts = pattern.t_times(ones)[:, 0]
     shared, lone = np.flatnonzero(counts > 1), np.flatnonzero(counts == 1)
-    if len(shared) + min(len(lone), block.n_rows) > 0.7 * block.n_terms:
+    if len(shared) + min(len(lone), block.n_rows) > _MOST_SHARE_LEFT * block.n_terms:
         return None
     owners = pattern.t_times(np.arange(block.n_rows, dtype=float)[:, None])[lone, 0].astype(np.intp)
     values = block.t_times(ones)[lone, 0]

@@ -10,7 +10,7 @@ import numpy as np
 import sklearn.exceptions
 from sklearn.base import BaseEstimator
 
-from oddsmith.arrays import Array, beside, namespace
+from oddsmith.arrays import Array
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.diagnostics.guard import frame_notes
 from oddsmith.errors import InputError
@@ -30,7 +30,7 @@ from oddsmith.model import Model
 from oddsmith.model.spec import SOLVERS, require_number
 from oddsmith.notes import Note
 from oddsmith.printable import prints_on_any_console
-from oddsmith.sources.chunk import index_notes, per_row_numbers
+from oddsmith.sources.per_row import index_notes, per_row_numbers
 
 _SCIKIT_LEARN_SOLVERS = (
     "liblinear",
@@ -136,7 +136,10 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
         if y is not None:
             warn(model.record.notes)
         self.model_ = model
-        self.coef_, self.intercept_ = self._sorted(model, model.coef), self._sorted(model, model.intercept)
+        self.coef_, self.intercept_ = (
+            model.by_sorted_class(model.coef),
+            model.by_sorted_class(model.intercept),
+        )
         self.n_features_in_ = model.encoding.n_columns
         self.n_iter_ = np.array([len(history) for history in model.record.histories])
         self.n_passes_ = model.record.passes
@@ -146,16 +149,6 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
             self.feature_names_in_ = np.array(model.encoding.names, object)
         return self
 
-    @staticmethod
-    def _sorted(model: Model, by_score: Array, axis: int = 0, undo: bool = False) -> Array:
-        """As scikit-learn's own names have it, whose scorers assume that the classes are sorted."""
-        if (sorting := model.sorting) is None:
-            return by_score
-        if by_score.shape[axis] == 1:
-            return 0 - by_score
-        positions = beside(np.argsort(sorting) if undo else sorting, by_score)
-        return namespace(by_score).take(by_score, positions, axis=axis)  # type: ignore[no-any-return]
-
     def _model(self) -> Model:
         """The fitted model, with any coefficients that the user has assigned since."""
         model = self.model_ if "model_" in self.__dict__ else self._model_by_hand()
@@ -163,7 +156,7 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
             return model
         coef = self._dense_coef().reshape(model.coef.shape)
         intercept = np.zeros(len(coef)) + self.intercept_
-        coef, intercept = (self._sorted(model, part, undo=True) for part in (coef, intercept))
+        coef, intercept = (model.by_sorted_class(part, undo=True) for part in (coef, intercept))
         if np.array_equal(coef, model.coef) and np.array_equal(intercept, model.intercept):
             return model
         return model.with_coefficients(coef, intercept)

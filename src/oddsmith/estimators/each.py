@@ -12,7 +12,7 @@ from oddsmith.files.named import likely_task
 from oddsmith.fitting import Chunk, Spec
 from oddsmith.fitting.each import fit
 from oddsmith.inference.screening import Screening
-from oddsmith.sources.chunk import check_length, index_notes
+from oddsmith.sources.per_row import check_length, index_notes
 
 
 def fit_each(

@@ -20,8 +20,8 @@ from oddsmith.fitting import Chunk, MemorySource, Source, Spec
 from oddsmith.model import Model
 from oddsmith.partitions import Batch
 from oddsmith.partitions.device import device_tiles
-from oddsmith.sources.chunk import per_row_numbers
 from oddsmith.sources.counting import usable_rows
+from oddsmith.sources.per_row import per_row_numbers
 from oddsmith.terms.bad_cells import refuse_bad_cells
 
 

@@ -25,8 +25,9 @@ from oddsmith.fitting.selection.tuned import with_threshold
 from oddsmith.model import Model
 from oddsmith.model.spec import FileSpec, require_number
 from oddsmith.readers.options import ReadOptions
-from oddsmith.sources.chunk import check_length, with_trials
+from oddsmith.sources.chunk import with_trials
 from oddsmith.sources.fingerprint import excerpt_of
+from oddsmith.sources.per_row import check_length
 from oddsmith.sources.segments import segments_of
 
 

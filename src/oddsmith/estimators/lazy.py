@@ -16,7 +16,6 @@ from oddsmith.columns.inputs import as_inputs
 from oddsmith.errors import DataWarning
 from oddsmith.model import Model
 from oddsmith.notes import Note
-from oddsmith.sources.chunk import check_length, per_row_numbers
 from oddsmith.sources.dask_partitions import (
     cuts,
     in_whole_rows,
@@ -27,6 +26,7 @@ from oddsmith.sources.dask_partitions import (
     rows_of,
     sliceable,
 )
+from oddsmith.sources.per_row import check_length, per_row_numbers
 from oddsmith.sources.row_order import refuse_unordered_rows
 
 Finish = Callable[[Model, Array], Array]

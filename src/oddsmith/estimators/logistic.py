@@ -113,16 +113,16 @@ def _sorted_classes(model: Model) -> Array:
 
 
 def _sorted_scores(model: Model, scores: Array) -> Array:
-    scores = Estimator._sorted(model, scores, axis=1)
+    scores = model.by_sorted_class(scores, axis=1)
     return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 def _sorted_probabilities(model: Model, scores: Array) -> Array:
-    return Estimator._sorted(model, model.probabilities(scores), axis=1)
+    return model.by_sorted_class(model.probabilities(scores), axis=1)
 
 
 def _sorted_log_probabilities(model: Model, scores: Array) -> Array:
-    return Estimator._sorted(model, model.log_probabilities(scores), axis=1)
+    return model.by_sorted_class(model.log_probabilities(scores), axis=1)
 
 
 @documented(alpha="float: The penalty λ, as another spelling of `C`. 0 means none.")

@@ -237,7 +237,7 @@ class LogisticRegressionCV(Searching, ProbabilisticClassifier):
         """scikit-learn's tables, in either of its layouts. Where we chose the method, they have one fold."""
         self._record_choice(self.model_)
         scores, paths, steps = tables_of(problem, trials)
-        paths = self._sorted(self.model_, paths, axis=-2)
+        paths = self.model_.by_sorted_class(paths, axis=-2)
         self.scores_ = scores
         self.coefs_paths_ = paths
         self.n_iter_ = steps

@@ -23,7 +23,7 @@ from oddsmith.model.model import by_class
 from oddsmith.model.spec import require_count
 from oddsmith.notes import Note
 from oddsmith.readers.options import ReadOptions
-from oddsmith.sources.chunk import per_row_numbers
+from oddsmith.sources.per_row import per_row_numbers
 
 _ROWS = "array, sparse matrix or data frame: The rows, with the columns that the model was fitted to."
 _LABEL = (

@@ -18,7 +18,8 @@ from oddsmith.columns.roles import Roles
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import place_among
 from oddsmith.readers.reading import TypedRows
-from oddsmith.sources.chunk import Chunk, group_keys, with_trials
+from oddsmith.sources.chunk import Chunk, with_trials
+from oddsmith.sources.per_row import group_keys
 from oddsmith.sources.row_keys import column_keys, feature_keys
 from oddsmith.terms.formula.response import Response
 

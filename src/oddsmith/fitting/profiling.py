@@ -25,6 +25,7 @@ from oddsmith.sources.source import Source
 MOST_RANGES = 1000
 """A plain matrix with more columns than this keeps only their means and standard deviations."""
 
+# Up to this many entries, one more pass for exact means takes too little time to notice.
 _CHEAP_ENTRIES = 1_000_000
 _SAMPLE_CELLS = 30_000
 _PERCENTILES = 100
@@ -52,48 +53,46 @@ def profiled(model: Model, source: Source, design: Design) -> Model:
     return model
 
 
+@np.errstate(all="ignore")
 def _profile(model: Model, source: Source, design: Design, weight: float) -> Profile:
     """`weight` is that of all the rows, before class weights."""
     encoding, dataset = model.encoding, design.dataset
     is_cheap = dataset.resident and dataset.n_rows * dataset.entries_per_row <= _CHEAP_ENTRIES
     is_table = encoding.names is not None and (is_cheap or model.spec.files is not None)
-    with np.errstate(all="ignore"):
-        if (
-            encoding.is_plain
-            and not model.family.couples_rows
-            and not (is_table and encoding.n_columns <= MOST_RANGES)
-        ):
-            return _of_matrix(model, design, weight, is_exact=is_cheap or is_table)
+    is_its_own_block = encoding.is_plain and not model.family.couples_rows
+    if not is_its_own_block or (is_table and encoding.n_columns <= MOST_RANGES):
         return profile_of_table(model, source, weight)
+    survey = _without_class_weights(design.survey, model)
+    rows = _without_class_weights(dataset, model) if is_cheap or is_table else survey
+    return Profile(None, *_column_moments(rows, design), _sampled_ranges(model, survey, design.shift, weight))
 
 
 def _undoing(class_weights: tuple[float, ...]) -> Array:
     return np.array([1 / (weight or 1) for weight in class_weights])
 
 
-def _of_matrix(model: Model, design: Design, weight: float, is_exact: bool) -> Profile:
-    survey = _without_class_weights(design.survey, model)
+def _column_moments(rows: Dataset, design: Design) -> tuple[Array, Array]:
+    """Means and standard deviations: those of the design, if they are of these rows and lost no digits."""
     assert design.surveyed is not None
     _, means, deviations = design.surveyed
-    rows = _without_class_weights(design.dataset, model) if is_exact else survey
     dense = slice(rows.dense_terms)
-    if rows is not design.survey or (np.abs(means[dense]) > _FAR_OFF * deviations[dense]).any():
-        around = means - design.shift
-        around[rows.dense_terms :] = 0
-        _, means, deviations = moments(rows, around=np.where(np.abs(around) > deviations, around, 0.0))
-        means = means + design.shift
-    has_ranges = survey.dense_terms == survey.n_terms <= MOST_RANGES
-    size = sample_size(_SAMPLE_CELLS, survey.n_terms, survey.n_rows, weight)
-    sample = survey.total(partial(_matrix_sample, model, design.shift, size / weight, has_ranges))
-    ordered = sample[0] if len(sample) == 1 else np.hstack(sample)
+    if rows is design.survey and not np.count_nonzero(np.abs(means[dense]) > _FAR_OFF * deviations[dense]):
+        return means, deviations
+    around = means - design.shift
+    around[rows.dense_terms :] = 0
+    _, means, deviations = moments(rows, around=np.where(np.abs(around) > deviations, around, 0.0))
+    return means + design.shift, deviations
+
+
+def _sampled_ranges(model: Model, rows: Dataset, shift: Array, weight: float) -> Ranges:
+    has_columns = rows.dense_terms == rows.n_terms <= MOST_RANGES
+    size = sample_size(_SAMPLE_CELLS, rows.n_terms, rows.n_rows, weight)
+    samples = rows.total(partial(_matrix_sample, model, shift, size / weight, has_columns))
+    ordered = samples[0] if len(samples) == 1 else np.hstack(samples)
     ordered.sort()
     picked = ordered.take(_ranks(ordered.shape[1]), axis=1)
-    return Profile(
-        None,
-        means,
-        deviations,
-        DeferredRanges(partial(Ranges.of, picked[:, 2:], len(model.coef), picked[:, :2].T)),
-    )
+    extremes, percentiles = picked[:, :2].T, picked[:, 2:]
+    return DeferredRanges(partial(Ranges.of, percentiles, len(model.coef), extremes))
 
 
 def _without_class_weights(dataset: Dataset, model: Model) -> Dataset:
@@ -105,13 +104,13 @@ def _without_class_weights(dataset: Dataset, model: Model) -> Dataset:
     )
 
 
-def _matrix_sample(model: Model, shift: Array, rate: float, has_ranges: bool, batch: Batch) -> list[Array]:
+def _matrix_sample(model: Model, shift: Array, rate: float, has_columns: bool, batch: Batch) -> list[Array]:
     """The columns of some rows, if they are wanted, above their scores."""
     rows = drawn_by_weight(batch.weights, batch.n_rows, rate, batch.start)
     block = batch.block if isinstance(rows, slice) else batch.block.take(rows)
-    n_columns = block.n_terms * has_ranges
+    n_columns = block.n_terms * has_columns
     sample = np.empty((n_columns + len(model.coef), block.n_rows))
-    if not has_ranges:
+    if not has_columns:
         sample[:] = (block.times_once(model.coef.T) + (model.intercept + model.coef @ shift)).T
         return [sample]
     sample[:n_columns] = (block.source if isinstance(block, DenseBlock) else block.dense() + shift).T

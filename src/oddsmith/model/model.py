@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, look_up
+from oddsmith.arrays import Array, beside, look_up, namespace
+from oddsmith.blocks import Block
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.column import Columns
 from oddsmith.columns.inputs import Inputs, as_inputs
@@ -25,6 +26,7 @@ from oddsmith.printable import prints_on_any_console
 from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
 
+# Fewer entries than this are scored at once, without tiles or threads.
 _ONE_TILE = 100_000
 
 
@@ -116,6 +118,16 @@ class Model:
         """The positions of the classes in sorted order; None if that is their own."""
         return None if self.classes is None or self.family.keeps_class_order else sorting_of(self.classes)
 
+    def by_sorted_class(self, by_score: Array, axis: int = 0, undo: bool = False) -> Array:
+        """As scikit-learn has it, whose scorers assume that the classes are sorted."""
+        if (sorting := self.sorting) is None:
+            return by_score
+        if by_score.shape[axis] == 1:
+            return 0 - by_score  # and no negative zero
+        positions = beside(np.argsort(sorting) if undo else sorting, by_score)
+        reordered: Array = namespace(by_score).take(by_score, positions, axis=axis)
+        return reordered
+
     def with_coefficients(self, coef: Array, intercept: Array) -> "Model":
         """Without what held only for the old ones."""
         profile = self.profile and self.profile.for_any_coefficients()
@@ -154,20 +166,7 @@ class Model:
         with np.errstate(all="ignore"):
             if self.encoding.shapes:
                 return finished(self.encoding.looked_up(inputs, coefficients, notes), slice(None))
-            block = self.encoding.block(inputs, notes)
-            if block.n_rows * (block.entries_per_row + len(self.intercept)) < _ONE_TILE:
-                return finished(block.times_once(coefficients), slice(None))
-            if block.dense_terms < block.n_terms:
-                coefficients = np.ascontiguousarray(coefficients)
-            first = finished(block.rows(0, 1).times_once(coefficients), slice(1))
-            results = np.empty((block.n_rows, *first.shape[1:]), first.dtype)
-
-            def fill(batch: Batch) -> int:
-                results[batch.span] = finished(batch.block.times_once(coefficients), batch.span)
-                return batch.block.n_rows
-
-            InMemory([Batch(block, results)]).total(fill, width=len(self.intercept))
-            return results
+            return _in_tiles(self.encoding.block(inputs, notes), coefficients, finished)
 
     def probabilities(self, scores: Array) -> Array:
         """A column per class. One-vs-all models' probabilities are scaled to sum to 1."""
@@ -203,6 +202,24 @@ class Model:
         if self.predicted_classes is None:
             return scores if self.classes is None else scores[:, 0]
         return look_up(self.predicted_classes, self.class_codes(scores, threshold))
+
+
+def _in_tiles(block: Block, coefficients: Array, finished: Callable[[Array, slice], Array]) -> Array:
+    """`finished` of the products of each run of rows, while they are still in the cache."""
+    width = coefficients.shape[1]
+    if block.n_rows * (block.entries_per_row + width) < _ONE_TILE:
+        return finished(block.times_once(coefficients), slice(None))
+    if block.dense_terms < block.n_terms:
+        coefficients = np.ascontiguousarray(coefficients)
+    first = finished(block.rows(0, 1).times_once(coefficients), slice(1))
+    results = np.empty((block.n_rows, *first.shape[1:]), first.dtype)
+
+    def fill(batch: Batch) -> int:
+        results[batch.span] = finished(batch.block.times_once(coefficients), batch.span)
+        return batch.n_rows
+
+    InMemory([Batch(block, results)]).total(fill, width=width)
+    return results
 
 
 def sorting_of(classes: Array) -> Array | None:

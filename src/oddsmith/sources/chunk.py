@@ -1,20 +1,15 @@
 """Rows as users give them, before they are encoded. They may come in many chunks."""
 
 from dataclasses import dataclass, replace
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.columns.coded import Coded, Trials, Values, count_codes
-from oddsmith.columns.column import Column, Columns
-from oddsmith.columns.conversion import Site, as_dates, read
-from oddsmith.columns.frames import as_array, in_days, kind_of, library_of, series_cells
+from oddsmith.columns.coded import Coded, Trials, Values
+from oddsmith.columns.column import Columns
 from oddsmith.columns.inputs import Inputs, as_inputs
-from oddsmith.columns.tables import as_numbers
-from oddsmith.errors import InputError
-from oddsmith.notes import Note
+from oddsmith.sources.per_row import as_keys, as_offsets, as_targets, as_weights, in_training_spelling
 
 PER_ROW = ("weights", "offsets", "roles", "groups", "times", "segments", "strata", "sets")
 """What a chunk may know of each row, beside its features and target."""
@@ -64,30 +59,22 @@ class Chunk:
         A fitted model's Columns are `known`, and X and y are then read as its own were.
         """
         inputs = as_inputs(X)
-        if known is not None:
-            y = (
-                y
-                if known.target is None or isinstance(y, Trials)
-                else _read_as(known.target, y, task, inputs)
-            )
-            inputs = replace(inputs, types=known) if inputs.raw else inputs
-        targets = _targets(y, task, inputs)
-        if isinstance(targets, Coded):
-            check_length("y", len(targets.codes), inputs.n_rows)
+        if known is not None and known.target is not None:
+            y = in_training_spelling(known.target, y, task, inputs)
+        if known is not None and inputs.raw:
+            inputs = replace(inputs, types=known)
+        targets = as_targets(y, task, inputs)
         if weights is not None:
-            weights = _weights(weights, inputs)
+            weights = as_weights(weights, inputs)
         if offsets is not None:
-            offsets = per_row_numbers(offsets, "offset", inputs)
-            if weights is not None:
-                offsets = np.where(np.isfinite(offsets) | (weights > 0)[:, None], offsets, 0.0)
-            for row in np.flatnonzero(~np.isfinite(offsets).all(axis=1))[:1]:
-                raise InputError(f"The offset is missing or infinite in {inputs.place(int(row))}.")
-        # A survey's rows of weight 0 are still part of its design.
-        groups = (
-            None if groups is None else _keys(groups, "group", inputs, weights if strata is None else None)
-        )
-        strata = None if strata is None else _keys(strata, "stratum", inputs)
-        sets = None if sets is None else _keys(sets, "matched set", inputs)
+            offsets = as_offsets(offsets, inputs, weights)
+        if groups is not None:
+            # A survey's rows of weight 0 are still part of its design.
+            groups = as_keys(groups, "group", inputs, weights if strata is None else None)
+        if strata is not None:
+            strata = as_keys(strata, "stratum", inputs)
+        if sets is not None:
+            sets = as_keys(sets, "matched set", inputs)
         return cls(inputs, targets, weights, offsets, None, groups, strata=strata, sets=sets)
 
     @property
@@ -114,139 +101,5 @@ def with_trials(y: Any, trials: Any) -> Any:
     return y if trials is None else Trials(y, trials)
 
 
-def _targets(y: Any, task: str, inputs: Inputs) -> Values:
-    if isinstance(y, Trials):
-        return np.hstack(
-            [per_row_numbers(y.target, "y", inputs), per_row_numbers(y.trials, "trials", inputs)]
-        )
-    return _labels(y) if task == "classification" else per_row_numbers(y, "y", inputs)
-
-
 def _taken(column: Values, rows: Array) -> Any:
     return column.take(rows) if isinstance(column, Coded) else column[rows]
-
-
-def _keys(given: Any, what: str, inputs: Inputs, weights: Array | None = None) -> Array:
-    if (
-        len(getattr(given, "shape", ())) == 1
-        and getattr(cells := series_cells(given), "dtype", "") == np.int64
-    ):
-        check_length("groups", len(cells), inputs.n_rows)
-        return np.asarray(cells)  # each is its own key
-    coded = _labels(given)
-    check_length("groups", len(coded.codes), inputs.n_rows)
-    if None in coded.values and (absent := coded.missing()).any():
-        for row in np.flatnonzero(absent if weights is None else absent & (weights > 0))[:1]:
-            raise InputError(f"The {what} is missing in {inputs.place(int(row))}. Fill it in.")
-        # The rest count for nothing, so they join another row's group, and do not make one more.
-        coded = coded._replace(codes=np.where(absent, coded.codes[absent.argmin()], coded.codes))
-    return group_keys(coded)
-
-
-def group_keys(groups: Coded) -> Array:
-    """The same integer in every chunk, process and release, from a frame or from a file."""
-    keys, (present, _) = np.zeros(len(groups.values), np.int64), count_codes(groups.codes, len(groups.values))
-    keys[present] = [_group_key(groups.values[code]) for code in present.tolist()]
-    return keys.take(groups.codes)
-
-
-def _group_key(label: Any) -> int:
-    if isinstance(label, str) and len(label) < 19 and label.isdecimal() and str(int(label)) == label:
-        return int(label)
-    if isinstance(label, int | float) and label % 1 == 0 and abs(label) < 2**63:
-        return int(label)
-    return int.from_bytes(blake2b(repr(label).encode(), digest_size=8).digest(), signed=True)
-
-
-def index_notes(X: Any, **others: Any) -> list[Note]:
-    """Rows are paired by position, which is seldom meant where pandas has the same rows in another order."""
-    if library_of(X) != "pandas":
-        return []
-    indexes = {
-        name: data.index
-        for name, data in others.items()
-        if library_of(data) == "pandas" and hasattr(data, "index")
-    }
-    return [
-        Note(
-            f"X and {name} have the same index in different orders, but their rows are paired by position. "
-            f"If that is not meant, pass {name}.loc[X.index]."
-        )
-        for name, index in indexes.items()
-        if len(index) == len(X.index) and not index.equals(X.index) and index.isin(X.index).all()
-    ]
-
-
-def check_length(name: str, length: int, n_rows: int) -> None:
-    if length != n_rows:
-        raise InputError(
-            f"X has {n_rows:,} rows, but {name} has {length:,}: inconsistent numbers of samples."
-        )
-
-
-def _labels(y: Any) -> Coded:
-    if isinstance(y, Coded):
-        return y
-    if not hasattr(y, "shape") or len(y.shape) != 1:
-        y = as_array(y)
-        if y.ndim != 1 and y.shape[1:] != (1,):
-            raise InputError(f"y should be a 1d array with one label per row, but its shape is {y.shape}.")
-        y = y.ravel()
-    if getattr(getattr(y, "dtype", None), "tz", None) is not None:
-        return Coded.of(np.asarray(y, object))  # pandas' times keep their zone
-    cells = series_cells(y)
-    if isinstance(cells, Coded):
-        return cells
-    # As a label, a date is not a count of days. Python's own dates stop at microseconds.
-    if cells.dtype.kind in "mM" and np.datetime_data(cells.dtype)[0] == "ns":
-        cells = cells.astype(f"{cells.dtype.kind}8[us]")
-    return Coded.of(cells)
-
-
-def _read_as(column: Column, y: Any, task: str, inputs: Inputs) -> Any:
-    """y in the spelling of the training file: its labels, or its numbers."""
-    if (
-        isinstance(y, Coded) or len(getattr(y, "shape", [0])) != 1
-    ):  # a chunk's own targets, which have been read
-        return y
-    cells = series_cells(y)
-    if column.takes_numbers_as_given and not isinstance(cells, Coded):
-        return cells
-    values = read(column, in_days(cells), Site("y", inputs.place), kind_of(cells))
-    is_date = task == "classification" and column.kind == "date" and not isinstance(values, Coded)
-    return as_dates(_labels(values)) if is_date else values
-
-
-def per_row_numbers(data: Any, name: str, inputs: Inputs) -> Array:
-    """A (rows, k) array of floats."""
-    columns: list[Values]
-    if isinstance(data, Coded):
-        columns = [data]
-    elif len(getattr(data, "shape", ())) == 1:
-        columns = [in_days(series_cells(data))]
-    else:
-        array = as_array(data)
-        if array.ndim not in (1, 2) or not array.shape[-1]:
-            raise InputError(
-                f"{name} must have a value or a row of values per row, but its shape is {array.shape}."
-            )
-        columns = [in_days(series_cells(cells)) for cells in np.atleast_2d(array.T)]
-    check_length(name, len(columns[0].codes if isinstance(columns[0], Coded) else columns[0]), inputs.n_rows)
-    numbers = [as_numbers(column, name, inputs) for column in columns]
-    return np.asarray(numbers[0], float)[:, None] if len(numbers) == 1 else np.array(numbers, float).T
-
-
-def _weights(given: Any, inputs: Inputs) -> Array:
-    numbers = per_row_numbers(
-        np.full(inputs.n_rows, given) if np.isscalar(given) else given, "sample_weight", inputs
-    )
-    if numbers.shape[1] != 1:
-        raise InputError(f"sample_weight must have one number per row, but its shape is {numbers.shape}.")
-    weights = numbers[:, 0]
-    if len(weights) and not (weights.min() >= 0 and weights.max() < np.inf):
-        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
-        what = "negative" if weights[row] < 0 else "missing or infinite"
-        raise InputError(
-            f"The weight in {inputs.place(row)} is {what} ({weights[row]:g}). Weights must be 0 or more."
-        )
-    return weights

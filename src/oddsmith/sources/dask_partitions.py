@@ -16,7 +16,8 @@ from oddsmith.columns.column import Columns
 from oddsmith.columns.frames import as_array, library_of
 from oddsmith.columns.inputs import as_inputs, numbered_row
 from oddsmith.errors import InputError
-from oddsmith.sources.chunk import Chunk, check_length
+from oddsmith.sources.chunk import Chunk
+from oddsmith.sources.per_row import check_length
 
 ROLES = ("X", "y", "sample_weight", "offset", "groups")
 

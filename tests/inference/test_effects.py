@@ -8,7 +8,7 @@ from statsmodels.discrete.discrete_model import Logit
 from statsmodels.regression.linear_model import OLS
 
 from oddsmith import InputError, LogisticRegression, Ridge
-from oddsmith.inference import effects, measure
+from oddsmith.inference import measure
 
 
 @pytest.mark.parametrize("kind", ["binary", "multinomial"])
@@ -51,7 +51,7 @@ def predictions(kind, design, coef):
 def test_effects_run_through_powers_and_move_whole_categories(
     study, kind, ours, theirs, per_pass, monkeypatch
 ):
-    monkeypatch.setattr(effects, "_SLAB_NUMBERS", per_pass)
+    monkeypatch.setattr("oddsmith.inference.delta_method._SLAB_NUMBERS", per_pass)
     X, _, targets = study
 
     def terms(frame):

@@ -38,7 +38,8 @@ def diagnose(model: Model, source: Source) -> dict[str, Result]:
 
 def diagnose_cheaply(model: Model, source: Source) -> dict[str, Result]:
     """Those that cost little beside the fit. Nobody asked for them, so they refuse nothing."""
-    if (count := parameter_count(model)) > _MOST_COEFFICIENTS:
+    count = parameter_count(model)
+    if count > _MOST_COEFFICIENTS:
         return {}
     if isinstance(source, MemorySource) and model.record.rows_used * count <= _CHEAP_CELLS:
         with suppress(InputError):
@@ -81,7 +82,8 @@ def _of_collinearity(model: Model, found: Inflation) -> Iterator[str]:
     is_alone = np.array([all(uses[column] == 1 for column in columns) for columns in reads], bool)
     factors = np.where(is_alone & (found.df > 0), found.se_factor, 1)
     has_centre = model.spec.intercept or model.family.couples_rows
-    if has_centre and (count := np.count_nonzero(factors**2 > _LARGE_INFLATION)):
+    count = np.count_nonzero(factors**2 > _LARGE_INFLATION)
+    if has_centre and count:
         names = listing(found.columns[np.argsort(-factors)[:count]].tolist(), 5)
         yield (
             f"Collinearity: other columns nearly determine {names}, which makes intervals up to "

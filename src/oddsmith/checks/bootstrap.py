@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,25 +33,30 @@ Draw = Callable[[np.random.Generator], Array]
 """Gives what each row's weight is multiplied by in one resample."""
 
 
+class _Resample(NamedTuple):
+    optimism: list[float]
+    """Each figure of its fit on itself, less that on all the rows."""
+    is_separated: bool
+
+
 def validate(model: Model, source: Source, resamples: int, seed: int) -> Validation:
     require_count("resamples", resamples)
     _check_model(model)
     # Revisiting refuses rows that are not the model's own, where its deviance can tell.
-    with (
-        revisited(model, source) if model.statistics else nullcontext(),
-        own_threads(),
-        np.errstate(all="ignore"),
-    ):
+    checked = revisited(model, source) if model.statistics else nullcontext()
+    with checked, own_threads(), np.errstate(all="ignore"):
         problem, rows = _in_memory(restored(model, source))
         theta, random = problem.design.from_user_units(model.theta), np.random.default_rng(seed)
-        apparent, (draw, unit) = _performance(problem, rows, theta), _resampling(model, problem, rows)
+        apparent = _performance(problem, rows, theta)
+        draw, unit = _resampling(model, problem, rows)
         samples = (_reweighted(rows, draw(random)) for _ in range(resamples))
-        found = [_flattery(problem, rows, each, theta, apparent) for each in samples if np.ptp(each.targets)]
-        gaps = np.reshape([gap for gap, _ in found], (-1, len(apparent)))
-        optimism = np.nansum(gaps, axis=0) / np.isfinite(gaps).sum(axis=0)
-    separated, by_name = sum(each for _, each in found), dict(zip(apparent, optimism.tolist(), strict=True))
+        found = [_optimism(problem, rows, each, theta, apparent) for each in samples if np.ptp(each.targets)]
+        gaps = np.reshape([each.optimism for each in found], (-1, len(apparent)))
+        means = np.nansum(gaps, axis=0) / np.isfinite(gaps).sum(axis=0)
+    optimism = dict(zip(apparent, means.tolist(), strict=True))
+    separated = sum(each.is_separated for each in found)
     notes = _notes(model, unit, separated, resamples - len(found))
-    return Validation(equation_names(model), apparent, by_name, len(found), separated, notes)
+    return Validation(equation_names(model), apparent, optimism, len(found), separated, notes)
 
 
 def _performance(problem: Problem, rows: Batch, theta: Array) -> dict[str, float]:
@@ -62,14 +68,14 @@ def _reweighted(rows: Batch, factors: Array) -> Batch:
     return rows._replace(weights=weights).take(np.flatnonzero(weights))
 
 
-def _flattery(
+def _optimism(
     problem: Problem, rows: Batch, sample: Batch, theta: Array, apparent: dict[str, float]
-) -> tuple[list[float], bool]:
-    """Each figure of the sample's fit on the sample, less that on all the rows; and whether it separated."""
+) -> _Resample:
     fitted, is_separated = _refitted(problem, sample, theta)
-    own, on_all = (_performance(problem, each, fitted) for each in (sample, rows))
+    own, on_all = _performance(problem, sample, fitted), _performance(problem, rows, fitted)
     # A separated sample has no calibration line of its own, so the model's stands in for it.
-    return [(apparent if np.isnan(own[name]) else own)[name] - on_all[name] for name in own], is_separated
+    own = {name: apparent[name] if np.isnan(figure) else figure for name, figure in own.items()}
+    return _Resample([own[name] - on_all[name] for name in own], is_separated)
 
 
 def _check_model(model: Model) -> None:
@@ -98,21 +104,27 @@ def _resampling(model: Model, problem: Problem, rows: Batch) -> tuple[Draw, str]
     """It follows the way that the rows were sampled, and comes with the name of what it draws."""
     is_survey = model.spec.survey or (problem.tally.fractional and model.spec.errors != "plain")
     if rows.groups is None and not is_survey:
-        counts = rows.weights_in(None) / (
-            np.take(model.class_weights, rows.targets) if model.class_weights else 1
-        )
-        size, shares = max(round(counts.sum()), 1), counts / counts.sum()
-        return lambda random: np.nan_to_num(random.multinomial(size, shares) / counts), "rows"
-    keys = [np.zeros(rows.n_rows, np.int64) if rows.strata is None else rows.strata]
-    keys.append(np.arange(rows.n_rows) if rows.groups is None else rows.groups)
-    units, unit_of_row = np.unique(np.column_stack(keys), axis=0, return_inverse=True)
+        return _drawing_cases(model, rows), "rows"
+    strata = np.zeros(rows.n_rows, np.int64) if rows.strata is None else rows.strata
+    units, name = (np.arange(rows.n_rows), "rows") if rows.groups is None else (rows.groups, "whole clusters")
+    return _drawing_units(strata, units), f"{name} within strata" if (strata != strata[0]).any() else name
+
+
+def _drawing_cases(model: Model, rows: Batch) -> Draw:
+    """A row with a weight of 3 is three cases, which are drawn one by one."""
+    counts = rows.weights_in(None)
+    if model.class_weights:
+        counts = counts / np.take(model.class_weights, rows.targets)
+    size, shares = max(round(counts.sum()), 1), counts / counts.sum()
+    return lambda random: np.nan_to_num(random.multinomial(size, shares) / counts)
+
+
+def _drawing_units(strata: Array, keys: Array) -> Draw:
+    """From each stratum, as many of its units as it has."""
+    units, unit_of_row = np.unique(np.column_stack([strata, keys]), axis=0, return_inverse=True)
     _, firsts, sizes = np.unique(units[:, 0], return_index=True, return_counts=True)
     low, high = np.repeat(firsts, sizes), np.repeat(firsts + sizes, sizes)
-
-    def draw(random: np.random.Generator) -> Array:
-        return np.bincount(random.integers(low, high), minlength=len(units))[unit_of_row.ravel()]
-
-    return draw, ("rows" if rows.groups is None else "whole clusters") + " within strata" * (len(sizes) > 1)
+    return lambda random: np.bincount(random.integers(low, high), minlength=len(units))[unit_of_row.ravel()]
 
 
 def _refitted(problem: Problem, sample: Batch, start: Array) -> tuple[Array, bool]:
@@ -141,7 +153,8 @@ def _solved(problem: Problem, start: Array) -> tuple[Solution, bool]:
 
 
 def _notes(model: Model, unit: str, separated: int, skipped: int) -> tuple[str, ...]:
-    notes = [f"Each resample drew {unit}, and kept the model's terms{' and λ' * bool(model.spec.strength)}."]
+    kept = "terms and λ" if model.spec.strength else "terms"
+    notes = [f"Each resample drew {unit}, and kept the model's {kept}."]
     if separated:
         notes.append(f"{counted(separated, 'resample')} separated the classes, and got Firth's method.")
     if skipped:

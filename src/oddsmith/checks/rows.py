@@ -44,7 +44,7 @@ def residuals(model: Model, source: Source, kind: str) -> Array:
     if kind != "response" or model.family.couples_rows:
         require_one_mean(model, f"{kind} residuals")
     if kind in SCALED_KINDS:
-        return _of_influence(model, source, lambda found: found.residuals(kind))
+        return _of_influence(model, source, lambda found: found.scaled_residuals(kind))
     with _on_any_rows(model, source.mapped(numbered_rows)) as (problem, objectives, thetas):
         return _aligned(model, source, problem.source, influence.residuals(model, objectives, thetas, kind))
 
@@ -122,9 +122,9 @@ def _ranking(batch: Batch, theta: Array) -> Ranking:
 def single_trials(batch: Batch) -> Batch:
     """Rows of an event, with a class code as the target and some weight, even if they came as trials."""
     if batch.targets.ndim == 1:
-        return (
-            batch if batch.weights is None or batch.weights.all() else batch.take(batch.weights.nonzero()[0])
-        )
+        if batch.weights is None or batch.weights.all():
+            return batch
+        return batch.take(np.flatnonzero(batch.weights))
     rows, codes, weights = by_outcome(batch.targets, batch.weights_in(None))
     return single_trials(batch.take(rows)._replace(targets=codes, weights=weights))
 

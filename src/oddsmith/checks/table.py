@@ -24,12 +24,17 @@ def publication_table(
         summary = profile(optimum, level) if by_profile else summarise(model, level)
         sums, powers = rows.total(partial(_sums, model=model, is_weighted=optimum.errors != "survey"))
     # Equal sums of x, x² and x⁴ leave only zeros and ones.
-    sums[:, :-1][:, (powers != powers[0]).any(axis=0)] = np.nan
+    is_indicator = (powers == powers[0]).all(axis=0)
+    sums[:, np.flatnonzero(~is_indicator)] = np.nan
     return PublicationTable(summary, Counts(sums[0], sums[1:]), by_profile)
 
 
 def _sums(chunk: Chunk, model: Model, is_weighted: bool) -> tuple[Array, Array]:
-    """Each place's sum over the rows and over each equation's events, with their totals; and its powers'."""
+    """Two tables, with a column for each place of a block.
+
+    The first has its sum over all the rows and over each equation's events, and ends with their totals.
+    The second has the sums of its first, second and fourth powers.
+    """
     if not is_weighted:
         chunk = replace(chunk, weights=1.0 * (chunk.row_weights > 0))
     chunk = as_single_trials(chunk, model.spec)

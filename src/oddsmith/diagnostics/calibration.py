@@ -4,6 +4,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.families import sigmoid
+from oddsmith.families.logistic import log_sigmoid
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 50
 _SETTLED = 1e-9
@@ -21,18 +22,25 @@ def calibration_line(log_odds: Array, positive: Array, negative: Array) -> tuple
     centre = np.average(log_odds, weights=weights)
     scale = np.abs(log_odds - centre).max()
     design = np.array([np.ones(len(weights)), (log_odds - centre) / scale])
-    line = _maximum_likelihood(design, positive, weights)
-    return None if line is None else (float(line[0] - line[1] * centre / scale), float(line[1] / scale))
+    constant, as_predicted = (
+        np.array([np.log(positive.sum() / negative.sum()), 0.0]),
+        np.array([centre, scale]),
+    )
+    constant_likelihood = weights.sum() * log_sigmoid(constant)[0] - negative.sum() * constant[0]
+    beats_constant = weights @ log_sigmoid(log_odds) - negative @ log_odds > constant_likelihood
+    line = _maximum_likelihood(design, positive, weights, as_predicted if beats_constant else constant)
+    if line is None:
+        return None
+    return float(line[0] - line[1] * centre / scale), float(line[1] / scale)
 
 
-def _maximum_likelihood(design: Array, positive: Array, weights: Array) -> Array | None:
-    """Newton's method from the best constant, with each step halved until it shrinks the gradient."""
+def _maximum_likelihood(design: Array, positive: Array, weights: Array, line: Array) -> Array | None:
+    """Newton's method from this line, with each step halved until it shrinks the gradient."""
 
     def gradient_at(line: Array) -> tuple[Array, Array]:
         probabilities = sigmoid(line @ design)
         return design @ (weights * probabilities - positive), probabilities
 
-    line = np.array([np.log(positive.sum() / (weights - positive).sum()), 0.0])
     gradient, probabilities = gradient_at(line)
     for _ in range(_MOST_STEPS):
         inverse = np.linalg.pinv((design * (weights * probabilities * (1 - probabilities))) @ design.T)

@@ -1,6 +1,6 @@
 """The average prediction over the training rows, had some columns been set to the same values in all."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,11 +11,11 @@ from oddsmith.arrays import Array
 from oddsmith.families import sigmoid
 from oddsmith.inference.caveats import error_notes
 from oddsmith.inference.covariance import degrees_of_freedom
+from oddsmith.inference.delta_method import Slab, averaged, response_names
 from oddsmith.inference.display import Result, Table, as_given, interval_header, tables_of
 from oddsmith.inference.distributions import critical_value
-from oddsmith.inference.effects import Slab, Sums, averaged, outcomes
 from oddsmith.inference.optimum import Optimum
-from oddsmith.inference.settings import Setting, described, settings_of
+from oddsmith.inference.settings import described, settings_of
 from oddsmith.partitions import Partitions
 
 
@@ -52,18 +52,15 @@ def average_predictions(
 ) -> AveragePredictions:
     """The intervals of probabilities are made on the log odds, so that they stay between 0 and 1."""
     model, settings = optimum.model, settings_of(optimum.model, at)
-    estimate, se = map(
-        as_given, averaged(optimum, rows, roots, partial(_at_each, settings=settings), len(settings))
-    )
-    reach = critical_value(level, degrees_of_freedom(model)) * se
-    low, high = estimate - reach, estimate + reach
-    if not model.family.has_dispersion:
-        log_odds, reach = np.log(estimate) - np.log1p(-estimate), reach / (estimate * (1 - estimate))
-        low, high = sigmoid(log_odds - reach), sigmoid(log_odds + reach)
-    titles = tuple(f"Average of {outcome}" for outcome in outcomes(model))
+    found = averaged(optimum, rows, roots, partial(Slab.responses, settings=settings), len(settings))
+    estimate, se = map(as_given, found)
+    half_width = critical_value(level, degrees_of_freedom(model)) * se
+    if model.family.has_dispersion:
+        low, high = estimate - half_width, estimate + half_width
+    else:
+        log_odds = np.log(estimate) - np.log1p(-estimate)
+        half_width /= estimate * (1 - estimate)
+        low, high = sigmoid(log_odds - half_width), sigmoid(log_odds + half_width)
+    titles = tuple(f"Average of {outcome}" for outcome in response_names(model))
     names = np.array([described(model, setting) for setting in settings], object)
     return AveragePredictions(titles, names, estimate, se, low, high, level, tuple(error_notes(model)))
-
-
-def _at_each(slab: Slab, settings: list[Setting]) -> Iterator[Sums]:
-    return map(slab.at, settings)

@@ -18,11 +18,13 @@ from oddsmith.inference.distributions import joint_p
 from oddsmith.inference.optimum import Optimum
 from oddsmith.inference.summary import equation_names
 from oddsmith.inference.surface import NOT_FOUND, Surface
+from oddsmith.model import Model
 from oddsmith.model.parameters import estimated_terms
 from oddsmith.objective import Hessian, Point
 
 # On columns of unit length, a smaller share in an aliased term is rounding.
 _NO_SHARE = 1e-7
+# A restriction is untestable where this little of its length lies outside the others.
 _SINGULAR = 1e-13
 
 
@@ -56,31 +58,43 @@ class Restriction(NamedTuple):
 
 def compare_columns(optimum: Optimum, roots: Sequence[Array] | None) -> ColumnTests:
     """`roots` are those of the model's covariance, where it kept them."""
-    model, df, subjects = optimum.model, degrees_of_freedom(optimum.model), optimum.model.encoding.subjects()
+    model = optimum.model
+    df, subjects = degrees_of_freedom(model), model.encoding.subjects()
     by_likelihood = optimum.errors == "plain" and not model.family.has_dispersion
     # A term is judged in the model without the interactions that hold it.
     left_out = [frozenset(places) for each in subjects for places in (each.above, each.above + each.places)]
     distinct = {places: at for at, places in enumerate(dict.fromkeys(left_out))}
-    costs, sizes = _costs(optimum, roots, _restrictions(optimum, [*distinct]), by_likelihood)
+    chi_squares, sizes = _chi_squares(optimum, roots, _restrictions(optimum, [*distinct]), by_likelihood)
     before, after = np.array([distinct[places] for places in left_out], np.intp).reshape(-1, 2).T
     counts = sizes[after] - sizes[before]
-    statistic = np.where(counts > 0, np.maximum(costs[:, after] - costs[:, before], 0), np.nan)
+    statistic = np.where(counts > 0, np.maximum(chi_squares[:, after] - chi_squares[:, before], 0), np.nan)
     has_failure = by_likelihood and bool(np.isnan(statistic[:, counts > 0]).any())
     statistic[:, sizes[after] > statistics_of(model).most_tested] = np.nan
     if df != np.inf:
         statistic /= np.where(df > 0, counts, np.nan)
     return ColumnTests(
-        (model.target,) if model.family.base_scores else equation_names(model),
+        joint_test_titles(model),
         np.array([each.name for each in subjects], object),
         counts,
         as_given(statistic),
         as_given(joint_p(statistic, counts, df)),
-        "F" if df != np.inf else "LR χ²" if by_likelihood else "Wald χ²",
+        joint_statistic_name(model),
         _notes(optimum, counts, sizes, has_failure),
     )
 
 
-def _costs(
+def joint_test_titles(model: Model) -> tuple[str, ...]:
+    """A joint test covers all the equations that were fitted together."""
+    return (model.target,) if model.family.base_scores else equation_names(model)
+
+
+def joint_statistic_name(model: Model) -> str:
+    if degrees_of_freedom(model) != np.inf:
+        return "F"
+    return "LR χ²" if statistics_of(model).errors == "plain" else "Wald χ²"
+
+
+def _chi_squares(
     optimum: Optimum, roots: Sequence[Array] | None, restrictions: list[Restriction], by_likelihood: bool
 ) -> tuple[Array, Array]:
     """Each restriction's χ² against the whole model, for each output, and how many coefficients it takes."""
@@ -88,13 +102,13 @@ def _costs(
     by_output = coef.reshape(len(optimum.thetas), len(coef) // len(optimum.thetas), coef.shape[1])
     sizes = np.array([len(each.combinations) * by_output.shape[1] for each in restrictions], np.intp)
     tested = [restriction for restriction in restrictions if len(restriction.combinations)]
-    costs = np.zeros((len(by_output), len(sizes)))
+    chi_squares = np.zeros((len(by_output), len(sizes)))
     if by_likelihood:
-        costs[:, sizes > 0] = _likelihood_ratios(optimum, by_output, tested)
+        chi_squares[:, sizes > 0] = _likelihood_ratios(optimum, by_output, tested)
     else:
-        for row, root, own in zip(costs, roots or optimum.roots(), by_output, strict=True):
+        for row, root, own in zip(chi_squares, roots or optimum.roots(), by_output, strict=True):
             row[sizes > 0] = [wald_statistic(root, own, each) for each in tested]
-    return costs, sizes
+    return chi_squares, sizes
 
 
 def wald_statistic(root: Array, coef: Array, restriction: Restriction) -> float:
@@ -104,10 +118,8 @@ def wald_statistic(root: Array, coef: Array, restriction: Restriction) -> float:
 def _likelihood_ratios(optimum: Optimum, by_output: Array, tested: list[Restriction]) -> Array:
     rises = []
     for information, theta, coef in zip(optimum.informations(), optimum.thetas, by_output, strict=True):
-        surface, root = (
-            Surface(information, theta, optimum.model.spec.firth),
-            optimum.root_of(information),
-        )
+        surface = Surface(information, theta, optimum.model.spec.firth)
+        root = optimum.root_of(information)
         rises.append(surface.run(surface.rise_at(*_nearest_without(root, coef, each)) for each in tested))
     return np.asarray(2 * np.maximum(rises, 0))
 
@@ -171,4 +183,7 @@ def _notes(optimum: Optimum, counts: Array, sizes: Array, has_failure: bool) -> 
         notes.append("A column with 0 df adds nothing that the others do not hold.")
     if statistics_of(optimum.model).most_tested < sizes.max(initial=0):
         notes.append("A column can be tested only if it has fewer coefficients than there are clusters.")
-    return (*notes, *error_notes(optimum.model), *[NOT_FOUND] * has_failure)
+    notes += error_notes(optimum.model)
+    if has_failure:
+        notes.append(NOT_FOUND)
+    return tuple(notes)

@@ -8,7 +8,12 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.inference.caveats import error_notes
-from oddsmith.inference.column_tests import Restriction, wald_statistic
+from oddsmith.inference.column_tests import (
+    Restriction,
+    joint_statistic_name,
+    joint_test_titles,
+    wald_statistic,
+)
 from oddsmith.inference.covariance import (
     degrees_of_freedom,
     equation_coefficients,
@@ -17,7 +22,7 @@ from oddsmith.inference.covariance import (
 )
 from oddsmith.inference.display import Result, Table, as_given, tables_of
 from oddsmith.inference.distributions import joint_p
-from oddsmith.inference.summary import INTERCEPT, equation_names
+from oddsmith.inference.summary import INTERCEPT
 from oddsmith.model import Model
 from oddsmith.model.parameters import estimated_terms, model_sizes
 from oddsmith.notes import listing
@@ -71,12 +76,12 @@ def compare(first: Model, second: Model) -> Comparison:
             "The terms differ by name. The test holds only if the larger model can equal the smaller."
         )
     return Comparison(
-        (large.target,) if large.family.base_scores else equation_names(large),
+        joint_test_titles(large),
         " + ".join(added or _extra(small, large)),
         count,
         as_given(statistic),
         as_given(joint_p(statistic, np.array(count), df)),
-        "F" if df != np.inf else "LR χ²" if is_plain else "Wald χ²",
+        joint_statistic_name(large),
         tuple(notes),
     )
 
@@ -115,18 +120,21 @@ def _require_same_rows(small: Model, large: Model) -> None:
 
 
 def _require_nested(small: Model, large: Model, count: int) -> None:
-    read = [{model.encoding.name(at) for at in range(model.encoding.n_columns)} for model in (small, large)]
-    if lost := sorted(read[0] - read[1]):
+    lost = sorted(_column_names(small) - _column_names(large))
+    small_deviance, large_deviance = (np.array(statistics_of(model).deviance) for model in (small, large))
+    if lost:
         reason = f"only the smaller has {listing(lost)}"
     elif not count:
         reason = "they have as many coefficients"
-    elif np.greater(
-        statistics_of(large).deviance, np.multiply(statistics_of(small).deviance, 1 + _ROUNDING)
-    ).any():
+    elif (large_deviance > small_deviance * (1 + _ROUNDING)).any():
         reason = "the smaller fits better"
     else:
         return
     raise InputError(f"Neither model is nested in the other: {reason}. Compare their summaries' AIC instead.")
+
+
+def _column_names(model: Model) -> set[str]:
+    return set(map(model.encoding.name, range(model.encoding.n_columns)))
 
 
 def _fall_in_deviance(small: Model, large: Model) -> Array:

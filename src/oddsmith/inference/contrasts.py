@@ -53,8 +53,9 @@ class Contrasts(Result):
         return as_odds(self.model, self.high)
 
     def _fields(self) -> dict[str, Array]:
-        odds = ["odds_ratio", "odds_low", "odds_high"] * self.model.family.has_odds
-        names = ["estimate", "se", "z", "p", "low", "high", *odds]
+        names = ["estimate", "se", "z", "p", "low", "high"]
+        if self.model.family.has_odds:
+            names += ["odds_ratio", "odds_low", "odds_high"]
         return {"contrast": self.contrasts} | {name: getattr(self, name) for name in names}
 
     def tables(self) -> list[Table]:
@@ -91,15 +92,18 @@ def contrast(
     se = as_given(np.where(estimable & has_variance(model), se, np.nan))
     names = np.array([_name(model, *case) for case in cases], object)
     tests = wald(estimate, se, degrees_of_freedom(model), level)
-    notes = (*error_notes(model), *[_NOT_ALL_ESTIMABLE] * bool(model.not_estimable))
-    return Contrasts(model, equation_names(model), names, estimate, se, *tests, level, notes)
+    notes = error_notes(model)
+    if model.not_estimable:
+        notes.append(_NOT_ALL_ESTIMABLE)
+    return Contrasts(model, equation_names(model), names, estimate, se, *tests, level, tuple(notes))
 
 
 def _every_level(model: Model, changed: set[int], at: Mapping[str, Any]) -> dict[str, Any]:
     """For each category that the answer depends on and that was given no value. A number must have one."""
     encoding = model.encoding
     open_columns = sorted(encoding.partners(changed) - changed - set(positions_of(model, at)))
-    if numbers := [encoding.name(column) for column in open_columns if column not in encoding.categories]:
+    numbers = [encoding.name(column) for column in open_columns if column not in encoding.categories]
+    if numbers:
         raise InputError(
             f"The answer depends on {listing(numbers)}. Give a value or a list for each, as in "
             f"at={{{numbers[0]!r}: [1, 2]}}."
@@ -116,13 +120,12 @@ def _change(model: Model, first: Setting, second: Setting, rest: Setting) -> tup
     for sign, setting in ((1, first), (-1, second)):
         row = set_to(blank, rest | setting)
         change[1 + places] += sign * encoding.block(row).dense()[0]
-        if (added := encoding.with_offsets(row, None)) is not None:
+        added = encoding.with_offsets(row, None)
+        if added is not None:
             offset += sign * added.item()
     return change, offset
 
 
 def _name(model: Model, first: Setting, second: Setting, rest: Setting) -> str:
-    return (
-        f"{described(model, first)} against {described(model, second)}"
-        + f" at {described(model, rest)}" * bool(rest)
-    )
+    name = f"{described(model, first)} against {described(model, second)}"
+    return f"{name} at {described(model, rest)}" if rest else name

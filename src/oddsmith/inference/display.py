@@ -36,10 +36,9 @@ class Table(NamedTuple):
 
     def html(self) -> str:
         def line(tag: str, cells: Sequence[str]) -> str:
-            sides = ["left", *["right"] * len(cells)]
             parts = (
-                f'<{tag} style="text-align:{side}">{_as_html(cell)}</{tag}>'
-                for cell, side in zip(cells, sides, strict=False)
+                f'<{tag} style="text-align:{"right" if at else "left"}">{_as_html(cell)}</{tag}>'
+                for at, cell in enumerate(cells)
             )
             return f"<tr>{''.join(parts)}</tr>"
 
@@ -56,7 +55,9 @@ def _as_html(text: str) -> str:
 def format_p(p: float) -> str:
     if isnan(p):
         return ""
-    return f"< {_P_BOUND:g}" if p < _P_BOUND else f"{p:.1e}" if p < 1e-3 else f"{p:#.3g}"
+    if p < _P_BOUND:
+        return f"< {_P_BOUND:g}"
+    return f"{p:.1e}" if p < 1e-3 else f"{p:#.3g}"
 
 
 def format_number(value: float) -> str:
@@ -76,18 +77,16 @@ def interval_header(level: float) -> list[str]:
 
 def table_of(title: str, names: tuple[str, Iterable[str]], figures: Sequence[tuple[str, Array]]) -> Table:
     """A row whose first figure is NaN is marked as not estimable."""
-    columns = [
-        list(
-            map(
-                format_p if label == "p" else str if values.dtype.kind in "iO" else format_number,
-                values.tolist(),
-            )
-        )
-        for label, values in figures
-    ]
+    columns = [_formatted(label, values) for label, values in figures]
     columns[0] = [cell or NOT_ESTIMABLE for cell in columns[0]]
     rows = [list(row) for row in zip(names[1], *columns, strict=True)]
     return Table(title, [names[0], *(label for label, _ in figures)], rows)
+
+
+def _formatted(label: str, values: Array) -> list[str]:
+    if label == "p":
+        return list(map(format_p, values.tolist()))
+    return list(map(str if values.dtype.kind in "iO" else format_number, values.tolist()))
 
 
 def tables_of(
@@ -156,9 +155,9 @@ class Result(ABC):
         """A "pandas" or "polars" data frame; by default pandas, where it is installed."""
         if library not in (None, "pandas", "polars"):
             raise InputError(f'library must be "pandas" or "polars"; got {library!r}.')
-        return import_module(library or ("pandas" if find_spec("pandas") else "polars")).DataFrame(
-            self.to_dict()
-        )
+        if library is None:
+            library = "pandas" if find_spec("pandas") else "polars"
+        return import_module(library).DataFrame(self.to_dict())
 
     def __repr__(self) -> str:
         facts = [(for_console(label), for_console(text)) for label, text in self.facts()]

@@ -4,6 +4,7 @@ The Hessian vanishes wherever scores run off to infinity, so this optimum is fin
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,13 @@ _FINAL_GAIN = 1e-16
 _FINAL_SHARE = 1e-24
 
 
-def firth_point(objective: Objective, theta: Array) -> tuple[Point, Information, float]:
-    """Firth's objective at theta, with the information and the plain loss there."""
+class FirthPoint(NamedTuple):
+    penalised: Point
+    information: Information
+    plain_loss: float
+
+
+def firth_point(objective: Objective, theta: Array) -> FirthPoint:
     plain, information = objective.evaluate(theta), Information.at(objective, theta)
     family, variances = objective.family, information.score_variances()
 
@@ -33,7 +39,8 @@ def firth_point(objective: Objective, theta: Array) -> tuple[Point, Information,
         return np.vstack([gradients.sum(axis=0), batch.block.t_times(gradients)])
 
     gradient = plain.gradient + objective.dataset.total(sums, result_size=theta.size**2 // 4)
-    return Point(theta, plain.value - information.log_determinant / 2, gradient), information, plain.value
+    penalised = Point(theta, plain.value - information.log_determinant / 2, gradient)
+    return FirthPoint(penalised, information, plain.value)
 
 
 def minimise_firth(objective: Objective, settings: Settings) -> Solution:
@@ -47,20 +54,22 @@ def minimise_firth(objective: Objective, settings: Settings) -> Solution:
     def evaluate(theta: Array) -> Point:
         nonlocal last
         last = firth_point(objective, theta)
-        return last[0]
+        return last.penalised
 
     def fisher_step(point: Point, gradient: Array) -> Array:
-        if last[0].theta is not point.theta:  # a line search may settle on an earlier trial than its last
+        if (
+            last.penalised.theta is not point.theta
+        ):  # a line search may settle on an earlier trial than its last
             evaluate(point.theta)
-        return np.asarray(last[1].steps(last[1].whitened(gradient[None]))[0])
+        return np.asarray(last.information.steps(last.information.whitened(gradient[None]))[0])
 
     def record(_: float) -> None:
-        losses.append(last[2])
+        losses.append(last.plain_loss)
         if settings.on_step:
-            settings.on_step(last[2])
+            settings.on_step(last.plain_loss)
 
     own = Settings(tolerance=_FINAL_SHARE, max_iterations=settings.max_iterations, on_step=record)
-    newton = Newton([QuasiNewton(fisher_step)], own, _FINAL_GAIN * min(start[2], 1.0))
-    found = run_alone(newton.search(start[0]), evaluate)
-    loss = last[2] if last[0].theta is found.theta else objective.evaluate(found.theta).value
+    newton = Newton([QuasiNewton(fisher_step)], own, _FINAL_GAIN * min(start.plain_loss, 1.0))
+    found = run_alone(newton.search(start.penalised), evaluate)
+    loss = last.plain_loss if last.penalised.theta is found.theta else objective.evaluate(found.theta).value
     return replace(found, value=loss, gap=loss if found.gap else 0.0, history=[*losses[:-1], loss])

@@ -42,13 +42,16 @@ class CalibrationTest(Result):
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
         if self.df <= 0:
             return ("The model gives too few different probabilities for a test.",)
-        is_thin = np.minimum(self.expected, self.rows - self.expected).min() < _FEW_EXPECTED
-        thin = "A group expects under one row of some class, so the p-value is rough. Try fewer groups."
-        return ("A small p-value says that the probabilities are off.", *[thin] * bool(is_thin))
+        notes = ["A small p-value says that the probabilities are off."]
+        if np.minimum(self.expected, self.rows - self.expected).min() < _FEW_EXPECTED:
+            notes.append(
+                "A group expects under one row of some class, so the p-value is rough. Try fewer groups."
+            )
+        return tuple(notes)
 
     def facts(self) -> list[tuple[str, str]]:
         text = f"{format_number(self.statistic)} on {self.df} df, p {format_p(self.p)}"
-        return [("Hosmer-Lemeshow χ²", text)] * (self.df > 0)
+        return [("Hosmer-Lemeshow χ²", text)] if self.df > 0 else []
 
     def as_json(self) -> dict[str, Any]:
         return {"statistic": self.statistic, "df": self.df, "p": self.p, "groups": self.records()}
@@ -85,4 +88,5 @@ def calibration_test(title: str, ranking: Ranking, groups: int, were_fitted: boo
     lasts = np.union1d(np.searchsorted(ends, quantiles, "right").clip(max=len(ends) - 1), len(ends) - 1)
     starts = np.append(0, lasts[:-1] + 1)
     rows, observed, expected = (np.add.reduceat(each, starts) for each in (weights, events, weights * risks))
-    return CalibrationTest((title,), risks[lasts], rows, observed, expected, len(lasts) - 2 * were_fitted)
+    df = len(lasts) - 2 if were_fitted else len(lasts)
+    return CalibrationTest((title,), risks[lasts], rows, observed, expected, df)

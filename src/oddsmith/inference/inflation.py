@@ -47,11 +47,14 @@ def inflation_of(model: Model, root: Array) -> Inflation:
         )
     rows = theta_rows(model)
     terms = root[:, np.flatnonzero(rows), 0]
-    upper = _triangle(terms / np.linalg.norm(terms, axis=0))
-    roots, places = (upper, np.linalg.inv(upper).T), rows[rows > 0] - 1
-    subjects = model.encoding.subjects()
+    of_covariance = _triangle(terms / np.linalg.norm(terms, axis=0))
+    of_inverse = np.linalg.inv(of_covariance).T
+    subjects, places = model.encoding.subjects(), rows[rows > 0] - 1
     members = [np.flatnonzero(np.isin(places, each.places)) for each in subjects]
-    logs = [sum(_log_determinant(each[:, own]) for each in roots) if len(own) else np.inf for own in members]
+    logs = [
+        _log_determinant(of_covariance[:, own]) + _log_determinant(of_inverse[:, own]) if len(own) else np.inf
+        for own in members
+    ]
     counts = np.array(list(map(len, members)), np.intp)
     return Inflation(model, [each.name for each in subjects], np.exp(np.maximum(logs, 0)), counts)
 

@@ -38,7 +38,7 @@ def require_one_mean(model: Model, wanted: str) -> None:
             f"There are no {wanted} for a matched model, where a row is fitted only with its set."
         )
     if not has_one_mean(model):
-        advice = '. It has residuals(kind="response"), for each class' * (model.family.width > 1)
+        advice = '. It has residuals(kind="response"), for each class' if model.family.width > 1 else ""
         raise InputError(f"There are no {wanted} for three or more classes, which have no one mean{advice}.")
 
 
@@ -63,7 +63,8 @@ def _residuals(family: Family, output: int, theta: Array, kind: str, scale: floa
     scores, weights = scores_of(batch, theta), scale * batch.weights_in(None)[:, None]
     losses, gradients = family.value_and_gradient(scores, family.expected(batch.targets, np.array([output])))
     if kind == "response":
-        return np.asarray(-gradients / (1 if family.takes_class_codes else batch.targets.sum(1)[:, None]))
+        trials = 1 if family.takes_class_codes else batch.targets.sum(axis=1, keepdims=True)
+        return np.asarray(-gradients / trials)
     if kind == "deviance":
         excess = np.maximum(losses - family.saturated(batch.targets)[0][:, None], 0)
         return np.asarray(np.copysign(np.sqrt(2 * weights * excess), -gradients))
@@ -96,34 +97,41 @@ class Influence:
 
     @property
     def cooks_distance(self) -> Array:
-        return np.asarray(self._standardized("pearson") ** 2 * self.leverage / self._spare / self._count)
+        return np.asarray(
+            self._standardized("pearson") ** 2
+            * self.leverage
+            / self._one_less_leverage
+            / self._n_coefficients
+        )
 
     def plain_residuals(self, kind: str) -> Array:
         return residuals(self.optimum.model, self.optimum.objectives, self.optimum.thetas, kind)
 
-    def residuals(self, kind: str) -> Array:
+    def scaled_residuals(self, kind: str) -> Array:
         """R's `rstandard`, or its `rstudent`, which measures a row against the fit of the others."""
         standardized = self._standardized("deviance")
         if kind == "standardized":
             return standardized
         if self.optimum.model.family.has_dispersion:
-            df = self.optimum.observations / survey_weight_unit(self.optimum.model) - self._count
+            df = self.optimum.observations / survey_weight_unit(self.optimum.model) - self._n_coefficients
             return np.asarray(standardized * np.sqrt((df - 1) / (df - standardized**2)))
-        squares = self._spare * standardized**2 + self.leverage * self._standardized("pearson") ** 2
+        squares = (
+            self._one_less_leverage * standardized**2 + self.leverage * self._standardized("pearson") ** 2
+        )
         return np.asarray(np.copysign(np.sqrt(squares), standardized))
 
     @property
-    def _count(self) -> int:
+    def _n_coefficients(self) -> int:
         return parameter_count(self.optimum.model)
 
     @cached_property
-    def _spare(self) -> Array:
+    def _one_less_leverage(self) -> Array:
         return np.where(self.leverage < _WHOLE_LEVERAGE, 1 - self.leverage, np.nan)
 
     def _standardized(self, kind: str) -> Array:
         model = self.optimum.model
         noise = goodness_of(model).residual_sd if model.family.has_dispersion else 1.0
-        return np.asarray(self.plain_residuals(kind) / noise / np.sqrt(self._spare))
+        return np.asarray(self.plain_residuals(kind) / noise / np.sqrt(self._one_less_leverage))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

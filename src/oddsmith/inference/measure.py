@@ -16,6 +16,8 @@ from oddsmith.solvers import Settings, solve
 
 MOST_KEPT_COVARIANCES = 400**2
 """They then take 1.7 MB of a model file."""
+# Deviances are read by their differences, which need nearly all of their digits.
+_NULL_TOLERANCE = 1e-13
 
 
 def measure(optimum: Optimum) -> Statistics | None:
@@ -84,7 +86,7 @@ def _null_deviances(optimum: Optimum) -> Array:
     nulls = [replace(objective, free=free) for objective in optimum.objectives]
     if not design.intercept:
         return np.array([2 * null.evaluate(null.null_theta()).value for null in nulls])
-    return np.array([2 * solution.value for solution in solve(nulls, Settings(tolerance=1e-13))])
+    return np.array([2 * solution.value for solution in solve(nulls, Settings(tolerance=_NULL_TOLERANCE))])
 
 
 def _total_squares(dataset: Dataset, about_mean: bool) -> Array:

@@ -34,28 +34,28 @@ def prediction_intervals(
             'Use multiclass="multinomial".'
         )
     model.family.require_probabilities()
-    reach = critical_value(level, degrees_of_freedom(model))
+    critical = critical_value(level, degrees_of_freedom(model))
     if model.family.has_dispersion:
-        standard_error = np.hstack([_standard_error(model, root, block, scores) for root in roots])
-        return Interval(scores, scores - reach * standard_error, scores + reach * standard_error)
+        half_width = critical * np.hstack([_standard_errors(model, root, block, scores) for root in roots])
+        return Interval(scores, scores - half_width, scores + half_width)
     if len(model.family.cuts):
-        return _of_ordered_classes(model, roots[0], block, scores, reach)
-    if model.family.has_event:
-        log_odds = np.hstack([-scores, scores])
-    else:
-        rests = [
-            np.logaddexp.reduce(np.delete(scores, own, axis=1), axis=1) for own in range(scores.shape[1])
-        ]
-        log_odds = scores - np.column_stack(rests)
-    standard_error = _standard_error(model, roots[0], block, scores)
+        return _of_ordered_classes(model, roots[0], block, scores, critical)
+    half_width = critical * _standard_errors(model, roots[0], block, scores)
+    log_odds = _log_odds(scores)
     return Interval(
-        model.probabilities(scores),
-        sigmoid(log_odds - reach * standard_error),
-        sigmoid(log_odds + reach * standard_error),
+        model.probabilities(scores), sigmoid(log_odds - half_width), sigmoid(log_odds + half_width)
     )
 
 
-def _of_ordered_classes(model: Model, root: Array, block: Block, scores: Array, reach: float) -> Interval:
+def _log_odds(scores: Array) -> Array:
+    """Of each class against all the others."""
+    if scores.shape[1] == 1:
+        return np.hstack([-scores, scores])
+    rests = [np.logaddexp.reduce(np.delete(scores, own, axis=1), axis=1) for own in range(scores.shape[1])]
+    return np.asarray(scores - np.column_stack(rests))
+
+
+def _of_ordered_classes(model: Model, root: Array, block: Block, scores: Array, critical: float) -> Interval:
     """Each class's probability moves with the score, and with the cut-points on either side of it."""
     estimate, derivative = model.family.response(scores - model.family.cuts)
     of_terms, of_cuts = np.hsplit(root[:, :, 0], [-len(model.family.cuts)])
@@ -70,11 +70,11 @@ def _of_ordered_classes(model: Model, root: Array, block: Block, scores: Array, 
     se = np.sqrt(np.concatenate(InMemory([Batch(block, scores)]).total(variances, width=steps.shape[1] ** 2)))
     with np.errstate(all="ignore"):
         rest = estimate @ (1 - np.eye(estimate.shape[1]))
-        log_odds, standard_error = np.log(estimate / rest), np.nan_to_num(reach * se / (estimate * rest))
-    return Interval(estimate, sigmoid(log_odds - standard_error), sigmoid(log_odds + standard_error))
+        log_odds, half_width = np.log(estimate / rest), np.nan_to_num(critical * se / (estimate * rest))
+    return Interval(estimate, sigmoid(log_odds - half_width), sigmoid(log_odds + half_width))
 
 
-def _standard_error(model: Model, root: Array, block: Block, scores: Array) -> Array:
+def _standard_errors(model: Model, root: Array, block: Block, scores: Array) -> Array:
     """The standard error of each row's score; for a multinomial model, of each class's log odds."""
     width = root.shape[2] + model.family.base_scores
     padded = np.zeros((len(root), block.n_terms + 1, width))
@@ -84,7 +84,7 @@ def _standard_error(model: Model, root: Array, block: Block, scores: Array) -> A
     def standard_errors(batch: Batch) -> list[Array]:
         changes = score_changes(batch.block, steps, width)
         if width > 1:
-            changes = _log_odds_slopes(batch.targets) @ changes.transpose(2, 0, 1)
+            changes = _log_odds_gradients(batch.targets) @ changes.transpose(2, 0, 1)
             return [np.linalg.norm(changes, axis=2)]
         return [np.linalg.norm(changes, axis=1).T]
 
@@ -93,7 +93,7 @@ def _standard_error(model: Model, root: Array, block: Block, scores: Array) -> A
     )
 
 
-def _log_odds_slopes(scores: Array) -> Array:
+def _log_odds_gradients(scores: Array) -> Array:
     """(rows, classes, scores): 1 in a class's own score, less each other class's share of the rest."""
     own = np.eye(scores.shape[1], dtype=bool)
     others = np.where(own, -np.inf, scores[:, None, :])

@@ -10,6 +10,7 @@ from oddsmith.inference.caveats import FIRTH_NOTE
 from oddsmith.inference.covariance import cuts_first
 from oddsmith.inference.display import as_given
 from oddsmith.inference.distributions import critical_value, joint_p
+from oddsmith.inference.information import Information
 from oddsmith.inference.optimum import Optimum
 from oddsmith.inference.summary import Summary, summarise
 from oddsmith.inference.surface import NOT_FOUND, Surface
@@ -34,29 +35,27 @@ def profile(optimum: Optimum, level: float) -> Summary:
             summary, notes=("For a linear model, t intervals are the profile intervals.", *summary.notes)
         )
     firth, rise = model.spec.firth, critical_value(level, np.inf) ** 2 / 2
-    reaches, rises = [], []
+    distances, p = [], summary.p
     for information, theta in zip(optimum.informations(), optimum.thetas, strict=True):
-        surface = Surface(information, theta, firth)
-        # A unit along one of these moves its coefficient by one standard error.
-        directions = (
-            optimum.root_of(information).T.reshape(-1, surface.size) if surface.size else np.zeros((0, 0))
-        )
-        directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
-        reaches.append(
-            surface.run(surface.reach(side * along, rise) for along in directions for side in (-1, 1))
-        )
-        if firth:
+        surface, directions = Surface(information, theta, firth), _directions(optimum, information)
+        searches = (surface.distance_to(side * along, rise) for along in directions for side in (-1, 1))
+        distances.append(surface.run(searches))
+        if firth:  # which has one output
             pairs = zip(directions, summary.z[summary.estimable], strict=True)
-            rises.append(surface.run(surface.rise_at(-z * along, along[:, None]) for along, z in pairs))
-    found = np.concatenate(reaches)
+            rises = surface.run(surface.rise_at(-z * along, along[:, None]) for along, z in pairs)
+            p = joint_p(2 * _by_term(summary, rises).clip(0), np.ones(1), np.inf)
+    found = np.concatenate(distances)
     notes = [_FIRTH if firth else _PLAIN, *(note for note in summary.notes if note != FIRTH_NOTE)]
-    return replace(
-        summary,
-        low=summary.coef - _by_term(summary, found[0::2]) * summary.se,
-        high=summary.coef + _by_term(summary, found[1::2]) * summary.se,
-        p=joint_p(2 * _by_term(summary, rises[0]).clip(0), np.ones(1), np.inf) if firth else summary.p,
-        notes=(*notes, *[NOT_FOUND] * bool(np.isnan(found).any())),
-    )
+    if np.isnan(found).any():
+        notes.append(NOT_FOUND)
+    below, above = (_by_term(summary, side) * summary.se for side in (found[0::2], found[1::2]))
+    return replace(summary, low=summary.coef - below, high=summary.coef + above, p=p, notes=tuple(notes))
+
+
+def _directions(optimum: Optimum, information: Information) -> Array:
+    """In whitened coordinates. A unit along each moves its coefficient by one standard error."""
+    directions = optimum.root_of(information).T.reshape(information.size, information.size)
+    return np.asarray(directions / np.linalg.norm(directions, axis=1, keepdims=True))
 
 
 def _by_term(summary: Summary, figures: Array) -> Array:

@@ -29,7 +29,8 @@ def why_untestable(model: Model) -> str | None:
     cuts, terms = len(model.family.cuts), len(theta_rows(model))
     if cuts < 2 or not terms:
         return "The test of proportional odds is for an ordinal model with a term and three classes or more."
-    if (errors := statistics_of(model).errors) != "plain":
+    errors = statistics_of(model).errors
+    if errors != "plain":
         return f"The test of proportional odds rests on the likelihood, which {errors} errors doubt."
     if cuts * terms > MOST_UNKNOWNS:
         return f"The test of proportional odds is limited to {MOST_UNKNOWNS:,} terms times cut-points."
@@ -45,7 +46,7 @@ def proportional_odds_test(optimum: Optimum) -> ColumnTests:
     sums = partial(_sums, theta=theta, family=objective.family, rows=rows, centre=objective.design.centre)
     gradient, information = objective.dataset.total(sums, width=len(rows), result_size=len(rows) ** 2)
     members = [np.flatnonzero(np.isin(rows - 1, each.places)) for each in subjects]
-    tests = _Departures(gradient, information)
+    tests = _ScoreTests(gradient, information)
     statistic, df = map(np.array, zip(*map(tests.of, [np.arange(len(rows)), *members]), strict=True))
     return ColumnTests(
         (f"{model.target}: test of proportional odds",),
@@ -64,7 +65,7 @@ def proportional_odds_test(optimum: Optimum) -> ColumnTests:
 def _sums(batch: Batch, theta: Array, family: Family, rows: Array, centre: Array) -> tuple[Array, Array]:
     """The wider model's gradient, as (cuts, 1 + terms), and its information, as that shape twice."""
     scores, weights = scores_of(batch, theta), batch.weights_in(None)
-    slopes = weights * family.value_and_gradient(scores, family.expected(batch.targets, rows))[1][:, 0]
+    derivatives = weights * family.value_and_gradient(scores, family.expected(batch.targets, rows))[1][:, 0]
     curvature, positions = family.curvature(scores, batch.targets), family.cut_positions(batch.targets)
     own = weights * family.diagonal(curvature)[:, 0]
     shared = weights * family.hessian_times(curvature, np.ones(scores.shape))[:, 0] - own
@@ -73,15 +74,18 @@ def _sums(batch: Batch, theta: Array, family: Family, rows: Array, centre: Array
     information = np.zeros(gradient.shape * 2)
     for cut in range(len(gradient)):
         at = np.flatnonzero(positions == cut)
-        gradient[cut], information[cut, :, cut] = slopes[at] @ terms[at], terms[at].T * own[at] @ terms[at]
+        gradient[cut], information[cut, :, cut] = (
+            derivatives[at] @ terms[at],
+            terms[at].T * own[at] @ terms[at],
+        )
         if cut:  # the second row of a set is coupled to the first, at the cut-point before
             at = at[at % 2 == 1]
             information[cut, :, cut - 1] = information[cut - 1, :, cut] = terms[at].T * shared[at] @ terms[at]
     return gradient, information
 
 
-class _Departures:
-    """How each term's coefficient at each later cut-point differs from that at the first."""
+class _ScoreTests:
+    """Of how each term's coefficient at each later cut-point differs from that at the first."""
 
     def __init__(self, gradient: Array, information: Array) -> None:
         cuts, size = gradient.shape

@@ -1,7 +1,6 @@
 """The table that a paper prints: odds ratios with intervals, each category's baseline, and counts."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -78,9 +77,11 @@ class PublicationTable(Result):
         path : path
             It ends in .txt, .md, .html or .tex.
         """
-        content = getattr(self, form := format_of(path))()
+        form = format_of(path)
+        heading = '<meta charset="utf-8">\n' if form == "html" else ""
+        content = getattr(self, form)()
         with replacing(path) as draft:
-            draft.write_text('<meta charset="utf-8">\n' * (form == "html") + content + "\n", encoding="utf-8")
+            draft.write_text(f"{heading}{content}\n", encoding="utf-8")
 
     @cached_property
     def _lines(self) -> list[_Line]:
@@ -111,37 +112,28 @@ class PublicationTable(Result):
 
         places = [line.place for line in lines]
         fields = {"term": np.array([line.term for line in lines], object), "rows": self.counts.rows[places]}
-        fields |= {"events": self.counts.events[:, places]} if len(self.counts.events) else {}
+        if len(self.counts.events):
+            fields["events"] = self.counts.events[:, places]
         if has_odds:
-            fields["odds_ratio"], ends = by_line(summary.odds_ratio, 1), (summary.odds_low, summary.odds_high)
+            fields["odds_ratio"] = by_line(summary.odds_ratio, 1)
         else:
-            fields["coef"], ends = by_line(summary.coef, 0), (summary.low, summary.high)
-        return fields | {"low": by_line(ends[0]), "high": by_line(ends[1]), "p": by_line(summary.p)}
+            fields["coef"] = by_line(summary.coef, 0)
+        low, high = (summary.odds_low, summary.odds_high) if has_odds else (summary.low, summary.high)
+        return fields | {"low": by_line(low), "high": by_line(high), "p": by_line(summary.p)}
 
     def tables(self) -> list[Table]:
         fields, has_odds = self._fields(), self.summary.model.family.has_odds
         estimate = f"{'Odds ratio' if has_odds else 'Coefficient'} ({100 * self.summary.level:.6g}% CI)"
-        header = ["Term", "N", *["Events"] * ("events" in fields), estimate, "p"]
-        return [Table(title, header, list(self._rows(fields, at))) for at, title in enumerate(self.equations)]
-
-    def _rows(self, fields: dict[str, Array], equation: int) -> Iterator[list[str]]:
-        has_odds = "odds_ratio" in fields
-        names = ("odds_ratio" if has_odds else "coef", "low", "high", "p")
-        for heading, run in groupby(enumerate(self._lines), lambda entry: entry[1].heading):
-            if heading is not None:
-                yield [heading, *[""] * (3 + ("events" in fields))]
-            for at, line in run:
-                estimate, low, high, p = (float(fields[name][equation, at]) for name in names)
-                rows = float(fields["rows"][at])
-                events = [_share(fields["events"][equation, at], rows)] if "events" in fields else []
-                interval = _interval(estimate, low, high, has_odds)
-                yield [
-                    _INDENT * (heading is not None) + line.label,
-                    _count(rows),
-                    *events,
-                    f"{estimate:g} (reference)" if line.position is None else interval,
-                    "" if isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}",
-                ]
+        counts = ["N", "Events"] if "events" in fields else ["N"]
+        header, tables = ["Term", *counts, estimate, "p"], []
+        for equation, title in enumerate(self.equations):
+            rows = []
+            for heading, run in groupby(enumerate(self._lines), lambda entry: entry[1].heading):
+                if heading is not None:
+                    rows.append([heading] + [""] * (len(header) - 1))
+                rows += [_row(fields, equation, at, line) for at, line in run]
+            tables.append(Table(title, header, rows))
+        return tables
 
     @property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -149,27 +141,44 @@ class PublicationTable(Result):
         statistics, encoding = statistics_of(model), model.encoding
         among = f", with {_count(events[0, -1])} events" if len(events) == 1 else ""
         errors = "" if statistics.errors == "plain" else f", from {statistics.errors} standard errors"
-        incomplete = model.record.incomplete
-        notes = {
-            f"N = {_count(rows[-1])}{among}.": True,
-            f"Left out: {counted(incomplete, 'incomplete row')}.": incomplete,
-            "Counts are not weighted.": statistics.errors == "survey",
-            "Estimates are by Firth's method.": model.spec.firth,
-            f"{'Profile-likelihood' if self.by_profile else 'Wald'} intervals{errors}.": True,
-            "A term of an interaction holds where the others are at their baseline or 0.": any(
-                len(set(each.columns)) > 1 for each in encoding.coefficients
-            ),
-            "With no intercept, a category that has no reference is measured from a score of 0.": not (
-                model.spec.intercept or model.family.couples_rows
-            ),
-        }
-        return (" ".join(text for text, applies in notes.items() if applies),)
+        notes = [f"N = {_count(rows[-1])}{among}."]
+        if model.record.incomplete:
+            notes.append(f"Left out: {counted(model.record.incomplete, 'incomplete row')}.")
+        if statistics.errors == "survey":
+            notes.append("Counts are not weighted.")
+        if model.spec.firth:
+            notes.append("Estimates are by Firth's method.")
+        notes.append(f"{'Profile-likelihood' if self.by_profile else 'Wald'} intervals{errors}.")
+        if any(len(set(each.columns)) > 1 for each in encoding.coefficients):
+            notes.append("A term of an interaction holds where the others are at their baseline or 0.")
+        if not (model.spec.intercept or model.family.couples_rows):
+            notes.append("With no intercept, a category that has no reference is measured from a score of 0.")
+        return (" ".join(notes),)
 
 
 def format_of(path: str | os.PathLike[str]) -> str:
-    if (suffix := Path(path).suffix.lower()) not in FORMATS:
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
         raise InputError(f"The table's file must end in {', '.join(FORMATS)}; got {str(path)!r}.")
     return FORMATS[suffix]
+
+
+def _row(fields: dict[str, Array], equation: int, at: int, line: _Line) -> list[str]:
+    is_ratio, rows = "odds_ratio" in fields, float(fields["rows"][at])
+    names = ("odds_ratio" if is_ratio else "coef", "low", "high", "p")
+    estimate, low, high, p = (float(fields[name][equation, at]) for name in names)
+    cells = [line.label if line.heading is None else _INDENT + line.label, _count(rows)]
+    if "events" in fields:
+        cells.append(_share(fields["events"][equation, at], rows))
+    if line.position is None:
+        return [*cells, f"{estimate:g} (reference)", ""]
+    return [*cells, _interval(estimate, low, high, is_ratio), _p(p)]
+
+
+def _p(p: float) -> str:
+    if isnan(p):
+        return ""
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _count(total: float) -> str:
@@ -191,4 +200,4 @@ def _interval(estimate: float, low: float, high: float, is_ratio: bool) -> str:
             return f"{value:.{2 if decimals <= 8 else 12}g}"
         return f"{value:,.{decimals}f}"
 
-    return shown(estimate) + f" ({shown(low)} to {shown(high)})" * (not isnan(low + high))
+    return shown(estimate) if isnan(low + high) else f"{shown(estimate)} ({shown(low)} to {shown(high)})"

@@ -40,13 +40,13 @@ def robust_covariance(information: Information, theta: Array, weights: PerRow) -
     """HC0, where `weights` multiply the s s' of each row, or of each set of rows."""
     objective = information.objective
     dataset, family, centre = objective.dataset, objective.family, objective.design.centre
-    slopes = partial(_slopes, theta=theta, family=family, output=objective.output)
+    derivatives = partial(_loss_derivatives, theta=theta, family=family, output=objective.output)
 
     if family.width == 1 and not (information.by_qr or family.couples_rows):
         # A plain Gram matrix, which sparse and coded rows form without being written out.
         gram = dataset.total(
             lambda batch: bordered_gram(
-                batch.block.shifted(centre), weights(batch) * slopes(batch)[:, 0] ** 2
+                batch.block.shifted(centre), weights(batch) * derivatives(batch)[:, 0] ** 2
             ),
             result_size=dataset.n_terms**2,
         )
@@ -107,10 +107,10 @@ def square_root(covariance: Array) -> Array:
         return np.asarray((directions * np.sqrt(np.maximum(variances, 0))).T)
 
 
-def _slopes(batch: Batch, theta: Array, family: Family, output: int) -> Array:
-    return family.value_and_gradient(
-        scores_of(batch, theta), family.expected(batch.targets, np.array([output]))
-    )[1]
+def _loss_derivatives(batch: Batch, theta: Array, family: Family, output: int) -> Array:
+    """Of each row's unweighted loss, in its scores."""
+    expected = family.expected(batch.targets, np.array([output]))
+    return family.value_and_gradient(scores_of(batch, theta), expected)[1]
 
 
 def _row_gradients(information: Information, theta: Array) -> PerRow:
@@ -120,7 +120,7 @@ def _row_gradients(information: Information, theta: Array) -> PerRow:
 
     def gradients(batch: Batch) -> Array:
         changes = score_changes(batch.block, steps, family.width)
-        return np.asarray(np.einsum("kjn,nk->nj", changes, _slopes(batch, theta, family, output)))
+        return np.asarray(np.einsum("kjn,nk->nj", changes, _loss_derivatives(batch, theta, family, output)))
 
     return gradients
 
@@ -163,4 +163,5 @@ def _cluster_sums(
         batch = batch.take(rows)
     if first == last:
         return _ByCluster([(own[rows[:1]], weights(batch)[None] @ gradients(batch))])
-    return _ByCluster([_ByCluster([(own[rows], gradients(batch) * weights(batch)[:, None])]).merged()])
+    by_row = _ByCluster([(own[rows], gradients(batch) * weights(batch)[:, None])])
+    return _ByCluster([by_row.merged()])

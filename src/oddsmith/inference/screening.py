@@ -15,14 +15,12 @@ from oddsmith.inference.summary import as_odds
 from oddsmith.model import Model
 from oddsmith.notes import counted
 
-FITTED, JOINT, CONSTANT, DEPENDENT, SEPARATES, UNSETTLED = (
-    "ok",
-    "joint test",
-    "constant",
-    "dependent",
-    "separated",
-    "not fitted",
-)
+FITTED = "ok"
+JOINT = "joint test"
+CONSTANT = "constant"
+DEPENDENT = "dependent"
+SEPARATES = "separated"
+UNSETTLED = "not fitted"
 _MEANINGS = {
     JOINT: "categories of three or more levels, with a p-value but no one coefficient",
     CONSTANT: "no two different values",
@@ -71,7 +69,7 @@ class Screening(Result):
     @cached_property
     def q(self) -> Array:
         """The false discovery rate of Benjamini and Hochberg (1995), among the columns that have a test."""
-        order = np.argsort(self.p)[: np.count_nonzero(self.p == self.p)]
+        order = np.argsort(self.p)[: np.count_nonzero(~np.isnan(self.p))]
         rates, q = self.p[order] * len(order) / np.arange(1, len(order) + 1), self.p.copy()
         q[order] = np.minimum.accumulate(rates[::-1])[::-1]
         return q
@@ -89,14 +87,15 @@ class Screening(Result):
             if counts[status]
         ]
         cut = f"These are the {_SHOWN} smallest p-values of {len(self.terms):,}. to_frame() has them all."
-        return (*[cut] * (len(self.terms) > _SHOWN), *marked)
+        return (cut, *marked) if len(self.terms) > _SHOWN else tuple(marked)
 
     def facts(self) -> list[tuple[str, str]]:
         left_out = self.shared.record.incomplete
-        return [("Rows without a target or a covariate", f"{left_out:,}")] * bool(left_out)
+        return [("Rows without a target or a covariate", f"{left_out:,}")] if left_out else []
 
     def _fields(self) -> dict[str, Array]:
-        names = ["coef", "se", "z", "p", "q", *["odds_ratio"] * self.shared.family.has_odds, "rows", "status"]
+        odds = ["odds_ratio"] if self.shared.family.has_odds else []
+        names = ["coef", "se", "z", "p", "q", *odds, "rows", "status"]
         return {"term": self.terms} | {name: getattr(self, name) for name in names}
 
     def tables(self) -> list[Table]:

@@ -29,7 +29,8 @@ def settings_of(model: Model, given: Mapping[str, Any]) -> list[Setting]:
         raise InputError(f'Give the values by column, as in {{"age": 30}}; got {given!r}.')
     columns = positions_of(model, given)
     lists = [[values] if np.ndim(values) == 0 else list(values) for values in given.values()]
-    if not 0 < (count := prod(map(len, lists))) <= MOST_SETTINGS:
+    count = prod(map(len, lists))
+    if not 0 < count <= MOST_SETTINGS:
         raise InputError(f"The values make {count:,} combinations, and 1 to {MOST_SETTINGS:,} are allowed.")
     read = [[_read(model, at, value) for value in values] for at, values in zip(columns, lists, strict=True)]
     return [dict(zip(columns, values, strict=True)) for values in product(*read)]
@@ -42,13 +43,16 @@ def positions_of(model: Model, names: Collection[str]) -> list[int]:
 
 
 def _read(model: Model, column: int, value: Any) -> float | str | None:
-    name, value = model.encoding.name(column), value.item() if isinstance(value, np.generic) else value
-    if (category := model.encoding.categories.get(column)) is not None:
+    """As a cell of that column would be read."""
+    name, category = model.encoding.name(column), model.encoding.categories.get(column)
+    value = value.item() if isinstance(value, np.generic) else value
+    if category is not None:
         return category.levels[position_of(value, category.levels, "The value", f"level of {name!r}")]
     given = as_inputs(np.array([[value]], None if isinstance(value, int | float) else object))
     given = replace(given, names=None if given.matrix is not None else (name,), place=lambda _: "the setting")
     cells = read_inputs(Columns({0: model.columns[column]}), given, []).as_columns()[0]
-    if not isfinite(number := float(as_numbers(cells, name, given)[0])):
+    number = float(as_numbers(cells, name, given)[0])
+    if not isfinite(number):
         raise InputError(f"Column {name!r} needs a finite number; got {value!r}.")
     return number
 
@@ -60,7 +64,9 @@ def shown(model: Model, column: int, value: float | str | None) -> Any:
 
 def described(model: Model, setting: Setting) -> str:
     def text(value: Any) -> str:
-        return f"{value:.6g}" if isinstance(value, float) else "missing" if value is None else str(value)
+        if value is None:
+            return "missing"
+        return f"{value:.6g}" if isinstance(value, float) else str(value)
 
     return ", ".join(
         f"{model.encoding.name(at)}={text(shown(model, at, value))}" for at, value in setting.items()
@@ -73,8 +79,8 @@ def set_to(inputs: Inputs, setting: Setting) -> Inputs:
     if not columns:
         raise InputError("Columns can be set only in a table or a NumPy array.")
     for column, value in setting.items():
-        is_number = isinstance(value, float)
-        columns[column] = (
-            np.full(rows, value) if is_number else Coded(np.zeros(rows, np.uint8), [value], True)
-        )
+        if isinstance(value, float):
+            columns[column] = np.full(rows, value)
+        else:
+            columns[column] = Coded(np.zeros(rows, np.uint8), [value], declared=True)
     return replace(inputs, matrix=None, columns=columns)

@@ -21,10 +21,14 @@ from oddsmith.solvers.quasi_newton import Memory, QuasiNewton
 from oddsmith.solvers.strategy import Step
 
 Answer = TypeVar("Answer")
-Search = Generator[Array, Point, Answer]
+SurfaceSearch = Generator[Array, Point, Answer]
+
+NOT_FOUND = "A blank marks a search that did not converge. Terms that nearly repeat others can cause this."
 
 _SCORES_PER_PASS = 128
-_MOST_STEPS = 1000
+_MOST_STEPS, _MOST_DISTANCES = 1000, 100
+# One step of the search for a distance changes it by at most this factor.
+_LARGEST_STRETCH = 3
 # What rounding can leave of a rise, on nearly dependent terms, when no lower point can be found.
 _ROUNDING = 1e-5
 
@@ -32,10 +36,9 @@ _ROUNDING = 1e-5
 class Surface:
     def __init__(self, information: Information, theta: Array, firth: bool) -> None:
         self.information, self.theta, self.firth = information, theta, firth
-        self.size = information.size
         (lowest,) = self._points(theta[None])
         # The line search judges rounding against the size of a value, which Firth's can hide.
-        self.lowest = abs(lowest.value) + firth
+        self.lowest = abs(lowest.value) + (1.0 if firth else 0.0)
         self._shift = self.lowest - lowest.value
         self.tolerance = 1e-8 + 1e-13 * self.lowest
         """How closely a rise is found."""
@@ -43,7 +46,7 @@ class Surface:
     def _points(self, thetas: Array) -> Sequence[Point]:
         objective = self.information.objective
         if self.firth:
-            return [firth_point(objective, theta)[0] for theta in thetas]
+            return [firth_point(objective, theta).penalised for theta in thetas]
         return evaluate_together([objective] * len(thetas), list(thetas))
 
     def _evaluate(self, positions: Array) -> list[Point]:
@@ -54,10 +57,10 @@ class Surface:
             for position, point, gradient in zip(positions, points, gradients, strict=True)
         ]
 
-    def run(self, searches: Iterable[Search[float]]) -> Array:
+    def run(self, searches: Iterable[SurfaceSearch[float]]) -> Array:
         """Each search's answer. One that finishes makes room for the next."""
         waiting, room = enumerate(searches), max(1, _SCORES_PER_PASS // self.theta.shape[1])
-        running: dict[int, tuple[Search[float], Array]] = {}
+        running: dict[int, tuple[SurfaceSearch[float], Array]] = {}
         answers: dict[int, float] = {}
         while True:
             running |= {at: (search, next(search)) for at, search in islice(waiting, room - len(running))}
@@ -73,7 +76,7 @@ class Surface:
 
     def _settle(
         self, start: Point, held: Array, memory: Memory, tolerance: float
-    ) -> Search[tuple[Point, Array, float]]:
+    ) -> SurfaceSearch[tuple[Point, Array, float]]:
         """Minimise without moving along the orthonormal columns of `held`.
 
         Returns the last point, the position one step on, and the rise there; NaN if it was not found.
@@ -83,24 +86,22 @@ class Surface:
         settings = Settings(
             max_iterations=_MOST_STEPS, promise=_ROUNDING / self.lowest, rough_gap=0.01 * tolerance
         )
-        newton = Newton([_Across(held, memory)], settings)
+        newton = Newton([_RestrictedQuasiNewton(held, memory)], settings)
         found = yield from newton.search(start)
-        return (
-            newton.point,
-            found.theta,
-            found.value - self.lowest if found.status is Status.CONVERGED else nan,
-        )
+        rise = found.value - self.lowest if found.status is Status.CONVERGED else nan
+        return newton.point, found.theta, rise
 
-    def rise_at(self, start: Array, held: Array) -> Search[float]:
+    def rise_at(self, start: Array, held: Array) -> SurfaceSearch[float]:
         """The least rise among positions that agree with `start` along `held`."""
-        *_, rise = yield from self._settle((yield start), held, Memory(), self.tolerance)
+        point = yield start
+        *_, rise = yield from self._settle(point, held, Memory(), self.tolerance)
         return rise
 
-    def reach(self, direction: Array, rise: float) -> Search[float]:
+    def distance_to(self, direction: Array, rise: float) -> SurfaceSearch[float]:
         """How far along a unit direction the profile rises by `rise`: Newton's method on a convex curve."""
         distance, memory = (2 * rise) ** 0.5, Memory()
         position = distance * direction
-        for _ in range(_MOST_STEPS // 10):
+        for _ in range(_MOST_DISTANCES):
             point = yield position
             # A rise that is plainly not the one wanted is found only roughly.
             slack = 0.01 * min(abs(point.value - self.lowest - rise), rise)
@@ -113,12 +114,12 @@ class Surface:
             better = distance - (found - rise) / derivative if derivative > 0 else np.inf
             if abs(found - rise) + 0.01 * slack <= 100 * self.tolerance:
                 return better
-            factor = min(max(better / distance, 1 / 3), 3)
+            factor = min(max(better / distance, 1 / _LARGEST_STRETCH), _LARGEST_STRETCH)
             distance, position = factor * distance, factor * position
         return nan
 
 
-class _Across(QuasiNewton):
+class _RestrictedQuasiNewton(QuasiNewton):
     """L-BFGS from the identity, in the directions that are not held."""
 
     def __init__(self, held: Array, memory: Memory) -> None:
@@ -133,6 +134,3 @@ class _Across(QuasiNewton):
 
     def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
         super().learn(self._projected(point), step, self._projected(reached), length)
-
-
-NOT_FOUND = "A blank marks a search that did not converge. Terms that nearly repeat others can cause this."

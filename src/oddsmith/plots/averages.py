@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from oddsmith.errors import InputError
 from oddsmith.files.named import rows_of
 from oddsmith.fitting.inference import average_predictions
-from oddsmith.inference.effects import outcomes
+from oddsmith.inference.delta_method import response_names
 from oddsmith.inference.settings import described, positions_of, shown
 from oddsmith.model import Model
 from oddsmith.plots.canvas import AS_TYPED, axes, label, legend, short
@@ -57,7 +57,7 @@ def predictions(
         if len(lines) > _MOST_LINES:
             raise InputError(f"{by!r} has {len(lines):,} levels, and up to {_MOST_LINES} lines are drawn.")
         found = average_predictions(model, rows, dict(zip(names, values, strict=True)), level)
-    subjects = outcomes(model)
+    subjects = response_names(model)
     subject_names = subjects if len(subjects) > 1 else [""]
     series = [", ".join(filter(None, [subject, line])) for subject in subject_names for line in lines]
     curves = np.stack([found.estimate, found.low, found.high]).reshape(3, len(series), -1).swapaxes(0, 1)

@@ -121,7 +121,7 @@ class ByInterval(Expression):
 
 def _chosen(choices: Array, values: tuple[Expression, ...], cells: Cells) -> Array:
     chosen = np.empty(cells.n_rows)
-    for choice in np.unique(choices):
+    for choice in np.flatnonzero(np.bincount(np.ravel(choices))):
         np.copyto(chosen, values[choice].evaluate(cells), where=choices == choice)
     return chosen
 

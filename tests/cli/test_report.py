@@ -58,9 +58,26 @@ def without_its_origin(path):
     ("flags", "options"), [(["--linear"], {"linear": True}), (["--firth"], {"firth": True})]
 )
 def test_python_writes_the_commands_report(cli, flags, options):
-    cli("fit", "exams.csv", *flags, "--report", "command.html", "--model", "model.json")
+    cli("fit", "exams.csv", *flags, "--report", "command.html")
     oddsmith.fit_files("exams.csv", **options).write_report("python.html", "exams.csv")
     assert without_its_origin("python.html") == without_its_origin("command.html")
+
+
+def test_fit_files_takes_a_test_file_and_a_report(cli):
+    oddsmith.examples.write_csv(oddsmith.examples.exams(60, seed=1), "new.csv")
+    found = cli.json("fit", "exams.csv", "--test", "new.csv", "--report", "command.html")
+    model = oddsmith.fit_files("exams.csv", test="new.csv", report="python.html")
+    assert without_its_origin("python.html") == without_its_origin("command.html")
+    assert (model.test_.figures["auc"], model.notes_) == (found["test"]["auc"], found["notes"])
+
+
+def test_evaluate_says_that_it_leaves_out_the_training_weights(cli):
+    pl.read_csv("exams.csv").with_columns(w=pl.int_range(100) % 3 + 1).write_csv("weighted.csv")
+    cli(
+        "fit", "weighted.csv", "--target", "admitted", "--weight", "w", "--lambda", 1, "--model", "model.json"
+    )
+    assert "--weight" in cli("evaluate", "model.json", "weighted.csv").stderr
+    assert "--weight" not in cli("evaluate", "model.json", "weighted.csv", "--weight", "w").stderr
 
 
 def test_python_writes_the_report_of_new_rows(cli):

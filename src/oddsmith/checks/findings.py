@@ -11,6 +11,7 @@ from oddsmith.inference import Summary, summarise
 from oddsmith.inference.display import Result
 from oddsmith.model import Model, Spec
 from oddsmith.notes import Note
+from oddsmith.readers.sources import InputFile
 from oddsmith.selection.results import Search
 from oddsmith.sources.counting import usable_rows
 from oddsmith.sources.fingerprint import excerpt_of
@@ -74,6 +75,17 @@ class Findings:
     @property
     def held_out(self) -> Evaluation | None:
         return None if self.assessment is None else self.assessment.held_out
+
+    def with_test(self, files: list[InputFile], spec: Spec, memory: int | None) -> "Findings":
+        """The files are read as `spec` had the training files read."""
+        from oddsmith.files.evaluating import Evaluator
+
+        assert spec.files is not None
+        read, costs = replace(spec.files.read, categorical=()), spec.tuning.error_costs
+        evaluator = Evaluator(read, weight=spec.files.weight, error_costs=costs, memory=memory)
+        test, _ = evaluator.run(self.model, files)
+        notes = tuple(replace(note, text=f"Test file: {note.text}") for note in test.notes)
+        return replace(self, test=replace(test, notes=notes))
 
     def with_statistics(self, source: Source, extras: Extras) -> "Findings":
         """A fit with no penalty gets the cheap checks unasked, and shows only what is alarming in them."""

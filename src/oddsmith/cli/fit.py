@@ -10,7 +10,6 @@ from oddsmith.cli.findings import json_fields, show_findings
 from oddsmith.cli.outputs import check_outputs, check_report_name
 from oddsmith.cli.progress import Progress, showing_progress
 from oddsmith.cli.terminal import show_json, tell, tell_notes
-from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.errors import InputError
 from oddsmith.files.data import Data
 from oddsmith.files.flags import settled, spec_of
@@ -20,7 +19,7 @@ from oddsmith.fitting.progress import watching_steps
 from oddsmith.fitting.selection.tuned import fit_tuned
 from oddsmith.model import Model
 from oddsmith.notes import Note
-from oddsmith.readers.sources import InputFile, open_sources
+from oddsmith.readers.sources import open_sources
 from oddsmith.sources.dependence.judging import judged
 
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ def run(
         for_paper = None if table is None else _publication_table(found.model, source, extras)
         if test_files is not None:
             progress.begin("Scoring the test file")
-            found = replace(found, test=_on_test_files(found.model, spec, test_files, memory))
+            found = found.with_test(test_files, spec, memory)
         for_report = {} if report is None else found.for_report(source)
 
     tell_notes(found.notes)
@@ -130,16 +129,6 @@ def _fit(data: Data, spec: Spec, progress: Progress, held_out: bool, curves: boo
     progress.begin("Scoring")
     model = data.stamped(model)
     return Findings.of(model, search, source, replace(spec, tuning=tuning), held_out=held_out, curves=curves)
-
-
-def _on_test_files(model: Model, spec: Spec, files: list[InputFile], memory: int | None) -> Evaluation:
-    from oddsmith.files.evaluating import Evaluator
-
-    assert spec.files is not None
-    read = replace(spec.files.read, categorical=())
-    evaluator = Evaluator(read, weight=spec.files.weight, error_costs=spec.tuning.error_costs, memory=memory)
-    found, _ = evaluator.run(model, files)
-    return replace(found, notes=tuple(replace(note, text=f"Test file: {note.text}") for note in found.notes))
 
 
 def _save_model(model: Model, path: str) -> None:

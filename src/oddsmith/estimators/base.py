@@ -167,6 +167,11 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
         return self._model().term_names
 
     @property
+    def notes_(self) -> list[str]:
+        """The fit's warnings, and the decisions that it took about the data."""
+        return [note.text for note in self._model().record.notes]
+
+    @property
     def cost_history_(self) -> Array:
         """The cost J after each step; for several outputs, the sum of theirs."""
         return self._model().record.cost_history

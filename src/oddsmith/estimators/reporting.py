@@ -20,14 +20,18 @@ def write_fit_report(
     data_name: str,
     held_out: bool,
 ) -> None:
-    from oddsmith.report import write_report
-
     _, tally, _ = count_rows(source, model.spec)
     if tally.rows != model.record.rows_used:
         raise other_rows(f"there are {tally.rows:,} of them, where it had {model.record.rows_used:,}")
     found = Findings.of(model, search, source, _as_asked(model.spec, search), held_out=held_out, curves=True)
+    write_findings(path, found, source, data_name)
+
+
+def write_findings(path: str | os.PathLike[str], found: Findings, source: Source, data_name: str) -> None:
+    from oddsmith.report import write_report
+
     parts = found.with_statistics(source, Extras()).for_report(source)
-    write_report(path, model, data_name=data_name, **parts)
+    write_report(path, found.model, data_name=data_name, **parts)
 
 
 def _as_asked(spec: Spec, search: Search | None) -> Spec:

@@ -11,6 +11,7 @@ from oddsmith.errors import InputError
 from oddsmith.files.applying import open_new
 from oddsmith.fitting.selection.scoring import evaluate
 from oddsmith.model import Model
+from oddsmith.notes import Note
 from oddsmith.partitions.streamed import OnRows
 from oddsmith.readers.libsvm import is_libsvm
 from oddsmith.readers.options import ReadOptions
@@ -57,7 +58,15 @@ class Evaluator:
             source = files.source(on_rows)
             found = evaluate(model, source, curves=for_report, error_costs=self.error_costs, top=self.top)
             excerpt = excerpt_of(source) if for_report else None
-        return replace(found, notes=tuple(merged([*files.notes, *found.notes]))), excerpt
+        notes = [*files.notes, *found.notes, *self._on_unused_weights(model)]
+        return replace(found, notes=tuple(merged(notes))), excerpt
+
+    def _on_unused_weights(self, model: Model) -> list[Note]:
+        name = model.spec.files and model.spec.files.weight
+        if not name or self.weight is not None:
+            return []
+        text = f"The fit was weighted by {name!r}, but these rows count alike. To weigh them, pass --weight."
+        return [Note(text, "decision")]
 
     def _type_of(self, name: str, inputs: list[InputFile]) -> Column:
         if is_libsvm(inputs[0]):

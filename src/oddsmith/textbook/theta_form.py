@@ -115,8 +115,9 @@ def one_vs_all(X: ArrayLike, y: ArrayLike, lambda_: float) -> Array:
     spec = Spec(strength=scalar("lambda_", lambda_), multiclass="ovr")
     model = fit(MemorySource(Chunk.of(rows, labels.ravel(), "classification")), spec)
     for note in model.record.notes:
-        category = ConvergenceWarning if note.kind == "convergence" else DataWarning
-        warnings.warn(note.text, category, stacklevel=2)
+        if note.kind != "decision":
+            category = ConvergenceWarning if note.kind == "convergence" else DataWarning
+            warnings.warn(note.text, category, stacklevel=2)
     all_theta = np.column_stack([model.intercept, model.coef])
     return np.vstack([-all_theta, all_theta]) if model.family.has_event else all_theta
 

@@ -10,8 +10,10 @@ html_theme, html_title, html_show_copyright = "furo", "oddsmith", False
 
 myst_heading_anchors = 4  # the anchors that GitHub makes, so that one link serves both
 default_role = "literal"  # docstrings put code between single backticks
+highlight_language = "none"  # a block without a language is output
 
 autodoc_default_options = {"members": True}
+toc_object_entries_show_parents = "hide"
 autodoc_typehints = "none"  # the Parameters sections give the types in words
 strip_signature_backslash = True  # or lambda_ would lose its underscore
 napoleon_use_rtype, napoleon_use_ivar = False, True

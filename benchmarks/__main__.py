@@ -21,7 +21,7 @@ from benchmarks.rows import GROUPS, ROWS, Row
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add, mode = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
-    add("rows", nargs="*", metavar="ROW", help="rows, or the groups main and sweep (default: both)")
+    add("rows", nargs="*", metavar="ROW", help="rows, or the groups main, sweep and namesakes (default: all)")
     mode("--quick", action="store_true", help="time only oddsmith, against the stored peer time")
     mode("--against", type=Path, metavar="PATH", help="time oddsmith against another checkout of it")
     mode("--search", nargs="*", metavar="PEER", help="search for the best setting of these peers, or all")

@@ -59,13 +59,11 @@ def tables() -> str:
         losses = [each and each / trees["loss"] for each in (ours, straight, ebm.get("loss"))]
         speeds = [each and each / spent for each in (trees["seconds"], ebm.get("seconds"))]
         ratios += [[*losses, *speeds]] * (table.name in TWO_CLASSES)
-        lines.append(
-            [table.name, f"{len(table.y):,}", f"{ours:.4g}", duration(spent), *_shown(*losses, *speeds)]
-        )
+        own = table.name, f"{len(table.y):,}", f"{ours:.4g}", duration(spent)
+        lines.append([*own, *_shown(*losses, *speeds)])
     means = [geometric_mean(filter(None, column)) for column in zip(*ratios, strict=True)]
-    lines.insert(
-        len(TWO_CLASSES), ["**geometric mean**", "", "", "", *(f"**{each}**" for each in _shown(*means))]
-    )
+    bold = [f"**{each}**" for each in _shown(*means)]
+    lines.insert(len(TWO_CLASSES), ["**geometric mean**", "", "", "", *bold])
     heading = ["table", "rows", "test loss", "fit", "additive", "linear", "EBM"]
     return markdown([*heading, "speed over LightGBM", "speed over EBM"], lines)
 
@@ -109,7 +107,7 @@ def straight() -> str:
     return markdown(["data", "two classes", "regression"], lines)
 
 
-def _bent_table(rows: int, columns: int, levels: int, classes: int) -> tuple[pd.DataFrame, Any]:
+def _curved_table(rows: int, columns: int, levels: int, classes: int) -> tuple[pd.DataFrame, Any]:
     random = np.random.default_rng(0)
     X, codes = random.normal(size=(rows, columns - 1)), random.integers(levels, size=rows)
     effects = np.column_stack([np.sin(2 * X[:, 0]), X[:, 1] * X[:, 2], abs(X[:, 3]), X[:, 4:] / columns**0.5])
@@ -120,7 +118,7 @@ def _bent_table(rows: int, columns: int, levels: int, classes: int) -> tuple[pd.
 
 def scaling() -> str:
     def timed(**larger: int) -> float:
-        return seconds(oddsmith.AdditiveClassifier(n_jobs=THREADS), *_bent_table(**SIZES | larger), runs=1)
+        return seconds(oddsmith.AdditiveClassifier(n_jobs=THREADS), *_curved_table(**SIZES | larger), runs=1)
 
     base = min(timed(), timed())
     lines = [[", ".join(f"{size:,} {name}" for name, size in SIZES.items()), duration(base), ""]]
@@ -145,7 +143,8 @@ def main() -> None:
     warnings.simplefilter("ignore", oddsmith.DataWarning)  # test rows have a few new levels
     print(hardware())
     for name in options.parts or PARTS:
-        print(f"\n{(text := PARTS[name]())}", flush=True)
+        text = PARTS[name]()
+        print(f"\n{text}", flush=True)
         if options.write:
             between = rf"(?s)(?<=<!-- {name} start -->).*(?=<!-- {name} end -->)"
             PAGE.write_text(re.sub(between, f"\n\n{text}\n\n", PAGE.read_text()))

@@ -21,11 +21,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from benchmarks import CACHE, formulas, namesakes, outcomes, problems, screens
+from benchmarks import CACHE, Answer, Timed, formulas, namesakes, outcomes, problems, screens
 from benchmarks.rows import CV_STRENGTHS, LEARNING_RATE, Row, path_lambdas
 
-Answer = dict[str, Any]
-Timed = Callable[[], Answer]
 ENDLESS = 100_000  # The tolerance, or the clock, stops a peer; its iteration limit never does.
 
 
@@ -375,13 +373,13 @@ def loop(job: Job) -> Timed:
     def run() -> Answer:
         w, b, costs = np.zeros(columns), 0.0, []
         for _ in range(job.row.size):
-            slope, bias_slope, cost = np.zeros(columns), 0.0, 0.0
+            dj_dw, dj_db, cost = np.zeros(columns), 0.0, 0.0
             for i in range(rows):
                 miss = 1 / (1 + np.exp(-(X[i] @ w + b))) - y[i]
                 for j in range(columns):
-                    slope[j] += miss * X[i, j]
-                bias_slope += miss
-            w, b = w - LEARNING_RATE * slope / rows, b - LEARNING_RATE * bias_slope / rows
+                    dj_dw[j] += miss * X[i, j]
+                dj_db += miss
+            w, b = w - LEARNING_RATE * dj_dw / rows, b - LEARNING_RATE * dj_db / rows
             for i in range(rows):
                 p = 1 / (1 + np.exp(-(X[i] @ w + b)))
                 cost -= y[i] * np.log(p) + (1 - y[i]) * np.log(1 - p)

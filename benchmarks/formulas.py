@@ -13,9 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import ROOT, Unavailable, problems, referee
-
-Timed = Callable[[], dict[str, Any]]
+from benchmarks import ROOT, Timed, Unavailable, problems, referee
 
 
 @dataclass(frozen=True)
@@ -51,12 +49,14 @@ CALLS = {
 
 
 def ours(job: Any) -> Timed:
+    return summarising(CALLS[job.row.problem].formula, job.X.assign(y=job.y))
+
+
+def summarising(formula: str, data: Any, **options: Any) -> Timed:
     import oddsmith
 
-    formula, data = CALLS[job.row.problem].formula, job.X.assign(y=job.y)
-
     def run() -> dict[str, Any]:
-        model = oddsmith.fit(formula, data)
+        model = oddsmith.fit(formula, data, **options)
         summary = model.summary()
         return {"coef": summary.coef, "se": summary.se, "passes": model.n_passes_}
 

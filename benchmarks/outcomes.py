@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import formulas, problems
-from benchmarks.formulas import Timed
+from benchmarks import Timed, formulas, problems
 
 R_CALLS = {
     "clm": "ordinal::clm(factor(y) ~ {terms}, data = data, gradTol = {tol})",
@@ -30,17 +29,8 @@ def design(frame: Any) -> Any:
 
 
 def ours(job: Any) -> Timed:
-    import oddsmith
-
-    formula, data = f"y ~ {terms(job.X)}", job.X.assign(y=job.y)
-    options: Any = {"matched": "set"} if "set" in data else {"order": np.unique(job.y).tolist()}
-
-    def run() -> dict[str, Any]:
-        model = oddsmith.fit(formula, data, **options)
-        summary = model.summary()
-        return {"coef": summary.coef, "se": summary.se, "passes": model.n_passes_}
-
-    return run
+    options: Any = {"matched": "set"} if "set" in job.X else {"order": np.unique(job.y).tolist()}
+    return formulas.summarising(f"y ~ {terms(job.X)}", job.X.assign(y=job.y), **options)
 
 
 def statsmodels(job: Any) -> Timed:
@@ -103,8 +93,8 @@ def expected(problem: str) -> tuple[Any, Any]:
     gradient, theta = (matched_gradient if "set" in frame else ordered_gradient)(design(frame), y)
     step = np.ones(1)
     while abs(step).max() > 1e-8:
-        covariance = np.linalg.inv(
-            [-1e30 * gradient(theta + 1e-30j * unit).imag for unit in np.eye(len(theta))]
-        )
-        theta = theta + (step := covariance @ gradient(theta))
+        information = [-1e30 * gradient(theta + 1e-30j * unit).imag for unit in np.eye(len(theta))]
+        covariance = np.linalg.inv(information)
+        step = covariance @ gradient(theta)
+        theta = theta + step
     return theta, np.sqrt(covariance.diagonal())

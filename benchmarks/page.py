@@ -38,8 +38,10 @@ def means(ratios: dict[Row, float]) -> str:
 
 
 def duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 9.995e-4 else (1e6, "µs")
-    return f"{seconds * scale:.3g} {unit}"
+    for scale, unit in ((1, "s"), (1e3, "ms")):
+        if seconds * scale >= 0.9995:  # which rounds to 1
+            return f"{seconds * scale:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} µs"
 
 
 def setting(trial: Trial) -> str:
@@ -55,9 +57,8 @@ def setting(trial: Trial) -> str:
 def standing(contest: Contest) -> str:
     best = contest.best
     leader = f"{duration(best['seconds']):>9}  {setting(best)}" if best else "no peer yet"
-    return f"{contest.row.name:<18} {leader}" + (
-        f" ({len(contest.untried)} untried)" if contest.untried else ""
-    )
+    untried = f" ({len(contest.untried)} untried)" if contest.untried else ""
+    return f"{contest.row.name:<18} {leader}{untried}"
 
 
 def cells(row: Row, result: Result) -> list[str]:

@@ -15,10 +15,10 @@ Data = tuple[Any, Any]
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
-def labels(scores: Any, shift: float = 0.0, spread: float = 2.0) -> Any:
-    """Draw labels from a logistic or softmax model whose scores have the given spread."""
+def labels(scores: Any, shift: float = 0.0, deviation: float = 2.0) -> Any:
+    """Draw labels from a logistic or softmax model whose scores have this standard deviation."""
     rng = np.random.default_rng(1)
-    scores = spread * (scores - scores.mean(axis=0)) / scores.std()
+    scores = deviation * (scores - scores.mean(axis=0)) / scores.std()
     if scores.ndim == 1:
         return (scores + shift + rng.logistic(size=len(scores)) > 0).astype(np.int64)
     return (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
@@ -79,7 +79,7 @@ def text(rows: int = 150_000, words: int = 60_000) -> Data:
     row = np.repeat(np.arange(rows, dtype=np.int32), 1 + rng.lognormal(4.2, 0.6, rows).astype(int))
     word = rng.permutation(words).astype(np.int32)[zipf(rng, words, len(row))]
     X = tfidf(sparse.csr_matrix((np.ones(len(row)), (row, word)), shape=(rows, words)))
-    return X, labels(X @ rng.standard_normal(words), spread=3)
+    return X, labels(X @ rng.standard_normal(words), deviation=3)
 
 
 def table(rows: int, numeric: int, levels: tuple[int, ...] = ()) -> Data:
@@ -101,9 +101,8 @@ def latent_table(rows: int) -> Data:
     """A frame, and each row's score plus logistic noise."""
     frame, rng = table(rows, 8, (3, 5))[0], np.random.default_rng(3)
     scores = frame.select_dtypes("number").to_numpy() @ rng.standard_normal(8) / 3
-    return frame, scores + (frame.c0.cat.codes - frame.c1.cat.codes / 2).to_numpy() / 3 + rng.logistic(
-        size=rows
-    )
+    scores += (frame.c0.cat.codes - frame.c1.cat.codes / 2).to_numpy() / 3
+    return frame, scores + rng.logistic(size=rows)
 
 
 def ordered_table(rows: int) -> Data:

@@ -40,11 +40,11 @@ class Referee:
         for _ in range(200):
             b = self._best_intercept(self.X @ W, b)
             P, value = self._means(self.X @ W + b), self.objective(W, b)
-            slope = self.X.T @ (P - self.Y) + self.lam * W
-            if self.lam and (excess := (slope**2).sum() / (2 * self.lam)) <= CERTAINTY * value:
+            gradient = self.X.T @ (P - self.Y) + self.lam * W
+            if self.lam and (excess := (gradient**2).sum() / (2 * self.lam)) <= CERTAINTY * value:
                 return float(value - excess)
-            dW, db = self._newton_step(P, slope)
-            if not self.lam and (excess := abs((slope * dW).sum())) <= CERTAINTY * value:
+            dW, db = self._newton_step(P, gradient)
+            if not self.lam and (excess := abs((gradient * dW).sum())) <= CERTAINTY * value:
                 return float(value - excess)
             while self.objective(W - dW, b - db) > value * (1 + 1e-14):
                 dW, db = dW / 2, db / 2
@@ -71,20 +71,20 @@ class Referee:
                 return b
         raise ArithmeticError("the referee could not settle the intercept")
 
-    def _newton_step(self, P: Any, slope: Any) -> tuple[Any, Any]:
+    def _newton_step(self, P: Any, gradient: Any) -> tuple[Any, Any]:
         """Conjugate gradients on centred columns. The last row of the unknown is the intercept."""
         variances = self._variances(P)
         weights = variances.mean(axis=1)
         centre = self.X.T @ weights / weights.sum()
         solve = self._preconditioner(weights, centre)
 
-        def curve(V: Any) -> Any:
+        def hessian_times(V: Any) -> Any:
             Z = self.X @ V[:-1] + (V[-1] - centre @ V[:-1])
             R = P * (Z - (P * Z).sum(axis=1, keepdims=True)) if self.loss == "multinomial" else variances * Z
             total = R.sum(axis=0)
             return np.vstack([self.X.T @ R - np.outer(centre, total) + self.lam * V[:-1], total])
 
-        right = np.vstack([slope, np.zeros(P.shape[1])])
+        right = np.vstack([gradient, np.zeros(P.shape[1])])
 
         def flat(fn: Callable[[Any], Any]) -> Any:
             return LinearOperator(
@@ -92,7 +92,9 @@ class Referee:
             )
 
         inverse = flat(lambda V: np.vstack([solve(V[:-1]), V[-1] / weights.sum()]))
-        step = cg(flat(curve), right.ravel(), rtol=1e-2, maxiter=500, M=inverse)[0].reshape(right.shape)
+        step = cg(flat(hessian_times), right.ravel(), rtol=1e-2, maxiter=500, M=inverse)[0].reshape(
+            right.shape
+        )
         return step[:-1], step[-1] - centre @ step[:-1]
 
     def _preconditioner(self, weights: Any, centre: Any) -> Callable[[Any], Any]:
@@ -123,35 +125,36 @@ class LassoReferee(Referee):
             P, value = self._means(self.X @ W + b), self.objective(W, b)
             gradient = self.X.T @ (P - self.Y)
             miss = abs(P - self.Y) * min(1, self.l1 / abs(gradient).max())
-            if value - (floor := (special.entr(miss) + special.entr(1 - miss)).sum()) <= CERTAINTY * value:
+            floor = (special.entr(miss) + special.entr(1 - miss)).sum()
+            if value - floor <= CERTAINTY * value:
                 return float(floor)
             signs = np.where(W == 0, -np.sign(gradient) * (abs(gradient) > self.l1), np.sign(W))
             dW, db = self._orthant_step(P, gradient + self.l1 * signs, np.flatnonzero(signs))
-            while self.objective(moved := signs * np.maximum(signs * (W - dW), 0), b - db) > value * (
-                1 + 1e-14
-            ):
+            while self.objective(_in_orthant(W - dW, signs), b - db) > value * (1 + 1e-14):
                 dW, db = dW / 2, db / 2
-            W, b = moved, b - db
+            W, b = _in_orthant(W - dW, signs), b - db
         raise ArithmeticError("the referee could not certify an optimum")
 
     def _orthant_step(self, P: Any, gradient: Any, free: Any) -> tuple[Any, Any]:
         """Newton's step in the free coefficients. The slight ridge is for columns that repeat."""
         design = sparse.hstack([self.X[:, free], np.ones_like(P)], format="csc")
         hessian = (design.T @ design.multiply(self._variances(P))).toarray() + 1e-7 * np.eye(len(free) + 1)
-        step, dW = (
-            linalg.solve(hessian, np.append(gradient[free], 0), assume_a="pos"),
-            np.zeros_like(gradient),
-        )
+        step = linalg.solve(hessian, np.append(gradient[free], 0), assume_a="pos")
+        dW = np.zeros_like(gradient)
         dW[free, 0] = step[:-1]
         return dW, step[-1:]
 
 
+def _in_orthant(W: Any, signs: Any) -> Any:
+    return signs * np.maximum(signs * W, 0)
+
+
 def path_error(X: Any, y: Any, lambdas: Any, W: Any, b: Any) -> float:
-    """The worst breach of the lasso's optimality conditions along a path, as a share of its λ."""
+    """The worst violation of the lasso's optimality conditions along a path, as a share of its λ."""
     residuals = special.expit(X @ W + b) - y[:, None]
-    slope = X.T @ residuals
-    breach = np.where(W == 0, np.maximum(abs(slope) - lambdas, 0), abs(slope + lambdas * np.sign(W)))
-    return float((np.maximum(breach.max(axis=0), abs(residuals.sum(axis=0))) / lambdas).max())
+    gradient = X.T @ residuals
+    violation = np.where(W == 0, np.maximum(abs(gradient) - lambdas, 0), abs(gradient + lambdas * np.sign(W)))
+    return float((np.maximum(violation.max(axis=0), abs(residuals.sum(axis=0))) / lambdas).max())
 
 
 def ridge_error(X: Any, Y: Any, lambdas: Any, W: Any, b: Any) -> float:
@@ -183,7 +186,8 @@ def unpenalised(design: Any, y: Any) -> tuple[Any, Any]:
     X, theta, step = design.astype(float), np.zeros(design.shape[1]), np.ones(1)
     while abs(step).max() > 1e-10:
         p = special.expit(X @ theta)
-        theta = theta + (step := np.linalg.solve(X.T * (p * (1 - p)) @ X, X.T @ (y - p)))
+        step = np.linalg.solve(X.T * (p * (1 - p)) @ X, X.T @ (y - p))
+        theta = theta + step
     return theta, standard_errors(X[:, 1:], theta[1:, None], theta[:1])
 
 

@@ -1,14 +1,12 @@
 """The row that fits one model for each of many columns. The first columns of X are the covariates."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from benchmarks import problems, referee
+from benchmarks import Timed, problems, referee
 
-Timed = Callable[[], dict[str, Any]]
 COVARIATES = 5
 CHECKED_STRIDE = 20
 
@@ -50,7 +48,5 @@ def expected(problem: str) -> Any:
 
 def error(problem: str, answer: dict[str, Any]) -> float:
     """The largest error of a coefficient or of a standard error, in standard errors."""
-    wanted = expected(problem)
-    return float(
-        abs((np.array([answer["coef"], answer["se"]])[:, ::CHECKED_STRIDE] - wanted) / wanted[1]).max()
-    )
+    found, wanted = np.array([answer["coef"], answer["se"]])[:, ::CHECKED_STRIDE], expected(problem)
+    return float(abs((found - wanted) / wanted[1]).max())

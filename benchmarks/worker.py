@@ -17,8 +17,8 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from benchmarks import problems
-from benchmarks.entrants import ENTRANTS, Job, Timed, memory
+from benchmarks import Timed, problems
+from benchmarks.entrants import ENTRANTS, Job, memory
 from benchmarks.rows import ROWS
 
 load = lru_cache(maxsize=1)(problems.load)

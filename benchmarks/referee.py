@@ -92,9 +92,8 @@ class Referee:
             )
 
         inverse = flat(lambda V: np.vstack([solve(V[:-1]), V[-1] / weights.sum()]))
-        step = cg(flat(hessian_times), right.ravel(), rtol=1e-2, maxiter=500, M=inverse)[0].reshape(
-            right.shape
-        )
+        solved, _ = cg(flat(hessian_times), right.ravel(), rtol=1e-2, maxiter=500, M=inverse)
+        step = solved.reshape(right.shape)
         return step[:-1], step[-1] - centre @ step[:-1]
 
     def _preconditioner(self, weights: Any, centre: Any) -> Callable[[Any], Any]:

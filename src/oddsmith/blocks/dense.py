@@ -50,7 +50,7 @@ class DenseBlock(Block):
         values = self.dense()
         across: Array = coefficients.astype(self.dtype, copy=False).T
         slabs = self._slab_count(len(across))
-        if slabs == 1 or len(across) == 1:
+        if not slabs or len(across) == 1:
             return _product(across, values.T).T
         scores: Array = np.empty((len(across), self.n_rows), self.dtype)
         stacked, whole = _stack(values, slabs)
@@ -63,7 +63,7 @@ class DenseBlock(Block):
         values = self.dense()
         across: Array = residuals.astype(self.dtype, copy=False).T
         slabs = self._slab_count(len(across))
-        if slabs == 1:
+        if slabs <= 1:
             return _product(across, values).T
         stacked, whole = _stack(values, slabs)
         sums = np.matmul(across[:, :whole].reshape(len(across), slabs, -1).swapaxes(0, 1), stacked)
@@ -71,14 +71,14 @@ class DenseBlock(Block):
         return total.T
 
     def _slab_count(self, width: int) -> int:
-        """Into how many runs of rows to cut a product, so that it is quick and frees other threads."""
+        """Into how many runs of rows to cut a product, so that it is quick and frees other threads; or 0."""
         if self.n_rows < 4 * _FEWEST_SLAB_ROWS or not self.n_terms:
-            return 1
+            return 0
         if width > 1:
             slabs = -(-self.n_rows * self.n_terms * width // _UNPACKED_PRODUCT)
-            return slabs if self.n_rows >= _FEWEST_SLAB_ROWS * slabs else 1
+            return slabs if self.n_rows >= _FEWEST_SLAB_ROWS * slabs else 0
         if self.dense().flags.forc:
-            return 1
+            return 0
         return min(_UNLOCKED_RESULT // self.n_terms + 1, self.n_rows // _FEWEST_SLAB_ROWS)
 
     def gram(self, weights: Array) -> Array:

@@ -59,7 +59,8 @@ def _tile_count(shape: Extent, width: int, result_size: int) -> float:
     written = shape.dense_terms if result_size >= shape.dense_terms**2 else 0
     entries = shape.n_rows * (max(shape.entries_per_row, written) + _ENTRIES_PER_SCORE * width)
     per_result = _SPARSE_ENTRIES_PER_RESULT if is_sparse else ENTRIES_PER_RESULT
-    wanted = entries / max(TILE_ENTRIES, per_result * result_size)
+    # With several scores, arithmetic and calls outweigh reading, so longer tiles are quicker.
+    wanted = entries / max(TILE_ENTRIES * min(width, 2), per_result * result_size)
     if wanted > LANES:
         return round(wanted / LANES) * LANES  # so that the threads finish together
     return min(LANES, max(2, wanted))

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 from click.testing import CliRunner
 
@@ -153,6 +154,7 @@ def test_a_full_scratch_disk(cli, model):
     [
         ("--help", {"numpy", "polars", "rich"}),
         ("fit exams.csv", {"scipy", "sklearn", "numba", "pandas", "pyarrow", "matplotlib", "jinja2"}),
+        ("fit exams.csv --json", {"oddsmith.terms.formula", "oddsmith.solvers.l1", "oddsmith.explanation"}),
     ],
 )
 def test_small_jobs_import_nothing_slow(cli, line, unwanted):
@@ -161,3 +163,19 @@ def test_small_jobs_import_nothing_slow(cli, line, unwanted):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "click" in imported
     assert not imported & unwanted
+
+
+def test_an_estimator_imports_nothing_that_only_files_and_pictures_need():
+    script = "import sys, oddsmith; oddsmith.LogisticRegression; print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert {"sklearn", "polars", "matplotlib", "numba", "click"} & {*imported.stdout.split()} == {"sklearn"}
+
+
+def test_labels_in_another_coding_are_refused(cli):
+    cli("fit", "exams.csv", "--lambda", 1, "--model", "model.json")
+    pl.read_csv("exams.csv").with_columns(pl.col("admitted") + 1).write_csv("recoded.csv")
+    assert "--map" in cli.error("evaluate", "model.json", "recoded.csv")
+    mapped = cli.json(
+        "evaluate", "model.json", "recoded.csv", "--map", "admitted:1=0", "--map", "admitted:2=1"
+    )
+    assert mapped["auc"] == cli.json("evaluate", "model.json", "exams.csv")["auc"]

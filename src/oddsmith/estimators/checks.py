@@ -8,7 +8,6 @@ from typing import Any
 from oddsmith.arrays import Array
 from oddsmith.checks import alarms, bootstrap, rows, table
 from oddsmith.estimators.parameters import documented
-from oddsmith.estimators.reporting import name_of_data, refuse_overwriting_data, write_fit_report
 from oddsmith.inference.hosmer_lemeshow import CalibrationTest
 from oddsmith.inference.inflation import Inflation
 from oddsmith.inference.optimism import Validation
@@ -127,6 +126,8 @@ class ChecksMixin:
         held_out: bool = True,
     ) -> None:
         """Write the page of `oddsmith fit --report`. For new rows, pass `report` to `oddsmith.evaluate`."""
+        from oddsmith.estimators.reporting import name_of_data, refuse_overwriting_data, write_fit_report
+
         refuse_overwriting_data(path, X)
         model, search = self._model(), getattr(self, "search_", None)
         with self._rows(X, y, sample_weight, offset, groups) as source:

@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from oddsmith.checks.findings import Extras, Findings
+from oddsmith.files.named import is_path
 from oddsmith.fitting.restored import other_rows
 from oddsmith.model import Model, Spec
+from oddsmith.readers.writing import refuse_overwriting
 from oddsmith.selection.results import Search
 from oddsmith.sources.counting import count_rows
 from oddsmith.sources.source import Source
@@ -43,8 +45,6 @@ def _as_asked(spec: Spec, search: Search | None) -> Spec:
 
 
 def _paths_of(data: Any) -> list[str]:
-    from oddsmith.files.named import is_path
-
     if not is_path(data):
         return []
     return [os.fspath(path) for path in (data if isinstance(data, list | tuple) else [data])]
@@ -56,6 +56,4 @@ def name_of_data(data: Any) -> str:
 
 
 def refuse_overwriting_data(path: str | os.PathLike[str], data: Any) -> None:
-    from oddsmith.readers.writing import refuse_overwriting
-
     refuse_overwriting([os.fspath(path)], _paths_of(data))

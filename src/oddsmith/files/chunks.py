@@ -21,7 +21,6 @@ from oddsmith.readers.reading import TypedRows
 from oddsmith.sources.chunk import Chunk, with_trials
 from oddsmith.sources.per_row import group_keys
 from oddsmith.sources.row_keys import column_keys, feature_keys
-from oddsmith.terms.formula.response import Response
 
 Place = Callable[[int], str]
 
@@ -81,6 +80,8 @@ def _with_weightless_filled(frame: pl.DataFrame, roles: Roles, weights: pl.Serie
 
 
 def computed_target(frame: pl.DataFrame, formula: str, columns: Columns, place: Place) -> Values | Trials:
+    from oddsmith.terms.formula.response import Response
+
     types = columns.response
     return Response.of(formula).values(inputs_of(frame, list(types), Columns.of(types.values()), place))
 

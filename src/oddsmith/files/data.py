@@ -6,18 +6,18 @@ from typing import Any
 from oddsmith.columns.column import NUMBER
 from oddsmith.columns.decisions import Schema
 from oddsmith.columns.roles import Label, Roles, decide_roles, label_of
-from oddsmith.files.formula import formula_roles
 from oddsmith.model import Model
 from oddsmith.model.spec import FileSpec
 from oddsmith.notes import Note
 from oddsmith.sources.source import Source
-from oddsmith.terms.formula.response import Response
 
 
 def request_of(choices: FileSpec) -> dict[str, Any]:
     """The arguments that `read_table`, `open_parts` and `make_request` share."""
     special = [*choices.by_row.values(), *filter(None, [choices.time])]
     if choices.formula is not None:
+        from oddsmith.terms.formula.response import Response
+
         special += Response.of(choices.formula).columns
     # Groups are told apart as text, because long IDs do not survive as floats.
     groups = {choices.group, choices.cluster, choices.survey_strata, choices.matched} - {
@@ -57,7 +57,11 @@ def roles_of(choices: FileSpec, schema: Schema) -> Roles:
         matched=choices.matched,
         by_formula=choices.formula is not None,
     )
-    return roles if choices.formula is None else formula_roles(roles, choices, schema)
+    if choices.formula is None:
+        return roles
+    from oddsmith.files.formula import formula_roles
+
+    return formula_roles(roles, choices, schema)
 
 
 @dataclass(frozen=True)

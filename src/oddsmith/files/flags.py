@@ -6,13 +6,11 @@ from typing import Any, TypeVar
 
 from oddsmith.errors import InputError
 from oddsmith.files.data import Data
-from oddsmith.files.formula import with_formula
 from oddsmith.fitting.additive.fit import MOST_COLUMNS
 from oddsmith.model.spec import FileSpec, Spec
 from oddsmith.notes import Note, listing
 from oddsmith.readers.options import ReadOptions
 from oddsmith.sources.trials import with_counts_or_shares
-from oddsmith.terms.formula.response import Response
 from oddsmith.tuning.choices import Tuning
 
 Part = TypeVar("Part", Spec, FileSpec, ReadOptions, Tuning)
@@ -91,6 +89,8 @@ def _with_analysis(given: dict[str, Any]) -> dict[str, Any]:
 
 def _outcome(given: Mapping[str, Any]) -> dict[str, Any]:
     """What follows from a target of trials, of ordered classes or of matched cases."""
+    from oddsmith.terms.formula.response import Response
+
     has_counts = "formula" in given and Response.of(given["formula"]).is_counts
     if has_counts and "trials" in given:
         raise InputError("cbind( ) already gives the trials. Leave out --trials, or name only the successes.")
@@ -177,7 +177,11 @@ def settled(spec: Spec, data: Data) -> Spec:
     if spec.form == "linear" and spec.monotone:
         spec = _with_signs_bounded(spec, data)
     spec = replace(spec, task=roles.task, target=roles.target, positive=roles.positive, class_weight=weights)
-    return with_counts_or_shares(spec if spec.formula is None else with_formula(spec), data.source)
+    if spec.formula is not None:
+        from oddsmith.files.formula import with_formula
+
+        spec = with_formula(spec)
+    return with_counts_or_shares(spec, data.source)
 
 
 def _with_signs_bounded(spec: Spec, data: Data) -> Spec:

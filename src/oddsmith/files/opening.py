@@ -9,7 +9,6 @@ from oddsmith.columns.roles import Roles, decide_task
 from oddsmith.errors import InputError
 from oddsmith.files.chunks import chunks_of, columns_of
 from oddsmith.files.data import Data, request_of, roles_of
-from oddsmith.files.formula import with_formula_columns
 from oddsmith.model.spec import FileSpec
 from oddsmith.notes import Note, counted
 from oddsmith.partitions import PassCount
@@ -65,6 +64,8 @@ def _opened(
         yield _sparse_data(files, choices, memory)
         return
     if choices.formula is not None:
+        from oddsmith.files.formula import with_formula_columns
+
         heading = TableFile(files[0], Request(choices.read)).heading
         choices = with_formula_columns(
             choices, [name for name in heading.names if name not in heading.padding]

@@ -18,7 +18,6 @@ from oddsmith.objective import Objective
 from oddsmith.solvers.costs import PRODUCTS_PER_STEP, Costs
 from oddsmith.solvers.direct import QR, ByLevels, Cholesky, Inverse, NudgedCholesky
 from oddsmith.solvers.iterative import LBFGS, ConjugateGradient
-from oddsmith.solvers.l1.proximal import Proximal
 from oddsmith.solvers.preconditioner import Preconditioning
 from oddsmith.solvers.strategy import Strategy
 
@@ -98,6 +97,8 @@ def plan(
 
 def proximal_plan(objective: Objective, costs: Costs, lasting: bool, shared: Shared = None) -> list[Strategy]:
     """A `lasting` model will serve many steps or many λ, which repays a larger sample."""
+    from oddsmith.solvers.l1.proximal import Proximal  # which most fits do without
+
     common = objective, costs, costs.rows, False, False, shared
     return [
         *(Proximal(*common, multiplier * (8 if lasting else 1)) for multiplier in (1, 4, 16, 64)),

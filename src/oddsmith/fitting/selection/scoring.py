@@ -30,6 +30,8 @@ from oddsmith.terms.guesses import merged
 
 _SLAB_SCORES = 250_000
 _MOST_LABELS_NAMED = 100
+# More rows than this of unknown labels, while a class has none, are no stray typing errors.
+_MOST_UNKNOWN_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -77,11 +79,25 @@ def evaluate(
         raise InputError(" ".join(["The data has no rows to score.", *(note.text for note in notes)]))
     wanted = Wanted(error_costs, curves, top)
     whole = summarise([_as_they_are(marks.sums.get(None) or reduce(add, marks.sums.values()))], model, wanted)
+    _refuse_other_coding(marks, whole, model)
     segments = {
         name: _of_segment(marks.sums[name], model, wanted)
         for name in sorted_levels([name for name in marks.sums if name is not None])
     }
     return replace(whole, notes=(*notes, *whole.notes), segments=segments)
+
+
+def _refuse_other_coding(marks: Marks, scored: Evaluation, model: Model) -> None:
+    """Labels of 1 and 2 for a model of 0 and 1 would leave half the rows out, and misread the rest."""
+    if model.classes is None or scored.confusion is None or scored.confusion.any(axis=1).all():
+        return
+    if marks.unknown_rows > _MOST_UNKNOWN_SHARE * (marks.unknown_rows + scored.rows):
+        absent = model.classes[~scored.confusion.any(axis=1)].tolist()
+        raise InputError(
+            f"The target {model.target!r} seems to be coded otherwise than in training: it never has "
+            f"{listing(absent)}, and has {listing(marks.unknown_labels)} in "
+            f"{counted(marks.unknown_rows, 'row')}. Translate the labels, as with --map COL:OLD=NEW."
+        )
 
 
 def _marks_of(model: Model, source: Source) -> Marks:

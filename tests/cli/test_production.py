@@ -252,3 +252,11 @@ def test_the_top_of_a_regression_has_its_highest_predictions(cli):
 def test_values_that_shrink_within_their_range_get_a_warning(cli, saved):
     NEW.with_columns(pl.col("card_use") / 12 + 0.01).write_csv("new.csv")
     assert "'card_use' is at most" in cli("predict", saved, "new.csv").stderr
+
+
+@pytest.mark.parametrize("kind", ["default", "polynomial"])
+def test_a_model_of_format_1_has_importance_on_given_rows(kind):
+    model, rows = oddsmith.load(FORMAT_1 / f"command-{kind}.model.json"), pl.read_csv(FORMAT_1 / "rows.csv")
+    moved = model.decision_function(rows.with_columns(pl.col("plan").first())) - model.decision_function(rows)
+    found = model.importance(rows)
+    assert found["plan"] == pytest.approx(moved.std()) and found["age"] > 0

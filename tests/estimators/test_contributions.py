@@ -129,3 +129,24 @@ def test_a_model_with_no_columns_has_only_a_baseline(tmp_path):
     np.testing.assert_allclose(model.contributions(frame), np.full((4, 1), np.log(3)))
     assert model.importance() == {}
     assert model.reasons(frame, 1)["reason_1"].isna().all()
+
+
+@pytest.mark.parametrize(("order", "dtype", "count"), [("C", float, 3), ("F", np.float32, 9)])
+def test_a_large_matrix_has_the_reasons_of_a_small_one(order, dtype, count, monkeypatch):
+    rng = np.random.default_rng(3)
+    X = rng.integers(4, size=(1000, 6)).astype(dtype, order=order)
+    X[:, 5] = X[:, 1]
+    model = Ridge().fit(X, X @ rng.normal(size=6))
+    model.coef_ = np.array([1.0, 2, -1, 0, 0.5, 2])  # so that two columns tie
+    expected = model.reasons(X, count)
+    monkeypatch.setattr("oddsmith.diagnostics.reasons._COMPILED_CELLS", 0)
+    monkeypatch.setattr("oddsmith.diagnostics.reasons._COMPILED_ROWS_AT_A_TIME", 300)
+    assert model.reasons(X, count).equals(expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_importance_can_be_measured_on_other_rows(form):
+    X, score = matrix(columns=2)
+    model, new = Ridge().fit(X, score), X[:50] * [1, 3]
+    expected = dict(zip(["x1", "x2"], np.abs(model.coef_) * new.std(axis=0), strict=True))
+    assert model.importance(form(new)) == pytest.approx(expected)

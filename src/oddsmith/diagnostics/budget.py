@@ -26,4 +26,6 @@ class Budget:
         if not self.is_percent:
             return min(total, self.amount)
         share = total * self.amount / 100
-        return share if total % 1 else max(ceil(round(share, 6)), min(total, 1))
+        if total % 1:  # fractional weights
+            return share
+        return max(ceil(round(share, 6)), min(total, 1))

@@ -18,14 +18,15 @@ from oddsmith.partitions.threads import in_parallel
 BASELINE, OFFSET = "(baseline)", "(offset)"
 
 # Plain numbers go quickest in runs that stay in the cache. Other terms have more to set up for each run.
-_PLAIN_CELLS, _OTHER_CELLS = 2**17, 2**20
+_PLAIN_CELLS, _OTHER_CELLS = 2**18, 2**20
+_MOST_CACHED_COLUMNS = 100
 _FEWEST_ROWS = 64
 
 
-def lacking_profile(wanted: str) -> InputError:
+def lacking_profile(wanted: str, remedy: str = "Fit it again") -> InputError:
     return InputError(
         f"{wanted} needs figures of the training columns that this model does not hold: an earlier "
-        "release saved it, or its coefficients were assigned or come from a path. Fit it again."
+        f"release saved it, or its coefficients were assigned or come from a path. {remedy}."
     )
 
 
@@ -43,7 +44,9 @@ def score_position(model: Model, label: Any) -> int:
 
 def pieces(model: Model, inputs: Inputs) -> Iterator[tuple[slice, Inputs]]:
     """Runs of rows so short that all their contributions take little memory."""
-    cells = _PLAIN_CELLS if model.encoding.is_plain and inputs.n_columns < 100 else _OTHER_CELLS
+    cells = (
+        _PLAIN_CELLS if model.encoding.is_plain and inputs.n_columns < _MOST_CACHED_COLUMNS else _OTHER_CELLS
+    )
     step = max(cells // (max(inputs.n_columns, 1) * len(model.intercept)), _FEWEST_ROWS)
     for start in range(0, max(inputs.n_rows, 1), step):
         rows = slice(start, min(start + step, inputs.n_rows))
@@ -62,6 +65,7 @@ class Contributions:
 
     @classmethod
     def of(cls, model: Model, wanted: str) -> "Contributions":
+        """`wanted` names what they are for, in the error of a model that cannot give them."""
         profile = model.profile or Profile.from_terms(model.encoding, model.coef)
         if profile is None:
             raise lacking_profile(wanted)
@@ -70,7 +74,7 @@ class Contributions:
     @cached_property
     def parts(self) -> tuple[Part, ...]:
         parts = self.profile.parts
-        return tuple(zip(range(self.model.encoding.n_columns))) if parts is None else parts
+        return tuple((column,) for column in range(self.model.encoding.n_columns)) if parts is None else parts
 
     @cached_property
     def names(self) -> list[str]:
@@ -108,7 +112,7 @@ class Contributions:
         """The `deviations` by name, the largest first."""
         deviations = self.deviations
         if np.isnan(deviations).any():
-            raise lacking_profile("importance")
+            raise lacking_profile("importance", "Measure it on some rows, with importance(X)")
         order = np.argsort(-deviations, kind="stable").tolist()
         return dict(zip(map(self.names.__getitem__, order), deviations[order].tolist(), strict=True))
 
@@ -162,4 +166,5 @@ class Contributions:
 
 
 def among(scores: Array | int, rows: slice) -> Array | int:
+    """Which score is explained in some of the rows."""
     return scores if isinstance(scores, int) else scores[rows]

@@ -32,8 +32,8 @@ class NumberCounts:
 
     def add(self, values: Array, ends: Array) -> None:
         least, greatest = values.min(), values.max()
-        if least != least:
-            present = values[values == values]
+        if np.isnan(least):
+            present = values[~np.isnan(values)]
             self.missing += len(values) - len(present)
             if len(present):
                 self.add(present, ends)
@@ -41,9 +41,11 @@ class NumberCounts:
         self.greatest = max(self.greatest, float(greatest))
         with np.errstate(all="ignore"):
             self.total += float(values.sum())
-        for at, end in enumerate(ends.tolist()):
-            if least < end if at < 2 else greatest > end:
-                self.outside[at] += np.count_nonzero(values < end if at < 2 else values > end)
+        far_below, low, high, far_above = ends.tolist()
+        if least < max(far_below, low):
+            self.outside[:2] += np.count_nonzero(values < far_below), np.count_nonzero(values < low)
+        if greatest > min(high, far_above):
+            self.outside[2:] += np.count_nonzero(values > high), np.count_nonzero(values > far_above)
 
 
 class LevelCounts:
@@ -62,7 +64,8 @@ class LevelCounts:
         present, counts = count_codes(coded.codes, len(coded.values))
         levels = level_names([coded.values[code] for code in present.tolist()])
         for level, count in zip(levels, counts.tolist(), strict=True):
-            if (known := self.category.pools.get(level or "", level)) in self.known:
+            known = self.category.pools.get(level or "", level)
+            if known in self.known:
                 self.known[known] += count
             else:
                 self.examples[str(level)] += count
@@ -74,7 +77,9 @@ class Departures:
     """Counts over any number of batches, which the model has read."""
 
     def __init__(self, model: Model, profile: Profile) -> None:
-        self.model, self.ranges, self.n_rows = model, profile.ranges, 0
+        self.model = model
+        self.ranges = profile.ranges
+        self.n_rows = 0
         has_ranges = len(self.ranges.means) > len(model.intercept)
         numbers = model.encoding.numbers if has_ranges else []
         self.numbers = {column: NumberCounts(row) for row, column in enumerate(numbers)}

@@ -17,8 +17,12 @@ FEWEST_ROWS = 20
 _RARE = 0.1
 # A value falls outside the range of n training rows 2 / n of the time on average, and seldom over 12 / n.
 _CHANCE_ROWS, _LEAST_SHARE = 12, 0.01
-_STANDARD_ERRORS = 4
+# A count is beyond chance at so many standard errors above this multiple of its training rate.
+_STANDARD_ERRORS, _USUAL_MARGIN = 4, 1.5
+# A column has shrunk when its mean is this many times smaller than in training.
 _SHRUNK = 5
+# A factor is taken for one of the usual mistakes when it is within this ratio of it.
+_NEAR_MISTAKE = 1.25
 _SCREENED_ROWS = 2000
 _MOST_SHOWN = 5
 _USUAL_MISTAKES = {
@@ -55,12 +59,10 @@ def verdict(departures: Departures, allow_drift: bool) -> list[Note]:
     found = list(_findings(departures))
     mismatches = [each.text for each in found if each.is_plain_mismatch]
     if mismatches and not allow_drift and departures.n_rows >= FEWEST_ROWS:
-        more = len(mismatches) - _MOST_SHOWN
-        raise InputError(
-            f"The data does not match the model's training rows. {' '.join(mismatches[:_MOST_SHOWN])} "
-            + f"The same goes for {counted(more, 'more column')}. " * (more > 0)
-            + "Correct the data, or pass --allow-drift to score it as it is."
-        )
+        said = ["The data does not match the model's training rows.", *mismatches[:_MOST_SHOWN]]
+        if len(mismatches) > _MOST_SHOWN:
+            said.append(f"The same goes for {counted(len(mismatches) - _MOST_SHOWN, 'more column')}.")
+        raise InputError(" ".join([*said, "Correct the data, or pass --allow-drift to score it as it is."]))
     return [Note(each.text) for each in found]
 
 
@@ -77,12 +79,13 @@ def _findings(departures: Departures) -> Iterator[Finding]:
 
 
 def _is_beyond_chance(departures: Departures, count: int, usual: float) -> bool:
-    share = min(1.5 * usual + max(_LEAST_SHARE, _CHANCE_ROWS / departures.model.record.rows_used), 0.9)
+    by_chance = max(_LEAST_SHARE, _CHANCE_ROWS / departures.model.record.rows_used)
+    share = min(_USUAL_MARGIN * usual + by_chance, 1 - _RARE)
     expected = departures.n_rows * share
     return count > expected + _STANDARD_ERRORS * sqrt(expected * (1 - share)) + 1
 
 
-def _has(departures: Departures, column: int, count: int, what: str) -> str:
+def _count_text(departures: Departures, column: int, count: int, what: str) -> str:
     name = departures.model.encoding.name(column)
     return f"Column {name!r} {what} in {count:,} of {counted(departures.n_rows, 'row')}"
 
@@ -96,8 +99,8 @@ def _on_range(departures: Departures, column: int, counts: NumberCounts) -> Iter
     if not (is_far or _is_beyond_chance(departures, counts.out_of_range, 0.0)):
         return
     low, high = (_shown(end, is_date) for end in departures.ranges.ends[counts.row, 1:3])
-    what = f"is {'far ' * is_far}outside its training range ({low} to {high})"
-    text = _has(departures, column, far if is_far else counts.out_of_range, what)
+    what = f"is {'far outside' if is_far else 'outside'} its training range ({low} to {high})"
+    text = _count_text(departures, column, far if is_far else counts.out_of_range, what)
     if not is_far:
         yield Finding(f"{text}, where the model has seen nothing.", False)
     elif is_date:
@@ -116,7 +119,7 @@ def _on_shrinking(departures: Departures, column: int, counts: NumberCounts) -> 
     above = ranges.shares[counts.row, ranges.cuts[counts.row].searchsorted(counts.greatest) + 1 : -1].sum()
     is_one_segment = isclose(counts.total / present, counts.greatest)  # such as January's rows
     if above >= 0.5 and not is_one_segment:
-        text = _has(departures, column, present, f"is at most {counts.greatest:,.4g}")
+        text = _count_text(departures, column, present, f"is at most {counts.greatest:,.4g}")
         cause = _likely_cause(counts.total / present, usual)
         yield Finding(f"{text}, though {_percent(above)} of training rows were higher: {cause}.", False)
 
@@ -130,14 +133,17 @@ def _likely_cause(mean: float, usual: float) -> str:
     factor = max(ratio, 1 / ratio) if ratio > 0 else inf
     if not 2 < factor < inf:
         return f"its mean is {mean:,.4g}, not {usual:,.12g}, so it may hold codes, or another column"
-    known = [text for each, text in _USUAL_MISTAKES.items() if 0.8 < factor / each < 1.25]
-    size = f"about {float(f'{factor:.2g}'):,.12g} times {'larger' if ratio > 1 else 'smaller'}"
-    example = f" ({known[0]}{', in reverse' * (ratio < 1)}?)" if known else ""
-    return f"its values are {size} than in training, so its unit has probably changed{example}"
+    direction, reverse = ("larger", "") if ratio > 1 else ("smaller", ", in reverse")
+    size = f"about {float(f'{factor:.2g}'):,.12g} times {direction}"
+    cause = f"its values are {size} than in training, so its unit has probably changed"
+    for usual_factor, mistake in _USUAL_MISTAKES.items():
+        if 1 / _NEAR_MISTAKE < factor / usual_factor < _NEAR_MISTAKE:
+            return f"{cause} ({mistake}{reverse}?)"
+    return cause
 
 
 def _on_missing(departures: Departures, column: int, count: int, usual: float) -> Iterator[Finding]:
-    text = f"{_has(departures, column, count, 'is missing')}, against {_percent(usual)} in training"
+    text = f"{_count_text(departures, column, count, 'is missing')}, against {_percent(usual)} in training"
     if count > departures.n_rows / 2 and usual < _RARE and departures.n_rows >= FEWEST_ROWS:
         yield Finding(f"{text}: the export or a join may have emptied it.", True)
     elif usual and _is_beyond_chance(departures, count, usual):  # otherwise its term has said so
@@ -152,7 +158,7 @@ def _on_unseen(departures: Departures, column: int, counts: LevelCounts) -> Iter
     usual = 1 - shares[shares * departures.model.record.rows_used > 1.5].sum()
     known = [level for level in counts.category.levels if level is not None]
     if known and usual < _RARE and not _are_next_periods(list(counts.examples), known):
-        text = _has(departures, column, counts.unseen, "has levels that training did not")
+        text = _count_text(departures, column, counts.unseen, "has levels that training did not")
         examples = f"such as {listing([*counts.examples][:3])} in place of {listing(known[:3])}"
         yield Finding(f"{text}, {examples}: it may be coded another way, which --map can undo.", True)
 

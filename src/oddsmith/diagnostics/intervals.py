@@ -20,8 +20,9 @@ def half_widths_by_row(sums: ClassSums, weights_are_counts: bool) -> dict[str, f
     if weight > unit:
         mean = float(sums.losses.sum()) / weight
         variances["log_loss"] = max(sums.squared_losses / weight - mean**2, 0.0) * unit / (weight - unit)
-    if len(sums.rankings) == 1 and (variance := sums.rankings[0].auc_variance(unit)) is not None:
-        variances["auc"] = variance
+    of_auc = sums.rankings[0].auc_variance(unit) if len(sums.rankings) == 1 else None
+    if of_auc is not None:
+        variances["auc"] = of_auc
     return {name: _NORMAL * sqrt(variance) for name, variance in variances.items()}
 
 

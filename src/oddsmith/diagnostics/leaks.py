@@ -8,25 +8,24 @@ from oddsmith.arrays import Array
 _COMMON_SHARE = 1 / 30
 
 
-def explained_by(values: Array, is_ordered: bool, aims: Array, weights: Array) -> float:
-    """R² of predicting `aims`, which are centred, from rows with the same level or the neighbouring numbers.
+def explained_by(values: Array, is_ordered: bool, targets: Array, weights: Array) -> float:
+    """R² of predicting the centred `targets` from rows with the same level or the neighbouring numbers.
 
     It finds any threshold or smooth curve, and gives an ID no credit.
     """
     distinct, levels = np.unique(values, return_inverse=True)
     counts, totals = np.bincount(levels), np.bincount(levels, weights)[:, None]
-    weighted = aims * weights[:, None]
+    weighted = targets * weights[:, None]
     sums = np.column_stack([np.bincount(levels, column) for column in weighted.T])
-    guesses = _ratio(
-        sums[levels] - weighted, (totals[levels] - weights[:, None]) * (counts[levels, None] > 1)
-    )
+    weight_of_others = (totals[levels] - weights[:, None]) * (counts[levels, None] > 1)
+    guesses = _ratio(sums[levels] - weighted, weight_of_others)
     if is_ordered:
         # A rare number is not guessed from itself, as rows that share one are often copies.
         known = ~np.isnan(distinct)[:, None]
         is_rare = (counts < max(3, _COMMON_SHARE * len(values))) & known[:, 0]
         nearby = _ratio(_neighbours(sums / totals * known), _neighbours(known * 1.0))
         guesses = np.where(is_rare[levels, None], nearby[levels], guesses)
-    return float(1 - weights @ np.square(aims - guesses).sum(axis=1) / np.vdot(weighted, aims))
+    return float(1 - weights @ np.square(targets - guesses).sum(axis=1) / np.vdot(weighted, targets))
 
 
 def _neighbours(rows: Array) -> Array:

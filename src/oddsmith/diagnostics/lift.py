@@ -24,34 +24,38 @@ def top_band(ranking: Ranking, rows: float) -> Band:
 
 
 def _bands(ranking: Ranking, edges: Array) -> tuple[Band, ...]:
+    """`edges` are the weights of all the rows above each band's start, and above the last one's end."""
     weights, probabilities = ranking.positive + ranking.negative, ranking.probabilities
-    above, *totals = (
-        np.append(0.0, np.cumsum(part)) for part in (weights, ranking.positive, weights * probabilities)
-    )
-    found, expected = (np.interp(edges, above, total) for total in totals)
-    rows, events = np.diff(edges), np.diff(found)
-    lowest = probabilities[np.searchsorted(above[1:], edges[1:]).clip(max=len(weights) - 1)]
-    all_events = totals[0][-1] or np.nan
-    rate = all_events / above[-1]
-    columns = (rows, events, lowest, np.diff(expected) / rows, events / rows, events / rows / rate)
-    table = np.column_stack([*columns, found[1:] / edges[1:] / rate, found[1:] / all_events])
-    return tuple(Band(*line) for line in table.tolist())
+    running_weight = np.append(0.0, np.cumsum(weights))
+
+    def above_edges(values: Array) -> Array:
+        return np.asarray(np.interp(edges, running_weight, np.append(0.0, np.cumsum(values))))
+
+    found, rows = above_edges(ranking.positive), np.diff(edges)
+    all_events = ranking.positive.sum() or np.nan
+    rate, observed = all_events / running_weight[-1], np.diff(found) / rows
+    columns = {
+        "rows": rows,
+        "events": np.diff(found),
+        "cut_off": probabilities.take(np.searchsorted(running_weight[1:], edges[1:]), mode="clip"),
+        "predicted": np.diff(above_edges(weights * probabilities)) / rows,
+        "observed": observed,
+        "lift": observed / rate,
+        "cumulative_lift": found[1:] / edges[1:] / rate,
+        "gain": found[1:] / all_events,
+    }
+    return tuple(Band(**{name: float(each[at]) for name, each in columns.items()}) for at in range(len(rows)))
 
 
 def rare_class_notes(ranking: Ranking, flagged: float, event: object, threshold: float) -> tuple[Note, ...]:
     """Where the usual threshold flags next to nobody, one that flags as many rows as have the event."""
     events = float(ranking.positive.sum())
-    if (
-        threshold != 0.5
-        or not events
-        or ranking.prevalence >= _RARE_SHARE
-        or flagged >= _USELESS_SHARE * events
-    ):
+    is_rare = events > 0 and ranking.prevalence < _RARE_SHARE
+    if not (is_rare and threshold == 0.5 and flagged < _USELESS_SHARE * events):
         return ()
     band = top_band(ranking, events)
-    whom = (
-        f"almost nobody ({flagged:,.0f} of {events / ranking.prevalence:,.0f} rows)" if flagged else "nobody"
-    )
+    rows = events / ranking.prevalence
+    whom = f"almost nobody ({flagged:,.0f} of {rows:,.0f} rows)" if flagged else "nobody"
     text = (
         f"Only {ranking.prevalence:.1%} of the rows are {event!r}, so a threshold of 0.5 flags {whom}, and "
         f"accuracy says little. Predicting with --threshold {band.cut_off:.3g} flags about that share, of "

@@ -77,7 +77,8 @@ class Points:
         return pl.DataFrame(list(self._lines()), schema, orient="row")
 
     def _lines(self) -> Iterator[tuple[Any, ...]]:
-        if (card := self._card) is None:
+        card = self._card
+        if card is None:
             raise InputError(
                 "A scorecard needs a model of steps: fit one with --steps, or steps=True. "
                 "This model's score can still be rescaled, with predict --points."
@@ -95,7 +96,7 @@ class Points:
         *labels, rest = axis.labels(name)
         if isinstance(axis, Levels):
             slots = [_Slot(label, level=level) for label, level in zip(labels, axis.levels, strict=True)]
-            return [*slots, _Slot(rest + ", or is missing" * (None not in axis.levels))]
+            return [*slots, _Slot(rest if None in axis.levels else f"{rest}, or is missing")]
         assert isinstance(axis, Bins)
         spans = list(pairwise([None, *axis.points, None]))
         if self.model.columns[axis.column].kind == "date" and axis.points and axis.cycle is None:
@@ -104,8 +105,9 @@ class Points:
 
 
 def _between_dates(name: str, lower: float | None, upper: float | None) -> str:
-    low, high = (
-        days is not None and np.datetime_as_string(np.datetime64(round(days * 86_400), "s"), "auto")
-        for days in (lower, upper)
-    )
-    return f"{low} <= {name} < {high}" if low and high else f"{name} >= {low}" if low else f"{name} < {high}"
+    def shown(days: float) -> str:
+        return str(np.datetime_as_string(np.datetime64(round(days * 86_400), "s"), "auto"))
+
+    if upper is None:
+        return name if lower is None else f"{name} >= {shown(lower)}"
+    return f"{name} < {shown(upper)}" if lower is None else f"{shown(lower)} <= {name} < {shown(upper)}"

@@ -114,7 +114,7 @@ class Ranking:
     def curves(self, label: object, rows: int) -> ClassCurves:
         probabilities = self.probabilities
         false, true = (np.cumsum(side) / side.sum() for side in (self.negative, self.positive))
-        # Cuts are spread evenly along the ROC curve, so that a rare class's corner keeps its detail.
+        # Cuts lie evenly along the ROC curve, so that a rare class's corner keeps its detail.
         along = np.searchsorted(false + true, np.linspace(0, 2, _CURVE_POINTS))
         cuts = np.unique(np.append(along.clip(max=len(true) - 1), len(true) - 1))
         precision = self._precision()[cuts]

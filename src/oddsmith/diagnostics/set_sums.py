@@ -22,7 +22,7 @@ class SetSums:
     def of(cls, scores: Array, baseline: Array, is_case: Array, keys: Array, weights: Array) -> "SetSums":
         """Of rows whose sets are runs."""
         every = Sets(is_case, keys)
-        rows = np.flatnonzero(every.spread(every.are_mixed))
+        rows = np.flatnonzero(every.by_row(every.are_mixed))
         sets = Sets(is_case[rows], keys[rows])
         sets.refuse_too_large()
         own = weights[rows][sets.starts]
@@ -30,9 +30,8 @@ class SetSums:
             [own @ sets.losses_and_chances(each)[0], own @ _concordant(sets, each)]
             for each in (scores[rows, 0], baseline[rows, 0])
         ]
-        return cls(
-            len(keys), float(own.sum()), own @ (sets.cases * (sets.sizes - sets.cases)), np.array(sums)
-        )
+        pairs = own @ (sets.cases * (sets.sizes - sets.cases))
+        return cls(len(keys), float(own.sum()), pairs, np.array(sums))
 
     def __add__(self, other: "SetSums") -> "SetSums":
         return SetSums(
@@ -57,9 +56,9 @@ class SetSums:
 
 def _concordant(sets: Sets, scores: Array) -> Array:
     """In each set, the pairs whose case outscores its control, and half of those that tie."""
-    numbers = sets.spread(np.arange(len(sets.starts)))
+    numbers = sets.by_row(np.arange(len(sets.starts)))
     order = np.lexsort((scores, numbers))
     is_new = (np.diff(scores[order], prepend=np.nan) != 0) | (np.diff(numbers, prepend=-1) != 0)
     ties = Sets(sets.is_case[order], np.cumsum(is_new))
-    ranks = ties.spread(ties.starts + (ties.sizes - 1) / 2) - sets.spread(sets.starts)
+    ranks = ties.by_row(ties.starts + (ties.sizes - 1) / 2) - sets.by_row(sets.starts)
     return np.asarray(sets.sums(ranks * ties.is_case) - sets.cases * (sets.cases - 1) / 2)

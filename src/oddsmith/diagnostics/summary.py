@@ -74,36 +74,37 @@ def summarise(
 ) -> Evaluation:
     pooled = reduce(add, (fold.sums for fold in folds))
     weights = [fold.sums.weight for fold in folds]
-    each = [fold.sums.figures(wanted.costs) for fold in folds]
-    figures = pooled.figures(wanted.costs) if len(folds) > 1 else each[0]
-    errors = {name: standard_error(found) for name in figures if len(found := _values(each, name)) > 1}
+    by_fold = [fold.sums.figures(wanted.costs) for fold in folds]
+    figures = pooled.figures(wanted.costs) if len(folds) > 1 else by_fold[0]
+    errors = {
+        name: standard_error(_values(by_fold, name)) for name in figures if len(_values(by_fold, name)) > 1
+    }
     if not isinstance(pooled, ClassSums):
         return Evaluation(pooled.rows, figures, pooled.baseline(), errors)
     if origin.several_models:
-        figures |= {name: value for name, value in _averages(each, weights).items() if name in _RANKED}
+        figures |= {name: value for name, value in _averages(by_fold, weights).items() if name in _RANKED}
     baseline = _baseline(folds, pooled, wanted.costs, origin)
     widths = half_widths_by_row(pooled, origin.whole_weights_are_counts and not pooled.fractional_weights)
-    for name in widths.keys() & errors.keys() if origin.by_group else ():
-        widths[name] = max(widths[name], half_width_by_fold(errors[name], len(_values(each, name))))
+    if origin.by_group:
+        for name in widths.keys() & errors.keys():
+            widths[name] = max(widths[name], half_width_by_fold(errors[name], len(_values(by_fold, name))))
     curves = _curves(pooled, model, figures) if wanted.curves else ()
     evaluation = Evaluation(
         pooled.rows, figures, baseline, errors, pooled.confusion, curves, intervals=intervals(figures, widths)
     )
-    return (
-        _with_ranked_figures(evaluation, pooled, model, wanted) if len(pooled.rankings) == 1 else evaluation
-    )
+    if len(pooled.rankings) > 1:
+        return evaluation
+    return _with_ranked_figures(evaluation, pooled, model, wanted)
 
 
 def _baseline(folds: Sequence[Scored], pooled: ClassSums, costs: Costs, origin: Origin) -> dict[str, float]:
     offset_sums = [fold.with_offset for fold in folds if fold.with_offset is not None]
-    baseline = Scored(pooled, folds[0].shares, reduce(add, offset_sums) if offset_sums else None).baseline(
-        costs
-    )
-    if not origin.several_models:
-        return baseline
-    return baseline | _averages(
-        [fold.baseline(costs) for fold in folds], [fold.sums.weight for fold in folds]
-    )
+    with_offset = reduce(add, offset_sums) if offset_sums else None
+    baseline = Scored(pooled, folds[0].shares, with_offset).baseline(costs)
+    if origin.several_models:
+        weights = [fold.sums.weight for fold in folds]
+        baseline |= _averages([fold.baseline(costs) for fold in folds], weights)
+    return baseline
 
 
 def _with_ranked_figures(evaluation: Evaluation, sums: ClassSums, model: Model, wanted: Wanted) -> Evaluation:
@@ -124,16 +125,16 @@ def _calibration(ranking: Ranking) -> dict[str, float]:
     return {} if line is None else {"calibration_intercept": line[0], "calibration_slope": line[1]}
 
 
-def _values(each: list[dict[str, float]], name: str) -> list[float]:
-    return [figures[name] for figures in each if name in figures]
+def _values(by_fold: list[dict[str, float]], name: str) -> list[float]:
+    return [figures[name] for figures in by_fold if name in figures]
 
 
-def _averages(each: list[dict[str, float]], weights: list[float]) -> dict[str, float]:
+def _averages(by_fold: list[dict[str, float]], weights: list[float]) -> dict[str, float]:
     """The mean of each figure over the folds that have it."""
     averages = {}
-    for name in {name for figures in each for name in figures}:
-        own = [weight for figures, weight in zip(each, weights, strict=True) if name in figures]
-        averages[name] = float(np.average(_values(each, name), weights=own))
+    for name in {name for figures in by_fold for name in figures}:
+        own = [weight for figures, weight in zip(by_fold, weights, strict=True) if name in figures]
+        averages[name] = float(np.average(_values(by_fold, name), weights=own))
     return averages
 
 

@@ -16,8 +16,8 @@ from oddsmith.partitions import add
 Costs = tuple[float, float] | None
 """Of a false positive, and of a false negative."""
 
-# Shared among the classes.
-_DISTINCT_SCORES = 1 << 18
+# How many probabilities the rankings tell apart, shared among the classes; and the least for any one class.
+_DISTINCT_SCORES, _LEAST_DISTINCT_SCORES = 1 << 18, 1000
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class ClassSums:
         errors[np.arange(rows), targets] -= 1
         cells = targets.astype(np.intp) * count + model.class_codes(scores)
         ranked = range(count) if count > 2 else [1]
-        limit = max(_DISTINCT_SCORES // len(ranked), 1000)
+        limit = max(_DISTINCT_SCORES // len(ranked), _LEAST_DISTINCT_SCORES)
         return cls(
             rows,
             np.bincount(targets, -right * weights, count),
@@ -97,9 +97,8 @@ class ClassSums:
         assert shares is not None
         factors = np.ones(len(shares)) if class_weights is None else class_weights
         totals, shares = self.totals * factors, shares * factors / (shares @ factors)
-        return float(self.losses @ factors / totals.sum()), _constant_loss(totals, shares) / float(
-            totals.sum()
-        )
+        weight = float(totals.sum())
+        return float(self.losses @ factors) / weight, _constant_loss(totals, shares) / weight
 
 
 def _constant_loss(totals: Array, shares: Array) -> float:

@@ -79,14 +79,10 @@ def top_text(band: Band) -> str:
 def segment_table(evaluation: Evaluation, column: str = "") -> Table:
     segments = evaluation.segments
     keys = [key for key in _BY_SEGMENT if any(key in found.figures for found in segments.values())]
-    rows = [
-        [name, f"{found.rows:,}", *(figure_text(key, found.figures.get(key)) for key in keys)]
-        + (
-            []
-            if found.top is None
-            else [f"{found.top.cut_off:.4g}", figure_text("observed", found.top.observed)]
-        )
-        for name, found in segments.items()
-    ]
+    rows = []
+    for name, found in segments.items():
+        rows.append([name, f"{found.rows:,}", *(figure_text(key, found.figures.get(key)) for key in keys)])
+        if found.top is not None:
+            rows[-1] += [f"{found.top.cut_off:.4g}", figure_text("observed", found.top.observed)]
     budget = [] if evaluation.top is None else ["cut-off", "observed in top"]
     return Table("", [column, "rows", *(FIGURE_NAMES[key] for key in keys), *budget], rows)

@@ -69,13 +69,9 @@ class HeldOutLoss:
     def is_worse_than(self, usual: "HeldOutLoss") -> bool:
         """Whether it keeps much less of the gain, or has a much higher loss, beyond what luck explains."""
         expected_gain = usual.gain * self.baseline / usual.baseline
-        return self._is_real(expected_gain - self.gain, _LOST_SHARE * expected_gain, self.gain_error) or (
-            self._is_real(
-                self.loss - usual.loss,
-                max(_LOST_SHARE * usual.gain, _HIGHER_SHARE * usual.loss),
-                self.loss_error,
-            )
-        )
+        loses_gain = self._is_real(expected_gain - self.gain, _LOST_SHARE * expected_gain, self.gain_error)
+        material_rise = max(_LOST_SHARE * usual.gain, _HIGHER_SHARE * usual.loss)
+        return loses_gain or self._is_real(self.loss - usual.loss, material_rise, self.loss_error)
 
     def _is_real(self, shortfall: float, material: float, error: float) -> bool:
         return shortfall > max(
@@ -152,9 +148,8 @@ def _over_time(grounds: Grounds) -> Verdict | None:
 
 
 def _against_rivals(grounds: Grounds) -> Verdict | None:
-    if (
-        linear := grounds.linear
-    ) is None or grounds.held_out.loss <= _NEGLIGIBLE_SHARE * grounds.held_out.baseline:
+    linear, held_out = grounds.linear, grounds.held_out
+    if linear is None or held_out.loss <= _NEGLIGIBLE_SHARE * held_out.baseline:
         return None
     if rival := linear.better_strength:
         advice = f"Leave out --lambda, so that λ is chosen: that cuts the loss by about {rival.cut:.0%}."

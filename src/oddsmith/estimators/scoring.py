@@ -18,6 +18,7 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.elsewhere import is_elsewhere, offset_for
 from oddsmith.estimators.parameters import documented, refuse_file_options
 from oddsmith.estimators.warning import warn
+from oddsmith.fitting.table_profile import profile_of_rows
 from oddsmith.model import Model
 from oddsmith.model.model import by_class
 from oddsmith.model.spec import require_count
@@ -81,7 +82,8 @@ class ScoringMixin:
         found = Reasons(parts, count).columns(inputs, scores, label)
         return _frame_like(X, {names.name: names for names in found})
 
-    def importance(self) -> dict[str, float]:
+    @documented(X="array, sparse matrix or data frame, optional: Other rows to measure it on.")
+    def importance(self, X: Any = None) -> dict[str, float]:
         """The standard deviation of each column's or pair's contribution over the training rows.
 
         Returns
@@ -89,7 +91,11 @@ class ScoringMixin:
         dict
             By name, the largest first, in the units of the score. A pair is named "a:b".
         """
-        return Contributions.of(self._model(), "importance").importance()
+        model = self._model()
+        if X is None:
+            return Contributions.of(model, "importance without rows").importance()
+        inputs, _, _ = _scored(model, X, None)
+        return Contributions(model, profile_of_rows(model, inputs)).importance()
 
     @documented(
         X="array, sparse matrix, data frame or path: The new rows. A file is streamed.",

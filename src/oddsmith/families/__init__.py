@@ -35,4 +35,6 @@ FAMILIES: dict[str, type[Family]] = {
 
 def family_for(n_classes: int, multiclass: str = "multinomial") -> Family:
     """The family of a target with so many classes. One that holds amounts has none."""
-    return FAMILIES[{0: Gaussian.kind, 2: Logistic.kind}.get(n_classes, multiclass)].of(n_classes)
+    if n_classes == 0:
+        return Gaussian()
+    return Logistic() if n_classes == 2 else FAMILIES[multiclass].of(n_classes)

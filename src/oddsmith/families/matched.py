@@ -18,7 +18,8 @@ from oddsmith.partitions import Batch
 MOST_STATES = 20_000_000
 """The limit on a set's rows times its cases, or times its controls where those are fewer."""
 _STATES_AT_ONCE = 1_000_000
-_SMALL = 12
+# Sets of one size, up to this, are summed by strides.
+_SMALL_SET = 12
 # It stands for the logarithm of 0, and unlike -inf may be taken from itself.
 _IMPOSSIBLE = -1e100
 # Odds smaller than exp(-this) change no digit, and those that underflow are slow to work with.
@@ -47,27 +48,29 @@ class Matched(Family):
         assert batch.sets is not None
         sets = Sets(batch.targets, batch.sets)
         if not sets.are_mixed.all():
-            batch = batch.take(np.flatnonzero(sets.spread(sets.are_mixed)))
+            batch = batch.take(np.flatnonzero(sets.by_row(sets.are_mixed)))
             assert batch.sets is not None
             sets = Sets(batch.targets, batch.sets)
         sets.refuse_too_large()
         values = np.array(batch.block.dense(), float, order="F")
-        values -= sets.spread(values[sets.starts])
-        values -= sets.spread(sets.sums(values) / sets.sizes[:, None])
-        targets = np.array([batch.targets, sets.spread(np.arange(len(sets.starts)))], float).T
+        values -= sets.by_row(values[sets.starts])
+        values -= sets.by_row(sets.sums(values) / sets.sizes[:, None])
+        targets = np.array([batch.targets, sets.by_row(np.arange(len(sets.starts)))], float).T
         return batch._replace(block=DenseBlock(values), targets=targets)
 
     def as_two_classes(self, batch: Batch) -> Batch:
         """Each case less each control of its set, as an event; or no rows, if there are too many such."""
         sets, values = Sets(*batch.targets.T), batch.block.dense()
         cases, controls = np.flatnonzero(sets.is_case), np.flatnonzero(~sets.is_case)
-        own = sets.sizes - sets.cases
-        if own @ sets.cases * values.shape[1] > _MOST_PAIRED_CELLS:
+        n_controls = sets.sizes - sets.cases
+        if n_controls @ sets.cases * values.shape[1] > _MOST_PAIRED_CELLS:
             cases = cases[:0]
-        counts, firsts = (sets.spread(each)[cases] for each in (own, np.cumsum(own) - own))
-        partners = controls[np.arange(counts.sum()) + (firsts - np.cumsum(counts) + counts).repeat(counts)]
-        differences = values[cases.repeat(counts)] - values[partners]
-        return Batch(DenseBlock(differences), np.ones(len(partners), np.uint8))
+        # Each case meets a run of `controls`: so many of them, from such a position.
+        counts = sets.by_row(n_controls)[cases]
+        firsts = sets.by_row(np.cumsum(n_controls) - n_controls)[cases]
+        within_run = np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
+        differences = values[cases.repeat(counts)] - values[controls[firsts.repeat(counts) + within_run]]
+        return Batch(DenseBlock(differences), np.ones(len(differences), np.uint8))
 
     def expected(self, targets: Array, outputs: Array) -> Array:
         return targets
@@ -91,11 +94,12 @@ class Matched(Family):
     def hessian_times(self, curvature: Array, change: Array) -> Array:
         sets, chances = Sets(*curvature.T[2:]), curvature[:, :1]
         product: Array = chances * change
-        product -= chances * sets.spread(sets.sums(product))
+        product -= chances * sets.by_row(sets.sums(product))
         for rows, _, draws in sets.of_several_cases(curvature[:, 1]):
             is_row = rows >= 0
             step = max(_STATES_AT_ONCE // draws.chosen.size, 1)
-            for own in (slice(first, first + step) for first in range(0, change.shape[1], step)):
+            for first in range(0, change.shape[1], step):
+                own = slice(first, first + step)
                 moves = draws.covariance_times(np.moveaxis(change[rows, own], 2, 1))
                 product[rows[is_row], own] = np.moveaxis(moves, 1, 2)[is_row]
         return product
@@ -104,7 +108,7 @@ class Matched(Family):
         """The most by which the change can favour one choice of cases over another."""
         sets, moves = Sets(*curvature.T[2:]), change[:, 0]
         ranges = sets.reduced(np.maximum, moves) - sets.reduced(np.minimum, moves)
-        return sets.spread(ranges * sets.fewer)
+        return sets.by_row(ranges * sets.fewer)
 
 
 class Sets:
@@ -136,14 +140,17 @@ class Sets:
     @cached_property
     def _common_size(self) -> int:
         """0 unless the sets are small and alike."""
-        return int(self.sizes[0]) if len(self.sizes) and self.sizes.max() == self.sizes.min() <= _SMALL else 0
+        are_alike = len(self.sizes) and self.sizes.max() == self.sizes.min() <= _SMALL_SET
+        return int(self.sizes[0]) if are_alike else 0
 
-    def spread(self, by_set: Array) -> Array:
+    def by_row(self, by_set: Array) -> Array:
         """From a value for each set to one for each row."""
         return by_set.T.repeat(self._common_size or self.sizes, axis=-1).T
 
     def refuse_too_large(self) -> None:
-        for at in np.flatnonzero(self.sizes * self.fewer > MOST_STATES)[:1]:
+        is_too_large = self.sizes * self.fewer > MOST_STATES
+        if is_too_large.any():
+            at = is_too_large.argmax()
             raise InputError(
                 f"A set has {self.sizes[at]:,} rows and {self.cases[at]:,} cases, and their product is past "
                 f"the limit of {MOST_STATES:,}. Sets so large need no conditioning: make the set a category."
@@ -151,10 +158,10 @@ class Sets:
 
     def losses_and_chances(self, scores: Array) -> tuple[Array, Array]:
         """Each set's loss, and each row's chance of being among its cases. The sets must be mixed."""
-        scores = scores - self.spread(self.reduced(np.maximum, scores))
+        scores = scores - self.by_row(self.reduced(np.maximum, scores))
         odds, observed = np.exp(scores), self.sums(scores * self.is_case)
         totals = self.sums(odds)
-        logs, chances = np.log(totals), odds / self.spread(totals)
+        logs, chances = np.log(totals), odds / self.by_row(totals)
         for rows, signs, draws in self.of_several_cases(scores):
             own, is_row = self.starts.searchsorted(rows[0]), rows >= 0
             # Where the controls were drawn, a choice's odds lack the factor that all the rows make up.
@@ -173,11 +180,8 @@ class Sets:
             for own in np.split(alike, range(step, len(alike), step)):
                 rows = np.where(places < self.sizes[own], self.starts[own] + places, -1)
                 signs = np.where(self.cases[own] > self.fewer[own], -1.0, 1.0)
-                yield (
-                    rows,
-                    signs,
-                    _Draws(np.where(rows < 0, _IMPOSSIBLE, signs * scores[rows]), self.fewer[own]),
-                )
+                padded = np.where(rows < 0, _IMPOSSIBLE, signs * scores[rows])
+                yield rows, signs, _Draws(padded, self.fewer[own])
 
 
 class _Draws:

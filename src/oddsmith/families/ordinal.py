@@ -60,7 +60,8 @@ class Ordinal(Family):
 
     def arranged(self, batch: Batch) -> Batch:
         sets = np.arange(batch.n_rows).repeat(2)
-        doubled, block = batch._replace(block=DenseBlock(np.empty((batch.n_rows, 0)))).take(sets), batch.block
+        block = batch.block
+        doubled = batch._replace(block=DenseBlock(np.empty((batch.n_rows, 0)))).take(sets)
         inner = DenseBlock(block.dense()) if block.n_terms <= _MOST_WRITTEN_OUT else block
         # A row for each edge of a class. The infinite ones, and the first cut-point, have no term.
         indicators = np.eye(len(self.cuts) + 2, self.own_terms, -2)
@@ -99,18 +100,17 @@ class Ordinal(Family):
         margins, signs = scores - expected, np.ones(expected.shape)
         signs[0::2] = -1.0
         values, gradients = _EACH_SIDE.value_and_gradient(margins, signs)
-        crowding = _crowding(margins)
-        values[0::2] += np.log1p(crowding)
-        gradients[0::2] -= crowding
-        gradients[1::2] += crowding
+        of_gap = _gap_derivative(margins)
+        values[0::2] += np.log1p(of_gap)
+        gradients[0::2] -= of_gap
+        gradients[1::2] += of_gap
         return values, gradients
 
     def curvature(self, scores: Array, targets: Array) -> Array:
         margins = scores - self.expected(targets, targets)
-        crowding = _crowding(margins)
-        return np.array(
-            [_EACH_SIDE.curvature(margins, targets)[:, 0], (crowding * (1 + crowding)).repeat(2)]
-        ).T
+        of_gap = _gap_derivative(margins)
+        of_sides = _EACH_SIDE.curvature(margins, targets)[:, 0]
+        return np.array([of_sides, (of_gap * (1 + of_gap)).repeat(2)]).T
 
     def null_scores(self, totals: Array, output: int) -> Array:
         return np.zeros(1)
@@ -171,8 +171,11 @@ class Ordinal(Family):
         return [("higher", "lower")]
 
 
-def _crowding(margins: Array) -> Array:
-    """1 / (exp(u - l) - 1) for each set. Cut-points that are out of order make it, and the loss, infinite."""
+def _gap_derivative(margins: Array) -> Array:
+    """1 / (exp(u - l) - 1), the rate at which each set's loss falls as its gap u - l widens.
+
+    Cut-points that are out of order make it, and the loss, infinite.
+    """
     ratios = np.exp(np.minimum(margins[1::2] - margins[0::2], 0.0))
     with np.errstate(divide="ignore"):
         return np.asarray(ratios / (1 - ratios))

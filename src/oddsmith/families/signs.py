@@ -29,9 +29,9 @@ class Signs(Gaussian):
 
     def class_codes(self, scores: Array, threshold: float) -> Array:
         xp = namespace(scores)
-        codes: Array = (
-            xp.argmax(scores, axis=1) if scores.shape[1] > 1 else xp.astype(scores[:, 0] > 0, xp.uint8)
-        )
+        if scores.shape[1] > 1:
+            return super().class_codes(scores, threshold)
+        codes: Array = xp.astype(scores[:, 0] > 0, xp.uint8)
         return codes
 
     def comparisons(self, labels: Sequence[Any]) -> list[tuple[Any, Any]]:

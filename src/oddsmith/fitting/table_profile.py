@@ -11,6 +11,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.inputs import Inputs
 from oddsmith.diagnostics.contributions import pieces
+from oddsmith.errors import InputError
 from oddsmith.fitting.twins import twin_levels
 from oddsmith.model import Model
 from oddsmith.model.profile import Part, Profile
@@ -89,6 +90,8 @@ def profile_of_table(model: Model, source: Source, weight: float) -> Profile:
 
 def profile_of_rows(model: Model, inputs: Inputs) -> Profile:
     """The moments of each part over any rows that the model has read. It has no ranges."""
+    if not inputs.n_rows:
+        raise InputError("X has no rows to measure the columns on.")
     sums = reduce(add, (_sums(model, None, piece, None, slice(0)) for _, piece in pieces(model, inputs)))
     return Profile(
         sums.parts, sums.means, sums.deviations, Ranges.unknown(len(model.coef)), knows_scores=False

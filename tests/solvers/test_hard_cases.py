@@ -12,10 +12,11 @@ import pandas as pd
 import pytest
 from scipy import optimize, sparse, special
 
-from oddsmith import ConvergenceWarning, LogisticRegression, LogisticRegressionCV, Ridge
+from oddsmith import ConvergenceWarning, LogisticRegression, LogisticRegressionCV, Ridge, SeparationError
 from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.preparing import prepare
 from oddsmith.objective import Hessian
+from oddsmith.objective.damping import damping_after
 from oddsmith.solvers.elimination import Eliminated
 
 
@@ -161,3 +162,30 @@ def test_a_truncated_solve_is_not_taken_for_the_last(seed):
         np.sum((centred @ w - y + y.mean()) ** 2) + 1e-6 * w @ w for w in (Ridge(1e-6).fit(X, y).coef_, best)
     ]
     assert costs[0] <= costs[1] * (1 + 2e-9)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_damping_lends_curvature_only_to_the_row_in_the_way(classes):
+    X, y = np.array([[-1.0], [1.0], [0.0], [0.0], [1e4], [-1e4]]), np.arange(6) % classes
+    (objective,) = prepare(MemorySource(Chunk.of(X, y, "classification")), Spec()).objectives(1.0, 0.0)
+    theta = np.zeros_like(objective.null_theta())
+    theta[1, -1] = 1.0
+    start, family = objective.evaluate(theta), objective.family
+    # The step would carry the row at 1e4 across its boundary, and the row at -1e4 further from it.
+    end, damping, lent = theta.copy(), None, []
+    end[0, -1] = -1e5
+    for _ in range(3):
+        damping = damping_after(objective, damping, start, end, theta, 1e-6)
+        lent.append(family.diagonal(family.curvature(damping.scores, y))[-2:, -1])
+    assert lent[2][0] > 50 * lent[0][0] > 0
+    assert lent[2][1] == pytest.approx(lent[0][1])
+
+
+def test_separation_is_found_in_rare_columns_that_were_shifted():
+    """Centring leaves their other rows a hair from zero, which must not count as moving."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40_000, 3)), rng.integers(3, size=40_000)
+    X[:, 0] = 0.3
+    X[np.flatnonzero(y < 2)[[5, 9]], 0] += 1
+    with pytest.raises(SeparationError, match="x1"):
+        LogisticRegression(np.inf).fit(X, y)

@@ -15,7 +15,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.families import Family
-from oddsmith.inference.rank import independent_columns
+from oddsmith.inference.rank import DEPENDENT, independent_columns
 from oddsmith.objective import Hessian, Objective
 from oddsmith.objective.hessian import Parts
 from oddsmith.partitions import Batch
@@ -178,11 +178,9 @@ def _splitter(hessian: Hessian, tests: Tests) -> Split:
 def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, Array, Array, Array]:
     """Rows that it fails; those thought separated, by class and by contrast; and the others' `_spans`."""
     objective, curved = hessian.objective, hessian.curved
-    family, output, origin = (
-        objective.family,
-        objective.output,
-        objective.design.centre + objective.design.shift,
-    )
+    family, output = objective.family, objective.output
+    origin = objective.design.centre + objective.design.shift
+    centring_error = DEPENDENT * np.abs(origin) @ np.abs(direction[1:])
 
     def sums(batch: Batch) -> tuple[int, Array, Array, Array]:
         batch = curved(batch)
@@ -190,7 +188,7 @@ def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, Array
         moves = _margins(batch, direction, family, output)
         # Beside huge cells, a direction can seem to leave the other rows still when it only moves them less.
         sizes = np.sqrt(batch.block.squared().times(direction[1:] ** 2) + direction[0] ** 2)
-        roundings = (_CANCELLED * sizes @ np.abs(family.contrasts).T).T
+        roundings = np.abs(family.contrasts) @ (_CANCELLED * sizes + centring_error).T
         for (thought, others), (_, margins), rounding in zip(split(batch), moves, roundings, strict=True):
             wrong += int(
                 np.count_nonzero((thought & (margins <= _ROUNDING)) | (others & (margins < -rounding)))

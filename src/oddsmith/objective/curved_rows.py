@@ -22,8 +22,7 @@ def curvature_of(batch: Batch) -> Array:
     return batch.curvature
 
 
-def curver(objective: Objective, point: Point, damping: float = 0.0) -> Change:
-    """With `damping`, each row also has a copy of that weight, whose curvature is at compressed scores."""
+def curver(objective: Objective, point: Point) -> Change:
     family, fold, theta, kept = objective.family, objective.fold, point.theta, point.scores
 
     def curve(batch: Batch) -> Batch:
@@ -33,23 +32,11 @@ def curver(objective: Objective, point: Point, damping: float = 0.0) -> Change:
             scores = scores_of(batch, theta) if kept is None else kept[batch.span]
         weights = batch.weights if fold is None else batch.weights_in(fold)
         curvature = family.curvature(scores, batch.targets)
-        if damping:
-            own = batch.weights_in(fold)
-            weights = own + damping * (own > 0)
-            added = family.curvature(_compressed(scores), batch.targets)
-            curvature += (damping / (own + damping))[:, None] * (added - curvature)
         return Batch(
             batch.block, batch.targets, weights, curvature=curvature, sets=batch.sets, start=batch.start
         )
 
     return curve
-
-
-def _compressed(scores: Array) -> Array:
-    """At these, a curvature like exp(-|z|) becomes a barrier's 1 / z²: a row may move in proportion to z."""
-    if scores.shape[1] > 1:
-        scores = scores - scores.max(axis=1, keepdims=True)
-    return np.asarray(np.copysign(2 * np.log1p(np.abs(scores) / 2), scores))
 
 
 def centred_rows(batch: Batch, centre: Array, single: bool) -> Batch:

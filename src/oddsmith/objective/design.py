@@ -23,6 +23,8 @@ _SURVEY_ROWS = 6000
 _FEW_ENTRIES = 200_000
 # A mean this many deviations from zero would cost the scores three digits.
 _FAR_OFF = 1e3
+# Sparse terms are not centred for Hessians, which would lose as many at this distance.
+_FAR_OFF_SPARSE = 30.0
 # A term whose variance rests on fewer sampled rows than this cannot be judged from the sample.
 _THIN_ROWS = 15
 
@@ -64,6 +66,8 @@ class Design:
         shift = np.zeros(len(mean))
         if np.count_nonzero(centre):
             far_off = np.abs(centre) > _FAR_OFF * deviation
+            sparse = slice(dataset.dense_terms, None)
+            far_off[sparse] = np.abs(centre[sparse]) > _FAR_OFF_SPARSE * deviation[sparse]
             if pilot is None and dataset.n_rows * dataset.dense_terms < _FEW_ENTRIES:
                 far_off[: dataset.dense_terms] = True  # nearly free on few rows
             if shifted and far_off.any():

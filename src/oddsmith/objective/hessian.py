@@ -63,10 +63,8 @@ class Hessian:
     """The rows with their curvature, where they are few and have one score each."""
 
     @classmethod
-    def exact(
-        cls, objective: Objective, point: Point, single: bool = False, damping: float = 0.0
-    ) -> "Hessian":
-        design, family, curve = objective.design, objective.family, curver(objective, point, damping)
+    def exact(cls, objective: Objective, point: Point, single: bool = False) -> "Hessian":
+        design, family, curve = objective.design, objective.family, curver(objective, point)
         hessian, gathered = cls(objective, point.theta, design.dataset, curve, single), design.gathered
         if gathered and not (single or design.is_off_centre or family.width > 1 or family.couples_rows):
             hessian.gathered = Gathered(gathered.columns, curve(gathered.batch))
@@ -79,16 +77,14 @@ class Hessian:
         return cls.exact(objective, Point(theta, 0.0, theta, gathered and gathered.scores(theta)))
 
     @classmethod
-    def sampled(
-        cls, objective: Objective, point: Point, size: int, single: bool, pilot: bool, damping: float = 0.0
-    ) -> "Hessian":
+    def sampled(cls, objective: Objective, point: Point, size: int, single: bool, pilot: bool) -> "Hessian":
         """From about `size` rows of the dataset or its pilot, drawn in proportion to their curvature."""
         design = objective.design
         source = design.pilot_rows if pilot and design.pilot_rows else design.dataset
         point = point._replace(scores=None) if pilot else point
         if pilot and size >= 1.5 * source.n_rows:  # nearly every row would be drawn, so copy none
-            return replace(cls.exact(objective, point, single, damping), rows=source, complete=False)
-        choose = chooser(objective, point.theta, curver(objective, point, damping), size, single, pilot)
+            return replace(cls.exact(objective, point, single), rows=source, complete=False)
+        choose = chooser(objective, point.theta, curver(objective, point), size, single, pilot)
         rows = collect(source, choose, size / source.n_rows)
         return cls(objective, point.theta, rows, None, single, complete=False)
 

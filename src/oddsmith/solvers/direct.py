@@ -136,12 +136,14 @@ class NudgedCholesky(Cholesky):
 
     def _factored(self) -> Triangle | None:
         matrix, size = self.hessian.matrix(), self.objective.family.basis.shape[1]
-        self.nudges = _NUDGE * matrix.diagonal()
-        self.nudges[: size * self.objective.free[0]] = (
-            0  # the intercept has no penalty to bound what it hides
-        )
-        matrix.flat[:: len(matrix) + 1] += self.nudges
-        return Triangle.by_cholesky(matrix, 0.0)
+        diagonal = matrix.diagonal().copy()
+        for share in (_NUDGE, 30 * _NUDGE, 1000 * _NUDGE):  # sums over many rows round by more than the first
+            self.nudges = share * diagonal
+            self.nudges[: size * self.objective.free[0]] = 0  # no penalty bounds what it hides there
+            np.fill_diagonal(matrix, diagonal + self.nudges)
+            if triangle := Triangle.by_cholesky(matrix, 0.0):
+                return triangle
+        return None
 
     def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
         """The nudge leaves a residual. No direction is flatter than the penalty, or than QR could tell."""

@@ -97,6 +97,7 @@ class Newton:
         for place, other in enumerate(others):
             if other.is_exact if to_exact else failed.gives_way_to(other):
                 del self.strategies[: place + 1]
+                other.damping = failed.damping
                 return True
         return False
 

@@ -46,7 +46,7 @@ def plan(
     if not objective.penalty.is_smooth:
         return proximal_plan(objective, costs, objective.family.quadratic, shared)
     is_plain_newton, fits = method == "newton" or costs.is_tiny, costs.unknowns <= LARGEST_FACTOR
-    is_qr_slow = costs.rows * costs.contrasts * costs.unknowns**2 > _SLOW_QR_PRODUCTS
+    is_qr_slow = costs.contrasts * (costs.rows * costs.terms**2 + costs.unknowns**3) > _SLOW_QR_PRODUCTS
     exact: list[Strategy] = [
         kind(objective, costs, costs.rows, False, False, shared, not is_plain_newton)
         for kind in ((Cholesky, NudgedCholesky, QR) if is_qr_slow else (Cholesky, QR))

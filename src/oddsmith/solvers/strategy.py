@@ -12,6 +12,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Hessian, Objective, Point
+from oddsmith.objective.damping import Damping, can_damp, damping_after
 from oddsmith.objective.drift import drift, overstatement
 from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.factor import Triangle
@@ -25,9 +26,8 @@ _STILL_DRIFT = 0.1
 # A row whose curvature has underflowed is still far from mattering after its score moves this much.
 _HARMLESS_MOVE = 10.0
 _SHORT_STEP = 0.3
-# Damping is measured against the loss of an average row, which is about its curvature.
-_FIRST_DAMPING, _LAST_DAMPING, _MOST_DAMPING = 0.01, 1e-5, 100.0
-_EASING = 5
+# One short step is common, and needs no cure. Damping starts at the next, and ends after a run of full ones.
+_SHORT_STEPS_TO_DAMP, _FULL_STEPS_TO_UNDAMP = 2, 12
 
 
 class Step(NamedTuple):
@@ -71,6 +71,7 @@ class Strategy(ABC):
     age: int | None = None
     """Steps taken since the model was built; None while there is none."""
     builds = 0
+    damping: Damping | None = None
     finest_gap = inf
     """Where steps are cheap, the share of the objective that is worth going on to."""
     drift = inf
@@ -137,8 +138,8 @@ class Strategy(ABC):
 class OnRows(Strategy):
     """A model from the objective's own Hessian: on all rows or a sample, in single or double precision.
 
-    Where rows have next to no curvature, steps are far too long. Damping then lends some to every row,
-    and fades as good steps follow, so that the last steps are Newton's own.
+    Where rows have next to no curvature, steps are far too long. Damping then lends some to the rows in
+    the way, and ends once good steps follow, so that the last steps are Newton's own.
     """
 
     objective: Objective
@@ -150,14 +151,13 @@ class OnRows(Strategy):
     shared: dict[Hashable, Any] | None = None
     """What is the same for all the outputs of a linear model."""
 
-    damping = 0.0
-    short_steps = 0
+    short_steps = full_steps = 0
     has_failed = False
 
     def aimed_at(self, objective: Objective) -> Self:
         """A copy, with its model, for the same rows at another λ."""
         other = copy(self)
-        other.objective, other.age = objective, self.age if self.age is None else 1
+        other.objective, other.age, other.damping = objective, self.age if self.age is None else 1, None
         return other
 
     @property
@@ -171,11 +171,10 @@ class OnRows(Strategy):
     def _hessian_at(self, point: Point) -> Hessian:
         self.__dict__.pop("hessian", None)  # frees the old sample before the new one is drawn
         if self.is_sampled:
-            self.hessian = Hessian.sampled(
-                self.objective, point, self.rows, self.single, self.pilot, self.damping
-            )
+            self.hessian = Hessian.sampled(self.objective, point, self.rows, self.single, self.pilot)
         else:
-            self.hessian = Hessian.exact(self.objective, point, self.single, self.damping)
+            point = point._replace(scores=self.damping.scores) if self.damping else point
+            self.hessian = Hessian.exact(self.objective, point, self.single)
         return self.hessian
 
     def _once(self, key: Hashable, build: Callable[[], Built]) -> Built:
@@ -190,31 +189,28 @@ class OnRows(Strategy):
     def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
         assert self.age is not None
         was_new, self.age, self.drift = self.age == 0, self.age + 1, inf
-        mean_loss = point.value / self.costs.rows
-        if length < _SHORT_STEP and step.gain > PROMISED_GAP * point.value:
-            if was_new and self.is_sampled:
-                self.has_failed = True  # the sample missed the rows that stopped the step
-            elif was_new:
-                self._damp(length, mean_loss)
-            self.age = None
-        elif self.damping:
-            is_last = self.damping < _LAST_DAMPING * mean_loss
-            self.age, self.damping = (
-                None,
-                self.damping if length < 1 else 0.0 if is_last else self.damping / _EASING,
-            )
+        is_short = length < _SHORT_STEP and step.gain > PROMISED_GAP * point.value
+        if is_short and was_new and self.is_sampled:
+            self.has_failed = True  # the sample missed the rows that stopped the step
+        elif self.damping or (is_short and was_new):
+            self._damp(point, step, reached, length)
+        elif not is_short:
+            return
+        self.age = None
 
-    def _damp(self, length: float, mean_loss: float) -> None:
-        self.short_steps += 1  # one short step is common, and needs no cure
-        if self.short_steps > 1 and not (
-            self.objective.family.quadratic or self.objective.family.couples_rows
-        ):
-            self.damping = min(
-                max(self.damping / max(length, 0.03), _FIRST_DAMPING * mean_loss), _MOST_DAMPING * mean_loss
+    def _damp(self, point: Point, step: Step, reached: Point, length: float) -> None:
+        self.short_steps += length < _SHORT_STEP
+        self.full_steps = self.full_steps + 1 if length >= 1 else 0
+        is_needed = self.damping or self.short_steps >= _SHORT_STEPS_TO_DAMP
+        if is_needed and self.full_steps < _FULL_STEPS_TO_UNDAMP and can_damp(self.objective):
+            self.damping = damping_after(
+                self.objective, self.damping, point, step.end, reached.theta, step.gain
             )
+        else:
+            self.damping = None
 
     def discard(self) -> None:
-        self.age, self.damping = None, 0.0
+        self.age = self.damping = None
 
     def is_spent(self, point: Point, gain: float) -> bool:
         return self.has_failed

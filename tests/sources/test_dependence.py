@@ -60,6 +60,21 @@ def test_a_few_copies_of_a_rare_class_show_among_many_rows():
     assert groups_of(source_of(table.iloc[rows], rows < 10)) is not None
 
 
+def test_a_bootstrap_shows_among_rows_that_are_alike_by_nature():
+    table, y = noise(3000, 3)
+    table[:1200] = np.arange(1200)[:, None] % 200  # heaps of six rows, whose targets differ
+    rows = np.random.default_rng(2).integers(3000, size=3000)
+    assert groups_of(source_of(table, y)) is None
+    groups = groups_of(source_of(table.iloc[rows], y[rows]))
+    assert len(set(zip(groups, rows, strict=True))) == len(set(rows))
+
+
+def test_a_large_heap_of_mixed_targets_is_no_copy():
+    table, y = noise(3000, 3)
+    table[:1200] = 0.0
+    assert groups_of(source_of(table, y)) is None
+
+
 def test_keys_follow_levels_and_not_their_codes():
     table = pd.DataFrame({"a": list("xyzx"), "b": [0.0, np.nan, 1.0, -0.0]})
     keys, turned = (

@@ -5,7 +5,8 @@ about as often as the columns' values explain, and their targets often differ.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ _FEWEST_CASES = 20
 _LEAST_SHARE_COPIED, _FEWEST_COPIES = 0.02, 10
 # Copies match this many times as often as by chance, and differ in their target this many times as seldom.
 _TIMES_CHANCE = 10
+# Of the cases that occur once or twice, a bootstrap doubles a third. Less than this is not taken for one.
+_LEAST_SHARE_DOUBLED = 0.2
+# Some of those are alike by chance, so they need differ in their target only this many times as seldom.
+_TIMES_CHANCE_IF_DOUBLED = 4
 COLUMNS_TRIED_FIRST = 32
 
 
@@ -54,7 +59,7 @@ class Repeats:
         return Repeats(merged_totals(self.samples, other.samples), merged_totals(self.rows, other.rows))
 
     def suspects(self) -> list[Any]:
-        """The classes that are stacked, or whose many repeats hardly ever have another target."""
+        """The classes that are stacked or resampled, or whose repeats hardly ever have another target."""
         repeating = [label for label, sample in self.samples.items() if _has_many_repeats(sample)]
         if not repeating:
             return []
@@ -62,6 +67,8 @@ class Repeats:
         cases, outcomes = np.unique(every >> TAG_BITS, return_counts=True)
         if len(cases) < _FEWEST_CASES:
             return []
+        if _is_resampled(reduce(add, self.samples.values())):
+            return repeating
         disputed = cases[outcomes > 1]
         return [
             label for label in repeating if _is_stacked(self.samples[label]) or self._agree(label, disputed)
@@ -70,8 +77,8 @@ class Repeats:
     def _agree(self, label: Any, disputed: Array) -> bool:
         sample = self.samples[label]
         others = 1 - self.rows[label] / sum(self.rows.values()) if len(self.rows) > 1 else 1.0
-        disputes = np.isin(sample.values >> TAG_BITS, disputed).sum()
-        return bool(_TIMES_CHANCE * disputes < others * (sample.counts - 1).sum())
+        is_disputed = np.isin(sample.values >> TAG_BITS, disputed)
+        return bool(_TIMES_CHANCE * is_disputed.sum() < others * (sample.counts[~is_disputed] - 1).sum())
 
 
 def has_copies(source: Source, repeats: Repeats, n_columns: int) -> bool:
@@ -87,6 +94,19 @@ def has_copies(source: Source, repeats: Repeats, n_columns: int) -> bool:
 def _is_stacked(sample: DistinctSample) -> bool:
     """Whether every row occurs a multiple of the same number of times, which chance does not do."""
     return len(sample.counts) >= _FEWEST_COPIES and bool(np.gcd.reduce(sample.counts) > 1)
+
+
+def _is_resampled(sample: DistinctSample) -> bool:
+    """Whether many cases occur just twice, with one target. Heaps of alike rows cannot drown those out."""
+    keys = sample.values >> TAG_BITS
+    _, case, outcomes = np.unique(keys, return_inverse=True, return_counts=True)
+    rows = np.bincount(case, sample.counts)
+    doubled = np.count_nonzero(rows == 2)
+    if doubled < max(_FEWEST_CASES, _LEAST_SHARE_DOUBLED * np.count_nonzero(rows <= 2)):
+        return False
+    by_target = np.bincount((sample.values - (keys << TAG_BITS)).astype(np.intp), sample.counts)
+    disputed = np.count_nonzero(outcomes[rows == 2] > 1)
+    return bool(_TIMES_CHANCE_IF_DOUBLED * disputed < (1 - _chance_of_a_match(by_target)) * doubled)
 
 
 def _has_many_repeats(sample: DistinctSample) -> bool:

@@ -307,6 +307,32 @@ def test_one_wild_cell_steers_nothing_and_is_named(wild):
     assert distance(model.predict(new), truth) < 0.15
 
 
+@pytest.mark.filterwarnings("error::oddsmith.DataWarning")
+def test_a_giant_whose_target_follows_it_is_not_wild():
+    rng = np.random.default_rng(0)
+    people = np.append(rng.uniform(1, 10, 299), 200.0)[:, None]
+    model = AdditiveRegressor().fit(people, 3 * people[:, 0] + rng.normal(size=300))
+    assert_allclose(model.predict([[5.0], [100.0], [200.0]]), [15, 300, 600], rtol=0.02)
+
+
+def test_a_few_missing_cells_of_one_class_get_no_certainty():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2))
+    y = drawn(3 * X[:, 0], rng)
+    X[np.flatnonzero(~y)[:10], 0] = np.nan
+    # By Laplace's rule of succession, the chance of the other class is 1 in 12.
+    assert AdditiveClassifier().fit(X, y).predict_proba([[np.nan, 0.0]])[0, 1] > 1 / 24
+
+
+def test_a_difference_of_nearly_equal_columns_is_not_shrunk_away():
+    rng = np.random.default_rng(0)
+    size, shape = rng.normal(size=(2, 5150))
+    X, y = np.column_stack([size, size + 0.1 * shape]), drawn(5 * shape, rng)
+    ours = AdditiveClassifier().fit(X[:150], y[:150]).predict_proba(X)
+    new = (np.arange(len(y)) >= 150) & (abs(size) < 1.5)  # well inside the range, where no line levels off
+    assert log_loss(y[new], ours[new]) < 1.1 * log_loss(y[new], expit(5 * shape[new]))
+
+
 def test_a_long_tail_is_not_wild():
     x = np.random.default_rng(0).lognormal(0, 1.5, (3000, 1))
     model = AdditiveRegressor().fit(x, x[:, 0])

@@ -67,7 +67,8 @@ class LeaveOneOut:
     """Of the objectives at λ = 1. Far more terms than rows are restated in fewer, with the same leverages."""
 
     def __init__(self, units: list[Objective], removal: Removal) -> None:
-        self.units, self.narrowed = narrowed_objectives(units) or (units, None)
+        self.narrowed = narrowed_objectives(units)
+        self.units = self.narrowed[0] if self.narrowed else units
         self.removal, self.fitter = removal, PathFitter(self.units)
 
     def __call__(self, strengths: Sequence[float]) -> list[Trial]:
@@ -75,7 +76,7 @@ class LeaveOneOut:
 
     def _trial(self, strength: float, solutions: list[Solution]) -> Trial:
         trial, theta = trial_of(strength, self.units, solutions, self.removal), stacked(solutions)
-        return trial if self.narrowed is None else replace(trial, theta=moved(theta, self.narrowed.widen))
+        return replace(trial, theta=moved(theta, self.narrowed[1].widen)) if self.narrowed else trial
 
 
 def trial_of(strength: float, units: list[Objective], solutions: list[Solution], removal: Removal) -> Trial:

@@ -48,7 +48,7 @@ def fit_additive(source: Source, spec: Spec, weights_are_counts: bool) -> Model:
         sample = Sample.of(source, tally, plain, family, classes, weights_are_counts)
         counts = rows_by_level(source, tally, weights_are_counts or sample.chunk.weights is None)
         cells = plain.cells(sample.chunk.inputs, notes)
-        offers = offers_of(cells, sample.rows.shares, tally, counts, spec, wishes)
+        offers = offers_of(cells, sample.rows, tally, counts, spec, wishes)
         choice = choose(replace(cells, notes=[]), sample.rows, offers, wishes, sample.scale)
 
         shapes = tuple(_with_band_in(sample.unit, shape) for shape in choice.shapes)

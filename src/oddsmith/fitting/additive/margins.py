@@ -17,7 +17,7 @@ from oddsmith.tuning.choices import Tuning
 
 _STEP, _MOST_STEPS = 3.0, 4
 # In log-likelihood. The priors have seen the rows that are left out, so a slight gain is no gain.
-_LEAST_GAIN = 3.0
+_LEAST_GAIN = 1.0
 # Leaving rows out needs the whole Hessian. These bound its side, and the rows times its entries.
 _MOST_UNKNOWNS, _MOST_WORK = 2500, 2e10
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from oddsmith.arrays import Array
 from oddsmith.columns.levels import LEAST_ROWS
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted
+from oddsmith.selection.additive.backfitting import SampleTargets
 from oddsmith.selection.additive.choice import Wishes
 from oddsmith.selection.additive.layout import Offer, Resolution, cycle_offers, level_offer, number_offer
 from oddsmith.sources.counting import Tally
@@ -16,11 +16,10 @@ from oddsmith.terms.plain import levels_of
 
 
 def offers_of(
-    cells: Cells, weights: Array, tally: Tally, counts: Census, spec: Spec, wishes: Wishes
+    cells: Cells, rows: SampleTargets, tally: Tally, counts: Census, spec: Spec, wishes: Wishes
 ) -> list[Offer]:
     """Decisions are added to the notes of `cells`."""
-    census, knots, offers = tally.census, Resolution.of(float(weights.sum())), []
-    uneven = None if (weights == 1).all() else weights
+    census, knots, offers = tally.census, Resolution.of(float(rows.shares.sum())), []
     for column in range(census.n_columns):
         if column in census.levels:
             offers.append(level_offer(_common_levels(cells, column, census, counts, spec)))
@@ -28,7 +27,7 @@ def offers_of(
         if missing := int(census.sums[column][0]) if column in census.sums else 0:
             text = f"Column {cells.name(column)!r} has {counted(missing, 'missing cell')}"
             cells.notes.append(Note(f"{text}: given an effect of their own.", "decision"))
-        offers.append(own := number_offer(cells, column, uneven, bool(missing), knots))
+        offers.append(own := number_offer(cells, column, rows, bool(missing), knots))
         if tally.columns[column].kind == "date" and wishes.allows_cycles(column):
             offers += cycle_offers(cells.numbers(column), own)
     return offers

@@ -12,7 +12,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block, DenseBlock
 from oddsmith.families import Family
-from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, Placed, Prior
+from oddsmith.selection.additive.lines import Lines
+from oddsmith.selection.additive.priors import FIRST_VARIANCES, Placed, Prior
 from oddsmith.selection.additive.smoothers import (
     LEAST_VARIANCE,
     POOLING,
@@ -56,25 +57,6 @@ class _Move(NamedTuple):
     pull: Array
 
 
-class _Lines:
-    """The straight parts of all terms. Correlated ones share the freedom that each would count as its own."""
-
-    def __init__(self, smoothers: Sequence[Smoother], curvature: Array) -> None:
-        lines = {at: each for at, each in enumerate(smoothers) if each.parts[0] == Part.LINE}
-        self.terms, self.hessians = [*lines], np.empty((curvature.shape[1], len(lines), len(lines)))
-        values = np.array([each.placed[0].along_line for each in lines.values()]).reshape(-1, len(curvature))
-        for hessian, weights in zip(self.hessians, curvature.T, strict=True):
-            scaled = (values - (values @ weights / weights.sum())[:, None]) * np.sqrt(weights)
-            hessian[:] = scaled @ scaled.T
-
-    def shares(self, variances: Array) -> Array:
-        """Each line's degrees of freedom beside the others, over those that it would have alone."""
-        precisions = self.hessians * np.sqrt(np.outer(variances, variances)) + np.eye(len(variances))
-        together = (1 - np.linalg.inv(precisions).diagonal(0, 1, 2)).sum(axis=0)
-        alone = (1 - 1 / precisions.diagonal(0, 1, 2)).sum(axis=0)
-        return np.asarray((together / np.maximum(alone, 1e-300)).clip(0, 1))
-
-
 class Backfit:
     def __init__(self, rows: SampleTargets, is_small: bool) -> None:
         """With `is_small`, terms are written out in full, which needs no compiler."""
@@ -85,7 +67,7 @@ class Backfit:
         if rows.offsets is not None:
             self.scores += rows.offsets
         self.dispersion, self.freedom = 1.0, 0.0
-        self.pooled = FIRST_VARIANCES.copy()
+        self.pooled, self._lines = FIRST_VARIANCES.copy(), Lines([], len(rows.weights))
         self._expected = self.family.expected(rows.targets, np.array([int(self.family.has_event)]))
 
     def block(self, entries: Entries) -> Block:
@@ -119,9 +101,16 @@ class Backfit:
         self._added, share = diagonal - exact * self._weights, self._rank_share(exact)
         self.curvature = Curvature(diagonal / share, share)
         self._totals = self.curvature.weights.sum(axis=0)
-        self._lines = _Lines(self.smoothers, self.curvature.weights)
-        for smoother in self.smoothers:
-            smoother.weigh(self.curvature)
+        with_lines = [each for each in self.smoothers if isinstance(each, GridSmoother) and each.has_line]
+        if with_lines != self._lines.smoothers:
+            self._lines = Lines(with_lines, len(weights))
+        for each in self._in_turn():
+            each.weigh(self.curvature)
+
+    def _in_turn(self) -> list[Smoother | Lines]:
+        """What a sweep refits."""
+        others: list[Smoother | Lines] = [each for each in self.smoothers if not each.is_line]
+        return [self._lines, *others] if self._lines.smoothers else others
 
     @property
     def information(self) -> float:
@@ -145,20 +134,20 @@ class Backfit:
         exact = self.family.hessian_times(self._state, change)
         return np.asarray(self._weights * exact + self._added * change)
 
-    def _take(self, smoother: Smoother, move: _Move, length: float = 1.0) -> None:
+    def _take(self, smoother: Smoother | Lines, move: _Move, length: float = 1.0) -> None:
         if length != 1:
             move = _Move._make(length * part for part in move)
-        smoother.coefficients = smoother.coefficients + move.coefficients
+        smoother.add(move.coefficients)
         self.intercept += move.intercept
         self.scores += move.scores
         self.residuals -= move.pull
 
-    def _move(self, smoother: Smoother, step: Array) -> _Move:
+    def _move(self, smoother: Smoother | Lines, step: Array) -> _Move:
         intercept = self.residuals.sum(axis=0) / self._totals - (smoother.means * step).sum(axis=0)
-        scores = smoother.block.times(smoother.scores(step) + intercept)
+        scores = smoother.row_scores(step, intercept)
         return _Move(step, intercept, scores, self._pull(scores))
 
-    def update(self, smoother: Smoother) -> _Move:
+    def update(self, smoother: Smoother | Lines) -> _Move:
         """Refit one term."""
         move = self._move(smoother, smoother.step(self.residuals))
         # Each class's step ignores the others', and together they may overshoot.
@@ -177,7 +166,7 @@ class Backfit:
         else:
             self.smoothers.remove(smoother)
 
-    def _lengths(self, smoothers: Sequence[Smoother], moves: Sequence[_Move]) -> Array:
+    def _lengths(self, smoothers: Sequence[Smoother | Lines], moves: Sequence[_Move]) -> Array:
         """The multiples of some terms' moves that together minimise the expanded cost."""
         scores = np.array([move.scores.T.ravel() for move in moves])
         hessian = scores @ np.array([move.pull.T.ravel() for move in moves]).T
@@ -189,17 +178,18 @@ class Backfit:
         return np.linalg.solve(hessian, gradient)
 
     def _sweep(self) -> None:
-        moves = [self.update(smoother) for smoother in self.smoothers]
+        smoothers = self._in_turn()
+        moves = [self.update(smoother) for smoother in smoothers]
         # Correlated terms undo each other's steps, and crawl unless they also move together.
-        lengths = self._lengths(self.smoothers, moves)
-        for smoother, move, length in zip(self.smoothers, moves, lengths.tolist(), strict=True):
+        for smoother, move, length in zip(smoothers, moves, self._lengths(smoothers, moves), strict=True):
             self._take(smoother, move, length)
 
     def _learn(self) -> None:
         """Each kind's variances are taken to follow an inverse gamma, whose scale is learnt with them."""
+        if self._lines.smoothers:
+            self._lines.share_freedom()
         sums = np.array([smoother.sums() for smoother in self.smoothers])
         variances = np.array([smoother.variances for smoother in self.smoothers])
-        sums[self._lines.terms, 1, Part.LINE] *= self._lines.shares(variances[self._lines.terms, Part.LINE])
         self.freedom, is_used = float(sums[:, 1].sum()), sums[:, 1].sum(axis=0) > 1e-9
         squares, freedom = (sums / (variances * (sums[:, 1] + POOLING))[:, None]).sum(axis=0)
         self.pooled[is_used] = np.maximum(squares[is_used] / freedom[is_used], LEAST_VARIANCE)
@@ -226,7 +216,8 @@ class Backfit:
         """Take Newton steps from the last expansion, each of one sweep, and expand again after each."""
         for step in range(1, _MOST_OVERTIME * steps + 1):
             loss = self.loss * self.dispersion
-            earlier = self.scores.copy("K"), self.intercept.copy(), [s.coefficients for s in self.smoothers]
+            coefficients = [smoother.coefficients.copy() for smoother in self.smoothers]
+            earlier = self.scores.copy("K"), self.intercept.copy(), coefficients
             self._sweep()
             if not self.family.quadratic:
                 self._back_off(*earlier)

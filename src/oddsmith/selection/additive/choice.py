@@ -24,6 +24,8 @@ _STRAIGHT_STEPS, _BENDING_STEPS, _LAST_STEPS = 2, 4, 2
 # The log evidence that a number needs to bend, or a date to keep a cycle. Luck gives it once in 40 times.
 _EVIDENCE_TO_BEND = 1.5
 _EVIDENCE_TO_JUMP = 0.5
+# So many of the most promising numbers are given the chance to bend, and any others with this log evidence.
+_CURVES_ALWAYS_TRIED, _EVIDENCE_TO_TRY = 40, 0.5
 
 
 class Wishes(NamedTuple):
@@ -85,7 +87,19 @@ class _Chooser:
         for curve in self._curves():
             curve.grow(curve.placed[0].prior(), variances)
         fit.linearise()
+        curves = [each for each in self._curves() if each.placed[0].can_bend]
+        self.n_candidates = len(curves)
+        if len(curves) > _CURVES_ALWAYS_TRIED:
+            self._straighten_unpromising(curves)
         fit.improve(_BENDING_STEPS)
+
+    def _straighten_unpromising(self, curves: list[GridSmoother]) -> None:
+        """A wide table's time would go into curves that then stay straight."""
+        promise = {curve: curve.promise(self.fit.residuals) for curve in curves}
+        for curve in sorted(curves, key=promise.__getitem__)[:-_CURVES_ALWAYS_TRIED]:
+            if promise[curve] < _EVIDENCE_TO_TRY and curve.has_line:
+                self.fit.keep(curve, curve.is_plain)
+        self.fit.linearise()
 
     def cut_into_steps(self) -> None:
         fit, curvature = self.fit, self.fit.information
@@ -124,13 +138,13 @@ class _Chooser:
     def simplify(self) -> None:
         """Take from each curve the bends, or else the jumps, that it cannot show a need for."""
         fit, found = self.fit, 0
-        curves = [each for each in self._curves() if each.placed[0].can_bend]
+        curves = [each for each in self._curves() if each.placed[0].can_bend and not each.is_plain.all()]
         whole = {curve: curve.evidence(fit.residuals) for curve in curves}
         gains = {curve: whole[curve] - curve.evidence(fit.residuals, curve.is_plain) for curve in curves}
         kept = {}
         for curve in sorted(curves, key=gains.__getitem__, reverse=True):
             is_smooth = curve.parts != Part.WALK
-            if gains[curve] < evidence_needed(len(curves), found, _EVIDENCE_TO_BEND):
+            if gains[curve] < evidence_needed(self.n_candidates, found, _EVIDENCE_TO_BEND):
                 kept[curve] = curve.is_plain & curve.placed[0].is_ordered
                 continue
             found += 1

@@ -31,7 +31,7 @@ class WeightedValues(NamedTuple):
         is_finite = np.isfinite(cells)
         if not is_finite.any():
             return cls(np.zeros(1), np.ones(1))
-        if weights is None:
+        if weights is None or (weights == 1).all():  # which is several times quicker
             return cls(*np.unique(cells[is_finite], return_counts=True))
         values, codes = np.unique(cells[is_finite], return_inverse=True)
         return cls(values, np.bincount(codes, weights[is_finite]))

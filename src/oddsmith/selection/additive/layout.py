@@ -8,12 +8,15 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.notes import Note, counted
+from oddsmith.selection.additive.backfitting import SampleTargets
 from oddsmith.selection.additive.knots import WeightedValues
 from oddsmith.terms.axes import PERIODS, Axis, Bins, Cycle, Knots, Levels
 from oddsmith.terms.cells import Cells
 
 _CYCLE_KNOTS = 25
 _MOST_PAIRED_LEVELS = 32
+# In the log-likelihood of a line. It takes a target that lies five standard deviations out.
+_GAIN_OF_TRUE_OUTLIERS = 12.0
 
 
 class Offer(NamedTuple):
@@ -43,14 +46,29 @@ def level_offer(axis: Levels) -> Offer:
 
 
 def number_offer(
-    cells: Cells, column: int, weights: Array | None, had_missing: bool, knots: Resolution
+    cells: Cells, column: int, rows: SampleTargets, had_missing: bool, knots: Resolution
 ) -> Offer:
-    found = WeightedValues.of(cells.numbers(column), weights)
+    numbers = cells.numbers(column)
+    found = WeightedValues.of(numbers, rows.shares)
     tame = found.tamed()
+    if len(tame.values) < len(found.values) and _follows_outliers(rows, numbers, *tame.values[[0, -1]]):
+        tame = found
     if wild := len(found.values) - len(tame.values):
         text = f"Column {cells.name(column)!r} has {counted(wild, 'value')} far outside the others' range"
         cells.notes.append(Note(f"{text}: read as the nearest end of that range. Check for a typing error."))
     return Offer(*(Knots(column, tame.knots(count), had_missing) for count in knots))
+
+
+def _follows_outliers(rows: SampleTargets, numbers: Array, low: float, high: float) -> bool:
+    """Whether a numeric target goes as far out as the values beyond these ends, which are then no slips."""
+    if not rows.family.has_dispersion:
+        return False
+    known = np.isfinite(numbers)
+    columns = [rows.targets[known, 0], numbers[known], numbers[known].clip(low, high)]
+    covariance = np.cov(columns, aweights=rows.shares[known], bias=True)
+    whole, clipped = covariance[0, 0] - covariance[0, 1:] ** 2 / covariance.diagonal()[1:]
+    gain = rows.family.log_likelihood_gain(max(clipped, 0), max(whole, 0), rows.shares.sum())
+    return gain > _GAIN_OF_TRUE_OUTLIERS
 
 
 def cycle_offers(days: Array, own: Offer) -> Iterator[Offer]:

@@ -27,7 +27,7 @@ _SCREENED_ROWS = 8192
 _LEAST_INFORMATION = 0.05
 _FUNCTION_COUNTS = 24, 256
 # Even among few columns, a pair is unlikely until others have been found.
-_LEAST_EVIDENCE, _LEAST_CANDIDATES = 2.0, 40
+_LEAST_EVIDENCE, _LEAST_CANDIDATES = 2.0, 10
 # Of the scores that a pair adds. With no noise at all, there would be evidence for mere crumbs.
 _LEAST_VARIANCE = 1e-5
 _SCREENING_SLACK = 0.6
@@ -47,8 +47,10 @@ class PairSearch:
         """Keep the axes whose own terms, or whose simplest product with another, explain the most."""
         evidence = self._screened([self._leading_functions(each, 1) for each in self.placed]).max(axis=0)
         np.fill_diagonal(evidence, 0)
-        spreads = {each.placed[0].axis.column: each.spread() / 2 for each in reversed(self.fit.smoothers)}
-        promise = evidence.max(axis=0) + [spreads[each.axis.column] for each in self.placed]
+        gains = {
+            each.placed[0].axis.column: each.sum_of_squares() / 2 for each in reversed(self.fit.smoothers)
+        }
+        promise = evidence.max(axis=0) + [gains[each.axis.column] for each in self.placed]
         self._open([self.placed[at] for at in np.sort(np.argsort(-promise, kind="stable")[:_MOST_AXES])])
 
     def add_best(self, count: int | None) -> None:

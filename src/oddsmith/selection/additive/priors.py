@@ -92,11 +92,6 @@ class Placed:
         along = self.axis.points if self.axis.interpolates else range(self.axis.size - 1)
         return self.unit(np.array(along, float)[:, None])
 
-    @cached_property
-    def along_line(self) -> Array:
-        """The line's value on each row."""
-        return self.entries.times_once(self.line())[:, 0]
-
     def walk(self) -> Array:
         """A step up after each slot; around a cycle, its Fourier series."""
         assert isinstance(self.axis, NumberAxis)

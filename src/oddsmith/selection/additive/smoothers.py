@@ -14,11 +14,16 @@ POOLING = np.array([4.0, 1.0, 1.0, 1.0, 0.2])
 """A part's variance leans toward that of its kind, by so many degrees of freedom. Lines are most alike."""
 # Larger leaps let a term with few rows diverge.
 _MOST_CHANGE = 5.0
-LEAST_VARIANCE, _MOST_VARIANCE = 1e-14, 25.0
+LEAST_VARIANCE = 1e-14
+# By part. Correlated lines need large coefficients that cancel. A level of a few rows, all of one class,
+# would raise its own variance without end.
+_MOST_VARIANCES = np.array([1e4, 25.0, 25.0, 4.0, 25.0])
 # A walk's steps follow Student's t, so that a curve can jump in one place and stay calm in the others.
 _STEP_FREEDOM = 3.0
 # Directions with less information than this, beside their prior's, stay too near zero to be worth fitting.
 _LEAST_INFORMATION = 0.03
+# On the first variances. With many rows, a slight bend shows only under a narrow prior.
+_SCREENED_FACTORS = 1.0, 0.1, 0.01
 
 
 class WhitenedTerm(NamedTuple):
@@ -54,6 +59,14 @@ class Smoother(ABC):
         """Of what each coefficient multiplies, under the curvature. The intercept takes up their effect."""
 
     @property
+    def has_line(self) -> bool:
+        return int(self.parts[0]) == Part.LINE
+
+    @property
+    def is_line(self) -> bool:
+        return len(self.parts) == 1 and self.has_line
+
+    @property
     def prior_variances(self) -> Array:
         return np.asarray(self.variances[self.parts] * self.factors)
 
@@ -69,12 +82,18 @@ class Smoother(ABC):
         """The Newton step of the coefficients, with the intercept free and the other terms held."""
 
     @abstractmethod
-    def spread(self) -> float:
-        """The sum of squares of its scores under the curvature."""
+    def sum_of_squares(self) -> float:
+        """Of its scores, under the curvature."""
 
     @abstractmethod
     def basis(self, scale: Array) -> tuple[WhitenedTerm, Array]:
         """With the standard errors of its (scores, cells), for `scale` times the curvature of each score."""
+
+    def add(self, step: Array) -> None:
+        self.coefficients += step
+
+    def row_scores(self, coefficients: Array, intercept: Array) -> Array:
+        return self.block.times(self.scores(coefficients) + intercept)
 
     def sums(self) -> Array:
         """For each part: the sum of squares of its coefficients, and its degrees of freedom."""
@@ -85,7 +104,7 @@ class Smoother(ABC):
         wanted = (sums[0] + POOLING * pooled) / (sums[1] + POOLING)
         least = np.maximum(self.variances / _MOST_CHANGE, LEAST_VARIANCE)
         self.variances = np.maximum(least, np.minimum(wanted, self.variances * _MOST_CHANGE))
-        np.minimum(self.variances, _MOST_VARIANCE, out=self.variances)
+        np.minimum(self.variances, _MOST_VARIANCES, out=self.variances)
         if sums[1, Part.WALK]:
             sizes = np.square(self.coefficients).sum(axis=1) / self.variances[Part.WALK]
             factors = (sizes + _STEP_FREEDOM) / (self.freedom + _STEP_FREEDOM)
@@ -114,7 +133,7 @@ class LevelSmoother(Smoother):
         intercept = (sums * posterior).sum(axis=0) / whole
         return np.asarray(sums * posterior - trust * intercept - self.coefficients)
 
-    def spread(self) -> float:
+    def sum_of_squares(self) -> float:
         centred = self.coefficients - (self.means * self.coefficients).sum(axis=0)
         return float((self.totals * np.square(centred)).sum())
 
@@ -167,12 +186,18 @@ class GridSmoother(Smoother):
             units * (covariances @ (units * self._sums(residuals)))[:, :, 0].T - self.coefficients
         )
 
-    def evidence(self, residuals: Array, kept: Array | bool = True) -> float:
-        """The log of how much likelier the targets are with these of its coefficients than with none."""
-        deviations = np.sqrt(self.prior_variances) * kept
+    def evidence(self, residuals: Array, factors: Array | float = 1.0) -> float:
+        """The log of how much likelier the targets are with it, under these factors on its variances."""
+        deviations = np.sqrt(self.prior_variances * factors)
         precisions, sums = self._precisions(deviations), deviations[:, None] * self._sums(residuals)
         fit = np.vdot(sums, np.linalg.solve(precisions, sums))
         return float(fit - self.rank_share * np.linalg.slogdet(precisions)[1].sum()) / 2
+
+    def promise(self, residuals: Array) -> float:
+        """The log evidence for bends, before their variances have been learnt."""
+        plain = self.is_plain
+        best = max(self.evidence(residuals, np.where(plain, 1.0, factor)) for factor in _SCREENED_FACTORS)
+        return best - self.evidence(residuals, plain)
 
     @property
     def is_plain(self) -> Array:
@@ -191,7 +216,7 @@ class GridSmoother(Smoother):
         self.parts, self.factors, self.freedom = self.parts[kept], self.factors[kept], self.freedom[kept]
         self.coefficients, self.means = self.coefficients[kept], self.means[kept]
 
-    def spread(self) -> float:
+    def sum_of_squares(self) -> float:
         by_score = self.coefficients.T[:, :, None]
         return float(np.vdot(by_score, self.hessians @ by_score))
 

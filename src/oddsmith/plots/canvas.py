@@ -127,10 +127,15 @@ def legend(ax: Axes, entries: Sequence[Entry], caption: str = "") -> None:
         sample.set(alpha=1, markersize=np.clip(sample.get_markersize(), 6, 8))
 
 
+def legend_height(ax: Axes) -> float:
+    """In inches."""
+    key = ax.get_legend()
+    return 0.0 if key is None else key.get_window_extent().height / ax.figure.dpi
+
+
 def grow_by_legend(figure: Figure) -> Figure:
     """Add the legend's height to a figure of one plot, so that a long legend does not squash it."""
-    if (key := figure.axes[0].get_legend()) is not None:
-        figure.set_figheight(figure.get_figheight() + key.get_window_extent().height / figure.dpi)
+    figure.set_figheight(figure.get_figheight() + legend_height(figure.axes[0]))
     return figure
 
 

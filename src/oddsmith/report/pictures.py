@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import matplotlib.style
 from markupsafe import Markup
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
@@ -19,7 +20,7 @@ from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.explanation.traces import Trace
 from oddsmith.fitting import Chunk
 from oddsmith.model import Model
-from oddsmith.plots.canvas import axes, blank, grow_by_legend
+from oddsmith.plots.canvas import axes, blank, grow_by_legend, legend_height
 from oddsmith.plots.forest import draw_effects, height_for
 from oddsmith.plots.ranking import RankedEffects
 from oddsmith.plots.scene import drawable_columns, has_boundary
@@ -38,6 +39,8 @@ from oddsmith.selection.results import Search
 
 # Narrow enough that its text can still be read when it fills a phone's screen.
 _WIDTH = 4.4
+_PLOT_HEIGHT, _BOUNDARY_HEIGHT = 2.85, 3.5
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.85, 0.2, 0.58, 0.2
 _PLOTTED_EFFECTS = 12
 
 
@@ -57,7 +60,6 @@ def of_trace(painter: Painter, trace: Trace, caption: str) -> Picture:
 
 
 def _figure_for(trace: Trace, has_strip: bool) -> Figure:
-    """Margins are set by rule, in inches: to fit them to the text would take longer than all the drawing."""
     ruler = upright(trace)[0]
     longest = min(max(len(ruler.labels[slot]) for slot in ruler.shown), LEVEL_CHARACTERS)
     if len(trace.rulers) > 1:
@@ -70,9 +72,8 @@ def _figure_for(trace: Trace, has_strip: bool) -> Figure:
         height = max(0.2 * len(drawn_levels(trace)), 0.7) * (1 + 0.3 * (trace.values.shape[1] > 1))
         beside = has_strip * (STRIP_GAP + STRIP_WIDTH)
         right = 0.55 + (_WIDTH - left - 0.55) * beside / (1 + beside)
-    whole = bottom + height + top
-    figure = Figure((_WIDTH, whole))
-    figure.add_axes((left / _WIDTH, bottom / whole, 1 - (left + right) / _WIDTH, height / whole))
+    figure = Figure()
+    _place(figure.add_axes((0, 0, 1, 1)), left, right, bottom, top, height)
     return figure
 
 
@@ -80,7 +81,7 @@ def of_effects(ranking: RankedEffects) -> Markup | None:
     if not ranking.count:
         return None
     height = height_for(ranking, _PLOTTED_EFFECTS)
-    return _svg(
+    return _fitted_svg(
         "The largest effects", lambda ax: draw_effects(ranking, _PLOTTED_EFFECTS, axes(ax), Style({})), height
     )
 
@@ -104,9 +105,8 @@ def of_boundary(model: Model, sample: Chunk | None) -> list[Picture]:
     if not (sample and fits and has_one_target):
         return []
     draw = partial(plots.decision_boundary, model, sample.inputs, sample.targets)
-    return [
-        _picture("Decision boundary" if model.family.has_odds else "Fit", "The model over the rows.", draw)
-    ]
+    title = "Decision boundary" if model.family.has_odds else "Fit"
+    return [Picture(title, "The model over the rows.", _fitted_svg(title, draw, _BOUNDARY_HEIGHT))]
 
 
 def of_method(search: Search | None, assessment: Assessment | None) -> list[Picture]:
@@ -123,10 +123,25 @@ def of_method(search: Search | None, assessment: Assessment | None) -> list[Pict
 
 
 def _picture(title: str, caption: str, draw: Callable[..., Any]) -> Picture:
-    return Picture(title, caption, _svg(title, draw, 3.5))
+    """Of a plot whose ticks are short numbers, so that margins by rule will do."""
+    with _settings(title):
+        figure = Figure((_WIDTH, _PLOT_HEIGHT))
+        ax = figure.add_axes((_LEFT / _WIDTH, 0, 1 - (_LEFT + _RIGHT) / _WIDTH, 1))
+        draw(ax=ax)
+        _place(ax, _LEFT, _RIGHT, _BOTTOM + legend_height(ax), _TOP, _PLOT_HEIGHT)
+        return Picture(title, caption, _inline(title, figure))
 
 
-def _svg(title: str, draw: Callable[..., Any], height: float) -> Markup:
+def _place(ax: Axes, left: float, right: float, bottom: float, top: float, height: float) -> None:
+    """Margins by rule, in inches. To fit them to the text would take longer than all the drawing."""
+    whole, figure = bottom + height + top, ax.get_figure(root=True)
+    assert figure is not None
+    figure.set_size_inches(_WIDTH, whole)
+    ax.set_position((left / _WIDTH, bottom / whole, 1 - (left + right) / _WIDTH, height / whole))
+
+
+def _fitted_svg(title: str, draw: Callable[..., Any], height: float) -> Markup:
+    """With margins that are fitted to its text."""
     with _settings(title):
         figure = blank(_WIDTH, height)
         draw(ax=figure.add_subplot())

@@ -260,3 +260,10 @@ def test_a_model_of_format_1_has_importance_on_given_rows(kind):
     moved = model.decision_function(rows.with_columns(pl.col("plan").first())) - model.decision_function(rows)
     found = model.importance(rows)
     assert found["plan"] == pytest.approx(moved.std()) and found["age"] > 0
+
+
+def test_a_scorecard_names_the_two_values_of_a_flag(tmp_path):
+    TRAIN.select("bad", late=pl.col("late_payments") > 0).write_csv(tmp_path / "t.csv")
+    model = oddsmith.fit_files(tmp_path / "t.csv", "bad", steps=True)
+    assert model.scorecard()["bin"].to_list()[1:3] == ["late=false", "late=true"]
+    assert "for true, against false" in " ".join(str(model.summary()).split())

@@ -111,6 +111,18 @@ def test_the_command_keeps_a_files_markers_offset_and_threshold(engine, tmp_path
     assert (tmp_path / "m.onnx").read_bytes() == model.to_onnx().SerializeToString()
 
 
+@pytest.mark.parametrize("options", [{"lambda_": 1}, {}])
+def test_levels_that_a_file_spells_in_several_ways_are_matched(options, engine, tmp_path):
+    rng = np.random.default_rng(0)
+    shops = ["Web", "WEB", "web ", "Kiosk", " kiosk", "Οδός", "Οδός".upper(), "Café", "CAFÉ"]
+    shop, gene = rng.integers(len(shops), size=600), rng.integers(3, size=600)
+    X = pd.DataFrame({"shop": np.take(shops, shop), "gene": np.take(["AA", "Aa", "aa"], gene)})
+    X.assign(y=shop / 2 + gene + rng.logistic(size=600) > 3).to_csv(tmp_path / "t.csv", index=False)
+    model = oddsmith.fit_files(tmp_path / "t.csv", "y", **options)
+    assert len(model.model_.encoding.categories[0].levels) == 4
+    assert_same_as_predict(engine(model, X), model, X)
+
+
 def test_bad_requests_are_named():
     for arguments, words in (
         (("t", "oracle"), "sqlite, duckdb"),

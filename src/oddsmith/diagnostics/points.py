@@ -99,8 +99,11 @@ class Points:
             return [*slots, _Slot(rest if None in axis.levels else f"{rest}, or is missing")]
         assert isinstance(axis, Bins)
         spans = list(pairwise([None, *axis.points, None]))
-        if self.model.columns[axis.column].kind == "date" and axis.points and axis.cycle is None:
+        kind = self.model.columns[axis.column].kind
+        if kind == "date" and axis.points and axis.cycle is None:
             labels = [_between_dates(name, *span) for span in spans]
+        elif kind == "boolean" and len(spans) == 2:
+            labels = [f"{name}=false", f"{name}=true"]
         return [*(_Slot(label, *span) for label, span in zip(labels, spans, strict=False)), _Slot(rest)]
 
 

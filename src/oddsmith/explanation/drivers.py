@@ -71,16 +71,22 @@ class Explanation(Result):
         self._traces: Callable[[Part], list[Trace]] = (
             partial(shape_traces, model) if model.encoding.shapes else Probe(model).traces
         )
-        self.parts, self._sizes = contributions.parts, contributions.deviations.copy()
-        apart = {column: self._traces((column,))[0] for column in twin_columns(model)}
-        self._twins = joined(model, apart)
-        for column, trace in self._twins.items():
+        self.parts, self._importances = contributions.parts, contributions.deviations.copy()
+        self._twins = self._with_twins_joined()
+        self._order: list[int] = np.argsort(-self._importances, kind="stable").tolist()
+        self.notes = tuple(twin_notes(model))
+        if any(len(part) > 1 for part in self.parts) and not model.encoding.shapes:
+            self.notes += (_HELD,)
+
+    def _with_twins_joined(self) -> dict[int, Trace]:
+        """The traces of the columns that have twin levels, whose importance is changed to suit."""
+        apart = {column: self._traces((column,))[0] for column in twin_columns(self.model)}
+        traces = joined(self.model, apart)
+        for column, trace in traces.items():
             if (column,) in self.parts:
                 variances = apart[column].rulers[0].shares @ np.square(trace.values)
-                self._sizes[self.parts.index((column,))] = np.sqrt(variances.mean()).round(12)
-        self._order: list[int] = np.argsort(-self._sizes, kind="stable").tolist()
-        has_pairs = bool(self.parts) and len(self.parts[-1]) > 1
-        self.notes = (*twin_notes(model), *[_HELD] * (has_pairs and not model.encoding.shapes))
+                self._importances[self.parts.index((column,))] = np.sqrt(variances.mean()).round(12)
+        return traces
 
     def __len__(self) -> int:
         return len(self._order)
@@ -96,17 +102,17 @@ class Explanation(Result):
         return self._driver(self.parts.index(part))
 
     def _driver(self, at: int) -> Driver:
-        part, size = self.parts[at], float(self._sizes[at])
+        part, importance = self.parts[at], float(self._importances[at])
         traces = [self._twins[part[0]]] if len(part) == 1 and part[0] in self._twins else self._traces(part)
         traces = [trace for trace in traces if trace.in_view.size]
-        is_slight = 0 < size < _SLIGHT * self._sizes[self._order[0]]
-        words = "next to no effect" if is_slight else effect_words(self.model, traces, size)
+        is_slight = 0 < importance < _SLIGHT * self._importances[self._order[0]]
+        words = "next to no effect" if is_slight else effect_words(self.model, traces, importance)
         name = " and ".join(map(self.model.encoding.name, part))
-        return Driver(part, name, size, size / self._total, traces, words)
+        return Driver(part, name, importance, importance / self._total, traces, words)
 
     @cached_property
     def _total(self) -> float:
-        return float(self._sizes.sum()) or 1.0
+        return float(self._importances.sum()) or 1.0
 
     @property
     def effect_on(self) -> str:

@@ -12,6 +12,7 @@ from oddsmith.explanation.words import outcome_of, score_labels, score_names, ta
 from oddsmith.model import Model
 from oddsmith.notes import counted
 
+# A calibration slope further from 1 than this factor gets a mention.
 _MISCALIBRATED = 1.25
 
 
@@ -22,9 +23,9 @@ def description(model: Model) -> str:
     if shapes := encoding.shapes:
         title = f"Additive {title.lower().replace('linear ', '')}"
         pairs = len({tuple(shape.inputs) for shape in shapes if len(shape.inputs) > 1})
-        terms = f" and {counted(pairs, 'pair')} of them" * bool(pairs)
+        terms = f" and {counted(pairs, 'pair')} of them" if pairs else ""
     else:
-        degree = f" up to degree {model.spec.degree}" * (model.spec.degree > 1)
+        degree = f" up to degree {model.spec.degree}" if model.spec.degree > 1 else ""
         terms = f" ({counted(model.coef.shape[1], 'term')}{degree})"
     columns, rows = counted(encoding.n_columns, "column"), counted(model.record.rows_used, "row")
     return f"{title} of {outcome} on {columns}{terms}, fitted to {rows}."
@@ -93,11 +94,9 @@ def _on_probabilities(model: Model, scored: Evaluation) -> list[str]:
         )
     if scored.confusion is not None and (events := scored.confusion[1].sum()):
         (_, false_alarms), (missed, found) = scored.confusion
-        wrong = (
-            f", and {false_alarms / (false_alarms + found):.0%} of the rows it flags are false alarms"
-            if found
-            else ""
-        )
+        wrong = ""
+        if found:
+            wrong = f", and {false_alarms / (false_alarms + found):.0%} of the rows it flags are false alarms"
         said.append(
             f"Flagging rows at a probability of {model.threshold:.3g}, it misses {missed / events:.0%} of "
             f"those with {model.target} = {score_names(model)[1]}{wrong}."
@@ -111,4 +110,4 @@ def _on_hardest_class(model: Model, confusion: Array) -> list[str]:
     worst, names = int(missed.argmax()), score_labels(model)
     taken_for = names[int(errors[worst].argmax())]
     how = f"mistakes {missed[worst]:.0%} of its rows, most often for {taken_for}"
-    return [f"It is weakest on {names[worst]}, and {how}."] * bool(missed[worst])
+    return [f"It is weakest on {names[worst]}, and {how}."] if missed[worst] else []

@@ -16,7 +16,9 @@ from oddsmith.terms.axes import Knots, Levels
 
 _POINTS_PER_DECILE, _PAIR_POINTS_PER_DECILE = 6, 2
 _MOST_PAIRED_LEVELS = 32
+# A sparse column whose other cells are of about this size is shown from 0 to 1.
 _FLAG_SIZES = 0.1, 3.0
+# A category with more levels gets no standard errors, since its rows are written out in full.
 _MOST_BANDED_LEVELS = 400
 
 
@@ -63,8 +65,8 @@ class Probe:
         mean, deviation = self.profile.means[column], self.profile.deviations[column]
         # Where most cells are zero, as a word's counts are, E[x²] / E[x] is the size of the others.
         is_like_a_flag = 0 < mean < 1 and _FLAG_SIZES[0] <= mean + deviation**2 / mean <= _FLAG_SIZES[1]
-        reach = 2 * deviation or abs(mean) or 1.0
-        ends = (0.0, 1.0) if is_like_a_flag else (mean - reach, mean + reach)
+        half_width = 2 * deviation or abs(mean) or 1.0
+        ends = (0.0, 1.0) if is_like_a_flag else (mean - half_width, mean + half_width)
         ruler = Ruler.of(Knots(column, ends), self.model)
         values = np.outer(np.array([*ends, mean]) - mean, self.model.coef[:, column])
         return Trace((ruler,), against_average_class(self.model, values))

@@ -36,26 +36,27 @@ class Ruler:
 
     @classmethod
     def of(cls, axis: Axis, model: Model) -> Self:
-        name, column = model.encoding.name(axis.column), model.columns[axis.column]
         if axis.column in model.encoding.categories:
-            levels = cast(Levels, axis)
-            labels = [*(MISSING if level is None else level for level in levels.levels), POOLED]
-            shares = np.array([*levels.shares, levels.pooled_share])
-            return cls(axis, name, Units(column), np.zeros(0), labels, shares, column.ordered)
-        cut = cast(NumberAxis, axis)
-        units = Units(column, cut.points[-1] - cut.points[0] if cut.points else 0.0, cut.cycle)
-        title = name if cut.cycle is None else f"{name} ({cut.cycle})"
-        shares = np.append(
-            np.full(axis.size - 1, np.nan), cut.had_missing and missing_share(model, cut.column)
-        )
-        if axis.interpolates:
-            labels, points = (
-                [*map(units.value, cut.points)],
-                np.array(cut.points if column.kind != "boolean" else ()),
-            )
-        else:
-            labels, points = _bin_labels(cut, units), np.zeros(0)
-        return cls(axis, title, units, points, [*labels, MISSING], shares)
+            return cls._of_levels(cast(Levels, axis), model)
+        return cls._of_numbers(cast(NumberAxis, axis), model)
+
+    @classmethod
+    def _of_levels(cls, axis: Levels, model: Model) -> Self:
+        name, column = model.encoding.name(axis.column), model.columns[axis.column]
+        labels = [MISSING if level is None else level for level in axis.levels]
+        shares = np.array([*axis.shares, axis.pooled_share])
+        return cls(axis, name, Units(column), np.zeros(0), [*labels, POOLED], shares, column.ordered)
+
+    @classmethod
+    def _of_numbers(cls, axis: NumberAxis, model: Model) -> Self:
+        name, column = model.encoding.name(axis.column), model.columns[axis.column]
+        units = Units(column, axis.points[-1] - axis.points[0] if axis.points else 0.0, axis.cycle)
+        title = name if axis.cycle is None else f"{name} ({axis.cycle})"
+        shares = np.full(axis.size, np.nan)
+        shares[-1] = missing_share(model, axis.column) if axis.had_missing else 0.0
+        labels = [*map(units.value, axis.points)] if axis.interpolates else _bin_labels(axis, units)
+        is_curve = axis.interpolates and column.kind != "boolean"
+        return cls(axis, title, units, np.array(axis.points if is_curve else ()), [*labels, MISSING], shares)
 
     @property
     def shown(self) -> Array:
@@ -88,6 +89,8 @@ class Stretch(NamedTuple):
 def _bin_labels(axis: NumberAxis, units: Units) -> list[str]:
     if axis.cycle is not None:
         return [label.partition("=")[2] for label in axis.labels("")[:-1]]
+    if units.column.kind == "boolean" and len(axis.points) == 1:
+        return ["false", "true"]
     cuts = [*map(units.value, axis.points)]
     between = [f"{low} to {high}" for low, high in pairwise(cuts)]
     return [f"under {cuts[0]}", *between, f"{cuts[-1]} or more"] if cuts else ["a known value"]
@@ -102,7 +105,10 @@ def ranges_of(model: Model, column: int) -> tuple[Ranges, int] | None:
 
 def missing_share(model: Model, column: int) -> float:
     found = ranges_of(model, column)
-    return float(found[0].shares[found[1], -1]) if found else 0.0
+    if found is None:
+        return 0.0
+    ranges, row = found
+    return float(ranges.shares[row, -1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +140,7 @@ class Trace:
         return Stretch(points[0], middle / 2) if middle < _CROWDED * np.ptp(points) else Stretch()
 
     @property
-    def scores_by_reach(self) -> list[int]:
+    def scores_by_effect(self) -> list[int]:
         """The scores, those that it moves most first."""
         return [*np.argsort(-self.in_view.std(axis=0), kind="stable").tolist()]
 

@@ -42,7 +42,8 @@ def joined(model: Model, traces: Mapping[int, Trace]) -> dict[int, Trace]:
         usual = shares[column] @ values[column] / (shares[column].sum() or 1)
         values[first][slot(first, first_level)] += values[column][slot(column, level)] - usual
         values[column][slot(column, level)] = usual
-        if (own := errors[first]) is not None:
+        own = errors[first]
+        if own is not None:
             own[slot(first, first_level)] = np.nan
     return {
         column: Trace(

@@ -28,6 +28,11 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{float(f'{value:.3g}') + 0.0:g}"
 
 
+def _so_many(size: float, noun: str) -> str:
+    count = number(size)
+    return f"1 {noun}" if count == "1" else f"{count} {noun}s"
+
+
 def odds_ratio(log_odds: float) -> str:
     """With enough digits to tell a ratio near 1 from 1."""
     if abs(log_odds) > 690:
@@ -83,11 +88,9 @@ class Units:
         """A difference between two values."""
         if self.column.kind in ("date", "duration"):
             name = self._time_unit(size)
-            count = number(size / _SPANS[name])
-            return f"{count} {name}{'s' * (count != '1')}"
+            return _so_many(size / _SPANS[name], name)
         if self.column.unit == "%":
-            points = number(100 * size)
-            return f"{points} percentage point{'s' * (points != '1')}"
+            return _so_many(100 * size, "percentage point")
         return self._signed(size, number(abs(size)))
 
     def step_near(self, size: float) -> float:
@@ -113,9 +116,10 @@ class Units:
             return f"{size:.3g}"
         decimals = max(2 - floor(log10(size)), 1 - floor(log10(span)) if span > 0 else 0, 0)
         is_year = size < 2200 and span < 300 and not self.column.unit
-        text = f"{size:{',' * (not is_year)}.{min(decimals, 15)}f}"
+        separator = "" if is_year else ","
+        text = f"{size:{separator}.{min(decimals, 15)}f}"
         return text.rstrip("0").rstrip(".") if decimals else text
 
     def _signed(self, value: float, digits: str) -> str:
-        unit = self.column.unit
-        return "-" * bool(value < 0) + (digits + unit if unit == "%" else unit + digits)
+        sign, unit = "-" if value < 0 else "", self.column.unit
+        return f"{sign}{digits}%" if unit == "%" else f"{sign}{unit}{digits}"

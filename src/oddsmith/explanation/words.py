@@ -42,13 +42,15 @@ class Outcome:
     @classmethod
     def of(cls, model: Model, trace: Trace) -> "Outcome":
         """Of many classes, the two that the column tells apart most."""
-        count, first = len(model.intercept), trace.scores_by_reach[0]
+        count, first = len(model.intercept), trace.scores_by_effect[0]
         weights = np.eye(1, count, first)[0]
         if count == 1:
             return cls(model, weights)
         names = score_labels(model)
         if not model.family.base_scores:
-            return cls(model, weights, names[first] + " against the rest" * model.family.has_odds)
+            return cls(
+                model, weights, f"{names[first]} against the rest" if model.family.has_odds else names[first]
+            )
         scores = trace.in_view
         second = int(np.where(weights, -1, (scores - scores[:, [first]]).std(axis=0)).argmax())
         weights[second] = -1
@@ -56,7 +58,8 @@ class Outcome:
 
     def change(self, score: float) -> str:
         if not self.model.family.has_odds:
-            return "+" * bool(score >= 0) + target_units(self.model).amount(score)
+            amount = target_units(self.model).amount(score)
+            return f"+{amount}" if score >= 0 else amount
         if abs(score) > log(_LARGEST_RATIO):
             return f"odds over ×{_LARGEST_RATIO:,}" if score > 0 else f"odds under ×{1 / _LARGEST_RATIO:g}"
         return f"odds ×{odds_ratio(score)}"
@@ -77,7 +80,7 @@ def score_names(model: Model) -> list[str]:
 
 def score_labels(model: Model) -> list[str]:
     """A bare number would be taken for a figure."""
-    return ["class " * name.isdigit() + name for name in score_names(model)]
+    return [f"class {name}" if name.isdigit() else name for name in score_names(model)]
 
 
 def target_units(model: Model) -> Units:
@@ -91,12 +94,12 @@ def effect_words(model: Model, traces: list[Trace], importance: float) -> str:
         return _of_pair(model, importance)
     sizes = [float(trace.in_view.std(axis=0).max()) for trace in traces]
     subject = Outcome.of(model, traces[int(np.argmax(sizes))])
-    said = [
-        (f"{trace.rulers[0].units.cycle or 'trend'}: " * (len(traces) > 1)) + _of_column(subject, trace)
-        for size, trace in sorted(zip(sizes, traces, strict=True), key=lambda pair: -pair[0])
-        if size >= _WORTH_A_MENTION * max(sizes)
-    ]
-    return f"{subject.name}: " * bool(subject.name) + "; ".join(said)
+    said = []
+    for size, trace in sorted(zip(sizes, traces, strict=True), key=lambda pair: -pair[0]):
+        if size >= _WORTH_A_MENTION * max(sizes):
+            words, aspect = _of_column(subject, trace), trace.rulers[0].units.cycle or "trend"
+            said.append(f"{aspect}: {words}" if len(traces) > 1 else words)
+    return f"{subject.name}: {'; '.join(said)}" if subject.name else "; ".join(said)
 
 
 def _of_pair(model: Model, importance: float) -> str:
@@ -145,7 +148,10 @@ def _of_extremes(subject: Outcome, labels: list[str], curve: Array, at: str) -> 
 
 def _deciles(model: Model, ruler: Ruler) -> Array | None:
     found = ranges_of(model, ruler.axis.column)
-    return found and found[0].cuts[found[1]].clip(*ruler.points[[0, -1]])
+    if found is None:
+        return None
+    ranges, row = found
+    return np.asarray(ranges.cuts[row].clip(*ruler.points[[0, -1]]))
 
 
 def _without_tails(model: Model, ruler: Ruler) -> slice:
@@ -162,10 +168,11 @@ def _of_line(subject: Outcome, ruler: Ruler, slope: float) -> str:
     units, (low, high) = ruler.units, ruler.points[[0, -1]]
     if (low, high) == (0, 1) and units.is_plain:
         return f"{subject.change(slope)} at 1, against 0"
-    deciles = _deciles(subject.model, ruler)
-    deviation = (deciles is not None and np.ptp(deciles) / _DECILES_APART) or (high - low) / 4
+    deciles, deviation = _deciles(subject.model, ruler), (high - low) / 4
+    if deciles is not None and np.ptp(deciles) > 0:
+        deviation = np.ptp(deciles) / _DECILES_APART
     is_count = units.column.kind == "number" and not (units.column.unit == "%" or low % 1 or high % 1)
-    step = units.step_near(max(deviation, is_count))
+    step = units.step_near(max(deviation, 1.0) if is_count else deviation)
     amount, further = units.amount(step).removeprefix("1 "), "later" if units.is_date else "more"
     return f"a straight line, {subject.change(slope * step)} for each {amount} {further}"
 
@@ -186,11 +193,11 @@ def _of_bends(subject: Outcome, labels: list[str], curve: Array) -> str:
     elif min(out[turn], back[turn]) < _WORTH_A_MENTION * max(out[turn], back[turn]):
         del stops[0 if out[turn] < back[turn] else 2]
     stops[0], stops[-1] = _start_of_move(curve, *stops[:2]), _start_of_move(curve, stops[-1], stops[-2])
-    first, *second = np.diff(curve[stops])
-    said = f"{_verb(first)} between {labels[stops[0]]} and {labels[stops[1]]} ({subject.change(first)})"
-    return said + "".join(
-        f", then {_verb(move)} until {labels[stops[2]]} ({subject.change(move)})" for move in second
-    )
+    moves = np.diff(curve[stops])
+    said = f"{_verb(moves[0])} between {labels[stops[0]]} and {labels[stops[1]]} ({subject.change(moves[0])})"
+    if len(moves) > 1:
+        said += f", then {_verb(moves[1])} until {labels[stops[2]]} ({subject.change(moves[1])})"
+    return said
 
 
 def _verb(move: float) -> str:

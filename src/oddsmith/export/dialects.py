@@ -28,12 +28,10 @@ class SqlDialect:
 
     def literal(self, value: Any) -> str:
         if isinstance(value, float):
+            if value < 0:
+                return f"(-{self.literal(-value)})"
             # Without an exponent, DuckDB would take it for a decimal.
-            return (
-                (text if "e" in (text := repr(value)) else f"{text}e0")
-                if value >= 0
-                else f"(-{self.literal(-value)})"
-            )
+            return repr(value) if "e" in repr(value) else f"{value!r}e0"
         return self._spelt(library("sqlglot").exp.convert(value), str(value))
 
     def _spelt(self, node: Any, text: str) -> str:

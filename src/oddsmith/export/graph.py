@@ -5,13 +5,13 @@ each row. So a curve takes a dozen nodes, however many knots it has.
 """
 
 from collections.abc import Hashable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from oddsmith.export import library
-from oddsmith.export.program import Input, number_of_level
+from oddsmith.export.program import Input, letter_cases, number_of_level
 from oddsmith.terms.expression import ByInterval, ByLevel, Call, Cell, Constant, Expression, IfMissing
 
 _OPERATORS = {"add": "Add", "multiply": "Mul", "divide": "Div", "power": "Pow"}
@@ -52,12 +52,17 @@ class Graph:
         return self.node("Cast", tensor, to=self.onnx.TensorProto.INT64)
 
     def _cell(self, column: Input) -> str:
+        """The input, with NaN for any number that marks a missing cell."""
         value = column.name
-        for marker in () if column.is_text else column.missing_numbers:
-            value = self.node(
-                "Where", self.node("Equal", value, self.constant(marker)), self.constant(np.nan), value
-            )
+        if not column.is_text:
+            for marker in column.missing_numbers:
+                is_marker = self.node("Equal", value, self.constant(marker))
+                value = self.node("Where", is_marker, self.constant(np.nan), value)
         return value
+
+    def add_stages(self, stages: Sequence[Sequence[Expression]]) -> None:
+        for stage in stages:
+            self.cells += [self.value(result) for result in stage]
 
     def value(self, expression: Expression) -> str:
         return self._chosen([expression], None)
@@ -65,20 +70,17 @@ class Graph:
     def _chosen(self, options: Sequence[Expression], position: str | None) -> str:
         """On each row, the option at its position. There is no position for a single option."""
         forms = [_form(option) for option in options]
-        models = dict(zip(forms, options, strict=True))
-        values = [
-            self._alike(
-                [option if own == form else model for option, own in zip(options, forms, strict=True)],
-                position,
-            )
-            for form, model in models.items()
-        ]
-        for form, value in zip(list(models)[1:], values[1:], strict=True):
-            has_form = self.node(
-                "Gather", self.constant([own == form for own in forms], bool), position or ""
-            )
-            values[0] = self.node("Where", has_form, value, values[0])
-        return values[0]
+        chosen = ""
+        for form, example in dict(zip(forms, options, strict=True)).items():
+            # An example stands in for the options of other forms, whose rows then take another value.
+            has_form = [each == form for each in forms]
+            alike = [option if fits else example for option, fits in zip(options, has_form, strict=True)]
+            value = self._alike(alike, position)
+            if chosen and position:
+                on_rows = self.node("Gather", self.constant(has_form, bool), position)
+                value = self.node("Where", on_rows, value, chosen)
+            chosen = value
+        return chosen
 
     def _alike(self, options: Sequence[Any], position: str | None) -> str:
         """Among options of one form."""
@@ -92,16 +94,10 @@ class Graph:
                 table = self.constant([option.value for option in options])
                 return table if position is None else self.node("Gather", table, position)
             case Call(function):
-                parts = [
-                    self._chosen(same, position)
-                    for same in zip(*(each.arguments for each in options), strict=True)
-                ]
-                operator = _OPERATORS.get(function, function.title())
-                return (
-                    reduce(lambda *pair: self.node(operator, *pair), parts)
-                    if parts[1:]
-                    else self.node(operator, *parts)
-                )
+                arguments = zip(*(each.arguments for each in options), strict=True)
+                parts = [self._chosen(alike, position) for alike in arguments]
+                operator = partial(self.node, _OPERATORS.get(function, function.title()))
+                return reduce(operator, parts) if len(parts) > 1 else operator(*parts)
         own, count = self._position(first), len(_branches(first))
         if position is not None:
             own = self.node("Add", self.node("Mul", position, self.constant(count, np.int64)), own)
@@ -109,9 +105,9 @@ class Graph:
 
     def _number(self, at: int) -> str:
         is_text = at < len(self.inputs) and self.inputs[at].is_text
-        return (
-            self.node("Cast", self.cells[at], to=self.onnx.TensorProto.DOUBLE) if is_text else self.cells[at]
-        )
+        if is_text:
+            return self.node("Cast", self.cells[at], to=self.onnx.TensorProto.DOUBLE)
+        return self.cells[at]
 
     def _position(self, choice: Expression) -> str:
         """Which of its `_branches` each row takes."""
@@ -124,9 +120,7 @@ class Graph:
         assert isinstance(choice, ByLevel)
         column, cell, count = self.inputs[choice.column], self.cells[choice.column], len(choice.levels)
         if column.is_text:
-            codes = {
-                text: at + 1 for at, level in enumerate(choice.levels) for text in column.spellings(level)
-            }
+            codes = {text: at + 1 for at, level in enumerate(choice.levels) for text in _texts(column, level)}
             codes = codes or {"": 0}
             return self.node(
                 "LabelEncoder", cell, keys_strings=[*codes], values_int64s=[*codes.values()], default_int64=0
@@ -138,6 +132,15 @@ class Graph:
 
     def _row_sums(self, tensor: str) -> str:
         return self.node("ReduceSum", self.whole(tensor), self.constant([1], np.int64))
+
+
+def _texts(column: Input, level: str | None) -> list[str]:
+    """ONNX cannot trim a string, or lower it without a locale, so the likely spellings are listed."""
+    spellings = column.spellings(level)
+    if not column.ignores_case:
+        return spellings
+    cases = [each for text in spellings for each in letter_cases(text)]
+    return [padded for text in cases for padded in (text, f" {text}", f"{text} ", f" {text} ")]
 
 
 def _branches(choice: Any) -> tuple[Expression, ...]:

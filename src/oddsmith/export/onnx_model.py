@@ -25,8 +25,7 @@ def to_onnx(model: Model) -> Any:
         )
     program = Program(model)
     graph = Graph(program.inputs)
-    for stage in program.stages:
-        graph.cells += [graph.value(result) for result in stage]
+    graph.add_stages(program.stages)
     helper, types = graph.onnx.helper, graph.onnx.TensorProto
     inputs = [
         helper.make_tensor_value_info(
@@ -56,9 +55,12 @@ def _results(graph: Graph, program: Program) -> dict[str, tuple[list[str], np.dt
     predicted = graph.node(
         "Gather", graph.constant(labels, None), graph.whole(graph.value(program.class_code))
     )
-    shares = [graph.value(each) for each in program.probabilities]
-    results = {"probabilities": (shares, np.dtype(float)), "prediction": ([predicted], labels.dtype)}
-    return {name: found for name, found in results.items() if found[0]}
+    results = {"prediction": ([predicted], labels.dtype)}
+    if not program.probabilities:
+        return results
+    return {
+        "probabilities": ([graph.value(each) for each in program.probabilities], np.dtype(float))
+    } | results
 
 
 def _output(graph: Graph, name: str, columns: list[str], dtype: np.dtype[Any]) -> Any:

@@ -19,11 +19,8 @@ def declare_outputs(model: Model, scope: Any, inputs: list[Any]) -> list[Any]:
             "skl2onnx takes a model with one coefficient for each column. Use its own .to_onnx()."
         )
     types = library("skl2onnx.common.data_types")
-    floats = (
-        types.DoubleTensorType
-        if isinstance(inputs[0].type, types.DoubleTensorType)
-        else types.FloatTensorType
-    )
+    is_double = isinstance(inputs[0].type, types.DoubleTensorType)
+    floats = types.DoubleTensorType if is_double else types.FloatTensorType
     if model.predicted_classes is None:
         return [scope.declare_local_variable("variable", floats([None, len(model.intercept)]))]
     labels = types.Int64TensorType if _labels(model).dtype == np.int64 else types.StringTensorType
@@ -59,29 +56,8 @@ def _labels(model: Model) -> Any:
 
 
 def add_nodes(model: Model, scope: Any, operator: Any, container: Any) -> None:
-    program, graph = Program(model), Graph([], scope.get_unique_variable_name("oddsmith") + "_")
-    types = graph.onnx.TensorProto
-    matrix = graph.node("Cast", operator.inputs[0].full_name, to=types.DOUBLE)
-    scores = graph.node(
-        "Add", graph.node("MatMul", matrix, graph.constant(model.coef.T)), graph.constant(model.intercept)
-    )
-    each_score = [
-        graph.node("Gather", scores, graph.constant([at], np.int64), axis=1) for at in range(len(model.coef))
-    ]
-    graph.cells = [""] * len(program.inputs) + each_score
-    for stage in program.stages[1:]:
-        graph.cells += [graph.value(result) for result in stage]
-    results = [scores]
-    if program.labels:
-        codes = graph.node(
-            "Reshape", graph.whole(graph.value(program.class_code)), graph.constant([-1], np.int64)
-        )
-        results = [graph.node("Gather", graph.constant(_labels(model), None), codes)]
-    if program.probabilities:
-        order = range(len(program.labels)) if model.sorting is None else model.sorting
-        results.append(
-            graph.node("Concat", *(graph.value(program.probabilities[at]) for at in order), axis=1)
-        )
+    graph = Graph([], scope.get_unique_variable_name("oddsmith") + "_")
+    results = _results(graph, model, operator.inputs[0].full_name)
     for tensor in graph.constants:
         cells = tensor.string_data or graph.onnx.numpy_helper.to_array(tensor).ravel().tolist()
         container.add_initializer(tensor.name, tensor.data_type, [*tensor.dims], [*cells])
@@ -91,3 +67,26 @@ def add_nodes(model: Model, scope: Any, operator: Any, container: Any) -> None:
     for result, output in zip(results, operator.outputs, strict=True):
         kind = output.type.to_onnx_type().tensor_type.elem_type
         container.add_node("Cast", result, output.full_name, name=f"{result}_out", to=kind)
+
+
+def _results(graph: Graph, model: Model, matrix: str) -> list[str]:
+    """The tensors of `declare_outputs`. One matrix product takes the place of the program's first stage."""
+    program, doubles = Program(model), graph.node("Cast", matrix, to=graph.onnx.TensorProto.DOUBLE)
+    products = graph.node("MatMul", doubles, graph.constant(model.coef.T))
+    scores = graph.node("Add", products, graph.constant(model.intercept))
+    if not program.labels:
+        return [scores]
+    graph.cells = [""] * len(program.inputs)
+    for at in range(len(model.coef)):
+        graph.cells.append(graph.node("Gather", scores, graph.constant([at], np.int64), axis=1))
+    graph.add_stages(program.stages[1:])
+    codes = graph.node(
+        "Reshape", graph.whole(graph.value(program.class_code)), graph.constant([-1], np.int64)
+    )
+    results = [graph.node("Gather", graph.constant(_labels(model), None), codes)]
+    if program.probabilities:
+        order = range(len(program.labels)) if model.sorting is None else model.sorting
+        results.append(
+            graph.node("Concat", *(graph.value(program.probabilities[at]) for at in order), axis=1)
+        )
+    return results

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,8 +13,7 @@ from oddsmith.terms.expression import ByInterval, Call, Cell, Constant, Expressi
 
 UNREAD_SPELLINGS = (
     "It expects typed columns, with NULL or NaN for a missing number and a percentage as a fraction. "
-    "It does not read numbers or dates from text, trim spaces, match a level in another letter case, "
-    "or check for drift."
+    "It does not read numbers or dates from text, or check for drift."
 )
 _OTHER_SPELLINGS = {"true": ("1", "true", "True", "TRUE"), "false": ("0", "false", "False", "FALSE")}
 
@@ -31,28 +31,38 @@ class Input:
     def missing_numbers(self) -> tuple[float, ...]:
         return numeric_markers(self.column.missing)
 
+    @cached_property
+    def ignores_case(self) -> bool:
+        """Whether a level is known in any letter case and with outer spaces, since no two differ only so."""
+        levels = self.column.levels
+        if not levels or self.column.spelling == "exact":
+            return False
+        keys = [{text.strip().lower() for text in self.spellings(level)} for level in (*levels, None)]
+        return sum(map(len, keys)) == len(set().union(*keys))
+
     def spellings(self, level: str | None) -> list[str]:
         """The texts that a typed cell of this level may show, and that the model itself would match."""
+        found = self._missing_spellings() if level is None else self._level_spellings(level)
+        renamed = dict(self.column.mapping)
+        kept = [text for text in found if text not in renamed]
+        return list(dict.fromkeys(kept + [old for old, new in renamed.items() if new in found]))
+
+    def _missing_spellings(self) -> list[str]:
         column = self.column
-        if level is None:
-            markers = column.markers if column.missing == () else ("", *column.markers)
-            cases = (
-                text
-                for word in markers
-                for text in (word, word.upper(), word.title(), word.replace("nan", "NaN"))
-            )
-            found = [text for text in cases if text not in (column.levels or ())]
-        else:
-            others, own = _OTHER_SPELLINGS.get(level.lower(), (f"{level}.0",)), column.matcher.find(level)
-            found = [
-                level,
-                *(text for text in others if own is not None and column.matcher.find(text) == own),
-            ]
-        renamed = dict(column.mapping)
-        found = [text for text in found if text not in renamed] + [
-            old for old, new in renamed.items() if new in found
-        ]
-        return list(dict.fromkeys(found))
+        markers = column.markers if column.missing == () else ("", *column.markers)
+        texts = (text for word in markers for text in (*letter_cases(word), word.replace("nan", "NaN")))
+        return [text for text in texts if text not in (column.levels or ())]
+
+    def _level_spellings(self, level: str) -> list[str]:
+        matcher = self.column.matcher
+        position, others = matcher.find(level), _OTHER_SPELLINGS.get(level.lower(), (f"{level}.0",))
+        return [level, *(text for text in others if position is not None and matcher.find(text) == position)]
+
+
+def letter_cases(text: str) -> list[str]:
+    """The usual ways to capitalise it."""
+    cases = (text, text.lower(), text.upper(), text.title(), text.capitalize())
+    return [each for each in dict.fromkeys(cases) if each.lower() == text.lower()]
 
 
 class Program:
@@ -61,11 +71,13 @@ class Program:
     def __init__(self, model: Model) -> None:
         encoding, offset = model.encoding, model.columns.offset
         self.inputs = [Input(encoding.name(at), model.columns[at]) for at in range(encoding.n_columns)]
-        self.inputs += [Input(*offset)] if offset else []
+
         self.stages: list[list[Expression]] = []
         # A cell that the model would refuse makes the result missing, even where a choice passes over it.
-        needed = [scaled(0, Cell(at)) for at in encoding.numbers if not encoding.takes_missing(at)]
-        rest = [*needed, *[Cell(encoding.n_columns)] * bool(offset)]
+        rest = [scaled(0, Cell(at)) for at in encoding.numbers if not encoding.takes_missing(at)]
+        if offset:
+            self.inputs.append(Input(*offset))
+            rest.append(Cell(encoding.n_columns))
         self.scores = self._stage(
             [
                 total([Constant(float(intercept)), *encoding.expressions(coef), *rest])
@@ -99,7 +111,9 @@ class Program:
             self.probabilities = [Call("divide", (each, whole)) for each in odds]
 
     def _first_greatest(self, values: Sequence[Expression]) -> Expression:
-        (best,), last = self._stage([_extreme("max", values)]), Constant(len(values) - 1.0)
+        """The position of the first of the greatest values."""
+        (best,) = self._stage([_extreme("max", values)])
+        last = Constant(len(values) - 1.0)
         return _extreme(
             "min", [at_least(each, best, Constant(float(at)), last) for at, each in enumerate(values)]
         )

@@ -1,11 +1,11 @@
 """A model as one SELECT, which returns a table's columns and then those of `predict`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from textwrap import wrap
 
 from oddsmith.errors import InputError
 from oddsmith.export.dialects import DIALECTS, SqlDialect
-from oddsmith.export.program import UNREAD_SPELLINGS, Program, number_of_level
+from oddsmith.export.program import UNREAD_SPELLINGS, Program, letter_cases, number_of_level
 from oddsmith.model import Model
 from oddsmith.terms.expression import ByInterval, ByLevel, Call, Cell, Constant, Expression, IfMissing
 
@@ -23,7 +23,8 @@ def to_sql(model: Model, table: str, dialect: str = "sqlite") -> str:
         raise InputError(f"The table needs a name, such as 'customers' or 'sales.customers'; got {table!r}.")
     writer = _Writer(Program(model), DIALECTS[dialect])
     stages, outputs = writer.stages(), writer.outputs(model.output_names)
-    if (count := sum(map(len, stages))) > writer.dialect.most_results:
+    count = sum(map(len, stages))
+    if count > writer.dialect.most_results:
         raise InputError(
             f"This model needs {count:,} working columns, too many for {dialect}. Export it to ONNX."
         )
@@ -86,23 +87,25 @@ class _Writer:
         stages: list[Named] = []
         for results in self.program.stages:
             names = [f'"_{self._prefix}{len(self._cells) + at}"' for at in range(len(results))]
-            stages.append(dict(zip(names, (self._sql(each, not stages) for each in results), strict=True)))
+            sql = [self._sql(each, shares=not stages) for each in results]
+            stages.append(dict(zip(names, sql, strict=True)))
             self._cells += names
         return [self._shared_sql, *stages] if self._shared_sql else stages
 
     def outputs(self, names: Sequence[str]) -> Named:
-        program, spell = self.program, self.dialect
-        results = [self._sql(each) for each in (program.probabilities if program.labels else program.scores)]
-        known = f"CASE WHEN {self._sql(program.scores[0])} IS NOT NULL THEN"
+        program, dialect = self.program, self.dialect
         if program.labels:
-            cases = " ".join(
-                f"WHEN {code} THEN {spell.literal(label)}" for code, label in enumerate(program.labels)
+            labels = (
+                f"WHEN {code} THEN {dialect.literal(label)}" for code, label in enumerate(program.labels)
             )
+            prediction = f"CASE {self._sql(program.class_code)} {' '.join(labels)} END"
             results = [
-                f"{known} {sql} END"
-                for sql in (f"CASE {self._sql(program.class_code)} {cases} END", *results)
+                f"CASE WHEN {self._sql(program.scores[0])} IS NOT NULL THEN {sql} END"
+                for sql in (prediction, *map(self._sql, program.probabilities))
             ]
-        return dict(zip(map(spell.identifier, names), results, strict=True))
+        else:
+            results = list(map(self._sql, program.scores))
+        return dict(zip(map(dialect.identifier, names), results, strict=True))
 
     def _sql(self, expression: Expression, shares: bool = False) -> str:
         """With `shares`, it may use and add to what is worked out beforehand."""
@@ -124,7 +127,7 @@ class _Writer:
             case IfMissing(column, then, otherwise):
                 return _case([(f"{of(Cell(column))} IS NULL", of(then))], of(otherwise))
             case ByLevel(column, levels, values, otherwise):
-                tests = (self._is_level(column, level) for level in levels)
+                tests = (self._is_level(column, level, shares) for level in levels)
                 return _case(list(zip(tests, map(of, values), strict=True)), of(otherwise))
         assert isinstance(expression, ByInterval)
         argument = self._share(expression.argument) if shares else of(expression.argument)
@@ -138,16 +141,41 @@ class _Writer:
             self._shared_sql[name] = self._sql(argument)
         return self._shared[argument]
 
-    def _is_level(self, at: int, level: str | None) -> str:
-        column, spell = self.program.inputs[at], self.dialect
+    def _is_level(self, at: int, level: str | None, shares: bool) -> str:
+        column = self.program.inputs[at]
         if not column.is_text:
-            return self._cells[at] + (
-                " IS NULL" if level is None else f" = {spell.literal(number_of_level(level))}"
-            )
-        text, spellings = f"CAST({spell.cell(column)} AS TEXT)", column.spellings(level)
-        tests = [f"{text} IS NULL"] * (level is None)
-        tests += [f"{text} IN ({', '.join(map(spell.literal, spellings))})"] * bool(spellings)
+            test = "IS NULL" if level is None else f"= {self.dialect.literal(number_of_level(level))}"
+            return f"{self._cells[at]} {test}"
+        text, spellings = self._text(at, shares), column.spellings(level)
+        literals = (
+            self._in_lower_case(spellings) if column.ignores_case else map(self.dialect.literal, spellings)
+        )
+        tests = [f"{text} IS NULL"] if level is None else []
+        if spellings:
+            tests.append(f"{text} IN ({', '.join(literals)})")
         return " OR ".join(tests) or "1 = 0"
+
+    def _text(self, at: int, shares: bool) -> str:
+        """A category's cell, in the form in which it is compared with the levels."""
+        column = self.program.inputs[at]
+        text = f"CAST({self.dialect.cell(column)} AS TEXT)"
+        if column.ignores_case:
+            text = f"LOWER(TRIM({text}))"
+        if not shares:
+            return text
+        name = f'"_{self._prefix}t{at}"'
+        self._shared_sql[name] = text
+        return name
+
+    def _in_lower_case(self, spellings: list[str]) -> Iterable[str]:
+        """Databases differ in what LOWER does beyond ASCII, so there each lowers the usual cases itself."""
+        literals = []
+        for text in (each.strip(" ") for each in spellings):
+            if text.isascii():
+                literals.append(self.dialect.literal(text.lower()))
+            else:
+                literals += [f"LOWER({self.dialect.literal(each)})" for each in letter_cases(text)]
+        return dict.fromkeys(literals)
 
 
 def _case(branches: Sequence[tuple[str, str]], otherwise: str) -> str:

@@ -45,7 +45,7 @@ class Painter:
         axes(ax).tick_params(labelsize="small")
         if len(trace.rulers) > 1:
             return self._heat_map(trace, ax)
-        scores = sorted(trace.scores_by_reach[:_MOST_SCORES])
+        scores = sorted(trace.scores_by_effect[:_MOST_SCORES])
         binned = self.observed.along(trace, scores) if self.observed else None
         lines = (self._curve if len(trace.rulers[0].points) else self._levels)(trace, scores, binned, ax)
         if len(self.model.intercept) == 1:
@@ -151,7 +151,7 @@ class Painter:
         self._outcome_axis(ax.xaxis, binned)
 
     def _heat_map(self, trace: Trace, ax: Axes) -> list[Entry]:
-        score, (down, across) = trace.scores_by_reach[0], upright(trace)
+        score, (down, across) = trace.scores_by_effect[0], upright(trace)
         values = trace.values[..., score] if down is trace.rulers[0] else trace.values[..., score].T
         rows, columns = _drawn_cells(down), _drawn_cells(across)
         seen = np.zeros(values.shape, bool) if self.observed is None else self.observed.has_rows(down, across)
@@ -246,7 +246,7 @@ def drawn_levels(trace: Trace) -> Array:
     slots = np.sort(slots[np.argsort(-matter, kind="stable")[:_MOST_LEVELS]])
     if ruler.is_ordered:
         return slots
-    return slots[np.argsort(-trace.values[slots, trace.scores_by_reach[0]], kind="stable")]
+    return slots[np.argsort(-trace.values[slots, trace.scores_by_effect[0]], kind="stable")]
 
 
 def upright(trace: Trace) -> list[Ruler]:

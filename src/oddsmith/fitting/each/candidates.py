@@ -28,9 +28,9 @@ class Candidates:
         matrix = self.inputs.matrix
         if not isinstance(matrix, DenseBlock | SparseBlock | None):
             raise InputError("fit_each needs X in this computer's memory. Pass an array or a data frame.")
-        self._matrix: Any = matrix and (
-            matrix.source if isinstance(matrix, DenseBlock) else matrix.to_scipy().tocsc()
-        )
+        self._matrix: Any = None
+        if matrix is not None:
+            self._matrix = matrix.source if isinstance(matrix, DenseBlock) else matrix.to_scipy().tocsc()
 
     def _as_numbers(self, position: int, cells: Values) -> Array:
         if not isinstance(cells, Coded):

@@ -27,6 +27,7 @@ from oddsmith.sources.source import MemorySource
 # With fewer cells at a time, the threads spend their time waiting for the interpreter.
 _TILE_CELLS = 160_000
 _ARRAYS_PER_TILE = 20
+# Every model starts from the shared one, and takes its gradient to be zero.
 _TOLERANCE = 1e-14
 
 
@@ -40,18 +41,18 @@ def fit_each(inputs: Inputs, shared: Chunk, spec: Spec) -> Screening:
                 f"fit_each needs two classes, and y has {listing(model.classes.tolist())}. "
                 'Name one with positive=, or pass task="regression".'
             )
-        job = _Job.of(model, inputs, usable_rows(numbered_rows(shared), spec))
-        found, width = job.found, max(_TILE_CELLS // len(job.shared.scores), 1)
+        screen = _Screen.of(model, inputs, usable_rows(numbered_rows(shared), spec))
+        found, width = screen.found, max(_TILE_CELLS // len(screen.shared.scores), 1)
         # Once glibc has freed so large a block, it keeps the tiles' memory from one step to the next.
         np.empty(_ARRAYS_PER_TILE * _TILE_CELLS)
-        in_parallel(job.fit_tile, [slice(at, at + width) for at in range(0, inputs.n_columns, width)])
+        in_parallel(screen.fit_tile, [slice(at, at + width) for at in range(0, inputs.n_columns, width)])
         for position in np.flatnonzero(found.status == UNSETTLED).tolist():
-            job.fit_alone(position)
+            screen.fit_alone(position)
     return found
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Screen:
     """Rows are sorted by class, so that each class is a slice of them."""
 
     model: Model
@@ -61,7 +62,7 @@ class _Job:
     found: Screening
 
     @classmethod
-    def of(cls, model: Model, inputs: Inputs, rows: Chunk) -> "_Job":
+    def of(cls, model: Model, inputs: Inputs, rows: Chunk) -> "_Screen":
         assert rows.times is not None
         targets = model.codes_of(rows.targets) if isinstance(rows.targets, Coded) else rows.targets
         order = np.argsort(targets.ravel(), kind="stable")
@@ -96,7 +97,9 @@ class _Job:
         starts = [0, int(np.searchsorted(self.shared.targets, 1))] if has_classes else [0]
         lows, highs = (each.reduceat(values, starts, axis=1) for each in (np.fmin, np.fmax))
         low, high = np.fmin.reduce(lows, axis=1), np.fmax.reduce(highs, axis=1)
-        for at in np.flatnonzero(np.isinf(low) | np.isinf(high))[:1]:
+        is_infinite = np.isinf(low) | np.isinf(high)
+        if is_infinite.any():
+            at = is_infinite.argmax()
             place = self.candidates.inputs.place(int(self.candidates.rows[np.isinf(values[at]).argmax()]))
             raise InputError(f"Column {self.candidates.names[span][at]!r} is infinite (inf) in {place}.")
         status = np.full(len(values), UNSETTLED, object)

@@ -13,6 +13,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.families import Family
 
+# The first steps are taken in single precision.
 _ROUGH_STEPS, _MOST_STEPS = 2, 12
 # Where the last step moves no score this far, no standard error is off by half of it.
 _NO_DRIFT = 3e-7
@@ -22,6 +23,7 @@ _LARGEST_INFLATION = 1e5
 _RIDGE = 1e-14
 # Where less than this share of its variance is a column's own, the full solver decides whether any is.
 _PLAINLY_INDEPENDENT = 1e-8
+# The products of each pair of covariates are kept only where they take no more numbers than this.
 _MOST_PRODUCTS = 4_000_000
 
 
@@ -57,7 +59,7 @@ class SharedFit:
         return expected.astype(self.scores.dtype)
 
     @cached_property
-    def _rough(self) -> "SharedFit":
+    def _in_single_precision(self) -> "SharedFit":
         return replace(self, scores=self.scores.astype(np.float32), basis=self.basis.astype(np.float32))
 
     @cached_property
@@ -73,7 +75,7 @@ class SharedFit:
         return np.triu_indices(len(self.basis))
 
     @cached_property
-    def _reach(self) -> Array:
+    def _largest_values(self) -> Array:
         return np.asarray(np.abs(self.basis).max(axis=1))
 
     @cached_property
@@ -92,7 +94,7 @@ class SharedFit:
         if not self.family.quadratic:
             single = columns.astype(np.float32)
             for _ in range(_ROUGH_STEPS):
-                steps = self._rough._step(single, present, thetas)[0]
+                steps = self._in_single_precision._step(single, present, thetas)[0]
                 thetas -= np.where(np.isfinite(steps), steps, 0)
         coef, variance, loss = self._finished(columns, present, thetas)
         return Estimates(coef / lengths, variance / lengths**2, loss)
@@ -111,16 +113,19 @@ class SharedFit:
 
     def _finished(self, columns: Array, present: Array | None, thetas: Array) -> Array:
         found, waiting = np.full((3, len(columns)), np.nan), np.arange(len(columns))
-        reach = np.maximum(columns.max(axis=1), -columns.min(axis=1))
+        largest_values = np.maximum(columns.max(axis=1), -columns.min(axis=1))
         for count in range(_MOST_STEPS):
             steps, variances, losses = self._step(columns, present, thetas)
             thetas = thetas - steps
-            drifts = np.abs(steps[:, :-1]) @ self._reach + np.abs(steps[:, -1]) * reach[waiting]
+            drifts = (
+                np.abs(steps[:, :-1]) @ self._largest_values + np.abs(steps[:, -1]) * largest_values[waiting]
+            )
             is_sound = (variances > 0).all(axis=1) & (variances.max(axis=1) < _LARGEST_INFLATION)
             # One step solves a quadratic, and the second evaluation gives its loss.
             is_done = is_sound & (count > 0 if self.family.quadratic else drifts < _NO_DRIFT)
             found[:, waiting[is_done]] = np.array([thetas[:, -1], variances[:, -1], losses])[:, is_done]
-            if not (going := is_sound & ~is_done).any():
+            going = is_sound & ~is_done
+            if not going.any():
                 break
             waiting, columns, thetas = waiting[going], columns[going], thetas[going]
             present = None if present is None else present[going]
@@ -137,8 +142,9 @@ class SharedFit:
         scores += self.scores
         scores += thetas[:, -1:] * columns
         losses, gradients, curvature = parts = self._derivatives(scores)
-        for part in parts if present is not None else ():
-            part *= present
+        if present is not None:
+            for part in parts:
+                part *= present
         gradient = np.column_stack([gradients @ self.basis.T, np.einsum("mr,mr->m", gradients, columns)])
         inverses = np.linalg.inv(self._hessians(columns, curvature))
         return np.einsum("mij,mj->mi", inverses, gradient), inverses.diagonal(0, 1, 2), losses.sum(axis=1)

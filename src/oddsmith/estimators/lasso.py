@@ -89,7 +89,7 @@ class ElasticNet(MeanSquaredRegressor):
         """The coefficients as a sparse matrix, with a row for each target."""
         from scipy.sparse import csr_matrix
 
-        return csr_matrix(self._model().coef)
+        return csr_matrix(self._dense_coef())
 
 
 @documented(alpha=_ALPHA)

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import BSpline, CubicSpline
 
 import oddsmith
 from oddsmith import InputError
@@ -16,6 +16,7 @@ from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.model.file import load_model, save_model
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.formula.algebra import expand
+from oddsmith.terms.formula.smooth import cubic_b_splines
 
 
 def table(rows=400, seed=0):
@@ -192,3 +193,11 @@ def test_cut_makes_bands_of_equal_width(shift):
 def test_a_statistic_that_cannot_be_learnt_is_refused(formula):
     with pytest.raises(InputError, match=r"m(ean|ax)\( \)"):
         oddsmith.fit(formula, table())
+
+
+@pytest.mark.parametrize("count", [2, 3, 9])
+@pytest.mark.parametrize("derivative", [0, 2])
+def test_b_splines_are_those_of_scipy(count, derivative):
+    knots = np.sort(np.random.default_rng(count).normal(size=count))
+    expected = BSpline(np.pad(knots, 3, "edge"), np.eye(count + 2), 3)(knots, derivative)
+    assert_allclose(cubic_b_splines(knots, derivative), expected, rtol=1e-10, atol=1e-10)

@@ -10,10 +10,11 @@ from oddsmith.arrays import Array
 from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
 from oddsmith.inference.caveats import error_notes
-from oddsmith.inference.covariance import degrees_of_freedom, equation_coefficients, has_variance, theta_rows
-from oddsmith.inference.display import Result, Table, as_given, interval_header, tables_of
+from oddsmith.inference.covariance import equation_coefficients, has_variance, theta_rows
+from oddsmith.inference.display import Table, as_given, tables_of
 from oddsmith.inference.settings import Setting, described, positions_of, set_to, settings_of
-from oddsmith.inference.summary import as_odds, equation_names, statistic_name, wald
+from oddsmith.inference.summary import equation_names
+from oddsmith.inference.wald import WaldResult, as_odds, wald
 from oddsmith.model import Model
 from oddsmith.notes import listing
 
@@ -24,21 +25,12 @@ _NOT_ALL_ESTIMABLE = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Contrasts(Result):
+class Contrasts(WaldResult):
     """Each array runs over `contrasts`, with a row for each of `equations` where there are several."""
 
-    model: Model
-    equations: tuple[str, ...]
     contrasts: Array
     estimate: Array
     """The difference in log odds; for a linear model, in the mean."""
-    se: Array
-    z: Array
-    p: Array
-    low: Array
-    high: Array
-    level: float
-    notes: tuple[str, ...]
 
     @property
     def odds_ratio(self) -> Array:
@@ -59,13 +51,12 @@ class Contrasts(Result):
         return {"contrast": self.contrasts} | {name: getattr(self, name) for name in names}
 
     def tables(self) -> list[Table]:
-        tests = [("std error", self.se), (statistic_name(self.model), self.z), ("p", self.p)]
         if self.model.family.has_odds:
-            limits = zip(interval_header(self.level), (self.odds_low, self.odds_high), strict=True)
-            figures = [("log odds", self.estimate), *tests, ("odds ratio", self.odds_ratio), *limits]
+            figures = [("log odds", self.estimate), *self._test_columns(), ("odds ratio", self.odds_ratio)]
+            figures += self._interval_columns(self.odds_low, self.odds_high)
         else:
-            limits = zip(interval_header(self.level), (self.low, self.high), strict=True)
-            figures = [("difference", self.estimate), *tests, *limits]
+            figures = [("difference", self.estimate), *self._test_columns()]
+            figures += self._interval_columns(self.low, self.high)
         return tables_of(self.equations, ("contrast", self.contrasts), figures)
 
 
@@ -91,11 +82,11 @@ def contrast(
     estimate = as_given(np.where(estimable, estimate, np.nan))
     se = as_given(np.where(estimable & has_variance(model), se, np.nan))
     names = np.array([_name(model, *case) for case in cases], object)
-    tests = wald(estimate, se, degrees_of_freedom(model), level)
+    tests = wald(model, estimate, se, level)
     notes = error_notes(model)
     if model.not_estimable:
         notes.append(_NOT_ALL_ESTIMABLE)
-    return Contrasts(model, equation_names(model), names, estimate, se, *tests, level, tuple(notes))
+    return Contrasts(names, estimate, equations=equation_names(model), notes=tuple(notes), **tests)
 
 
 def _every_level(model: Model, changed: set[int], at: Mapping[str, Any]) -> dict[str, Any]:

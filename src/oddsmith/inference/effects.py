@@ -12,41 +12,33 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.inference.caveats import error_notes
-from oddsmith.inference.covariance import degrees_of_freedom
 from oddsmith.inference.delta_method import Slab, Sums, averaged, response_names
-from oddsmith.inference.display import Result, Table, as_given, interval_header, tables_of
+from oddsmith.inference.display import Table, as_given, tables_of
 from oddsmith.inference.optimum import Optimum
-from oddsmith.inference.summary import statistic_name, wald
+from oddsmith.inference.wald import WaldResult, wald
 from oddsmith.model import Model
 from oddsmith.partitions import Partitions
 from oddsmith.terms.term import level_label
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MarginalEffects(Result):
+class MarginalEffects(WaldResult):
     """Each array runs over `terms`, with a row for each of `equations` where there are several."""
 
-    equations: tuple[str, ...]
     terms: Array
     effect: Array
-    se: Array
-    z: Array
-    p: Array
-    low: Array
-    high: Array
-    level: float
-    statistic: str
-    notes: tuple[str, ...]
 
     def _fields(self) -> dict[str, Array]:
-        return {"term": self.terms} | {
-            name: getattr(self, name) for name in ("effect", "se", "z", "p", "low", "high")
-        }
+        names = ("effect", "se", "z", "p", "low", "high")
+        return {"term": self.terms} | {name: getattr(self, name) for name in names}
 
     def tables(self) -> list[Table]:
-        labels = ["effect", "std error", self.statistic, "p", *interval_header(self.level)]
-        terms, *figures = self._fields().values()
-        return tables_of(self.equations, ("term", terms), list(zip(labels, figures, strict=True)))
+        figures = [
+            ("effect", self.effect),
+            *self._test_columns(),
+            *self._interval_columns(self.low, self.high),
+        ]
+        return tables_of(self.equations, ("term", self.terms), figures)
 
 
 def _effects(slab: Slab) -> Iterator[Sums]:
@@ -76,8 +68,8 @@ def average_effects(
     found = averaged(optimum, rows, roots, _effects, len(subjects))
     effect, se = (as_given(np.where(estimable, each[:, order], np.nan)) for each in found)
     titles = tuple(f"Average effect on {outcome}" for outcome in response_names(model))
-    tests = wald(effect, se, degrees_of_freedom(model), level)
-    return MarginalEffects(titles, terms, effect, se, *tests, level, statistic_name(model), _notes(optimum))
+    tests = wald(model, effect, se, level)
+    return MarginalEffects(terms, effect, equations=titles, notes=_notes(optimum), **tests)
 
 
 def _notes(optimum: Optimum) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.inference.display import Result, Table, format_number, format_p
 from oddsmith.inference.distributions import two_sided_p
-from oddsmith.inference.summary import as_odds
+from oddsmith.inference.wald import as_odds
 from oddsmith.model import Model
 from oddsmith.notes import counted
 

@@ -10,23 +10,20 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.inference.caveats import is_weighted, summary_notes
 from oddsmith.inference.covariance import (
-    degrees_of_freedom,
     equation_coefficients,
     estimable_in_summary,
     has_variance,
 )
 from oddsmith.inference.display import (
-    Result,
     Table,
     as_given,
     for_json,
     format_number,
     format_total,
-    interval_header,
     tables_of,
 )
-from oddsmith.inference.distributions import critical_value, two_sided_p
 from oddsmith.inference.goodness import Goodness, goodness_of
+from oddsmith.inference.wald import WaldResult, as_odds, wald
 from oddsmith.model import Model
 from oddsmith.model.parameters import estimated_terms
 
@@ -39,25 +36,15 @@ def _figure(name: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary(Result):
+class Summary(WaldResult):
     """Each array runs over `terms`, and has a row for each of `equations` where there are several.
 
     NaN stands where there is no value: for a term that is not estimable, and for the errors of a
     penalised fit.
     """
 
-    model: Model
-    equations: tuple[str, ...]
     terms: Array
     coef: Array
-    se: Array
-    z: Array
-    """Each coefficient in standard errors; for a linear model or a survey it follows Student's t."""
-    p: Array
-    low: Array
-    high: Array
-    level: float
-    notes: tuple[str, ...]
 
     deviance = _figure("deviance")
     null_deviance = _figure("null_deviance")
@@ -131,9 +118,7 @@ class Summary(Result):
         mark = " (shrunk)" if self.shrunk else ""
         figures = [(f"coef{mark}", self.coef)]
         if self.has_errors:
-            low, high = interval_header(self.level)
-            figures += [("std error", self.se), (statistic_name(self.model), self.z), ("p", self.p)]
-            figures += [(low, self.low), (high, self.high)]
+            figures += self._test_columns() + self._interval_columns(self.low, self.high)
         if self.model.family.has_odds:
             figures.append((f"odds ratio{mark}", self.odds_ratio))
         return tables_of(self.equations, ("term", self.terms), figures)
@@ -203,8 +188,8 @@ def summarise(model: Model, level: float = 0.95) -> Summary:
         se = np.full(coef.shape, nan)
     leading = [INTERCEPT] if model.spec.intercept else model.cut_names
     terms = np.array([*leading, *model.term_names], object)
-    tests = wald(coef, se, np.inf if statistics is None else degrees_of_freedom(model), level)
-    return Summary(model, equation_names(model), terms, coef, se, *tests, level, tuple(summary_notes(model)))
+    notes = tuple(summary_notes(model))
+    return Summary(terms, coef, equations=equation_names(model), notes=notes, **wald(model, coef, se, level))
 
 
 def _by_term(model: Model, by_coefficient: Array, by_cut: Array) -> Array:
@@ -213,23 +198,6 @@ def _by_term(model: Model, by_coefficient: Array, by_cut: Array) -> Array:
     if len(by_cut):
         return np.append(by_cut, rows[0, 1:])
     return as_given(rows if model.spec.intercept else rows[:, 1:])
-
-
-def wald(estimate: Array, se: Array, df: float, level: float) -> tuple[Array, Array, Array, Array]:
-    """z, p, and the two ends of the interval."""
-    half_width = critical_value(level, df) * se
-    with np.errstate(all="ignore"):
-        z = estimate / se
-        return z, two_sided_p(z, df), estimate - half_width, estimate + half_width
-
-
-def as_odds(model: Model, logs: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return np.exp(logs) if model.family.has_odds else np.full(logs.shape, nan)
-
-
-def statistic_name(model: Model) -> str:
-    return "z" if model.statistics is None or degrees_of_freedom(model) == np.inf else "t"
 
 
 def equation_names(model: Model) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from oddsmith.arrays import Array
 from oddsmith.columns.inputs import as_inputs
 from oddsmith.terms.basis import evaluated
 from oddsmith.terms.calculus import ZERO, difference, scaled, shifted, squared
@@ -38,13 +39,30 @@ def mixing_into_b_splines(knots: Sequence[float]) -> tuple[tuple[float, ...], ..
     That is the B-splines but the first, rotated so that they have no curvature at either end. A natural
     spline is fixed by its values at the knots, so the two bases need only be matched there.
     """
-    from scipy.interpolate import BSpline
-
     points = np.array(knots)
-    splines = BSpline(np.pad(points, 3, "edge"), np.eye(len(points) + 2)[:, 1:], 3)
-    rotation = np.linalg.qr(splines(points[[0, -1]], 2).T, mode="complete").Q[:, 2:]
+    rotation = np.linalg.qr(cubic_b_splines(points, 2)[[0, -1], 1:].T, mode="complete").Q[:, 2:]
     own = evaluated(natural_spline(Cell(0), knots), Cells(as_inputs(points[1:, None])))
-    return tuple(map(tuple, np.linalg.solve(own, splines(points[1:]) @ rotation).tolist()))
+    return tuple(map(tuple, np.linalg.solve(own, cubic_b_splines(points)[1:, 1:] @ rotation).tolist()))
+
+
+def cubic_b_splines(knots: Array, derivative: int = 0) -> Array:
+    """Their values at their own knots, as (knots, splines), by the recursion of Cox and de Boor.
+
+    SciPy's would add a quarter of a second to every command, for its import.
+    """
+    padded, at = np.pad(knots, 3, "edge"), knots[:, None]
+    # Each knot lies in the interval that it opens, but the last in the one that it closes.
+    splines = np.eye(len(padded) - 1)[3 + np.arange(len(knots)).clip(max=len(knots) - 2)]
+    for degree in (1, 2, 3):
+        spans = padded[degree:] - padded[:-degree]
+        lower = splines / np.where(spans > 0, spans, np.inf)
+        if degree + derivative > 3:
+            splines = degree * (lower[:, :-1] - lower[:, 1:])
+        else:
+            splines = (at - padded[: -degree - 1]) * lower[:, :-1] + (padded[degree + 1 :] - at) * lower[
+                :, 1:
+            ]
+    return splines
 
 
 def mean_and_deviation(found: Distribution) -> tuple[float, float]:

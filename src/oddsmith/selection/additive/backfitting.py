@@ -12,6 +12,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block, DenseBlock
 from oddsmith.families import Family
+from oddsmith.partitions.threads import in_parallel
 from oddsmith.selection.additive.lines import Lines
 from oddsmith.selection.additive.priors import FIRST_VARIANCES, Placed, Prior
 from oddsmith.selection.additive.smoothers import (
@@ -33,6 +34,8 @@ _LONGEST_PULL = 20.0
 _LEAST_CURVATURE = 1e-12
 # As a share of the target's variance. An exact fit would leave the Hessians no digits.
 _LEAST_DISPERSION = 1e-9
+# On a Hessian's diagonal, as a share of it and outright: two moves may be alike, or nothing.
+_NUDGE, _TINY = 1e-9, 1e-12
 
 
 class SampleTargets(NamedTuple):
@@ -55,6 +58,12 @@ class _Move(NamedTuple):
     intercept: Array
     scores: Array
     pull: Array
+
+
+def _penalty_along(smoother: Smoother | Lines, step: Array) -> tuple[float, float]:
+    """The second derivative of a term's penalty along a step, and the rate at which it falls."""
+    penalised = step / smoother.prior_variances[:, None]
+    return float(np.vdot(penalised, step)), -float(np.vdot(penalised, smoother.coefficients))
 
 
 class Backfit:
@@ -104,8 +113,8 @@ class Backfit:
         with_lines = [each for each in self.smoothers if isinstance(each, GridSmoother) and each.has_line]
         if with_lines != self._lines.smoothers:
             self._lines = Lines(with_lines, len(weights))
-        for each in self._in_turn():
-            each.weigh(self.curvature)
+        run = map if self.is_small else in_parallel
+        list(run(lambda each: each.weigh(self.curvature), self._in_turn()))
 
     def _in_turn(self) -> list[Smoother | Lines]:
         """What a sweep refits."""
@@ -134,9 +143,7 @@ class Backfit:
         exact = self.family.hessian_times(self._state, change)
         return np.asarray(self._weights * exact + self._added * change)
 
-    def _take(self, smoother: Smoother | Lines, move: _Move, length: float = 1.0) -> None:
-        if length != 1:
-            move = _Move._make(length * part for part in move)
+    def _take(self, smoother: Smoother | Lines, move: _Move) -> None:
         smoother.add(move.coefficients)
         self.intercept += move.intercept
         self.scores += move.scores
@@ -150,8 +157,12 @@ class Backfit:
     def update(self, smoother: Smoother | Lines) -> _Move:
         """Refit one term."""
         move = self._move(smoother, smoother.step(self.residuals))
-        # Each class's step ignores the others', and together they may overshoot.
-        self._take(smoother, move, 1.0 if self.family.width == 1 else self._lengths([smoother], [move])[0])
+        if self.family.width > 1:  # each class's step ignores the others', and together they may overshoot
+            curvature, descent = _penalty_along(smoother, move.coefficients)
+            curvature += np.einsum("ij,ij", move.scores, move.pull)
+            descent += np.einsum("ij,ij", move.scores, self.residuals)
+            move = _Move._make(descent / (curvature + _TINY) * part for part in move)
+        self._take(smoother, move)
         return move
 
     def shrink(self, smoother: Smoother, kept: Array | bool) -> None:
@@ -166,23 +177,26 @@ class Backfit:
         else:
             self.smoothers.remove(smoother)
 
-    def _lengths(self, smoothers: Sequence[Smoother | Lines], moves: Sequence[_Move]) -> Array:
-        """The multiples of some terms' moves that together minimise the expanded cost."""
-        scores = np.array([move.scores.T.ravel() for move in moves])
-        hessian = scores @ np.array([move.pull.T.ravel() for move in moves]).T
-        gradient = scores @ self.residuals.T.ravel()
-        for at, (smoother, move) in enumerate(zip(smoothers, moves, strict=True)):
-            penalised = move.coefficients / smoother.prior_variances[:, None]
-            hessian[at, at] = (hessian[at, at] + np.vdot(penalised, move.coefficients)) * (1 + 1e-9) + 1e-12
-            gradient[at] -= np.vdot(penalised, smoother.coefficients)
-        return np.linalg.solve(hessian, gradient)
-
     def _sweep(self) -> None:
-        smoothers = self._in_turn()
-        moves = [self.update(smoother) for smoother in smoothers]
-        # Correlated terms undo each other's steps, and crawl unless they also move together.
-        for smoother, move, length in zip(smoothers, moves, self._lengths(smoothers, moves), strict=True):
-            self._take(smoother, move, length)
+        """Refit each term, and then add the multiples of their moves that together minimise the cost.
+
+        Without that, correlated terms undo each other's steps, and crawl.
+        """
+        smoothers, shape = self._in_turn(), self.scores.T.shape
+        scores, pulls = np.empty((2, len(smoothers), self.scores.size))
+        steps, intercepts = [], np.empty((len(smoothers), self.family.width))
+        for at, move in enumerate(map(self.update, smoothers)):
+            scores[at], pulls[at], intercepts[at] = move.scores.T.ravel(), move.pull.T.ravel(), move.intercept
+            steps.append(move.coefficients)
+        curvatures, descents = np.transpose([*map(_penalty_along, smoothers, steps)])
+        hessian = scores @ pulls.T + np.diag(curvatures)
+        hessian += np.diag(_NUDGE * hessian.diagonal() + _TINY)
+        lengths = np.linalg.solve(hessian, scores @ self.residuals.T.ravel() + descents)
+        for smoother, step, length in zip(smoothers, steps, lengths, strict=True):
+            smoother.add(length * step)
+        self.intercept += lengths @ intercepts
+        self.scores += (lengths @ scores).reshape(shape).T
+        self.residuals -= (lengths @ pulls).reshape(shape).T
 
     def _learn(self) -> None:
         """Each kind's variances are taken to follow an inverse gamma, whose scale is learnt with them."""

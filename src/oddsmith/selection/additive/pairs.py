@@ -6,6 +6,7 @@ from math import ceil
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.partitions.threads import in_parallel
 from oddsmith.selection.additive.backfitting import Backfit
 from oddsmith.selection.additive.priors import Part, Placed, evidence_needed, pair_prior
 from oddsmith.selection.additive.smoothers import GridSmoother
@@ -22,7 +23,7 @@ _TRIALS_FOR_EACH_PLACE = 3
 _SCREENED_OF_A_NUMBER, _SCREENED_OF_A_CATEGORY = 5, 12
 # Variances to try, as multiples of one over the total curvature.
 _SCREENED_INFORMATION = 3.0 ** np.arange(1, 11)
-_SCREENED_ROWS = 8192
+_SCREENED_ROWS = 4096
 # A pair keeps the functions about which the rows can say at least this much, beside the prior.
 _LEAST_INFORMATION = 0.05
 _FUNCTION_COUNTS = 24, 256
@@ -150,13 +151,14 @@ def _product_sums(functions: Sequence[Array], residuals: Array, curvature: Array
     """The gradient and the second derivative along the product of each two functions, once centred."""
     single, weights = residuals.astype(np.float32), curvature.astype(np.float32)
     means = np.concatenate([each @ weights for each in functions])[:, None] / weights.sum()
-    sums = np.zeros((2, len(means), len(means)))
-    for start in range(0, len(weights), _SCREENED_ROWS):
+
+    def sums(start: int) -> Array:
         rows = slice(start, start + _SCREENED_ROWS)
         centred = np.concatenate([each[:, rows] for each in functions])
         centred -= means
-        sums[0] += (centred * single[rows]) @ centred.T
+        gradients = (centred * single[rows]) @ centred.T
         centred *= centred
         centred *= np.sqrt(weights[rows])
-        sums[1] += centred @ centred.T
-    return sums
+        return np.array([gradients, centred @ centred.T], float)
+
+    return np.asarray(sum(in_parallel(sums, range(0, len(weights), _SCREENED_ROWS))))

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -36,18 +36,6 @@ class CoefficientsMixin:
     @coef_.setter
     def coef_(self, coef: Any) -> None:
         vars(self)["coef_"] = coef
-
-    def sparsify(self) -> Self:
-        """Hold `coef_` as a sparse matrix, as scikit-learn does. No prediction changes."""
-        self._model()  # which refuses an estimator that is not fitted
-        self.coef_ = sparse.csr_array(np.atleast_2d(self._dense_coef()))
-        return self
-
-    def densify(self) -> Self:
-        """Hold `coef_` as an array again."""
-        self._model()
-        self.coef_ = self._dense_coef()
-        return self
 
     def _dense_coef(self) -> Array:
         return np.asarray(self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_, float)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.base import ClassifierMixin
 
 from oddsmith.arrays import Array
@@ -105,6 +106,18 @@ class ProbabilisticClassifier(Classifier):
     def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
         """The logarithms of the probabilities, accurate where those would round to 0."""
         return self._apply(_sorted_log_probabilities, X, offset)
+
+    def sparsify(self) -> Self:
+        """Hold `coef_` as a sparse matrix, as scikit-learn does. No prediction changes."""
+        self._model()  # which refuses an estimator that is not fitted
+        self.coef_ = csr_array(self._dense_coef())
+        return self
+
+    def densify(self) -> Self:
+        """Hold `coef_` as an array again."""
+        self._model()
+        self.coef_ = self._dense_coef()
+        return self
 
 
 def _sorted_classes(model: Model) -> Array:

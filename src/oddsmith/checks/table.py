@@ -8,8 +8,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.fitting.inference import revisited
-from oddsmith.inference.profile import profile
-from oddsmith.inference.publication import Counts, PublicationTable
+from oddsmith.inference.profile_likelihood import profiled_summary
+from oddsmith.inference.publication import PublicationTable, TableCounts
 from oddsmith.inference.summary import equation_names, summarise
 from oddsmith.model import Model
 from oddsmith.sources.chunk import Chunk
@@ -21,12 +21,12 @@ def publication_table(
     model: Model, source: Source, level: float = 0.95, by_profile: bool = False
 ) -> PublicationTable:
     with revisited(model, source) as (optimum, rows):
-        summary = profile(optimum, level) if by_profile else summarise(model, level)
+        summary = profiled_summary(optimum, level) if by_profile else summarise(model, level)
         sums, powers = rows.total(partial(_sums, model=model, is_weighted=optimum.errors != "survey"))
     # Equal sums of x, x² and x⁴ leave only zeros and ones.
     is_indicator = (powers == powers[0]).all(axis=0)
     sums[:, np.flatnonzero(~is_indicator)] = np.nan
-    return PublicationTable(summary, Counts(sums[0], sums[1:]), by_profile)
+    return PublicationTable(summary, TableCounts(sums[0], sums[1:]), by_profile)
 
 
 def _sums(chunk: Chunk, model: Model, is_weighted: bool) -> tuple[Array, Array]:

@@ -9,8 +9,6 @@ _NORMAL = 1.959963984540054
 _STUDENT = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 _LIMITS = {"log_loss": (0.0, inf), "auc": (0.0, 1.0)}
 
-Interval = tuple[float, float]
-
 
 def half_widths_by_row(sums: ClassSums, weights_are_counts: bool) -> dict[str, float]:
     """For independent rows. Weights that are no counts stand for Kish's effective number of rows."""
@@ -30,7 +28,7 @@ def half_width_by_fold(standard_error: float, folds: int) -> float:
     return standard_error * _STUDENT[min(folds - 1, len(_STUDENT)) - 1]
 
 
-def intervals(figures: dict[str, float], half_widths: dict[str, float]) -> dict[str, Interval]:
+def intervals(figures: dict[str, float], half_widths: dict[str, float]) -> dict[str, tuple[float, float]]:
     found = {
         name: (max(figures[name] - half, _LIMITS[name][0]), min(figures[name] + half, _LIMITS[name][1]))
         for name, half in half_widths.items()

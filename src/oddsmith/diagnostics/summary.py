@@ -69,7 +69,7 @@ def standard_error(values: Sequence[float] | Array) -> float:
     return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else 0.0
 
 
-def summarise(
+def evaluation_of(
     folds: Sequence[Scored], model: Model, wanted: Wanted, origin: Origin = _ONE_SAMPLE
 ) -> Evaluation:
     pooled = reduce(add, (fold.sums for fold in folds))

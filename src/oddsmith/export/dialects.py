@@ -6,7 +6,7 @@ from typing import Any
 
 from oddsmith.errors import InputError
 from oddsmith.export import library
-from oddsmith.export.program import Input
+from oddsmith.export.program import InputColumn
 
 _FUNCTIONS = {"min": "LEAST", "max": "GREATEST", "log": "LN"}
 _DOUBLE = "CAST({} AS DOUBLE PRECISION)"
@@ -42,13 +42,13 @@ class SqlDialect:
     def function(self, name: str, arguments: list[str]) -> str:
         return f"{_function_name(name, self.name)}({', '.join(arguments)})"
 
-    def number(self, column: Input) -> str:
+    def number(self, column: InputColumn) -> str:
         value = self.numbers.get(column.column.kind, self.numbers["number"]).format(self.cell(column))
         for marker in column.missing_numbers:
             value = f"NULLIF({value}, {self.literal(marker)})"
         return value
 
-    def cell(self, column: Input) -> str:
+    def cell(self, column: InputColumn) -> str:
         # SQLite takes a quoted name that it does not know for a string, unless the table is named too.
         return f"t.{self.identifier(column.name)}"
 

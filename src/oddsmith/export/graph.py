@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from oddsmith.export import library
-from oddsmith.export.program import Input, letter_cases, number_of_level
+from oddsmith.export.program import InputColumn, letter_cases, number_of_level
 from oddsmith.terms.expression import ByInterval, ByLevel, Call, Cell, Constant, Expression, IfMissing
 
 _OPERATORS = {"add": "Add", "multiply": "Mul", "divide": "Div", "power": "Pow"}
 
 
 class Graph:
-    def __init__(self, inputs: Sequence[Input], prefix: str = "_") -> None:
+    def __init__(self, inputs: Sequence[InputColumn], prefix: str = "_") -> None:
         self.onnx, self.inputs = library("onnx"), inputs
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
@@ -51,7 +51,7 @@ class Graph:
     def whole(self, tensor: str) -> str:
         return self.node("Cast", tensor, to=self.onnx.TensorProto.INT64)
 
-    def _cell(self, column: Input) -> str:
+    def _cell(self, column: InputColumn) -> str:
         """The input, with NaN for any number that marks a missing cell."""
         value = column.name
         if not column.is_text:
@@ -134,7 +134,7 @@ class Graph:
         return self.node("ReduceSum", self.whole(tensor), self.constant([1], np.int64))
 
 
-def _texts(column: Input, level: str | None) -> list[str]:
+def _texts(column: InputColumn, level: str | None) -> list[str]:
     """ONNX cannot trim a string, or lower it without a locale, so the likely spellings are listed."""
     spellings = column.spellings(level)
     if not column.ignores_case:

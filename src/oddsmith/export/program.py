@@ -19,7 +19,7 @@ _OTHER_SPELLINGS = {"true": ("1", "true", "True", "TRUE"), "false": ("0", "false
 
 
 @dataclass(frozen=True)
-class Input:
+class InputColumn:
     name: str
     column: Column
 
@@ -70,13 +70,13 @@ class Program:
 
     def __init__(self, model: Model) -> None:
         encoding, offset = model.encoding, model.columns.offset
-        self.inputs = [Input(encoding.name(at), model.columns[at]) for at in range(encoding.n_columns)]
+        self.inputs = [InputColumn(encoding.name(at), model.columns[at]) for at in range(encoding.n_columns)]
 
         self.stages: list[list[Expression]] = []
         # A cell that the model would refuse makes the result missing, even where a choice passes over it.
         rest = [scaled(0, Cell(at)) for at in encoding.numbers if not encoding.takes_missing(at)]
         if offset:
-            self.inputs.append(Input(*offset))
+            self.inputs.append(InputColumn(*offset))
             rest.append(Cell(encoding.n_columns))
         self.scores = self._stage(
             [

@@ -16,7 +16,7 @@ from oddsmith.inference.covariance import statistics_of, stored_roots
 from oddsmith.inference.effects import MarginalEffects, average_effects
 from oddsmith.inference.measure import measure
 from oddsmith.inference.optimum import Optimum, errors_for
-from oddsmith.inference.profile import profile
+from oddsmith.inference.profile_likelihood import profiled_summary
 from oddsmith.model import Model
 from oddsmith.model.spec import AskedErrors
 from oddsmith.objective import Objective, evaluate_together
@@ -27,7 +27,7 @@ from oddsmith.sources.source import Source
 
 def profile_intervals(model: Model, source: Source, level: float = 0.95) -> Summary:
     with revisited(model, source) as (optimum, _):
-        return profile(optimum, level)
+        return profiled_summary(optimum, level)
 
 
 def column_tests(model: Model, source: Source) -> ColumnTests:

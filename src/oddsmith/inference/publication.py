@@ -23,7 +23,7 @@ FORMATS = {".txt": "text", ".md": "markdown", ".html": "html", ".tex": "latex"}
 _INDENT = 2 * markup.NO_BREAK
 
 
-class Counts(NamedTuple):
+class TableCounts(NamedTuple):
     """Over the places of a block, and then for all the rows. NaN for a place that is no indicator."""
 
     rows: Array
@@ -46,7 +46,7 @@ class PublicationTable(Result):
     """It prints as text, shows as HTML in a notebook, and has a method for each format."""
 
     summary: Summary
-    counts: Counts
+    counts: TableCounts
     by_profile: bool
 
     @property

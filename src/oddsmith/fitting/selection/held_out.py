@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.diagnostics.assessment import Assessment, Latest
 from oddsmith.diagnostics.evaluation import Evaluation
-from oddsmith.diagnostics.summary import Origin, Scored, Wanted, standard_error, summarise
+from oddsmith.diagnostics.summary import Origin, Scored, Wanted, evaluation_of, standard_error
 from oddsmith.diagnostics.verdict import TOO_FEW_ROWS, Grounds, HeldOutLoss, LinearFit, verdict_on
 from oddsmith.errors import SeparationError
 from oddsmith.fitting.profiling import without_profiles
@@ -67,7 +67,7 @@ class _Run:
 
     def evaluation(self, model: Model, wanted: Wanted) -> Evaluation:
         origin = Origin(self.folds.count > 1, self.folds.by_group, self.rows.weights_are_counts)
-        found = summarise(self.scored, model, wanted, origin)
+        found = evaluation_of(self.scored, model, wanted, origin)
         # A row whose cases were shared between several folds is still one row.
         return replace(found, rows=min(found.rows, int(self.rows.count.rows.sum())))
 
@@ -101,7 +101,7 @@ def assess(source: Source, spec: Spec, tuning: Tuning, model: Model, *, curves: 
         wanted = Wanted(tuning.error_costs, curves)
         (fitted,) = rows.scored(model, baseline_of(rows.source, model))
         training, leaks = (
-            summarise([fitted], model, wanted),
+            evaluation_of([fitted], model, wanted),
             find_leaks(_by_class(rows, spec), tuning.seed),
         )
         notes = (*(leak.note for leak in leaks), *filter(None, [tuning.grouping]))

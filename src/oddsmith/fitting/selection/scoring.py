@@ -13,7 +13,7 @@ from oddsmith.columns.levels import NO_LABEL, UNKNOWN_LABEL, sorted_levels
 from oddsmith.diagnostics.budget import Budget
 from oddsmith.diagnostics.evaluation import Evaluation
 from oddsmith.diagnostics.set_sums import SetSums
-from oddsmith.diagnostics.summary import Scored, Wanted, summarise
+from oddsmith.diagnostics.summary import Scored, Wanted, evaluation_of
 from oddsmith.diagnostics.sums import ClassSums, Costs, ErrorSums
 from oddsmith.errors import InputError
 from oddsmith.fitting.selection.baseline import Baseline, baseline_of, with_every_offset
@@ -78,7 +78,9 @@ def evaluate(
     if not marks.sums:
         raise InputError(" ".join(["The data has no rows to score.", *(note.text for note in notes)]))
     wanted = Wanted(error_costs, curves, top)
-    whole = summarise([_as_they_are(marks.sums.get(None) or reduce(add, marks.sums.values()))], model, wanted)
+    whole = evaluation_of(
+        [_as_they_are(marks.sums.get(None) or reduce(add, marks.sums.values()))], model, wanted
+    )
     _refuse_other_coding(marks, whole, model)
     segments = {
         name: _of_segment(marks.sums[name], model, wanted)
@@ -115,7 +117,7 @@ def _as_they_are(sums: tuple[Any, ...]) -> Scored:
 
 
 def _of_segment(sums: tuple[Any, ...], model: Model, wanted: Wanted) -> Evaluation:
-    return replace(summarise([_as_they_are(sums)], model, wanted._replace(curves=False)), notes=())
+    return replace(evaluation_of([_as_they_are(sums)], model, wanted._replace(curves=False)), notes=())
 
 
 def _notes(marks: Marks, model: Model) -> list[Note]:

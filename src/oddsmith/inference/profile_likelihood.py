@@ -22,7 +22,7 @@ _FIRTH = (
 )
 
 
-def profile(optimum: Optimum, level: float) -> Summary:
+def profiled_summary(optimum: Optimum, level: float) -> Summary:
     """The summary with profile intervals, and under Firth's method with the p-values that agree with them."""
     model, summary = optimum.model, summarise(optimum.model, level)
     if optimum.errors != "plain":

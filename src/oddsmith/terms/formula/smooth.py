@@ -62,7 +62,7 @@ def cubic_b_splines(knots: Array, derivative: int = 0) -> Array:
             splines = (at - padded[: -degree - 1]) * lower[:, :-1] + (padded[degree + 1 :] - at) * lower[
                 :, 1:
             ]
-    return splines
+    return np.asarray(splines)
 
 
 def mean_and_deviation(found: Distribution) -> tuple[float, float]:

@@ -82,15 +82,12 @@ class DenseBlock(Block):
         return min(_UNLOCKED_RESULT // self.n_terms + 1, self.n_rows // _FEWEST_SLAB_ROWS)
 
     def gram(self, weights: Array) -> Array:
-        scaled = self.dense()
-        if len(weights) and not (weights[0] == 1 and (weights == 1).all()):
-            scaled = scaled * np.sqrt(weights, dtype=self.dtype)[:, None]
-        slabs = scaled.nbytes // _GRAM_SLAB_BYTES
-        if slabs < 2 or self.n_terms > _MOST_SLAB_TERMS:
-            return _product(scaled.T, scaled)
-        stacked, whole = _stack(scaled, slabs)
-        total: Array = np.matmul(stacked.swapaxes(1, 2), stacked).sum(axis=0)
-        return np.asarray(total + scaled[whole:].T @ scaled[whole:])
+        values = self.dense()
+        if len(weights) and 0 < weights[0] == weights[-1] and (weights == weights[0]).all():
+            gram = _own_products(values)
+            gram *= weights[0]
+            return gram
+        return _own_products(values * np.sqrt(weights, dtype=self.dtype)[:, None])
 
     def quadratic_forms(self, matrix: Array) -> Array:
         values = self.dense()
@@ -123,6 +120,15 @@ class DenseBlock(Block):
             # The subtraction comes before the rounding, or it would cancel the digits that are left.
             values = np.subtract(values, self.shift, out=np.empty_like(values, np.float32))
         return DenseBlock(values.astype(np.float32, copy=False), dtype=np.float32)
+
+
+def _own_products(values: Array) -> Array:
+    slabs = values.nbytes // _GRAM_SLAB_BYTES
+    if slabs < 2 or values.shape[1] > _MOST_SLAB_TERMS:
+        return _product(values.T, values)
+    stacked, whole = _stack(values, slabs)
+    total: Array = np.matmul(stacked.swapaxes(1, 2), stacked).sum(axis=0)
+    return np.asarray(total + values[whole:].T @ values[whole:])
 
 
 def _suits_blas(values: Array) -> bool:

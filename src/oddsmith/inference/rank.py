@@ -22,13 +22,15 @@ def dependent_terms(objective: Objective, order: Array) -> Array:
     candidates, none = objective.unpenalised, Penalty.none(objective.dataset.n_terms)
     plain = replace(objective, family=Gaussian(), penalty=none, free=candidates)
     hessian = Hessian.at(plain, none.l2)
-    origin = np.abs(np.concatenate([[0.0], objective.design.centre + objective.design.shift])[candidates])
+    origin = np.zeros(len(candidates))
+    origin[1:] = np.abs(objective.design.centre + objective.design.shift)
     # Columns that are independent on some rows are independent on all.
     for rows in dict.fromkeys([objective.design.survey, objective.dataset]):
         gram = (hessian if rows is hessian.rows else replace(hessian, rows=rows)).matrix()
         # Only with an intercept is there an origin, and the first entry is then the rows' weight.
-        noise = ROUNDING * origin * np.sqrt(gram.diagonal()[:1] / (gram.diagonal() + 1e-300))
-        is_coarse = noise[gram.diagonal() > 0].max(initial=0.0) > 0.01 * _PLAINLY_INDEPENDENT
+        squares = gram.diagonal()
+        noise = ROUNDING * origin[candidates] * np.sqrt(squares[:1] / (squares + 1e-300))
+        is_coarse = np.count_nonzero(noise[squares > 0] > 0.01 * _PLAINLY_INDEPENDENT)
         if not is_coarse and Triangle.by_cholesky(gram, _PLAINLY_INDEPENDENT):
             return np.zeros(0, np.intp)
     order = order[candidates[order]]

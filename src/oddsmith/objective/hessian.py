@@ -153,7 +153,7 @@ class Hessian:
         family, free = self.objective.family, self.objective.free
         grams = self.grams(parts)
         if not self.objective.is_all_free:
-            grams = tuple(gram[np.ix_(free, free)] for gram in grams)
+            grams = tuple(gram.compress(free, 0).compress(free, 1) for gram in grams)
         matrix = grams[0]
         if family.width > 1:
             contrasts = family.contrasts @ family.basis

@@ -120,7 +120,12 @@ class Inverse(Cholesky):
         return bool(np.vdot(matrix, matrix) * np.vdot(self.inverse, self.inverse) < _LARGEST_CONDITION**2)
 
     def solve(self, gradient: Array) -> Array:
-        solved: Array = self.inverse.dot(gradient)
+        if not self.objective.is_all_free:
+            return super().solve(gradient)
+        return self._solve_unknowns(gradient)
+
+    def _solve_unknowns(self, right: Array) -> Array:
+        solved: Array = self.inverse.dot(right)
         return solved
 
 

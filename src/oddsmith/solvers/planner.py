@@ -45,54 +45,63 @@ def plan(
     """`searches` is how many like this one share each pass, and the memory."""
     if not objective.penalty.is_smooth:
         return proximal_plan(objective, costs, objective.family.quadratic, shared)
-    is_plain_newton, fits = method == "newton" or costs.is_tiny, costs.unknowns <= LARGEST_FACTOR
+    is_plain_newton = method == "newton" or costs.is_tiny
+    exact = _exact_factors(objective, costs, shared, lasting=not is_plain_newton)
+    if not is_plain_newton or not exact or method == "lbfgs":
+        return [*_approximations(objective, costs, method, searches, shared, is_plain_newton), *exact]
+    if _suits_inverse(objective):
+        return [Inverse(objective, costs, costs.rows, lasting=False), *exact]
+    return exact
+
+
+def _exact_factors(objective: Objective, costs: Costs, shared: Shared, lasting: bool) -> list[Strategy]:
+    """Of all the rows in double precision, where such a Hessian fits in memory."""
+    if costs.unknowns > LARGEST_FACTOR:
+        return []
     is_qr_slow = costs.contrasts * (costs.rows * costs.terms**2 + costs.unknowns**3) > _SLOW_QR_PRODUCTS
-    exact: list[Strategy] = [
-        kind(objective, costs, costs.rows, False, False, shared, not is_plain_newton)
-        for kind in ((Cholesky, NudgedCholesky, QR) if is_qr_slow else (Cholesky, QR))
-        if fits
-    ]
-    if is_plain_newton and fits and method != "lbfgs":
-        return (
-            [Inverse(objective, costs, costs.rows, lasting=False), *exact]
-            if _suits_inverse(objective)
-            else exact
-        )
+    kinds = (Cholesky, NudgedCholesky, QR) if is_qr_slow else (Cholesky, QR)
+    return [kind(objective, costs, costs.rows, shared=shared, lasting=lasting) for kind in kinds]
+
+
+def _approximations(
+    objective: Objective, costs: Costs, method: str, searches: int, shared: Shared, is_plain_newton: bool
+) -> list[Strategy]:
+    """What comes before an exact factor: L-BFGS, then conjugate gradients, then rougher factors."""
+    family, fits = objective.family, costs.unknowns <= LARGEST_FACTOR
     # A quadratic's whole Hessian gives the answer in one step.
-    is_whole = is_plain_newton or (
-        objective.family.quadratic and costs.factor(costs.rows) < 8 * costs.one_pass
-    )
+    is_whole = is_plain_newton or (family.quadratic and costs.factor(costs.rows) < 8 * costs.one_pass)
     rows = costs.rows if is_whole else _sample_size(objective, costs, searches)
     is_cheaper = costs.factor(rows) < 2.5 * PRODUCTS_PER_STEP * costs.product(rows)
     is_direct = fits and (is_whole or is_cheaper or method == "cholesky")
-    if not is_direct and objective.family.width > 1 and rows < costs.rows:
+    if not is_direct and family.width > 1 and rows < costs.rows:
         rows = max(rows, min(costs.rows // 4, 40 * costs.unknowns))
     may_round = not is_whole or (not is_plain_newton and _repays_rounding(objective, costs, searches))
     sources = _sources(objective, costs, rows, may_round)
-    direct = [Cholesky(objective, costs, *source, shared) for source in sources if fits]
-    by_levels = ByLevels(objective, costs, costs.rows)
-    if (
-        fits
-        and not is_direct
-        and objective.family.width > 1
-        and by_levels.seconds < costs.factor(costs.rows) / 2
-    ):
-        direct = [by_levels]
+    factors: list[Cholesky] = [Cholesky(objective, costs, *source, shared) for source in sources if fits]
     preconditioning, first = Preconditioning(costs), list[Strategy]()
     if method == "lbfgs" or (not is_whole and _suits_lbfgs(objective, costs, is_direct)):
         seconds = costs.factor(rows) if is_direct and method != "lbfgs" else inf
         first.append(
             LBFGS(objective, costs, costs.rows, preconditioning=preconditioning, factor_seconds=seconds)
         )
-    for source in () if is_direct else (*sources, _Source(costs.rows)):
-        if not source.single or source.rows * objective.dataset.dense_terms <= _SINGLE_ENTRIES:
-            seconds = by_levels.seconds if by_levels in direct else costs.factor(source.rows) if fits else inf
-            first.append(
-                ConjugateGradient(
-                    objective, costs, *source, preconditioning=preconditioning, factor_seconds=seconds
-                )
+    if is_direct:
+        return [*first, *factors]
+    by_levels = ByLevels(objective, costs, costs.rows)
+    eliminates = fits and family.width > 1 and by_levels.seconds < costs.factor(costs.rows) / 2
+    for source in (*sources, _Source(costs.rows)):
+        if source.single and source.rows * objective.dataset.dense_terms > _SINGLE_ENTRIES:
+            continue
+        seconds = by_levels.seconds if eliminates else costs.factor(source.rows)
+        first.append(
+            ConjugateGradient(
+                objective,
+                costs,
+                *source,
+                preconditioning=preconditioning,
+                factor_seconds=seconds if fits else inf,
             )
-    return [*first, *direct, *exact]
+        )
+    return [*first, by_levels] if eliminates else [*first, *factors]
 
 
 def proximal_plan(objective: Objective, costs: Costs, lasting: bool, shared: Shared = None) -> list[Strategy]:
@@ -146,10 +155,11 @@ def _repays_rounding(objective: Objective, costs: Costs, searches: int) -> bool:
 
 
 def _suits_inverse(objective: Objective) -> bool:
-    """Theta must be the Hessian's own unknowns. A quadratic needs one factor, which others go on to use."""
+    """Not a quadratic, which needs just one factor, and whose factor others go on to use."""
     design, family = objective.design, objective.family
-    is_plain = family.width == 1 and objective.is_all_free and not (design.is_off_centre or family.quadratic)
-    return is_plain and design.gathered is not None
+    return (
+        family.width == 1 and not (design.is_off_centre or family.quadratic) and design.gathered is not None
+    )
 
 
 def _suits_lbfgs(objective: Objective, costs: Costs, is_direct: bool) -> bool:

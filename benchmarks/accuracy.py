@@ -3,6 +3,7 @@
 import argparse
 import re
 import time
+import tracemalloc
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from statistics import geometric_mean, mean
@@ -116,16 +117,28 @@ def _curved_table(rows: int, columns: int, levels: int, classes: int) -> tuple[p
     return pd.DataFrame(X).add_prefix("x").assign(shop=pd.Categorical(codes)), scores.argmax(axis=1)
 
 
-def scaling() -> str:
-    def timed(**larger: int) -> float:
-        return seconds(oddsmith.AdditiveClassifier(n_jobs=THREADS), *_curved_table(**SIZES | larger), runs=1)
+def _peak_megabytes(model: Any, X: Any, y: Any) -> float:
+    """What a fit allocates at most, beside the table. Tracing slows it, so this is a fit of its own."""
+    tracemalloc.start()
+    model.fit(X, y)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak / 1e6
 
-    base = min(timed(), timed())
-    lines = [[", ".join(f"{size:,} {name}" for name, size in SIZES.items()), duration(base), ""]]
+
+def scaling() -> str:
+    def measured(**larger: int) -> tuple[float, float]:
+        fit = oddsmith.AdditiveClassifier(n_jobs=THREADS), *_curved_table(**SIZES | larger)
+        return seconds(*fit, runs=1), _peak_megabytes(*fit)
+
+    base_time, base_peak = min(measured(), measured())
+    title = ", ".join(f"{size:,} {name}" for name, size in SIZES.items())
+    lines = [[title, duration(base_time), "", f"{base_peak:.0f}", ""]]
     for name, size in SIZES.items():
-        spent = timed(**{name: 10 * size})
-        lines.append([f"ten times the {name}", duration(spent), f"{spent / base:.1f}x"])
-    return markdown(["size", "fit", "growth"], lines)
+        spent, peak = measured(**{name: 10 * size})
+        shown = duration(spent), f"{spent / base_time:.1f}x", f"{peak:.0f}", f"{peak / base_peak:.1f}x"
+        lines.append([f"ten times the {name}", *shown])
+    return markdown(["size", "fit", "growth", "peak MB", "growth"], lines)
 
 
 PARTS: dict[str, Callable[[], str]] = {

@@ -69,6 +69,16 @@ class TableBlock(DenseBlock):
     def _unshifted(self) -> Array:
         return self._written_out(self.tables.tables)
 
+    def columns(self, terms: Array) -> DenseBlock:
+        """Only the chosen terms are written out, as all of them would take far more room than the rows."""
+        values, layout = np.empty((self.n_rows, len(terms))), self.tables
+        for grid, table, own in zip(layout.grids, layout.tables, layout.terms, strict=True):
+            if len(chosen := np.flatnonzero((own.start <= terms) & (terms < own.stop))):
+                part = np.empty((self.n_rows, len(chosen)))
+                _kernels().write_out(self.source, grid, table.take(terms[chosen] - own.start, 1), part, 0)
+                values[:, chosen] = part
+        return DenseBlock(values, None if self.shift is None else self.shift[terms])
+
     def single(self) -> DenseBlock:
         values = self._written_out(self.tables.single)
         if self.shift is not None:

@@ -20,7 +20,7 @@ from oddsmith.readers.parts import estimate_bytes, open_parts
 from oddsmith.readers.reading import read_table
 from oddsmith.readers.sources import Input, InputFile, open_sources
 from oddsmith.sources.chunk import Chunk
-from oddsmith.sources.memory import streaming_budget
+from oddsmith.sources.memory import memory_for_samples, streaming_budget
 from oddsmith.sources.source import MemorySource
 
 
@@ -85,7 +85,7 @@ def _opened(
             source = Streamed(
                 lambda: chunks_of(parts.tables(columns_of(roles)), roles), PassCount(1), on_rows
             )
-            source.memory_bytes = budget
+            source.memory_bytes = memory_for_samples(budget)
             yield Data.of(source, parts.schema, roles)
 
 

@@ -68,7 +68,7 @@ class Partitions(ABC, Generic[Part]):
     fetch_seconds = 0.0
     """Roughly what it costs, in each pass, to bring one entry into memory."""
     memory_bytes: int | None = None
-    """What a fit may hold of the rows at a time, where that is limited."""
+    """What a fit may take for its samples of the rows, where that is limited."""
 
     # The `Extent`, which only a dataset has.
     n_rows: int

@@ -8,6 +8,7 @@ from oddsmith.errors import InputError
 
 # The file's pages, the parsed cells, their columns, the encoded block, and the solver's working room.
 _COPIES = 5
+_PROCESS_BYTES = 350_000_000
 _SURELY_FITS = 16 << 20
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _SIZE = re.compile(r"(?i)\s*(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*")
@@ -29,6 +30,11 @@ def streaming_budget(table_bytes: int, memory: int | None) -> int | None:
         return None
     budget = available_memory() if memory is None else memory
     return budget if _COPIES * table_bytes > budget else None
+
+
+def memory_for_samples(budget: int) -> int:
+    """What is left of a budget beside Python, its libraries and the batches being read; or else a third."""
+    return max(budget - _PROCESS_BYTES, budget // 3)
 
 
 def available_memory() -> int:

@@ -23,8 +23,8 @@ from oddsmith.terms.encoding import Encoding
 # There are at most so many cells for all the scores together, within these numbers of rows.
 _CELLS, _LEAST_ROWS, _MOST_ROWS = 2_400_000, 10_000, 150_000
 # What the choice holds for each cell, and for each score of each term. Pairs add terms.
-_CELL_BYTES, _SCORE_BYTES = 60, 40
-# It may take half of the memory given, and this much of any. Fewer rows would show no curves.
+_CELL_BYTES, _SCORE_BYTES = 45, 25
+# It may always take this much memory. Fewer rows would show no curves.
 _BYTES_IN_ANY_MEMORY, _ROWS_IN_ANY_MEMORY = 50_000_000, 2000
 
 
@@ -105,7 +105,7 @@ def _size(columns: int, scores: int, memory_bytes: int | None) -> int:
     if memory_bytes is None:
         return wanted
     row_bytes = columns * _CELL_BYTES + (columns + MOST_PAIRS) * scores * _SCORE_BYTES
-    affordable = max(memory_bytes // 2, _BYTES_IN_ANY_MEMORY) // row_bytes
+    affordable = max(memory_bytes, _BYTES_IN_ANY_MEMORY) // row_bytes
     return min(wanted, max(affordable, _ROWS_IN_ANY_MEMORY))
 
 

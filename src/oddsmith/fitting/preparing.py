@@ -90,7 +90,9 @@ def problem_of(
     )
     intercept = bool(spec.intercept or len(family.cuts))
     try:
-        design = Design.of(dataset, totals, intercept, shifted=spec.solver != "gd")
+        design = Design.of(
+            dataset, totals, intercept, shifted=spec.solver != "gd", quadratic=family.quadratic
+        )
     except NotFinite:
         raise why_not_finite(source, encoding) from None
     if (runs := encoding.adding_to_one) and not family.couples_rows:

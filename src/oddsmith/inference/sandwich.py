@@ -14,7 +14,7 @@ from oddsmith.errors import InputError
 from oddsmith.families import Family
 from oddsmith.inference.information import Information, score_changes, side_by_side
 from oddsmith.objective import scores_of
-from oddsmith.objective.hessian import bordered_gram
+from oddsmith.objective.gram import bordered_gram
 from oddsmith.partitions import Batch, Dataset
 
 CLUSTER_SUMS_AT_ONCE = 4_000_000

@@ -18,7 +18,7 @@ from oddsmith.partitions import Batch, Dataset
 
 _PILOT_SHARE = 1 / 16
 _PILOT_ENTRIES = 5_000_000
-_SMALLEST_PILOT = 1000
+_SMALLEST_PILOT, _QUADRATIC_PILOT = 1000, 2000
 _SURVEY_ROWS = 6000
 _FEW_ENTRIES = 200_000
 # A mean this many deviations from zero would cost the scores three digits.
@@ -52,8 +52,16 @@ class Design:
     """Of the survey's terms, before the shift."""
 
     @classmethod
-    def of(cls, dataset: Dataset, totals: Array, intercept: bool = True, shifted: bool = True) -> "Design":
-        size = _pilot_size(dataset)
+    def of(
+        cls,
+        dataset: Dataset,
+        totals: Array,
+        intercept: bool = True,
+        shifted: bool = True,
+        quadratic: bool = False,
+    ) -> "Design":
+        """A `quadratic` loss needs no start from the pilot, which then serves only as a survey."""
+        size = min(_pilot_size(dataset), _QUADRATIC_PILOT) if quadratic else _pilot_size(dataset)
         pilot = draw_pilot(dataset, totals, size) if size else None
         survey = pilot or dataset
         if pilot and pilot.n_rows > 2 * _SURVEY_ROWS:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.objective.hessian import Hessian, bordered
+from oddsmith.objective.gram import GramSums
+from oddsmith.objective.hessian import Hessian
 from oddsmith.objective.objective import Objective, Point
 from oddsmith.partitions import Batch
 
@@ -51,7 +52,7 @@ def by_normal_equations(objectives: Sequence[Objective], single: bool) -> list[E
     totals, products, gram, squares = design.dataset.total(
         sums, width=len(outputs), result_size=len(centre) ** 2
     )
-    design.constant_grams[fold, single] = bordered(totals[0], products[:, 0], gram)
+    design.constant_grams[fold, single] = GramSums(totals[0], products[:, 0], gram).bordered()
     crosses = np.vstack([totals, products]).T[1:, :, None]
     found = []
     for objective, cross, square in zip(objectives, crosses, squares.tolist(), strict=True):

@@ -90,9 +90,14 @@ class Penalty:
         return self.bounds is None and not self.has_l1
 
     @property
+    def covers_all(self) -> bool:
+        """Whether every term has an L2 penalty of its own, so that no direction is flat."""
+        return bool(self.l2[1:].all())
+
+    @property
     def is_ridge(self) -> bool:
         """Whether it is a weighted sum of squares, and nothing else, that covers every term."""
-        return self.is_smooth and not self.blocks and bool(self.l2[1:].all())
+        return self.is_smooth and not self.blocks and self.covers_all
 
     @cached_property
     def diagonal(self) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Design, Objective, Penalty
-from oddsmith.objective.hessian import bordered_gram
+from oddsmith.objective.gram import bordered_gram
 from oddsmith.partitions import TEST, TRAIN, Batch
 from oddsmith.solvers.l1.gram import Gram
 from oddsmith.solvers.l1.subproblem import ENTERING, Subproblem, by_active_set

@@ -14,7 +14,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.families import Family
 from oddsmith.objective import Objective, Point, evaluate_together, scores_of
-from oddsmith.objective.hessian import bordered_gram
+from oddsmith.objective.gram import bordered_gram
 from oddsmith.objective.sampling import draw
 from oddsmith.partitions import Batch
 from oddsmith.partitions.threads import in_parallel

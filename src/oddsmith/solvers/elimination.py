@@ -4,6 +4,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Hessian, Objective
+from oddsmith.objective.gram import interleaved, over_contrasts
 from oddsmith.solvers.factor import Triangle
 
 
@@ -19,23 +20,18 @@ class Eliminated:
     """The Hessian [[D, B], [B', C]], with D block diagonal, as D⁻¹, D⁻¹B and a factor of C - B'D⁻¹B."""
 
     def __init__(self, hessian: Hessian, nudge: float) -> None:
-        """The levels' diagonal is raised by the share `nudge`. Raises LinAlgError if it is still singular."""
+        """The diagonal is raised by the share `nudge`. Raises LinAlgError if it is still singular."""
         objective, grams = hessian.objective, hessian.grams()
         self.is_level = largest_category(objective)
         levels, others = (np.flatnonzero(objective.free)[mask] for mask in (self.is_level, ~self.is_level))
-        contrasts, l2 = objective.family.contrasts @ objective.family.basis, objective.penalty.l2
-        products, size = contrasts[:, :, None] * contrasts[:, None, :], contrasts.shape[1]
-
-        def part(rows: Array) -> Array:
-            blocks = np.tensordot(np.array([gram[np.ix_(rows, others)] for gram in grams]), products, (0, 0))
-            return blocks.transpose(0, 2, 1, 3).reshape(len(rows) * size, len(others) * size)
-
-        own = np.tensordot(np.array([gram.diagonal()[levels] for gram in grams]), products, (0, 0))
+        family, l2, size = objective.family, objective.penalty.l2, objective.family.basis.shape[1]
+        own = over_contrasts(family, [gram.diagonal()[levels] for gram in grams])
+        cross = interleaved(family, [gram[np.ix_(levels, others)] for gram in grams])
+        rest = interleaved(family, [gram[np.ix_(others, others)] for gram in grams])
         self.nudges = np.zeros((len(self.is_level), size))
         self.nudges[self.is_level] = nudge * own.diagonal(axis1=1, axis2=2)
-        self.inverses = np.linalg.inv(own + (l2[levels] + self.nudges[self.is_level])[:, None] * np.eye(size))
-        cross, rest = part(levels), part(others)
         self.nudges[~self.is_level] = nudge * rest.diagonal().reshape(-1, size) * (others > 0)[:, None]
+        self.inverses = np.linalg.inv(own + (l2[levels] + self.nudges[self.is_level])[:, None] * np.eye(size))
         self.shares = (self.inverses @ cross.reshape(len(levels), size, -1)).reshape(cross.shape)
         rest += np.diag((l2[others] + self.nudges[~self.is_level]).ravel()) - cross.T @ self.shares
         self.rest = Triangle(np.linalg.cholesky(rest).T, np.sqrt(rest.diagonal()))
@@ -45,7 +41,6 @@ class Eliminated:
         own, solved = right[self.is_level], np.empty(right.shape)
         others = self.rest.solve(right[~self.is_level].ravel() - own.ravel() @ self.shares)
         solved[~self.is_level] = others.reshape(-1, right.shape[1])
-        solved[self.is_level] = (self.inverses @ own[:, :, None])[:, :, 0] - (self.shares @ others).reshape(
-            own.shape
-        )
+        alone = (self.inverses @ own[:, :, None])[:, :, 0]
+        solved[self.is_level] = alone - (self.shares @ others).reshape(own.shape)
         return solved.ravel()

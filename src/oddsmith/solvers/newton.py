@@ -22,10 +22,11 @@ from oddsmith.solvers.strategy import GainShows, Step, Strategy
 Answer = TypeVar("Answer")
 
 _MOST_STEPS = 500
-# The share of the promise at which the next step is the last: more where steps are closing the gap quickly.
-_SLOW_SHARE, _QUICK_SHARE = 0.05, 0.4
-# Each step's gain, as a share of the last one's, where the gap is closing quickly and slowly.
-_QUICK_FALL, _SLOW_FALL = 0.05, 0.1
+# The share of the promise at which the next step is the last. It rises with the pace at which gains are
+# falling, so that the step leaves about `_LEFT_SHARE`.
+_SLOW_SHARE, _QUICK_SHARE, _LEFT_SHARE = 0.05, 0.4, 0.02
+# Each step's gain, as a share of the last one's, where the gap is closing slowly.
+_SLOW_FALL = 0.1
 # At a standstill on an exact fit, a gain may be this many times the noise and still be mere rounding.
 _NOISE_AT_A_STANDSTILL = 1e10
 # So near that the one exact Hessian serves the standard errors too.
@@ -106,8 +107,8 @@ class Newton:
         settings, strategy = self.settings, self.strategies[0]
         if settings.rough_gap:
             return settings.rough_gap
-        is_quick = gain < _QUICK_FALL * self.last_gain < inf
-        share = settings.promise * (_QUICK_SHARE if is_quick else _SLOW_SHARE)
+        pace = self.last_gain / (gain + 1e-300) if self.last_gain < inf else 0.0
+        share = settings.promise * min(max(_LEFT_SHARE * pace, _SLOW_SHARE), _QUICK_SHARE)
         if self._awaits_exact_hessian:
             share = _BEFORE_EXACT_FINISH
         elif settings.promise <= PROMISED_GAP:

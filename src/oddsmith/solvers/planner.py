@@ -11,6 +11,7 @@
 """
 
 from collections.abc import Hashable
+from functools import partial
 from math import inf
 from typing import Any, NamedTuple
 
@@ -23,8 +24,8 @@ from oddsmith.solvers.strategy import Strategy
 
 LARGEST_FACTOR = 8000
 """The most unknowns whose Hessian is ever formed: it then takes half a gigabyte."""
-_PILOT_ROWS_PER_TERM = 150
-_SAMPLE_ROWS_PER_TERM = 12
+# A sample has between these many rows per term. The pilot serves where it has this many per unknown.
+_FEWEST_PER_TERM, _MOST_PER_TERM, _PILOT_PER_UNKNOWN = 12, 2000, 150
 _SLOW_QR_PRODUCTS = 1e9
 # A copy of the rows in single precision holds at most this many entries.
 _SINGLE_ENTRIES = 30_000_000
@@ -73,35 +74,34 @@ def _approximations(
     rows = costs.rows if is_whole else _sample_size(objective, costs, searches)
     is_cheaper = costs.factor(rows) < 2.5 * PRODUCTS_PER_STEP * costs.product(rows)
     is_direct = fits and (is_whole or is_cheaper or method == "cholesky")
-    if not is_direct and family.width > 1 and rows < costs.rows:
+    if not is_direct and family.width > 1:  # products are cheap enough for a larger sample
         rows = max(rows, min(costs.rows // 4, 40 * costs.unknowns))
     may_round = not is_whole or (not is_plain_newton and _repays_rounding(objective, costs, searches))
-    sources = _sources(objective, costs, rows, may_round)
-    factors: list[Cholesky] = [Cholesky(objective, costs, *source, shared) for source in sources if fits]
-    preconditioning, first = Preconditioning(costs), list[Strategy]()
+    sources, preconditioning = _sources(objective, costs, rows, may_round), Preconditioning(costs)
+    found: list[Strategy] = [Cholesky(objective, costs, *source, shared) for source in sources if fits]
+    if not is_direct:
+        found = _after_conjugate_gradients(found, objective, costs, sources, preconditioning)
     if method == "lbfgs" or (not is_whole and _suits_lbfgs(objective, costs, is_direct)):
         seconds = costs.factor(rows) if is_direct and method != "lbfgs" else inf
-        first.append(
-            LBFGS(objective, costs, costs.rows, preconditioning=preconditioning, factor_seconds=seconds)
-        )
-    if is_direct:
-        return [*first, *factors]
+        lbfgs = LBFGS(objective, costs, costs.rows, preconditioning=preconditioning, factor_seconds=seconds)
+        return [lbfgs, *found]
+    return found
+
+
+def _after_conjugate_gradients(
+    factors: list[Strategy], objective: Objective, costs: Costs, sources: list[_Source], kept: Preconditioning
+) -> list[Strategy]:
+    """Conjugate gradients on each source, which give way to a factor once they have cost as much."""
+    dense = objective.dataset.dense_terms
+    sources = [each for each in sources if not each.single or each.rows * dense <= _SINGLE_ENTRIES]
+    seconds = {source: costs.factor(source.rows) for source in (*sources, _Source(costs.rows))}
     by_levels = ByLevels(objective, costs, costs.rows)
-    eliminates = fits and family.width > 1 and by_levels.seconds < costs.factor(costs.rows) / 2
-    for source in (*sources, _Source(costs.rows)):
-        if source.single and source.rows * objective.dataset.dense_terms > _SINGLE_ENTRIES:
-            continue
-        seconds = by_levels.seconds if eliminates else costs.factor(source.rows)
-        first.append(
-            ConjugateGradient(
-                objective,
-                costs,
-                *source,
-                preconditioning=preconditioning,
-                factor_seconds=seconds if fits else inf,
-            )
-        )
-    return [*first, by_levels] if eliminates else [*first, *factors]
+    if costs.unknowns > LARGEST_FACTOR:
+        seconds = dict.fromkeys(seconds, inf)
+    elif objective.family.width > 1 and by_levels.seconds < costs.factor(costs.rows) / 2:
+        factors, seconds = [by_levels], dict.fromkeys(seconds, by_levels.seconds)
+    iterative = partial(ConjugateGradient, objective, costs, preconditioning=kept)
+    return [*(iterative(*source, factor_seconds=own) for source, own in seconds.items()), *factors]
 
 
 def proximal_plan(objective: Objective, costs: Costs, lasting: bool, shared: Shared = None) -> list[Strategy]:
@@ -122,12 +122,13 @@ def _sources(objective: Objective, costs: Costs, rows: int, may_round: bool) -> 
     single = may_round and (costs.is_dense or family.width > 1) and not family.couples_rows
     sources = []
     if rows < costs.rows and design.pilot_rows is not None and not len(design.thin_terms):
-        wanted = _PILOT_ROWS_PER_TERM if design.dataset.resident else _SAMPLE_ROWS_PER_TERM
-        sources += [_Source(rows, single, pilot=True)] * (design.pilot_rows.n_rows >= wanted * costs.unknowns)
+        wanted = _PILOT_PER_UNKNOWN if design.dataset.resident else _FEWEST_PER_TERM
+        if design.pilot_rows.n_rows >= wanted * costs.unknowns:
+            sources.append(_Source(rows, single, pilot=True))
     while rows < costs.rows:
         sources.append(_Source(rows, single))
         rows = 3 * rows if design.dataset.resident and 3 * rows < 0.4 * costs.rows else costs.rows
-    return sources + [_Source(costs.rows, single)] * single
+    return [*sources, _Source(costs.rows, single)] if single else sources
 
 
 def _sample_size(objective: Objective, costs: Costs, searches: int) -> int:
@@ -136,8 +137,8 @@ def _sample_size(objective: Objective, costs: Costs, searches: int) -> int:
     if objective.design.pilot_rows is None or not costs.is_dense:
         return costs.rows
     affordable = 0.7 * costs.one_pass / (costs.row_gram + 2 * costs.row_product)
-    fewest = _SAMPLE_ROWS_PER_TERM * costs.terms
-    size = max(min(affordable, 2000 * costs.terms, costs.rows / 4 / searches), fewest)
+    fewest = _FEWEST_PER_TERM * costs.terms
+    size = max(min(affordable, _MOST_PER_TERM * costs.terms, costs.rows / 4 / searches), fewest)
     if not dataset.resident:
         size = min(size, _SINGLE_ENTRIES / 4 / (dataset.entries_per_row + 4))
         if size < 60 * costs.terms and costs.factor(costs.rows) < 8 * costs.fetch:
@@ -151,23 +152,17 @@ def _sample_size(objective: Objective, costs: Costs, searches: int) -> int:
 def _repays_rounding(objective: Objective, costs: Costs, searches: int) -> bool:
     """Whether a quadratic's Gram matrix in single precision saves more than the pass that must check it."""
     saved, check = costs.gram(costs.rows) / 2, costs.one_pass * (1 + searches / 4)
-    return saved > check and not costs.is_cheap and _is_all_penalised(objective)
+    return saved > check and not costs.is_cheap and objective.penalty.covers_all
 
 
 def _suits_inverse(objective: Objective) -> bool:
     """Not a quadratic, which needs just one factor, and whose factor others go on to use."""
     design, family = objective.design, objective.family
-    return (
-        family.width == 1 and not (design.is_off_centre or family.quadratic) and design.gathered is not None
-    )
+    return family.width == 1 and bool(design.gathered) and not (design.is_off_centre or family.quadratic)
 
 
 def _suits_lbfgs(objective: Objective, costs: Costs, is_direct: bool) -> bool:
     if costs.is_dense or objective.family.width > 1 or not objective.dataset.resident:
         return False
     has_dear_levels = bool(objective.design.partitions) and costs.factor(costs.rows) > 6 * costs.one_pass
-    return (has_dear_levels or not is_direct) and _is_all_penalised(objective)
-
-
-def _is_all_penalised(objective: Objective) -> bool:
-    return bool(objective.penalty.l2[1:].all())
+    return (has_dear_levels or not is_direct) and objective.penalty.covers_all

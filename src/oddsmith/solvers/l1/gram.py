@@ -114,8 +114,9 @@ class Root:
     def solve(self, face: Array, ridge: Array, right: Array) -> Array:
         stacked = np.vstack([self.root[:, face], np.diag(np.sqrt(ridge))])
         scale = 1 / np.linalg.norm(stacked, axis=0)
-        inverse = np.linalg.inv(np.linalg.qr(stacked * scale, mode="r"))
-        solved: Array = scale * (inverse @ (scale * right @ inverse))
+        upper = np.linalg.qr(stacked * scale, mode="r")
+        # An inverse would leave a residual that can be far larger than the penalty.
+        solved: Array = scale * np.linalg.solve(upper, np.linalg.solve(upper.T, scale * right))
         return solved
 
 

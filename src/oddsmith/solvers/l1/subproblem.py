@@ -13,12 +13,12 @@ if TYPE_CHECKING:
 ENTERING = 1 + 1e-10
 """A zero coordinate moves once its gradient exceeds its penalty by more than rounding."""
 _FEWEST_ENTERING = 16
-_TRIED_BENDS = 6
+_TRIED_STOPS = 6
 _SWEEPS_PER_ROUND = 7
 
 
 class Subproblem(NamedTuple):
-    """g'd + d'(H + diag(ridge))d / 2 + Σ l1 |start + d|, as a function of the point start + d."""
+    """g'd + d'(H + diag(ridge))d / 2 + Σ l1 |start + d|, for a step d that ends within the bounds."""
 
     start: Array
     gradient: Array
@@ -29,12 +29,12 @@ class Subproblem(NamedTuple):
     lower: Array
     upper: Array
 
-    def change(self, points: Array, forms: Array | float) -> Array:
-        """How far the value at each point, whose d'Hd is given, lies above that at the start."""
-        steps = points - self.start
-        penalty = (np.abs(points) - np.abs(self.start)) * self.l1
-        smooth = steps * (self.gradient + 0.5 * self.ridge * steps)
-        return np.asarray((smooth + penalty).sum(axis=-1) + 0.5 * forms)
+    def gain(self, steps: Array, forms: Array | float) -> Array:
+        """How far each step, whose d'Hd is given, lowers the value."""
+        ends = self.start + steps
+        growth = np.where(ends * self.start > 0, np.sign(ends) * steps, np.abs(ends) - np.abs(self.start))
+        rises = steps * (self.gradient + 0.5 * self.ridge * steps) + self.l1 * growth
+        return np.asarray(-rises.sum(axis=-1) - 0.5 * forms)
 
 
 class Minimum(NamedTuple):
@@ -48,20 +48,21 @@ def by_active_set(matrix: Gram | Root, problem: Subproblem, point: Array) -> Min
     """The exact minimum, from `point` on.
 
     A coordinate at a corner (a bound, or zero under an L1 penalty) is held there until its gradient asks it
-    to leave. Between corners, the problem is linear equations.
+    to leave. Between corners, the problem is linear equations. They are solved for the step, and not for
+    its end: on terms in large units, rounding the end would move the gradient by more than the penalty.
     """
     start, gradient, ridge, l1, diagonal, lower, upper = problem
-    product = 0 * start if point is start else matrix.times(point - start)
+    step, kink, least, most = point - start, -start, lower - start, upper - start
     has_kink, at_minimum, moving_before = l1 > 0, True, 0
     for attempt in range(50 + 5 * len(start)):
-        smooth = gradient + product + ridge * (point - start)
-        is_held = (has_kink & (point == 0)) | (point == lower) | (point == upper)
-        sides = np.sign(np.where(point == 0, -smooth, point))
+        smooth = gradient + matrix.times(step) + ridge * step
+        is_held = (has_kink & (step == kink)) | (step == least) | (step == most)
+        sides = np.sign(np.where(step == kink, -smooth, step - kink))
         derivative, moving = smooth + l1 * sides, ~is_held
-        limits = np.where(has_kink & (sides > 0), np.maximum(lower, 0), lower)
-        limits = np.array([limits, np.where(has_kink & (sides < 0), np.minimum(upper, 0), upper)])
+        floor = np.where(has_kink & (sides > 0), np.maximum(least, kink), least)
+        ceiling = np.where(has_kink & (sides < 0), np.minimum(most, kink), most)
         if at_minimum:
-            has_room = np.where(derivative < 0, point < limits[1], point > limits[0])
+            has_room = np.where(derivative < 0, step < ceiling, step > floor)
             entering = (is_held & has_room & (np.abs(derivative) > (ENTERING - 1) * l1)).nonzero()[0]
             if attempt and not len(entering):
                 break
@@ -71,39 +72,36 @@ def by_active_set(matrix: Gram | Root, problem: Subproblem, point: Array) -> Min
             if len(entering) > room:
                 entering = entering[np.argsort((derivative**2 / (diagonal + ridge))[entering])[-room:]]
             moving[entering] = True
-        target = _face_minimum(matrix, ridge, point, derivative, moving, is_held)
+        target = step + _move_on_face(matrix, ridge, derivative, moving, is_held)
         if attempt and at_minimum and not moving[entering].any():
             break  # only rounding had asked them in
-        at_minimum = not ((target < limits[0]) | (target > limits[1])).any()
-        point = target if at_minimum else _best_on_the_way(matrix, problem, point, target, limits)
-        product = matrix.times(point - start)
-    return Minimum(point, -float(problem.change(point, (point - start) @ product)))
+        corners = target.clip(floor, ceiling)
+        at_minimum = bool((corners == target).all())
+        step = target if at_minimum else _best_on_the_way(matrix, problem, step, target, corners)
+    point = np.where(step == least, lower, np.where(step == most, upper, start + step))
+    step = point - start
+    return Minimum(point, float(problem.gain(step, step @ matrix.times(step))))
 
 
-def _face_minimum(
-    matrix: Gram | Root, ridge: Array, point: Array, derivative: Array, moving: Array, is_held: Array
-) -> Array:
-    """The minimum over the `moving` coordinates. One that would leave its corner uphill is struck off."""
+def _move_on_face(matrix: Gram | Root, ridge: Array, derivative: Array, moving: Array, is_held: Array) -> Array:
+    """To the minimum over the `moving` coordinates. One that would leave its corner uphill is struck off."""
     while True:
-        face, target = moving.nonzero()[0], point.copy()
-        target[face] -= matrix.solve(face, ridge[face], derivative[face])
-        backward = is_held & ((target - point) * derivative > 0)
+        face, move = moving.nonzero()[0], np.zeros(len(moving))
+        move[face] = -matrix.solve(face, ridge[face], derivative[face])
+        backward = is_held & (move * derivative > 0)
         if not backward.any():
-            return target
+            return move
         moving[backward] = False
 
 
-def _best_on_the_way(
-    matrix: Gram | Root, problem: Subproblem, point: Array, target: Array, limits: Array
-) -> Array:
+def _best_on_the_way(matrix: Gram | Root, problem: Subproblem, step: Array, target: Array, corners: Array) -> Array:
     """Head for the target, with each coordinate stopping at its corner. The first stop is surely downhill."""
-    corners = target.clip(*limits)
-    reach = np.where(corners != target, (corners - point) / (target - point), np.inf)
+    reach = np.where(corners != target, (corners - step) / (target - step), np.inf)
     stops = np.sort(reach[reach <= 1])
-    lengths = np.append(stops[:: len(stops) // _TRIED_BENDS + 1], 1.0)[:, None]
-    trials = np.where(reach <= lengths, corners, point + lengths * (target - point)).clip(*limits)
-    steps = trials - problem.start
-    best: Array = trials[problem.change(trials, (matrix.times(steps) * steps).sum(axis=1)).argmin()]
+    lengths = np.append(stops[:: len(stops) // _TRIED_STOPS + 1], 1.0)[:, None]
+    trials = np.where(reach <= lengths, corners, step + lengths * (target - step))
+    trials = trials.clip(np.minimum(step, corners), np.maximum(step, corners))
+    best: Array = trials[problem.gain(trials, (matrix.times(trials) * trials).sum(axis=1)).argmax()]
     return best
 
 
@@ -120,12 +118,14 @@ def by_coordinates(
     for _ in range(most_rounds):
         last_sweep = matrix.sweep(terms, rng, trail, product)
         point = trail[0] = trail[-1]
-        earlier, gain = gain, -float(problem.change(point, matrix.form(point - problem.start, product)))
+        step = point - problem.start
+        earlier, gain = gain, float(problem.gain(step, matrix.form(step, product)))
         if is_settled := min(gain - earlier, 10 * last_sweep) <= accuracy * gain:
             break
         leap = _extrapolated(trail[1:], problem)
-        leap_product = matrix.product(leap - problem.start)
-        if -problem.change(leap, matrix.form(leap - problem.start, leap_product)) > gain:
+        step = leap - problem.start
+        leap_product = matrix.product(step)
+        if problem.gain(step, matrix.form(step, leap_product)) > gain:
             trail[0], product = leap, leap_product
     # Between two terms that nearly repeat each other, what is left of a gradient can hold until one is zero.
     doubts = np.abs((point - trail[-2]) * (problem.diagonal + problem.ridge) * point)

@@ -5,14 +5,23 @@ The referee is a general minimiser, started from our answer. Any lower cost that
 
 import re
 import warnings
+from decimal import Decimal, localcontext
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, sparse, special
+from sklearn.preprocessing import PolynomialFeatures
 
-from oddsmith import ConvergenceWarning, LogisticRegression, LogisticRegressionCV, Ridge, SeparationError
+from oddsmith import (
+    ConvergenceWarning,
+    Lasso,
+    LogisticRegression,
+    LogisticRegressionCV,
+    Ridge,
+    SeparationError,
+)
 from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.preparing import prepare
 from oddsmith.objective import Hessian
@@ -189,3 +198,49 @@ def test_separation_is_found_in_rare_columns_that_were_shifted():
     X[np.flatnonzero(y < 2)[[5, 9]], 0] += 1
     with pytest.raises(SeparationError, match="x1"):
         LogisticRegression(np.inf).fit(X, y)
+
+
+def exact_lasso_cost(terms, y, strength, start):
+    """The costs at `start` and at the optimum, by an active set that works to 120 digits."""
+    exact = np.vectorize(Decimal, otypes=[object])
+    terms, y, strength, theta = exact(terms), exact(y), Decimal(strength), exact(start)
+    gram, signs = terms.T @ terms, np.sign(start).astype(int).astype(object)
+
+    def cost():
+        return np.sum((terms @ theta - y) ** 2) / 2 + strength * abs(theta).sum()
+
+    first = cost()
+    while True:
+        face = np.flatnonzero(signs)
+        system = np.column_stack([gram[np.ix_(face, face)], (y @ terms - strength * signs)[face]])
+        for at in range(len(face)):
+            pivot = system[at] / system[at, at]
+            system -= np.outer(system[:, at], pivot)
+            system[at] = pivot
+        step = system[:, -1] - theta[face]
+        stops = [(-theta[j] / move, j) for j, move in zip(face, step, strict=True) if move * signs[j] < 0]
+        length, leaving = min([*stops, (1, -1)])
+        theta[face] += length * step
+        if leaving >= 0:
+            theta[leaving] = signs[leaving] = 0
+            continue
+        gradient = (gram @ theta - y @ terms) * (signs == 0)
+        entering = abs(gradient).argmax()
+        if abs(gradient[entering]) <= strength:
+            return float(first), float(cost())
+        signs[entering] = -1 if gradient[entering] > 0 else 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(6))
+def test_a_faint_lasso_on_powers_of_shifted_columns_reaches_the_optimum(seed):
+    rng = np.random.default_rng(seed)
+    X = (rng.normal(size=(60, 3)) + 10 * rng.normal(size=(60, 1))) / 10
+    y = X @ rng.normal(size=3) + 0.01 * rng.normal(size=60)
+    terms = PolynomialFeatures(3, include_bias=False).fit_transform(X + np.array([150, 13, 75]))
+    model = Lasso(1e-7 / 60, fit_intercept=False).fit(terms, y)
+    with localcontext(prec=120):
+        cost, least = exact_lasso_cost(terms, y, 1e-7, model.coef_)
+    # Rounding the coefficients to float64 moves the scores by this much, and the cost with them.
+    rounding = np.finfo(float).eps * np.linalg.norm(abs(terms) @ abs(model.coef_)) * np.sqrt(2 * least)
+    assert cost - least <= 1e-9 * least + 10 * rounding

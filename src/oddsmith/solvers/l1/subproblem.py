@@ -83,7 +83,9 @@ def by_active_set(matrix: Gram | Root, problem: Subproblem, point: Array) -> Min
     return Minimum(point, float(problem.gain(step, step @ matrix.times(step))))
 
 
-def _move_on_face(matrix: Gram | Root, ridge: Array, derivative: Array, moving: Array, is_held: Array) -> Array:
+def _move_on_face(
+    matrix: Gram | Root, ridge: Array, derivative: Array, moving: Array, is_held: Array
+) -> Array:
     """To the minimum over the `moving` coordinates. One that would leave its corner uphill is struck off."""
     while True:
         face, move = moving.nonzero()[0], np.zeros(len(moving))
@@ -94,7 +96,9 @@ def _move_on_face(matrix: Gram | Root, ridge: Array, derivative: Array, moving: 
         moving[backward] = False
 
 
-def _best_on_the_way(matrix: Gram | Root, problem: Subproblem, step: Array, target: Array, corners: Array) -> Array:
+def _best_on_the_way(
+    matrix: Gram | Root, problem: Subproblem, step: Array, target: Array, corners: Array
+) -> Array:
     """Head for the target, with each coordinate stopping at its corner. The first stop is surely downhill."""
     reach = np.where(corners != target, (corners - step) / (target - step), np.inf)
     stops = np.sort(reach[reach <= 1])

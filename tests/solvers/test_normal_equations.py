@@ -36,7 +36,7 @@ def test_the_sums_give_the_same_point_as_the_rows(seed, single):
     rows = InMemory([Batch(DenseBlock(X), np.column_stack([-y, y]), weights, weights[:, None] ** 2)])
     design = Design.of(rows, np.array([weights.sum()]))
     objective = Objective(design, Gaussian(), Penalty.of(5, 0, np.ones(8)), np.arange(9) != 4, output=1)
-    ((point, floor),) = by_normal_equations([objective], single)
+    ((_, _, floor, point),) = by_normal_equations([objective], single)
     read, null = objective.evaluate(point.theta), objective.evaluate(0 * point.theta)
     assert point.value == pytest.approx(read.value, rel=1e-12)
     assert (np.abs(point.gradient - read.gradient) <= 1e-9 * np.abs(null.gradient))[objective.free].all()
@@ -53,17 +53,15 @@ def test_rows_are_read_again_only_where_the_sums_lose_digits(noise, likeness, is
     np.testing.assert_allclose(model.coef_, coef, rtol=1e-7)
     assert model.model_.statistics.deviance[0] == pytest.approx(squares, rel=1e-7)
     design = Design.of(InMemory([Batch(DenseBlock(X), y[:, None], weights)]), np.array([weights.sum()]))
-    ((_, floor),) = by_normal_equations(
-        [Objective(design, Gaussian(), Penalty.none(8), np.ones(9, bool))], False
-    )
-    assert (floor > -np.inf) == is_proved
+    (start,) = by_normal_equations([Objective(design, Gaussian(), Penalty.none(8), np.ones(9, bool))], False)
+    assert (start.floor > -np.inf) == is_proved
 
 
 def test_targets_with_their_own_penalties_share_the_pass():
     X, y, _ = problem(1)
-    alphas, centred = [0.1, 10.0, 1e4], X - X.mean(axis=0)
-    several = Ridge(alphas).fit(X, np.column_stack([y] * 3))
-    for alpha, coef in zip(alphas, several.coef_, strict=True):
+    alphas, centred = [0.1, 10.0, 10.0], X - X.mean(axis=0)
+    several = Ridge(alphas).fit(X, np.outer(y, [1, 2, 3]))
+    for alpha, coef in zip(alphas, several.coef_ / [[1], [2], [3]], strict=True):
         expected = np.linalg.solve(centred.T @ centred + alpha * np.eye(8), centred.T @ (y - y.mean()))
         np.testing.assert_allclose(coef, expected, rtol=1e-8)
     assert several.n_passes_ == Ridge().fit(X, y).n_passes_

@@ -4,6 +4,7 @@ from oddsmith.objective.design import Design, NotFinite
 from oddsmith.objective.hessian import Hessian
 from oddsmith.objective.objective import Objective, Point, evaluate_together, scores_of
 from oddsmith.objective.penalty import Bounds, Penalty, PenaltyBlock
+from oddsmith.objective.start import Start
 
 __all__ = [
     "Bounds",
@@ -14,6 +15,7 @@ __all__ = [
     "Penalty",
     "PenaltyBlock",
     "Point",
+    "Start",
     "evaluate_together",
     "scores_of",
 ]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddsmith.arrays import Array
 from oddsmith.objective.centred_rows import MOST_DENSE_ENTRIES, CentredRows
 from oddsmith.objective.objective import Objective
+from oddsmith.objective.start import Start
 
 # With more, conjugate gradients take less time than the kernel does.
 _MOST_ROWS = 2000
@@ -22,7 +22,7 @@ def _suits(objectives: Sequence[Objective]) -> bool:
     )
 
 
-def by_kernel(objectives: Sequence[Objective]) -> list[tuple[Array, float, float]] | None:
+def by_kernel(objectives: Sequence[Objective]) -> list[Start] | None:
     """Each objective's theta, with a ceiling and a floor on its minimum; None where this does not suit.
 
     Under the penalty λ Σ (w / s)² / 2, the duals u solve (A S² A' + λ I) u = B, and w = S² A' u.
@@ -48,4 +48,4 @@ def by_kernel(objectives: Sequence[Objective]) -> list[tuple[Array, float, float
     if not np.isfinite(floors).all():
         return None
     nulls = np.square(rows.targets).sum(axis=0) / 2
-    return list(zip(rows.thetas(scales[:, None] * scaled), 2 * nulls, floors, strict=True))
+    return list(map(Start, rows.thetas(scales[:, None] * scaled), 2 * nulls, floors))

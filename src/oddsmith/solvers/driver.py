@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.objective import Objective, Point, evaluate_together
+from oddsmith.objective import Objective, Point, Start, evaluate_together
 from oddsmith.objective.huge_cells import huge_cells, without_fitted_rows
 from oddsmith.objective.kernel_ridge import by_kernel
 from oddsmith.objective.narrowing import moved, narrowed_objectives
@@ -18,7 +18,7 @@ from oddsmith.solvers.dual_ascent import by_dual_ascent
 from oddsmith.solvers.gradient_descent import gradient_descent
 from oddsmith.solvers.newton import Newton, run_alone
 from oddsmith.solvers.planner import Shared, plan
-from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Start, Status
+from oddsmith.solvers.solution import PROMISED_GAP, Search, Settings, Solution, Status
 from oddsmith.solvers.strategy import Strategy
 
 _PILOT_ROWS_PER_UNKNOWN = 5
@@ -41,25 +41,21 @@ def solve(
         starts = starts or [0 * objective.null_theta() for objective in objectives]
         pairs = zip(objectives, starts, strict=True)
         solutions = run_together(objectives, [gradient_descent(*pair, settings) for pair in pairs])
-    elif settings.method == "auto" and not plans and (duals := _dual_starts(objectives, settings)):
-        solutions = _by_newton(objectives, settings, duals)
     else:
-        solutions = _narrowed(objectives, settings, starts) if settings.method == "auto" and not plans else []
+        is_free_to_choose = settings.method == "auto" and not plans
+        solutions = _restated(objectives, settings, starts) if is_free_to_choose else []
         solutions = solutions or _by_newton(objectives, settings, [Start(at) for at in starts or ()], plans)
     if settings.rough_gap or settings.promise > PROMISED_GAP:
         return solutions
     return [_audited(*pair, settings) for pair in zip(objectives, solutions, strict=True)]
 
 
-def _dual_starts(objectives: Sequence[Objective], settings: Settings) -> list[Start] | None:
-    """Starts that come with a proved floor, so that one pass may be enough to finish."""
-    return [Start(*found) for found in by_kernel(objectives) or ()] or by_dual_ascent(objectives, settings)
-
-
-def _narrowed(
+def _restated(
     objectives: Sequence[Objective], settings: Settings, starts: Sequence[Array] | None
 ) -> list[Solution]:
-    """Solved in fewer terms, where that helps. It rounds, so its answers are finished on the real ones."""
+    """Solved in the dual or in fewer terms, where that helps, and finished on the real objectives."""
+    if duals := by_kernel(objectives) or by_dual_ascent(objectives, settings):
+        return _by_newton(objectives, settings, duals)
     if (narrowed := narrowed_objectives(objectives)) is None:
         return []
     fewer, terms = narrowed
@@ -107,10 +103,9 @@ def _starts(
 ) -> list[Start]:
     """From the normal equations or the pilot sample, where those help, and otherwise the null models."""
     first = objectives[0]
-    has_one_gram = first.family.quadratic and all(each.fold == first.fold for each in objectives)
-    if has_one_gram and isinstance(strategy, Cholesky) and not (strategy.is_sampled or first.design.gathered):
-        found = by_normal_equations(objectives, strategy.single)
-        return [Start(point.theta, floor=floor, point=point) for point, floor in found]
+    whole = strategy if isinstance(strategy, Cholesky) and not strategy.is_sampled else None
+    if whole and (starts := by_normal_equations(objectives, whole.single)):
+        return starts
     rows = first.design.pilot_rows.n_rows if first.design.pilot_rows else 0
     is_few = (
         rows < _PILOT_ROWS_PER_UNKNOWN * costs.unknowns or first.family.quadratic or settings.method != "auto"

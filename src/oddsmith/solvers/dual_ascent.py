@@ -5,10 +5,10 @@ from math import ceil, inf, log
 
 import numpy as np
 
-from oddsmith.objective import Objective, Point
+from oddsmith.objective import Objective, Point, Start
 from oddsmith.objective.dual import Dual
 from oddsmith.partitions.threads import in_parallel
-from oddsmith.solvers.solution import PROMISED_GAP, Settings, Start
+from oddsmith.solvers.solution import PROMISED_GAP, Settings
 
 _FEWEST_TERMS = 2000
 # Somewhat taller rows suit it too while they fit in the cache, where Newton's passes gain little by threads.

@@ -154,7 +154,9 @@ class ConjugateGradient(Preconditioned):
 
     def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
         super().learn(point, step, reached, length)
-        if self.age != 1 or step.gain > _NEAR * point.value:  # near the optimum a model serves twice
+        # Near the optimum a model serves twice, if solves are so short that building it counts.
+        is_short = self.last_spent < PRODUCTS_PER_STEP * self.costs.iteration(self.rows)
+        if not (self.age == 1 and is_short and step.gain < _NEAR * point.value):
             self.age = None
 
     def is_settled(self, step: Step) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from math import inf
-from typing import NamedTuple
 
 from oddsmith.arrays import Array
 from oddsmith.objective import Point
@@ -34,16 +33,6 @@ class Settings:
     """For a mere start: stop, with no proof, once a step expects to gain less than this."""
     on_step: Callable[[float], None] | None = None
     """Told the objective after each step."""
-
-
-class Start(NamedTuple):
-    theta: Array
-    ceiling: float = inf
-    """If the objective there is above this, the guess has failed, and the null model replaces it."""
-    floor: float = -inf
-    """A proved lower bound on the minimum, such as a dual value."""
-    point: Point | None = None
-    """The objective at theta, where it has been evaluated."""
 
 
 class Status(Enum):

@@ -11,7 +11,7 @@ import oddsmith
 from oddsmith import InputError
 from oddsmith.diagnostics.ranking import Ranking
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
-from oddsmith.fitting.selection.held_out import evaluate
+from oddsmith.fitting.selection.scoring import evaluate
 from oddsmith.partitions.streamed import Streamed
 
 

@@ -7,7 +7,7 @@ import pytest
 from oddsmith import LogisticRegression, examples
 from oddsmith.explanation.units import odds_ratio
 from oddsmith.fitting import Chunk, MemorySource
-from oddsmith.fitting.selection.held_out import evaluate
+from oddsmith.fitting.selection.scoring import evaluate
 from oddsmith.notes import Note
 from oddsmith.report import write_report
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from oddsmith.partitions import TEST, add
-from oddsmith.selection.folds import Headcount, Rows, StratifiedSplitter
+from oddsmith.selection.folds import RowCounts, Rows, StratifiedSplitter
 
 
 def held_out(classes, weights=None, groups=None, cuts=(), seed=0):
@@ -21,7 +21,7 @@ def held_out(classes, weights=None, groups=None, cuts=(), seed=0):
     def total(function):
         return reduce(add, map(function, runs))
 
-    folds = StratifiedSplitter.of(Headcount.of(total, classes.max() + 1), 5, seed).folds(total)
+    folds = StratifiedSplitter.of(RowCounts.of(total, classes.max() + 1), 5, seed).folds(total)
     found = np.zeros((len(classes), folds.table.shape[2]))
     for run in runs:
         split, roles = folds.roles(run)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from oddsmith.partitions import TEST, TRAIN, add
-from oddsmith.selection.folds import Headcount, Rows
+from oddsmith.selection.folds import RowCounts, Rows
 from oddsmith.selection.forward import forward_folds
 
 
@@ -20,7 +20,7 @@ def roles_of(times, periods=None, groups=None, pieces=1):
     def total(function):
         return reduce(add, map(function, runs))
 
-    folds = forward_folds(total, Headcount.of(total, 2), periods, seed=0)
+    folds = forward_folds(total, RowCounts.of(total, 2), periods, seed=0)
     return np.vstack([folds.roles(run)[1] for run in runs])
 
 

@@ -7,7 +7,8 @@ from scipy import sparse
 
 from oddsmith.fitting import Chunk
 from oddsmith.selection.distinct import DistinctSample
-from oddsmith.sources.dependence.judging import independent_weights, judged
+from oddsmith.sources.dependence.design_effect import independent_weights
+from oddsmith.sources.dependence.judging import judged
 from oddsmith.sources.row_keys import feature_keys
 from oddsmith.tuning.choices import Tuning
 from tests.fitting.test_held_out import run, source_of, streamed

@@ -6,7 +6,8 @@ from typing import Any
 
 from oddsmith.diagnostics.assessment import Assessment
 from oddsmith.diagnostics.evaluation import Evaluation
-from oddsmith.fitting.selection.held_out import assess, evaluate
+from oddsmith.fitting.selection.held_out import assess
+from oddsmith.fitting.selection.scoring import evaluate
 from oddsmith.inference import Summary, summarise
 from oddsmith.inference.display import Result
 from oddsmith.model import Model, Spec

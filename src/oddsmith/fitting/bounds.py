@@ -1,4 +1,4 @@
-"""Limits on coefficients: those that the user asked for, and those that terms bring."""
+"""The limits on coefficients that the user asked for."""
 
 from dataclasses import replace
 
@@ -9,21 +9,20 @@ from oddsmith.errors import InputError
 from oddsmith.families import Family
 from oddsmith.model.spec import Spec
 from oddsmith.objective import Bounds, Objective
+from oddsmith.terms.by_name import values_by_place
 from oddsmith.terms.encoding import Encoding
 
 
 def bounds_of(spec: Spec, encoding: Encoding, family: Family) -> Bounds | None:
-    """Where they all hold. A baseline level has no coefficient, and so no bound."""
-    own = encoding.bounds
-    if own is None and not (spec.bounds or spec.nonnegative):
+    """A baseline level has no coefficient, and so no bound."""
+    if not (spec.bounds or spec.nonnegative):
         return None
     if spec.bounds and (family.base_scores or family.fits_classes_apart):
         raise InputError(
             "bounds are on the log odds of the event, so they need two classes. "
             "Fit one class against the rest."
         )
-    limits = [_asked(spec, encoding), *([] if own is None else [own])]
-    lower, upper = np.max(limits, axis=0)[0], np.min(limits, axis=0)[1]
+    lower, upper = _asked(spec, encoding)
     if spec.nonnegative:
         lower = np.maximum(lower, 0.0)
     for place in np.flatnonzero(lower > upper):
@@ -39,7 +38,7 @@ def _asked(spec: Spec, encoding: Encoding) -> Array:
     """A name stands for the coefficient that has it, or for all the levels of a category."""
     limits = np.full((2, encoding.width), [[-np.inf], [np.inf]])
     given, used = spec.bounds or {}, set()
-    for place, found in enumerate(encoding.named(given, "bounds") if given else ()):
+    for place, found in enumerate(values_by_place(encoding, given, "bounds") if given else ()):
         coefficient = encoding.at(place)
         is_level = coefficient.level is not None and len(found) == 1
         if found[0] is not None and (coefficient.name in given or is_level):

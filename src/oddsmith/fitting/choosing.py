@@ -10,7 +10,7 @@ from oddsmith.fitting.problem import Problem
 from oddsmith.objective import Design, Objective
 from oddsmith.partitions import Batch, Dataset, collect
 from oddsmith.selection.cross_validation import CrossValidation
-from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter, Total, sampling_keys
+from oddsmith.selection.folds import Folds, RowCounts, Rows, StratifiedSplitter, Total, sampling_keys
 from oddsmith.selection.grid import Span, rounded, search_among, search_briefly, search_thoroughly
 from oddsmith.selection.leave_one_out import LeaveOneOut, Removal
 from oddsmith.selection.ridge import TallRidge, WideRidge
@@ -31,7 +31,7 @@ _LARGEST_EIGENPROBLEM, _DECOMPOSED_SECONDS = 3000, 0.005
 # Rough seconds: of a step that is quick enough to try twice as many λ, and of its work on each unknown.
 _QUICK_SECONDS, _UNKNOWN_SECONDS = 0.002, 3e-8
 _HESSIAN_SECONDS, _PASSES_PER_HESSIAN = 0.02, 25
-# A brief or dear search needs no more held-out rows than this, in all and of the rarest class.
+# A brief or costly search needs no more held-out rows than this, in all and of the rarest class.
 _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 2000, 100
 
 
@@ -68,9 +68,9 @@ class LambdaSearch:
         return _BatchView(None if self.problem.classes is None else self.problem.classes.weights)
 
     @cached_property
-    def count(self) -> Headcount:
+    def count(self) -> RowCounts:
         design, may_be_counts = self.problem.design, bool(self.tuning.weights_are_counts)
-        return Headcount.of(self._view.total(design.dataset), len(design.totals), may_be_counts)
+        return RowCounts.of(self._view.total(design.dataset), len(design.totals), may_be_counts)
 
     def curve(self) -> ValidationCurve | None:
         """None where the rows are too few to hold any out."""
@@ -97,8 +97,8 @@ class LambdaSearch:
         trials = self.trials(cv_scorer)
         if must_be_plain:
             null = rounded(self._span.top)
-            (blank,) = trials[:1] if trials[0].strength >= null else cv_scorer([null])
-            gain = problem.family.log_likelihood_gain(blank.held_out, best_of(trials).held_out, cases)
+            (at_null,) = trials[:1] if trials[0].strength >= null else cv_scorer([null])
+            gain = problem.family.log_likelihood_gain(at_null.held_out, best_of(trials).held_out, cases)
             if not gain > _PLAIN_GAIN:
                 return None
         return ValidationCurve(problem, method, trials, cases, settles=self.tuning.strengths is None)
@@ -116,7 +116,7 @@ class LambdaSearch:
         return Costs(self._units[0])
 
     @property
-    def _is_dear(self) -> bool:
+    def _is_costly(self) -> bool:
         step = self._costs.one_pass + _UNKNOWN_SECONDS * self._costs.unknowns
         return step * len(self._units) > _QUICK_SECONDS
 
@@ -125,7 +125,7 @@ class LambdaSearch:
             return search_among(cv_scorer, self.tuning.strengths, self._span if self.tuning.extend else None)
         if not self.thorough:
             return search_briefly(cv_scorer, self._span)
-        return search_thoroughly(cv_scorer, self._span, self._span.step / (1 if self._is_dear else 2))
+        return search_thoroughly(cv_scorer, self._span, self._span.step / (1 if self._is_costly else 2))
 
     @property
     def removal(self) -> Removal | None:
@@ -166,11 +166,11 @@ class LambdaSearch:
         if not dataset.resident and not count.groups:
             # Its batches may be cut differently in each pass, so a row's place in its class is unknown.
             view = replace(view, rows_are_groups=True)
-            count = Headcount.of(view.total(dataset), len(count.rows))
+            count = RowCounts.of(view.total(dataset), len(count.rows))
         splitter = StratifiedSplitter.of(count, self.tuning.folds or FOLDS, self.tuning.seed)
         if not (folds := splitter.folds(view.total(dataset))).count:
             return None
-        if (self._is_dear or not self.thorough) and not self.tuning.folds:
+        if (self._is_costly or not self.thorough) and not self.tuning.folds:
             folds = folds.first(count.folds_needed(FOLDS, _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS))
         problem = _on_rows(self.problem, dataset.mapped(partial(view.with_roles, folds=folds)))
         return problem, replace(folds, by_group=self.count.groups is not None).name, folds.count

@@ -19,6 +19,7 @@ from oddsmith.objective import Design, Objective, Penalty, PenaltyBlock
 from oddsmith.solvers import Solution
 from oddsmith.sources.counting import Tally
 from oddsmith.sources.source import Source
+from oddsmith.terms.by_name import penalty_factors
 from oddsmith.terms.encoding import Encoding
 
 
@@ -74,7 +75,7 @@ class Problem:
     def _penalty(self, strength: float, l1_ratio: float, fold: int | None) -> Penalty:
         encoding, asked = self.encoding, self.spec.penalty_factor
         scales = self.scales(fold) if strength else np.ones(encoding.width)
-        factors = 1.0 if asked is None else encoding.penalty_factors(asked)
+        factors = 1.0 if asked is None else penalty_factors(encoding, asked)
         if self.family.own_terms:
             factors = self._with_own_terms(np.broadcast_to(factors, len(scales)), 0.0)
         penalty = Penalty.of(strength, l1_ratio, self._with_own_terms(scales, 1.0), factors)

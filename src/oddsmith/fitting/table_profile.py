@@ -123,10 +123,8 @@ def _of_chunk(model: Model, lone: set[int], rate: float, chunk: Chunk) -> list[_
     sums = reduce(add, in_parallel(of_piece, list(pieces(model, chunk.inputs))))
     if not lone:
         return [sums]
-    sample, inputs = (
-        np.hstack(sums.sample),
-        chunk.inputs if isinstance(drawn, slice) else chunk.inputs.take(drawn),
-    )
+    sample = np.hstack(sums.sample)
+    inputs = chunk.inputs if isinstance(drawn, slice) else chunk.inputs.take(drawn)
     for added in model.encoding.contributions(inputs, model.coef, lone).values():
         sample[-len(model.coef) :] += added.T
     return [replace(sums, sample=[sample])]

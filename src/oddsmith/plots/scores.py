@@ -10,7 +10,7 @@ from oddsmith.arrays import Array
 from oddsmith.diagnostics.evaluation import ClassCurves, Evaluation
 from oddsmith.errors import InputError
 from oddsmith.fitting import Chunk, MemorySource
-from oddsmith.fitting.selection.held_out import evaluate
+from oddsmith.fitting.selection.scoring import evaluate
 from oddsmith.plots.canvas import Entry, axes, label, legend, short
 from oddsmith.plots.fitted import as_model
 from oddsmith.plots.inputs import inputs_of

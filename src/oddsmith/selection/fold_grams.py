@@ -49,7 +49,7 @@ class FoldGrams:
         thetas = np.zeros((len(units), len(strengths), len(self.centre) + 1))
         for (unit,), gram, own in zip(units, self.training, thetas, strict=True):
             free = np.flatnonzero(unit.free)
-            lasso = _Lasso.of(gram[np.ix_(free, free)], gram[free, -1], unit.penalty.of_rows(free))
+            lasso = _GramLasso.of(gram[np.ix_(free, free)], gram[free, -1], unit.penalty.of_rows(free))
             own[:, free] = lasso.path(np.array(strengths))
         thetas[:, :, -1] = -1.0  # with this as the coefficient of y, a row's score is its error
         errors = ((thetas @ self.test) * thetas).sum(axis=2).clip(min=0) / self.test[:, :1, 0]
@@ -90,7 +90,7 @@ def _fold_sums(batch: Batch, centre: Array) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True)
-class _Lasso:
+class _GramLasso:
     """θ'Gθ / 2 - c'θ + λ (Σ l1 |θ| + Σ l2 θ² / 2), within bounds.
 
     While the active set and its signs stay the same, the optimum is the answer to linear equations,
@@ -105,7 +105,7 @@ class _Lasso:
     upper: Array
 
     @classmethod
-    def of(cls, gram: Array, cross: Array, penalty: Penalty) -> "_Lasso":
+    def of(cls, gram: Array, cross: Array, penalty: Penalty) -> "_GramLasso":
         diagonal = gram.diagonal()
         damped = gram + np.diag(np.where(diagonal > 0, Gram.nudge * diagonal, 1.0))
         limits = penalty.bounds or [np.full_like(penalty.l1, side * np.inf) for side in (-1, 1)]

@@ -84,20 +84,20 @@ class _Groups:
 
 
 @dataclass(frozen=True)
-class Headcount:
+class RowCounts:
     runs: list[tuple[int, Array]]
     """Where each run starts, with each class's rows above each class's weight."""
     whole: bool
     groups: _Groups | None
 
     @classmethod
-    def of(cls, total: Total, n_classes: int, may_be_counts: bool = True) -> "Headcount":
-        found: Headcount = total(partial(_count, n_classes=n_classes))
+    def of(cls, total: Total, n_classes: int, may_be_counts: bool = True) -> "RowCounts":
+        found: RowCounts = total(partial(_count, n_classes=n_classes))
         return replace(found, whole=found.whole and may_be_counts)
 
-    def __add__(self, other: "Headcount") -> "Headcount":
+    def __add__(self, other: "RowCounts") -> "RowCounts":
         groups = self.groups and other.groups and self.groups + other.groups
-        return Headcount(self.runs + other.runs, self.whole and other.whole, groups)
+        return RowCounts(self.runs + other.runs, self.whole and other.whole, groups)
 
     @property
     def rows(self) -> Array:
@@ -127,12 +127,12 @@ class Headcount:
         return min(n_folds, int(np.ceil(n_folds * share)))
 
 
-def _count(rows: Rows, n_classes: int) -> Headcount:
+def _count(rows: Rows, n_classes: int) -> RowCounts:
     present, weights, groups = rows.present, rows.weights, None
     sums = [np.bincount(rows.classes, part, n_classes) for part in (present, weights)]
     if rows.groups is not None:
         groups = _Groups.of(rows.groups[present], np.array([present, rows.classes], float)[:, present])
-    return Headcount([(rows.start, np.array(sums, float))], weights is None or are_whole(weights), groups)
+    return RowCounts([(rows.start, np.array(sums, float))], weights is None or are_whole(weights), groups)
 
 
 class Assignment(NamedTuple):
@@ -164,7 +164,7 @@ class StratifiedSplitter:
     group_parts: Array | None = None
 
     @classmethod
-    def of(cls, count: Headcount, n_parts: int, seed: int) -> "StratifiedSplitter":
+    def of(cls, count: RowCounts, n_parts: int, seed: int) -> "StratifiedSplitter":
         """There are fewer parts than asked for where rows or groups are too few."""
         rows, cases = int(count.rows.sum()), int(count.cases.sum())
         if count.groups is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.partitions import TEST, TRAIN
 from oddsmith.selection.distinct import DistinctSample
-from oddsmith.selection.folds import Assignment, Folds, Headcount, Rows, StratifiedSplitter, Total, occupancy
+from oddsmith.selection.folds import Assignment, Folds, RowCounts, Rows, StratifiedSplitter, Total, occupancy
 from oddsmith.tuning.choices import FOLDS
 
 _TIMES_SAMPLED = 20_000
@@ -49,7 +49,7 @@ class TimeSplitter:
         return np.asarray(TRAIN * trains + TEST * ((period == scored_period + 1) & is_scored_group), np.uint8)
 
 
-def forward_folds(total: Total, count: Headcount, periods: int | None, seed: int) -> Folds:
+def forward_folds(total: Total, count: RowCounts, periods: int | None, seed: int) -> Folds:
     """Each of the later `periods` is scored in turn. Rows of the same time are never parted."""
     times: DistinctSample = total(_distinct_times)
     groups = None if count.groups is None else StratifiedSplitter.of(count, FOLDS, seed)

@@ -98,7 +98,7 @@ def _futures(client: Any, collections: list[Any]) -> list[list[Any]]:
     return [[held[key] for key in found] for found in keys]
 
 
-class _Store:
+class _PartitionStore:
     """Holds partitions in memory while they fit, and the rest in a scratch file that has no name."""
 
     def __init__(self) -> None:
@@ -136,7 +136,7 @@ class _Store:
 
 
 def _in_process(task: str, lazy: dict[str, Any], in_memory: dict[str, Any], fitted: Fitted | None) -> Source:
-    store = _Store()
+    store = _PartitionStore()
 
     def keep(role: str, at: int, partition: Any) -> tuple[PartitionSurvey, Callable[[], Any]]:
         return survey(partition, at, role == "X" and not fitted), store.keep(partition)

@@ -109,7 +109,7 @@ def sliceable(data: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ChunkPlan:
     """How to make the chunk of one partition of X."""
 
     task: str
@@ -136,7 +136,7 @@ class Plan:
 
 def plans(
     task: str, surveys: dict[str, list[PartitionSurvey]], in_memory: dict[str, Any], fitted: Fitted | None
-) -> Iterator[Plan]:
+) -> Iterator[ChunkPlan]:
     """A plan for each partition of X that has rows, or for one of them if none has."""
     bounds = {role: [0, *accumulate(part.rows for part in parts)] for role, parts in surveys.items()}
     own = bounds.pop("X")
@@ -151,7 +151,7 @@ def plans(
             others = [cut for role, limits in bounds.items() for cut in cuts(role, limits, start, stop)]
             given = constants | {role: rows_of(array, slice(start, stop)) for role, array in arrays.items()}
             whole = Cut("X", partition, slice(stop - start))
-            yield Plan(task, start, [whole, *others], given, names, columns)
+            yield ChunkPlan(task, start, [whole, *others], given, names, columns)
 
 
 def _place(start: int, row: int) -> str:

@@ -17,7 +17,7 @@ _SAMPLE_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
-class Drawn:
+class Reservoir:
     """Each row draws a random key, and those with the lowest keys are kept."""
 
     chunk: Chunk
@@ -25,19 +25,21 @@ class Drawn:
     size: int
 
     @classmethod
-    def of(cls, chunk: Chunk, size: int, odds_against: Array | float = 1.0) -> "Drawn":
+    def of(cls, chunk: Chunk, size: int, odds_against: Array | float = 1.0) -> "Reservoir":
         """A row's chance of being kept is in inverse proportion to its `odds_against`."""
         keys = np.random.default_rng(chunk.start).random(chunk.inputs.n_rows)
         return cls(chunk, keys * odds_against, size).lowest()
 
-    def lowest(self) -> "Drawn":
+    def lowest(self) -> "Reservoir":
         if len(self.keys) <= self.size:
             return self
         rows = np.sort(np.argpartition(self.keys, self.size)[: self.size])
-        return Drawn(self.chunk.take(rows), self.keys[rows], self.size)
+        return Reservoir(self.chunk.take(rows), self.keys[rows], self.size)
 
-    def __add__(self, other: "Drawn") -> "Drawn":
-        return Drawn(_joined(self.chunk, other.chunk), np.append(self.keys, other.keys), self.size).lowest()
+    def __add__(self, other: "Reservoir") -> "Reservoir":
+        return Reservoir(
+            _joined(self.chunk, other.chunk), np.append(self.keys, other.keys), self.size
+        ).lowest()
 
 
 def sample_of(source: Source, size: int | None = None) -> Chunk:
@@ -45,8 +47,8 @@ def sample_of(source: Source, size: int | None = None) -> Chunk:
     return source.total(partial(_draw, size=size)).chunk
 
 
-def _draw(chunk: Chunk, size: int | None) -> Drawn:
-    return Drawn.of(chunk, affordable_rows(chunk, SAMPLE_ROWS) if size is None else size)
+def _draw(chunk: Chunk, size: int | None) -> Reservoir:
+    return Reservoir.of(chunk, affordable_rows(chunk, SAMPLE_ROWS) if size is None else size)
 
 
 def affordable_rows(chunk: Chunk, wanted: int) -> int:

@@ -16,6 +16,10 @@ from oddsmith.notes import Note
 MissingPolicy = Literal["error", "impute", "drop"]
 
 
+def column_name(names: tuple[str, ...] | None, column: int) -> str:
+    return f"x{column + 1}" if names is None else names[column]
+
+
 @dataclass(slots=True)
 class Cells:
     inputs: Inputs
@@ -32,7 +36,7 @@ class Cells:
         return self.inputs.n_rows
 
     def name(self, column: int) -> str:
-        return f"x{column + 1}" if self.names is None else self.names[column]
+        return column_name(self.names, column)
 
     def _column(self, column: int) -> Array | Coded:
         matrix = self.inputs.matrix

@@ -8,7 +8,7 @@ from oddsmith.blocks import DenseBlock
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.levels import level_names
-from oddsmith.terms.cells import MissingPolicy
+from oddsmith.terms.cells import MissingPolicy, column_name
 from oddsmith.terms.numbers import power_sums
 
 
@@ -30,6 +30,9 @@ class Census:
     """Where rare levels were pooled: the one of `levels` that stands for each."""
     booleans: set[int] = field(default_factory=set)
     """The columns that arrived as true and false."""
+
+    def name(self, column: int) -> str:
+        return column_name(self.names, column)
 
     def __add__(self, other: "Census") -> "Census":
         levels = {

@@ -5,7 +5,7 @@ of their columns. Other packages move between the two only through the methods h
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, chain
@@ -17,10 +17,10 @@ from oddsmith.arrays import Array
 from oddsmith.blocks import Block, DenseBlock
 from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
-from oddsmith.notes import Note, listing
+from oddsmith.notes import Note
 from oddsmith.partitions.threads import in_parallel
 from oddsmith.terms.assembly import assembled
-from oddsmith.terms.cells import Cells, MissingPolicy
+from oddsmith.terms.cells import Cells, MissingPolicy, column_name
 from oddsmith.terms.expression import Expression
 from oddsmith.terms.guesses import merged
 from oddsmith.terms.numbers import Numbers
@@ -54,7 +54,7 @@ class Encoding:
         return cls(n_columns, names, (Numbers(range(n_columns), degree),))
 
     def name(self, column: int) -> str:
-        return f"x{column + 1}" if self.names is None else self.names[column]
+        return column_name(self.names, column)
 
     @cached_property
     def categories(self) -> dict[int, Category]:
@@ -216,41 +216,6 @@ class Encoding:
     def penalty_blocks(self) -> list[tuple[slice, Array]]:
         """The places of each term that has a quadratic penalty of its own, and its matrix."""
         return [(span, matrix) for term, span in self._laid_out if (matrix := term.penalty()) is not None]
-
-    @property
-    def bounds(self) -> Array | None:
-        """The least and the greatest coefficient of each place, as (2, places); None if all are free."""
-        found = [(span, limits) for term, span in self._laid_out if (limits := term.bounds()) is not None]
-        bounds = np.full((2, self.width), [[-np.inf], [np.inf]]) if found else None
-        for span, limits in found:
-            assert bounds is not None
-            bounds[:, span] = limits
-        return bounds
-
-    def named(self, given: Mapping[str, Any], what: str) -> list[list[Any]]:
-        """For each place, the value given for its coefficient, or else each of its columns' value or None."""
-        columns = [self.name(column) for column in range(self.n_columns)]
-        known = {*columns, *(each.name for each in self._coefficients)}
-        if unknown := [name for name in given if name not in known]:
-            raise InputError(f"{what} names {listing(unknown)}, which is no column or term.")
-        return [
-            [given[each.name]] if each.name in given else [given.get(columns[at]) for at in each.columns]
-            for each in self._coefficients
-        ]
-
-    def penalty_factors(self, given: Mapping[str, float] | Sequence[float]) -> Array:
-        """For each place, from factors by name, or from a list with one for each column or coefficient."""
-        if not isinstance(given, Mapping):
-            if len(given) != self.n_columns:
-                if len(given) != len(self.places):
-                    count = len(given)
-                    raise InputError(
-                        f"penalty_factor needs a number for each column or term, but has {count:,}."
-                    )
-                return self.in_block_order(np.asarray(given, float))
-            given = dict(zip(map(self.name, range(self.n_columns)), given, strict=True))
-        factors = self.named(given, "penalty_factor")
-        return np.array([max(1.0 if factor is None else factor for factor in own) for own in factors], float)
 
     # ------------------------------------------------------------------------------------- some rows
 

@@ -27,23 +27,21 @@ def plain_encoding(
     reference: Mapping[str, Any],
 ) -> Encoding:
     """With `baselines`, each category's first level gets no coefficient, as an unpenalised fit needs."""
-    named = Encoding(census.n_columns, census.names, ())
-    check_references(census, named, reference)
+    check_references(census, reference)
     factors: list[Factor] = []
     for column in census.levels:
-        name = named.name(column)
-        levels = levels_of(census, column, name, reference.get(name), missing, notes)
+        levels = levels_of(census, column, reference.get(census.name(column)), missing, notes)
         # Without an intercept, the first category stands in for it and keeps every level.
         factors.append(Factor.learn(column, census, levels, baselines and (intercept or bool(factors))))
     columns: Sequence[int] = range(census.n_columns)
     if factors:
         columns = [column for column in columns if column not in census.levels]
-    numbers = [_numbers(census, named, columns, degree, missing, notes)] if columns else []
+    numbers = [_numbers(census, columns, degree, missing, notes)] if columns else []
     return Encoding(census.n_columns, census.names, (*numbers, *factors), missing)
 
 
-def check_references(census: Census, named: Encoding, reference: Mapping[str, Any]) -> None:
-    if unknown := reference.keys() - {named.name(column) for column in census.levels}:
+def check_references(census: Census, reference: Mapping[str, Any]) -> None:
+    if unknown := reference.keys() - {census.name(column) for column in census.levels}:
         raise InputError(
             f"A reference level is given for {listing(sorted(unknown))}, which is no category among "
             "the features. Numbers become one with --categorical, or with a category type."
@@ -51,10 +49,10 @@ def check_references(census: Census, named: Encoding, reference: Mapping[str, An
 
 
 def levels_of(
-    census: Census, column: int, name: str, reference: Any, missing: MissingPolicy, notes: list[Note]
+    census: Census, column: int, reference: Any, missing: MissingPolicy, notes: list[Note]
 ) -> list[str | None]:
     """A category's levels in their order, with one for missing cells if those are kept."""
-    totals = census.levels[column]
+    name, totals = census.name(column), census.levels[column]
     found = [level for level in totals if level is not None]
     reference = census.pools.get(column, {}).get(level_name(reference) or "", reference)
     levels: list[str | None] = [*levels_in_order(name, found, census.orders.get(column, ()), reference)]
@@ -66,17 +64,12 @@ def levels_of(
 
 
 def _numbers(
-    census: Census,
-    named: Encoding,
-    columns: Sequence[int],
-    degree: int,
-    missing: MissingPolicy,
-    notes: list[Note],
+    census: Census, columns: Sequence[int], degree: int, missing: MissingPolicy, notes: list[Note]
 ) -> Numbers:
     sums = {column: found for column, found in census.sums.items() if column not in census.levels}
     numbers = Numbers.learn(columns, degree, sums, indicators=missing == "impute")
     for column in numbers.imputed:
-        text = f"Column {named.name(column)!r} has {counted(int(sums[column][0]), 'missing cell')}"
+        text = f"Column {census.name(column)!r} has {counted(int(sums[column][0]), 'missing cell')}"
         mean = numbers.means[column][0]
         notes.append(Note(f"{text}: filled with its mean, {mean:.6g}, and given a term.", "decision"))
     if degree > 1 and numbers.width > MOST_MONOMIALS:

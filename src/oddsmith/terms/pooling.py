@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import accumulate
 
-from oddsmith.columns.inputs import Inputs
 from oddsmith.notes import Note, counted, listing
 from oddsmith.terms.census import Census
 from oddsmith.terms.factor import levels_in_order
@@ -19,7 +18,7 @@ def pooled(census: Census, counts: Census, least: int, notes: list[Note]) -> Cen
         rows = {level: counts.levels[column][level] for level in totals if level is not None}
         if len(rare := _rare_levels(rows, least)) < 2:
             continue
-        name, pool = Inputs(0, names=census.names).name(column), _POOL
+        name, pool = census.name(column), _POOL
         while pool in totals:
             pool = f"({pool})"
         kept = levels_in_order(name, [*rows.keys() - rare], census.orders.get(column, ()), None)

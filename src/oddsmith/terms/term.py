@@ -123,10 +123,6 @@ class Term(Tagged, ABC):
         """P, where w'Pw / 2 takes the place of the usual penalty on its coefficients."""
         return None
 
-    def bounds(self) -> tuple[Array, Array] | None:
-        """The least and the greatest value of each coefficient, where its shape is constrained."""
-        return None
-
     def derivative(self, cells: Cells, column: int) -> tuple[Array, Array]:
         """The places whose values move with this number column, and their rates, as (rows, places)."""
         return np.zeros(0, np.intp), np.zeros((cells.n_rows, 0))

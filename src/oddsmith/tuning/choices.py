@@ -15,7 +15,7 @@ MOST_FOLDS = 1000
 @dataclass(frozen=True)
 class Tuning:
     choose_strength: bool = True
-    """False keeps the λ of the options."""
+    """False keeps the λ of the spec."""
     choose_degree: bool = False
     error_costs: tuple[float, float] | None = None
     """The cost of a false positive and of a false negative, which set the model's threshold."""

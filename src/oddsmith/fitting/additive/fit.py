@@ -7,9 +7,9 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.families import family_for
-from oddsmith.fitting.additive.offers import offers_of
+from oddsmith.fitting.additive.axes import axes_of
+from oddsmith.fitting.additive.options import term_options
 from oddsmith.fitting.additive.sample import Sample, class_curvatures
-from oddsmith.fitting.additive.wishes import wishes_of
 from oddsmith.fitting.fit import solver_settings
 from oddsmith.fitting.preparing import check_offsets, learn_encoding, problem_of, why_not_finite
 from oddsmith.fitting.problem import Problem
@@ -19,7 +19,7 @@ from oddsmith.model.spec import Spec
 from oddsmith.objective import NotFinite, Objective
 from oddsmith.partitions.threads import own_threads
 from oddsmith.selection.additive.choice import Choice, choose
-from oddsmith.selection.additive.reduced import Reduced
+from oddsmith.selection.additive.reduced import ReducedTerms
 from oddsmith.solvers import Solution, solve
 from oddsmith.sources.counting import Tally, count_rows, rows_by_level, zero_weights_named
 from oddsmith.sources.source import Source
@@ -43,16 +43,16 @@ def fit_additive(source: Source, spec: Spec, weights_are_counts: bool) -> Model:
         family = family_for(0 if classes is None else len(classes.labels), spec.multiclass)
         check_offsets(tally, family)
         _check_size(tally)
-        wishes = wishes_of(spec, plain, family)
+        options = term_options(spec, plain, family)
 
         sample = Sample.of(source, tally, plain, family, classes, weights_are_counts)
         counts = rows_by_level(source, tally, weights_are_counts or sample.chunk.weights is None)
         cells = plain.cells(sample.chunk.inputs, notes)
-        offers = offers_of(cells, sample.rows, tally, counts, spec, wishes)
-        choice = choose(replace(cells, notes=[]), sample.rows, offers, wishes, sample.scale)
+        columns = axes_of(cells, sample.rows, tally, counts, spec, options)
+        choice = choose(replace(cells, notes=[]), sample.rows, columns, options, sample.scale)
 
-        shapes = tuple(_with_band_in(sample.unit, shape) for shape in choice.shapes)
-        reduced = Reduced(replace(plain, terms=shapes, by_column=False), choice.bases, choice.is_small)
+        shapes = tuple(_with_errors_in(sample.unit, shape) for shape in choice.shapes)
+        reduced = ReducedTerms(replace(plain, terms=shapes, by_column=False), choice.bases, choice.is_small)
         problem = problem_of(source, spec, tally, reduced.encoding, classes, notes, reduced.block)
         solution = _solved(problem, reduced, choice, sample, weights_are_counts)
         return _without_idle_cuts(problem.model([solution], spec.strength, spec.l1_ratio, reduced.expanded))
@@ -68,14 +68,18 @@ def _check_size(tally: Tally) -> None:
         )
 
 
-def _with_band_in(unit: float, shape: Shape) -> Shape:
+def _with_errors_in(unit: float, shape: Shape) -> Shape:
     rounded = (tuple(float(f"{unit * error:.3g}") for error in each) for each in shape.standard_errors)
     return replace(shape, standard_errors=tuple(rounded))
 
 
-def _solved(problem: Problem, reduced: Reduced, choice: Choice, sample: Sample, are_counts: bool) -> Solution:
+def _solved(
+    problem: Problem, reduced: ReducedTerms, choice: Choice, sample: Sample, are_counts: bool
+) -> Solution:
     """The prior is worth what it was beside the independent cases, whatever the weights add up to."""
-    penalty = reduced.penalty(choice.dispersion * sample.weight_of_a_case * _inflation(problem.classes))
+    penalty = reduced.penalty(
+        choice.dispersion * sample.weight_of_a_case * _class_weight_factor(problem.classes)
+    )
     (output,) = problem.outputs
     objective = Objective(problem.design, problem.family, penalty, np.ones(len(penalty.l2), bool), output)
     start = sample.unit * np.vstack([choice.intercept, reduced.start()])
@@ -101,7 +105,7 @@ def _solved(problem: Problem, reduced: Reduced, choice: Choice, sample: Sample, 
     return loosened(problem, objective, solution, minimum, are_counts)
 
 
-def _inflation(classes: Classes | None) -> float:
+def _class_weight_factor(classes: Classes | None) -> float:
     """By how much class weights multiply the curvature, though they add no knowledge."""
     if classes is None or classes.weights is None:
         return 1.0

@@ -14,8 +14,8 @@ from oddsmith.selection.additive.backfitting import SampleTargets
 from oddsmith.selection.additive.pairs import MOST_PAIRS
 from oddsmith.sources.chunk import Chunk
 from oddsmith.sources.counting import Tally
-from oddsmith.sources.dependence.judging import independent_weights
-from oddsmith.sources.sample import Drawn, sample_of
+from oddsmith.sources.dependence.design_effect import independent_weights
+from oddsmith.sources.sample import Reservoir, sample_of
 from oddsmith.sources.source import Source
 from oddsmith.terms.bad_cells import refuse_bad_cells
 from oddsmith.terms.encoding import Encoding
@@ -121,7 +121,7 @@ def _evenly_by_class(source: Source, size: int, classes: Classes) -> tuple[Chunk
         return np.bincount(_classes_in(chunk, classes), chunk.row_weights > 0, len(classes.labels))
 
     counts = source.total(counted).clip(1)
-    chunk = source.total(lambda chunk: Drawn.of(chunk, size, counts[_classes_in(chunk, classes)])).chunk
+    chunk = source.total(lambda chunk: Reservoir.of(chunk, size, counts[_classes_in(chunk, classes)])).chunk
     return chunk, counted(chunk).clip(1) / counts
 
 

@@ -16,7 +16,6 @@ from oddsmith.fitting.selection.dates import dated
 from oddsmith.fitting.selection.leaks import find_leaks
 from oddsmith.fitting.selection.learning import Steps, as_chosen, learning_curve, learning_steps
 from oddsmith.fitting.selection.rivals import better_strength, cut_by_curves
-from oddsmith.fitting.selection.scoring import evaluate
 from oddsmith.fitting.selection.splits import Population, fitted_losses
 from oddsmith.fitting.selection.tuned import SLIGHT_STRENGTH, fit_tuned
 from oddsmith.model import Model
@@ -28,8 +27,6 @@ from oddsmith.sources.dependence.judging import judged
 from oddsmith.sources.source import Source
 from oddsmith.sources.trials import as_single_trials
 from oddsmith.tuning.choices import FOLDS, Tuning
-
-__all__ = ["assess", "evaluate"]
 
 # So many held-out rows, in all and of the rarest class, measure as finely as anyone needs.
 _AMPLE_ROWS, _AMPLE_OF_A_CLASS = 50_000, 1000
@@ -87,7 +84,7 @@ def assess(source: Source, spec: Spec, tuning: Tuning, model: Model, *, curves: 
 
     Parameters
     ----------
-    source, options, tuning
+    source, spec, tuning
         As they were given to `fit_tuned`.
     model : Model
         What it returned.
@@ -100,10 +97,8 @@ def assess(source: Source, spec: Spec, tuning: Tuning, model: Model, *, curves: 
         rows = replace(rows, weights_are_counts=bool(tuning.weights_are_counts))
         wanted = Wanted(tuning.error_costs, curves)
         (fitted,) = rows.scored(model, baseline_of(rows.source, model))
-        training, leaks = (
-            evaluation_of([fitted], model, wanted),
-            find_leaks(_by_class(rows, spec), tuning.seed),
-        )
+        training = evaluation_of([fitted], model, wanted)
+        leaks = find_leaks(_by_class(rows, spec), tuning.seed)
         notes = (*(leak.note for leak in leaks), *filter(None, [tuning.grouping]))
         if (run := _Run.of(rows, spec, tuning, curves)) is None:
             return Assessment("training rows only", None, training, TOO_FEW_ROWS, leaks, None, notes)
@@ -169,19 +164,16 @@ def _slightly_penalised(spec: Spec) -> Spec:
 
 
 def _grounds(run: _Run, spec: Spec, tuning: Tuning, model: Model, fitted: Scored) -> Grounds:
-    training, has_offset = (
-        fitted_losses(fitted, model)[0],
-        run.rows.has_offsets or bool(model.encoding.offsets),
-    )
+    training, _ = fitted_losses(fitted, model)
+    has_offset = run.rows.has_offsets or bool(model.encoding.offsets)
     grounds = Grounds(model.family.loss_name, training, run.loss(model), has_offset)
     if spec.form == "additive" or not model.family.rivals_apply:
         return grounds
-    folds = (
-        (result.model, *split) for result, split in zip(run.results, run.rows.splits(run.folds), strict=True)
-    )
-    rival = (
-        None if tuning.choose_strength else better_strength(run.rows.source, as_chosen(spec, model), tuning)
-    )
+    splits = run.rows.splits(run.folds)
+    folds = ((result.model, train, test) for result, (train, test) in zip(run.results, splits, strict=True))
+    rival = None
+    if not tuning.choose_strength:
+        rival = better_strength(run.rows.source, as_chosen(spec, model), tuning)
     linear = LinearFit(model.spec.strength, tuning.choose_strength, rival, cut_by_curves(folds, spec))
     return replace(grounds, linear=linear)
 
@@ -198,12 +190,8 @@ def _notes(model: Model, run: _Run) -> list[Note]:
     if model.classes is not None and not folds.scored.all():
         never = listing(model.classes[~folds.scored].tolist())
         notes.append(Note(f"Too rare to hold out, so absent from the held-out figures: {never}."))
-    figures = (each.sums.figures(None) for each in run.scored)
-    if (
-        model.predicted_classes is not None
-        and folds.count > 1
-        and not any("auc" in found for found in figures)
-    ):
+    has_several_folds = model.predicted_classes is not None and folds.count > 1
+    if has_several_folds and not any("auc" in each.sums.figures(None) for each in run.scored):
         text = "No fold holds two classes, so AUC and average precision rank the scores of different models, "
         notes.append(Note(text + "which makes them too low. Use fewer folds."))
     if separated := sum(result.separated for result in results):
@@ -216,9 +204,8 @@ def _notes(model: Model, run: _Run) -> list[Note]:
         notes.append(Note(text, "decision"))
     if model.class_weights is not None:
         text = (
-            "Class weights move the probabilities off the true rates, which raises log loss and Brier score."
+            "Class weights move the probabilities off the true rates, which raises log loss and Brier score. "
+            "The figures count rows without class weights; the verdict, with them."
         )
-        notes.append(
-            Note(text + " The figures count rows without class weights; the verdict, with them.", "decision")
-        )
+        notes.append(Note(text, "decision"))
     return notes

@@ -22,7 +22,7 @@ _SAMPLE_ROWS = 4000
 _SAMPLE_ENTRIES = 4_000_000
 _MOST_COLUMNS = 200
 _MOST_LEAKS = 10
-_MOST_AIMS = 30
+_MOST_TARGETS = 30
 # The log of the odds against some column fitting so few rows by chance.
 _LUCK = 7.0
 
@@ -32,15 +32,14 @@ def find_leaks(rows: Population, seed: int) -> tuple[Leak, ...]:
     if chunk.inputs.n_rows < 2:
         return ()
     weights = chunk.row_weights
-    aims, information = _aims(chunk.targets, weights)
-    if information < _LUCK + log(max(chunk.inputs.n_columns, 1)) or not aims.any():
+    centred, information = _centred_targets(chunk.targets, weights)
+    if information < _LUCK + log(max(chunk.inputs.n_columns, 1)) or not centred.any():
         return ()
     leaks = []
-    for position, column in _suspects(chunk.inputs, aims * weights[:, None]):
-        values, is_ordered = (
-            (column.codes, False) if isinstance(column, Coded) else (column.astype(float), True)
-        )
-        leaks.append(Leak(chunk.inputs.name(position), explained_by(values, is_ordered, aims, weights)))
+    for position, column in _suspects(chunk.inputs, centred * weights[:, None]):
+        values = column.codes if isinstance(column, Coded) else column.astype(float)
+        is_ordered = not isinstance(column, Coded)
+        leaks.append(Leak(chunk.inputs.name(position), explained_by(values, is_ordered, centred, weights)))
     likely = [leak for leak in leaks if leak.explained >= ALMOST_PERFECT]
     return tuple(sorted(likely, key=lambda leak: -leak.explained)[:_MOST_LEAKS])
 
@@ -66,32 +65,32 @@ def _thinned(chunk: Chunk, rates: Array, seed: int) -> Chunk:
     return replace(chunk if len(kept) == len(chances) else chunk.take(kept), weights=weights)
 
 
-def _aims(targets: Values, weights: Array) -> tuple[Array, float]:
+def _centred_targets(targets: Values, weights: Array) -> tuple[Array, float]:
     """The centred target, as indicators for classes; and the log of the number of ways to arrange it."""
     if isinstance(targets, Coded):
         counts = np.bincount(targets.codes)
-        commonest = np.argsort(-counts, kind="stable")[: _MOST_AIMS if len(counts) > 2 else 1]
-        aims = (targets.codes[:, None] == commonest).astype(float)
+        commonest = np.argsort(-counts, kind="stable")[: _MOST_TARGETS if len(counts) > 2 else 1]
+        centred = (targets.codes[:, None] == commonest).astype(float)
         information = float(-counts[counts > 0] @ np.log(counts[counts > 0] / counts.sum()))
     else:
-        aims, information = targets[:, :_MOST_AIMS] - targets[0, :_MOST_AIMS], float(len(targets))
-    return aims - weights @ aims / weights.sum(), information
+        centred, information = targets[:, :_MOST_TARGETS] - targets[0, :_MOST_TARGETS], float(len(targets))
+    return centred - weights @ centred / weights.sum(), information
 
 
-def _suspects(inputs: Inputs, weighted_aims: Array) -> Iterator[tuple[int, Values]]:
+def _suspects(inputs: Inputs, weighted_targets: Array) -> Iterator[tuple[int, Values]]:
     """Every category, and the number columns that are most correlated with the target."""
     columns, matrix = inputs.as_columns(), inputs.matrix
     if matrix is not None and not columns:
         ones = np.ones((inputs.n_rows, 1))
         variation = matrix.squared().t_times(ones)[:, 0] - matrix.t_times(ones)[:, 0] ** 2 / len(ones)
-        chosen = _strongest(matrix.t_times(weighted_aims), variation)
+        chosen = _strongest(matrix.t_times(weighted_targets), variation)
         yield from zip(chosen.tolist(), matrix.columns(chosen).dense().T, strict=True)
         return
     numbers = [at for at, column in enumerate(columns) if not isinstance(column, Coded)]
     yield from ((at, column) for at, column in enumerate(columns) if isinstance(column, Coded))
     if len(numbers) > _MOST_COLUMNS:
         values = np.nan_to_num(np.array([columns[at] for at in numbers], float))
-        chosen = _strongest(values @ weighted_aims, values.var(axis=1))
+        chosen = _strongest(values @ weighted_targets, values.var(axis=1))
         numbers = [numbers[at] for at in chosen]
     yield from ((at, columns[at]) for at in numbers)
 

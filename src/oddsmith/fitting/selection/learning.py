@@ -33,10 +33,8 @@ def learning_steps(
         losses = [fitted_losses(each.scored(model, baseline)[0], model)[0] for each in (rows, test)]
         return np.array([rows.count.cases.sum(), *losses])
 
-    splitter, steps = (
-        StratifiedSplitter.of(train.count, _PARTS, tuning.seed + 1),
-        {_PARTS: step_of(model, train)},
-    )
+    splitter = StratifiedSplitter.of(train.count, _PARTS, tuning.seed + 1)
+    steps = {_PARTS: step_of(model, train)}
     for step in _STEPS:
         kept = step * splitter.n_parts // _PARTS
         if kept * train.count.cases.sum() < 2 * splitter.n_parts:

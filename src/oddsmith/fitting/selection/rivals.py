@@ -13,7 +13,7 @@ from oddsmith.fitting.selection.splits import Population, fitted_losses
 from oddsmith.fitting.selection.tuned import curve_of, fit_tuned
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
-from oddsmith.sources.dependence.judging import independent_weights
+from oddsmith.sources.dependence.design_effect import independent_weights
 from oddsmith.sources.sample import sample_of
 from oddsmith.sources.source import MemorySource, Source
 from oddsmith.tuning.choices import Tuning
@@ -25,7 +25,7 @@ _LEAST_CUT, _LEAST_GAIN = 0.05, 4.0
 
 
 def better_strength(source: Source, spec: Spec, tuning: Tuning) -> Rival | None:
-    """`options` hold the λ and degree of the model."""
+    """`spec` holds the λ and degree of the model."""
     own = curve_of(source, spec, Tuning(choose_strength=False, seed=tuning.seed), thorough=False)
     free = spec if spec.strength else replace(spec, standardize=True, l1_ratio=0.0)
     rival = curve_of(source, free, Tuning(seed=tuning.seed), thorough=False)
@@ -51,9 +51,9 @@ def cut_by_curves(folds: Iterable[tuple[Model, Population, Population]], spec: S
         )
         if (cases := cases + count) >= _SCORED_ROWS:
             break
-    (linear, blank), (curved, _) = (losses / cases).tolist()
+    (linear, featureless), (curved, _) = (losses / cases).tolist()
     # To beat a line that is worse than no features is not yet to have found a curve.
-    is_plain = _plain_cut(model.family, min(linear, blank), curved, cases) is not None
+    is_plain = _plain_cut(model.family, min(linear, featureless), curved, cases) is not None
     return 1 - curved / linear if is_plain else None
 
 

@@ -35,7 +35,7 @@ _MOST_UNKNOWN_SHARE = 0.25
 
 
 @dataclass(frozen=True)
-class Marks:
+class ScoreSums:
     """What scoring some rows finds."""
 
     sums: dict[Any, tuple[Any, ...]]
@@ -46,10 +46,10 @@ class Marks:
     unknown_rows: int = 0
     unknown_labels: tuple[Any, ...] = ()
 
-    def __add__(self, other: "Marks") -> "Marks":
+    def __add__(self, other: "ScoreSums") -> "ScoreSums":
         shared = {key: add(sums, other.sums[key]) for key, sums in self.sums.items() if key in other.sums}
         refuse_too_many_segments(len({*self.sums, *other.sums} - {None}))
-        return Marks(
+        return ScoreSums(
             self.sums | other.sums | shared,
             merged([*self.notes, *other.notes]),
             self.has_offsets or other.has_offsets,
@@ -73,42 +73,42 @@ def evaluate(
     for name, given in (("Costs of errors need", error_costs), ("--top needs", top)):
         if given is not None and not model.family.has_event:
             raise InputError(f"{name} a model with two classes.")
-    marks = _marks_of(model, gathered_sets(source, model.spec) if model.spec.in_sets else source)
-    notes = _notes(marks, model)
-    if not marks.sums:
+    found = _sums_of(model, gathered_sets(source, model.spec) if model.spec.in_sets else source)
+    notes = _notes(found, model)
+    if not found.sums:
         raise InputError(" ".join(["The data has no rows to score.", *(note.text for note in notes)]))
     wanted = Wanted(error_costs, curves, top)
     whole = evaluation_of(
-        [_as_they_are(marks.sums.get(None) or reduce(add, marks.sums.values()))], model, wanted
+        [_as_they_are(found.sums.get(None) or reduce(add, found.sums.values()))], model, wanted
     )
-    _refuse_other_coding(marks, whole, model)
+    _refuse_other_coding(found, whole, model)
     segments = {
-        name: _of_segment(marks.sums[name], model, wanted)
-        for name in sorted_levels([name for name in marks.sums if name is not None])
+        name: _of_segment(found.sums[name], model, wanted)
+        for name in sorted_levels([name for name in found.sums if name is not None])
     }
     return replace(whole, notes=(*notes, *whole.notes), segments=segments)
 
 
-def _refuse_other_coding(marks: Marks, scored: Evaluation, model: Model) -> None:
+def _refuse_other_coding(found: ScoreSums, scored: Evaluation, model: Model) -> None:
     """Labels of 1 and 2 for a model of 0 and 1 would leave half the rows out, and misread the rest."""
     if model.classes is None or scored.confusion is None or scored.confusion.any(axis=1).all():
         return
-    if marks.unknown_rows > _MOST_UNKNOWN_SHARE * (marks.unknown_rows + scored.rows):
+    if found.unknown_rows > _MOST_UNKNOWN_SHARE * (found.unknown_rows + scored.rows):
         absent = model.classes[~scored.confusion.any(axis=1)].tolist()
         raise InputError(
             f"The target {model.target!r} seems to be coded otherwise than in training: it never has "
-            f"{listing(absent)}, and has {listing(marks.unknown_labels)} in "
-            f"{counted(marks.unknown_rows, 'row')}. Translate the labels, as with --map COL:OLD=NEW."
+            f"{listing(absent)}, and has {listing(found.unknown_labels)} in "
+            f"{counted(found.unknown_rows, 'row')}. Translate the labels, as with --map COL:OLD=NEW."
         )
 
 
-def _marks_of(model: Model, source: Source) -> Marks:
+def _sums_of(model: Model, source: Source) -> ScoreSums:
     if model.predicted_classes is not None:  # whose baseline follows from the sums, unless there are offsets
-        marks = source.total(partial(_mark_labelled, model=model, baseline=Baseline()))
-        if not marks.has_offsets:
-            return marks
+        found = source.total(partial(_labelled_sums, model=model, baseline=Baseline()))
+        if not found.has_offsets:
+            return found
     baseline = baseline_of(source.mapped(partial(_usable_rows, model=model)), model)
-    return source.total(partial(_mark_labelled, model=model, baseline=baseline))
+    return source.total(partial(_labelled_sums, model=model, baseline=baseline))
 
 
 def _as_they_are(sums: tuple[Any, ...]) -> Scored:
@@ -120,55 +120,53 @@ def _of_segment(sums: tuple[Any, ...], model: Model, wanted: Wanted) -> Evaluati
     return replace(evaluation_of([_as_they_are(sums)], model, wanted._replace(curves=False)), notes=())
 
 
-def _notes(marks: Marks, model: Model) -> list[Note]:
-    notes = [*marks.notes]
-    if marks.unlabelled:
-        text = f"Left out {counted(marks.unlabelled, 'row')} with a missing target {model.target!r}."
+def _notes(found: ScoreSums, model: Model) -> list[Note]:
+    notes = [*found.notes]
+    if found.unlabelled:
+        text = f"Left out {counted(found.unlabelled, 'row')} with a missing target {model.target!r}."
         notes.append(Note(text, "decision"))
-    if marks.unknown_rows and model.classes is not None:
-        text = f"Left out {counted(marks.unknown_rows, 'row')} whose label training did not have: "
+    if found.unknown_rows and model.classes is not None:
+        text = f"Left out {counted(found.unknown_rows, 'row')} whose label training did not have: "
         notes.append(
-            Note(f"{text}{listing(marks.unknown_labels)}. The model knows {listing(model.classes.tolist())}.")
+            Note(f"{text}{listing(found.unknown_labels)}. The model knows {listing(model.classes.tolist())}.")
         )
     return notes
 
 
-def _mark_labelled(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
+def _labelled_sums(chunk: Chunk, model: Model, baseline: Baseline) -> ScoreSums:
     usable, left_out = _sorted_rows(chunk, model)
-    return left_out + mark(usable, model, baseline)
+    return left_out + score_sums(usable, model, baseline)
 
 
 def _usable_rows(chunk: Chunk, model: Model) -> Chunk:
     return _sorted_rows(chunk, model)[0]
 
 
-def _sorted_rows(chunk: Chunk, model: Model) -> tuple[Chunk, Marks]:
+def _sorted_rows(chunk: Chunk, model: Model) -> tuple[Chunk, ScoreSums]:
     """The rows that can be scored, with class codes for labels, and a count of the rest."""
     chunk = without_untried_rows(chunk) if model.spec.grouped else chunk
     targets, labelled, unknown = _targets(chunk, model)
     has_weight = chunk.row_weights > 0
     usable = has_weight & labelled & (targets >= 0 if targets.ndim == 1 else True)
     counts = int((~labelled).sum()), int((labelled & has_weight & ~usable).sum())
-    left_out = Marks({}, [], False, *counts, tuple(unknown))
+    left_out = ScoreSums({}, [], False, *counts, tuple(unknown))
     if model.classes is not None and targets.ndim == 1:
         chunk = replace(chunk, targets=Coded(targets, [*range(len(model.classes))]))
     return (chunk if usable.all() else chunk.take(np.flatnonzero(usable))), left_out
 
 
-def mark(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
+def score_sums(chunk: Chunk, model: Model, baseline: Baseline) -> ScoreSums:
     """Of rows whose labels are class codes. Each of its segments is summed apart."""
-    marks, weights = (
-        Marks({}, [], chunk.offsets is not None or bool(model.encoding.offsets)),
-        chunk.row_weights,
-    )
+    found = ScoreSums({}, [], has_offsets=chunk.offsets is not None or bool(model.encoding.offsets))
+    weights = chunk.row_weights
     if not weights.all():
         chunk = chunk.take(np.flatnonzero(weights))
         weights = chunk.row_weights
     if not len(weights):
-        return marks
+        return found
     targets = chunk.targets.codes if isinstance(chunk.targets, Coded) else chunk.targets
     targets = counts_of(chunk, model.spec) if model.spec.grouped else targets
-    scores = to_host(model.apply(lambda found: found, chunk.inputs, marks.notes, chunk.offsets))
+    scores = to_host(model.apply(lambda scores: scores, chunk.inputs, found.notes, chunk.offsets))
     offsets = with_every_offset(chunk, model).offsets
 
     def sums_of(rows: Array, baseline: Baseline) -> tuple[Any, ...]:
@@ -189,8 +187,8 @@ def mark(chunk: Chunk, model: Model, baseline: Baseline) -> Marks:
         slabs = [rows[start : start + step] for start in range(0, len(rows), step)]
         sums = reduce(add, in_parallel(partial(sums_of, baseline=own_baseline), slabs))
         if sums[0].weight:
-            marks.sums[name] = sums
-    return marks
+            found.sums[name] = sums
+    return found
 
 
 def _class_sums(model: Model, scores: Array, targets: Array, weights: Array) -> ClassSums:

@@ -9,12 +9,12 @@ import numpy as np
 from oddsmith.columns.coded import Coded
 from oddsmith.diagnostics.summary import Scored
 from oddsmith.fitting.selection.baseline import Baseline
-from oddsmith.fitting.selection.scoring import Marks, mark
+from oddsmith.fitting.selection.scoring import ScoreSums, score_sums
 from oddsmith.fitting.targets import Classes, learn_classes
 from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 from oddsmith.partitions import TEST, TRAIN
-from oddsmith.selection.folds import Folds, Headcount, Rows, StratifiedSplitter, Total, sampling_keys
+from oddsmith.selection.folds import Folds, RowCounts, Rows, StratifiedSplitter, Total, sampling_keys
 from oddsmith.selection.forward import forward_folds
 from oddsmith.sources.chunk import Chunk
 from oddsmith.sources.counting import count_rows
@@ -41,7 +41,7 @@ class Population:
 
     @classmethod
     def of(cls, source: Source, spec: Spec) -> tuple["Population", Spec]:
-        """With the options that fit it as `options` fit the source."""
+        """With the spec that fits it as `spec` fits the source."""
         source, tally, _ = count_rows(source, spec)
         if not isinstance(source, MemorySource) and tally.rows * tally.census.n_columns <= _COPIED_ENTRIES:
             source = MemorySource(sample_of(source, tally.rows))  # which saves a hundred passes
@@ -66,8 +66,8 @@ class Population:
         return lambda function: self.source.total(lambda chunk: function(rows_of(chunk)))
 
     @cached_property
-    def count(self) -> Headcount:
-        return Headcount.of(self.total, self.n_classes, self.weights_are_counts)
+    def count(self) -> RowCounts:
+        return RowCounts.of(self.total, self.n_classes, self.weights_are_counts)
 
     def folds(self, tuning: Tuning) -> Folds:
         if tuning.in_time_order:
@@ -83,8 +83,8 @@ class Population:
 
     def scored(self, model: Model, baseline: Baseline, n_slices: int = 1) -> list[Scored]:
         """For each of some random slices of the rows."""
-        marks = self.source.total(partial(_mark_slices, model=model, baseline=baseline, n_slices=n_slices))
-        return [Scored(own, baseline.shares, *rest) for _, (own, *rest) in sorted(marks.sums.items())]
+        found = self.source.total(partial(_sums_by_slice, model=model, baseline=baseline, n_slices=n_slices))
+        return [Scored(own, baseline.shares, *rest) for _, (own, *rest) in sorted(found.sums.items())]
 
 
 def with_forward_roles(source: Source, spec: Spec, tuning: Tuning) -> tuple[Source, Tuning]:
@@ -130,11 +130,11 @@ def _in_role(chunk: Chunk, fold: int, role: int) -> Chunk:
     return replace(chunk, weights=chosen * (1.0 if chunk.weights is None else chunk.weights))
 
 
-def _mark_slices(chunk: Chunk, model: Model, baseline: Baseline, n_slices: int) -> Marks:
+def _sums_by_slice(chunk: Chunk, model: Model, baseline: Baseline, n_slices: int) -> ScoreSums:
     if n_slices > 1:
         slices = (sampling_keys(rows_of(chunk), seed=-2) * n_slices).astype(np.intp)
         chunk = replace(chunk, segments=Coded(slices, [*range(n_slices)]))
-    return mark(chunk, model, baseline)
+    return score_sums(chunk, model, baseline)
 
 
 def fitted_losses(scored: Scored, model: Model) -> tuple[float, float]:

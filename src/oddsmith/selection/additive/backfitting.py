@@ -13,8 +13,8 @@ from oddsmith.arrays import Array
 from oddsmith.blocks import Block, DenseBlock
 from oddsmith.families import Family
 from oddsmith.partitions.threads import in_parallel
-from oddsmith.selection.additive.lines import Lines
-from oddsmith.selection.additive.priors import FIRST_VARIANCES, Placed, Prior
+from oddsmith.selection.additive.lines import JointLines
+from oddsmith.selection.additive.priors import FIRST_VARIANCES, PlacedAxis, Prior
 from oddsmith.selection.additive.smoothers import (
     LEAST_VARIANCE,
     POOLING,
@@ -30,7 +30,7 @@ _MOST_HALVINGS = 8
 # Steps go on, up to this many times as many as were asked for, while the loss moves by more than this share.
 _MOST_OVERTIME, _SETTLED = 5, 0.01
 # A row that the model gets badly wrong has almost no curvature, and would pull its terms without limit.
-_LONGEST_PULL = 20.0
+_LONGEST_ROW_STEP = 20.0
 _LEAST_CURVATURE = 1e-12
 # As a share of the target's variance. An exact fit would leave the Hessians no digits.
 _LEAST_DISPERSION = 1e-9
@@ -52,15 +52,16 @@ class SampleTargets(NamedTuple):
 
 
 class _Move(NamedTuple):
-    """A change of one term's coefficients, with its effect on the intercept, the scores and the residuals."""
+    """A change of one term's coefficients, with its effect on the intercept and the scores."""
 
     coefficients: Array
     intercept: Array
     scores: Array
-    pull: Array
+    product: Array
+    """The Hessian times `scores`, by which the residuals fall."""
 
 
-def _penalty_along(smoother: Smoother | Lines, step: Array) -> tuple[float, float]:
+def _penalty_along(smoother: Smoother | JointLines, step: Array) -> tuple[float, float]:
     """The second derivative of a term's penalty along a step, and the rate at which it falls."""
     penalised = step / smoother.prior_variances[:, None]
     return float(np.vdot(penalised, step)), -float(np.vdot(penalised, smoother.coefficients))
@@ -76,20 +77,20 @@ class Backfit:
         if rows.offsets is not None:
             self.scores += rows.offsets
         self.dispersion, self.freedom = 1.0, 0.0
-        self.pooled, self._lines = FIRST_VARIANCES.copy(), Lines([], len(rows.weights))
+        self.pooled, self._lines = FIRST_VARIANCES.copy(), JointLines([], len(rows.weights))
         self._expected = self.family.expected(rows.targets, np.array([int(self.family.has_event)]))
 
     def block(self, entries: Entries) -> Block:
         block = as_block(entries)
         return DenseBlock(block.dense()) if self.is_small else block
 
-    def smoother(self, placed: Placed, bends: bool = True) -> Smoother:
+    def smoother(self, placed: PlacedAxis, bends: bool = True) -> Smoother:
         """Of one axis. It is not yet part of the fit."""
         if isinstance(placed.axis, Levels):
             return LevelSmoother(placed, self.block(placed.entries), self.family.width)
         return self.grid_smoother([placed], placed.prior(bends))
 
-    def grid_smoother(self, placed: Sequence[Placed], prior: Prior) -> GridSmoother:
+    def grid_smoother(self, placed: Sequence[PlacedAxis], prior: Prior) -> GridSmoother:
         block = self.block(reduce(crossed, [each.entries for each in placed]))
         return GridSmoother(placed, block, prior, self.family.width)
 
@@ -104,7 +105,7 @@ class Backfit:
         self.loss = float(np.vdot(losses, self._weights))
         self._state = family.curvature(self.scores, self.rows.targets)
         exact = family.diagonal(self._state)
-        floor = np.maximum(np.abs(gradients) / _LONGEST_PULL, _LEAST_CURVATURE)
+        floor = np.maximum(np.abs(gradients) / _LONGEST_ROW_STEP, _LEAST_CURVATURE)
         self.residuals = -gradients * self._weights
         diagonal = np.maximum(exact, floor) * self._weights
         self._added, share = diagonal - exact * self._weights, self._rank_share(exact)
@@ -112,13 +113,13 @@ class Backfit:
         self._totals = self.curvature.weights.sum(axis=0)
         with_lines = [each for each in self.smoothers if isinstance(each, GridSmoother) and each.has_line]
         if with_lines != self._lines.smoothers:
-            self._lines = Lines(with_lines, len(weights))
+            self._lines = JointLines(with_lines, len(weights))
         run = map if self.is_small else in_parallel
         list(run(lambda each: each.weigh(self.curvature), self._in_turn()))
 
-    def _in_turn(self) -> list[Smoother | Lines]:
+    def _in_turn(self) -> list[Smoother | JointLines]:
         """What a sweep refits."""
-        others: list[Smoother | Lines] = [each for each in self.smoothers if not each.is_line]
+        others: list[Smoother | JointLines] = [each for each in self.smoothers if not each.is_line]
         return [self._lines, *others] if self._lines.smoothers else others
 
     @property
@@ -136,30 +137,29 @@ class Backfit:
             np.clip((on @ self.rows.weights + 1e-30) / ((on + off) @ self.rows.weights + 1e-30), 0.5, 1)
         )
 
-    def _pull(self, change: Array) -> Array:
-        """By how much a change in the scores lowers the residuals."""
+    def _hessian_times(self, change: Array) -> Array:
         if self.family.width == 1:
             return np.asarray(self.curvature.weights * change)
         exact = self.family.hessian_times(self._state, change)
         return np.asarray(self._weights * exact + self._added * change)
 
-    def _take(self, smoother: Smoother | Lines, move: _Move) -> None:
+    def _take(self, smoother: Smoother | JointLines, move: _Move) -> None:
         smoother.add(move.coefficients)
         self.intercept += move.intercept
         self.scores += move.scores
-        self.residuals -= move.pull
+        self.residuals -= move.product
 
-    def _move(self, smoother: Smoother | Lines, step: Array) -> _Move:
+    def _move(self, smoother: Smoother | JointLines, step: Array) -> _Move:
         intercept = self.residuals.sum(axis=0) / self._totals - (smoother.means * step).sum(axis=0)
         scores = smoother.row_scores(step, intercept)
-        return _Move(step, intercept, scores, self._pull(scores))
+        return _Move(step, intercept, scores, self._hessian_times(scores))
 
-    def update(self, smoother: Smoother | Lines) -> _Move:
+    def update(self, smoother: Smoother | JointLines) -> _Move:
         """Refit one term."""
         move = self._move(smoother, smoother.step(self.residuals))
         if self.family.width > 1:  # each class's step ignores the others', and together they may overshoot
             curvature, descent = _penalty_along(smoother, move.coefficients)
-            curvature += np.einsum("ij,ij", move.scores, move.pull)
+            curvature += np.einsum("ij,ij", move.scores, move.product)
             descent += np.einsum("ij,ij", move.scores, self.residuals)
             move = _Move._make(descent / (curvature + _TINY) * part for part in move)
         self._take(smoother, move)
@@ -183,20 +183,24 @@ class Backfit:
         Without that, correlated terms undo each other's steps, and crawl.
         """
         smoothers, shape = self._in_turn(), self.scores.T.shape
-        scores, pulls = np.empty((2, len(smoothers), self.scores.size))
+        scores, products = np.empty((2, len(smoothers), self.scores.size))
         steps, intercepts = [], np.empty((len(smoothers), self.family.width))
         for at, move in enumerate(map(self.update, smoothers)):
-            scores[at], pulls[at], intercepts[at] = move.scores.T.ravel(), move.pull.T.ravel(), move.intercept
+            scores[at], products[at], intercepts[at] = (
+                move.scores.T.ravel(),
+                move.product.T.ravel(),
+                move.intercept,
+            )
             steps.append(move.coefficients)
         curvatures, descents = np.transpose([*map(_penalty_along, smoothers, steps)])
-        hessian = scores @ pulls.T + np.diag(curvatures)
+        hessian = scores @ products.T + np.diag(curvatures)
         hessian += np.diag(_NUDGE * hessian.diagonal() + _TINY)
         lengths = np.linalg.solve(hessian, scores @ self.residuals.T.ravel() + descents)
         for smoother, step, length in zip(smoothers, steps, lengths, strict=True):
             smoother.add(length * step)
         self.intercept += lengths @ intercepts
         self.scores += (lengths @ scores).reshape(shape).T
-        self.residuals -= (lengths @ pulls).reshape(shape).T
+        self.residuals -= (lengths @ products).reshape(shape).T
 
     def _learn(self) -> None:
         """Each kind's variances are taken to follow an inverse gamma, whose scale is learnt with them."""

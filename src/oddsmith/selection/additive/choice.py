@@ -1,4 +1,4 @@
-"""From the axes that the columns offer to an additive model's terms, each with its prior."""
+"""From the columns' axes to an additive model's terms, each with its prior."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,16 +8,17 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.selection.additive.backfitting import Backfit, SampleTargets
-from oddsmith.selection.additive.knots import WeightedValues
-from oddsmith.selection.additive.layout import Offer
+from oddsmith.selection.additive.knots import expected_range
+from oddsmith.selection.additive.layout import ColumnAxes
 from oddsmith.selection.additive.monotone import direction_of, monotone_basis
 from oddsmith.selection.additive.pairs import PairSearch
-from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, Placed, evidence_needed
+from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, PlacedAxis, evidence_needed
 from oddsmith.selection.additive.smoothers import GridSmoother, Smoother, WhitenedTerm
 from oddsmith.selection.additive.steps import bins_along
 from oddsmith.terms.assembly import SMALL_CELLS
 from oddsmith.terms.axes import Axis, Knots
 from oddsmith.terms.cells import Cells
+from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.shape import Shape
 
 _STRAIGHT_STEPS, _BENDING_STEPS, _LAST_STEPS = 2, 4, 2
@@ -27,11 +28,14 @@ _EVIDENCE_TO_JUMP = 0.5
 # So many of the most promising numbers are given the chance to bend, and any others with this log evidence.
 _CURVES_ALWAYS_TRIED, _EVIDENCE_TO_TRY = 40, 0.5
 
+Pairs = Literal["auto"] | int | Sequence[tuple[int, int]]
+"""Those that the evidence asks for, a number of the best, or just these."""
 
-class Wishes(NamedTuple):
+
+class TermOptions(NamedTuple):
     """What the user asked for, with columns by position."""
 
-    pairs: Literal["auto"] | int | Sequence[tuple[int, int]]
+    pairs: Pairs
     directions: Literal["auto"] | Mapping[int, int]
     steps: bool
 
@@ -52,29 +56,31 @@ class Choice(NamedTuple):
 
 
 def choose(
-    cells: Cells, rows: SampleTargets, offers: Sequence[Offer], wishes: Wishes, scale: Array
+    cells: Cells, rows: SampleTargets, columns: Sequence[ColumnAxes], options: TermOptions, scale: Array
 ) -> Choice:
     """The terms for a fit to rows that know `scale` times as much of each score as these."""
-    chooser = _Chooser(cells, rows, offers)
+    chooser = _Chooser(cells, rows, columns)
     chooser.bend()
-    if wishes.steps:
+    if options.steps:
         chooser.cut_into_steps()
-    chooser.add_pairs(wishes.pairs)
+    chooser.add_pairs(options.pairs)
     chooser.simplify()
-    return chooser.choice(wishes.directions, scale)
+    return chooser.choice(options.directions, scale)
 
 
 class _Chooser:
-    def __init__(self, cells: Cells, rows: SampleTargets, offers: Sequence[Offer]) -> None:
-        self.cells, self.coarse = cells, [offer.coarse for offer in offers]
-        self.fit = fit = Backfit(rows, cells.n_rows * sum(offer.fine.size for offer in offers) <= SMALL_CELLS)
-        fit.smoothers = [fit.smoother(self._placed(offer.fine), bends=False) for offer in offers]
+    def __init__(self, cells: Cells, rows: SampleTargets, columns: Sequence[ColumnAxes]) -> None:
+        self.cells, self.coarse = cells, [column.coarse for column in columns]
+        self.fit = fit = Backfit(
+            rows, cells.n_rows * sum(column.fine.size for column in columns) <= SMALL_CELLS
+        )
+        fit.smoothers = [fit.smoother(self._placed(column.fine), bends=False) for column in columns]
         fit.linearise()
         # Lines come first, or the smooth parts would take their place and keep it.
         fit.improve(_STRAIGHT_STEPS)
 
-    def _placed(self, axis: Axis) -> Placed:
-        return Placed.of(axis, axis.positions(self.cells), self.fit.rows.shares)
+    def _placed(self, axis: Axis) -> PlacedAxis:
+        return PlacedAxis.of(axis, axis.positions(self.cells), self.fit.rows.shares)
 
     def _curves(self) -> list[GridSmoother]:
         return [
@@ -116,7 +122,7 @@ class _Chooser:
         fit.linearise()
         fit.improve(_LAST_STEPS)
 
-    def add_pairs(self, wanted: Literal["auto"] | int | Sequence[tuple[int, int]]) -> None:
+    def add_pairs(self, wanted: Pairs) -> None:
         if not wanted:
             return
         if isinstance(wanted, str | int):
@@ -131,7 +137,7 @@ class _Chooser:
             search.add_named(placed[first], placed[second])
         self.fit.improve(_BENDING_STEPS)
 
-    def _coarsely_placed(self, at: int) -> Placed:
+    def _coarsely_placed(self, at: int) -> PlacedAxis:
         fine = self.fit.smoothers[at].placed[0]
         return fine if fine.axis == self.coarse[at] else self._placed(self.coarse[at])
 
@@ -185,7 +191,9 @@ class _Chooser:
         if self.fit.family.has_dispersion:  # where noise is slight, to stop at the last row would cost dearly
             cells = self.cells.numbers(axis.column).clip(low, high)
             rise = np.ptp(line.scores(line.coefficients)[:-1])
-            reach = WeightedValues.of(cells, self.fit.rows.shares).reach(rise / self.fit.dispersion**0.5)
+            reach = expected_range(
+                Distribution.of(cells, self.fit.rows.shares), rise / self.fit.dispersion**0.5
+            )
             ends = min(low, reach[0]), max(high, reach[1])
         middle = axis.points[1 + np.abs(line.placed[0].line()[1:-2]).argmin()]
         points = ends[0], middle, ends[1]

@@ -1,4 +1,4 @@
-"""The axes that each column offers: a fine one for its own term, and a coarse one for pairs."""
+"""The axes of each column: a fine one for its own term, and a coarse one for pairs."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,17 +9,20 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.notes import Note, counted
 from oddsmith.selection.additive.backfitting import SampleTargets
-from oddsmith.selection.additive.knots import WeightedValues
+from oddsmith.selection.additive.knots import knots_of, winsorised
 from oddsmith.terms.axes import PERIODS, Axis, Bins, Cycle, Knots, Levels
 from oddsmith.terms.cells import Cells
+from oddsmith.terms.distribution import Distribution
 
 _CYCLE_KNOTS = 25
+# The first and last dates of one whole year fall a little short of it.
+_LEAST_SHARE_OF_A_YEAR = 0.98
 _MOST_PAIRED_LEVELS = 32
 # In the log-likelihood of a line. It takes a target that lies five standard deviations out.
 _GAIN_OF_TRUE_OUTLIERS = 12.0
 
 
-class Offer(NamedTuple):
+class ColumnAxes(NamedTuple):
     fine: Axis
     coarse: Axis
 
@@ -36,27 +39,32 @@ class Resolution(NamedTuple):
         return cls(round(np.clip(cases**0.5, 24, 96)), round(np.clip(0.75 * cases ** (1 / 3), 12, 24)))
 
 
-def level_offer(axis: Levels) -> Offer:
+def level_axes(axis: Levels) -> ColumnAxes:
     """A pair tells apart only the commonest levels."""
     shares = np.array(axis.shares)
     kept = np.sort(np.argsort(-shares, kind="stable")[:_MOST_PAIRED_LEVELS]).tolist()
     pooled = axis.pooled_share + float(np.delete(shares, kept).sum())
     levels = tuple(axis.levels[at] for at in kept)
-    return Offer(axis, replace(axis, levels=levels, shares=tuple(shares[kept].tolist()), pooled_share=pooled))
+    return ColumnAxes(
+        axis, replace(axis, levels=levels, shares=tuple(shares[kept].tolist()), pooled_share=pooled)
+    )
 
 
-def number_offer(
+def number_axes(
     cells: Cells, column: int, rows: SampleTargets, had_missing: bool, knots: Resolution
-) -> Offer:
+) -> ColumnAxes:
     numbers = cells.numbers(column)
-    found = WeightedValues.of(numbers, rows.shares)
-    tame = found.tamed()
-    if len(tame.values) < len(found.values) and _follows_outliers(rows, numbers, *tame.values[[0, -1]]):
-        tame = found
-    if wild := len(found.values) - len(tame.values):
-        text = f"Column {cells.name(column)!r} has {counted(wild, 'value')} far outside the others' range"
+    found = Distribution.of(numbers, rows.shares)
+    if not len(found.values):
+        return ColumnAxes(*[Knots(column, (0.0,), had_missing)] * 2)
+    kept = winsorised(found)
+    outliers = len(found.values) - len(kept.values)
+    if outliers and _follows_outliers(rows, numbers, *kept.values[[0, -1]]):
+        kept = found
+    elif outliers:
+        text = f"Column {cells.name(column)!r} has {counted(outliers, 'value')} far outside the others' range"
         cells.notes.append(Note(f"{text}: read as the nearest end of that range. Check for a typing error."))
-    return Offer(*(Knots(column, tame.knots(count), had_missing) for count in knots))
+    return ColumnAxes(*(Knots(column, knots_of(kept, count), had_missing) for count in knots))
 
 
 def _follows_outliers(rows: SampleTargets, numbers: Array, low: float, high: float) -> bool:
@@ -71,7 +79,7 @@ def _follows_outliers(rows: SampleTargets, numbers: Array, low: float, high: flo
     return gain > _GAIN_OF_TRUE_OUTLIERS
 
 
-def cycle_offers(days: Array, own: Offer) -> Iterator[Offer]:
+def cycle_axes(days: Array, own: ColumnAxes) -> Iterator[ColumnAxes]:
     """The cycles that a date column goes all the way round."""
     trend = own.fine
     assert isinstance(trend, Knots)
@@ -80,10 +88,10 @@ def cycle_offers(days: Array, own: Offer) -> Iterator[Offer]:
     def around(cycle: Cycle, count: int) -> Knots:
         return Knots(trend.column, tuple(np.linspace(0, PERIODS[cycle], count).tolist()), cycle=cycle)
 
-    if span > 0.98 * PERIODS["season"]:
-        yield Offer(around("season", 2 * _CYCLE_KNOTS - 1), around("season", _CYCLE_KNOTS // 2 + 1))
+    if span > _LEAST_SHARE_OF_A_YEAR * PERIODS["season"]:
+        yield ColumnAxes(around("season", 2 * _CYCLE_KNOTS - 1), around("season", _CYCLE_KNOTS // 2 + 1))
     if span > 2 * PERIODS["weekday"]:
         weekdays = Bins(trend.column, tuple(map(float, range(1, 7))), cycle="weekday")
-        yield Offer(weekdays, weekdays)
+        yield ColumnAxes(weekdays, weekdays)
     if span > 2 and has_times:
-        yield Offer(around("time of day", _CYCLE_KNOTS), around("time of day", _CYCLE_KNOTS // 2 + 1))
+        yield ColumnAxes(around("time of day", _CYCLE_KNOTS), around("time of day", _CYCLE_KNOTS // 2 + 1))

@@ -9,7 +9,7 @@ from oddsmith.selection.additive.priors import Part
 from oddsmith.selection.additive.smoothers import Curvature, GridSmoother
 
 
-class Lines:
+class JointLines:
     """It takes its steps as a smoother does, with the first coefficient of each of these for its own."""
 
     def __init__(self, smoothers: Sequence[GridSmoother], n_rows: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.selection.additive.priors import Part, Placed
+from oddsmith.selection.additive.priors import Part, PlacedAxis
 from oddsmith.selection.additive.smoothers import GridSmoother, WhitenedTerm
 
 _RAMPS = 6
@@ -54,7 +54,7 @@ def _curve(smoother: GridSmoother, sign: int) -> WhitenedTerm:
     )
 
 
-def _pair_root(first: Placed, second: Placed, first_sign: int, second_sign: int) -> Array:
+def _pair_root(first: PlacedAxis, second: PlacedAxis, first_sign: int, second_sign: int) -> Array:
     if first_sign and second_sign:
         # Both products rise with both ramps: one where they help each other, and one where either will do.
         left, right = _ramps(first, first_sign), _ramps(second, second_sign)
@@ -62,7 +62,7 @@ def _pair_root(first: Placed, second: Placed, first_sign: int, second_sign: int)
     return np.kron(_factors(first, first_sign), _factors(second, second_sign))
 
 
-def _factors(placed: Placed, sign: int) -> Array:
+def _factors(placed: PlacedAxis, sign: int) -> Array:
     """Functions that keep to the direction; for a free axis, ones that are never negative."""
     if sign:
         ramps = _ramps(placed, sign)
@@ -73,7 +73,7 @@ def _factors(placed: Placed, sign: int) -> Array:
     return np.where(placed.shares[:, None] > 0, slots, placed.shares @ slots)
 
 
-def _ramps(placed: Placed, sign: int) -> Array:
+def _ramps(placed: PlacedAxis, sign: int) -> Array:
     """From 0 to 1 over each stretch of the axis, or from 1 to 0. A missing cell gets the average."""
     slots, shares = placed.axis.size - 1, placed.shares[:-1]
     count = max(min(_RAMPS, slots - 1), 1)

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.partitions.threads import in_parallel
 from oddsmith.selection.additive.backfitting import Backfit
-from oddsmith.selection.additive.priors import Part, Placed, evidence_needed, pair_prior
+from oddsmith.selection.additive.priors import Part, PlacedAxis, evidence_needed, pair_prior
 from oddsmith.selection.additive.smoothers import GridSmoother
 
 MOST_PAIRS = 20
@@ -35,12 +35,12 @@ _SCREENING_SLACK = 0.6
 
 
 class PairSearch:
-    def __init__(self, fit: Backfit, placed: Sequence[Placed]) -> None:
+    def __init__(self, fit: Backfit, placed: Sequence[PlacedAxis]) -> None:
         self.fit, self.found, self.is_counted = fit, 0, False
         self._open([each for each in placed if len(each.spectrum[1])])
         self.candidates = max(int(self.is_open.sum()), _LEAST_CANDIDATES)
 
-    def _open(self, placed: Sequence[Placed]) -> None:
+    def _open(self, placed: Sequence[PlacedAxis]) -> None:
         columns = np.array([each.axis.column for each in placed])
         self.placed, self.is_open = placed, np.triu(columns[:, None] != columns)
 
@@ -68,7 +68,7 @@ class PairSearch:
         while self.is_counted and self._add_round(functions, most, is_forced=True):
             pass
 
-    def add_named(self, first: Placed, second: Placed) -> None:
+    def add_named(self, first: PlacedAxis, second: PlacedAxis) -> None:
         if first in self.placed and second in self.placed:
             self._add(self._candidate(first, second, self.fit.pooled[Part.PAIR]))
 
@@ -106,7 +106,7 @@ class PairSearch:
         self.fit.smoothers.append(candidate)
         self.fit.update(candidate)
 
-    def _candidate(self, first: Placed, second: Placed, variance: float) -> GridSmoother:
+    def _candidate(self, first: PlacedAxis, second: PlacedAxis, variance: float) -> GridSmoother:
         fit = self.fit
         least = _LEAST_INFORMATION / (variance * fit.information)
         candidate = fit.grid_smoother([first, second], pair_prior(first, second, least, _FUNCTION_COUNTS))
@@ -117,7 +117,7 @@ class PairSearch:
         candidate.coefficients = np.zeros_like(candidate.coefficients)
         return candidate
 
-    def _leading_functions(self, placed: Placed, count: int | None = None) -> Array:
+    def _leading_functions(self, placed: PlacedAxis, count: int | None = None) -> Array:
         """As (functions, rows), in single precision."""
         count = count or (_SCREENED_OF_A_NUMBER if placed.is_ordered else _SCREENED_OF_A_CATEGORY)
         return self.fit.block(placed.entries).times(placed.spectrum[0][:, :count]).T.astype(np.float32)

@@ -51,7 +51,7 @@ class Prior(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class PlacedAxis:
     """An axis, with the rows on it."""
 
     axis: Axis
@@ -60,7 +60,7 @@ class Placed:
     """Of the rows' weight, in each slot."""
 
     @classmethod
-    def of(cls, axis: Axis, positions: Array, weights: Array) -> "Placed":
+    def of(cls, axis: Axis, positions: Array, weights: Array) -> "PlacedAxis":
         entries = axis.entries(positions)
         parts = weights if entries.values is None else (entries.values.T * weights).ravel()
         return cls(axis, positions, np.bincount(entries.places.T.ravel(), parts, axis.size) / weights.sum())
@@ -143,7 +143,9 @@ class Placed:
         return root @ rotation[:, kept] / np.sqrt(whole), variances[kept] / whole
 
 
-def pair_prior(first: Placed, second: Placed, least_variance: float, counts: tuple[int, int]) -> Prior:
+def pair_prior(
+    first: PlacedAxis, second: PlacedAxis, least_variance: float, counts: tuple[int, int]
+) -> Prior:
     """Products of the two axes' functions: those with enough variance, within the least and most `counts`."""
     (left, left_variances), (right, right_variances) = first.spectrum, second.spectrum
     variances = np.outer(left_variances, right_variances).ravel()

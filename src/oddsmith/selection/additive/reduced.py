@@ -17,7 +17,7 @@ from oddsmith.terms.encoding import Encoding
 from oddsmith.terms.shape import Shape
 
 
-class Reduced:
+class ReducedTerms:
     """Those of curves and pairs come first. Categories follow, with one for each level."""
 
     def __init__(self, encoding: Encoding, bases: Sequence[WhitenedTerm], is_small: bool) -> None:

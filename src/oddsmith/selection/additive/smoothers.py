@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
-from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, Placed, Prior
+from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, PlacedAxis, Prior
 
 POOLING = np.array([4.0, 1.0, 1.0, 1.0, 0.2])
 """A part's variance leans toward that of its kind, by so many degrees of freedom. Lines are most alike."""
@@ -47,7 +47,7 @@ class Curvature(NamedTuple):
 
 
 class Smoother(ABC):
-    def __init__(self, placed: Sequence[Placed], block: Block, parts: Array, width: int) -> None:
+    def __init__(self, placed: Sequence[PlacedAxis], block: Block, parts: Array, width: int) -> None:
         self.placed, self.block, self.parts = placed, block, parts
         self.coefficients = np.zeros((len(parts), width))
         self.variances = FIRST_VARIANCES.copy()
@@ -114,7 +114,7 @@ class Smoother(ABC):
 class LevelSmoother(Smoother):
     """A category. Its Hessian is diagonal, so the work grows only with the number of levels."""
 
-    def __init__(self, placed: Placed, block: Block, width: int) -> None:
+    def __init__(self, placed: PlacedAxis, block: Block, width: int) -> None:
         super().__init__([placed], block, np.full(block.n_terms, Part.LEVELS), width)
 
     def scores(self, coefficients: Array) -> Array:
@@ -148,7 +148,7 @@ class LevelSmoother(Smoother):
 class GridSmoother(Smoother):
     """A curve, steps or a pair. The rows enter through a weighted cross-table of its cells."""
 
-    def __init__(self, placed: Sequence[Placed], block: Block, prior: Prior, width: int) -> None:
+    def __init__(self, placed: Sequence[PlacedAxis], block: Block, prior: Prior, width: int) -> None:
         super().__init__(placed, block, prior.parts, width)
         self.root = prior.root
 

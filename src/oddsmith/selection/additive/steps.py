@@ -3,8 +3,9 @@
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.selection.additive.knots import WeightedValues, shortest_between
+from oddsmith.selection.additive.knots import shortest_between
 from oddsmith.terms.axes import Bins, Knots
+from oddsmith.terms.distribution import Distribution
 
 MOST_BINS = 8
 # A little over the 3% that is promised, since the bins may be cut on a sample.
@@ -16,10 +17,10 @@ _COST_OF_A_BIN = 0.25
 
 def bins_along(axis: Knots, scores: Array, cells: Array, weights: Array, curvature: float) -> Bins:
     """For a curve with these (knots, scores), fitted to rows whose curvatures add up to `curvature`."""
-    (values, shares), rows = (
-        WeightedValues.of(cells, weights / weights.sum()),
-        WeightedValues.of(cells, None).weights,
-    )
+    column, rows = Distribution.of(cells, weights / weights.sum()), Distribution.of(cells).counts
+    values, shares = column.values, column.counts
+    if not len(values):
+        return Bins(axis.column, (), axis.had_missing)
     below = np.cumsum(shares)
     heaps = np.searchsorted(below, np.linspace(0, below[-1], _CANDIDATES + 1)[1:-1])
     edges = np.unique(np.concatenate([[0], heaps, heaps + 1, [len(values)]]))

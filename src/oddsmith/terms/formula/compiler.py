@@ -69,7 +69,7 @@ class Compiler:
     """The columns of true and false, which R codes as it does categories."""
 
     def encoding(self) -> Encoding:
-        check_references(self.census, self._named, self.reference)
+        check_references(self.census, self.reference)
         terms = self._terms()
         offsets = tuple(self._basis(node, (self._arithmetic.value(node),)) for node in self.formula.offsets)
         terms += self._missing_cell_terms()
@@ -95,16 +95,12 @@ class Compiler:
         return terms
 
     @cached_property
-    def _named(self) -> Encoding:
-        return Encoding(self.census.n_columns, self.census.names, ())
-
-    @cached_property
     def _numbers(self) -> Numbers:
         return Numbers.learn(sorted(self.census.sums), 1, self.census.sums, self.missing == "impute")
 
     @cached_property
     def _arithmetic(self) -> Arithmetic:
-        positions = {self._named.name(column): column for column in range(self.census.n_columns)}
+        positions = {self.census.name(column): column for column in range(self.census.n_columns)}
         fills = {column: means[0] for column, means in self._numbers.means.items()}
         return Arithmetic(positions, self.census.levels, fills, distributions=self.distributions)
 
@@ -123,14 +119,14 @@ class Compiler:
         return self._basis(variable.node, variable.functions(argument, found), variable.mixing(found)), None
 
     def _factor(self, variable: Variable, column: int) -> Factor:
-        name, census = self._named.name(column), self.census
+        name, census = self.census.name(column), self.census
         if variable.levels is not None:
             declared = [*variable.levels, *census.pools.get(column, {}).values()]
             if unlisted := census.levels[column].keys() - {*declared, None}:
                 raise variable.node.error(f"Column {name!r} also has the level {min(map(str, unlisted))!r}.")
             census = replace(census, orders={column: declared})
         reference = self.reference.get(name) if variable.reference is None else variable.reference
-        levels = levels_of(census, column, name, reference, self.missing, self.notes)
+        levels = levels_of(census, column, reference, self.missing, self.notes)
         return Factor.learn(column, census, levels, True)
 
     def _basis(
@@ -153,7 +149,7 @@ class Compiler:
     def _missing_cell_terms(self) -> list[Term]:
         found: list[Term] = []
         for column in self._numbers.imputed:
-            name, count = self._named.name(column), counted(int(self.census.sums[column][0]), "missing cell")
+            name, count = self.census.name(column), counted(int(self.census.sums[column][0]), "missing cell")
             self.notes.append(
                 Note(f"Column {name!r} has {count}: filled with its mean, and given a term.", "decision")
             )

@@ -1,28 +1,34 @@
 """The pairs and directions that the user named, checked against the columns."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import SupportsIndex
 
 from oddsmith.errors import InputError
 from oddsmith.families import Family
 from oddsmith.model.spec import Spec
 from oddsmith.notes import listing
-from oddsmith.selection.additive.choice import Wishes
+from oddsmith.selection.additive.choice import Pairs, TermOptions
 from oddsmith.terms.encoding import Encoding
 
 
-def wishes_of(spec: Spec, columns: Encoding, family: Family) -> Wishes:
-    pairs: Any = (0 if spec.steps else "auto") if spec.pairs is None else spec.pairs
-    if not (isinstance(pairs, str) or hasattr(pairs, "__index__")):
-        named = (sorted(_position(name, "pairs", columns) for name in pair) for pair in pairs)
-        pairs = [*dict.fromkeys(map(tuple, named))]
-    elif not isinstance(pairs, str):
-        pairs = int(pairs)
+def term_options(spec: Spec, columns: Encoding, family: Family) -> TermOptions:
+    pairs = _pairs(spec, columns)
     if spec.monotone and family.width > 1:
         raise InputError("monotone needs two classes or a numeric target. Name one class with --positive.")
     if isinstance(spec.monotone, Mapping):
-        return Wishes(pairs, _directions(spec.monotone, columns), spec.steps)
-    return Wishes(pairs, spec.monotone or {}, spec.steps)
+        return TermOptions(pairs, _directions(spec.monotone, columns), spec.steps)
+    return TermOptions(pairs, spec.monotone or {}, spec.steps)
+
+
+def _pairs(spec: Spec, columns: Encoding) -> Pairs:
+    if spec.pairs is None:
+        return 0 if spec.steps else "auto"
+    if isinstance(spec.pairs, str):
+        return "auto"
+    if isinstance(spec.pairs, SupportsIndex):
+        return int(spec.pairs)
+    named = (sorted(_position(name, "pairs", columns) for name in pair) for pair in spec.pairs)
+    return [*dict.fromkeys((first, second) for first, second in named)]
 
 
 def _directions(monotone: Mapping[str, str], columns: Encoding) -> dict[int, int]:

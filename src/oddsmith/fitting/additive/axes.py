@@ -6,8 +6,8 @@ from oddsmith.columns.levels import LEAST_ROWS
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note, counted
 from oddsmith.selection.additive.backfitting import SampleTargets
-from oddsmith.selection.additive.choice import Wishes
-from oddsmith.selection.additive.layout import Offer, Resolution, cycle_offers, level_offer, number_offer
+from oddsmith.selection.additive.choice import TermOptions
+from oddsmith.selection.additive.layout import ColumnAxes, Resolution, cycle_axes, level_axes, number_axes
 from oddsmith.sources.counting import Tally
 from oddsmith.terms.axes import Levels
 from oddsmith.terms.cells import Cells
@@ -15,30 +15,31 @@ from oddsmith.terms.census import Census
 from oddsmith.terms.plain import levels_of
 
 
-def offers_of(
-    cells: Cells, rows: SampleTargets, tally: Tally, counts: Census, spec: Spec, wishes: Wishes
-) -> list[Offer]:
+def axes_of(
+    cells: Cells, rows: SampleTargets, tally: Tally, counts: Census, spec: Spec, options: TermOptions
+) -> list[ColumnAxes]:
     """Decisions are added to the notes of `cells`."""
-    census, knots, offers = tally.census, Resolution.of(float(rows.shares.sum())), []
+    census, knots, columns = tally.census, Resolution.of(float(rows.shares.sum())), []
     for column in range(census.n_columns):
         if column in census.levels:
-            offers.append(level_offer(_common_levels(cells, column, census, counts, spec)))
+            columns.append(level_axes(_common_levels(cells, column, census, counts, spec)))
             continue
         if missing := int(census.sums[column][0]) if column in census.sums else 0:
             text = f"Column {cells.name(column)!r} has {counted(missing, 'missing cell')}"
             cells.notes.append(Note(f"{text}: given an effect of their own.", "decision"))
-        offers.append(own := number_offer(cells, column, rows, bool(missing), knots))
-        if tally.columns[column].kind == "date" and wishes.allows_cycles(column):
-            offers += cycle_offers(cells.numbers(column), own)
-    return offers
+        columns.append(own := number_axes(cells, column, rows, bool(missing), knots))
+        if tally.columns[column].kind == "date" and options.allows_cycles(column):
+            columns += cycle_axes(cells.numbers(column), own)
+    return columns
 
 
 def _common_levels(cells: Cells, column: int, census: Census, counts: Census, spec: Spec) -> Levels:
     name, totals = cells.name(column), census.levels[column]
     least = max(LEAST_ROWS, spec.min_level)
     common = {level: total for level, total in totals.items() if counts.levels[column][level] >= least}
-    reference, kept = (spec.reference or {}).get(name), replace(census, levels={column: common})
-    levels, whole = levels_of(kept, column, name, reference, spec.missing, cells.notes), sum(totals.values())
+    reference = (spec.reference or {}).get(name)
+    levels = levels_of(replace(census, levels={column: common}), column, reference, spec.missing, cells.notes)
+    whole = sum(totals.values())
     if rare := len(totals) - len(common):
         text = f"Column {name!r} has {counted(rare, 'level')} with under {least:,} rows"
         cells.notes.append(Note(f"{text}: pooled into one effect, which new levels also get.", "decision"))

@@ -71,16 +71,17 @@ class Smoothed(Factor):
 
     def penalty(self):
         steps = np.diff(np.eye(self.width), axis=0)
-        return np.eye(self.width) + 30 * steps.T @ steps
+        return 30 * steps.T @ steps
 
 
-def test_a_terms_own_penalty_takes_the_place_of_the_ridge(monkeypatch):
+def test_a_terms_own_penalty_is_added_to_the_ridge(monkeypatch):
     monkeypatch.setattr(plain, "Factor", Smoothed)
     X, rng = table(gaps=())
     y, levels = rng.normal(size=len(X)), pd.get_dummies(X.plan).to_numpy(float)
     model = Ridge(2.0, fit_intercept=False).fit(X[["plan"]], y)
     (term,) = model.model_.encoding.terms
-    assert_allclose(model.coef_, np.linalg.solve(levels.T @ levels + 2 * term.penalty(), levels.T @ y))
+    hessian = levels.T @ levels + 2 * (np.eye(3) + term.penalty())
+    assert_allclose(model.coef_, np.linalg.solve(hessian, levels.T @ y))
 
 
 def test_a_declared_order_sets_the_baseline_and_the_order_of_terms():

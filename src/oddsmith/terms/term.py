@@ -120,7 +120,7 @@ class Term(Tagged, ABC):
         return np.zeros(self.width, bool)
 
     def penalty(self) -> Array | None:
-        """P, where w'Pw / 2 takes the place of the usual penalty on its coefficients."""
+        """P, where λ w'Pw / 2 is added to the usual penalty on its coefficients."""
         return None
 
     def derivative(self, cells: Cells, column: int) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ def reference():
 @pytest.fixture(scope="session")
 def cluster():
     """A client of two worker processes on loopback. Dask uses it only inside `with cluster.as_current()`."""
-    from oddsmith.files.on_cluster import local_client
+    from oddsmith.files.clients import local_client
 
     with local_client(workers=2) as client:
         yield client

@@ -239,3 +239,19 @@ def test_a_row_of_no_weight_needs_no_offset_or_cluster(cli, site):
     for model in (oddsmith.load("model.json"), fitted(padded)):
         np.testing.assert_allclose(model.summary().coef, fitted(whole).summary().coef, rtol=1e-6)
         np.testing.assert_allclose(model.summary().se, fitted(whole).summary().se, rtol=1e-6)
+
+
+def test_a_target_that_may_be_misread_is_pointed_out(cli):
+    x = np.arange(60) * 7 % 11
+    assert "--task regression" in str(cli.plain(saved(x=x, y=np.arange(60) % 9))["notes"])
+    with pytest.warns(DataWarning, match="--map y:No=0 --map y:Y=1 --map y:Yes=1"):
+        fit_files(saved(x=x, y=["Yes", "Y", "No"] * 20), lambda_=1)
+    pd.DataFrame({"target": x % 2, "x": x, "age": x + 0.5}).to_csv("first.csv", index=False)
+    with pytest.warns(DataWarning, match="--target target"):
+        fit_files("first.csv", lambda_=1)
+
+
+def test_a_target_that_is_ticked_or_blank(cli):
+    path = saved(x=np.arange(60) * 7 % 11, y=["X", "", ""] * 20)
+    fitted = cli.plain(path, *cli.advised("fit", path, *FIT))
+    assert (fitted["rows_used"], sorted(fitted["classes"])) == (60, ["0", "X"])

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oddsmith.columns.roles import decide_roles
+import oddsmith
 from oddsmith.errors import InputError
-from oddsmith.readers.reading import read_table
+from tests.readers.tables import read_table
 
 ROWS = 300
 rng = np.random.default_rng(0)
@@ -43,12 +43,65 @@ def read(tmp_path):
         "%G-W%V-%u",
         "%b '%y",
         "%d/%m/%y",
+        "%m.%Y",
+        "%Y.%m",
+        "%Y%m%d",
+        "%d/%m/%Y à %Hh%M",
     ],
 )
 def test_dates_are_read_as_python_reads_them(read, form):
     cells = [moment.strftime(form) for moment in MOMENTS]
     expected = [(dt.datetime.strptime(cell, form) - EPOCH) / dt.timedelta(1) for cell in cells]
     np.testing.assert_allclose(read(day=cells).frame["day"], expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("form", ["%m.%Y", "%Y%m%d"])
+def test_dates_that_pandas_takes_for_numbers_are_still_dates(read, tmp_path, form):
+    read(day=[moment.strftime(form) for moment in MOMENTS])
+    model, path = oddsmith.fit_files(tmp_path / "data.csv", lambda_=1), tmp_path / "data.csv"
+    dated = pd.read_csv(path, dtype={"day": str})
+    dated["day"] = pd.to_datetime(dated["day"], format=form)
+    np.testing.assert_allclose(model.predict_proba(pd.read_csv(path)), model.predict_proba(dated))
+
+
+@pytest.mark.parametrize(
+    "numbers", [[1.2, 3.2, 5.2], [2018.1, 2019.1], [10.2012, 10.2034], [201801, 201812], [20180131, 20180231]]
+)
+def test_numbers_that_only_resemble_dates(read, numbers):
+    assert read(c=np.resize(numbers, ROWS)).types["c"].kind == "number"
+
+
+def test_times_with_an_h(read):
+    days = read(at=[moment.strftime("%Hh%M") for moment in MOMENTS]).frame["at"]
+    np.testing.assert_allclose(days, [(moment.hour + moment.minute / 60) / 24 for moment in MOMENTS])
+
+
+@pytest.mark.parametrize("mark", ["D", "d", "×10^", " x 10^"])
+def test_other_exponents(read, mark):
+    cells = [f"{amount:.3e}" for amount in AMOUNTS**2 / 1e5]
+    numbers = read(c=[cell.replace("e", mark) for cell in cells]).frame["c"]
+    assert numbers.to_list() == list(map(float, cells))
+
+
+def test_padded_numbers_that_may_be_a_measurement_get_a_message(read):
+    padded = [f"{amount:06.0f}" for amount in AMOUNTS]
+    with pytest.raises(InputError, match=r"leading zeros.*--numeric weight .* --drop weight"):
+        read(weight=padded).roles()
+    assert read(account=padded).roles().features == ("x",)
+    assert read(c=[f"{row * 7 % ROWS:06}" for row in range(ROWS)]).roles().features == ("x",)
+
+
+def test_postcodes_and_telephone_numbers_are_no_quantities(read):
+    table = read(zip=90210 + AGES % 3, phone=5_550_000_000 + 7 * np.arange(ROWS), phone_calls=AGES * 100)
+    assert table.types["zip"].levels == ("90210", "90211", "90212")
+    assert table.roles().features == ("zip", "phone_calls", "x")
+
+
+def test_a_run_that_starts_elsewhere_counts_the_rows_only_under_a_codes_name(read):
+    assert read(Invoice=50_001 + np.arange(ROWS), year=1700 + np.arange(ROWS)).roles().features == (
+        "year",
+        "x",
+    )
 
 
 def test_a_week_is_its_monday(read):
@@ -90,30 +143,30 @@ def test_codes_get_none(read, form):
 
 @pytest.mark.parametrize("code", [-999, -32768])
 def test_one_remote_code_is_pointed_out(read, code):
-    (note,) = decide_roles(read(age=[code, *AGES[1:]])).notes
+    (note,) = read(age=[code, *AGES[1:]]).roles().notes
     assert f"--na age={code}" in note.text
 
 
 @pytest.mark.parametrize("name", ["NO", "index", "obs"])
 def test_a_vague_name_does_not_make_a_measurement_an_id(read, name):
-    assert decide_roles(read(**{name: AGES})).features == (name, "x")
+    assert read(**{name: AGES}).roles().features == (name, "x")
 
 
 @pytest.mark.parametrize("name", ["", "Unnamed: 0"])
 def test_row_labels_that_start_again_are_neither_a_feature_nor_groups(read, name):
-    roles = decide_roles(read(**{name: np.arange(ROWS) % 100}))
+    roles = read(**{name: np.arange(ROWS) % 100}).roles()
     assert (roles.features, roles.repeated_id) == (("x",), None)
 
 
 def test_an_id_among_finer_codes_is_a_category(read):
     managers, resources = ([f"c{row % levels}" for row in range(ROWS)] for levels in (40, 70))
-    assert decide_roles(read(manager_id=managers)).repeated_id == "manager_id"
-    assert "manager_id" in decide_roles(read(manager_id=managers, resource=resources)).features
+    assert read(manager_id=managers).roles().repeated_id == "manager_id"
+    assert "manager_id" in read(manager_id=managers, resource=resources).roles().features
 
 
 def test_remarks_beside_the_table_are_neither_features_nor_the_target(tmp_path):
     remarks = ["Mean age,55.2", "n,300", *[","] * (ROWS - 2)]
     lines = (f"{age},{age % 2},,{remark}\n" for age, remark in zip(AGES, remarks, strict=True))
     (tmp_path / "data.csv").write_text("age,y,,,\n" + "".join(lines))
-    roles = decide_roles(read_table(tmp_path / "data.csv"))
+    roles = read_table(tmp_path / "data.csv").roles()
     assert (roles.features, roles.target) == (("age",), "y")

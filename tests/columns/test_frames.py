@@ -266,3 +266,16 @@ def test_a_regression_scores_targets_as_they_were_written(cli):
     table = pd.read_csv("t.csv")
     expected = np.corrcoef(table.x, table.y.str.rstrip("%").astype(float))[0, 1] ** 2
     assert oddsmith.load("model.json").score(table, table.y) == pytest.approx(expected)
+
+
+def test_dicts_records_and_one_row_are_read_by_name():
+    frame = pd.DataFrame({"x": np.arange(30) * 7 % 11, "site": ["a", "b", "b"] * 10, "y": [0, 1] * 15})
+    model = oddsmith.LogisticRegression().fit(frame[["x", "site"]], frame["y"])
+    expected, reordered = model.predict_proba(frame), frame[["y", "site", "x"]]
+    for rows in (reordered.to_dict("list"), reordered.to_dict("records")):
+        np.testing.assert_allclose(model.predict_proba(rows), expected)
+    for row in (reordered.iloc[0], reordered.to_dict("records")[0]):
+        np.testing.assert_allclose(model.predict_proba(row), expected[:1])
+    assert oddsmith.fit("y ~ x + site", frame.to_dict("list")).terms_ == ["x", "site=b"]
+    with pytest.raises(oddsmith.InputError, match="same length"):
+        model.predict_proba({"x": [1, 2], "site": ["a"]})

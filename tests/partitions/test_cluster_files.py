@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose
 
 from oddsmith import fit_files
 from oddsmith.errors import InputError
-from oddsmith.files import on_cluster
+from oddsmith.files import clients, on_cluster
 from oddsmith.files.opening import open_data
 from oddsmith.readers.sources import open_source
 
@@ -132,7 +132,7 @@ def test_a_local_cluster_refuses_rows_that_would_not_fit(frame, tmp_path, monkey
 
 
 def test_an_address_without_a_scheduler(frame, tmp_path, monkeypatch):
-    monkeypatch.setattr(on_cluster, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(clients, "_CONNECT_SECONDS", 0.2)
     frame.write_csv(tmp_path / "rows.csv")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -16,4 +16,4 @@ def saved(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a short file span many blocks, so that it takes the paths of a long one."""
-    monkeypatch.setattr("oddsmith.readers.delimited.HEAD_BYTES", 200)
+    monkeypatch.setattr("oddsmith.readers.delimited.file.HEAD_BYTES", 200)

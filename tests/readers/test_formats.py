@@ -22,11 +22,10 @@ from scipy.io import savemat
 
 from oddsmith.errors import InputError
 from oddsmith.readers.compression import ZSTD_MODULE
-from oddsmith.readers.files import TableFile
 from oddsmith.readers.options import Request
-from oddsmith.readers.parts import open_parts
-from oddsmith.readers.reading import read_table
 from oddsmith.readers.sources import open_source
+from oddsmith.readers.table_file import TableFile
+from tests.readers.tables import read_table, stream_table
 
 ROWS = [(2.125, "north", 0), (None, "south", 1), (0.1234567890123, "north", 1), (-4.0, "south", 0)]
 FRAME = pd.DataFrame(ROWS, columns=["a", "site", "y"])
@@ -75,8 +74,8 @@ def test_formats(tmp_path, kind):
     table = read_table(path)
     assert (table.frame.columns, table.frame.rows()) == (["a", "site", "y"], ROWS)
     assert read_table(path, types=table.types).frame.rows() == ROWS
-    with open_parts(path, memory_bytes=1) as parts:
-        assert pl.concat(parts.frames()).rows() == ROWS
+    streamed = stream_table(path)
+    assert streamed.frame.rows() == ROWS
 
 
 @pytest.mark.parametrize("compress", COMPRESSORS)
@@ -116,6 +115,11 @@ def test_a_number_with_a_few_labels_stays_a_number(tmp_path):
     assert read_table(path).frame.rows() == [(a, site, ["no", "yes"][y]) for a, site, y in ROWS]
 
 
+def test_numbers_that_json_has_in_quotes(saved):
+    records = FRAME.astype({"y": str}).to_json(orient="records", double_precision=15)
+    assert read_table(saved(records)).frame.rows() == ROWS
+
+
 def tar_of(data):
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w:gz") as archive:
@@ -131,13 +135,14 @@ def tar_of(data):
         (zipped({"a.csv": CSV, "b.csv": CSV}), "zip archive that holds 'a.csv', 'b.csv'"),
         (gzip.compress(b"X\n\0\0\0\3\0\4"), "R data"),
         (b"SQLite format 3\0", "SQLite"),
+        (b"-- a dump\nINSERT INTO t VALUES (1,'a',0);\n", "SQL statements"),
         (b"\x89HDF\r\n", "HDF5"),
         (b"MATLAB 7.3 MAT-file, Platform: posix\0", "MATLAB 7.3"),
         (FRAME.to_html().encode(), "HTML"),
         (FRAME.to_json(orient="split").encode(), "JSON"),
         (b"<stata_dta><header>", "Stata"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_format_that_is_not_read_is_named(saved, content, name):
     with pytest.raises(InputError, match=name):
@@ -202,10 +207,11 @@ import os, sys, polars
 def in_child():
     if os.fork() == 0:
         from oddsmith import forking
-        from oddsmith.readers import reading
+        from oddsmith.readers import options, sources, training
         forking._PATIENCE_SECONDS = int(sys.argv[2])
         try:
-            print(reading.read_table(sys.argv[1]).frame.height, flush=True)
+            table = training.read_table(sources.open_sources(sys.argv[1]), options.Request())
+            print(table.schema.rows, flush=True)
         except ValueError as error:
             print(error, flush=True)
         os._exit(0)

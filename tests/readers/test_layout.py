@@ -4,13 +4,11 @@ import random
 import statistics
 
 import pandas as pd
-import polars as pl
 import pytest
 
 from oddsmith.errors import InputError
 from oddsmith.readers.options import ReadOptions
-from oddsmith.readers.parts import open_parts
-from oddsmith.readers.reading import read_table
+from tests.readers.tables import read_table, stream_table
 
 HEADER = "plot,rain,crop\n"
 ROWS = [(f"p{i}", 300 + i * 37 % 500, (150 + i * 53 % 700) / 100) for i in range(40)]
@@ -49,6 +47,17 @@ UNTIDY = {
     "footer": "A title\n" + HEADER + BODY + "\n\nAll plots were sown in May, by hand\nEND\n",
     "empty rows": HEADER + BODY + ",,\n" * 50_000,
     "set off by empty rows": HEADER + BODY + ",,\n" + summary("Total", sum) + ",,\nNote: dry year,,\n",
+    "subtotals of subtotals": HEADER
+    + "".join(
+        "".join(text(g) + summary("", sum, g) for g in (half[:5], half[5:9], half[9:10], half[10:]))
+        + summary("", sum, half)
+        for half in (ROWS[:20], ROWS[20:])
+    ),
+    "padded trailer": HEADER + BODY + "End of report,,\n",
+    "page number": HEADER + BODY + ",,Page 1 of 1\n",
+    "end-of-file mark": HEADER + BODY + "\x1a",
+    "SQL console": " plot | rain | crop\n------+------+-----\n" + BODY.replace(",", " | ") + "(40 rows)\n",
+    "Markdown": "plot|rain|crop\n:---|---:|---:\n" + BODY.replace(",", "|"),
     "row count": HEADER + BODY + "(40 rows)\n",
     "units": HEADER + ",mm,t/ha\n" + BODY,
     "descriptions and units": HEADER + "The plot,Rainfall,Yield\n-,(mm),(t)\n" + BODY,
@@ -80,9 +89,9 @@ def test_summaries_are_found_wherever_the_batches_end(saved, small_blocks, seed)
     path = saved(
         HEADER + subtotals + summary(["Mean", "", "Jumla"][seed % 3], [MEAN, sum, sum][seed % 3], rows)
     )
-    with open_parts(path, memory_bytes=1) as parts:
-        assert pl.concat(parts.frames()).rows() == rows
-    assert read_table(path, types=parts.types).frame.rows() == rows
+    streamed = stream_table(path)
+    assert streamed.frame.rows() == rows
+    assert read_table(path, types=streamed.types).frame.rows() == rows
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -96,6 +105,49 @@ def test_levels_that_look_like_labels_are_data(saved, seed):
         (rng.choice(levels), rng.randrange(top), rng.randrange(2)) for _ in range(rng.choice([3, 8, 200]))
     ]
     assert read_table(saved("a,b,y\n" + text(rows))).frame.rows() == rows
+
+
+@pytest.mark.parametrize("group_rows", [7, 900])
+@pytest.mark.parametrize("label", ["", "north"])
+def test_subtotals_without_a_label_in_a_long_file(saved, small_blocks, group_rows, label):
+    rng = random.Random(0)
+    rows = [("north", rng.randrange(1, 900), rng.randrange(900) / 4) for _ in range(2700)]
+    groups = [rows[at : at + group_rows] for at in range(0, len(rows), group_rows)]
+    path = saved(HEADER + "".join(text(group) + summary(label, sum, group) for group in groups))
+    streamed = stream_table(path)
+    assert streamed.frame.rows() == rows
+    assert read_table(path, types=streamed.types).frame.rows() == rows
+
+
+DRAWS = {
+    "both signs": lambda rng: round(rng.gauss(0, 1), 1),
+    "tiny": lambda rng: float(f"{rng.gauss(0, 1e-9):.3g}"),
+    "long tail": lambda rng: round(rng.lognormvariate(0, 2.5)),
+    "mostly zero": lambda rng: rng.choice([0] * 30 + [20, 50]),
+}
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize("kind", DRAWS)
+def test_a_number_that_happens_to_be_the_running_sum_is_data(saved, kind, columns):
+    rng = random.Random(columns)
+    rows = [(*(DRAWS[kind](rng) for _ in range(columns)), rng.choice("ab")) for _ in range(4000)]
+    assert read_table(saved("a,b,y\n"[4 - 2 * columns :] + text(rows))).frame.rows() == rows
+
+
+@pytest.mark.parametrize("trailer", ["End of report", "END", "TRAILER,40", "Page 1 of 1", "2024-01-05 10:00"])
+@pytest.mark.parametrize("first", ["Ann Lee{}", "north"])
+def test_a_padded_trailer_below_names_or_levels(saved, first, trailer):
+    rows = [(first.format(chr(97 + n % 26)), n * n % 31, n / 8, n % 7, "ab"[n % 2]) for n in range(40)]
+    padding = "," * (4 - trailer.count(","))
+    assert read_table(saved("a,b,c,d,y\n" + text(rows) + trailer + padding)).frame.rows() == rows
+
+
+def test_a_training_level_alone_in_its_row_is_scored(saved):
+    types = read_table(saved("a,x,y\nnorth,1,0\nThe far south,2,1\n")).types
+    rows = [("north", n, n % 2) for n in range(20)]
+    new = saved("a,x,y\n" + text(rows[:9]) + "The far south,,\n" + text(rows[9:]) + "The far south,,\n")
+    assert read_table(new, types=types).frame.height == 22
 
 
 def test_a_total_beside_a_level_called_average(saved):
@@ -176,7 +228,7 @@ def test_rename(saved):
 
 
 def test_a_line_past_the_limit(saved, small_blocks, monkeypatch):
-    monkeypatch.setattr("oddsmith.readers.sources.LONGEST_LINE", 1 << 20)
+    monkeypatch.setattr("oddsmith.readers.delimited.lines.LONGEST_LINE", 1 << 20)
     with pytest.raises(InputError, match=r"line 42: .* limit of 1 MB"):
         read_table(saved(HEADER + BODY + "1" * (20 << 20)))
 

@@ -9,11 +9,9 @@ import polars as pl
 import pytest
 
 from oddsmith.columns.column import Column
-from oddsmith.columns.roles import decide_roles
 from oddsmith.errors import InputError
 from oddsmith.readers.options import ReadOptions
-from oddsmith.readers.parts import open_parts
-from oddsmith.readers.reading import read_table
+from tests.readers.tables import read_table, stream_table
 
 MANY = "".join(f"{i}.5,{i % 2}\n" for i in range(40))
 
@@ -71,8 +69,8 @@ def test_typo_in_an_unused_column_is_no_error(saved):
 
 def test_numbers_that_prove_to_be_codes_keep_their_spelling(saved, small_blocks):
     path = saved("a,y\n" + "007,1\n" * 100 + "A1,0\n" * 100)
-    with open_parts(path, memory_bytes=1) as parts:
-        assert pl.concat(parts.frames())["a"].to_list() == ["007"] * 100 + ["A1"] * 100
+    streamed = stream_table(path)
+    assert streamed.frame["a"].to_list() == ["007"] * 100 + ["A1"] * 100
 
 
 def test_a_row_is_read_with_the_training_types(saved):
@@ -125,11 +123,11 @@ def test_standard_input(monkeypatch):
 def test_roles(saved):
     rows = "".join(f"{i},n{i},{i + 20},{i % 3},{'ab'[i % 2]}\n" for i in range(30))
     path = saved(",name,age,grade,churn\n" + rows)
-    roles = decide_roles(read_table(path), positive="A")
+    roles = read_table(path).roles(positive="A")
     assert (roles.target, roles.features, roles.positive) == ("churn", ("age", "grade"), "a")
-    assert decide_roles(read_table(path), features=["name"]).features == ("name",)
-    assert decide_roles(read_table(path, target="grade")).task == "classification"
-    assert decide_roles(read_table(path, target="age")).task == "regression"
+    assert read_table(path).roles(features=["name"]).features == ("name",)
+    assert read_table(path, target="grade").roles().task == "classification"
+    assert read_table(path, target="age").roles().task == "regression"
     with pytest.raises(InputError, match="Did you mean 'churn'"):
         read_table(path, target="chrun")
 
@@ -165,9 +163,9 @@ def test_random_dialects(saved, small_blocks, seed):
     table = read_table(path)
     assert table.frame.rows() == rows
     assert read_table(path, types=table.types, layout=table.schema.layout).frame.rows() == rows
-    with open_parts(path, memory_bytes=1) as parts:
-        assert parts.types == table.types
-        assert pl.concat(parts.frames()).rows() == rows
+    streamed = stream_table(path)
+    assert streamed.types == table.types
+    assert streamed.frame.rows() == rows
 
 
 def test_any_bytes_give_an_answer_or_an_input_error(saved):
@@ -221,14 +219,14 @@ def test_what_would_be_misread_is_refused(saved, text, message):
 
 @pytest.mark.parametrize("name", ["Sl. No.", "EmployeeNumber", "patient_nbr", "CLIENTNUM", "custid"])
 def test_numbered_rows_are_left_out(saved, name):
-    assert decide_roles(read_table(saved(f"{name},a,y\n1,5,0\n2,5,1\n3,6,1\n"))).features == ("a",)
+    assert read_table(saved(f"{name},a,y\n1,5,0\n2,5,1\n3,6,1\n")).roles().features == ("a",)
 
 
 @pytest.mark.parametrize("index", [[7, 2, 5], [0, 1, 0], ["u", "v", "w"], pd.Index([7, 2, 5], name="id")])
 def test_a_pandas_index_is_neither_target_nor_feature(tmp_path, index):
     pd.DataFrame({"a": [1.5, 2.5, 3.5], "y": [0, 1, 1]}, index).to_parquet(tmp_path / "data.parquet")
     table = read_table(tmp_path / "data.parquet")
-    assert (decide_roles(table).target, decide_roles(table).features) == ("y", ("a",))
+    assert (table.roles().target, table.roles().features) == ("y", ("a",))
     assert table.frame.select("a", "y").rows() == [(1.5, 0), (2.5, 1), (3.5, 1)]
 
 
@@ -236,3 +234,10 @@ def test_whole_numbers_match_their_levels_with_or_without_a_decimal(saved):
     types = {"a": Column("text", levels=("1", "2.0", "3", "3.0")), "b": Column("boolean")}
     frame = read_table(saved("a,b\n1.0,1.0\n2,0.0\n3.0,\n01,1\n"), types=types).frame
     assert frame.rows() == [("1", True), ("2.0", False), ("3.0", None), ("1", True)]
+
+
+@pytest.mark.parametrize(("last", "value"), [("1.234", 1234), ("1.234,5", 1234.5), ("1,234", 1.234)])
+def test_a_point_far_down_a_column_of_decimal_commas(saved, small_blocks, last, value):
+    rows = "".join(f"{n},5;St. Gallen;{n % 2}\n" for n in range(3000))
+    frame = stream_table(saved(f"a;site;y\n{rows}{last};Bern;1\n{rows}")).frame
+    assert frame["a"].to_list() == [*(n + 0.5 for n in range(3000)), value, *(n + 0.5 for n in range(3000))]

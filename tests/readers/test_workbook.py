@@ -6,7 +6,7 @@ import xlsxwriter
 
 from oddsmith.errors import InputError
 from oddsmith.readers.options import ReadOptions
-from oddsmith.readers.reading import read_table
+from tests.readers.tables import read_table
 
 
 @pytest.fixture
@@ -77,3 +77,14 @@ def test_rows_that_are_not_data(workbook):
     assert read_table(workbook(table + ending)).frame.rows() == rows
     with pytest.raises(InputError, match=r"row 31 \(line 35\), column 'rain'"):
         read_table(workbook([*table, ["p30", "7x", 1]]))
+
+
+@pytest.mark.parametrize("name", ["styled.xlsx", "styled.xls", "styled.ods"])
+def test_padded_codes_and_merged_cells_read_as_they_are_shown(name):
+    """Each file starts at B2. Its clinics are merged over two rows, and its areas have the format 00000."""
+    assert read_table(Path(__file__).parent / "files" / name).frame.rows() == [
+        ("A", "07030", 1.5, 0),
+        ("A", "10001", 2.5, 1),
+        ("B", "00501", 3.5, 0),
+        ("B", "07030", 4.5, 1),
+    ]

@@ -3,7 +3,7 @@
 import datetime
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from oddsmith.columns.column import USUAL_LAST_YEAR, Column
@@ -14,6 +14,10 @@ from oddsmith.errors import InputError
 LIMIT = re.compile(r"(?:[<>≤≥]=? ?|(?=.*\+$))(-?[\d.,]*\d)\+?")
 _EXPECTED = {"number": "a number", "date": "a date", "duration": "a time", "boolean": "true or false"}
 _LONGEST_PASTED = 2000
+MOST_WORDS_ADVISED = 8
+
+Place = Callable[[int], str]
+"""Says where a row is, for messages."""
 
 
 def flag(name: str, value: str) -> str:
@@ -67,24 +71,25 @@ class Culprit:
 
     def unreadable(self, kind: str, others: Sequence[str] = (), alone: bool = False) -> InputError:
         """`others` are the column's other such spellings, and `alone` says that most cells are such."""
-        words = list(dict.fromkeys([self.text, *others]))[:8]
+        words = list(dict.fromkeys([self.text, *others]))[:MOST_WORDS_ADVISED]
         if kind in ("number", "boolean") and all(fold(word) in TRUTHS for word in words):
-            remedy = "pass " + " ".join(self._mapped(word, TRUTHS[fold(word)]) for word in words)
-            remedy += " to read such cells as numbers"
+            flags = " ".join(self._mapped(word, TRUTHS[fold(word)]) for word in words)
+            remedy = f"pass {flags} to read such cells as numbers"
         elif (alone and not _is_gap_or_limit(self.text)) or len(self.text) > _LONGEST_PASTED:
             remedy = "give its value with --map"
         else:
-            limits = [found for found in map(LIMIT.fullmatch, words) if found and kind == "number"]
-            gaps = [word for word in words if word not in [limit[0] for limit in limits]]
-            flags = [self._mapped(limit[0], limit[1]) for limit in limits]
-            flags += [flag("--na", f"{self.name}={word}") for word in gaps if len(word) <= _LONGEST_PASTED]
-            uses = ["a limit of measurement as that number"] * bool(limits) + ["the cell as missing"] * bool(
-                gaps
-            )
-            remedy = f"pass {' '.join(flags)} to read {' and '.join(uses)}"
+            remedy = self._as_limits_or_gaps(words, kind)
         like = " like the rest of the column" if self.training else ", as the column was in training"
         remedies = self._or_else(f"Correct the cell, or {remedy}.", "Correct the cell")
         return self._error(f"is not {_EXPECTED[kind]}{like}", *remedies)
+
+    def _as_limits_or_gaps(self, words: list[str], kind: str) -> str:
+        limits = {found[0]: found[1] for found in map(LIMIT.fullmatch, words) if found and kind == "number"}
+        gaps = [word for word in words if word not in limits and len(word) <= _LONGEST_PASTED]
+        flags = [self._mapped(*limit) for limit in limits.items()]
+        flags += [flag("--na", f"{self.name}={word}") for word in gaps]
+        uses = {"a limit of measurement as that number": limits, "the cell as missing": gaps}
+        return f"pass {' '.join(flags)} to read {' and '.join(use for use in uses if uses[use])}"
 
     def not_understood(self, cause: str, remedy: str) -> InputError:
         return self._error(cause, *self._or_else(remedy + ".", remedy))

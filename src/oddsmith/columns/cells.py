@@ -15,9 +15,13 @@ from oddsmith.columns.column import UNITS, USUAL_LAST_YEAR, Kind, numeric_marker
 from oddsmith.columns.levels import MARKERS, PLACEHOLDERS, QUOTED
 from oddsmith.columns.times import Floats, floats
 
-_FORMATTED = r"^[^\p{L}]*\d[^\p{L}]*$|\d,\d+e"
+# Other ways to write 1.5e3: Fortran's 1.5D+03, and 1.5×10^3. But 1D3 is a code.
+_EXPONENT = r"([0-9.])d([+-][0-9]+)$|([.,][0-9]*)d([0-9]+)$|([0-9]) ?[x×*] ?10\^([+-]?[0-9]+)$"
+_FORMATTED = rf"^[^\p{{L}}]*\d[^\p{{L}}]*$|\d,\d+e|{_EXPONENT}"
 _POINT = r"^[+-]?([1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ '’]\d{3})+)(\.\d*)?|(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)$"
 _COMMA = r"^[+-]?([1-9]\d{0,2}([. '’]\d{3})+(,\d+)?|(\d+|\d*,\d+)(e[+-]?\d+)?)$"
+_MINUTES = r"^(2[5-9]|[3-5]\d):\d\d$|^\d+:\d\d[.,]"
+_LETTERED = r"^-?p?[\d.]+ ?[wdhms]$"
 
 Flags = NDArray[np.bool_]
 Result = TypeVar("Result")
@@ -70,16 +74,11 @@ class Words:
     def keys(self) -> pl.Series:
         """As `levels.tidy` leaves them, in lower case."""
         words = self.typed.str.strip_chars()
-        if words.str.contains(r"""['"]$""").any():
-            words = words.str.replace(QUOTED, "${1}${2}").str.strip_chars()
+        if words.str.contains("^['=]").any():
+            words = words.str.replace(QUOTED, "${1}${2}${3}").str.strip_chars()
         if words.str.len_bytes().sum() != words.str.len_chars().sum():
             words = words.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
         return words.str.to_lowercase()
-
-    @cached_property
-    def plain(self) -> Floats:
-        """As a programming language would read them."""
-        return floats(self.typed.str.strip_chars_start(" "))
 
     @cached_property
     def _bare(self) -> Floats:
@@ -95,6 +94,12 @@ class Words:
         if (rest := self._others_matching(_FORMATTED)).size:
             point[rest], comma[rest] = _formatted_numbers(self.keys.gather(rest))
         return point, comma
+
+    @property
+    def either_number(self) -> Floats:
+        """With a decimal point, or else with a comma."""
+        point, comma = self.numbers
+        return np.where(np.isnan(point), comma, point)
 
     @cached_property
     def units(self) -> NDArray[np.uint8]:
@@ -144,11 +149,10 @@ class Words:
         values = numeric_markers(markers)
         if not values:
             return found
-        point, comma = self.numbers
-        return found | np.isin(np.where(np.isnan(point), comma, point), values)
+        return found | np.isin(self.either_number, values)
 
     def classify(self, markers: tuple[str, ...] | None) -> NDArray[np.uint8]:
-        """The Cell of each spelling."""
+        """The CellKind of each spelling."""
         return self.once(_classify, markers or MARKERS)
 
 
@@ -172,9 +176,8 @@ def _classify(words: Words, markers: tuple[str, ...]) -> NDArray[np.uint8]:
         CellKind.EITHER_DATE: by_day & by_month,
         CellKind.DAY_FIRST: by_day,
         CellKind.MONTH_FIRST: by_month,
-        CellKind.MINUTES: is_span.any()
-        and is_span & words.matching(r"^(2[5-9]|[3-5]\d):\d\d$|^\d+:\d\d[.,]"),
-        CellKind.LETTERED: is_span.any() and is_span & words.matching(r"^-?p?[\d.]+ ?[wdhms]$"),
+        CellKind.MINUTES: is_span.any() and is_span & words.matching(_MINUTES),
+        CellKind.LETTERED: is_span.any() and is_span & words.matching(_LETTERED),
         CellKind.DURATION: is_span,
         CellKind.BOOLEAN: words.among(("true", "false")),
         CellKind.PLACEHOLDER: words.among(PLACEHOLDERS + MARKERS),
@@ -185,6 +188,8 @@ def _classify(words: Words, markers: tuple[str, ...]) -> NDArray[np.uint8]:
 def _formatted_numbers(keys: pl.Series) -> tuple[Floats, Floats]:
     """Numbers as spreadsheets show them: grouped, with a currency or per cent sign, or in brackets."""
     text = keys.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    if text.str.contains("[d^]").any():
+        text = text.str.replace(_EXPONENT, "${1}${3}${5}e${2}${4}${6}")
     if text.str.contains(r"[$€£¥₹%)]|-$").any():
         text = text.str.replace(r" ?[$€£¥₹] ?", "").str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
     scale = np.where(text.str.ends_with("%").to_numpy(), 100.0, 1.0)

@@ -132,10 +132,9 @@ def label_array(labels: list[Any]) -> Array:
 def _spelling(value: Any) -> str:
     if not isinstance(value, float):
         return "" if value is None else str(value)
+    text = repr(value)
     # Three decimals could be taken for a group of thousands.
-    return (
-        f"{value!r}0" if len(repr(value).partition(".")[2]) == 3 and "e" not in repr(value) else repr(value)
-    )
+    return text + "0" if len(text.partition(".")[2]) == 3 and "e" not in text else text
 
 
 def count_codes(codes: Array, size: int) -> tuple[Array, Array]:

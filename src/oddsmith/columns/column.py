@@ -51,6 +51,11 @@ class Column:
         usual = TEXT_MARKERS if self.kind == "text" else MARKERS
         return usual if self.missing is None else self.missing
 
+    @property
+    def is_sound(self) -> bool:
+        levels, last_year = self.levels or (), self.last_year or USUAL_LAST_YEAR
+        return self.unit in UNITS and len(set(levels)) == len(levels) and last_year in LAST_YEARS
+
     @cached_property
     def takes_numbers_as_given(self) -> bool:
         changes = self.mapping or self.unit == "%" or numeric_markers(self.missing)
@@ -116,21 +121,17 @@ class Columns:
 
     def check(self, count: int) -> None:
         """Raise a ValueError unless they could be those of a model with so many columns."""
-        others = self.target or NUMBER, self.offset[1] if self.offset else NUMBER
-        every = [*self.features.values(), *self.response.values(), *others]
-        is_sound = all(
-            column.unit in UNITS
-            and len(set(column.levels or ())) == len(column.levels or ())
-            and (column.last_year or USUAL_LAST_YEAR) in LAST_YEARS
-            for column in every
+        offset, layout = self.offset[1] if self.offset else NUMBER, self.layout
+        every = [*self.features.values(), *self.response.values(), self.target or NUMBER, offset]
+        conditions = (
+            all(column.is_sound for column in every),
+            all(0 <= at < count for at in self.features),
+            offset.kind == "number",
+            len(layout.separator or ",") == 1,
+            (layout.width or 1) > 0,
+            layout.first_index in (None, 0, 1),
         )
-        layout = self.layout
-        is_sound &= (
-            len(layout.separator or ",") == 1 and (layout.width or 1) > 0 and every[-1].kind == "number"
-        )
-        if not (
-            is_sound and layout.first_index in (None, 0, 1) and all(0 <= at < count for at in self.features)
-        ):
+        if not all(conditions):
             raise ValueError("its record of its columns is invalid")
 
     def __getitem__(self, position: int) -> Column:

@@ -1,29 +1,31 @@
 """From cells to values, once the Column is known. The cells of files and of frames all pass through here."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.columns.advice import Culprit
+from oddsmith.columns.advice import MOST_WORDS_ADVISED, Culprit, Place
 from oddsmith.columns.coded import Coded, Spelled, Values
 from oddsmith.columns.column import UNITS, USUAL_LAST_YEAR, Column, Kind, numeric_markers
 from oddsmith.columns.levels import Matcher, date_of, gap_test, level_name, level_names, may_be_genotype, tidy
+from oddsmith.columns.numeric_dates import days_of_numbers
 from oddsmith.notes import Note
+
+if TYPE_CHECKING:
+    from oddsmith.columns.cells import Words
 
 # Read as 2040 or later, a year of two digits is as likely to be a birth in the century before.
 _FIRST_DOUBTFUL_YEAR = 2040
 _MOST_MATCHES_NOTED = 5
 _OTHER_WAY: dict[str | None, Any] = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy"}
 
-# What reading a spelling can show. The first four are faults.
-_UNREADABLE, _OTHER_UNIT, _SHORT_YEAR, _AMBIGUOUS, _ONLY_THIS_WAY, _ONLY_OTHER_WAY = (
-    1 << n for n in range(6)
-)
+# What reading a spelling can show, as bits: a fault, or that it settles the decimal mark or the date order.
+_UNREADABLE, _OTHER_UNIT, _SHORT_YEAR, _AMBIGUOUS = 1, 2, 4, 8
+_ONLY_THIS_WAY, _ONLY_OTHER_WAY = 16, 32
 _FAULTS = _UNREADABLE | _OTHER_UNIT | _SHORT_YEAR | _AMBIGUOUS
 
 
@@ -32,7 +34,7 @@ class Site:
     """Where some cells are, for messages about them."""
 
     name: str
-    place: Callable[[int], str]
+    place: Place
     training: bool = False
     has_flags: bool = False
     notes: list[Note] = field(default_factory=list)
@@ -114,28 +116,36 @@ def _given(column: Column, values: Array, site: Site, given: Kind | None) -> Arr
         values = np.where(np.isin(values, markers), np.nan, values)
     if given is None or (given == "number" and column.takes_numbers_as_given):
         return values
-    suits = given == column.kind or (column.guessed and given != "number")
-    faults = np.zeros(0, bool) if suits else values == values
+    if given == "number" and column.kind == "date":
+        days = days_of_numbers(values)
+        _refuse_unsuited(np.isnan(days) & ~np.isnan(values), column, values, site, given)
+        return days
     if given == "number" and column.kind == "boolean":
-        faults &= (values != 0) & (values != 1)
-    for row in np.flatnonzero(faults)[:1]:
+        _refuse_unsuited(~np.isnan(values) & (values != 0) & (values != 1), column, values, site, given)
+    elif given != column.kind and not column.guessed:
+        _refuse_unsuited(~np.isnan(values), column, values, site, given)
+    if column.unit == "%" and column.bare is None and (rows := np.flatnonzero(np.abs(values) > 0)).size:
+        raise site.culprit(rows[0], values[rows[0]]).other_unit(column, "")
+    return values / 100 if column.unit == "%" and column.bare == "percent" else values
+
+
+def _refuse_unsuited(faults: Array, column: Column, values: Array, site: Site, given: Kind) -> None:
+    if faults.any():
+        row = int(faults.argmax())
         text = date_of(values[row]) if given == "date" else level_name(values[row].item())
         raise site.culprit(row, text).unreadable(column.kind, alone=column.kind != "boolean")
-    if column.unit == "%" and column.bare is None:
-        for row in np.flatnonzero(np.abs(values) > 0)[:1]:
-            raise site.culprit(row, values[row]).other_unit(column, "")
-    return values / 100 if column.unit == "%" and column.bare == "percent" else values
 
 
 def _spelled(column: Column, cells: Spelled, site: Site) -> Array:
     words, codes = cells.words, cells.codes
-    values, signs = words.once(_reading, column)
-    shown = int(np.bitwise_or.reduce(signs[codes])) if len(codes) else 0
-    if column.kind != "duration" and (settled := _as_shown(column, shown)) is not column:
-        values, signs = words.once(_reading, settled)
-        shown = int(np.bitwise_or.reduce(signs[codes]))
+    values, findings = words.once(_reading, column)
+    shown = int(np.bitwise_or.reduce(findings[codes]))
+    settled = column if column.kind == "duration" else _as_shown(column, shown)
+    if settled is not column:
+        values, findings = words.once(_reading, settled)
+        shown = int(np.bitwise_or.reduce(findings[codes]))
     if shown & _FAULTS:
-        raise _fault(column, cells, site, values, signs)
+        raise _fault(column, cells, site, values, findings)
     return np.asarray(values[codes])
 
 
@@ -147,15 +157,16 @@ def _as_shown(column: Column, shown: int) -> Column:
     return column if settled in (None, choice) else replace(column, **{name: settled})
 
 
-def _reading(words: Any, column: Column) -> tuple[Array, Array]:
+def _reading(words: "Words", column: Column) -> tuple[Array, Array]:
     """The value of each spelling, and what reading it shows."""
-    first, second, is_settled, signs = _two_ways(words, column)
-    signs |= np.uint8(_ONLY_THIS_WAY) * (np.isnan(second) & ~np.isnan(first))
-    signs |= np.uint8(_ONLY_OTHER_WAY) * (np.isnan(first) & ~np.isnan(second))
-    signs |= np.uint8(_AMBIGUOUS * (not is_settled)) * ((first < second) | (first > second))
+    first, second, is_settled, findings = _two_ways(words, column)
+    findings[np.isnan(second) & ~np.isnan(first)] |= _ONLY_THIS_WAY
+    findings[np.isnan(first) & ~np.isnan(second)] |= _ONLY_OTHER_WAY
+    if not is_settled:
+        findings[(first < second) | (first > second)] |= _AMBIGUOUS
     values = np.where(np.isnan(first), second, first)
     if column.kind in ("number", "boolean"):
-        values = _in_unit(words, column, values, signs)
+        values = _in_unit(words, column, values, findings)
         values[words.among(("true",))], values[words.among(("false",))] = 1.0, 0.0
     if column.kind == "boolean":
         values[(values != 0) & (values != 1)] = np.nan
@@ -163,50 +174,57 @@ def _reading(words: Any, column: Column) -> tuple[Array, Array]:
     if column.guessed and (np.isnan(values) & ~missing).any():
         following: Kind = "date" if column.kind == "number" else "duration"
         other = _reading(words, replace(column, kind=following, guessed=following == "date"))
-        values, signs = np.where(np.isnan(values), other[0], values), signs | other[1] * np.isnan(values)
-    signs |= np.uint8(_UNREADABLE) * ~np.isfinite(values)
-    return np.where(missing, np.nan, values), signs * ~missing
+        values, findings = (
+            np.where(np.isnan(values), other[0], values),
+            findings | other[1] * np.isnan(values),
+        )
+    findings[~np.isfinite(values)] |= _UNREADABLE
+    return np.where(missing, np.nan, values), findings * ~missing
 
 
-def _two_ways(words: Any, column: Column) -> tuple[Array, Array, bool, Array]:
+def _two_ways(words: "Words", column: Column) -> tuple[Array, Array, bool, Array]:
     """The spellings read the column's way and the other way, whether it has a way, and any doubts."""
-    signs = np.zeros(len(words.typed), np.uint8)
+    findings = np.zeros(len(words.typed), np.uint8)
     if column.kind == "duration":
         days = words.durations[int(column.in_minutes)]
-        return days, days, True, signs
+        return days, days, True, findings
     if column.kind == "date":
         first, second, years = words.once(type(words).dates, column.last_year or USUAL_LAST_YEAR)
-        signs[(years >= _FIRST_DOUBTFUL_YEAR) & (column.last_year is None)] = _SHORT_YEAR
+        numeric = days_of_numbers(words.either_number)
+        first, second = np.fmin(first, numeric), np.fmin(second, numeric)
+        findings[(years >= _FIRST_DOUBTFUL_YEAR) & (column.last_year is None)] = _SHORT_YEAR
     else:
         first, second = words.numbers
     choice = column.date_order if column.kind == "date" else column.decimal
-    return (second, first, True, signs) if choice in (",", "mdy") else (first, second, bool(choice), signs)
+    return (
+        (second, first, True, findings) if choice in (",", "mdy") else (first, second, bool(choice), findings)
+    )
 
 
-def _in_unit(words: Any, column: Column, values: Array, signs: Array) -> Array:
+def _in_unit(words: "Words", column: Column, values: Array, findings: Array) -> Array:
     """A number without a sign is in the column's currency, but whether it is in per cent must be said."""
     own, percent, units = UNITS.index(column.unit), UNITS.index("%"), words.units
     crosses = (units == percent) != (own == percent)
     other_currency = (units != own) & (units > 0) & (own > 0)
-    signs[(other_currency | (crosses & (column.bare is None))) & (np.abs(values) > 0)] |= _OTHER_UNIT
+    findings[(other_currency | (crosses & (column.bare is None))) & (np.abs(values) > 0)] |= _OTHER_UNIT
     if column.bare == "percent":
         return np.where(crosses, values / 100 if own == percent else values * 100, values)
     return values
 
 
-def _fault(column: Column, cells: Spelled, site: Site, values: Array, signs: Array) -> Exception:
+def _fault(column: Column, cells: Spelled, site: Site, values: Array, findings: Array) -> Exception:
     words, codes = cells.words, cells.codes
-    row = int(np.argmax(signs[codes] & _FAULTS > 0))
+    row = int(np.argmax(findings[codes] & _FAULTS > 0))
     code = int(codes[row])
     culprit = site.culprit(row, words.typed[code])
     if np.isinf(values[code]):
         return culprit.infinite()
-    if signs[code] & _UNREADABLE:
-        unread = codes[signs[codes] & _UNREADABLE > 0]
-        others = words.typed.gather(np.unique(unread)[:8]).str.strip_chars().to_list()
+    if findings[code] & _UNREADABLE:
+        unread = codes[findings[codes] & _UNREADABLE > 0]
+        others = words.typed.gather(np.unique(unread)[:MOST_WORDS_ADVISED]).str.strip_chars().to_list()
         return culprit.unreadable(column.kind, others, alone=len(unread) > np.isfinite(values[codes]).sum())
-    if signs[code] & _OTHER_UNIT:
+    if findings[code] & _OTHER_UNIT:
         return culprit.other_unit(column, UNITS[words.units[code]])
-    if signs[code] & _SHORT_YEAR:
+    if findings[code] & _SHORT_YEAR:
         return culprit.short_year()
     return culprit.ambiguous("number" if np.isfinite(words.numbers[0][code]) else "date")

@@ -3,115 +3,28 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from math import inf, isfinite
+from math import isfinite
 from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from oddsmith.arrays import Array
+from oddsmith.columns.advice import Place
 from oddsmith.columns.cells import DATES, NUMBERS, CellKind, Flags, Words
 from oddsmith.columns.coded import Spelled, count_codes
 from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, UNITS
+from oddsmith.columns.extent import Extent
+from oddsmith.columns.sketch import Sketch
 from oddsmith.columns.times import Floats
 
 # Past either limit a column's spellings are no longer kept, so that IDs and free text cost no memory.
 MOST_SPELLINGS = 250_000
 MOST_CHARACTERS = 16 << 20
-_SKETCH_SIZE = 1 << 16
 _SHORT_DATE = r"^([0-9]{2})[-/.][0-9]{1,2}[-/.]([0-9]{1,2})(?:$| )"
 _FEWEST_DAYS = 15
-_GAPS = (CellKind.EMPTY, CellKind.MARKER)
 
-# The numbers by which surveys and instruments say that there is no answer.
-_NINES = [10**digits - last for digits in range(2, 10) for last in (1, 2, 3)]
-_REPEATS = [int(digit * count) for digit in "78" for count in range(3, 8)]
-_LARGEST_INTEGERS = (-(2**15), 2**15 - 1, 2**16 - 1, -(2**31), 2**31 - 1)
-_MISSING_CODES = frozenset(
-    {
-        -9,
-        *_LARGEST_INTEGERS,
-        *(
-            sign * code
-            for code in (*_NINES, *_REPEATS, 99.9, 99.99, 999.9, 999.99, 9999.9)
-            for sign in (1, -1)
-        ),
-    }
-)
-
-Place = Callable[[int], str]
-
-
-@dataclass
-class Sketch:
-    """Counts distinct values from their lowest hashes: exactly up to 65,536, and to about 1% beyond."""
-
-    lowest: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
-    repeats: bool = False
-
-    def add(self, hashes: NDArray[np.uint64]) -> None:
-        if len(self.lowest) == _SKETCH_SIZE:
-            hashes = hashes[hashes <= self.lowest[-1]]
-        ordered = np.sort(np.concatenate([self.lowest, hashes]))
-        is_new = np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]
-        self.repeats |= not is_new.all()
-        self.lowest = ordered[is_new][:_SKETCH_SIZE]
-
-    @property
-    def distinct(self) -> int:
-        if len(self.lowest) < _SKETCH_SIZE:
-            return len(self.lowest)
-        return round((_SKETCH_SIZE - 1) * 2.0**64 / float(self.lowest[-1]))
-
-
-@dataclass
-class Extent:
-    """The range of a column's numbers, and how they run."""
-
-    low: float = inf
-    high: float = -inf
-    codes: Counter[float] = field(default_factory=Counter)
-    """Numbers that may stand for a missing cell, which are left out of the range."""
-    run: tuple[float, float] | None = None
-    """The first and the last, while each is one more than the one before."""
-    is_broken: bool = False
-
-    @classmethod
-    def of(cls, low: float, high: float, rows: int, values: Callable[[], Floats]) -> "Extent":
-        """The values themselves are seldom needed."""
-        counts = high - low == rows - 1 and bool((np.diff(values()) == 1).all())
-        extent = cls(low, high, run=(low, high) if counts else None, is_broken=not counts)
-        if low in _MISSING_CODES or high in _MISSING_CODES:
-            is_code = np.isin(numbers := values(), list(_MISSING_CODES))
-            rest = numbers[~is_code & ~np.isnan(numbers)]
-            extent.low, extent.high = float(rest.min(initial=inf)), float(rest.max(initial=-inf))
-            extent.codes.update(numbers[is_code].tolist())
-        return extent
-
-    def merge(self, later: "Extent") -> None:
-        self.low, self.high = min(self.low, later.low), max(self.high, later.high)
-        self.codes.update(later.codes)
-        self.is_broken |= later.is_broken
-        if self.run and later.run:
-            # Each part of a table may count its own rows.
-            self.is_broken |= later.run[0] not in (self.run[0], self.run[1] + 1)
-            self.run = (self.run[0], later.run[1])
-        self.run = self.run or later.run
-
-    @property
-    def counts_rows(self) -> bool:
-        return not self.is_broken and self.run is not None and self.run[0] in (0, 1)
-
-    def missing_codes(self) -> dict[float, int]:
-        """Those that lie further from the other numbers than those do from each other."""
-        width = self.high - self.low
-        floor = self.low - width if self.low < 0 else max(self.low - width, 0)
-        far = {code: rows for code, rows in self.codes.items() if not floor <= code <= self.high + width}
-        # One alone must be much further, since it may be the end of a long tail.
-        remote = {code for code in far if not self.low - 3 * width <= code <= self.high + 3 * width}
-        return {
-            code: rows for code, rows in sorted(far.items()) if (rows > 1 or code in remote) and width > 0
-        }
+Markers = tuple[str, ...] | None
 
 
 @dataclass
@@ -141,8 +54,10 @@ class ShortDates:
 
 @dataclass
 class Evidence:
-    counts: Counter[int] = field(default_factory=Counter)  # by Cell
-    examples: dict[int, tuple[str, str]] = field(default_factory=dict)  # the first place and text, by Cell
+    counts: Counter[int] = field(default_factory=Counter)  # by CellKind
+    examples: dict[int, tuple[str, str]] = field(
+        default_factory=dict
+    )  # the first place and text, by CellKind
     markers: set[str] = field(default_factory=set)
     units: Counter[str] = field(default_factory=Counter)
     extent: Extent = field(default_factory=Extent)
@@ -153,18 +68,26 @@ class Evidence:
     numbers: set[float] | None = None  # the first few distinct ones, of the target
     fractional: tuple[bool, bool] = (False, False)  # read with a decimal point, and with a comma
     unspelled: bool = False  # some cells were taken as numbers or dates, and their spelling was not kept
-    parsed: bool = False  # some were parsed by the reader, with a decimal point
     stored_text: bool = False  # some had the type of text, in a frame or a format that has types
 
     def count(self, *cells: CellKind) -> int:
-        return sum([rows for cell, rows in self.counts.items() if cell in cells])
+        return sum(rows for cell, rows in self.counts.items() if cell in cells)
 
     @property
     def filled(self) -> int:
-        return sum([rows for cell, rows in self.counts.items() if cell not in _GAPS])
+        return self.counts.total() - self.counts[CellKind.EMPTY] - self.counts[CellKind.MARKER]
 
     def mostly(self, cells: tuple[CellKind, ...]) -> bool:
-        return 0 < (filled := self.filled) <= self.count(*cells) + TYPO_SHARE * filled
+        return _are_mostly(self.counts, cells)
+
+    @property
+    def distinct(self) -> int | None:
+        """The count of different values, where it was kept."""
+        if self.numbers is not None and self.spellings is not None:
+            return len(self.numbers)
+        if self.sketch is None:
+            return None
+        return min(self.sketch.distinct, self.filled - 1) if self.sketch.repeats else self.filled
 
     def merge(self, other: "Evidence") -> None:
         self.counts.update(other.counts)
@@ -177,29 +100,31 @@ class Evidence:
         self.order |= other.order
         if other.sketch is not None:
             self.sketch = self.sketch or Sketch()
-            self.sketch.add(other.sketch.lowest)
-            self.sketch.repeats |= other.sketch.repeats
+            self.sketch.merge(other.sketch)
         self._add_numbers(np.array(list(other.numbers or ()), float))
         self._add_fractional(*other.fractional)
         self.unspelled |= other.unspelled
-        self.parsed |= other.parsed
         self.stored_text |= other.stored_text
 
-    def observe_kinds(self, cells: Spelled, markers: tuple[str, ...] | None, place: Place) -> "Evidence":
-        """Count the kinds of cell, which is all that an unused column is read for. Returns these alone."""
-        return self._count(cells, markers, place, *count_codes(cells.codes, len(cells.words.typed)))
+    def observe_kinds(self, cells: Spelled, markers: Markers, place: Place) -> None:
+        """Count the kinds of cell, which is all that an unused column is read for."""
+        self._count_kinds(cells, markers, place, *count_codes(cells.codes, len(cells.words.typed)))
 
-    def observe(self, cells: Spelled, markers: tuple[str, ...] | None, place: Place, spell: bool) -> None:
+    def observe(self, cells: Spelled, markers: Markers, place: Place, spell: bool) -> None:
         """Without `spell`, the spellings of numbers and dates are not kept."""
         used, counts = count_codes(cells.codes, len(cells.words.typed))
-        seen = self._count(cells, markers, place, used, counts)
-        if seen.count(*NUMBERS):
+        seen = self._count_kinds(cells, markers, place, used, counts)
+        if any(cell in seen for cell in NUMBERS):
             self._observe_numbers(cells, markers, used, counts)
         else:
             self.extent.is_broken = True
-        if seen.count(CellKind.DAY_FIRST, CellKind.EITHER_DATE):
+        if seen[CellKind.DAY_FIRST] or seen[CellKind.EITHER_DATE]:
             self.short_dates |= ShortDates.of(cells.words.keys.gather(used))
-        if not spell and not seen.count(CellKind.PADDED) and (seen.mostly(NUMBERS) or seen.mostly(DATES)):
+        if (
+            not spell
+            and not seen[CellKind.PADDED]
+            and (_are_mostly(seen, NUMBERS) or _are_mostly(seen, DATES))
+        ):
             self.unspelled = True
         elif self.spellings is None:
             self._add_hashes(cells.words.typed.gather(used))
@@ -210,9 +135,10 @@ class Evidence:
                 spellings = Counter(cells.coded().totals())
             self._add_spellings(spellings)
 
-    def _count(
-        self, cells: Spelled, markers: tuple[str, ...] | None, place: Place, used: Any, counts: Any
-    ) -> "Evidence":
+    def _count_kinds(
+        self, cells: Spelled, markers: Markers, place: Place, used: Array, counts: Array
+    ) -> Counter[int]:
+        """Returns the counts of these cells alone. The codes `used` occur `counts` times."""
         words, codes = cells.words, cells.codes
         kinds = words.classify(markers)
         totals = np.bincount(kinds[used], counts).astype(int).tolist()
@@ -224,11 +150,9 @@ class Evidence:
             self.examples[int(kinds[code])] = (place(row), words.typed[code].strip())
         if CellKind.MARKER in seen:
             self.markers.update(words.keys[int(word)] for word in used[kinds[used] == CellKind.MARKER])
-        return Evidence(seen)
+        return seen
 
-    def _observe_numbers(
-        self, cells: Spelled, markers: tuple[str, ...] | None, used: Any, counts: Any
-    ) -> None:
+    def _observe_numbers(self, cells: Spelled, markers: Markers, used: Array, counts: Array) -> None:
         values, by_point, by_comma = cells.words.once(_numbers, markers)
         self._add_fractional(bool(by_point[used].any()), bool(by_comma[used].any()))
         if (units := cells.words.units[used]).any():
@@ -239,20 +163,13 @@ class Evidence:
 
     def observe_typed(self, values: pl.Series, place: Place) -> None:
         """Cells that arrive as numbers, booleans, dates or durations."""
-        dtype, missing = values.dtype, values.null_count()
-        cell = (
-            CellKind.NUMBER
-            if dtype.is_numeric()
-            else CellKind.BOOLEAN
-            if dtype == pl.Boolean
-            else CellKind.DATE
-        )
+        cell, missing = _kind_of_type(values.dtype), values.null_count()
         if cell == CellKind.NUMBER and missing < len(values):
             missing += self._observe_typed_numbers(values, place)
         else:
             self.extent.is_broken = True
         self.counts[CellKind.EMPTY] += missing
-        self.counts[CellKind.DURATION if dtype in (pl.Time, pl.Duration) else cell] += len(values) - missing
+        self.counts[cell] += len(values) - missing
         self.unspelled |= missing < len(values)
 
     def _observe_typed_numbers(self, values: pl.Series, place: Place) -> int:
@@ -267,14 +184,14 @@ class Evidence:
         if not self.fractional[0]:
             is_fractional = _is_fractional(values.to_numpy() if is_float else np.array([low, high])).any()
             self._add_fractional(bool(is_fractional), bool(is_fractional))
-        self.parsed |= is_float and nans + values.null_count() < len(values)
         self._add_values(low, high, len(values), lambda: values.cast(pl.Float64).to_numpy())
         return nans
 
     def _add_values(self, low: float, high: float, rows: int, values: Callable[[], Floats]) -> None:
         self.extent.merge(Extent.of(low, high, rows, values))
         if self.numbers is not None or self.sketch is not None:
-            self._add_numbers(numbers := values())
+            numbers = values()
+            self._add_numbers(numbers)
             if self.sketch is not None:
                 self._add_hashes(pl.Series(numbers[~np.isnan(numbers)]))
 
@@ -300,11 +217,24 @@ class Evidence:
             self.numbers.update(np.unique(values[~np.isnan(values)])[: MOST_CLASS_NUMBERS + 1].tolist())
 
 
-def _numbers(words: Words, markers: tuple[str, ...] | None) -> tuple[Floats, Flags, Flags]:
+def _are_mostly(counts: Counter[int], cells: tuple[CellKind, ...]) -> bool:
+    filled = {cell: rows for cell, rows in counts.items() if cell > CellKind.MARKER}
+    others = sum(rows for cell, rows in filled.items() if cell not in cells)
+    return any(filled.values()) and others <= TYPO_SHARE * sum(filled.values())
+
+
+def _kind_of_type(dtype: pl.DataType) -> CellKind:
+    if dtype.is_numeric():
+        return CellKind.NUMBER
+    if dtype == pl.Boolean:
+        return CellKind.BOOLEAN
+    return CellKind.DURATION if dtype in (pl.Time, pl.Duration) else CellKind.DATE
+
+
+def _numbers(words: Words, markers: Markers) -> tuple[Floats, Flags, Flags]:
     """A value that tells numbers apart before the decimal mark is known, and which have fractions by each."""
-    point, comma = (
-        np.where(words.classify(markers) == CellKind.MARKER, np.nan, way) for way in words.numbers
-    )
+    is_marker = words.classify(markers) == CellKind.MARKER
+    point, comma = (np.where(is_marker, np.nan, way) for way in words.numbers)
     return np.where(np.isnan(point), comma, point), _is_fractional(point), _is_fractional(comma)
 
 

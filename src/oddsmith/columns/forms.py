@@ -1,11 +1,20 @@
-"""Amounts and dates in forms that are not read, which without a message would pass for IDs or levels."""
+"""Measurements and dates in forms that are not read, which without a message would pass for IDs or levels."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from oddsmith.columns.column import TYPO_SHARE
-from oddsmith.columns.times import MONTH
+import numpy as np
+import polars as pl
+
+from oddsmith.columns.advice import LIMIT, Culprit
+from oddsmith.columns.cells import VALUES, CellKind, Words
+from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE
+from oddsmith.columns.evidence import Evidence
+from oddsmith.columns.times import MONTH, MONTH_STEMS
+
+# Whole numbers beside a few words, such as 1 to 22, X and Y, are codes unless there are more than this.
+_MOST_CODES, _FEW_WORDS = 50, 5
 
 _CURRENCY = "$¢-¥₠-₿฿"
 # Not 860xx, 007A or E11.9, which are codes.
@@ -25,14 +34,42 @@ _DATE = re.compile(
     rf"\D?([ T_]\d\d?(\D.*)?)?|{_MONTH}/\d\d"
     rf"|(?=.*\b{_YEAR}\b).*(\d:\d\d|(?i:\b{MONTH}\b)).*"
 )
-# Many languages begin several of their months as English does.
-_MONTH_STEMS = frozenset(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"])
 _FEWEST_MONTHS, _MOST_DATE_WORDS, _LONGEST_DATE = 3, 40, 60
 _WORD, _DIGIT = re.compile(r"[^\W\d_]+"), re.compile(r"\d")
 _MOST_JUDGED = 1000
 
+Blame = Callable[[int], Culprit]
+"""The first cell of a kind."""
 
-def unread_form(spellings: Sequence[str]) -> tuple[str, str] | None:
+
+def refuse_measurement(column: Evidence, spellings: Sequence[str], blame: Blame) -> None:
+    """Many different values are a measurement, even if gaps, limits or units make them seem text."""
+    if len(spellings) <= MOST_CLASS_NUMBERS:
+        return
+    _refuse_words_among_values(column, spellings, blame)
+    strange = [cell for cell in (CellKind.WORD, CellKind.LETTERED) if cell in column.examples]
+    if strange and (form := _unread_form(spellings)):
+        raise blame(max(strange, key=column.count)).not_understood(*form)
+
+
+def _refuse_words_among_values(column: Evidence, spellings: Sequence[str], blame: Blame) -> None:
+    counts = {kind: column.count(*set(cells) - {CellKind.LETTERED}) for kind, cells in VALUES.items()}
+    kind = max(counts, key=counts.__getitem__)
+    if counts[kind] <= MOST_CLASS_NUMBERS:
+        return
+    words = Words(pl.Series(spellings, dtype=pl.String))
+    cells = words.classify(None)
+    is_value = np.isin(cells, VALUES[kind])
+    others = words.typed.filter(~is_value & (cells > CellKind.MARKER)).to_list()
+    plain = [word for word in words.typed.filter(cells == CellKind.WORD) if not LIMIT.fullmatch(word)]
+    may_be_codes = plain and kind == "number" and not column.fractional[0]
+    is_many = is_value.sum() > (_MOST_CODES if may_be_codes else MOST_CLASS_NUMBERS)
+    if is_many and len(plain) <= _FEW_WORDS and others:
+        first = next(cell for cell in column.examples if cell not in VALUES[kind])
+        raise blame(first).unreadable(kind, others)
+
+
+def _unread_form(spellings: Sequence[str]) -> tuple[str, str] | None:
     """The cause and the remedy, if nearly all of a column's many spellings have such a form."""
     sample = spellings[:: 1 + len(spellings) // _MOST_JUDGED]
     short = [word for word in sample if len(word) <= _LONGEST_DATE and _DIGIT.search(word)]
@@ -53,8 +90,9 @@ def _count(pattern: re.Pattern[str], words: list[str]) -> int:
 
 
 def _names_months(spellings: list[str]) -> bool:
+    """Many languages begin several of their months as English does."""
     words = set(_WORD.findall(" ".join(spellings).lower()))
-    months = _MONTH_STEMS.intersection(word[:3] for word in words)
+    months = {word[:3] for word in words}.intersection(MONTH_STEMS)
     return len(months) >= _FEWEST_MONTHS and len(words) <= _MOST_DATE_WORDS
 
 

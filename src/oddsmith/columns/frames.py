@@ -4,6 +4,7 @@ Every library's frame is taken through narwhals, but for pandas': there its wrap
 cost of scoring one row, and it has no type for periods or for objects.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from oddsmith.columns.column import Kind
 from oddsmith.errors import InputError
 
 _DAY = np.timedelta64(1, "D")
+_TIME_KINDS: dict[str, Kind] = {"M": "date", "m": "duration"}
 
 
 def library_of(data: Any) -> str:
@@ -40,10 +42,31 @@ def through_narwhals(data: Any) -> Any:
     return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
 
 
+def named_columns(data: Any, is_row: bool = False) -> dict[Any, Any] | None:
+    """The columns of a dict of columns, of a list of records or of one record; else None.
+
+    `is_row` says that a pandas series whose index holds names is a record too.
+    """
+    if is_row and library_of(data) == "pandas" and getattr(data, "ndim", 0) == 1:
+        data = dict(data) if all(isinstance(name, str) for name in data.keys()) else data  # noqa: SIM118
+    if isinstance(data, Mapping) and not any(map(np.ndim, data.values())):
+        data = [data]
+    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        if not all(isinstance(record, Mapping) for record in data):
+            raise InputError("Some of the rows are dicts and some are not. Give them all in one form.")
+        names = dict.fromkeys(name for record in data for name in record)
+        data = {name: [record.get(name) for record in data] for name in names}
+    if not isinstance(data, Mapping):
+        return None
+    shapes = set(map(np.shape, data.values()))
+    if list(map(len, shapes)) != [1]:
+        raise InputError("A dict of columns needs a list of cells for each name, all of the same length.")
+    return dict(data)
+
+
 def kind_of(cells: Values) -> Kind:
     """What cells hold that are not text."""
-    kind = "" if isinstance(cells, Coded) else cells.dtype.kind
-    return "date" if kind == "M" else "duration" if kind == "m" else "number"
+    return "number" if isinstance(cells, Coded) else _TIME_KINDS.get(cells.dtype.kind, "number")
 
 
 def in_days(cells: Values) -> Values:

@@ -1,7 +1,7 @@
 """X in any of the forms that users bring, behind one face."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from oddsmith.arrays import Array, is_device_array
 from oddsmith.blocks import Block, DenseBlock, DeviceBlock, SparseBlock
+from oddsmith.columns.advice import Place
 from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.column import Columns, Kind
 from oddsmith.columns.frames import (
@@ -17,11 +18,14 @@ from oddsmith.columns.frames import (
     in_days,
     kind_of,
     library_of,
+    named_columns,
     narwhals_cells,
     pandas_cells,
+    series_cells,
     through_narwhals,
 )
 from oddsmith.columns.levels import nearest
+from oddsmith.columns.names import respelled
 from oddsmith.errors import InputError
 from oddsmith.notes import listing
 
@@ -38,8 +42,7 @@ class Inputs:
     matrix: Block | None = None
     columns: Sequence[Values] = ()
     names: tuple[str, ...] | None = None
-    place: Callable[[int], str] = numbered_row
-    """Says where a row is, for messages."""
+    place: Place = numbered_row
     raw: bool = False
     """Whether the cells are as the user gave them, and have yet to be read by their Columns."""
     types: Columns | None = None
@@ -95,7 +98,10 @@ def as_inputs(data: Any, wanted: tuple[str, ...] | None = None) -> Inputs:
             return _from_pandas(data, wanted)
         if is_device_array(data) and data.ndim == 2:
             return Inputs(data.shape[0], DeviceBlock.of(data))
-        if hasattr(frame := through_narwhals(data), "columns"):
+        if (columns := named_columns(data, is_row=wanted is not None)) is not None:
+            return _from_columns(columns, wanted)
+        frame = through_narwhals(data)
+        if hasattr(frame, "columns"):
             names, positions = _chosen(frame.columns, wanted)
             series = map(frame.get_column, map(frame.columns.__getitem__, positions))
             return of_columns(len(frame), list(map(narwhals_cells, series)), names)
@@ -128,24 +134,27 @@ def _chosen(
     if not any(isinstance(label, str | tuple) for label in labels):
         return None, range(len(labels))
     names = tuple(labels if set(map(type, labels)) == {str} else map(_name_of, labels))
-    positions = dict(zip(names, range(len(names)), strict=True))
-    if len(positions) == len(names) and wanted in (None, names):
+    if wanted in (None, names) and len(set(names)) == len(names):
         return names, range(len(names))
-    chosen = tuple(positions) if wanted is None else wanted
+    chosen = names if wanted is None else wanted
+    names = tuple(respelled(names, chosen))
+    positions = dict(zip(names, range(len(names)), strict=True))
     if absent := [name for name in chosen if name not in positions]:
-        # As in a file, a name may differ in case or outer spaces.
-        spare = {name.strip().lower(): at for name, at in positions.items() if name not in chosen}
-        positions |= {name: spare.pop(key) for name in absent if (key := name.strip().lower()) in spare}
-        if absent := [name for name in absent if name not in positions]:
-            meant = nearest(absent[0], [names[at] for at in spare.values()])
-            raise InputError(
-                f"The model needs columns that are missing from the data: {listing(absent)}."
-                + (f" Did you mean {meant!r}?" if meant else "")
-            )
+        meant = nearest(absent[0], [name for name in names if name not in chosen])
+        raise InputError(
+            f"The model needs columns that are missing from the data: {listing(absent)}."
+            + (f" Did you mean {meant!r}?" if meant else "")
+        )
     counts = Counter(names)
-    if repeated := [name for name in chosen if counts[name] > 1]:
+    if repeated := [name for name in dict.fromkeys(chosen) if counts[name] > 1]:
         raise InputError(f"Several columns have the same name: {listing(repeated)}. Rename or drop them.")
     return chosen, [positions[name] for name in chosen]
+
+
+def _from_columns(columns: Mapping[Any, Any], wanted: tuple[str, ...] | None) -> Inputs:
+    names, positions = _chosen(list(columns), wanted)
+    cells = list(columns.values())
+    return of_columns(len(cells[0]), [series_cells(cells[at]) for at in positions], names)
 
 
 def _from_pandas(frame: Any, wanted: tuple[str, ...] | None) -> Inputs:

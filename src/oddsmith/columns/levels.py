@@ -23,14 +23,17 @@ TEXT_MARKERS: tuple[str, ...] = ("?",)
 _SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!")
 # Not missing unless the user says so, but no sign that a column is text either.
 PLACEHOLDERS = ("none", "-", "--", "–", "—", "..", "n.a.", "missing", "unknown", "nil", *_SPREADSHEET_ERRORS)
-TRUTHS = dict.fromkeys(("1", "true", "t", "yes", "y"), 1) | dict.fromkeys(("0", "false", "f", "no", "n"), 0)
+# With the words by which spreadsheets in other languages save their booleans.
+_TRUE = ("1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина")
+_FALSE = ("0", "false", "f", "no", "n", "falsch", "faux", "falso", "onwaar", "ложь")
+TRUTHS = dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)
 
-# 'text', and the ="007" by which exports keep a spreadsheet from dropping zeros.
-QUOTED = r"""^(?:'([^']*)'|="([^"]*)")$"""
+# 'text', and the ="007" or '007 by which exports keep a spreadsheet from dropping zeros.
+QUOTED = r"""^(?:'([^']*)'|="([^"]*)"|'([-+]?[0-9][^']*))$"""
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,}))(e[+-]?[0-9]{1,3})?")
 _ALLELES = re.compile(r"(([a-z])\W?\2\W?)+")
 _INVISIBLE = " \0\u200b\ufeff"
-_MOST_COMPARED = 2000
+_MOST_COMPARED, _LONGEST_COMPARED, _LEAST_LIKENESS = 2000, 200, 0.7
 
 NO_LABEL, UNKNOWN_LABEL = -2, -1
 
@@ -40,8 +43,8 @@ def tidy(word: str) -> str:
     if word.isalnum() and word.isascii():
         return word
     word = word.strip().strip(_INVISIBLE)
-    if word.endswith(("'", '"')):
-        word = re.sub(QUOTED, r"\1\2", word).strip()
+    if word.startswith(("'", "=")):
+        word = re.sub(QUOTED, r"\1\2\3", word).strip()
     return word if word.isascii() else unicodedata.normalize("NFC", word).replace("\xa0", " ")
 
 
@@ -77,7 +80,8 @@ class Matcher:
             return self.exact.get(cell)
         word = level_name(cell) or ""
         for step, key in enumerate(self._keys):
-            if (found := key(word)) in (index := self._index(step)):
+            index, found = self._index(step), key(word)
+            if found in index:
                 return index[found]
         return None
 
@@ -97,11 +101,13 @@ def class_codes(labels: Sequence[Any], classes: Sequence[Any], against_rest: boo
     `against_rest`, the first class stands for every label but the second, as it is spelled.
     """
     matcher = Matcher(classes[against_rest:], any_case=not against_rest)
-    found, other = map(matcher.find, labels), 0 if against_rest else UNKNOWN_LABEL
-    return [
-        NO_LABEL if label is None else other if at is None else at + against_rest
-        for label, at in zip(labels, found, strict=True)
-    ]
+    other = 0 if against_rest else UNKNOWN_LABEL
+
+    def code(label: Any) -> int:
+        at = matcher.find(label)
+        return other if at is None else at + against_rest
+
+    return [NO_LABEL if label is None else code(label) for label in labels]
 
 
 def position_of(given: Any, known: Sequence[Any], use: str, what: str) -> int:
@@ -123,9 +129,10 @@ def nearest(word: str, known: Sequence[Any]) -> str | None:
     # Numbers that look alike are not alike.
     digits = re.sub(r"\D", "", key)
     candidates = [name for name in names if re.sub(r"\D", "", name) == digits]
-    close = difflib.get_close_matches(key[:200], candidates, n=1, cutoff=0.7)
+    if close := difflib.get_close_matches(key[:_LONGEST_COMPARED], candidates, n=1, cutoff=_LEAST_LIKENESS):
+        return names[close[0]]
     begun = [name for name in candidates if key and name.startswith(key)]
-    return names[close[0]] if close else names[begun[0]] if len(begun) == 1 else None
+    return names[begun[0]] if len(begun) == 1 else None
 
 
 def gap_test(markers: Sequence[str]) -> Callable[[str], bool]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, get_args
 
 from oddsmith.columns.column import LAST_YEARS, Bare, Column, DateOrder, Decimal
-from oddsmith.columns.levels import tidy
+from oddsmith.columns.levels import MARKERS, tidy
 from oddsmith.errors import InputError
 
 _MOST_EQUALS_SIGNS = 20
@@ -39,10 +39,12 @@ class ColumnOptions:
             raise InputError(f"--date-order must be dmy or mdy, not {self.date_order!r}.")
         if self.last_year is not None and self.last_year not in LAST_YEARS:
             raise InputError(f"--last-year must be a year of four digits, not {self.last_year!r}.")
-        for rule in (rule for rule in self.map if "=" not in rule.partition(":")[2]):
-            raise InputError(f"--map must be COL:OLD=NEW, not {rule!r}.")
-        for rule in (rule for rule in self.unit if rule.rpartition("=")[2] not in get_args(Bare)):
-            raise InputError(f"--unit must be COL=percent or COL=fraction, not {rule!r}.")
+        for rule in self.map:
+            if "=" not in rule.partition(":")[2]:
+                raise InputError(f"--map must be COL:OLD=NEW, not {rule!r}.")
+        for rule in self.unit:
+            if rule.rpartition("=")[2] not in get_args(Bare):
+                raise InputError(f"--unit must be COL=percent or COL=fraction, not {rule!r}.")
 
     @cached_property
     def markers(self) -> tuple[str, ...] | None:
@@ -51,25 +53,20 @@ class ColumnOptions:
 
     def columns_named(self, names: Collection[str]) -> list[str]:
         """The columns that these options name. Those that are not among `names` are mistakes."""
-        rules = [(rule, "=") for rule in (*filter(_is_rule, self.na), *self.unit)]
-        owners = [
-            max((name for name in names if rule.startswith(name + sign)), key=len, default=None)
-            or rule.partition(sign)[0]
-            for rule, sign in (*rules, *((rule, ":") for rule in self.map))
-        ]
+        owners = [_owner(rule, "=", names) for rule in (*filter(_is_rule, self.na), *self.unit)]
+        owners += [_owner(rule, ":", names) for rule in self.map]
         return [*self.categorical, *self.numeric, *self.keep_spelling, *owners]
 
     def mapping(self, name: str) -> tuple[tuple[str, str], ...]:
-        """A level such as <=50K holds an equals sign itself, so a rule is cut at each: the cells choose."""
-        pieces = [rule.split("=", _MOST_EQUALS_SIGNS) for rule in _rules_of(name + ":", self.map)]
-        return tuple(
-            ("=".join(parts[:cut]).strip(), "=".join(parts[cut:]).strip())
-            for parts in pieces
-            for cut in range(1, len(parts))
-        )
+        return tuple(pair for rule in _rules_of(name + ":", self.map) for pair in sides_of(rule))
 
     def own_markers(self, name: str) -> tuple[str, ...]:
         return tuple(tidy(word).lower() for word in _rules_of(name + "=", self.na))
+
+    def markers_of(self, name: str) -> tuple[str, ...] | None:
+        """Those of every column and the column's own; or None if they are just the usual ones."""
+        own = self.own_markers(name)
+        return (*(self.markers or MARKERS), *own) if own else self.markers
 
     def applied(self, name: str, column: Column) -> Column:
         """The column, with what these options add to it or settle."""
@@ -86,6 +83,18 @@ class ColumnOptions:
             changes["spelling"] = "exact"
         changes = {field: value for field, value in changes.items() if value}
         return replace(column, **changes) if changes else column
+
+
+def sides_of(rule: str) -> list[tuple[str, str]]:
+    """Each way to read OLD=NEW, since a name or a level such as <=50K may hold an equals sign itself."""
+    parts = rule.split("=", _MOST_EQUALS_SIGNS)
+    return [("=".join(parts[:cut]).strip(), "=".join(parts[cut:]).strip()) for cut in range(1, len(parts))]
+
+
+def _owner(rule: str, sign: str, names: Collection[str]) -> str:
+    """The column that a rule begins with, whose name may hold the sign too."""
+    owners = (name for name in names if rule.startswith(name + sign))
+    return max(owners, key=len, default=rule.partition(sign)[0])
 
 
 def _as_flags(given: Any) -> Iterator[str]:

@@ -50,15 +50,17 @@ class Survey:
     def columns(self) -> Columns:
         features, markers = dict(self.known), TEXT_MARKERS
         if self.text:
-            from oddsmith.columns.decisions import Judge
+            from oddsmith.columns.decisions import Decider
 
             names = {at: Inputs(0, names=self.names).name(at) for at in self.text}
-            judge = Judge({names[at]: seen for at, seen in self.text.items()}, ColumnOptions(), in_file=False)
+            decider = Decider(
+                {names[at]: seen for at, seen in self.text.items()}, ColumnOptions(), in_file=False
+            )
             for at, name in names.items():
-                column = judge.decide(name)[0]
-                if judge.columns[name].filled or at not in features:
+                column = decider.decide(name)[0]
+                if decider.columns[name].filled or at not in features:
                     features[at] = _text(markers) if column.kind == "text" else column
-            markers = judge.text_markers
+            markers = decider.text_markers
         features |= {at: _text(markers) for at, column in features.items() if column.missing == TEXT_MARKERS}
         kept = {at: column for at, column in sorted(features.items()) if column != NUMBER}
         return Columns(kept, guessed=self.names is None)
@@ -92,15 +94,15 @@ def _plain_kind(cells: Coded) -> Kind | None:
             return "text"
         if len(words) <= MOST_CLASS_NUMBERS and _word_share(cells) > TYPO_SHARE:
             return "text"
-    are_codes = any(word[:1] == "0" and word.isdigit() and word != "0" for word in words)
-    return None if are_codes or plain_numbers(cells, from_text=True) is None else "number"
+    # A leading zero may be that of a code or of a month.
+    is_padded = any(word[:1] == "0" and word[1:2].isdigit() for word in words)
+    return None if is_padded or plain_numbers(cells, from_text=True) is None else "number"
 
 
 def _word_share(cells: Coded) -> float:
     filled = {word: rows for word, rows in cells.totals().items() if tidy(word or "").lower() not in _GAPS}
-    return sum(rows for word, rows in filled.items() if not _LIKE_VALUE.match(word)) / (
-        sum(filled.values()) or 1
-    )
+    words = sum(rows for word, rows in filled.items() if not _LIKE_VALUE.match(word))
+    return words / (sum(filled.values()) or 1)
 
 
 def _evidence(cells: Coded, inputs: Inputs) -> "Evidence":

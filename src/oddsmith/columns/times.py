@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+MONTH_STEMS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTHS = "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?(ember)?|oct(ober)?"
 MONTH = f"({_MONTHS}|nov(ember)?|dec(ember)?)"
 _WEEKDAY = r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\.?,? "
@@ -17,15 +18,21 @@ DATE_LIKE = (
 DURATION_LIKE = r"^-?(\d+:\d\d|(pt?)?\d[\d.]* ?[wdhms])"
 _TIME = (
     r"(?<hour>\d{1,2}):(?<minute>[0-5]\d)(?::(?<second>[0-6]\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?$"
+    r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone_hour>\d\d?):?(?<zone_minute>\d\d)?)?$"
 )
 _TIME_AFTER_DATE = r"(?:t|:|,? +)" + _TIME
-# Other ways to stamp a time, each with its plain form: ISO 8601's basic one, C's, Oracle's and Java's.
+# Other ways to write a time of day, each with its plain form: 12h48, and 6:15 p. m.
+_CLOCKS = {
+    r"(^| )([0-9]{1,2}) ?h ?([0-5][0-9])$": "${1}${2}:${3}",
+    r"([0-9]) ?([ap])\. ?m\.": "${1} ${2}m",
+}
+# Other ways to stamp a time: ISO 8601's basic one, C's, Oracle's and Java's.
 _STAMPS = {
+    **_CLOCKS,
     r"^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9]{2})([0-9]{2})([0-9]{2})": "${1}-${2}-${3} ${4}:${5}:${6}",
     r" ([0-9]+:[0-9:]+)( utc| gmt| [+-][0-9]{4})? ([0-9]{4})$": " ${3} ${1}${2}",
     r"[ -]([0-9]{2})\.([0-5][0-9])\.([0-5][0-9])": " ${1}:${2}:${3}",
-    r"\[[a-z_/]+\]$| at( )": "${1}",
+    r"\[[a-z_/]+\]$| (?:at|à|um)( )": "${1}",
 }
 _ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 # Not 1.2.10, which is more often a version than a date.
@@ -46,9 +53,7 @@ def floats(words: pl.Series) -> Floats:
 
 def dates(keys: pl.Series, last_year: int) -> Floats:
     """Three rows: with the day first, with the month first, and the year where only two digits gave it."""
-    if keys.str.contains("|".join(_STAMPS)).any():
-        for stamp, plain in _STAMPS.items():
-            keys = keys.str.replace(stamp, plain)
+    keys = _rewritten(keys, _STAMPS)
     has_times = keys.str.contains(":", literal=True).any()
     days = keys.str.replace(_TIME_AFTER_DATE, "") if has_times else keys
     if days.str.contains(_ISO_DATE).all():
@@ -59,6 +64,13 @@ def dates(keys: pl.Series, last_year: int) -> Floats:
     if has_times:
         found[:2] += _day_fraction(keys, _TIME_AFTER_DATE)
     return found
+
+
+def _rewritten(keys: pl.Series, plain_forms: dict[str, str]) -> pl.Series:
+    if keys.str.contains("|".join(plain_forms)).any():
+        for form, plain in plain_forms.items():
+            keys = keys.str.replace(form, plain)
+    return keys
 
 
 def _written_dates(days: pl.Series, last_year: int) -> Floats:
@@ -133,6 +145,7 @@ def _day_fraction(keys: pl.Series, pattern: str) -> Floats:
 
 def durations(keys: pl.Series) -> Floats:
     """Two rows: with 12:30 as hours and minutes, and as minutes and seconds."""
+    keys = _rewritten(keys, _CLOCKS)
     parts, numbers = _parts(keys, _SPAN)
     known = {name: np.nan_to_num(values) for name, values in numbers.items()}
     days, sign = 7 * known["weeks"] + known["days"], np.where(parts["minus"].is_null().to_numpy(), 1, -1)
@@ -144,6 +157,7 @@ def durations(keys: pl.Series) -> Floats:
     # pandas and Python write an hour less than nothing as -1 days +23:00:00.
     found = sign * (days + named / 86_400) + np.where(days > 0, 1, sign) * clocks / 86_400
     found[:, np.isnan(list(numbers.values())).all(axis=0)] = np.nan
-    if (of_day := np.flatnonzero(np.isnan(found[0]) & keys.str.contains("^" + _TIME).to_numpy())).size:
+    of_day = np.flatnonzero(np.isnan(found[0]) & keys.str.contains("^" + _TIME).to_numpy())
+    if of_day.size:
         found[:, of_day] = _day_fraction(keys.gather(of_day), _TIME)
     return np.asarray(found)

@@ -8,7 +8,7 @@ from oddsmith.columns.frames import as_array, series_cells
 from oddsmith.columns.inputs import Inputs, as_inputs, of_columns
 from oddsmith.errors import InputError
 from oddsmith.estimators.warning import warn
-from oddsmith.files.named import likely_task
+from oddsmith.files.target import likely_task
 from oddsmith.fitting import Chunk, Spec
 from oddsmith.fitting.each import fit
 from oddsmith.inference.screening import Screening

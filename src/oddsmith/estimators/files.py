@@ -63,7 +63,7 @@ def fit_files(
         model = data.stamped(model)
         estimator = estimator_of(model)
         estimator.search_, estimator.assessment_, estimator.test_ = search, None, None
-        held_out = held_out or report is not None or data.roles.time is not None
+        held_out = held_out or report is not None or data.roles.choices.time is not None
         if not held_out and test_files is None:
             warn(model.record.notes, stacklevel=3)
             return estimator

@@ -1,6 +1,6 @@
 """From a typed frame of a file to a chunk. Everything here can be sent to a cluster's workers."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,74 +9,60 @@ import numpy as np
 import polars as pl
 
 from oddsmith.arrays import Array
+from oddsmith.columns.advice import Place
 from oddsmith.columns.coded import Coded, Trials, Values
-from oddsmith.columns.column import NUMBER, Column, Columns
+from oddsmith.columns.column import Column, Columns
 from oddsmith.columns.conversion import as_dates
 from oddsmith.columns.frames import polars_cells
-from oddsmith.columns.inputs import Inputs, numbered_row
-from oddsmith.columns.roles import Roles
+from oddsmith.columns.inputs import Inputs
 from oddsmith.errors import InputError
+from oddsmith.files.roles import Roles
+from oddsmith.model.spec import FileSpec
 from oddsmith.readers.batch import place_among
-from oddsmith.readers.reading import TypedRows
+from oddsmith.readers.converter import TypedRows
 from oddsmith.sources.chunk import Chunk, with_trials
 from oddsmith.sources.per_row import group_keys
 from oddsmith.sources.row_keys import column_keys, feature_keys
 
-Place = Callable[[int], str]
 
-
-def columns_of(roles: Roles) -> list[str]:
-    """The columns that `chunk_of` reads."""
-    grouping = (roles.group, roles.cluster, roles.repeated_id, roles.strata, *roles.columns.response)
-    names = (
-        *roles.features,
-        roles.target,
-        roles.weight,
-        *grouping,
-        roles.offset,
-        roles.time,
-        roles.trials,
-        roles.matched,
-    )
-    return [name for name in dict.fromkeys(names) if name is not None]
-
-
-def chunk_of(frame: pl.DataFrame, roles: Roles, start: int = 0, place: Place = numbered_row) -> Chunk:
-    """`start` is the position of the frame's first row among all rows, and `place` says where a row is."""
-    target: Any
-    if roles.weight is not None:
-        frame = _with_weightless_filled(frame, roles, frame.get_column(roles.weight))
-    if roles.formula is None:
-        cells = frame.get_column(roles.target)
-        target = (
-            labels_of(cells, roles.columns.target or NUMBER)
-            if roles.task == "classification" and not roles.trials
-            else cells
-        )
-    else:
-        target = computed_target(frame, roles.formula, roles.columns, place)
+def chunk_of(rows: TypedRows, roles: Roles, start: int = 0) -> Chunk:
+    """`start` is the position of the first row among all rows."""
+    choices, place = roles.choices, places_of(rows)
+    frame = _with_weightless_filled(rows.frame, choices)
     chunk = Chunk.of(
         inputs_of(frame, roles.features, roles.columns, place),
-        with_trials(target, None if roles.trials is None else frame.get_column(roles.trials)),
+        with_trials(_target(frame, roles, place), None if choices.trials is None else frame[choices.trials]),
         roles.task,
-        None if roles.weight is None else finite_column(frame.get_column(roles.weight), place),
-        None if roles.offset is None else finite_column(frame.get_column(roles.offset), place),
+        finite_column(frame, choices.weight, place),
+        finite_column(frame, choices.offset, place),
     )
-    times = None if roles.time is None else np.asarray(polars_cells(frame.get_column(roles.time)), np.float64)
-    strata = None if roles.strata is None else keys_of(frame.get_column(roles.strata), place)
-    sets = None if roles.matched is None else keys_of(frame.get_column(roles.matched), place)
-    groups = _groups(frame, roles, chunk.inputs)
-    return replace(chunk, groups=groups, times=times, strata=strata, sets=sets, start=start)
+    return replace(
+        chunk,
+        groups=_groups(frame, roles, chunk.inputs),
+        times=None if choices.time is None else np.asarray(polars_cells(frame[choices.time]), np.float64),
+        strata=_keys(frame, choices.survey_strata, place),
+        sets=_keys(frame, choices.matched, place),
+        start=start,
+    )
 
 
-def _with_weightless_filled(frame: pl.DataFrame, roles: Roles, weights: pl.Series) -> pl.DataFrame:
+def _with_weightless_filled(frame: pl.DataFrame, choices: FileSpec) -> pl.DataFrame:
     """A row of weight 0 borrows any offset or group that it lacks, unless it has a place in a stratum."""
-    names = {roles.offset, roles.group, None if roles.strata else roles.cluster}
-    for cells in (frame.get_column(name) for name in names if name is not None):
+    if choices.weight is None:
+        return frame
+    names = {choices.offset, choices.group, None if choices.survey_strata else choices.cluster}
+    for cells in (frame[name] for name in names if name is not None):
         if 0 < cells.null_count() < len(cells):
-            filled = cells.fill_null(cells.drop_nulls()[0]).zip_with(weights.eq_missing(0), cells)
-            frame = frame.with_columns(filled)
+            is_weightless = frame[choices.weight].eq_missing(0)
+            frame = frame.with_columns(cells.fill_null(cells.drop_nulls()[0]).zip_with(is_weightless, cells))
     return frame
+
+
+def _target(frame: pl.DataFrame, roles: Roles, place: Place) -> Any:
+    if roles.columns.target is None:
+        return computed_target(frame, roles.choices.formula or "", roles.columns, place)
+    has_labels = roles.task == "classification" and roles.choices.trials is None
+    return labels_of(frame[roles.target], roles.columns.target) if has_labels else frame[roles.target]
 
 
 def computed_target(frame: pl.DataFrame, formula: str, columns: Columns, place: Place) -> Values | Trials:
@@ -87,10 +73,8 @@ def computed_target(frame: pl.DataFrame, formula: str, columns: Columns, place: 
 
 
 def _groups(frame: pl.DataFrame, roles: Roles, inputs: Inputs) -> Array | None:
-    if (named := roles.cluster or roles.group) is not None:
-        return keys_of(frame.get_column(named), inputs.place)
     if roles.repeated_id is None:
-        return None
+        return _keys(frame, roles.choices.cluster or roles.choices.group, inputs.place)
     # The user did not ask for these groups, so a row with no ID is no error. It belongs only with its copies.
     ids = frame.get_column(roles.repeated_id)
     keys = column_keys([polars_cells(ids)])
@@ -99,15 +83,14 @@ def _groups(frame: pl.DataFrame, roles: Roles, inputs: Inputs) -> Array | None:
     return keys.view(np.int64)
 
 
-def chunks_of(tables: Iterable[TypedRows], roles: Roles) -> Iterator[Chunk]:
-    start = 0
-    for table in tables:
-        yield chunk_of(table.frame, roles, start, places_of(table))
-        start += table.frame.height
+def chunks_of(pieces: Iterable[TypedRows], roles: Roles, start: int = 0) -> Iterator[Chunk]:
+    for piece in pieces:
+        yield chunk_of(piece, roles, start)
+        start += piece.frame.height
 
 
 def places_of(table: TypedRows) -> Place:
-    """Like `table.place`, without keeping the table's rows alive."""
+    """It does not keep the table's rows alive."""
     return partial(place_among, table.spans)
 
 
@@ -140,17 +123,22 @@ def _coded(series: pl.Series) -> Coded:
     return Coded(codes, [*present.values, None], present.declared)
 
 
-def finite_column(series: pl.Series, place: Place) -> Array:
-    """Weights or offsets, as a (rows, 1) array. Neither can be imputed."""
-    for row in series.is_null().arg_true().head(1):
-        raise InputError(f"{place(row)}: column {series.name!r} is empty, but needs a number. Fill it in.")
-    return series.cast(pl.Float64).to_numpy()[:, None]
+def finite_column(frame: pl.DataFrame, name: str | None, place: Place) -> Array | None:
+    """Any weights or offsets, as a (rows, 1) array. Neither can be imputed."""
+    if name is None:
+        return None
+    return _filled(frame[name], place, "but needs a number").cast(pl.Float64).to_numpy()[:, None]
 
 
-def keys_of(series: pl.Series, place: Place) -> Array:
+def _keys(frame: pl.DataFrame, name: str | None, place: Place) -> Array | None:
     """An integer for each value, which is the same in every frame."""
-    for row in series.is_null().arg_true().head(1):
-        raise InputError(
-            f"{place(row)}: column {series.name!r} is empty, so the row belongs to no group. Fill it in."
-        )
-    return group_keys(_coded(series))
+    if name is None:
+        return None
+    return group_keys(_coded(_filled(frame[name], place, "so the row belongs to no group")))
+
+
+def _filled(series: pl.Series, place: Place, harm: str) -> pl.Series:
+    if series.has_nulls():
+        row = series.is_null().arg_true()[0]
+        raise InputError(f"{place(row)}: column {series.name!r} is empty, {harm}. Fill it in.")
+    return series

@@ -1,73 +1,28 @@
-"""Files that are ready to be fitted, and what the user's choice of columns asks of the readers."""
+"""Files that are ready to be fitted."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from oddsmith.columns.column import NUMBER
-from oddsmith.columns.decisions import Schema
-from oddsmith.columns.roles import Label, Roles, decide_roles, label_of
+from oddsmith.columns.schema import Schema
+from oddsmith.files.roles import Roles, decide_roles
+from oddsmith.files.target import Label, label_of
 from oddsmith.model import Model
 from oddsmith.model.spec import FileSpec
 from oddsmith.notes import Note
 from oddsmith.sources.source import Source
 
 
-def request_of(choices: FileSpec) -> dict[str, Any]:
-    """The arguments that `read_table`, `open_parts` and `make_request` share."""
-    special = [*choices.by_row.values(), *filter(None, [choices.time])]
-    if choices.formula is not None:
-        from oddsmith.terms.formula.response import Response
-
-        special += Response.of(choices.formula).columns
-    # Groups are told apart as text, because long IDs do not survive as floats.
-    groups = {choices.group, choices.cluster, choices.survey_strata, choices.matched} - {
-        None,
-        choices.weight,
-        choices.offset,
-        choices.target,
-        choices.time,
-        *(choices.features or ()),
-    }
-    as_text = (*choices.read.categorical, *filter(None, groups))
-    as_numbers = (*choices.read.numeric, *filter(None, (choices.weight, choices.offset, choices.trials)))
-    return {
-        "options": replace(choices.read, categorical=as_text, numeric=as_numbers),
-        "target": choices.target,
-        "columns": (*(choices.features or ()), *special) if choices.features or choices.formula else None,
-        "drop": [name for name in choices.drop if name != choices.time],
-    }
-
-
-def roles_of(choices: FileSpec, schema: Schema) -> Roles:
-    roles = decide_roles(
-        schema,
-        features=choices.features,
-        drop=choices.drop,
-        options=choices.read,
-        wanted=choices.wanted,
-        weight=choices.weight,
-        group=choices.group,
-        cluster=choices.cluster,
-        offset=choices.offset,
-        time=choices.time,
-        positive=choices.positive,
-        task=choices.task,
-        strata=choices.survey_strata,
-        trials=choices.trials,
-        matched=choices.matched,
-        by_formula=choices.formula is not None,
-    )
+def roles_of(schema: Schema, choices: FileSpec) -> Roles:
+    roles = decide_roles(schema, choices)
     if choices.formula is None:
         return roles
     from oddsmith.files.formula import formula_roles
 
-    return formula_roles(roles, choices, schema)
+    return formula_roles(roles, schema)
 
 
 @dataclass(frozen=True)
 class Data:
-    """Files that are ready to be fitted."""
-
     source: Source
     roles: Roles
     rows: int

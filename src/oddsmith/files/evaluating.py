@@ -14,9 +14,9 @@ from oddsmith.model import Model
 from oddsmith.notes import Note
 from oddsmith.partitions.streamed import OnRows
 from oddsmith.readers.libsvm import is_libsvm
-from oddsmith.readers.options import ReadOptions
-from oddsmith.readers.parts import open_parts
+from oddsmith.readers.options import ReadOptions, Request
 from oddsmith.readers.sources import Input, InputFile, open_sources
+from oddsmith.readers.training import stream_table
 from oddsmith.sources.fingerprint import Excerpt, excerpt_of
 from oddsmith.terms.guesses import merged
 
@@ -71,5 +71,5 @@ class Evaluator:
     def _type_of(self, name: str, inputs: list[InputFile]) -> Column:
         if is_libsvm(inputs[0]):
             raise InputError(f"{inputs[0].name} is LIBSVM text, which has no column for --by to name.")
-        with open_parts(inputs, self.read, self.memory, target=name, columns=[name]) as parts:
-            return parts.types[name]
+        with stream_table(inputs, Request(self.read, target=name, columns=()).within(self.memory)) as table:
+            return table.schema.types[name]

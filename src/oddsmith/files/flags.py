@@ -56,8 +56,8 @@ def spec_of(flags: Mapping[str, Any], needs_no_penalty: str | None = None) -> Sp
         "tuning": _taken(Tuning, given),
     }
     spec = _taken(Spec, given)
-    for name in given:
-        raise TypeError(f"{name!r} is not an option of a fit to files.")
+    if given:
+        raise TypeError(f"{next(iter(given))!r} is not an option of a fit to files.")
     return spec
 
 
@@ -98,8 +98,10 @@ def _outcome(given: Mapping[str, Any]) -> dict[str, Any]:
         return {}
     if given.get("task", "classification") != "classification":
         raise InputError("Trials, ordered classes and matched sets are for classification. Leave out --task.")
-    grouped = "counts" if has_counts else "auto" if "trials" in given else None
-    return {"task": "classification", "grouped": grouped, "in_sets": "matched" in given}
+    outcome = {"task": "classification", "in_sets": "matched" in given}
+    if has_counts or "trials" in given:
+        outcome["grouped"] = "counts" if has_counts else "auto"
+    return outcome
 
 
 def _statistics_flag(given: Mapping[str, Any]) -> str | None:
@@ -113,9 +115,9 @@ def _form(given: Mapping[str, Any], needs_no_penalty: str | None) -> str:
     is_plain = any(given.get(name, absent) != absent for name, absent in _PLAIN_FLAGS.items())
     if not (is_plain or needs_no_penalty or _statistics_flag(given)):
         return "additive"
-    for flag in (f"--{name}" for name in ("pairs", "steps") if given.get(name)):
+    if flags := [f"--{name}" for name in ("pairs", "steps") if given.get(name)]:
         raise InputError(
-            f"{flag} is for the additive model, but other flags ask for a linear one. Leave it out."
+            f"{flags[0]} is for the additive model, but other flags ask for a linear one. Leave it out."
         )
     return "linear"
 
@@ -160,9 +162,10 @@ def settled(spec: Spec, data: Data) -> Spec:
         "--reference on the target": roles.target in (spec.reference or {}),
         "A cost of errors": spec.tuning.error_costs,
     }
-    for flag in (flag for flag, value in for_classes.items() if value and roles.task == "regression"):
+    flags = [flag for flag, value in for_classes.items() if value]
+    if flags and roles.task == "regression":
         raise InputError(
-            f"{flag} needs classes, but the target {roles.target!r} was taken for regression. "
+            f"{flags[0]} needs classes, but the target {roles.target!r} was taken for regression. "
             "Pass --task classification, or another --target."
         )
     if isinstance(weights, Mapping):

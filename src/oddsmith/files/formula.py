@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from oddsmith.columns.decisions import Schema
 from oddsmith.columns.names import quoted
-from oddsmith.columns.roles import Roles, Task
+from oddsmith.columns.schema import Schema
 from oddsmith.errors import InputError
+from oddsmith.files.roles import Roles
+from oddsmith.files.target import Task
 from oddsmith.model.spec import FileSpec, Spec
 from oddsmith.terms.formula.algebra import expand, has_intercept, named_columns
 from oddsmith.terms.formula.response import Response
@@ -27,12 +28,16 @@ def with_formula_columns(choices: FileSpec, names: Sequence[str]) -> FileSpec:
     )
 
 
-def formula_roles(roles: Roles, choices: FileSpec, schema: Schema) -> Roles:
+def formula_roles(roles: Roles, schema: Schema) -> Roles:
     """With the task that the left side means, and the columns from which it is computed."""
+    choices, summary = roles.choices, schema.summaries[roles.target]
     assert choices.formula is not None
-    for name in set(choices.wanted).intersection(choices.features or ()).difference(roles.features):
-        raise InputError(f"{schema.title}: column {quoted(name)} has no values. Leave it out of the formula.")
-    response, summary = Response.of(choices.formula), schema.summaries[roles.target]
+    response = Response.of(choices.formula)
+    for name in choices.features or ():
+        if name in choices.wanted and name not in roles.features:
+            raise InputError(
+                f"{schema.title}: column {quoted(name)} has no values. Leave it out of the formula."
+            )
     if choices.task is None and choices.positive is None:
         roles = replace(roles, task=task_of(response, roles.task, summary.distinct or summary.filled))
     if not response.is_computed:
@@ -42,9 +47,7 @@ def formula_roles(roles: Roles, choices: FileSpec, schema: Schema) -> Roles:
             "--positive names a label of a column. Write the class as a condition here."
         )
     types = {name: schema.types[name] for name in response.columns}
-    return replace(
-        roles, formula=choices.formula, columns=replace(roles.columns, target=None, response=types)
-    )
+    return replace(roles, columns=replace(roles.columns, target=None, response=types))
 
 
 def task_of(response: Response, of_column: Task, distinct: int) -> Task:

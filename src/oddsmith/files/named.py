@@ -7,27 +7,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from oddsmith.columns.coded import Coded, Values
 from oddsmith.columns.column import NUMBER, Columns
-from oddsmith.columns.frames import kind_of, library_of, series_cells, through_narwhals
+from oddsmith.columns.frames import library_of, named_columns, series_cells, through_narwhals
 from oddsmith.columns.inputs import Inputs, as_inputs, of_columns
 from oddsmith.columns.names import require_columns
-from oddsmith.columns.roles import Task, task_of_numbers
 from oddsmith.columns.tables import columns_of, read_inputs, typed
 from oddsmith.errors import InputError
 from oddsmith.files.formula import task_of, with_formula, with_formula_columns
 from oddsmith.files.opening import open_data
+from oddsmith.files.target import likely_task
 from oddsmith.model import Model
 from oddsmith.model.spec import FileSpec, Spec
 from oddsmith.sources.chunk import Chunk, with_trials
 from oddsmith.sources.source import MemorySource, Source
 from oddsmith.sources.trials import with_counts_or_shares
 from oddsmith.terms.formula.response import Response
-
-# So many rows nearly always show that a column of numbers is a measurement.
-_FIRST_ROWS = 1000
 
 
 def is_path(data: Any) -> bool:
@@ -37,9 +31,13 @@ def is_path(data: Any) -> bool:
 
 
 class Frame:
-    """A data frame of any library, whose columns are taken by name."""
+    """A data frame of any library, or a dict of columns, whose columns are taken by name."""
 
     def __init__(self, data: Any) -> None:
+        if (columns := named_columns(data)) is not None:
+            self.names: list[str] = list(columns)
+            self._native: Any = columns
+            return
         is_pandas = library_of(data) == "pandas"
         wrapped = data if is_pandas else through_narwhals(data)
         if not hasattr(wrapped, "columns"):
@@ -47,7 +45,7 @@ class Frame:
                 f"A data frame or a file with named columns is needed, but this is a {type(data).__name__}. "
                 "With an array, pass y too."
             )
-        self.names: list[str] = list(wrapped.columns)
+        self.names = list(wrapped.columns)
         self._native = wrapped if is_pandas else wrapped.to_native()
 
     def column(self, name: str | None) -> Any:
@@ -64,7 +62,8 @@ class Frame:
 
     def features(self, names: tuple[str, ...]) -> Inputs:
         """Column by column, which copies nothing, for names that are known to be its own."""
-        return of_columns(len(self._native), [series_cells(self.column(name)) for name in names], names)
+        height = len(self._native[self.names[0]])
+        return of_columns(height, [series_cells(self.column(name)) for name in names], names)
 
     def chunk(
         self, inputs: Inputs, y: Any, task: str, choices: FileSpec, known: Columns | None = None
@@ -98,32 +97,13 @@ def open_frame(data: Any, spec: Spec) -> tuple[Source, Spec, Columns]:
     )
     if response.is_computed:
         inputs = typed(frame.inputs(response.columns))
-        y, types = (
-            response.values(inputs),
-            {name: columns_of(inputs)[at] for at, name in enumerate(response.columns)},
-        )
+        y = response.values(inputs)
+        types = {name: columns_of(inputs)[at] for at, name in enumerate(response.columns)}
     chunk = frame.chunk(frame.features(choices.features or ()), y, task, choices)
     offset = None if choices.offset is None else (choices.offset, NUMBER)
     spec = with_formula(replace(spec, task=task, positive=choices.positive))
     source = MemorySource(chunk)
     return source, with_counts_or_shares(spec, source), Columns(offset=offset, response=types)
-
-
-def likely_task(cells: Values) -> tuple[Task, int]:
-    """What a column would be taken for as a target, and how many values it has at least."""
-    if isinstance(cells, Coded):  # numbers may be stored as text
-        cells = typed(of_columns(len(cells.codes), [cells], ("y",))).columns[0]
-    if isinstance(cells, Coded):
-        return "classification", len(cells.totals().keys() - {None})
-    if kind_of(cells) != "number":
-        cells = cells[~np.isnat(cells)].astype(np.int64) + 0.5
-    filled = cells[cells == cells] if cells.dtype.kind == "f" else cells
-    for rows in (filled[:_FIRST_ROWS], filled):
-        values = np.array(list(Coded.of(rows).totals()), float)
-        task = task_of_numbers(len(values), len(filled), not (values % 1).any())
-        if task == "regression":
-            break
-    return task, len(values)
 
 
 @contextmanager

@@ -5,20 +5,20 @@ from contextlib import contextmanager
 from functools import partial
 
 from oddsmith.columns.column import Columns, TrainingLayout
-from oddsmith.columns.roles import Roles, decide_task
 from oddsmith.errors import InputError
-from oddsmith.files.chunks import chunks_of, columns_of
-from oddsmith.files.data import Data, request_of, roles_of
+from oddsmith.files.chunks import chunk_of, chunks_of
+from oddsmith.files.data import Data, roles_of
+from oddsmith.files.roles import Roles, request_of
+from oddsmith.files.target import decide_task
 from oddsmith.model.spec import FileSpec
 from oddsmith.notes import Note, counted
 from oddsmith.partitions import PassCount
 from oddsmith.partitions.streamed import OnRows, Streamed
-from oddsmith.readers.files import TableFile
 from oddsmith.readers.libsvm import is_libsvm, read_libsvm
 from oddsmith.readers.options import Request
-from oddsmith.readers.parts import estimate_bytes, open_parts
-from oddsmith.readers.reading import read_table
 from oddsmith.readers.sources import Input, InputFile, open_sources
+from oddsmith.readers.table_file import TableFile
+from oddsmith.readers.training import estimate_bytes, read_table, stream_table
 from oddsmith.sources.chunk import Chunk
 from oddsmith.sources.memory import memory_for_samples, streaming_budget
 from oddsmith.sources.source import MemorySource
@@ -66,10 +66,7 @@ def _opened(
     if choices.formula is not None:
         from oddsmith.files.formula import with_formula_columns
 
-        heading = TableFile(files[0], Request(choices.read)).heading
-        choices = with_formula_columns(
-            choices, [name for name in heading.names if name not in heading.padding]
-        )
+        choices = with_formula_columns(choices, TableFile(files[0], Request(choices.read)).heading.real_names)
     if scheduler is not None:
         from oddsmith.files.on_cluster import open_on_cluster
 
@@ -78,21 +75,27 @@ def _opened(
     elif (budget := streaming_budget(estimate_bytes(files), memory)) is None:
         yield _resident_data(files, choices)
     else:
-        first_pass = partial(on_rows or (lambda *_: None), 1)
-        with open_parts(files, memory_bytes=budget, on_rows=first_pass, **request_of(choices)) as parts:
-            roles = roles_of(choices, parts.schema)
-            # Deciding the columns' types was the first reading.
-            source = Streamed(
-                lambda: chunks_of(parts.tables(columns_of(roles)), roles), PassCount(1), on_rows
-            )
-            source.memory_bytes = memory_for_samples(budget)
-            yield Data.of(source, parts.schema, roles)
+        with _streamed_data(files, choices, budget, on_rows) as data:
+            yield data
 
 
 def _resident_data(files: list[InputFile], choices: FileSpec) -> Data:
-    table = read_table(files, **request_of(choices))
-    roles = roles_of(choices, table.schema)
-    return Data.of(MemorySource(next(chunks_of([table], roles))), table.schema, roles)
+    table = read_table(files, request_of(choices))
+    roles = roles_of(table.schema, choices)
+    return Data.of(MemorySource(chunk_of(table.take(roles.used), roles)), table.schema, roles)
+
+
+@contextmanager
+def _streamed_data(
+    files: list[InputFile], choices: FileSpec, memory: int, on_rows: OnRows | None
+) -> Iterator[Data]:
+    # Deciding the columns' types is the first pass.
+    first_pass = partial(on_rows or (lambda *_: None), 1)
+    with stream_table(files, request_of(choices).within(memory), first_pass) as table:
+        roles = roles_of(table.schema, choices)
+        source = Streamed(lambda: chunks_of(table.pieces(roles.used), roles), PassCount(1), on_rows)
+        source.memory_bytes = memory_for_samples(memory)
+        yield Data.of(source, table.schema, roles)
 
 
 def _sparse_data(files: list[InputFile], choices: FileSpec, memory: int | None) -> Data:
@@ -103,8 +106,8 @@ def _sparse_data(files: list[InputFile], choices: FileSpec, memory: int | None) 
     if memory is not None and estimate_bytes(files) > memory:
         raise InputError(f"{name} is LIBSVM text, which cannot be streamed. Allow it more --memory.")
     table = read_libsvm(files)
-    task, positive = decide_task(table.schema(name), "y", choices.task, choices.positive)
+    task, positive = decide_task(table.schema(name), "y", choices)
     source = MemorySource(Chunk.of(table.matrix, table.labels, task))
     columns = Columns(guessed=True, layout=TrainingLayout(first_index=table.first_index))
-    roles = Roles("y", task, (), columns, positive)
+    roles = Roles(choices, "y", task, (), columns, positive)
     return Data(source, roles, len(table.labels), [Note(text, "decision") for text in table.notes], True)

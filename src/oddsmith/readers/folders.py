@@ -39,8 +39,8 @@ def expand(pattern: str | os.PathLike[str]) -> list[str]:
 
 def refuse_logged_tables(files: Sequence[str]) -> None:
     for folder in {Path(file).parent for file in files}:
-        root = folder.parents[depth - 1] if (depth := len(_named_folders(folder))) else folder
-        _refuse_logged_table(root)
+        depth = len(_named_folders(folder))
+        _refuse_logged_table([folder, *folder.parents][depth])
 
 
 def path_columns(files: Sequence[str]) -> list[dict[str, PathValue]]:

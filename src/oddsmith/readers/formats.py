@@ -1,6 +1,7 @@
 """Which format a file has. It is told by content, since a pipe has no name and names can be wrong."""
 
 import re
+from codecs import BOM_UTF8
 
 from oddsmith.errors import InputError
 
@@ -11,7 +12,8 @@ _READ = {
     PARQUET: rb"PAR1.{0,11}\x15",
     "NumPy": rb"\x93NUMPY|PK\x03\x04.{26}[ -~]+?\.npy",
     WORKBOOK: rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "Arrow": rb"ARROW1\0|FEA1\0|\xff\xff\xff\xff..\0\0",
+    "Arrow": rb"ARROW1\0|FEA1\0",
+    "Arrow stream": rb"\xff\xff\xff\xff..\0\0",
     "ORC": rb"ORC[\0-\x08\x0a-\x1f].{0,60}\0",
     "Avro": rb"Obj\x01",
     "Stata": rb"<stata_dta>|[h-s][\x01\x02]\x01\0",
@@ -38,17 +40,21 @@ _REFUSED = {
     "an RTF document": rb"\{\\rtf",
     "an HTML page": rb"(?i)\s*<(!doctype html|html|table|head|meta)[\s>]",
     "an XML document": rb"\s*<\?xml",
+    "a script of SQL statements": (
+        rb"(?i)(\s|--[^\n]*\n|/\*.*?\*/;?)*+(begin;|set [^\n]*;|(create|drop) table |insert into )"
+    ),
     "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
     "a tar archive, which must be unpacked first": rb".{257}ustar[\0 ]",
     "a 7z or RAR archive, which must be unpacked first": rb"7z\xbc\xaf|Rar!\x1a",
     "compressed with LZ4, Snappy or compress": rb'\x04"M\x18|\xff\x06\0\0sNaPpY|\x1f\x9d',
 }
+_LINES_JUDGED, _BYTES_JUDGED = 50, 1_000
 _LIBSVM_LINE = re.compile(rb"\s*[-+.\deE]+(\s+(qid|\d+):[-+.\w]+)*\s*")
 
 
 def format_of(start: bytes, file: str) -> str:
     """The name of the format of a file that starts so. A format that is not read is refused by name."""
-    start = start.removeprefix(b"\xef\xbb\xbf")
+    start = start.removeprefix(BOM_UTF8)
     # Nearly every table starts so, and is spared the time that it takes to compile the patterns.
     if not _is_plain_table(start):
         for name, signature in (_REFUSED | _READ).items():
@@ -65,8 +71,10 @@ def _is_plain_table(start: bytes) -> bool:
 
 
 def _is_libsvm(start: bytes) -> bool:
-    lines = [line.partition(b"#")[0] for line in start.splitlines()[:50]]
+    lines = [line.partition(b"#")[0] for line in start.splitlines()[:_LINES_JUDGED]]
     # Shortened at a space, since the last line may be cut in mid-entry.
-    lines = [line if len(line) < 999 else line[:999].rpartition(b" ")[0] for line in lines]
+    lines = [
+        line if len(line) < _BYTES_JUDGED else line[:_BYTES_JUDGED].rpartition(b" ")[0] for line in lines
+    ]
     lines = [line for line in lines if line.strip()]
     return any(b":" in line for line in lines) and all(map(_LIBSVM_LINE.fullmatch, lines))

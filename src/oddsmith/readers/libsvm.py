@@ -1,6 +1,6 @@
 """LIBSVM text: a label, then index:value for each entry that is not zero."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.columns.column import NUMBER
-from oddsmith.columns.decisions import ColumnSummary, Schema
 from oddsmith.columns.names import quoted
+from oddsmith.columns.schema import ColumnSummary, Schema
 from oddsmith.errors import InputError
+from oddsmith.readers.delimited.lines import open_lines
 from oddsmith.readers.formats import LIBSVM
 from oddsmith.readers.options import ReadOptions
-from oddsmith.readers.sources import Input, InputFile, open_sources
+from oddsmith.readers.sources import InputFile
 
 MOST_COLUMNS = 100_000_000
 _BLOCK_BYTES = 8 << 20
@@ -40,12 +41,11 @@ def is_libsvm(source: InputFile) -> bool:
 
 
 def read_libsvm(
-    paths: Input | Iterable[Input], *, first_index: int | None = None, width: int | None = None
+    sources: list[InputFile], *, first_index: int | None = None, width: int | None = None
 ) -> SparseTable:
     """Read the rows. To predict, pass the training `first_index` and `width`, so that the columns line up."""
     from scipy.sparse import csr_array
 
-    sources = open_sources(paths)
     blocks = [block for source in sources for block in _blocks(source)]
     if not sum(len(block[0]) for block in blocks):
         raise InputError(f"{sources[0].name} is empty.")
@@ -73,7 +73,7 @@ def read_libsvm(
 
 def _blocks(source: InputFile) -> Iterator[tuple[NDArray[Any], ...]]:
     line = 1
-    with source.open_utf8(ReadOptions()) as stream:
+    with open_lines(source, ReadOptions()) as stream:
         while block := stream.read(_BLOCK_BYTES):
             lines = pl.Series(block.decode("utf-8-sig").removesuffix("\n").split("\n"))
             yield _parse(lines, source.name, line)

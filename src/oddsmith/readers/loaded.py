@@ -2,6 +2,7 @@
 
 import io
 import json
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,7 +13,7 @@ import polars as pl
 
 from oddsmith.columns.names import listed
 from oddsmith.errors import InputError
-from oddsmith.readers.headers import NO_HEADER, positional_names, x_names
+from oddsmith.readers.layout.names import NO_HEADER, positional_names, x_names
 from oddsmith.readers.options import Request
 from oddsmith.readers.sources import InputFile
 from oddsmith.readers.typed import (
@@ -36,15 +37,13 @@ class _Loaded:
 
 class LoadedFile(TypedFile):
     def __init__(self, source: InputFile, request: Request) -> None:
-        try:
+        with source.reading():
             loaded = _LOADERS[source.format](source, request)
-        except (InputError, MemoryError, ImportError):
-            raise
-        except (Exception, pl.exceptions.PanicException) as error:  # each library has errors of its own
-            raise source.unreadable(error) from error
         super().__init__(source, request, loaded.frame.columns, loaded.index)
         self._frame, self.has_header = loaded.frame, loaded.has_header
         self.orders, self.notes = loaded.orders, loaded.notes
+        if source.format == "JSON":  # whose writers often put quotes around numbers too
+            self.separator = ","
 
     def frames(self, stored: list[str]) -> Iterator[pl.DataFrame]:
         frame = pl.DataFrame([self._frame.get_column(name) for name in stored])
@@ -57,10 +56,10 @@ def _arrow(source: InputFile, _: Request) -> _Loaded:
     content = io.BytesIO(source.content())
     if source.format == "ORC":
         table = orc.read_table(content)
+    elif source.format == "Arrow stream":
+        table = ipc.open_stream(content).read_all()
     else:
-        table = (
-            ipc.open_stream(content).read_all() if source.start[0] == 0xFF else feather.read_table(content)
-        )
+        table = feather.read_table(content)
     allow_fixed_zones(table.schema.serialize().to_pybytes())
     index = pandas_record((table.schema.metadata or {}).get(b"pandas"))[0]
     return _Loaded(pl.DataFrame(table), orders=dictionary_orders(table), index=index)
@@ -72,7 +71,7 @@ def _avro(source: InputFile, _: Request) -> _Loaded:
 
 def _json(source: InputFile, _: Request) -> _Loaded:
     """A list of records, a record on each line, or an object of columns as pandas writes by default."""
-    content = source.content().removeprefix(b"\xef\xbb\xbf").strip()
+    content = source.content().removeprefix(BOM_UTF8).strip()
     if content.startswith(b"["):
         return _Loaded(pl.read_json(content, infer_schema_length=None))
     if content.partition(b"\n")[0].rstrip().endswith(b"}") and b"\n" in content:
@@ -88,7 +87,6 @@ def _json(source: InputFile, _: Request) -> _Loaded:
 
 
 def _statistical(reader: str, source: InputFile, request: Request) -> _Loaded:
-    """A column whose values all have labels is a category, in the order of its codes."""
     import pyreadstat
 
     read = getattr(pyreadstat, reader)
@@ -98,14 +96,22 @@ def _statistical(reader: str, source: InputFile, request: Request) -> _Loaded:
     orders = {}
     for name, labels in record.variable_value_labels.items():
         column, known = frame.get_column(name), (request.types or {}).get(name)
-        is_complete = set(column.drop_nulls().unique()) <= labels.keys()
-        if is_complete if known is None else known.kind == "text":
-            spell = whole_without_point if column.dtype.is_numeric() else lambda text: text
-            codes = sorted(code for code in labels if isinstance(code, str) != column.dtype.is_numeric())
-            levels = [labels[code] for code in codes]
-            frame = frame.with_columns(spell(column).replace(spell(pl.Series(codes, strict=False)), levels))
-            orders[name] = tuple(dict.fromkeys(levels))
+        # A column whose values all have labels is a category.
+        is_text = known.kind == "text" if known else set(column.drop_nulls().unique()) <= labels.keys()
+        if is_text:
+            labelled, orders[name] = _labelled(column, labels)
+            frame = frame.with_columns(labelled)
     return _Loaded(frame, orders=orders)
+
+
+def _labelled(column: pl.Series, labels: Mapping[Any, str]) -> tuple[pl.Series, tuple[str, ...]]:
+    """The labels in place of their codes, and the order of the codes."""
+    is_numeric = column.dtype.is_numeric()
+    own = sorted(code for code in labels if isinstance(code, str) != is_numeric)
+    codes, levels = pl.Series(own, strict=False), [labels[code] for code in own]
+    if is_numeric:
+        column, codes = whole_without_point(column), whole_without_point(codes)
+    return column.replace(codes, levels), tuple(dict.fromkeys(levels))
 
 
 def _arff(source: InputFile, request: Request) -> _Loaded:
@@ -147,7 +153,7 @@ def _of_arrays(arrays: Mapping[str, Any], file: str, request: Request) -> _Loade
     if len(arrays) == 1 and "x" not in by_role:
         (matrix,) = by_role.values()
         names = positional_names(matrix.shape[1], file, request)
-        return _Loaded(pl.DataFrame(matrix, names, orient="row"), has_header=False, notes=[NO_HEADER])
+        return _Loaded(pl.DataFrame(matrix, names, orient="row"), has_header=False, notes=[f"{NO_HEADER}."])
     is_vector = [array.size == max(array.shape, default=0) for array in by_role.values()]
     if "X" not in arrays and all(is_vector) and len({array.size for array in by_role.values()}) == 1:
         return _Loaded(pl.DataFrame({name: array.ravel() for name, array in arrays.items()}))
@@ -162,12 +168,15 @@ def _of_arrays(arrays: Mapping[str, Any], file: str, request: Request) -> _Loade
     elif request.types is None and request.target is None:
         raise InputError(f"{file} holds {listed(arrays)}, but no y. Save the target as y.")
     others = [name for name in arrays if name.lower() not in ("x", "y")]
-    notes = ["The columns of X are x1, x2, ..." + f" Left out {listed(others)}." * bool(others)]
+    notes = ["The columns of X are x1, x2, ..."]
+    if others:
+        notes.append(f"Left out {listed(others)}.")
     return _Loaded(frame, has_header=False, notes=notes)
 
 
 _LOADERS: dict[str, Callable[[InputFile, Request], _Loaded]] = {
     "Arrow": _arrow,
+    "Arrow stream": _arrow,
     "ORC": _arrow,
     "Avro": _avro,
     "JSON": _json,

@@ -2,13 +2,16 @@
 
 import codecs
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from oddsmith.columns.column import Column, TrainingLayout
 from oddsmith.columns.options import ColumnOptions
 from oddsmith.errors import InputError
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+# Parsing a batch takes several times its bytes, and the fit needs room of its own.
+_BATCHES_IN_MEMORY = 64
+_LEAST_BATCH_BYTES = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class ReadOptions(ColumnOptions):
                 raise InputError(f"--encoding {self.encoding!r} is not a known text encoding.") from None
 
     @property
+    def old_names(self) -> list[str]:
+        return [change.partition("=")[0] for change in self.rename]
+
+    @property
     def is_utf8(self) -> bool:
         return self.encoding is None or codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
 
@@ -46,15 +53,25 @@ class Request:
 
     options: ReadOptions = field(default_factory=ReadOptions)
     target: str | None = None
+    """By default the last column that is not dropped."""
     columns: tuple[str, ...] | None = None
+    """Those to read beside the target; by default all."""
     drop: tuple[str, ...] = ()
     types: Mapping[str, Column] | None = None
     layout: TrainingLayout = field(default_factory=TrainingLayout)
     """Of the training file."""
     verbatim: tuple[str, ...] = ()
+    """Columns that are also wanted as they were typed."""
     batch_bytes: int = 16 << 20
-    # Columns that looked like numbers at first and proved not to be, so that their spelling is needed.
     spelled: frozenset[str] = frozenset()
+    """Columns that looked like numbers at first and proved not to be, so that their spelling is needed."""
+
+    def within(self, memory_bytes: int | None) -> "Request":
+        """With batches that suit so much memory."""
+        if memory_bytes is None:
+            return self
+        share = max(memory_bytes // _BATCHES_IN_MEMORY, _LEAST_BATCH_BYTES)
+        return replace(self, batch_bytes=min(self.batch_bytes, share))
 
     @property
     def named(self) -> list[str]:

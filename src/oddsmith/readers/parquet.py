@@ -4,7 +4,6 @@ import base64
 import io
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property, partial
 
 import polars as pl
@@ -21,7 +20,7 @@ _FOOTER_BYTES_PER_CHUNK = 200  # on the high side, so that row groups are taken 
 class ParquetFile(TypedFile):
     def __init__(self, source: InputFile, request: Request) -> None:
         self.source, self._content = source, source.path_or_bytes()
-        with self._reading():
+        with self.source.reading():
             metadata = pl.read_parquet_metadata(self._content)
             allow_fixed_zones(base64.b64decode(metadata.get("ARROW:schema", "")))
             self._scan = _scan(self._content)
@@ -54,7 +53,7 @@ class ParquetFile(TypedFile):
         # Polars maps all of a row group's column to read any of it, and a group can be the whole file.
         at_once = max(1, len(stored) // (_MOST_READS if self.has_huge_groups else 1))
         columns: list[pl.Series] = []
-        with self._reading():
+        with self.source.reading():
             for first in range(0, len(stored), at_once):
                 chosen = pl.nth([self._positions[name] for name in stored[first : first + at_once]])
                 columns += self._scan.select(chosen).slice(start, height).collect().get_columns()
@@ -65,18 +64,10 @@ class ParquetFile(TypedFile):
 
         content = self._content
         with (
-            self._reading(),
+            self.source.reading(),
             parquet.ParquetFile(content if isinstance(content, str) else io.BytesIO(content)) as file,
         ):
             return dictionary_orders(file.read_row_group(0, categorical))
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
-            self.source.check_unchanged()
-            raise self.source.unreadable(error) from error
 
 
 def _scan(content: str | bytes) -> pl.LazyFrame:

@@ -12,16 +12,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO, TypeAlias
 
+from polars.exceptions import PanicException
+
 from oddsmith.errors import InputError
 from oddsmith.forking import require_working_threads
 from oddsmith.printable import printable
 from oddsmith.readers.compression import decompressed
 from oddsmith.readers.folders import PathValue, expand, path_columns, refuse_logged_tables
 from oddsmith.readers.formats import format_of
-from oddsmith.readers.options import ReadOptions
 
-# Room for a row of three million numbers.
-LONGEST_LINE = 64 << 20
+_START_BYTES = 1 << 18
 _EMPTY_COMPRESSED_BYTES = 100
 
 
@@ -49,39 +49,24 @@ class InputFile:
             raise InputError(f"Cannot read {self.name}: {error.strerror or error}.") from error
 
     @contextmanager
-    def open_utf8(self, options: ReadOptions) -> Iterator["Lines"]:
-        """The text as UTF-8, in lines that end with a line feed."""
-        is_ready = options.is_utf8 and (b"\n" in self.start or b"\r" not in self.start)
+    def reading(self) -> Iterator[None]:
+        """For calls to the library that reads its format, each of which has errors of its own."""
         try:
-            with self.open() as stream:
-                if is_ready:
-                    yield Lines(stream, self.name)
-                    return
-                text = io.TextIOWrapper(stream, options.encoding or "utf-8")
-                try:
-                    yield Lines(text, self.name)
-                finally:
-                    text.detach()
-        except UnicodeError as error:
-            raise self.undecodable(options) from error
-
-    def undecodable(self, options: ReadOptions) -> InputError:
-        return InputError(
-            f"{self.name} is not {options.encoding or 'UTF-8'} text. Name its encoding, as in "
-            "--encoding cp1252 or --encoding utf-16, or save it as CSV in UTF-8, Parquet or xlsx."
-        )
-
-    def unreadable(self, cause: BaseException) -> InputError:
-        reason = printable(str(cause).partition("\n")[0][:120])
-        return InputError(
-            f"{self.name} cannot be read as a {self.format} file ({reason}). It may be truncated, damaged "
-            "or protected by a password. Save it again, or as CSV."
-        )
+            yield
+        except (InputError, MemoryError, ImportError):
+            raise
+        except (Exception, PanicException) as error:
+            self.check_unchanged()
+            reason = printable(str(error).partition("\n")[0][:120])
+            raise InputError(
+                f"{self.name} cannot be read as a {self.format} file ({reason}). It may be truncated, "
+                "damaged or protected by a password. Save it again, or as CSV."
+            ) from error
 
     @cached_property
     def start(self) -> bytes:
         with self.open() as stream:
-            return stream.read(1 << 18)
+            return stream.read(_START_BYTES)
 
     @cached_property
     def format(self) -> str:
@@ -108,47 +93,6 @@ class InputFile:
     def check_unchanged(self) -> None:
         if self.stamp is not None and not (os.path.exists(self.path) and _stamp(self.path) == self.stamp):
             raise InputError(f"{self.name} changed while it was being read. Run again once it is complete.")
-
-
-@dataclass
-class Lines:
-    """Reads text as UTF-8 bytes, and refuses a line that would fill the memory."""
-
-    stream: IO[bytes] | IO[str]
-    file: str
-
-    def read(self, size: int) -> bytes:
-        """At least `size` bytes, through to the end of a line."""
-        stream = self.stream
-        if not isinstance(stream, io.BufferedReader):
-            return _as_bytes(stream.read(size)) + self.readline()
-        # Looking ahead for the end spares a copy of the block.
-        start = stream.tell()
-        stream.seek(start + size)
-        rest = len(self.readline())
-        stream.seek(start)
-        return stream.read(size + rest)
-
-    def readline(self) -> bytes:
-        line = self.stream.readline(LONGEST_LINE)
-        if len(line) < LONGEST_LINE:
-            return _as_bytes(line)
-        raise InputError(
-            f"{self.file}, line {self._first_long_line()}: the line is longer than the limit of "
-            f"{LONGEST_LINE >> 20} MB. The file may be damaged, or have lost its line breaks."
-        )
-
-    def _first_long_line(self) -> int:
-        """Found by reading again, so that sound files pay nothing for a count of their lines."""
-        self.stream.seek(0)
-        number = 1
-        while 0 < len(self.stream.readline(LONGEST_LINE)) < LONGEST_LINE:
-            number += 1
-        return number
-
-
-def _as_bytes(text: str | bytes) -> bytes:
-    return text.encode() if isinstance(text, str) else text
 
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -187,7 +131,7 @@ def open_sources(paths: Input | Iterable[Input]) -> list[InputFile]:
     if len(files) > 1:
         refuse_logged_tables([file.path for file in files])
         # Spark writes a file for each of its partitions, even one without rows.
-        files = [f for f in files if f.size > _EMPTY_COMPRESSED_BYTES or f.start.strip()] or files
+        files = [file for file in files if file.size > _EMPTY_COMPRESSED_BYTES or file.start.strip()] or files
     values = path_columns([file.path for file in files])
     varying = tuple(name for name, first in values[0].items() if any(own[name] != first for own in values))
     for file, own in zip(files, values, strict=True):

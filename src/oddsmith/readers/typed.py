@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -10,39 +11,37 @@ import numpy as np
 import polars as pl
 
 from oddsmith.columns.names import quoted
+from oddsmith.columns.times import MONTH_STEMS
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import RawRows, RowSpan, spellings
 from oddsmith.readers.options import Request
+from oddsmith.readers.reader import Reader
 from oddsmith.readers.sources import InputFile
 
 Orders = Mapping[str, tuple[str, ...]]
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
-_MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()  # noqa: SIM905
 _MONTHS_IN = {"M": 1, "Q": 3, "Y": 12, "A": 12}
 _SECONDS_IN = {"D": 86_400, "h": 3_600, "H": 3_600, "min": 60, "T": 60, "s": 1, "S": 1}
 
 
-class TypedFile:
+class TypedFile(Reader):
     """Subclasses supply the frames. `stored` has the file's own name for each of `names`."""
-
-    separator: str | None = None
-    has_header = True
-    padding: frozenset[str] = frozenset()
 
     def __init__(
         self, source: InputFile, request: Request, stored: list[str], index: Collection[str]
     ) -> None:
         self.source, self.request = source, request
-        self.notes: list[str] = []
+        self.notes = []
         self.orders: Orders = {}
         kept = [name for name in stored if name in request.named or not _UNNAMED_INDEX.fullmatch(name)]
         # pandas shows its index first but stores it last, where it would pass for the target.
         self.stored = sorted(kept, key=lambda name: name not in index)
         self.names = list(self.stored)
 
+    @abstractmethod
     def frames(self, stored: list[str]) -> Iterator[pl.DataFrame]:
-        raise NotImplementedError
+        """The rows of these columns, in pieces of bounded size."""
 
     def batches(self, wanted: Collection[str]) -> Iterator[RawRows]:
         names = {stored: name for stored, name in zip(self.stored, self.names, strict=True) if name in wanted}
@@ -129,7 +128,7 @@ def _period_starts(periods: pl.Series, frequency: str) -> pl.Series:
     unit, _, end = frequency.partition("-")
     counts = periods.ext.storage()
     if unit in _MONTHS_IN:
-        months = counts.fill_null(0) * _MONTHS_IN[unit] + _MONTHS.index(end or "DEC") - 11
+        months = counts.fill_null(0) * _MONTHS_IN[unit] + MONTH_STEMS.index(end.lower() or "dec") - 11
         days = months.to_numpy().astype("datetime64[M]").astype("datetime64[D]").astype(np.int32)
         return pl.Series(days).set(counts.is_null(), None).cast(pl.Date)
     if frequency == "W-SUN":

@@ -1,7 +1,8 @@
 """A sheet of a workbook. Its layout is judged as a text file's is, and its numbers stay numbers."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from itertools import islice
@@ -13,91 +14,116 @@ import polars as pl
 from oddsmith.columns.names import listed, quoted
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import RawRows, RowSpan, spellings
-from oddsmith.readers.footers import MOST_FOOTER_LINES, footer_length
-from oddsmith.readers.layout import find_layout
+from oddsmith.readers.layout.filter import RowFilter
+from oddsmith.readers.layout.header import find_layout
+from oddsmith.readers.layout.remarks import MOST_FOOTER_LINES
+from oddsmith.readers.layout.rows import HEAD_ROWS, Row, holds_values, is_absent
 from oddsmith.readers.options import Request
-from oddsmith.readers.rows import Row, holds_values, is_absent
+from oddsmith.readers.reader import Reader
+from oddsmith.readers.sheet_styles import Merge, is_ods, read_styles
 from oddsmith.readers.sources import InputFile
-from oddsmith.readers.summaries import SummaryFilter
 
-Grid = list[list[Any]]
-
-_HEAD_ROWS = 200
-_NUMBERS = (float, int)
+_NUMBERS = {float, int}
 
 
-class SheetFile:
-    separator = ","  # so that text cells are read as in the CSV file that the sheet would be saved as
+@dataclass
+class _Grid:
+    """The used cells of a sheet, and the row and the column at which they start."""
+
+    rows: list[list[Any]]
+    top: int = 0
+    left: int = 0
+
+    def fill(self, merge: Merge) -> None:
+        """A cell that is merged over several rows belongs to each of them."""
+        first, column = merge.first_row - self.top, merge.column - self.left
+        if 0 <= first < len(self.rows) and 0 <= column < len(self.rows[0]):
+            for row in self.rows[first + 1 : merge.last_row - self.top + 1]:
+                row[column] = self.rows[first][column]
+
+    def pad(self, column: int, width: int) -> None:
+        """Whole numbers that are shown with leading zeros are codes, as in the sheet's CSV file."""
+        at = column - self.left
+        for row in self.rows if 0 <= at < len(self.rows[0]) else ():
+            if type(row[at]) in _NUMBERS and (digits := _text(row[at])).isdigit():
+                row[at] = digits.zfill(width)
+
+
+class SheetFile(Reader):
+    separator = ","
 
     def __init__(self, source: InputFile, request: Request) -> None:
-        self.source, self.request = source, request
-        self._grid, self._first_line, choice = _load_sheet(source, request.options.sheet)
+        self._file, self._request, self.notes = source.name, request, []
+        with source.reading():
+            self._grid = self._load(source.content())
         rows = (
-            Row([_text(cell).strip() for cell in cells], at, at + 1) for at, cells in enumerate(self._grid)
+            Row([_text(c).strip() for c in cells], at, at + 1) for at, cells in enumerate(self._grid.rows)
         )
-        head = list(islice((row for row in rows if row.filled), _HEAD_ROWS))
+        head = list(islice((row for row in rows if row.filled), HEAD_ROWS))
         layout = self._layout = find_layout(head, source.name, request)
-        layout.notes[:0] = choice
-        self.names, self.padding, self.notes = layout.names, layout.padding, layout.notes
-        self.has_header = bool(layout.header)
+        self.names, self.padding, self.has_header = layout.names, layout.padding, bool(layout.header)
+        self.notes += layout.notes
 
-    def batches(self) -> Iterator[RawRows]:
-        start, grid = self._layout.skipped_lines, self._grid
-        tail = [list(map(_text, cells)) for cells in grid[start:][-MOST_FOOTER_LINES:]]
-        end = len(grid) - footer_length(tail, self._layout)
-        lines = [at for at in range(start, end) if not _is_empty(grid[at])]
+    def _load(self, content: bytes) -> _Grid:
+        from python_calamine import CalamineWorkbook
+
+        book, named = CalamineWorkbook.from_filelike(io.BytesIO(content)), self._request.options.sheet
+        names = _visible_sheets(book) if named is None else [_sheet_name(book.sheet_names, named, self._file)]
+        sheet = _first_table(book.get_sheet_by_name(n, load_merged_cells=not is_ods(content)) for n in names)
+        if sheet is None:
+            return _Grid([])
+        if named is None and len(book.sheet_names) > 1:
+            self.notes.append(f"Read the sheet {quoted(sheet.name)} (--sheet picks another).")
+        grid, styles = _Grid(sheet.to_python(), *sheet.start), read_styles(content, sheet.name)
+        ranges = [] if is_ods(content) else sheet.merged_cell_ranges
+        for merge in (*styles.merges, *(Merge(first, last, column) for (first, column), (last, _) in ranges)):
+            grid.fill(merge)
+        for column, width in styles.widths.items():
+            grid.pad(column, width)
+        return grid
+
+    def batches(self, wanted: Collection[str]) -> Iterator[RawRows]:
+        start, rows = self._layout.skipped_lines, self._grid.rows
+        row_filter = RowFilter(self._layout, self.names, self._request, self.notes)
+        tail = [list(map(_text, cells)) for cells in rows[start:][-MOST_FOOTER_LINES:]]
+        lines = [
+            at for at in range(start, len(rows) - row_filter.footer_length(tail)) if not _is_empty(rows[at])
+        ]
         if not lines:
             return
-        columns = dict(zip(self.names, zip(*(grid[at] for at in lines), strict=True), strict=True))
-        text = spellings()
-        frame = pl.DataFrame({name: self._column(name, cells, text) for name, cells in columns.items()})
-        batch = RawRows.of(
-            frame, RowSpan(self.source.name, 0, len(lines), np.array(lines) + self._first_line)
+        columns = dict(zip(self.names, zip(*(rows[at] for at in lines), strict=True), strict=True))
+        as_text = self._request.as_text
+        frame = pl.DataFrame(
+            {name: self._column(name, cells, name in as_text) for name, cells in columns.items()}
         )
-        batch.stored = {name: _texts(columns[name]) for name in self.request.verbatim if name in columns}
-        summaries = SummaryFilter(self.names, self._layout.header, self.request, self.notes)
-        yield summaries.data_of(batch, is_last=True)
+        span = RowSpan(self._file, 0, len(lines), np.array(lines) + self._grid.top + 1)
+        batch = RawRows.of(frame.cast({pl.String: spellings()}), span)
+        batch.stored = {name: _texts(columns[name]) for name in self._request.verbatim if name in columns}
+        yield row_filter.data_of(batch, is_last=True)
 
-    def _column(self, name: str, cells: tuple[Any, ...], text: pl.Categorical) -> pl.Series:
-        known = (self.request.types or {}).get(name)
-        if name in self.request.as_text and not (known and known.kind == "number"):
-            return _texts(cells).cast(text)
+    def _column(self, name: str, cells: Sequence[Any], as_text: bool) -> pl.Series:
+        known, kinds = (self._request.types or {}).get(name), set(map(type, cells))
+        is_number = known is not None and known.kind == "number"
+        if kinds.isdisjoint(_NUMBERS) or (as_text and not is_number):
+            return _texts(cells)
+        if kinds <= _NUMBERS:
+            return pl.Series(cells, dtype=pl.Float64)
         others = [cell for cell in cells if type(cell) not in _NUMBERS]
         if all(cell == "" for cell in others):
             return pl.Series([None if cell == "" else cell for cell in cells], dtype=pl.Float64)
-        words = [word for cell in others if not is_absent(word := _text(cell).strip())]
-        if known or 2 * len(words) < len(cells) or holds_values(words):
-            cells = tuple(_unmarked(cell) if type(cell) is float else cell for cell in cells)
-        return _texts(cells).cast(text)
+        words = [word for word in map(_text, others) if not is_absent(word.strip())]
+        if is_number or 2 * len(words) < len(cells) or holds_values([word.strip() for word in words]):
+            return _texts([_unmarked(cell) if type(cell) is float else cell for cell in cells])
+        return _texts(cells)
 
 
-def _load_sheet(source: InputFile, sheet: str | None) -> tuple[Grid, int, list[str]]:
-    """The used cells, the number of their first row, and a note if there was a choice of sheets."""
-    import python_calamine as calamine
+def _visible_sheets(book: Any) -> list[str]:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    try:
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(source.content()))
-        shown = [
-            about.name
-            for about in book.sheets_metadata
-            if (about.visible, about.typ)
-            == (calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet)
-        ]
-        names = (
-            (shown or book.sheet_names) if sheet is None else [_named(book.sheet_names, sheet, source.name)]
-        )
-        is_ods = b"opendocument" in source.start[:200]  # whose merged cells the library does not tell
-        loaded = (book.get_sheet_by_name(name, load_merged_cells=not is_ods) for name in names)
-        chosen = _first_table(loaded)
-        if chosen is None:
-            return [], 1, []
-        grid = chosen.to_python()
-    except (calamine.CalamineError, OSError) as error:
-        raise source.unreadable(error) from error
-    _fill_merged(grid, [] if is_ods else chosen.merged_cell_ranges, *chosen.start)
-    is_choice = sheet is None and len(book.sheet_names) > 1
-    note = f"Read the sheet {quoted(chosen.name)} (--sheet picks another)."
-    return grid, chosen.start[0] + 1, [note] * is_choice
+    usual = (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
+    return [
+        sheet.name for sheet in book.sheets_metadata if (sheet.visible, sheet.typ) == usual
+    ] or book.sheet_names
 
 
 def _first_table(sheets: Iterator[Any]) -> Any:
@@ -111,30 +137,22 @@ def _first_table(sheets: Iterator[Any]) -> Any:
     return narrow
 
 
-def _named(names: list[str], sheet: str, file: str) -> str:
+def _sheet_name(names: list[str], sheet: str, file: str) -> str:
+    """From its name, or its number."""
     by_name = {str(at + 1): name for at, name in enumerate(names)} | {name: name for name in names}
     if sheet not in by_name:
         raise InputError(f"{file} has no sheet {quoted(sheet)}. Pass --sheet with one of {listed(names)}.")
     return by_name[sheet]
 
 
-def _fill_merged(
-    grid: Grid, ranges: list[tuple[tuple[int, int], tuple[int, int]]], top: int, left: int
-) -> None:
-    """A cell that is merged over several rows belongs to each of them."""
-    for (first, column), (last, _) in ranges:
-        rows = grid[first - top : last - top + 1] if first >= top else []
-        if rows and 0 <= column - left < len(rows[0]):
-            for row in rows[1:]:
-                row[column - left] = rows[0][column - left]
-
-
 def _is_empty(cells: list[Any]) -> bool:
-    return all(type(cell) is str and not cell.strip() for cell in cells)
+    return type(cells[0]) is str and all(type(cell) is str and not cell.strip() for cell in cells)
 
 
-def _texts(cells: tuple[Any, ...]) -> pl.Series:
-    return pl.Series([_text(cell) or None for cell in cells], dtype=pl.String)
+def _texts(cells: Sequence[Any]) -> pl.Series:
+    return pl.Series(
+        [(cell if type(cell) is str else _text(cell)) or None for cell in cells], dtype=pl.String
+    )
 
 
 def _text(cell: Any) -> str:

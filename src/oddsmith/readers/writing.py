@@ -61,7 +61,7 @@ def refuse_overwriting(outputs: PathLike | Iterable[PathLike | None] | None, inp
     ]
     read = ["/dev/stdin" if path == "-" else path for path in read]
     written: set[str] = set()
-    for output in (os.fspath(path) for path in given if path not in (None, "-") and path is not None):
+    for output in (os.fspath(path) for path in given if path is not None and path != "-"):
         if os.path.exists(output) and not os.path.isfile(output):
             continue
         if os.path.isfile(output) and any(os.path.exists(p) and os.path.samefile(p, output) for p in read):

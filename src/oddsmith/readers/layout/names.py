@@ -1,31 +1,33 @@
 """The names of the columns: from the header, or by position where there is none."""
 
 import unicodedata
+from collections import Counter
 from itertools import count, zip_longest
 
 from oddsmith.columns.names import quoted, unnamed
 from oddsmith.errors import InputError
+from oddsmith.readers.layout.rows import Row, even_rows, is_value, usual_width
 from oddsmith.readers.options import Request
-from oddsmith.readers.rows import VALUE, Row, usual_width
 
-NO_HEADER = "There is no header, so the columns are x1, x2, ... and y."
+NO_HEADER = "There is no header, so the columns are x1, x2, ... and y"
 
 
 def header_names(
     headers: list[Row], body: list[Row], file: str, request: Request, notes: list[str]
 ) -> list[str]:
     """Any decision that this takes is added to `notes`."""
-    cells = _one_row(headers)
     if headers[1:]:
         notes.append(f"Read lines {headers[0].lines_through} to {headers[-1].lines_through} as the header.")
-    width = usual_width(body)[0] if body else len(cells)
+    lower = next((row.cells for row in headers[1:] if not row.is_rule), [])
+    cells = _one_row(headers[0].cells, lower)
+    width = usual_width(body) or len(cells)
     while len(cells) > width and not cells[-1]:
         cells.pop()
     if len(cells) == width - 1:
-        whole = [row.cells for row in body if len(row.cells) == width]
-        if not any(row[-1] for row in whole):
+        whole = even_rows(body)
+        if not any(row.cells[-1] for row in whole):
             cells.append("")
-        elif _are_row_names([row[0] for row in whole]):
+        elif _are_row_names([row.cells[0] for row in whole]):
             cells.insert(0, "")
             notes.append(
                 "The header is one name short, so the first column holds row names, as R writes them."
@@ -34,36 +36,31 @@ def header_names(
     return _distinct(names, file, request, notes)
 
 
-def _one_row(headers: list[Row]) -> list[str]:
-    """The top row, unless its cells span groups of columns. Then the next row names those."""
-    top, lower = headers[0].cells, headers[min(1, len(headers) - 1)].cells
-    if len(headers) == 1 or (all(top[1:]) and len(set(top)) == len(top)):
+def _one_row(top: list[str], lower: list[str]) -> list[str]:
+    """The top row, unless its cells span groups of columns. Then the lower row names those."""
+    if not lower or (all(top[1:]) and len(set(top)) == len(top)):
         return list(top)
-    pairs = list(zip_longest(top, lower, fillvalue=""))
-    names = [below or above for above, below in pairs]
-    group = ""
-    for at, (above, below) in enumerate(pairs):
+    names, group, repeats = [], "", Counter(filter(None, lower))
+    for above, below in zip_longest(top, lower, fillvalue=""):
         group = above or group
-        if below and lower.count(below) > 1:
-            names[at] = f"{group} {below}".strip()
+        names.append(f"{group} {below}".strip() if repeats[below] > 1 else below or above)
     return names
 
 
 def _are_row_names(cells: list[str]) -> bool:
-    is_label = [cell.isdigit() or not VALUE.fullmatch(cell) for cell in cells]
-    return all(is_label) and len(set(cells)) == len(cells)
+    return all(cell.isdigit() or not is_value(cell) for cell in cells) and len(set(cells)) == len(cells)
 
 
 def _distinct(names: list[str], file: str, request: Request, notes: list[str]) -> list[str]:
     """A repeated name gets a number. That is not enough where the name says which column to use."""
     needed = {request.target, *(request.types or ()), *(request.columns or ())}
-    settled = {*request.named, *(change.partition("=")[0] for change in request.options.rename)}
+    settled = {*request.named, *request.options.old_names}
     taken, first_at, distinct = set(names), dict[str, int](), []
     for at, name in enumerate(names):
         if first_at.setdefault(name, at) == at:
             distinct.append(name)
             continue
-        new = next(numbered for n in count(2) if (numbered := f"{name}_{n}") not in taken)
+        new = next(f"{name}_{n}" for n in count(2) if f"{name}_{n}" not in taken)
         twins = f"Columns {first_at[name] + 1} and {at + 1} have the duplicate name {quoted(name)}"
         if name in needed and new not in settled:
             change = quoted(f"{new}=other_{new}")
@@ -72,6 +69,14 @@ def _distinct(names: list[str], file: str, request: Request, notes: list[str]) -
         taken.add(new)
         distinct.append(new)
     return distinct
+
+
+def names_without_header(body: list[Row], file: str, request: Request) -> list[str]:
+    """A separator at the end of each line leaves an empty column, which must not be taken for the target."""
+    width = usual_width(body)
+    if width > (request.layout.width or 1) and not any(row.cells[-1] for row in body):
+        return [*positional_names(width - 1, file, request), unnamed(width - 1)]
+    return positional_names(width, file, request)
 
 
 def positional_names(width: int, file: str, request: Request) -> list[str]:

@@ -1,24 +1,31 @@
 """One input of any format, with its columns matched to those that were asked for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from oddsmith.columns.cells import Words
-from oddsmith.columns.names import quoted, require_columns
+from oddsmith.columns.names import quoted, require_columns, respelled
+from oddsmith.columns.options import sides_of
 from oddsmith.errors import InputError
 from oddsmith.readers.batch import RawRows
-from oddsmith.readers.delimited import DelimitedFile
+from oddsmith.readers.delimited.file import DelimitedFile
 from oddsmith.readers.folders import PathValue
 from oddsmith.readers.formats import LIBSVM, PARQUET, TEXT, WORKBOOK
 from oddsmith.readers.loaded import LoadedFile
 from oddsmith.readers.options import Request
 from oddsmith.readers.parquet import ParquetFile
+from oddsmith.readers.reader import Reader
 from oddsmith.readers.sources import InputFile
-from oddsmith.readers.typed import TypedFile
 from oddsmith.readers.workbook import SheetFile
+
+_READERS: dict[str, Callable[[InputFile, Request], Reader]] = {
+    TEXT: DelimitedFile,
+    WORKBOOK: SheetFile,
+    PARQUET: ParquetFile,
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,10 @@ class Heading:
     padding: frozenset[str]
     notes: list[str]
 
+    @property
+    def real_names(self) -> list[str]:
+        return [name for name in self.names if name not in self.padding]
+
 
 class TableFile:
     def __init__(self, source: InputFile, request: Request) -> None:
@@ -44,6 +55,7 @@ class TableFile:
             self._path_values, reader.names = _named(source, reader.names, request)
             # The last column stays the last, as it is the target by default.
             names = [*reader.names[:-1], *self._path_values, *reader.names[-1:]]
+            _refuse_unsplit(names, request, source.name)
             require_columns(request.named, names, source.name)
         except InputError as error:
             # The cause may be the choice of sheet or of header.
@@ -62,10 +74,9 @@ class TableFile:
             reader.notes,
         )
 
-    def batches(self, columns: list[str] | None = None) -> Iterator[RawRows]:
-        """The rows. Text files give every column, since each is evidence about the others."""
-        reader, wanted = self._reader, {*(columns or self.heading.used), *self.request.verbatim}
-        for batch in reader.batches(wanted) if isinstance(reader, TypedFile) else reader.batches():
+    def batches(self, columns: Sequence[str] = ()) -> Iterator[RawRows]:
+        """The rows, with at least these columns; by default those that are used."""
+        for batch in self._reader.batches({*(columns or self.heading.used), *self.request.verbatim}):
             for name, value in self._path_values.items():
                 self._add_constant(batch, name, value)
             yield batch
@@ -82,15 +93,18 @@ class TableFile:
         batch.words = Words(pl.concat([batch.words.typed, pl.Series(["" if value is None else str(value)])]))
 
 
-def _open_reader(source: InputFile, request: Request) -> DelimitedFile | SheetFile | TypedFile:
+def _open_reader(source: InputFile, request: Request) -> Reader:
     if source.format == LIBSVM:
         raise InputError(f"{source.name} is LIBSVM text, which has no named columns. A table is needed here.")
-    readers: dict[str, type[DelimitedFile | SheetFile | ParquetFile]] = {
-        TEXT: DelimitedFile,
-        WORKBOOK: SheetFile,
-        PARQUET: ParquetFile,
-    }
-    return readers.get(source.format, LoadedFile)(source, request)
+    return _READERS.get(source.format, LoadedFile)(source, request)
+
+
+def _refuse_unsplit(names: list[str], request: Request, file: str) -> None:
+    if len(names) == 1 and sum(name.lower() in names[0].lower() for name in set(request.named)) > 1:
+        raise InputError(
+            f"{file} has the single column {quoted(names[0])}. Name what parts its cells with --separator, "
+            "or if each line is in quotes, save it again without them."
+        )
 
 
 def _named(source: InputFile, stored: list[str], request: Request) -> tuple[dict[str, PathValue], list[str]]:
@@ -98,7 +112,7 @@ def _named(source: InputFile, stored: list[str], request: Request) -> tuple[dict
     in_path = [name for name in source.path_values if name not in stored]
     names = _renamed([*in_path, *stored], request.options.rename, source.name)
     if request.types is not None:
-        names = _matched(names, request.named)
+        names = respelled(names, request.named)
     values = {
         name: source.path_values[own]
         for own, name in zip(in_path, names, strict=False)
@@ -110,9 +124,7 @@ def _named(source: InputFile, stored: list[str], request: Request) -> tuple[dict
 def _renamed(names: list[str], changes: tuple[str, ...], file: str) -> list[str]:
     new_names: dict[str, str] = {}
     for change in changes:
-        # A name may itself hold an equals sign.
-        pairs = [(change[:at].strip(), change[at + 1 :].strip()) for at, c in enumerate(change) if c == "="]
-        if not (pairs := [pair for pair in pairs if all(pair)]):
+        if not (pairs := [pair for pair in sides_of(change) if all(pair)]):
             raise InputError(f"--rename takes OLD=NEW, not {quoted(change)}.")
         old, new = next((pair for pair in pairs if pair[0] in names), pairs[0])
         if new not in names:  # some of a table's files may have the new name already
@@ -123,14 +135,6 @@ def _renamed(names: list[str], changes: tuple[str, ...], file: str) -> list[str]
         if renamed.count(new) > 1:
             raise InputError(f"--rename would give {file} two columns called {quoted(new)}. Rename both.")
     return renamed
-
-
-def _matched(names: list[str], wanted: list[str]) -> list[str]:
-    """The names, respelled where one differs from a wanted name only in case or outer spaces."""
-    present = set(names)
-    absent = {name.strip().lower(): name for name in wanted if name not in present}
-    exact = set(wanted)
-    return [name if name in exact else absent.pop(name.strip().lower(), name) for name in names]
 
 
 def _used_columns(

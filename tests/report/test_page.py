@@ -85,3 +85,17 @@ def test_a_model_that_is_all_zeros_says_so(tmp_path):
 )
 def test_odds_ratios_keep_the_digits_that_matter(log_odds, text):
     assert odds_ratio(log_odds) == text
+
+
+def test_the_names_that_the_first_manual_published_still_write_a_report(tmp_path):
+    from oddsmith.fitting import Options
+    from oddsmith.fitting.selection.held_out import assess
+    from oddsmith.fitting.selection.tuned import fit_tuned
+    from oddsmith.tuning.choices import Tuning
+
+    rows = Chunk.of(EXAMS.X, EXAMS.y, "classification")
+    source, options = MemorySource(rows), Options(standardize=True, target=EXAMS.target)
+    model, search = fit_tuned(source, options, Tuning())
+    assessment = assess(source, options, Tuning(), model, curves=True)
+    write_report(tmp_path / "report.html", model, search=search, assessment=assessment, sample=rows)
+    assert {"λ curve", "Held-out figures"} <= set(headings((tmp_path / "report.html").read_text("utf-8")))

@@ -55,7 +55,7 @@ class InMemory(Partitions[Part]):
 
 def collect(dataset: Dataset, choose: Callable[[Batch], Batch], share: float = 1.0) -> InMemory[Batch]:
     """Bring into memory what `choose` keeps of each batch, which is about `share` of its rows."""
-    # Tiles so long that what is kept of each fills a tile itself.
-    result_size = int(max(TILE_ENTRIES / max(share, 0.02) / ENTRIES_PER_RESULT, dataset.n_terms))
+    # What is kept of each tile fills half a tile: less would cost calls in each pass, and more memory now.
+    result_size = int(max(TILE_ENTRIES / 2 / max(share, 0.02) / ENTRIES_PER_RESULT, dataset.n_terms))
     chosen = dataset.total(lambda batch: [choose(batch)], result_size=result_size)
     return InMemory(chosen if dataset.resident else coalesced(chosen))

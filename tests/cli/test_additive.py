@@ -22,7 +22,9 @@ def test_the_ring_is_found_with_no_flags(cli):
 
 
 def test_the_courses_ring_is_found_with_no_flags(cli, reference):
-    assert cli.json("fit", reference / "course" / "ex2data2.txt")["held_out"]["accuracy"] > 0.72
+    found = cli.json("fit", reference / "course" / "ex2data2.txt")
+    # The course's own polynomial gets 83% of its training rows right.
+    assert found["held_out"]["accuracy"] > 0.79 and found["verdict"]["kind"] == "good"
 
 
 @pytest.mark.parametrize(

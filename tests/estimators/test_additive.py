@@ -101,6 +101,14 @@ def test_a_pair_is_found_among_many_columns_that_show_nothing_alone():
     assert ("x51", "x56") in AdditiveRegressor().fit(X, y).pairs_
 
 
+def test_more_curves_are_found_than_are_always_tried():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (1500, 90))
+    model = AdditiveRegressor(pairs=0).fit(X, np.square(X[:, ::2]).sum(axis=1) + rng.normal(0, 0.3, 1500))
+    straight = {int(name[1:]) - 1 for name in model.straight_}
+    assert len(straight) >= 40 and all(column % 2 for column in straight)
+
+
 def test_pairs_can_be_counted_or_named():
     X, score, _ = table(300)
     assert AdditiveRegressor(pairs=0).fit(X, score).pairs_ == []

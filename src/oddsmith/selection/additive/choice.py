@@ -25,6 +25,9 @@ _STRAIGHT_STEPS, _BENDING_STEPS, _LAST_STEPS = 2, 4, 2
 # The log evidence that a number needs to bend, or a date to keep a cycle. Luck gives it once in 40 times.
 _EVIDENCE_TO_BEND = 1.5
 _EVIDENCE_TO_JUMP = 0.5
+# New rows lose about one more than training rows for each degree of freedom. Margins are wide where that
+# is over this share of the training loss.
+_WIDE_MARGINS = 0.5
 # So many of the most promising numbers are given the chance to bend, and any others with this log evidence.
 _CURVES_ALWAYS_TRIED, _EVIDENCE_TO_TRY = 40, 0.5
 
@@ -169,8 +172,9 @@ class _Chooser:
             *(self._term(each, directions, scale) for each in self.fit.smoothers), strict=True
         )
         fit = self.fit
-        # New rows would lose about `freedom` more than these do, which here is most of their loss.
-        has_wide_margins = bool(not fit.family.quadratic and fit.freedom > fit.loss * scale.min())
+        has_wide_margins = not fit.family.quadratic and fit.freedom > _WIDE_MARGINS * fit.loss * float(
+            scale.min()
+        )
         return Choice([*shapes], [*bases], fit.intercept, fit.dispersion, fit.is_small, has_wide_margins)
 
     def _term(

@@ -15,8 +15,8 @@ POOLING = np.array([4.0, 1.0, 1.0, 1.0, 0.2])
 # Larger leaps let a term with few rows diverge.
 _MOST_CHANGE = 5.0
 LEAST_VARIANCE = 1e-14
-# By part. Correlated lines need large coefficients that cancel. A level of a few rows, all of one class,
-# would raise its own variance without end.
+# By part. Correlated lines need large coefficients that cancel. A few missing cells, all of one class,
+# would raise their own variance without end, where a category's other levels hold it back.
 _MOST_VARIANCES = np.array([1e4, 25.0, 25.0, 4.0, 25.0])
 # A walk's steps follow Student's t, so that a curve can jump in one place and stay calm in the others.
 _STEP_FREEDOM = 3.0
@@ -47,6 +47,8 @@ class Curvature(NamedTuple):
 
 
 class Smoother(ABC):
+    most_variances = _MOST_VARIANCES
+
     def __init__(self, placed: Sequence[PlacedAxis], block: Block, parts: Array, width: int) -> None:
         self.placed, self.block, self.parts = placed, block, parts
         self.coefficients = np.zeros((len(parts), width))
@@ -104,7 +106,7 @@ class Smoother(ABC):
         wanted = (sums[0] + POOLING * pooled) / (sums[1] + POOLING)
         least = np.maximum(self.variances / _MOST_CHANGE, LEAST_VARIANCE)
         self.variances = np.maximum(least, np.minimum(wanted, self.variances * _MOST_CHANGE))
-        np.minimum(self.variances, _MOST_VARIANCES, out=self.variances)
+        np.minimum(self.variances, self.most_variances, out=self.variances)
         if sums[1, Part.WALK]:
             sizes = np.square(self.coefficients).sum(axis=1) / self.variances[Part.WALK]
             factors = (sizes + _STEP_FREEDOM) / (self.freedom + _STEP_FREEDOM)
@@ -113,6 +115,8 @@ class Smoother(ABC):
 
 class LevelSmoother(Smoother):
     """A category. Its Hessian is diagonal, so the work grows only with the number of levels."""
+
+    most_variances = np.full(len(Part), 25.0)
 
     def __init__(self, placed: PlacedAxis, block: Block, width: int) -> None:
         super().__init__([placed], block, np.full(block.n_terms, Part.LEVELS), width)

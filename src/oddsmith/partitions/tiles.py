@@ -13,7 +13,7 @@ TILE_ENTRIES = 600_000
 """About 5 MB of float64. A larger tile leaves the cache, and smaller ones queue for the interpreter lock."""
 ENTRIES_PER_RESULT = 4
 """A tile has at least this many entries for each number that it returns, to repay adding them up."""
-_SPARSE_ENTRIES_PER_RESULT = 20
+_SPARSE_ENTRIES_PER_RESULT = 10
 # The loss keeps a few temporary arrays for each score.
 _ENTRIES_PER_SCORE = 4
 # Below this, waking a thread takes longer than the work.

@@ -18,6 +18,9 @@ _FLAT = 1e-6
 _CLEAR_RISE = 1.02
 _PLATEAU = 1e-3
 _MOST_ADDED = 30
+# How many powers of ten a search may go below a lasso's `top`, and a ridge's `low`. Least squares goes
+# further, as it may have no noise at all.
+_DEPTHS, _QUADRATIC_DEPTHS = (5, 4), (8, 12)
 
 
 @dataclass(frozen=True)
@@ -39,20 +42,21 @@ class Span:
     def of(cls, units: Sequence[Objective], moments: Moments) -> "Span":
         """From the objectives at λ = 1, and the moments of their terms."""
         unit, design = units[0], units[0].design
-        if unit.penalty.l1.any():
+        lasso_depth, ridge_depth = _QUADRATIC_DEPTHS if unit.family.quadratic else _DEPTHS
+        if unit.penalty.has_l1:
             top = log10(largest_strength(units))
-            return cls(top, top, top - 1, top - 2, top - (8 if unit.family.quadratic else 5), 1 / 4)
+            return cls(top, top, top - 1, top - 2, top - lasso_depth, 1 / 4)
         l2 = unit.penalty.l2[1:, 0]
         squares = moments.deviation**2 + (0 if unit.free[0] else moments.mean**2)
-        counts = (l2 > 0) & (squares > 0)
-        variances = squares[counts] / l2[counts] if counts.any() else np.ones(1)
+        varies = (l2 > 0) & (squares > 0)
+        variances = squares[varies] / l2[varies] if varies.any() else np.ones(1)
         curvature = moments.weight * unit.family.largest_curvature
         # As a prior, this λ expects scores to vary by about 1, or by about as much as the noise.
         start = log10(variances.sum() * min(1.0, moments.weight / design.dataset.n_rows))
         top = max(start, log10(10 * curvature * variances.sum()))
-        common = variances[: max(1, int(counts[: design.dataset.dense_terms].sum()))]
+        common = variances[: max(1, int(varies[: design.dataset.dense_terms].sum()))]
         low = min(start - 2, log10(curvature * common.min()) - 2)
-        return cls(top + 2, top, start, low, low - (12 if unit.family.quadratic else 4), 1.0)
+        return cls(top + 2, top, start, low, low - ridge_depth, 1.0)
 
 
 def rounded(power: float) -> float:
@@ -69,14 +73,14 @@ def search_thoroughly(cv_scorer: CVScorer, span: Span, step: float) -> list[Tria
         if place * step < span.floor or _is_far_enough(trials, span):
             break
         trials += cv_scorer([rounded(place * step)])
-    return _refined(cv_scorer, _walked(cv_scorer, trials, span, step))
+    return _refined(cv_scorer, _extended(cv_scorer, trials, span, step))
 
 
 def search_briefly(cv_scorer: CVScorer, span: Span) -> list[Trial]:
     """The nearest dip to the likely place."""
     first = ceil(span.start / span.step)
     trials = cv_scorer([rounded(place * span.step) for place in (first, first - 1)])
-    return _refined(cv_scorer, _walked(cv_scorer, trials, span, span.step))
+    return _refined(cv_scorer, _extended(cv_scorer, trials, span, span.step))
 
 
 def search_among(cv_scorer: CVScorer, strengths: Sequence[float], span: Span | None) -> list[Trial]:
@@ -123,7 +127,7 @@ def _best_edge(trials: list[Trial]) -> tuple[Trial, Trial] | None:
     return None
 
 
-def _walked(cv_scorer: CVScorer, trials: list[Trial], span: Span, step: float) -> list[Trial]:
+def _extended(cv_scorer: CVScorer, trials: list[Trial], span: Span, step: float) -> list[Trial]:
     while edge := _best_edge(trials):
         power = (round(log10(edge[0].strength) / step) + (1 if edge[0] is trials[0] else -1)) * step
         if not max(span.floor, -300) <= power < min(span.ceiling + step, 300):

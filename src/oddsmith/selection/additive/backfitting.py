@@ -99,8 +99,8 @@ class Backfit:
         family, weights = self.family, self.rows.weights[:, None]
         losses, gradients = family.value_and_gradient(self.scores, self._expected)
         if family.has_dispersion:
-            left = max(weights.sum() - 1 - self.freedom, 1.0)
-            self.dispersion = max(2 * float(np.vdot(losses, weights)) / left, _LEAST_DISPERSION)
+            residual_freedom = max(weights.sum() - 1 - self.freedom, 1.0)
+            self.dispersion = max(2 * float(np.vdot(losses, weights)) / residual_freedom, _LEAST_DISPERSION)
         self._weights = weights / self.dispersion
         self.loss = float(np.vdot(losses, self._weights))
         self._state = family.curvature(self.scores, self.rows.targets)
@@ -108,7 +108,7 @@ class Backfit:
         floor = np.maximum(np.abs(gradients) / _LONGEST_ROW_STEP, _LEAST_CURVATURE)
         self.residuals = -gradients * self._weights
         diagonal = np.maximum(exact, floor) * self._weights
-        self._added, share = diagonal - exact * self._weights, self._rank_share(exact)
+        self._added_curvature, share = diagonal - exact * self._weights, self._rank_share(exact)
         self.curvature = Curvature(diagonal / share, share)
         self._totals = self.curvature.weights.sum(axis=0)
         with_lines = [each for each in self.smoothers if isinstance(each, GridSmoother) and each.has_line]
@@ -131,17 +131,16 @@ class Backfit:
         """A row's Hessian has the trace of its diagonal, in fewer directions: half, between two classes."""
         if self.family.width == 1:
             return 1.0
-        squares, on = np.square(self.family.probabilities(self.scores)), np.square(diagonal).sum(axis=1)
-        off = np.square(squares.sum(axis=1)) - np.square(squares).sum(axis=1)
-        return float(
-            np.clip((on @ self.rows.weights + 1e-30) / ((on + off) @ self.rows.weights + 1e-30), 0.5, 1)
-        )
+        squares = np.square(self.family.probabilities(self.scores))
+        on_diagonal = np.square(diagonal).sum(axis=1) @ self.rows.weights
+        off_diagonal = (np.square(squares.sum(axis=1)) - np.square(squares).sum(axis=1)) @ self.rows.weights
+        return float(np.clip(on_diagonal / (on_diagonal + off_diagonal), 0.5, 1)) if on_diagonal else 1.0
 
     def _hessian_times(self, change: Array) -> Array:
         if self.family.width == 1:
             return np.asarray(self.curvature.weights * change)
         exact = self.family.hessian_times(self._state, change)
-        return np.asarray(self._weights * exact + self._added * change)
+        return np.asarray(self._weights * exact + self._added_curvature * change)
 
     def _take(self, smoother: Smoother | JointLines, move: _Move) -> None:
         smoother.add(move.coefficients)
@@ -186,11 +185,8 @@ class Backfit:
         scores, products = np.empty((2, len(smoothers), self.scores.size))
         steps, intercepts = [], np.empty((len(smoothers), self.family.width))
         for at, move in enumerate(map(self.update, smoothers)):
-            scores[at], products[at], intercepts[at] = (
-                move.scores.T.ravel(),
-                move.product.T.ravel(),
-                move.intercept,
-            )
+            scores[at], products[at] = move.scores.T.ravel(), move.product.T.ravel()
+            intercepts[at] = move.intercept
             steps.append(move.coefficients)
         curvatures, descents = np.transpose([*map(_penalty_along, smoothers, steps)])
         hessian = scores @ products.T + np.diag(curvatures)

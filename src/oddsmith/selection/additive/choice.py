@@ -180,14 +180,16 @@ class _Chooser:
     def _term(
         self, smoother: Smoother, directions: Mapping[int, int], scale: Array
     ) -> tuple[Shape, WhitenedTerm]:
-        first, *others = axes = tuple(each.axis for each in smoother.placed)
-        is_straight = False
-        if isinstance(smoother, GridSmoother) and isinstance(first, Knots) and smoother.is_plain.all():
-            is_straight, axes = True, (self._line(smoother, first) if first.size > 3 else first,)
+        axes, is_straight = tuple(each.axis for each in smoother.placed), False
+        if isinstance(smoother, GridSmoother) and isinstance(axes[0], Knots) and smoother.is_plain.all():
+            is_straight = True
+            if smoother.placed[0].can_bend:
+                axes = (self._line(smoother, axes[0]),)
         basis, errors = smoother.basis(scale)
         if isinstance(smoother, GridSmoother) and any(axis.column in directions for axis in axes):
             basis = monotone_basis(smoother, directions)
-        return Shape(axes, () if others else tuple(map(tuple, errors.tolist())), is_straight), basis
+        band = tuple(map(tuple, errors.tolist())) if len(axes) == 1 else ()
+        return Shape(axes, band, is_straight), basis
 
     def _line(self, line: GridSmoother, axis: Knots) -> Knots:
         """Move a line onto three knots: its ends, and the middle, where its band is narrowest."""

@@ -71,10 +71,13 @@ class Repeats:
             return repeating
         disputed = cases[outcomes > 1]
         return [
-            label for label in repeating if _is_stacked(self.samples[label]) or self._agree(label, disputed)
+            label
+            for label in repeating
+            if _is_stacked(self.samples[label]) or self._repeats_agree(label, disputed)
         ]
 
-    def _agree(self, label: Any, disputed: Array) -> bool:
+    def _repeats_agree(self, label: Any, disputed: Array) -> bool:
+        """The `disputed` cases are those that occur with more than one target."""
         sample = self.samples[label]
         others = 1 - self.rows[label] / sum(self.rows.values()) if len(self.rows) > 1 else 1.0
         is_disputed = np.isin(sample.values >> TAG_BITS, disputed)

@@ -83,7 +83,8 @@ def _collected(problem: Problem, strengths: Array, found: Iterable[tuple[int, li
         with without_profiles():
             model = problem.model(solutions, strengths[at], problem.spec.l1_ratio)
         # Memory that is never written is never taken, and most of a wide lasso path stays zero.
-        np.copyto(coefs[at], model.coef, where=model.coef != 0)
+        used = np.flatnonzero(model.coef != 0)
+        coefs[at].put(used, model.coef.take(used))
         intercepts[at], costs[at], histories[at] = model.intercept, model.record.cost, model.record.histories
         notes += model.record.notes
     if problem.encoding.is_plain:  # whose columns' averages serve every λ

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import repeat, takewhile
+from itertools import chain, repeat, takewhile
 
 import numpy as np
 
@@ -20,13 +20,13 @@ from oddsmith.solvers.strategy import Strategy
 
 # No λ makes a ridge coefficient zero. As in glmnet, its path starts where that of this L1 share would.
 _LEAST_L1_RATIO = 1e-3
-_SHARED_DEPTH = 0.5
-_SCREENED_DEPTH = 0.4
-_LONGEST_RUN = 20
+# The last λ of a run is at least this share of the first, where the run shares passes or a screen.
+_SHARED_DEPTH, _SCREENED_DEPTH = 0.5, 0.4
+_MOST_SHARED, _MOST_SCREENED = 16, 20
+# Fewer cells than this do not repay loading Numba.
 _COMPILED_CELLS = 500_000
-_CHECKED_SLOPES = 5_000_000
+_MOST_CHECKED_GRADIENTS = 5_000_000
 _SCORE_SECONDS = 2e-9
-_MOST_SHARERS = 16
 
 
 def at_strength(unit: Objective, strength: float) -> Objective:
@@ -47,13 +47,12 @@ def largest_strength(units: Sequence[Objective], nulls: Sequence[Array] | None =
     largest = 0.0
     for unit, point in zip(units, evaluate_together(units, nulls or null_thetas(units)), strict=True):
         l1, l2 = unit.penalty.l1[:, 0], unit.penalty.l2[:, 0]
-        holds = l1 if l1.any() else _LEAST_L1_RATIO * np.sqrt(l2)
-        counted, gradient = unit.free & (holds > 0), point.gradient
+        thresholds = l1 if l1.any() else _LEAST_L1_RATIO * np.sqrt(l2)
+        counted, gradient = unit.free & (thresholds > 0), point.gradient
         if bounds := unit.penalty.bounds:  # a push against a bound moves nothing
-            gradient = gradient * np.where(
-                gradient > 0, point.theta > bounds.lower, point.theta < bounds.upper
-            )
-        largest = max(largest, (np.abs(gradient[counted]) / holds[counted, None]).max(initial=0.0))
+            has_room = np.where(gradient > 0, point.theta > bounds.lower, point.theta < bounds.upper)
+            gradient = gradient * has_room
+        largest = max(largest, (np.abs(gradient[counted]) / thresholds[counted, None]).max(initial=0.0))
     return float(largest) or 1.0
 
 
@@ -82,18 +81,16 @@ def _unscreened(
 ) -> Iterator[list[Solution]]:
     """Where a pass is dear, neighbouring λ share it, and start from one Gram matrix."""
     costs, count = Costs(units[0]), len(units)
-    plans = (
-        None if units[0].penalty.is_smooth else [proximal_plan(unit, costs, lasting=True) for unit in units]
-    )
+    plans = [proximal_plan(unit, costs, lasting=True) for unit in units if not unit.penalty.is_smooth]
     together = _sharers(units[0], costs) // count or 1
     while waiting:
         run = _next_run(waiting, together, _SHARED_DEPTH)
         objectives = [at_strength(unit, strength) for strength in run for unit in units]
-        starts = [start for starts in zip(*trail.guesses(run, units), strict=True) for start in starts]
+        starts = [*chain(*zip(*trail.guesses(run, units), strict=True))]
         if plans and len(run) > 1:
             middle = slice(len(run) // 2 * count, (len(run) // 2 + 1) * count)
             _renew(plans[-count:], objectives[middle], starts[middle], len(run))
-        plans = plans and list(map(_aimed_at, plans[-count:] * len(run), objectives))
+        plans = list(map(_aimed_at, plans[-count:] * len(run), objectives))
         solutions = solve(objectives, settings, starts, plans)
         waiting = waiting[len(run) :]
         for place, strength in enumerate(run):
@@ -106,7 +103,7 @@ def _sharers(unit: Objective, costs: Costs) -> int:
     """How many λ gain by sharing each pass, which pays while reading X takes longer than the loss."""
     if costs.one_pass < 1e-3 or costs.terms * unit.family.width > LARGEST_GRAM / 4:
         return 1
-    return int(min(costs.one_pass / costs.rows / _SCORE_SECONDS, _MOST_SHARERS) // unit.family.width)
+    return int(min(costs.one_pass / costs.rows / _SCORE_SECONDS, _MOST_SHARED) // unit.family.width)
 
 
 def _aimed_at(plan: list[Strategy], objective: Objective) -> list[Strategy]:
@@ -120,9 +117,8 @@ def _renew(
     models = [plan[0] for plan in plans if isinstance(plan[0], Proximal)]
     if all(each.age is not None and each.is_whole and each.is_fresh for each in models):
         return
-    for model, objective, point in zip(
-        models, objectives, evaluate_together(objectives, thetas), strict=True
-    ):
+    points = evaluate_together(objectives, thetas)
+    for model, objective, point in zip(models, objectives, points, strict=True):
         if not np.isfinite(point.gradient).all():
             raise NotFinite
         model.objective = objective
@@ -135,7 +131,7 @@ def _screened(
 ) -> Iterator[list[Solution]]:
     """A run of λ is solved on the likely terms. It counts up to the first λ at which another should move."""
     screen, dataset = Screen(units, trail.thetas[-1]), units[0].dataset
-    most = max(1, min(_LONGEST_RUN, _CHECKED_SLOPES // trail.thetas[-1][0].size))
+    most = max(1, min(_MOST_SCREENED, _MOST_CHECKED_GRADIENTS // trail.thetas[-1][0].size))
     repays_compiler = dataset.n_rows * dataset.n_terms > _COMPILED_CELLS and not settings.max_iterations
     while waiting:
         run = _next_run(waiting, most, _SCREENED_DEPTH)
@@ -146,7 +142,8 @@ def _screened(
         narrow, rows = screen.narrowed(terms), np.append(0, terms + 1)
         nearby = trail.in_rows(rows)
         is_quick = repays_compiler and few_rows.suits(narrow[0], nearby.thetas[-1][0])
-        found = list((_on_few_rows if is_quick else _unscreened)(narrow, run, settings, nearby))
+        fit_run = _on_few_rows if is_quick else _unscreened
+        found = list(fit_run(narrow, run, settings, nearby))
         thetas = np.array([[solution.theta for solution in solutions] for solutions in found])
         for solutions in found[: screen.check(terms, narrow[0].dataset, run, thetas)]:
             widened = [_widened(solution, rows, dataset.n_terms) for solution in solutions]

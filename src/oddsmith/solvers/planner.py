@@ -111,8 +111,8 @@ def proximal_plan(objective: Objective, costs: Costs, lasting: bool, shared: Sha
     common = objective, costs, costs.rows, False, False, shared
     return [
         *(Proximal(*common, multiplier * (8 if lasting else 1)) for multiplier in (1, 4, 16, 64)),
-        Proximal(*common, inf, by_active_set=True),
-        Proximal(*common, inf, by_active_set=True, by_qr=True),
+        Proximal(*common, inf, solves_exactly=True),
+        Proximal(*common, inf, solves_exactly=True, uses_qr=True),
     ]
 
 

@@ -11,8 +11,8 @@ from oddsmith.objective import Hessian
 from oddsmith.partitions import Batch
 from oddsmith.solvers.l1.working_set import WorkingSet
 
-_SHORT_SHARE = 0.15
-_SHORT_VISITS = 4
+# Rare terms are the likeliest to nearly repeat each other, and the cheapest to visit again in a sweep.
+_SHORT_SHARE, _SHORT_VISITS = 0.15, 4
 
 
 class ColumnCopy:
@@ -31,14 +31,10 @@ class ColumnCopy:
         self.columns, self.owners = _by_column(blocks), working.owners
         self.shares = np.ascontiguousarray(state.T)
         self.weights = self.shares * weight
-        self._inverse_weights = np.divide(
-            1, self.weights, np.zeros_like(self.weights), where=self.weights > 1e-300
-        )
-        self._inverse_weight = np.divide(1, weight, np.zeros_like(weight), where=weight > 0)
+        self._inverse_weights, self._inverse_weight = _reciprocal(self.weights), _reciprocal(weight)
         self._diagonal = np.empty(len(working.places))
         curvature = np.ascontiguousarray(family.diagonal(state).T * weight)
         kernels.column_diagonal(*self.columns, curvature, self.owners, self._diagonal)
-        # Rare terms are the likeliest to nearly repeat each other, and the cheapest to visit again.
         lengths = np.diff(self.columns[0])[self.owners[0]]
         self.entries = int(lengths.sum())
         self._short = np.flatnonzero(lengths < _SHORT_SHARE * lengths.mean())
@@ -63,6 +59,10 @@ class ColumnCopy:
         order = np.concatenate([rng.permutation(len(self._diagonal)), *[self._short] * _SHORT_VISITS])
         arguments = self.weights, self.owners, self.shares, terms, order, trail, product
         return float(kernels.sweep_columns(*self.columns, *arguments))
+
+
+def _reciprocal(weights: Array) -> Array:
+    return np.asarray(np.divide(1, weights, np.zeros_like(weights), where=weights > 1e-300))
 
 
 def _by_column(blocks: tuple[Block, ...]) -> tuple[Array, Array | None, Array]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks import coordinate_descent as kernels
+from oddsmith.blocks import active_set as kernels
 from oddsmith.solvers.l1.gram import Gram
 
 _MOST_CHANGES = 40

@@ -31,16 +31,15 @@ def suits(unit: Objective, theta: Array) -> bool:
 @np.errstate(all="ignore")
 def solve_together(unit: Objective, strengths: Sequence[float], starts: Array) -> list[Solution | None]:
     """A solution or None for each multiple of the unit's penalty."""
-    from oddsmith.blocks.coordinate_descent import newton_steps
+    from oddsmith.blocks.active_set import newton_steps
 
     columns, expected, weights, offsets = _gathered(unit)
     # Centred terms barely move the intercept as they enter.
     centre = np.append(0.0, columns[1:] @ weights / weights.sum() * unit.free[0])
     columns = (columns - centre[:, None]) * unit.free[:, None]
     l1, l2 = np.outer(strengths, unit.penalty.l1), np.outer(strengths, unit.penalty.l2)
-    allowed = (
-        0.5 * PROMISED_GAP * np.where(l1 > 0, l1, l1.min(1, where=l1 > 0, initial=np.inf, keepdims=True))
-    )
+    least_l1 = l1.min(axis=1, where=l1 > 0, initial=np.inf, keepdims=True)
+    allowed = 0.5 * PROMISED_GAP * np.where(l1 > 0, l1, least_l1)
     thetas, places = starts[:, :, 0].copy(), np.arange(len(strengths))
     thetas[:, 0] += thetas @ centre
     solutions: list[Solution | None] = [None] * len(strengths)
@@ -49,7 +48,8 @@ def solve_together(unit: Objective, strengths: Sequence[float], starts: Array) -
         losses, residuals = unit.family.value_and_gradient(scores, expected)
         residuals = np.ascontiguousarray(residuals.T * weights)
         gradients = residuals @ columns.T + l2 * thetas
-        is_open = ~(np.abs(gradients + l1 * np.sign(thetas)) - l1 * (thetas == 0) <= allowed).all(axis=1)
+        violations = np.abs(gradients + l1 * np.sign(thetas)) - l1 * (thetas == 0)
+        is_open = ~(violations <= allowed).all(axis=1)
         curvatures = np.ascontiguousarray(unit.family.curvature(scores, expected).T * weights)
         if not is_open.all():
             values = weights @ losses + (l1 * np.abs(thetas) + 0.5 * l2 * thetas * thetas).sum(axis=1)

@@ -6,8 +6,8 @@ from functools import reduce
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks import Block
 from oddsmith.objective import Hessian, Penalty
+from oddsmith.objective.curved_rows import curvature_of
 from oddsmith.partitions import Batch
 from oddsmith.solvers.l1.working_set import WorkingSet
 
@@ -25,27 +25,10 @@ class Gram:
 
     @classmethod
     def of(cls, hessian: Hessian, working: WorkingSet) -> "Gram":
-        curved, family = hessian.curved, hessian.objective.family
-
-        def sums(batch: Batch) -> Array:
-            batch = curved(batch)
-            assert batch.curvature is not None
-            return _softmax_gram(
-                working.columns_of(batch.block), batch.weights_in(None), batch.curvature, working
-            )
-
-        rows, (columns, scores) = hessian.rows, working.owners
-        is_sparse = rows.entries_per_row * family.width * _SPARSENESS < len(columns)
-        if family.width > 1 and not (is_sparse and family.width <= _FEW_CLASSES):
-            matrix = rows.total(sums, width=family.width, result_size=len(columns) ** 2 // 4)
-        else:
-            grams = hessian.grams(terms=None if len(working.terms) == rows.n_terms else working.terms)
-            matrix = grams[0]
-            if family.width > 1 or len(matrix) > len(columns):
-                pairs = zip(grams, family.contrasts[:, scores], strict=True)
-                matrix = reduce(
-                    np.add, (gram[np.ix_(columns, columns)] * np.outer(own, own) for gram, own in pairs)
-                )
+        width = hessian.objective.family.width
+        is_sparse = hessian.rows.entries_per_row * width * _SPARSENESS < len(working.places)
+        is_by_contrasts = width == 1 or (is_sparse and width <= _FEW_CLASSES)
+        matrix = _by_contrasts(hessian, working) if is_by_contrasts else _by_softmax(hessian, working)
         hessian.objective.penalty.add_blocks(matrix, working.rows, working.owners[1])
         return cls(matrix)
 
@@ -76,9 +59,8 @@ class Gram:
             pair = np.array([gradient_change, product])
             self.matrix = self.matrix + (pair.T / [seen, -believed]) @ pair
 
-    def product(self, step: Array) -> Array:
-        """What `sweep` keeps up to date as the step changes."""
-        return self.times(step)
+    product = times
+    """What `sweep` keeps up to date as the step changes."""
 
     def form(self, step: Array, product: Array) -> float:
         """d'Hd."""
@@ -114,14 +96,34 @@ class Root:
     def solve(self, face: Array, ridge: Array, right: Array) -> Array:
         stacked = np.vstack([self.root[:, face], np.diag(np.sqrt(ridge))])
         scale = 1 / np.linalg.norm(stacked, axis=0)
-        upper = np.linalg.qr(stacked * scale, mode="r")
+        upper = np.asarray(np.linalg.qr(stacked * scale, mode="r"))
         # An inverse would leave a residual that can be far larger than the penalty.
         solved: Array = scale * np.linalg.solve(upper, np.linalg.solve(upper.T, scale * right))
         return solved
 
 
-def _softmax_gram(block: Block, weights: Array, shares: Array, working: WorkingSet) -> Array:
+def _by_contrasts(hessian: Hessian, working: WorkingSet) -> Array:
+    family, (columns, scores) = hessian.objective.family, working.owners
+    grams = hessian.grams(terms=None if len(working.terms) == hessian.rows.n_terms else working.terms)
+    if family.width == 1 and len(grams[0]) == len(columns):
+        return grams[0]
+    pairs = zip(grams, family.contrasts[:, scores], strict=True)
+    parts = (gram[np.ix_(columns, columns)] * np.outer(own, own) for gram, own in pairs)
+    return np.asarray(reduce(np.add, parts))
+
+
+def _by_softmax(hessian: Hessian, working: WorkingSet) -> Array:
+    curved, width = hessian.curved, hessian.objective.family.width
+
+    def sums(batch: Batch) -> Array:
+        return _softmax_gram(curved(batch), working)
+
+    return hessian.rows.total(sums, width=width, result_size=len(working.places) ** 2 // 4)
+
+
+def _softmax_gram(batch: Batch, working: WorkingSet) -> Array:
     """Each row adds x x' ⊗ (diag(p) - p p'). One product gives every pair of different classes."""
+    block, weights, shares = working.columns_of(batch.block), batch.weights_in(None), curvature_of(batch)
     columns, scores = working.owners
     matrix = np.zeros((len(columns), len(columns)))
     members = [np.flatnonzero(scores == score) for score in range(shares.shape[1])]

@@ -17,7 +17,7 @@ from oddsmith.solvers.l1.gram import Gram, Root
 from oddsmith.solvers.l1.levelling import level
 from oddsmith.solvers.l1.sizing import LARGEST_GRAM, sizing
 from oddsmith.solvers.l1.subproblem import ENTERING, Minimum, Subproblem, by_active_set, by_coordinates
-from oddsmith.solvers.l1.working_set import WorkingSet, kkt_ratios, likely_coordinates
+from oddsmith.solvers.l1.working_set import WorkingSet, kkt_violation, likely_coordinates
 from oddsmith.solvers.solution import PROMISED_GAP
 from oddsmith.solvers.strategy import GainShows, OnRows, Step, Strategy
 
@@ -26,28 +26,35 @@ if TYPE_CHECKING:
 
 _LARGEST_ACTIVE_SET = 130
 # On few dense rows, Numba takes longer to load than active sets of this size take to solve.
-_LARGEST_UNCOMPILED = 300
+_LARGEST_UNCOMPILED, _UNCOMPILED_PASS_SECONDS = 300, 2.5e-4
+# Sweeps get about as many rounds as would cost an outright solve, within these limits.
 _FEWEST_ROUNDS, _MOST_ROUNDS = 15, 300
 _SOLVE_PER_SWEPT_ENTRY = 6000
-_SLOW_STEPS = 4
+# A model fails after this many fresh steps in a row that each leave so much of the last one's gain.
+_SLOW_STEPS, _SLOW_RATE = 4, 0.45
+_NEAR = 1e-3
+"""The gain, as a share of the objective, from which Newton's steps should close in quickly."""
 _KKT_VIOLATION = 5e-5
 """How far the optimality conditions may be from holding before the last step, as a share of each penalty."""
 _COARSE_VIOLATION = 0.01
 # In large units, rounding alone violates them. The gain must then be so small that no direction which
 # the matrix's nudge flattens can hide the promised gap; less so where steps are dear, and quick.
 _ROUNDING_GAIN, _QUICK_GAIN = 1e-20, 1e-14
+# A coordinate whose whole effect is below this share of the objective is held off zero by rounding alone.
+_ROUNDING_EFFECT = 1e-28
 
 
 @dataclass(eq=False)
 class Proximal(OnRows):
     multiplier: float = 1.0
     """Of the usual size of a sample."""
-    by_active_set: bool = False
-    by_qr: bool = False
+    solves_exactly: bool = False
+    """Whether it always ends on active sets, since sweeps cannot be trusted."""
+    uses_qr: bool = False
 
     is_whole = False
     """Whether every free coordinate is in the working set."""
-    solved_exactly = False
+    last_was_exact = False
     last_gain = inf
     slow_steps = 0
     seconds = 0.0
@@ -56,7 +63,8 @@ class Proximal(OnRows):
     def __post_init__(self) -> None:
         costs = self.costs
         self.finest_gap = 1e-14 if costs.is_cheap else 0.02 * PROMISED_GAP
-        is_small = self.objective.dataset.dense_terms + 1 == costs.terms and costs.one_pass < 2.5e-4
+        is_dense = self.objective.dataset.dense_terms + 1 == costs.terms
+        is_small = is_dense and costs.one_pass < _UNCOMPILED_PASS_SECONDS
         self.largest_active_set = _LARGEST_UNCOMPILED if is_small else _LARGEST_ACTIVE_SET
 
     def aimed_at(self, objective: Objective) -> Self:
@@ -68,17 +76,16 @@ class Proximal(OnRows):
 
     @property
     def is_exact(self) -> bool:
-        return (self.solved_exactly or not self.builds) and not self.is_sampled
+        return (self.last_was_exact or not self.builds) and not self.is_sampled
 
     @property
     def is_fresh(self) -> bool:
-        return not self.damping and (
-            self.age == 0 or (self.objective.family.quadratic and not self.is_sampled)
-        )
+        never_ages = self.objective.family.quadratic and not self.is_sampled
+        return not self.damping and (self.age == 0 or never_ages)
 
     def gives_way_to(self, other: Strategy) -> bool:
         assert isinstance(other, Proximal)
-        return self.is_sampled or (other.by_qr if self.solved_exactly else other.by_active_set)
+        return self.is_sampled or (other.uses_qr if self.last_was_exact else other.solves_exactly)
 
     def serves(self, point: Point) -> bool:
         return self.age is not None and self._covers(point)
@@ -101,13 +108,13 @@ class Proximal(OnRows):
         if not self.is_whole:
             self._choose_coordinates(point)
         objective, working = self.objective, self.working
-        needs_gram = self.by_active_set or len(working.places) <= self.largest_active_set
+        needs_gram = self.solves_exactly or len(working.places) <= self.largest_active_set
         is_far = 1e-2 * point.value < gain < inf
         as_gram, self.rows, self.seconds = sizing(
             objective, self.costs, working, needs_gram, self.multiplier, is_far
         )
         hessian = self._hessian_at(point)
-        if self.by_qr and (len(working.terms) + 1) * objective.family.width <= LARGEST_GRAM:
+        if self.uses_qr and (len(working.terms) + 1) * objective.family.width <= LARGEST_GRAM:
             self.matrix: Gram | Root | ColumnCopy = Root(hessian, working)
         elif as_gram:
             self.matrix = self._once(working.places.tobytes(), lambda: Gram.of(hessian, working))
@@ -121,33 +128,20 @@ class Proximal(OnRows):
         objective, size = self.objective, point.theta.size
         self.is_whole = size <= _LARGEST_ACTIVE_SET
         if not self.is_whole:
-            self.chosen = likely_coordinates(
-                point.theta, kkt_ratios(objective, point.gradient), self.costs.rows
-            )
-            self.chosen &= objective.free[:, None]
+            self.chosen = likely_coordinates(objective, point)
             self.is_whole = size <= min(LARGEST_GRAM / 2, 1.3 * np.count_nonzero(self.chosen))
         if self.is_whole:
             self.chosen = objective.free[:, None].repeat(objective.family.width, axis=1)
         self.working = WorkingSet.of(self.chosen)
 
     def step(self, point: Point, enough: float) -> Step:
-        objective, (places, rows, *_) = self.objective, self.working
+        objective, problem = self.objective, self._subproblem(point)
         penalty, design = objective.penalty, objective.design
-        gradient, diagonal = design.centred(_balanced(objective, point)).take(places), self.matrix.diagonal()
-        l1, l2 = penalty.l1.take(rows), penalty.l2.take(rows)
-        ridge = l2 + self.matrix.nudge * diagonal
-        if not ridge.min(initial=1.0) > 0:
-            # A sample may hold no trace of a term, whose step must still be finite.
-            ridge = np.where(ridge > 0, ridge, 1e-6 * gradient * gradient / (point.value + 1e-300) + 1e-300)
-        lower, upper = (
-            (limit.take(rows) for limit in penalty.bounds) if penalty.bounds else (l1 - inf, l1 + inf)
-        )
-        problem = Subproblem(point.theta.take(places), gradient, ridge, l1, diagonal, lower, upper)
-        target, gain, doubt = self._minimum(problem, 1e-2 if self.last_gain > 1e-3 * point.value else 1e-3)
-        # Only rounding holds so small a coordinate off zero.
-        is_rounding = (target * target * (diagonal + l2) < 1e-28 * point.value) & (l1 > 0)
+        target, gain, doubt = self._minimum(problem, 1e-2 if self.last_gain > _NEAR * point.value else 1e-3)
+        effects = target * target * (problem.diagonal + penalty.l2.take(self.working.rows))
+        target = np.where((effects < _ROUNDING_EFFECT * point.value) & (problem.l1 > 0), 0.0, target)
         end = point.theta.copy()
-        end.put(places, np.where(is_rounding, 0.0, target).clip(lower, upper))
+        end.put(self.working.places, target.clip(problem.lower, problem.upper))
         if design.is_off_centre:
             end[0] -= design.centre @ (end[1:] - point.theta[1:])
         if (objective.family.width > 1 or design.partitions) and not (penalty.bounds or penalty.blocks):
@@ -156,37 +150,46 @@ class Proximal(OnRows):
         doubt = doubt if self.age or self._covers(point) else inf
         return Step(end, end - point.theta, max(gain, 0.0), chord=chord, doubt=doubt)
 
+    def _subproblem(self, point: Point) -> Subproblem:
+        objective, (places, rows, *_) = self.objective, self.working
+        penalty, diagonal = objective.penalty, self.matrix.diagonal()
+        gradient = objective.design.centred(_balanced(objective, point)).take(places)
+        l1, ridge = penalty.l1.take(rows), penalty.l2.take(rows) + self.matrix.nudge * diagonal
+        if not ridge.min(initial=1.0) > 0:
+            # A sample may hold no trace of a term, whose step must still be finite.
+            ridge = np.where(ridge > 0, ridge, 1e-6 * gradient * gradient / (point.value + 1e-300) + 1e-300)
+        limits = [limit.take(rows) for limit in penalty.bounds] if penalty.bounds else [l1 - inf, l1 + inf]
+        return Subproblem(point.theta.take(places), gradient, ridge, l1, diagonal, *limits)
+
     def _minimum(self, problem: Subproblem, accuracy: float) -> Minimum:
-        """Sweeps get about as many rounds as would cost an outright solve."""
         matrix, size = self.matrix, len(problem.start)
-        self.solved_exactly = isinstance(matrix, Gram | Root)
+        self.last_was_exact = isinstance(matrix, Gram | Root)
         if not isinstance(matrix, Gram | Root):
             can_solve = size <= LARGEST_GRAM / 2
-            solve = size**3 // (_SOLVE_PER_SWEPT_ENTRY * matrix.entries) if can_solve else _MOST_ROUNDS
-            rounds = _FEWEST_ROUNDS + min(solve, _MOST_ROUNDS)
+            rounds = size**3 // (_SOLVE_PER_SWEPT_ENTRY * matrix.entries) if can_solve else _MOST_ROUNDS
+            rounds = _FEWEST_ROUNDS + min(rounds, _MOST_ROUNDS)
             found, is_settled = by_coordinates(matrix, problem, accuracy, rounds)
-            self.by_active_set |= can_solve and not is_settled
+            self.solves_exactly |= can_solve and not is_settled
             return found
         if isinstance(matrix, Root) or size <= self.largest_active_set:
             return by_active_set(matrix, problem, problem.start)
         from oddsmith.solvers.l1.factored import FactoredGram
 
-        found, is_settled = by_coordinates(
-            matrix, problem, accuracy, 2 if self.by_active_set else 6 + size // 60
-        )
-        if is_settled and not self.by_active_set:
-            self.solved_exactly = False
+        rounds = 2 if self.solves_exactly else 6 + size // 60
+        found, is_settled = by_coordinates(matrix, problem, accuracy, rounds)
+        if is_settled and not self.solves_exactly:
+            self.last_was_exact = False
             return found
         exact = by_active_set(FactoredGram(matrix.matrix), problem, found.point)
-        self.by_active_set |= exact.gain > 3 * found.gain  # so sweeps that seem settled cannot be trusted
+        self.solves_exactly |= exact.gain > 3 * found.gain  # so sweeps that seem settled cannot be trusted
         return exact
 
     def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
-        if self.is_fresh and step.gain < 1e-3 * point.value and step.doubt < inf:
-            self.slow_steps = self.slow_steps + 1 if step.gain > 0.45 * self.last_gain else 0
+        if self.is_fresh and step.gain < _NEAR * point.value and step.doubt < inf:
+            self.slow_steps = self.slow_steps + 1 if step.gain > _SLOW_RATE * self.last_gain else 0
         super().learn(point, step, reached, length)
         self.last_gain, self.has_failed = step.gain, self.has_failed or self.slow_steps == _SLOW_STEPS
-        if self.has_failed or (self.by_active_set and not self.solved_exactly):
+        if self.has_failed or (self.solves_exactly and not self.last_was_exact):
             self.age = None
         elif self.age is None or self.is_fresh:
             return
@@ -194,38 +197,24 @@ class Proximal(OnRows):
             self.age = None
         elif step.gain > _ROUNDING_GAIN * point.value:
             design, places, change = self.objective.design, self.working.places, reached.theta - point.theta
-            turn = reached.gradient - point.gradient - self.objective.penalty.l2 * change
-            self.matrix.learn(design.centred_step(change).take(places), design.centred(turn).take(places))
+            gradient_change = reached.gradient - point.gradient - self.objective.penalty.l2 * change
+            gradient_change = design.centred(gradient_change).take(places)
+            self.matrix.learn(design.centred_step(change).take(places), gradient_change)
 
     def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
         """The optimality conditions are a proof for any family. Where rounding blurs them, drift decides."""
         if step.doubt > 0.5 * allowed:
             return GainShows.STEP_ON
         looseness = max(allowed / (PROMISED_GAP * point.value + 1e-300), 1.0)
-        violation = self._kkt_violation(point)
+        violation = kkt_violation(self.objective, point)
         self.is_coarse = not violation <= _COARSE_VIOLATION
         if violation <= min(_KKT_VIOLATION * looseness**0.5, _COARSE_VIOLATION):
             return GainShows.PROVED
         is_quick = step.gain < 0.1 * self.last_gain < inf and not self.costs.is_cheap
         if looseness < 10 and step.gain > (_QUICK_GAIN if is_quick else _ROUNDING_GAIN) * point.value:
-            return GainShows.STEP_ON
+            is_stuck = not self.is_fresh and step.gain > _SLOW_RATE * self.last_gain
+            return GainShows.RENEW if is_stuck else GainShows.STEP_ON
         return super().judge(point, step, allowed)
-
-    def _kkt_violation(self, point: Point) -> float:
-        """The most by which a gradient misses its condition, as a share of its penalty or of the least."""
-        penalty, gradient = self.objective.penalty, point.gradient
-        if not penalty.has_l1:
-            return inf
-        l1 = penalty.l1
-        rightward, leftward = (
-            gradient + np.where(side, l1, -l1) for side in (point.theta >= 0, point.theta > 0)
-        )
-        if penalty.bounds:
-            rightward[point.theta >= penalty.bounds.upper] = leftward[point.theta <= penalty.bounds.lower] = 0
-        units = np.where(l1 > 0, l1, l1.min(where=l1 > 0, initial=inf))
-        return float(
-            (np.maximum(-rightward, leftward) / units).max(where=self.objective.free[:, None], initial=0.0)
-        )
 
 
 def _balanced(objective: Objective, point: Point) -> Array:

@@ -1,4 +1,7 @@
-"""Wide data: solve on a copy of the few terms that matter, then check all the others in one pass."""
+"""Wide data: solve on a copy of the few terms that matter, then check all the others in one pass.
+
+The terms are picked by the strong rule (Tibshirani and others 2012).
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +10,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
-from oddsmith.objective import Design, NotFinite, Objective, Penalty, evaluate_together, scores_of
+from oddsmith.objective import Design, NotFinite, Objective, evaluate_together, scores_of
 from oddsmith.partitions import Batch, Dataset, PassCount, collect
 from oddsmith.solvers.l1.subproblem import ENTERING
 
@@ -29,22 +32,22 @@ class Screen:
         self.per_penalty = np.divide(free, l1, np.zeros(l1.shape), where=l1 > 0)
         self.unpenalised = np.flatnonzero((free & (l1 == 0)).any(axis=0))
         gradients = np.array([point.gradient[1:].T for point in evaluate_together(units, thetas)])
-        self.entries: Array = (np.abs(gradients).max(axis=1) * self.per_penalty).max(axis=0)
+        self.entering_at: Array = (np.abs(gradients).max(axis=1) * self.per_penalty).max(axis=0)
         """The λ below which each term's present gradient would move it."""
-        if not np.isfinite(self.entries).all():
+        if not np.isfinite(self.entering_at).all():
             raise NotFinite
-        self.strength = float(self.entries.max())
+        self.strength = float(self.entering_at.max())
         self.kept = self.unpenalised
 
     def likely_terms(self, thetas: Sequence[Array], ahead: float) -> Array:
         """The terms in use, and the nearest to entering of those that the strong rule keeps at `ahead`."""
         used = [np.flatnonzero(theta[1:] != 0) // theta.shape[1] for theta in thetas]
-        held = np.unique(np.concatenate([self.kept, [self.entries.argmax()], *used]))
-        is_likely = self.entries > max(2 * ahead - self.strength, 0.0)
+        held = np.unique(np.concatenate([self.kept, [self.entering_at.argmax()], *used]))
+        is_likely = self.entering_at > max(2 * ahead - self.strength, 0.0)
         is_likely[held] = False
         likely, room = np.flatnonzero(is_likely), _SPARE_TERMS * len(thetas) + 2 * len(held)
         if len(likely) > room:
-            likely = likely[np.argpartition(self.entries[likely], -room)[-room:]]
+            likely = likely[np.argpartition(self.entering_at[likely], -room)[-room:]]
         return np.sort(np.append(held, likely))
 
     def is_worth_copying(self, terms: Array) -> bool:
@@ -67,27 +70,26 @@ class Screen:
         copied.count = PassCount()
         shift, centre = design.shift[terms], design.centre[terms]
         design = Design(copied, design.totals, design.intercept, shift, centre, copied, None)
-        penalties = [Penalty(unit.penalty.l2[rows], unit.penalty.l1[rows]) for unit in self.units]
         return [
-            replace(unit, design=design, penalty=penalty, free=unit.free[rows])
-            for unit, penalty in zip(self.units, penalties, strict=True)
+            replace(unit, design=design, penalty=unit.penalty.of_rows(rows), free=unit.free[rows])
+            for unit in self.units
         ]
 
     def check(self, terms: Array, narrow: Dataset, strengths: Sequence[float], thetas: Array) -> int:
         """At how many of the first λ no other term should move. `thetas` is (λ, objectives, rows, scores)."""
-        entries = self._entries(0, narrow, thetas)
+        entering_at = self._entering_at(0, narrow, thetas)
         for place in range(1, len(self.units)):
-            np.maximum(entries, self._entries(place, narrow, thetas), out=entries)
-        inside, entries[:, terms] = entries[:, terms], 0
-        fails = np.append(entries.max(axis=1) > ENTERING * np.array(strengths), True)
+            np.maximum(entering_at, self._entering_at(place, narrow, thetas), out=entering_at)
+        inside, entering_at[:, terms] = entering_at[:, terms], 0
+        fails = np.append(entering_at.max(axis=1) > ENTERING * np.array(strengths), True)
         passed = int(fails.argmax())
         reached = min(passed, len(strengths) - 1)
-        self.strength, self.entries = strengths[reached], entries[reached].copy()
-        self.entries[terms] = inside[reached]
+        self.strength, self.entering_at = strengths[reached], entering_at[reached].copy()
+        self.entering_at[terms] = inside[reached]
         self.kept = self.unpenalised if passed else terms  # so the set grows until a λ is solved
         return passed
 
-    def _entries(self, place: int, narrow: Dataset, thetas: Array) -> Array:
+    def _entering_at(self, place: int, narrow: Dataset, thetas: Array) -> Array:
         """(λ, terms). The scores come from the narrow copy, so all of X is multiplied only once."""
         unit, stacked = self.units[place], np.hstack(list(thetas[:, place]))
         residuals = np.empty((stacked.shape[1], narrow.n_rows)).T
@@ -103,8 +105,8 @@ class Screen:
         gradients = self.dataset.total(
             lambda batch: batch.block.t_times(residuals[batch.span]), result_size=size
         ).T
-        entries: Array = np.abs(gradients, out=gradients)
+        entering_at: Array = np.abs(gradients, out=gradients)
         if unit.family.width > 1:
-            entries = entries.reshape(len(thetas), unit.family.width, -1).max(axis=1)
-        entries *= self.per_penalty[place]
-        return entries
+            entering_at = entering_at.reshape(len(thetas), unit.family.width, -1).max(axis=1)
+        entering_at *= self.per_penalty[place]
+        return entering_at

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import Block
-from oddsmith.objective import Objective
+from oddsmith.objective import Objective, Point
 
 _FIRST_SIZE = 100
 _LARGEST_FIRST_SIZE = 2000
@@ -39,21 +39,28 @@ class WorkingSet(NamedTuple):
         return block if len(self.terms) == block.n_terms else block.columns(self.terms)
 
 
-def likely_coordinates(theta: Array, ratios: Array, rows: int) -> Array:
-    """A mask like theta: what is in use, and the most pressed of the rest. Many rows support many terms."""
-    held = (theta != 0) | np.isinf(ratios)
-    held.flat[ratios.argmax()] = True  # so that the set is never empty
-    in_use = int(np.count_nonzero(held))
-    rising = ratios[(ratios > _POSSIBLE) & ~held]
+def likely_coordinates(objective: Objective, point: Point) -> Array:
+    """A mask like theta: what is in use, and the nearest to entering. Many rows support many terms."""
+    l1, free, rows = objective.penalty.l1, objective.free, objective.dataset.n_rows
+    kkt_ratios = np.divide(np.abs(point.gradient), l1, np.full(point.theta.shape, np.inf), where=l1 > 0)
+    kkt_ratios[~free] = -1
+    kept = (point.theta != 0) | np.isinf(kkt_ratios)
+    kept.flat[kkt_ratios.argmax()] = True  # so that the set is never empty
+    in_use = int(np.count_nonzero(kept))
+    rising = kkt_ratios[(kkt_ratios > _POSSIBLE) & ~kept]
     room = max(_FIRST_SIZE, in_use, min(rows // _ROWS_PER_COORDINATE, _LARGEST_FIRST_SIZE))
     room = min(room, max(int(np.count_nonzero(rising > _LIKELY)), in_use // 8, 1))
     least = _POSSIBLE if room >= len(rising) else np.partition(rising, -room)[-room]
-    return np.asarray(held | (ratios >= least))
+    return np.asarray((kept | (kkt_ratios >= least)) & free[:, None])
 
 
-def kkt_ratios(objective: Objective, gradient: Array) -> Array:
-    """Each gradient's size as a share of its L1 penalty: infinite without one, and -1 where theta is held."""
-    l1 = objective.penalty.l1
-    ratios: Array = np.divide(np.abs(gradient), l1, np.full(gradient.shape, np.inf), where=l1 > 0)
-    ratios[~objective.free] = -1
-    return ratios
+def kkt_violation(objective: Objective, point: Point) -> float:
+    """The most by which a gradient misses its condition, as a share of its penalty or of the least."""
+    penalty, l1, theta = objective.penalty, objective.penalty.l1, point.theta
+    if not penalty.has_l1:
+        return np.inf
+    rightward, leftward = (point.gradient + np.where(side, l1, -l1) for side in (theta >= 0, theta > 0))
+    if penalty.bounds:
+        rightward[theta >= penalty.bounds.upper] = leftward[theta <= penalty.bounds.lower] = 0
+    shares = np.maximum(-rightward, leftward) / np.where(l1 > 0, l1, l1.min(where=l1 > 0, initial=np.inf))
+    return float(shares.max(where=objective.free[:, None], initial=0.0))

@@ -1,10 +1,13 @@
 """Separation is found exactly where a linear programme on all the rows finds it."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import linprog
 
+import oddsmith
 from oddsmith import LogisticRegression, SeparationError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -60,3 +63,20 @@ def test_among_many_columns_those_that_separate_come_first():
     X = np.random.default_rng(2).normal(size=(1000, 50))
     with pytest.raises(SeparationError, match="Separation: 'x50', 'x45'"):
         LogisticRegression(np.inf).fit(X, X[:, 44] + 2 * X[:, 49] > 0)
+
+
+@pytest.mark.parametrize("kind", ["complete", "on a few rows", "none"])
+def test_separation_in_sets_with_too_many_pairs_to_list(kind, monkeypatch):
+    monkeypatch.setattr("oddsmith.families.matched._MOST_PAIRED_CELLS", 0)
+    rng = np.random.default_rng(0)
+    X, sets = rng.normal(size=(400, 3)), np.arange(400) % 4
+    y = X[:, 0] + (kind != "complete") * rng.logistic(size=400) > sets / 4
+    if kind == "on a few rows":
+        X[:, 1] = y & (np.arange(400) < 20)
+    table = pd.DataFrame(X, columns=["x1", "x2", "x3"]).assign(y=y, set=sets)
+    fit = partial(oddsmith.fit, "y ~ x1 + x2 + x3", table, matched="set")
+    if kind == "none":
+        assert abs(fit().coef_).max() < 2
+    else:
+        with pytest.raises(SeparationError, match="'x1'" if kind == "complete" else ": 'x2' can tell cases"):
+            fit()

@@ -38,7 +38,7 @@ class Binomial(Logistic):
     def null_scores(self, totals: Array, output: int) -> Array:
         return np.zeros(1)
 
-    def as_two_classes(self, batch: Batch) -> Batch:
+    def as_two_classes(self, batch: Batch, scores: Array) -> Batch:
         """Each row once for its successes, and once for its failures."""
         rows, columns = np.nonzero(batch.targets)
         return Batch(batch.block.take(rows), 1 - columns, batch.weights_in(None)[rows])

@@ -90,8 +90,11 @@ class Family(ABC):
         """How far a change in theta, or each of a stack, moves the cut-points."""
         return theta[..., :0, :]
 
-    def as_two_classes(self, batch: Batch) -> Batch:
-        """Where rows are coupled or have no class code: rows of two classes that separate when these do."""
+    def as_two_classes(self, batch: Batch, scores: Array) -> Batch:
+        """Where rows are coupled or have no class code: rows of two classes that separate when these do.
+
+        `scores` are those of the fit that seems to diverge.
+        """
         raise NotImplementedError
 
     def saturated(self, targets: Array) -> Array:

@@ -40,7 +40,7 @@ class Matched(Family):
     takes_class_codes = False
     rivals_apply = False
     compares_within_sets = True
-    separated_unit = "pair of a case and a control", "pairs of a case and a control"
+    separated_unit = "comparison within a set", "comparisons within sets"
 
     def arranged(self, batch: Batch) -> Batch:
         """Only sets with both a case and a control tell anything. Their terms are centred, so that one
@@ -58,18 +58,22 @@ class Matched(Family):
         targets = np.array([batch.targets, sets.by_row(np.arange(len(sets.starts)))], float).T
         return batch._replace(block=DenseBlock(values), targets=targets)
 
-    def as_two_classes(self, batch: Batch) -> Batch:
-        """Each case less each control of its set, as an event; or no rows, if there are too many such."""
+    def as_two_classes(self, batch: Batch, scores: Array) -> Batch:
+        """Each case less each control of its set, as an event.
+
+        Where those are too many, each row is compared with a point between its set's lowest case and
+        highest control. A direction that keeps every row on its own side of that point orders every pair.
+        """
         sets, values = Sets(*batch.targets.T), batch.block.dense()
-        cases, controls = np.flatnonzero(sets.is_case), np.flatnonzero(~sets.is_case)
-        n_controls = sets.sizes - sets.cases
-        if n_controls @ sets.cases * values.shape[1] > _MOST_PAIRED_CELLS:
-            cases = cases[:0]
-        # Each case meets a run of `controls`: so many of them, from such a position.
-        counts = sets.by_row(n_controls)[cases]
-        firsts = sets.by_row(np.cumsum(n_controls) - n_controls)[cases]
-        within_run = np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
-        differences = values[cases.repeat(counts)] - values[controls[firsts.repeat(counts) + within_run]]
+        if (sets.sizes - sets.cases) @ sets.cases * values.shape[1] <= _MOST_PAIRED_CELLS:
+            cases, controls = sets.pairs()
+            differences = values[cases] - values[controls]
+        else:
+            # In each set, the controls come first by rising score, and then the cases.
+            order = np.lexsort([scores[:, 0], sets.is_case, sets.by_row(sets.starts)])
+            lowest_cases = sets.starts + sets.sizes - sets.cases
+            middles = (values[order[lowest_cases]] + values[order[lowest_cases - 1]]) / 2
+            differences = (values - sets.by_row(middles)) * np.where(sets.is_case, 1, -1)[:, None]
         return Batch(DenseBlock(differences), np.ones(len(differences), np.uint8))
 
     def expected(self, targets: Array, outputs: Array) -> Array:
@@ -146,6 +150,15 @@ class Sets:
     def by_row(self, by_set: Array) -> Array:
         """From a value for each set to one for each row."""
         return by_set.T.repeat(self._common_size or self.sizes, axis=-1).T
+
+    def pairs(self) -> tuple[Array, Array]:
+        """The rows of each case and each control of its set."""
+        cases, n_controls = np.flatnonzero(self.is_case), self.sizes - self.cases
+        # Each case meets a run of the controls: so many of them, from such a position.
+        counts = self.by_row(n_controls)[cases]
+        firsts = self.by_row(np.cumsum(n_controls) - n_controls)[cases]
+        within_run = np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
+        return cases.repeat(counts), np.flatnonzero(~self.is_case)[firsts.repeat(counts) + within_run]
 
     def refuse_too_large(self) -> None:
         is_too_large = self.sizes * self.fewer > MOST_STATES

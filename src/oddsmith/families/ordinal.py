@@ -84,7 +84,7 @@ class Ordinal(Family):
         own[0] = 0.0
         return self.with_cuts(self.cuts + self.cut_changes(theta)[:, 0]), own
 
-    def as_two_classes(self, batch: Batch) -> Batch:
+    def as_two_classes(self, batch: Batch, scores: Array) -> Batch:
         """Whether each row is above each of its finite cut-points."""
         rows = np.flatnonzero(np.isfinite(self.expected(batch.targets, batch.targets)))
         return Batch(batch.block.take(rows), 1 - rows % 2, batch.weights_in(None)[rows])

@@ -33,10 +33,8 @@ def convergence_notes(
         remedy = "Allow more iterations."
     else:
         remedy = "Use a stronger penalty, or standardize the columns."
-    text = (
-        f"The solver did not converge in {counted(len(worst.history), 'step')}: {_how_far(worst)}. {remedy}"
-    )
-    return [Note(text, "convergence")]
+    steps = counted(len(worst.history), "step")
+    return [Note(f"The solver did not converge in {steps}: {_how_far(worst)}. {remedy}", "convergence")]
 
 
 def _how_far(solution: Solution) -> str:

@@ -5,7 +5,8 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.errors import SeparationError
 from oddsmith.fitting.problem import Problem
-from oddsmith.inference.separation import Certificate, separating_alone
+from oddsmith.inference.separating_terms import separating_alone
+from oddsmith.inference.separation import Certificate
 from oddsmith.notes import counted, listing
 from oddsmith.objective import Objective
 from oddsmith.terms.term import Coefficient
@@ -41,9 +42,8 @@ def _what_is_told(problem: Problem, objective: Objective, proof: Certificate) ->
     total = (objective if family.couples_rows else problem.design).dataset.n_rows
     where = f"perfectly on {proof.rows:,} {family.separated_unit[proof.rows != 1]} of {total:,}"
     if family.couples_rows:
-        return (
-            f"{'cases from controls' if family.compares_within_sets else 'higher classes from lower'} {where}"
-        )
+        sides = "cases from controls" if family.compares_within_sets else "higher classes from lower"
+        return f"{sides} {where}"
     assert problem.classes is not None
     labels, rows = problem.classes.labels.tolist(), proof.rows_by_class
     if objective.family.width == 1:
@@ -56,8 +56,8 @@ def _what_is_told(problem: Problem, objective: Objective, proof: Certificate) ->
     if apart.sum() > 2 * apart[own].sum():
         others += ", among other pairs,"
     elif proof.rows > sizes[own]:  # then the news is that the class is small
-        count = counted(int(rows[own]) or round(float(sizes[own])), "row")
-        return f"the {count} of {labels[own]!r} from {proof.rows - rows[own]:,} of {others} perfectly"
+        small = f"the {counted(int(rows[own]), 'row')} of " if rows[own] else ""
+        return f"{small}{labels[own]!r} from {proof.rows - rows[own]:,} of {others} perfectly"
     return f"{labels[own]!r} from {others} {where} ({_by_class(rows, [*map(repr, labels)])})"
 
 

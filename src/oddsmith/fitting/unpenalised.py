@@ -11,9 +11,10 @@ from oddsmith.fitting.bounds import without_bounded_terms
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.separation import separation_error
 from oddsmith.inference.rank import dependent_terms
-from oddsmith.inference.separation import certificate, one_class_indicators
+from oddsmith.inference.separating_terms import one_class_indicators
+from oddsmith.inference.separation import certificate
 from oddsmith.notes import Note, listing
-from oddsmith.objective import Objective, Penalty
+from oddsmith.objective import Objective, Penalty, scores_of
 from oddsmith.partitions import collect
 from oddsmith.solvers import Settings, Solution, Status, solve
 from oddsmith.solvers.planner import LARGEST_FACTOR
@@ -38,11 +39,11 @@ def without_dependent_terms(
             f"A fit without a penalty is limited to {LARGEST_FACTOR:,} coefficients, and this one has "
             f"{unknowns:,}. Use a penalty, however small."
         )
-    if unknowns > _MANY_UNKNOWNS and not (
-        first.family.quadratic or first.family.couples_rows or problem.spec.firth
-    ):
+    may_separate_by_level = not (first.family.quadratic or first.family.couples_rows)
+    if unknowns > _MANY_UNKNOWNS and may_separate_by_level and not problem.spec.firth:
         for objective in objectives:  # the likeliest fault of so large a model, and far quicker to find
-            if proof := one_class_indicators(witness := without_bounded_terms(_witness(objective))):
+            witness = without_bounded_terms(_witness(objective, objective.null_theta()))
+            if proof := one_class_indicators(witness):
                 raise separation_error(problem, witness, proof)
     dependent = dependent_terms(first, np.concatenate([[0], 1 + encoding.places]))
     if not len(dependent):
@@ -78,10 +79,10 @@ def solve_faintly_penalised(
     if (free == first.free).all():
         return None
     solutions = solve([replace(objective, free=free) for objective in objectives], settings)
-    is_lost = (
-        np.sum(first.penalty.l2 * each.theta**2) <= 0.1 * PROMISED_GAP * each.value for each in solutions
-    )
-    return solutions if all(is_lost) else None
+    for found in solutions:
+        if np.sum(first.penalty.l2 * found.theta**2) > 0.1 * PROMISED_GAP * found.value:
+            return None
+    return solutions
 
 
 def solve_unpenalised(
@@ -93,27 +94,31 @@ def solve_unpenalised(
     solutions = solve(objectives, settings, starts)
     if objectives[0].family.quadratic:
         return solutions
-    for position, objective in enumerate(objectives):
-        for gap in (*_SUSPICIOUS_GAPS[1:], None):
-            found = solutions[position]
-            if _is_plainly_finite(found):
-                break
-            witness = _witness(objective)
-            if witness.dataset.n_rows and (proof := certificate(witness, found.theta)):
-                raise separation_error(problem, witness, proof)
-            if found.status is not Status.DIVERGING or gap is None:
-                break
-            (further,) = solve([objective], replace(settings, suspicious_gap=gap * row), [found.theta])
-            solutions[position] = replace(further, history=[*found.history, *further.history])
-    return solutions
+    return [_proved_finite(problem, *pair, settings) for pair in zip(objectives, solutions, strict=True)]
 
 
-def _witness(objective: Objective) -> Objective:
+def _proved_finite(problem: Problem, objective: Objective, found: Solution, settings: Settings) -> Solution:
+    """A fit that seems to diverge is searched for separation, and then taken further, in turn."""
+    row = problem.design.weight / problem.design.dataset.n_rows
+    for gap in (*_SUSPICIOUS_GAPS[1:], None):
+        if _is_plainly_finite(found):
+            break
+        witness = _witness(objective, found.theta)
+        if proof := certificate(witness, found.theta):
+            raise separation_error(problem, witness, proof)
+        if found.status is not Status.DIVERGING or gap is None:
+            break
+        (further,) = solve([objective], replace(settings, suspicious_gap=gap * row), [found.theta])
+        found = replace(further, history=[*found.history, *further.history])
+    return found
+
+
+def _witness(objective: Objective, theta: Array) -> Objective:
     """The objective in which separation is sought: its own, or one of two classes that separates with it."""
     design, family = objective.design, objective.family
     if family.takes_class_codes and not family.couples_rows:
         return objective
-    rows = collect(design.dataset, family.as_two_classes)
+    rows = collect(design.dataset, lambda batch: family.as_two_classes(batch, scores_of(batch, theta)))
     design = replace(design, dataset=rows, survey=rows, pilot_rows=None)
     return replace(objective, design=design, family=Logistic(), output=1)
 

@@ -21,15 +21,17 @@ from oddsmith.objective.hessian import Parts
 from oddsmith.partitions import Batch
 from oddsmith.solvers.factor import Triangle
 
+# A row that a fit puts this far on its own side, at odds of a thousand to one, is thought separated.
 _CERTAIN_MARGIN = 7.0
-_ROUNDING = 1e-7
+# A smaller change in a margin is taken for rounding.
+_LEAST_MOVE = 1e-7
 # A row is still if its margin moves by less than this share of the products that make it up.
 _CANCELLED = 1e-4
 _MOST_ROUNDS = 12
 _MOST_PROGRAMMES = 50
 _NEW_CONSTRAINTS = 300
 
-Tests = list[tuple[Array, float]]
+Thresholds = list[tuple[Array, float]]
 """A row is thought separated if its margin under each of these thetas is above the number beside it."""
 Split = Callable[[Batch], Iterator[tuple[Array, Array]]]
 """For each contrast, the rows thought separated, and the others."""
@@ -56,19 +58,17 @@ class _NullSpace:
     """The directions that move none of the rows whose triangular factor is `columns`."""
 
     columns: Array
-    bound: Array
+    determined: Array
     """A mask of the unknowns that follow from the others."""
 
-    def like(self, unknowns: Array) -> Array:
-        """The unbound unknowns keep their values, and the others cancel them. Each column is a direction."""
-        columns, bound, found = self.columns, self.bound, unknowns.reshape(len(unknowns), -1).copy()
-        lengths = np.linalg.norm(columns, axis=0)[:, None]
-        moved = columns[:, ~bound] @ found[~bound]
-        found[bound] = (
-            -np.linalg.lstsq(columns[:, bound] / lengths[bound].T, moved, rcond=0)[0] / lengths[bound]
-        )
+    def projected(self, unknowns: Array) -> Array:
+        """Each column is a direction. Its determined unknowns are set to cancel the others."""
+        columns, determined = self.columns, self.determined
+        found, lengths = unknowns.reshape(len(unknowns), -1).copy(), np.linalg.norm(columns, axis=0)[:, None]
+        moved, units = columns[:, ~determined] @ found[~determined], lengths[determined]
+        found[determined] = -np.linalg.lstsq(columns[:, determined] / units.T, moved, rcond=0)[0] / units
         sizes = np.abs(found) * lengths
-        found[bound[:, None] & (sizes <= _ROUNDING * sizes[~bound].sum(axis=0))] = 0
+        found[determined[:, None] & (sizes <= _LEAST_MOVE * sizes[~determined].sum(axis=0))] = 0
         return found.reshape(unknowns.shape)
 
 
@@ -79,48 +79,17 @@ def _margins(batch: Batch, theta: Array, family: Family, output: int) -> Iterato
         yield (sides != 0) & (batch.weights_in(None) > 0), sides * (scores @ contrast)
 
 
-def _split(batch: Batch, tests: Tests, family: Family, output: int) -> Iterator[tuple[Array, Array]]:
-    for found in zip(*(_margins(batch, theta, family, output) for theta, _ in tests), strict=True):
-        passes = np.all(
-            [margins > least for (_, margins), (_, least) in zip(found, tests, strict=True)], axis=0
-        )
-        yield found[0][0] & passes, found[0][0] & ~passes
+def _split(
+    batch: Batch, thresholds: Thresholds, family: Family, output: int
+) -> Iterator[tuple[Array, Array]]:
+    for by_theta in zip(*(_margins(batch, theta, family, output) for theta, _ in thresholds), strict=True):
+        concerned, thought = by_theta[0][0], by_theta[0][0].copy()
+        for (_, margins), (_, least) in zip(by_theta, thresholds, strict=True):
+            thought &= margins > least
+        yield thought, concerned & ~thought
 
 
-def one_class_indicators(objective: Objective) -> Certificate | None:
-    """A proof that needs no fit: unpenalised terms that are 0 or 1, and are 1 in a single class only."""
-    shift = objective.design.shift
-    classes = (
-        np.arange(objective.family.width) if objective.family.width > 1 else np.array([objective.output])
-    )
-
-    def sums(batch: Batch) -> tuple[Array, Array]:
-        powers, counts = [batch.block.shifted(-shift)], (batch.weights_in(None)[:, None] > 0) * 1.0
-        for _ in range(3):
-            powers.append(powers[-1].squared())
-        sides = batch.targets[:, None] == classes
-        sides = np.column_stack([sides, ~sides.any(axis=1)])
-        return powers[1].t_times(sides * counts), np.hstack([power.t_times(counts) for power in powers])
-
-    by_side, totals = objective.dataset.total(sums, width=len(classes), result_size=len(classes) * len(shift))
-    # Equal sums of x, x², x⁴ and x⁸ leave only zeros and ones.
-    is_indicator = (totals == totals[:, :1]).all(axis=1)
-    pure = objective.unpenalised[1:] & is_indicator & (np.count_nonzero(by_side, axis=1) == 1)
-    if not pure.any():
-        return None
-
-    family, output = objective.family, objective.output  # the objective itself cannot go to workers
-
-    def rows(batch: Batch) -> Array:
-        held = batch.block.shifted(-shift).times(pure[:, None].astype(float))[:, 0]
-        return _count_by_class(family, output, batch.targets[(held > 0.5) & (batch.weights_in(None) > 0)])
-
-    counts = objective.dataset.total(rows)
-    are_apart = (np.add.outer(counts, counts) > 0) & ~np.eye(len(counts), dtype=bool)
-    return Certificate(counts, are_apart, pure.astype(float), pure)
-
-
-def _count_by_class(family: Family, output: int, targets: Array) -> Array:
+def count_by_class(family: Family, output: int, targets: Array) -> Array:
     width = family.width
     return np.bincount(targets if width > 1 else targets == output, minlength=max(width, 2))
 
@@ -137,46 +106,50 @@ def certificate(objective: Objective, theta: Array) -> Certificate | None:
     if bounds:
         free &= ~bounds.are_active(theta) & np.isinf(bounds.upper - bounds.lower)[:, 0]
     hessian = Hessian.at(replace(objective, family=family, free=free), theta)
-    tests = [(centred, _CERTAIN_MARGIN)]
-    null_space = _null_space(hessian, tests)
+    thresholds = [(centred, _CERTAIN_MARGIN)]
+    null_space = _null_space(hessian, thresholds)
     if null_space is None:
         return None
-    if proof := _proof(hessian, tests, null_space, centred):
+    if proof := _proof(hessian, thresholds, null_space, centred):
         return proof
-    guess = _by_linear_programme(hessian, tests, null_space)
+    guess = _by_linear_programme(hessian, thresholds, null_space)
     if guess is None:
         return None
-    tests.append((guess, 10 * _ROUNDING))
-    return _proof(hessian, tests, _null_space(hessian, tests), guess)
+    thresholds.append((guess, 10 * _LEAST_MOVE))
+    return _proof(hessian, thresholds, _null_space(hessian, thresholds), guess)
 
 
-def _proof(hessian: Hessian, tests: Tests, null_space: _NullSpace | None, guess: Array) -> Certificate | None:
+def _proof(
+    hessian: Hessian, thresholds: Thresholds, null_space: _NullSpace | None, guess: Array
+) -> Certificate | None:
     """Rows that a direction fails are held still in the next round."""
+    objective, last_outcome = hessian.objective, None
     for _ in range(_MOST_ROUNDS):
         if null_space is None:
             return None
-        direction = hessian.objective.from_unknowns(null_space.like(hessian.objective.unknowns(guess)))
-        wrong, rows, by_contrast, elsewhere = _check(hessian, _splitter(hessian, tests), direction)
-        bounds = hessian.objective.penalty.bounds
-        if not rows.any() or (bounds and not bounds.allow(direction)):
+        direction = objective.from_unknowns(null_space.projected(objective.unknowns(guess)))
+        failed, rows, by_contrast, elsewhere = _check(hessian, _splitter(hessian, thresholds), direction)
+        bounds, outcome = objective.penalty.bounds, (failed, by_contrast.tolist())
+        if not rows.any() or (bounds and not bounds.allow(direction)) or outcome == last_outcome:
             return None
-        if not wrong:
+        if not failed:
             are_apart = np.zeros((len(rows),) * 2, bool)
             are_apart[np.triu_indices(len(rows), 1)] = by_contrast > 0
-            return Certificate(
-                rows, are_apart | are_apart.T, np.abs(direction[1:]).max(axis=1), elsewhere == 0
-            )
-        tests = [*tests, (direction, _ROUNDING)]
-        null_space = _null_space(hessian, tests)
+            sizes = np.abs(direction[1:]).max(axis=1)
+            return Certificate(rows, are_apart | are_apart.T, sizes, elsewhere == 0)
+        thresholds, last_outcome = [*thresholds, (direction, _LEAST_MOVE)], outcome
+        null_space = _null_space(hessian, thresholds)
     return None
 
 
-def _splitter(hessian: Hessian, tests: Tests) -> Split:
-    return partial(_split, tests=tests, family=hessian.objective.family, output=hessian.objective.output)
+def _splitter(hessian: Hessian, thresholds: Thresholds) -> Split:
+    return partial(
+        _split, thresholds=thresholds, family=hessian.objective.family, output=hessian.objective.output
+    )
 
 
 def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, Array, Array, Array]:
-    """Rows that it fails; those thought separated, by class and by contrast; and the others' `_spans`."""
+    """Rows that it fails; those thought separated, by class and by contrast; and the others' squares."""
     objective, curved = hessian.objective, hessian.curved
     family, output = objective.family, objective.output
     origin = objective.design.centre + objective.design.shift
@@ -190,52 +163,51 @@ def _check(hessian: Hessian, split: Split, direction: Array) -> tuple[int, Array
         sizes = np.sqrt(batch.block.squared().times(direction[1:] ** 2) + direction[0] ** 2)
         roundings = np.abs(family.contrasts) @ (_CANCELLED * sizes + centring_error).T
         for (thought, others), (_, margins), rounding in zip(split(batch), moves, roundings, strict=True):
-            wrong += int(
-                np.count_nonzero((thought & (margins <= _ROUNDING)) | (others & (margins < -rounding)))
-            )
+            is_wrong = (thought & (margins <= _LEAST_MOVE)) | (others & (margins < -rounding))
+            wrong += int(np.count_nonzero(is_wrong))
             separated |= thought
             by_contrast.append(np.count_nonzero(thought))
-        spans = _spans(batch, (batch.weights_in(None) > 0) & ~separated, origin)
-        return wrong, _count_by_class(family, output, batch.targets[separated]), np.array(by_contrast), spans
+        squares = _squares_as_given(batch, (batch.weights_in(None) > 0) & ~separated, origin)
+        return wrong, count_by_class(family, output, batch.targets[separated]), np.array(by_contrast), squares
 
     return objective.dataset.total(sums, width=family.width)
 
 
-def _spans(batch: Batch, rows: Array, centre: Array) -> Array:
+def _squares_as_given(batch: Batch, rows: Array, origin: Array) -> Array:
     """Each term's sum of squares over `rows`, as the user gave it."""
-    squares: Array = batch.block.shifted(-centre).squared().t_times(rows[:, None].astype(float))[:, 0]
-    return np.where(squares < 1e-20 * centre**2, 0.0, squares)
+    squares: Array = batch.block.shifted(-origin).squared().t_times(rows[:, None].astype(float))[:, 0]
+    return np.where(squares < 1e-20 * origin**2, 0.0, squares)
 
 
-def _rows_of(hessian: Hessian, tests: Tests, separated: bool) -> Parts:
-    split = _splitter(hessian, tests)
+def _row_weights(hessian: Hessian, thresholds: Thresholds, separated: bool) -> Parts:
+    split = _splitter(hessian, thresholds)
     return lambda batch: (
         (thought if separated else others).astype(float) for thought, others in split(batch)
     )
 
 
-def _null_space(hessian: Hessian, tests: Tests) -> _NullSpace | None:
+def _null_space(hessian: Hessian, thresholds: Thresholds) -> _NullSpace | None:
     """None if every direction moves some row that is not thought separated."""
-    parts = _rows_of(hessian, tests, separated=False)
+    parts = _row_weights(hessian, thresholds, separated=False)
     if Triangle.by_cholesky(hessian.matrix(parts), 1e-4):
         return None
     columns = hessian.triangle(parts)
-    bound = independent_columns(columns)
-    return None if bound.all() else _NullSpace(columns, bound)
+    determined = independent_columns(columns)
+    return None if determined.all() else _NullSpace(columns, determined)
 
 
-def _by_linear_programme(hessian: Hessian, tests: Tests, null_space: _NullSpace) -> Array | None:
+def _by_linear_programme(hessian: Hessian, thresholds: Thresholds, null_space: _NullSpace) -> Array | None:
     """The still direction that adds most to the margins and lowers none. Rows join as it fails them."""
     from scipy.optimize import linprog
 
-    span = null_space.like(np.eye(len(null_space.bound))[:, ~null_space.bound])
+    span = null_space.projected(np.eye(len(null_space.determined))[:, ~null_space.determined])
     # In these units each direction moves a typical row by about 1, which suits the programme's tolerance.
-    moves = hessian.triangle(_rows_of(hessian, tests, separated=True)) @ span
+    moves = hessian.triangle(_row_weights(hessian, thresholds, separated=True)) @ span
     scale = Triangle.from_qr(np.asarray(np.linalg.qr(moves, mode="r")))
     span = scale.half_solve(span.T).T * np.sqrt(hessian.rows.n_rows)
     guess, constraints = np.zeros_like(hessian.theta), np.zeros((0, span.shape[1]))
     for attempt in range(_MOST_PROGRAMMES):
-        gain, failed = _gain_and_failures(hessian, _splitter(hessian, tests), guess)
+        gain, failed = _gain_and_failures(hessian, _splitter(hessian, thresholds), guess)
         if attempt and not len(failed):
             return guess
         constraints = np.vstack([constraints, failed @ span])
@@ -255,41 +227,18 @@ def _gain_and_failures(hessian: Hessian, split: Split, direction: Array) -> tupl
     def sums(batch: Batch) -> tuple[Array, list[Array]]:
         batch = curved(batch)
         gain, failed = np.zeros((len(free), contrasts.shape[1])), []
-        moves, sides = (
-            _margins(batch, direction, family, output),
-            family.contrast_sides(batch.targets, output),
-        )
-        for (thought, _), (_, margins), side, contrast in zip(
-            split(batch), moves, sides, contrasts, strict=True
-        ):
+        moves = _margins(batch, direction, family, output)
+        sides = family.contrast_sides(batch.targets, output)
+        by_contrast = zip(split(batch), moves, sides, contrasts, strict=True)
+        for (thought, _), (_, margins), side, contrast in by_contrast:
             signs = thought * side.astype(float)
             gain += np.outer(np.append(signs.sum(), batch.block.t_times(signs[:, None])), contrast)
             worst = np.argsort(margins * thought)[:_NEW_CONSTRAINTS]
-            if len(worst := np.sort(worst[(margins * thought)[worst] < -3 * _ROUNDING])):
+            worst = np.sort(worst[(margins * thought)[worst] < -3 * _LEAST_MOVE])
+            if len(worst):
                 terms = np.column_stack([np.ones(len(worst)), batch.block.take(worst).dense()])[:, free]
                 failed += list(np.kron(terms * signs[worst, None], contrast))
         return gain[free].ravel(), failed
 
     gain, failed = objective.dataset.total(sums, width=family.width)
     return gain, np.reshape(failed, (-1, len(gain)))
-
-
-def separating_alone(objective: Objective, terms: Array) -> Array:
-    """Those of `terms` in which some threshold has a whole class on one side and the rest on the other."""
-    classes = [objective.output] if objective.family.width == 1 else range(objective.family.width)
-    fold = objective.fold
-
-    def ranges(batch: Batch) -> list[Array]:
-        values, counts = batch.block.columns(terms).dense(), batch.weights_in(fold) > 0
-        extremes = np.empty((len(classes), 2, 2, len(terms)))  # by class, then in it or not, then sign
-        for found, code in zip(extremes, classes, strict=True):
-            for side, rows in enumerate([batch.targets == code, batch.targets != code]):
-                found[side] = [
-                    (sign * values[rows & counts]).max(axis=0, initial=-np.inf) for sign in (1, -1)
-                ]
-        return [extremes]
-
-    extremes = np.max(objective.dataset.total(ranges), axis=0)
-    highest, lowest = extremes[:, :, 0], -extremes[:, :, 1]
-    alone: Array = terms[(highest < lowest[:, ::-1]).any(axis=(0, 1))]
-    return alone

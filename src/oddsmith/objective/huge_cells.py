@@ -56,16 +56,12 @@ def huge_cells(objective: Objective, theta: Array) -> HugeCells | None:
 
 def without_fitted_rows(objective: Objective, theta: Array, total_loss: float) -> Objective:
     """With no weight on rows that lose under `total_loss` in all, which rounding can move at will."""
-    family, outputs, least = (
-        objective.family,
-        np.array([objective.output]),
-        total_loss / objective.dataset.n_rows,
-    )
+    family, outputs = objective.family, np.array([objective.output])
+    least = total_loss / objective.dataset.n_rows
 
     def without(batch: Batch) -> Batch:
-        losses, _ = family.value_and_gradient(
-            scores_of(batch, theta), family.expected(batch.targets, outputs)
-        )
+        expected = family.expected(batch.targets, outputs)
+        losses, _ = family.value_and_gradient(scores_of(batch, theta), expected)
         weights = batch.weights_in(None)
         return batch._replace(weights=weights * (weights * losses[:, 0] > least))
 

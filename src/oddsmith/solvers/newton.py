@@ -27,6 +27,8 @@ _MOST_STEPS = 500
 _SLOW_SHARE, _QUICK_SHARE, _LEFT_SHARE = 0.05, 0.4, 0.02
 # Each step's gain, as a share of the last one's, where the gap is closing slowly.
 _SLOW_FALL = 0.1
+# Damped steps are dear and close in slowly, so among them divergence is suspected at a larger gain.
+_DAMPED_SUSPICION = 100.0
 # At a standstill on an exact fit, a gain may be this many times the noise and still be mere rounding.
 _NOISE_AT_A_STANDSTILL = 1e10
 # So near that the one exact Hessian serves the standard errors too.
@@ -140,7 +142,7 @@ class Newton:
             pass
         elif self._has_levelled(step):
             return self._converged(None)
-        elif step.gain < settings.suspicious_gap and self._is_diverging(step, is_small):
+        elif settings.suspicious_gap and self._is_diverging(step, is_small):
             return self._unproved(step, Status.DIVERGING)
         elif len(self.history) >= self.most_steps:
             return self._unproved(step, Status.OUT_OF_STEPS)
@@ -157,7 +159,12 @@ class Newton:
     def _is_diverging(self, step: Step, is_small: bool) -> bool:
         """Toward an infinite optimum, gains fall slowly and scores never settle."""
         strategy, is_slow = self.strategies[0], is_small or step.gain > _SLOW_FALL * self.last_gain
-        return is_slow and strategy.is_fresh and not strategy.is_settled(step)
+        gap = self.settings.suspicious_gap
+        if strategy.damping:
+            gap *= _DAMPED_SUSPICION
+        elif not strategy.is_fresh:
+            return False
+        return is_slow and step.gain < gap and not strategy.is_settled(step)
 
     def _is_within_promise(self, step: Step) -> bool:
         allowed = self.settings.promise * abs(self.point.value) + _NOISE_AT_A_STANDSTILL * self.noise

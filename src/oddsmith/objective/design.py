@@ -70,21 +70,16 @@ class Design:
         if not np.isfinite(deviation).all():
             raise NotFinite
         # An outlier drags the mean too, but never beyond the deviation, and is then left alone.
-        centre = np.where(np.abs(mean) > deviation, mean, 0.0) if intercept else np.zeros(len(mean))
-        shift = np.zeros(len(mean))
-        if np.count_nonzero(centre):
-            far_off = np.abs(centre) > _FAR_OFF * deviation
-            sparse = slice(dataset.dense_terms, None)
-            far_off[sparse] = np.abs(centre[sparse]) > _FAR_OFF_SPARSE * deviation[sparse]
-            if pilot is None and dataset.n_rows * dataset.dense_terms < _FEW_ENTRIES:
-                far_off[: dataset.dense_terms] = True  # nearly free on few rows
-            if shifted and far_off.any():
-                far_off[: dataset.dense_terms] |= far_off[: dataset.dense_terms].any()
-                shift = np.where(far_off, centre, 0.0)
+        is_off = np.abs(mean) > deviation
+        shift, centre = np.zeros(len(mean)), np.zeros(len(mean))
+        if intercept and np.count_nonzero(is_off):
+            if shifted:
+                shift = np.where(is_off & _terms_to_shift(dataset, surveyed, pilot is None), mean, 0.0)
+            dense = slice(dataset.dense_terms)
+            centre[dense] = (np.where(is_off, mean, 0.0) - shift)[dense]
+            if np.count_nonzero(shift):
                 dataset, survey = _shifted(dataset, shift), _shifted(survey, shift)
                 pilot = pilot and _shifted(pilot, shift)
-            centre = centre - shift
-            centre[dataset.dense_terms :] = 0
         return cls(dataset, totals, intercept, shift, centre, survey, pilot, (), surveyed)
 
     @cached_property
@@ -192,6 +187,17 @@ def _pilot_size(dataset: Dataset) -> int:
         return size
     is_large = dataset.n_rows * dataset.dense_terms > 1_000_000
     return min(_SMALLEST_PILOT, dataset.n_rows // 4) if is_large and dataset.n_rows > 2000 else 0
+
+
+def _terms_to_shift(dataset: Dataset, surveyed: Moments, is_whole: bool) -> Array:
+    """Those that are far from zero. Shifting one dense term costs as much as shifting all."""
+    limits = np.full(dataset.n_terms, _FAR_OFF_SPARSE)
+    dense = slice(dataset.dense_terms)
+    limits[dense] = _FAR_OFF
+    is_far = np.abs(surveyed.mean) > limits * surveyed.deviation
+    is_nearly_free = is_whole and dataset.n_rows * dataset.dense_terms < _FEW_ENTRIES
+    is_far[dense] = is_nearly_free or is_far[dense].any()
+    return np.asarray(is_far)
 
 
 def _shifted(dataset: Dataset, shift: Array) -> Dataset:

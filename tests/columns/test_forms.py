@@ -44,6 +44,8 @@ def read(tmp_path):
         "%b '%y",
         "%d/%m/%y",
         "%m.%Y",
+        "%Y%m%d_%H%M%S",
+        "%Y%m%d %H:%M",
         "%Y.%m",
         "%Y%m%d",
         "%d/%m/%Y à %Hh%M",
@@ -123,7 +125,11 @@ UNREAD = {
         ),
         [f"{amount:.1f}" + "*" * (row % 6 == 0) for row, amount in enumerate(AMOUNTS)],
     ],
-    "two numbers": [[f"{high + 80}/{low}" for high, low in zip(AGES, AGES[::-1], strict=True)]],
+    "holds a quantity": [
+        [f"{high + 80}/{low}" for high, low in zip(AGES, AGES[::-1], strict=True)],
+        *(list(map(form.format, AMOUNTS)) for form in ("np.float64({:.3f})", "{:.1f} (0.5)", "${:.0f}/mo")),
+        *([moment.strftime(form) for moment in MOMENTS] for form in ("%H:%M Uhr", "#%m/%d/%Y#")),
+    ],
     "--map c:90\\+=90": [["90+" if age > 80 else age for age in AGES]],
 }
 
@@ -139,6 +145,14 @@ def test_other_forms_get_a_message(read, cause, cells):
 )
 def test_codes_get_none(read, form):
     assert len(read(c=list(map(form.format, AGES))).types["c"].levels) == len(set(AGES))
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["192.168.{}.7", "10.1000/{}", "ORD-2020-03-15-{}", "2020/{:04}", "20200315_{:04}", "+1 555-{:04}"],
+)
+def test_ids_get_none(read, form):
+    assert read(c=list(map(form.format, range(ROWS)))).roles().features == ("x",)
 
 
 @pytest.mark.parametrize("code", [-999, -32768])

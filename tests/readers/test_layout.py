@@ -263,3 +263,19 @@ def test_headings_between_the_rows_are_not_data(saved, first):
 def test_a_name_or_a_level_alone_is_no_heading(saved, names, lone):
     rows = [f"{names.format(n)},{n * n % 31},{n % 3}\n" for n in range(20)]
     assert read_table(saved("".join(["a,x,y\n", *rows[:9], f"{lone},,\n", *rows[9:]]))).frame.height == 21
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_rows_with_many_gaps_are_all_scored(saved, seed):
+    rng = random.Random(seed)
+    draws = [lambda: rng.choice(["north", "South end"]), lambda: rng.randrange(99), rng.random] * rng.choice(
+        [1, 4]
+    )
+    rng.shuffle(draws)
+    header = ",".join(f"c{at}" for at in range(len(draws))) + "\n"
+    types = read_table(saved(header + text([draw() for draw in draws] for _ in range(30)))).types
+    share = rng.choice([0.2, 0.7])
+    rows = [[draw() if rng.random() < share else "" for draw in draws] for _ in range(80)]
+    rows = [row for row in rows if any(row)]
+    new = saved(header + text(rows[:-9]) + "\n" + text(rows[-9:]))
+    assert read_table(new, types=types).frame.height == len(rows)

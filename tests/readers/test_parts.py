@@ -1,6 +1,8 @@
 import errno
 import gzip
 import pickle
+import shutil
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -91,3 +93,12 @@ def test_libsvm(saved):
     assert new.matrix.toarray().tolist() == [[0, 7, 0]]
     with pytest.raises(InputError, match="line 2: '2:x'"):
         read_libsvm(open_sources(saved("1 1:1\n1 2:x\n")))
+
+
+def test_parquet_needs_no_scratch_space(tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10))
+    monkeypatch.setattr(pickle, "dump", None)
+    frame = pl.DataFrame({"a": range(9000), "b": 0.5, "y": [0, 1] * 4500})
+    frame.write_parquet(path := tmp_path / "t.parquet")
+    with open_parts(path, memory=1) as parts:
+        assert pl.concat(frames(parts, "y", "a")).equals(frame["y", "a"])

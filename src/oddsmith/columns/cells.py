@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from oddsmith.columns import times
 from oddsmith.columns.column import UNITS, USUAL_LAST_YEAR, Kind, numeric_markers
-from oddsmith.columns.levels import MARKERS, PLACEHOLDERS, QUOTED
+from oddsmith.columns.levels import INVISIBLE, MARKERS, PLACEHOLDERS, QUOTED
 from oddsmith.columns.times import Floats, floats
 
 # Other ways to write 1.5e3: Fortran's 1.5D+03, and 1.5×10^3. But 1D3 is a code.
@@ -73,7 +73,7 @@ class Words:
     @cached_property
     def keys(self) -> pl.Series:
         """As `levels.tidy` leaves them, in lower case."""
-        words = self.typed.str.strip_chars()
+        words = self.typed.str.strip_chars().str.strip_chars(INVISIBLE)
         if words.str.contains("^['=]").any():
             words = words.str.replace(QUOTED, "${1}${2}${3}").str.strip_chars()
         if words.str.len_bytes().sum() != words.str.len_chars().sum():

@@ -13,7 +13,7 @@ from oddsmith.arrays import Array
 from oddsmith.columns.advice import Place
 from oddsmith.columns.cells import DATES, NUMBERS, CellKind, Flags, Words
 from oddsmith.columns.coded import Spelled, count_codes
-from oddsmith.columns.column import MOST_CLASS_NUMBERS, TYPO_SHARE, UNITS
+from oddsmith.columns.column import TYPO_SHARE, UNITS
 from oddsmith.columns.extent import Extent
 from oddsmith.columns.sketch import Sketch
 from oddsmith.columns.times import Floats
@@ -64,8 +64,7 @@ class Evidence:
     short_dates: ShortDates = field(default_factory=ShortDates)
     spellings: Counter[str] | None = field(default_factory=Counter)  # None once there are too many
     order: dict[str, None] = field(default_factory=dict)  # of the levels, where it was declared
-    sketch: Sketch | None = None  # of IDs, and of text with too many spellings
-    numbers: set[float] | None = None  # the first few distinct ones, of the target
+    sketch: Sketch | None = None  # of the target, of IDs, and of text with too many spellings
     fractional: tuple[bool, bool] = (False, False)  # read with a decimal point, and with a comma
     unspelled: bool = False  # some cells were taken as numbers or dates, and their spelling was not kept
     stored_text: bool = False  # some had the type of text, in a frame or a format that has types
@@ -83,8 +82,6 @@ class Evidence:
     @property
     def distinct(self) -> int | None:
         """The count of different values, where it was kept."""
-        if self.numbers is not None and self.spellings is not None:
-            return len(self.numbers)
         if self.sketch is None:
             return None
         return min(self.sketch.distinct, self.filled - 1) if self.sketch.repeats else self.filled
@@ -101,7 +98,6 @@ class Evidence:
         if other.sketch is not None:
             self.sketch = self.sketch or Sketch()
             self.sketch.merge(other.sketch)
-        self._add_numbers(np.array(list(other.numbers or ()), float))
         self._add_fractional(*other.fractional)
         self.unspelled |= other.unspelled
         self.stored_text |= other.stored_text
@@ -189,11 +185,8 @@ class Evidence:
 
     def _add_values(self, low: float, high: float, rows: int, values: Callable[[], Floats]) -> None:
         self.extent.merge(Extent.of(low, high, rows, values))
-        if self.numbers is not None or self.sketch is not None:
-            numbers = values()
-            self._add_numbers(numbers)
-            if self.sketch is not None:
-                self._add_hashes(pl.Series(numbers[~np.isnan(numbers)]))
+        if self.sketch is not None:
+            self._add_hashes(pl.Series(values()).drop_nans())
 
     def _add_fractional(self, by_point: bool, by_comma: bool) -> None:
         self.fractional = (self.fractional[0] or by_point, self.fractional[1] or by_comma)
@@ -211,10 +204,6 @@ class Evidence:
     def _add_hashes(self, values: pl.Series) -> None:
         self.sketch = self.sketch or Sketch()
         self.sketch.add(values.hash().to_numpy())
-
-    def _add_numbers(self, values: Floats) -> None:
-        if self.numbers is not None and len(self.numbers) <= MOST_CLASS_NUMBERS:
-            self.numbers.update(np.unique(values[~np.isnan(values)])[: MOST_CLASS_NUMBERS + 1].tolist())
 
 
 def _are_mostly(counts: Counter[int], cells: tuple[CellKind, ...]) -> bool:
@@ -234,8 +223,8 @@ def _kind_of_type(dtype: pl.DataType) -> CellKind:
 def _numbers(words: Words, markers: Markers) -> tuple[Floats, Flags, Flags]:
     """A value that tells numbers apart before the decimal mark is known, and which have fractions by each."""
     is_marker = words.classify(markers) == CellKind.MARKER
-    point, comma = (np.where(is_marker, np.nan, way) for way in words.numbers)
-    return np.where(np.isnan(point), comma, point), _is_fractional(point), _is_fractional(comma)
+    point, comma, either = np.where(is_marker, np.nan, (*words.numbers, words.either_number))
+    return either, _is_fractional(point), _is_fractional(comma)
 
 
 def _is_fractional(values: Floats) -> Flags:

@@ -25,13 +25,18 @@ _AMOUNT = re.compile(
 )
 _SIGN_OF_AMOUNT = re.compile(rf"\d[.,]\d|[~≈{_CURRENCY}]")
 _FEW_UNITS = 5
-_PAIR = re.compile(r"\d{1,3} ?/ ?\d{1,3}")
-_MOST_PAIRS_AS_LEVELS = 100
+# What an ID seldom holds: a fraction, a price, a time, an angle, a date or a ratio.
+_QUANTITY = re.compile(
+    rf"(?<![\w.])\d[\d_]*\.\d+(?![\d.])|[{_CURRENCY}]\d+|\d:\d\d|\d[°'h]\d|^\d\d\.[0-5]\d\.[0-5]\d$"
+    r"|(?<![-\w/])(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})(?![-\w/])|^(\d+ )?\d{1,3} ?/ ?\d{1,3}$"
+)
+_DIGITS = re.compile(r"\d[\d_]*")
+_MOST_LEVELS = 100
 
 _YEAR, _MONTH, _DAY = r"(19|20)\d\d", "(0?[1-9]|1[0-2])", r"(0?[1-9]|[12]\d|3[01])"
 _DATE = re.compile(
     rf"({_YEAR}\D{{1,2}}{_MONTH}\D{{1,2}}{_DAY}|{_DAY}\D{{1,2}}{_DAY}\D{{1,2}}{_YEAR}|\d\d/{_MONTH}/\d\d)"
-    rf"\D?([ T_]\d\d?(\D.*)?)?|{_MONTH}/\d\d"
+    rf"\D?([ T_]\d\d?(\D.*)?)?|{_MONTH}[-/]\d\d"
     rf"|(?=.*\b{_YEAR}\b).*(\d:\d\d|(?i:\b{MONTH}\b)).*"
 )
 _FEWEST_MONTHS, _MOST_DATE_WORDS, _LONGEST_DATE = 3, 40, 60
@@ -48,7 +53,7 @@ def refuse_measurement(column: Evidence, spellings: Sequence[str], blame: Blame)
         return
     _refuse_words_among_values(column, spellings, blame)
     strange = [cell for cell in (CellKind.WORD, CellKind.LETTERED) if cell in column.examples]
-    if strange and (form := _unread_form(spellings)):
+    if strange and (form := _unread_form(spellings, 2 * len(spellings) > column.filled)):
         raise blame(max(strange, key=column.count)).not_understood(*form)
 
 
@@ -69,24 +74,27 @@ def _refuse_words_among_values(column: Evidence, spellings: Sequence[str], blame
         raise blame(first).unreadable(kind, others)
 
 
-def _unread_form(spellings: Sequence[str]) -> tuple[str, str] | None:
+def _unread_form(spellings: Sequence[str], are_distinct: bool) -> tuple[str, str] | None:
     """The cause and the remedy, if nearly all of a column's many spellings have such a form."""
     sample = spellings[:: 1 + len(spellings) // _MOST_JUDGED]
     short = [word for word in sample if len(word) <= _LONGEST_DATE and _DIGIT.search(word)]
     most = (1 - TYPO_SHARE) * len(sample)
     if len(short) < most:
         return None
-    if _names_months(short) or _count(_DATE, short) >= most:
+    if _names_months(short) or sum(1 for word in short if _DATE.fullmatch(word)) >= most:
         return "seems to be a date in a form that is not read", "Write the dates as 2024-01-31"
     if _are_amounts(short, most):
         return "has a unit or a sign beside the number", "Leave only the numbers in the cells"
-    if len(spellings) > _MOST_PAIRS_AS_LEVELS and _count(_PAIR, short) >= most:
-        return "holds two numbers", "Give each a column of its own"
+    if (are_distinct or len(spellings) > _MOST_LEVELS) and _hold_quantities(short, most):
+        return "holds a quantity in a form that is not read", "Give each number a column of its own"
     return None
 
 
-def _count(pattern: re.Pattern[str], words: list[str]) -> int:
-    return sum(pattern.fullmatch(word) is not None for word in words)
+def _hold_quantities(spellings: list[str], most: float) -> bool:
+    """Whether they are different quantities in a few fixed wordings, as 4.5 out of 5 is and prose is not."""
+    found = [match[0] for match in map(_QUANTITY.search, spellings) if match]
+    wordings = {_DIGITS.sub("", word.replace("-", "")) for word in spellings}
+    return len(found) >= most and len(set(found)) > MOST_CLASS_NUMBERS and len(wordings) <= _FEW_UNITS
 
 
 def _names_months(spellings: list[str]) -> bool:

@@ -32,7 +32,7 @@ TRUTHS = dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)
 QUOTED = r"""^(?:'([^']*)'|="([^"]*)"|'([-+]?[0-9][^']*))$"""
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,}))(e[+-]?[0-9]{1,3})?")
 _ALLELES = re.compile(r"(([a-z])\W?\2\W?)+")
-_INVISIBLE = " \0\u200b\ufeff"
+INVISIBLE = " \0\u200b\u200e\u200f\ufeff"
 _MOST_COMPARED, _LONGEST_COMPARED, _LEAST_LIKENESS = 2000, 200, 0.7
 
 NO_LABEL, UNKNOWN_LABEL = -2, -1
@@ -42,7 +42,7 @@ def tidy(word: str) -> str:
     """Without what is no part of the value: outer spaces and quotes, no-break spaces, the form of accents."""
     if word.isalnum() and word.isascii():
         return word
-    word = word.strip().strip(_INVISIBLE)
+    word = word.strip().strip(INVISIBLE)
     if word.startswith(("'", "=")):
         word = re.sub(QUOTED, r"\1\2\3", word).strip()
     return word if word.isascii() else unicodedata.normalize("NFC", word).replace("\xa0", " ")

@@ -10,7 +10,7 @@ from oddsmith.columns.column import Column, TrainingLayout
 class ColumnSummary:
     filled: int
     distinct: int | None = None
-    """Known for text, targets and likely IDs. For a target of numbers it is counted only to just past 20."""
+    """Known for text, targets and likely IDs."""
     whole: bool = False
     counts_rows: bool = False
     missing_codes: Mapping[float, int] = field(default_factory=dict)

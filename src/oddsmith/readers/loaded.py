@@ -19,9 +19,9 @@ from oddsmith.readers.sources import InputFile
 from oddsmith.readers.typed import (
     Orders,
     TypedFile,
-    allow_fixed_zones,
-    dictionary_orders,
-    pandas_record,
+    declared_orders,
+    frame_of_arrow,
+    index_columns,
     whole_without_point,
 )
 
@@ -60,9 +60,8 @@ def _arrow(source: InputFile, _: Request) -> _Loaded:
         table = ipc.open_stream(content).read_all()
     else:
         table = feather.read_table(content)
-    allow_fixed_zones(table.schema.serialize().to_pybytes())
-    index = pandas_record((table.schema.metadata or {}).get(b"pandas"))[0]
-    return _Loaded(pl.DataFrame(table), orders=dictionary_orders(table), index=index)
+    orders = declared_orders(table.to_batches()[0]) if table.num_rows else {}
+    return _Loaded(frame_of_arrow(table), orders=orders, index=index_columns(table.schema))
 
 
 def _avro(source: InputFile, _: Request) -> _Loaded:

@@ -86,10 +86,6 @@ class InputFile:
         with self.open() as stream:
             return stream.read()
 
-    def path_or_bytes(self) -> str | bytes:
-        """For the libraries that open a file by themselves."""
-        return self.content() if self.copy or self.is_compressed else self.path
-
     def check_unchanged(self) -> None:
         if self.stamp is not None and not (os.path.exists(self.path) and _stamp(self.path) == self.stamp):
             raise InputError(f"{self.name} changed while it was being read. Run again once it is complete.")

@@ -1,6 +1,7 @@
 """The first reading of a training table, which gathers the evidence from which its Columns are decided."""
 
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -14,6 +15,7 @@ from oddsmith.columns.names import listed, looks_like_id, quoted, require_column
 from oddsmith.columns.schema import Schema
 from oddsmith.columns.sketch import Sketch
 from oddsmith.errors import InputError
+from oddsmith.partitions.streamed import read_ahead
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.options import Request
 from oddsmith.readers.sources import InputFile
@@ -69,13 +71,13 @@ def gather(source: InputFile, request: Request, keep: Callable[[RawRows], None])
     heading = file.heading
     require_columns(request.options.columns_named(heading.names), heading.names, heading.file)
     evidence = FileEvidence(heading, {name: Evidence() for name in heading.names})
-    if heading.target is not None:
-        evidence.columns[heading.target].numbers = set()
-    for name in filter(looks_like_id, heading.used):
-        evidence.columns[name].sketch = Sketch()
-    for batch in file.batches():
-        evidence.observe(batch, request)
-        keep(batch.keeping(set(heading.used)))
+    for name in heading.used:
+        if name == heading.target or looks_like_id(name):
+            evidence.columns[name].sketch = Sketch()
+    with closing(read_ahead(file.batches())) as batches:
+        for batch in batches:
+            evidence.observe(batch, request)
+            keep(batch.keeping(set(heading.used)))
     return evidence
 
 

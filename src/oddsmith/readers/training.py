@@ -1,6 +1,8 @@
 """A training table in one or more files: held in memory, or streamed as often as a fit needs it."""
 
 import gzip
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from oddsmith.readers.spool import Spool
 from oddsmith.readers.survey import FileEvidence, gather, learn_schema
 from oddsmith.readers.table_file import TableFile
 
+_SPARE_ROOM = 10
 _MOST_BYTES_PER_STORED = 20  # of a workbook, which is compressed inside
 
 
@@ -67,27 +70,32 @@ def stream_table(
     files: list[InputFile], request: Request, on_rows: Callable[[int], None] = lambda _: None
 ) -> Iterator[StreamedTable]:
     """The rows are all read once first, and `on_rows` is told how far that has come."""
+    rows = 0
+
+    def keep(is_spooled: bool, batch: RawRows) -> None:
+        nonlocal rows
+        rows += batch.span.height
+        on_rows(rows)
+        if is_spooled:
+            spool.append(batch)
+
+    def gather_all(job: Request) -> Iterator[FileEvidence]:
+        nonlocal rows
+        rows = 0
+        spool.close()
+        for file in files:
+            yield gather(file, job, partial(keep, file.name not in spool and _is_worth_spooling(file)))
+
     with closing(Spool()) as spool:
-
-        def gather_all(job: Request) -> Iterator[FileEvidence]:
-            spool.close()
-            rows = 0
-
-            def keep(is_spooled: bool, batch: RawRows) -> None:
-                nonlocal rows
-                rows += batch.span.height
-                on_rows(rows)
-                if is_spooled:
-                    spool.append(batch)
-
-            for file in files:
-                yield gather(file, job, partial(keep, file.name not in spool and _is_slow_to_read(file, job)))
-
         yield StreamedTable(*learn_schema(gather_all, request), files, spool)
 
 
-def _is_slow_to_read(file: InputFile, request: Request) -> bool:
-    return file.format != PARQUET or ParquetFile(file, request).has_huge_groups
+def _is_worth_spooling(file: InputFile) -> bool:
+    """Parquet is only a few times slower to read again, which is not worth a crowded disk."""
+    return (
+        file.format != PARQUET
+        or _SPARE_ROOM * _estimate(file) < shutil.disk_usage(tempfile.gettempdir()).free
+    )
 
 
 def estimate_bytes(files: list[InputFile]) -> int:

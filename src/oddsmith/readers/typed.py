@@ -1,7 +1,6 @@
 """Files whose columns already have types. Their cells never pass through text."""
 
 import json
-import os
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping
@@ -66,7 +65,8 @@ class TypedFile(Reader):
 
     def _plain(self, name: str, column: pl.Series, as_text: bool, text: pl.Categorical) -> pl.Series:
         """As numbers, booleans, times or text."""
-        column = _standard(column)
+        if isinstance(column.dtype, pl.BaseExtension) and column.dtype.ext_name() == "pandas.period":
+            column = _period_starts(column, json.loads(column.dtype.ext_metadata() or "{}").get("freq", ""))
         dtype = column.dtype
         if dtype.is_nested() or dtype in (pl.Binary, pl.Object) or isinstance(dtype, pl.BaseExtension):
             raise InputError(
@@ -87,40 +87,31 @@ def whole_without_point(numbers: pl.Series) -> pl.Series:
     return numbers.cast(pl.Float64).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
 
 
-def pandas_record(metadata: str | bytes | None) -> tuple[list[Any], list[str]]:
-    """The index columns and the categorical columns, from what pandas notes in a file that it writes."""
-    try:
-        record = json.loads(metadata or "")
-        categorical = [c["field_name"] for c in record["columns"] if c["pandas_type"] == "categorical"]
-        return list(record["index_columns"]), categorical
-    except (KeyError, TypeError, ValueError):
-        return [], []
+def frame_of_arrow(table: Any) -> pl.DataFrame:
+    """Times lose their zones, since Polars panics at one such as +05:30. They are stored in UTC anyway."""
+    import pyarrow as pa
+
+    for at, field in enumerate(table.schema):
+        if getattr(field.type, "tz", None):
+            table = table.set_column(at, field.name, table.column(at).cast(pa.timestamp(field.type.unit)))
+    return pl.DataFrame(table)
 
 
-def dictionary_orders(table: Any) -> Orders:
-    """The order of the categories in a PyArrow table, which Polars does not keep."""
+def index_columns(schema: Any) -> list[Any]:
+    """Those that pandas noted as its index in a file that it wrote."""
+    return list((schema.pandas_metadata or {}).get("index_columns", ()))
+
+
+def declared_orders(batch: Any) -> Orders:
+    """Of the categories of a PyArrow batch that are ordered or are pandas', which Polars does not keep."""
     from pyarrow import types
 
+    from_pandas = batch.schema.pandas_metadata is not None
     return {
-        name: tuple(map(str, column.chunk(0).dictionary.to_pylist()))
-        for name, column in zip(table.column_names, table.columns, strict=True)
-        if types.is_dictionary(column.type) and column.num_chunks
+        name: tuple(map(str, column.dictionary.to_pylist()))
+        for name, column in zip(batch.column_names, batch.columns, strict=True)
+        if types.is_dictionary(column.type) and (from_pandas or column.type.ordered)
     }
-
-
-def allow_fixed_zones(schema: bytes) -> None:
-    """Polars panics at a zone such as +05:30, unless this is set. The stored instants are in UTC anyway."""
-    if re.search(rb"[+-]\d\d:\d\d", schema):
-        os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
-
-
-def _standard(column: pl.Series) -> pl.Series:
-    dtype = column.dtype
-    if isinstance(dtype, pl.Datetime) and dtype.time_zone is not None:
-        return column.to_physical().cast(pl.Datetime(dtype.time_unit))
-    if isinstance(dtype, pl.BaseExtension) and dtype.ext_name() == "pandas.period":
-        return _period_starts(column, json.loads(dtype.ext_metadata() or "{}").get("freq", ""))
-    return column
 
 
 def _period_starts(periods: pl.Series, frequency: str) -> pl.Series:

@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -112,27 +112,20 @@ def _inert(column: pl.Series, is_terminal: bool) -> pl.Series:
 
 
 def _parquet_writer(draft: Path) -> Iterator[Write]:
-    """Polars cannot append to Parquet, so frames wait in a scratch file and are streamed from there."""
-    from polars.io.plugins import register_io_source
+    """The first frame sets the types."""
+    from pyarrow import parquet
 
-    sizes: list[int] = []
-    schemas: list[pl.Schema] = []
-    with tempfile.TemporaryFile(dir=draft.parent) as waiting:
+    writers: list[parquet.ParquetWriter] = []
+    with ExitStack() as stack:
 
         def write(frame: pl.DataFrame) -> None:
-            frame = pl.DataFrame([c.cast(pl.String) if _is_text(c) else c for c in frame.get_columns()])
-            if not schemas:
-                schemas.append(frame.schema)
-            sizes.append(waiting.write(frame.cast(schemas[0]).write_ipc(None).getbuffer()))
-
-        def frames(*_: object) -> Iterator[pl.DataFrame]:
-            waiting.seek(0)
-            return (pl.read_ipc(waiting.read(size)) for size in sizes)
+            table = pl.DataFrame([c.cast(pl.String) if _is_text(c) else c for c in frame]).to_arrow()
+            if not writers:
+                writers.append(
+                    stack.enter_context(parquet.ParquetWriter(draft, table.schema, compression="zstd"))
+                )
+            writers[0].write_table(table.cast(writers[0].schema))
 
         yield write
-        rows = register_io_source(frames, schema=schemas[0]) if schemas else pl.LazyFrame()
-        try:
-            with draft.open("wb") as sink:
-                rows.sink_parquet(sink)
-        except pl.exceptions.PolarsError as error:
-            raise OSError(str(error).partition("\n")[0]) from error
+        if not writers:
+            write(pl.DataFrame())

@@ -38,6 +38,14 @@ class Dialect:
     def is_empty(self, lines: bytes) -> bool:
         return not lines.strip(self.filler)
 
+    def is_padded(self, block: bytes) -> bool:
+        """Whether it has spaces that only the forgiving parser passes over."""
+        if self.separator == " ":
+            return block.startswith(b" ") or any(
+                gap in block for gap in (b"  ", b"\t", b"\n ", b" \n", b" \r")
+            )
+        return b'"' in block and f'{self.separator} "'.encode() in block
+
     def standard(self, block: bytes) -> bytes:
         """Whole lines without the trailer, and with double quotes. They stay the same lines."""
         if self.trailer:

@@ -53,10 +53,9 @@ class DelimitedFile(Reader):
     def _blocks(self, lines: Lines) -> Iterator[tuple[bytes, bool]]:
         """Whole rows from below the header, and whether they are the last."""
         size, standard = self._request.batch_bytes, self._dialect.standard
-        # The layout counts a stray carriage return as the end of a line, too.
-        above = b"".join(lines.readline() for _ in range(self._layout.skipped_lines))
-        unread = b"".join(above.splitlines(keepends=True)[self._layout.skipped_lines :])
-        block = (unread + _first_rows(lines)).removeprefix(BOM_UTF8)
+        for _ in range(self._layout.skipped_lines):
+            lines.readline()
+        block = _first_rows(lines).removeprefix(BOM_UTF8)
         while block:
             following = lines.read_rows(size)
             # Empty rows, a footer or a row of totals must not be parted from the rows above them.

@@ -1,6 +1,7 @@
 """A text file as UTF-8 bytes, which is what Polars parses, in whole lines."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ def open_lines(source: InputFile, options: ReadOptions) -> Iterator["Lines"]:
     """The lines end with a line feed. Text that is not in its encoding is refused, wherever it is decoded."""
     try:
         with source.open() as stream:
-            if options.is_utf8 and source.start.count(b"\r") <= source.start.count(b"\r\n") + 1:
+            if options.is_utf8 and not re.search(rb"\r[^\n]", source.start):
                 yield Lines(stream, source.name)
                 return
             text = io.TextIOWrapper(stream, options.encoding or "utf-8")

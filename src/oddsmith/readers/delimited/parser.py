@@ -54,7 +54,7 @@ class BlockParser:
 
     def _by_polars(self, block: bytes, pattern: Pattern) -> _Parsed | None:
         separator, has_quotes = self._dialect.separator, b'"' in block
-        if separator == " " or (has_quotes and f'{separator} "'.encode() in block):
+        if self._dialect.is_padded(block):
             return None
         text = spellings()
         try:

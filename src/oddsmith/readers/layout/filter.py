@@ -10,7 +10,7 @@ from oddsmith.columns.names import listed, quoted
 from oddsmith.notes import counted
 from oddsmith.readers.batch import RawRows
 from oddsmith.readers.layout.header import Layout
-from oddsmith.readers.layout.remarks import RemarkFinder, opening
+from oddsmith.readers.layout.remarks import RemarkFinder
 from oddsmith.readers.layout.rows import Row
 from oddsmith.readers.layout.summaries import SummaryFinder
 from oddsmith.readers.options import Request
@@ -36,7 +36,7 @@ class RowFilter:
         if not (footer := self._remarks.footer(filled)):
             return 0
         self._notes.append(
-            f"Skipped {len(footer)} line(s) below the table, from {quoted(opening(footer[0]))}."
+            f"Skipped {len(footer)} line(s) below the table, from {quoted(footer[0].opening)}."
         )
         return len(lines) - max((row.lines_through for row in filled[: -len(footer)]), default=0)
 

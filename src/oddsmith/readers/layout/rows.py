@@ -28,6 +28,11 @@ class Row:
         return sum(map(bool, self.cells))
 
     @property
+    def opening(self) -> str:
+        """The first cell that is not empty."""
+        return next(filter(None, self.cells), "")
+
+    @property
     def is_words(self) -> bool:
         return not any(map(is_value, self.cells))
 
@@ -36,10 +41,6 @@ class Row:
         """Whether it is a line of dashes, as SQL consoles and Markdown draw below a header."""
         text = "".join(self.cells)
         return "-" in text and not text.strip("-+:| ")
-
-    def is_full(self, width: int) -> bool:
-        """Whether it has the table's width, and most of its cells."""
-        return len(self.cells) == width and 2 * self.filled > width
 
 
 def is_value(cell: str) -> bool:

@@ -279,3 +279,8 @@ def test_dicts_records_and_one_row_are_read_by_name():
     assert oddsmith.fit("y ~ x + site", frame.to_dict("list")).terms_ == ["x", "site=b"]
     with pytest.raises(oddsmith.InputError, match="same length"):
         model.predict_proba({"x": [1, 2], "site": ["a"]})
+
+
+def test_a_regression_on_words_points_to_a_classifier():
+    with pytest.raises(oddsmith.InputError, match="use a classifier"):
+        oddsmith.Ridge().fit([[1.0], [2.0]], ["low", "high"])

@@ -15,6 +15,7 @@ LIMIT = re.compile(r"(?:[<>≤≥]=? ?|(?=.*\+$))(-?[\d.,]*\d)\+?")
 _EXPECTED = {"number": "a number", "date": "a date", "duration": "a time", "boolean": "true or false"}
 _LONGEST_PASTED = 2000
 MOST_WORDS_ADVISED = 8
+AS_CATEGORY = "declare the column a category"
 
 Place = Callable[[int], str]
 """Says where a row is, for messages."""
@@ -49,6 +50,8 @@ class Culprit:
     text: str
     training: bool
     has_flags: bool
+    other_use: str = AS_CATEGORY
+    """What else a fit in Python could do with the column."""
 
     def _error(self, cause: str, with_flags: str, in_python: str) -> InputError:
         remedy = with_flags if self.has_flags else in_python
@@ -63,7 +66,7 @@ class Culprit:
             return with_flags, in_python + "."
         category, drop = column_flag("--categorical", self.name), column_flag("--drop", self.name)
         others = f" To use the column as a category pass {category}, or to leave it out {drop}"
-        return with_flags + others, in_python + ", or declare the column a category."
+        return with_flags + others, f"{in_python}, or {self.other_use}."
 
     def infinite(self) -> InputError:
         remedy = "Correct the cell, or empty it to mark it as missing."

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.columns.advice import MOST_WORDS_ADVISED, Culprit, Place
+from oddsmith.columns.advice import AS_CATEGORY, MOST_WORDS_ADVISED, Culprit, Place
 from oddsmith.columns.coded import Coded, Spelled, Values
 from oddsmith.columns.column import UNITS, USUAL_LAST_YEAR, Column, Kind, numeric_markers
 from oddsmith.columns.levels import Matcher, date_of, gap_test, level_name, level_names, may_be_genotype, tidy
@@ -38,9 +38,12 @@ class Site:
     training: bool = False
     has_flags: bool = False
     notes: list[Note] = field(default_factory=list)
+    other_use: str = AS_CATEGORY
 
     def culprit(self, row: int, text: object) -> Culprit:
-        return Culprit(self.place(int(row)), self.name, str(text).strip(), self.training, self.has_flags)
+        return Culprit(
+            self.place(int(row)), self.name, str(text).strip(), self.training, self.has_flags, self.other_use
+        )
 
 
 def read(column: Column, cells: Values | Spelled, site: Site, given: Kind | None = "number") -> Values:

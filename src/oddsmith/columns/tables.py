@@ -158,6 +158,9 @@ def read_inputs(columns: Columns, inputs: Inputs, notes: list[Note], training: b
 
 def as_numbers(cells: Values, name: str, inputs: Inputs) -> Array:
     """Cells that must be numbers, such as weights, however they arrive."""
-    numbers = read(ANY_NUMBER, cells, Site(name, inputs.place, True)) if isinstance(cells, Coded) else cells
+    if not isinstance(cells, Coded):
+        return cells
+    other_use = "use a classifier if these are classes" if name == "y" else "give a column of numbers"
+    numbers = read(ANY_NUMBER, cells, Site(name, inputs.place, training=True, other_use=other_use))
     assert not isinstance(numbers, Coded)
     return numbers

@@ -291,7 +291,7 @@ def test_a_term_that_screening_would_drop_is_found():
 def test_a_factor_follows_its_active_set():
     rng = np.random.default_rng(0)
     rows = rng.standard_normal((150, 100))
-    gram = FactoredGram(rows.T @ rows)
+    gram = FactoredGram(rows.T @ rows, np.arange(100) / 10)
     for _ in range(6):
         face = np.flatnonzero(rng.random(100) < 0.85)
         right, ridge = rng.random(len(face)), face / 10

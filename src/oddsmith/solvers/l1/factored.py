@@ -10,13 +10,15 @@ _MOST_CHANGES = 40
 
 
 class FactoredGram(Gram):
-    """It serves one subproblem, whose ridge never changes."""
-
-    def __init__(self, matrix: Array) -> None:
+    def __init__(self, matrix: Array, ridge: Array) -> None:
         super().__init__(matrix)
-        self.upper = np.empty(matrix.shape)
+        self.ridge, self.upper = ridge, np.empty(matrix.shape)
         self.order = np.zeros(0, np.intp)
         """The coordinates in the factor."""
+
+    def serves(self, gram: Gram, ridge: Array) -> bool:
+        """As it does along the path of a least-squares lasso."""
+        return gram.matrix is self.matrix and np.array_equal(ridge, self.ridge)
 
     def solve(self, face: Array, ridge: Array, right: Array) -> Array:
         if not (self._update(face, ridge) or self._factor(face, ridge)):
@@ -40,9 +42,8 @@ class FactoredGram(Gram):
             column, size = self.matrix[coordinate, self.order], len(self.order)
             kernels.forward_substitute(self.upper, column)
             self.upper[:size, size] = column
-            self.upper[size, size] = np.sqrt(
-                max(self.matrix[coordinate, coordinate] - column @ column, 0) + own_ridge
-            )
+            left = self.matrix[coordinate, coordinate] - column @ column
+            self.upper[size, size] = np.sqrt(max(left, 0) + own_ridge)
             self.order = np.append(self.order, coordinate)
         return True
 

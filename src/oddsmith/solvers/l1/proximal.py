@@ -23,6 +23,7 @@ from oddsmith.solvers.strategy import GainShows, OnRows, Step, Strategy
 
 if TYPE_CHECKING:
     from oddsmith.solvers.l1.columns import ColumnCopy
+    from oddsmith.solvers.l1.factored import FactoredGram
 
 _LARGEST_ACTIVE_SET = 130
 # On few dense rows, Numba takes longer to load than active sets of this size take to solve.
@@ -51,6 +52,7 @@ class Proximal(OnRows):
     solves_exactly: bool = False
     """Whether it always ends on active sets, since sweeps cannot be trusted."""
     uses_qr: bool = False
+    factored: "FactoredGram | None" = None
 
     is_whole = False
     """Whether every free coordinate is in the working set."""
@@ -72,6 +74,7 @@ class Proximal(OnRows):
         other.last_gain, other.slow_steps = inf, 0
         if self.age is not None:
             other.matrix = copy(self.matrix)
+        self.factored = None  # it changes in place, so only one copy may have it
         return other
 
     @property
@@ -173,14 +176,20 @@ class Proximal(OnRows):
             return found
         if isinstance(matrix, Root) or size <= self.largest_active_set:
             return by_active_set(matrix, problem, problem.start)
+        return self._minimum_on_large_gram(matrix, problem, accuracy)
+
+    def _minimum_on_large_gram(self, gram: Gram, problem: Subproblem, accuracy: float) -> Minimum:
         from oddsmith.solvers.l1.factored import FactoredGram
 
-        rounds = 2 if self.solves_exactly else 6 + size // 60
-        found, is_settled = by_coordinates(matrix, problem, accuracy, rounds)
+        if self.solves_exactly and self.factored and self.factored.serves(gram, problem.ridge):
+            return by_active_set(self.factored, problem, problem.start)
+        rounds = 2 if self.solves_exactly else 6 + len(problem.start) // 60
+        found, is_settled = by_coordinates(gram, problem, accuracy, rounds)
         if is_settled and not self.solves_exactly:
             self.last_was_exact = False
             return found
-        exact = by_active_set(FactoredGram(matrix.matrix), problem, found.point)
+        self.factored = FactoredGram(gram.matrix, problem.ridge)
+        exact = by_active_set(self.factored, problem, found.point)
         self.solves_exactly |= exact.gain > 3 * found.gain  # so sweeps that seem settled cannot be trusted
         return exact
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, special
 
-from oddsmith import ConvergenceWarning, ElasticNet, Lasso, LogisticRegression, logistic_path
+from oddsmith import ConvergenceWarning, ElasticNet, Lasso, LassoCV, LogisticRegression, logistic_path
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.partitions.streamed import Streamed
 from oddsmith.solvers.l1.factored import FactoredGram
@@ -304,3 +304,15 @@ def test_a_loose_tolerance_does_not_loosen_the_fit():
     model, path = fitted("binary", X, y, 1, tol=0.1), logistic_path(X, y, lambdas=[1], tol=0.1)
     assert breach("binary", X, y, model.coef_, model.intercept_, 1) < 1e-8
     assert breach("binary", X, y, path.coefs, path.intercepts, 1) < 1e-8
+
+
+def test_a_factor_that_is_kept_along_a_path_gives_each_fold_its_optimum():
+    """The active set nearly fills the training rows, so that sweeps give way to exact solves."""
+    X, _, y = made("sparse", "linear", 700, 1600)
+    train, test = np.arange(500), np.arange(500, 700)
+    search = LassoCV(alphas=60, cv=[(train, test)] * 2).fit(X, y)
+    alone = Lasso(search.alphas_[-1]).fit(X[train], y[train])
+    assert breach("linear", X[train], y[train], alone.coef_, alone.intercept_, 500 * alone.alpha) < 1e-7
+    assert search.mse_path_[-1, 0] == pytest.approx(
+        np.mean((alone.predict(X[test]) - y[test]) ** 2), rel=1e-4
+    )

@@ -8,7 +8,7 @@ the last sweep gained. Only its first sweep visits coordinates that are zero.
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks.compiler import compiled, compiled_in_order
+from oddsmith.blocks.compiler import compiled
 
 
 @compiled
@@ -40,61 +40,21 @@ def sweep_gram(matrix: Array, terms: Array, order: Array, trail: Array, product:
     return gain
 
 
-@compiled
-def _inner(left: Array, right: Array) -> float:
-    total = 0.0
-    for at in range(len(left)):
-        total += left[at] * right[at]
-    return total
-
-
-@compiled_in_order
-def _dot(starts: Array, rows: Array | None, data: Array, column: int, vector: Array) -> float:
-    values = data[starts[column] : starts[column + 1]]
-    if rows is None:
-        return float(_inner(values, vector))
-    places = rows[starts[column] : starts[column + 1]]
-    # Two sums, so that neither waits for the other.
-    even, odd = values[-1] * vector[places[-1]] if len(values) % 2 else 0.0, 0.0
-    for pair in range(len(values) // 2):
-        even += values[2 * pair] * vector[places[2 * pair]]
-        odd += values[2 * pair + 1] * vector[places[2 * pair + 1]]
-    return even + odd
-
-
-@compiled
-def _add(
-    starts: Array, rows: Array | None, data: Array, column: int, size: float, weights: Array, sums: Array
-) -> None:
-    values = data[starts[column] : starts[column + 1]]
-    if rows is None:
-        for at in range(len(values)):
-            sums[at] += size * values[at] * weights[at]
-    else:
-        places = rows[starts[column] : starts[column + 1]]
-        for at in range(len(values)):
-            sums[places[at]] += size * values[at] * weights[places[at]]
-
-
-@compiled
-def _coupled_dot(
-    starts: Array, rows: Array | None, data: Array, column: int, own: Array, shares: Array, common: Array
-) -> float:
-    total, values = 0.0, data[starts[column] : starts[column + 1]]
-    if rows is None:
-        for at in range(len(values)):
-            total += values[at] * (own[at] - shares[at] * common[at])
-    else:
-        places = rows[starts[column] : starts[column + 1]]
-        for at in range(len(values)):
-            row = places[at]
-            total += values[at] * (own[row] - shares[row] * common[row])
-    return total
-
-
 # In the kernels below, H is held as columns of X, without row numbers where they are dense. A coordinate
 # belongs to a column and a score. A row's Hessian in its scores is diag(weights), less weights shares'
-# where there are `shares`. `product` has each score's weighted change, and then their sum.
+# where there are several. `product` has each score's weighted change, and then their sum.
+# Nothing is sliced, since on a short column a slice takes longer than the arithmetic.
+
+
+@compiled
+def _span(starts: Array, column: int) -> tuple[np.uint64, np.uint64]:
+    """Its first entry and its length. Unsigned indices spare Numba a check for negative ones."""
+    return np.uint64(starts[column]), np.uint64(starts[column + 1] - starts[column])
+
+
+@compiled
+def _row(rows: Array | None, first: np.uint64, at: int) -> int:
+    return at if rows is None else rows[first + at]
 
 
 @compiled
@@ -108,18 +68,28 @@ def _move(
     size: float,
     product: Array,
 ) -> None:
-    _add(starts, rows, data, column, size, weights[score], product[score])
-    if len(weights) > 1:
-        _add(starts, rows, data, column, size, weights[score], product[-1])
+    first, length = _span(starts, column)
+    for at in range(length):
+        row = _row(rows, first, at)
+        product[score, row] += size * data[first + at] * weights[score, row]
+    for at in range(length if len(weights) > 1 else np.uint64(0)):
+        row = _row(rows, first, at)
+        product[-1, row] += size * data[first + at] * weights[score, row]
 
 
 @compiled
 def _product_entry(
     starts: Array, rows: Array | None, data: Array, shares: Array, column: int, score: int, product: Array
 ) -> float:
-    if len(shares) > 1:
-        return float(_coupled_dot(starts, rows, data, column, product[score], shares[score], product[-1]))
-    return float(_dot(starts, rows, data, column, product[0]))
+    total, (first, length) = 0.0, _span(starts, column)
+    if len(shares) == 1:
+        for at in range(length):
+            total += data[first + at] * product[0, _row(rows, first, at)]
+    else:
+        for at in range(length):
+            row = _row(rows, first, at)
+            total += data[first + at] * (product[score, row] - shares[score, row] * product[-1, row])
+    return total
 
 
 @compiled
@@ -167,6 +137,8 @@ def sweep_columns(
 def column_diagonal(
     starts: Array, rows: Array | None, data: Array, curvature: Array, owners: Array, diagonal: Array
 ) -> None:
-    squares = data * data
-    for at in range(len(diagonal)):
-        diagonal[at] = _dot(starts, rows, squares, owners[0, at], curvature[owners[1, at]])
+    for coordinate in range(len(diagonal)):
+        total, (first, length) = 0.0, _span(starts, owners[0, coordinate])
+        for at in range(length):
+            total += data[first + at] ** 2 * curvature[owners[1, coordinate], _row(rows, first, at)]
+        diagonal[coordinate] = total

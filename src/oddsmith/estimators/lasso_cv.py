@@ -22,6 +22,7 @@ from oddsmith.selection.path import largest_strength
 from oddsmith.selection.results import Search
 from oddsmith.tuning.choices import Tuning
 
+_FOLDS = 5
 _GRID = {
     "alphas": "int or list of float: The values to try. A count spreads that many from the least alpha "
     "that makes every coefficient zero, down to `eps` of it.",
@@ -109,10 +110,8 @@ class ElasticNetCV(Searching, MeanSquaredRegressor):
     ) -> Self:
         """Choose the penalty, then fit all rows."""
         ratios = self._ratios()
-        given, cv = (
-            FitArguments(X, y, sample_weight, offset, groups, params),
-            5 if self.cv is None else self.cv,
-        )
+        given = FitArguments(X, y, sample_weight, offset, groups, params)
+        cv = _FOLDS if self.cv is None else self.cv
         with self._searcher(given, self._tuning(), None, cv, split=True) as searcher:
             problem, folds = searcher.problem, _folds_of(searcher)
             if (count := len(problem.outputs)) > 1:
@@ -203,7 +202,7 @@ def _folds_of(searcher: Searcher) -> LeastSquaresFolds:
     if searcher.splits is not None:
         problem, n_folds = searcher.problem, searcher.splits.roles.shape[1]
     else:
-        tuning = replace(searcher.tuning, folds=searcher.tuning.folds or 5)
+        tuning = replace(searcher.tuning, folds=searcher.tuning.folds or _FOLDS)
         if (split := LambdaSearch(searcher.problem, tuning).in_folds()) is None:
             raise InputError("There are too few rows or groups to hold any out.")
         problem, _, n_folds = split

@@ -52,18 +52,22 @@ def _plainly_independent(hessian: Hessian, gram: Array, order: Array) -> Array |
     independent: Array = (nudged.pivots > _PLAINLY_INDEPENDENT) & (lengths > 0)
     kept, suspects = np.flatnonzero(independent), np.flatnonzero(~independent & (lengths > 0))
     triangle = Triangle.by_cholesky(gram[np.ix_(kept, kept)], _PLAINLY_INDEPENDENT)
-    if triangle is None or not len(suspects):
-        return None if triangle is None else independent
+    if triangle is None:
+        return None
+    if not len(suspects):
+        return independent
     # A Gram matrix has only half the digits, so what is left of each suspect is measured on the rows.
     earlier = triangle.half_solve(gram[np.ix_(kept, suspects)]) * (kept[:, None] < suspects)
-    recipes = np.zeros((len(hessian.theta), len(suspects)))
-    recipes[order[kept]] = -triangle.back_solve(earlier)
-    recipes[order[suspects], np.arange(len(suspects))] = 1.0
+    combinations = np.zeros((len(hessian.theta), len(suspects)))
+    combinations[order[kept]] = -triangle.back_solve(earlier)
+    combinations[order[suspects], np.arange(len(suspects))] = 1.0
     curved = hessian.curved
 
     def squares(batch: Batch) -> Array:
         batch = curved(batch)
-        return np.asarray(batch.weights_in(None) @ np.square(batch.block.times(recipes[1:]) + recipes[0]))
+        return np.asarray(
+            batch.weights_in(None) @ np.square(batch.block.times(combinations[1:]) + combinations[0])
+        )
 
     left = np.sqrt(hessian.rows.total(squares, width=len(suspects)))
     return independent if (left <= DEPENDENT * lengths[suspects]).all() else None

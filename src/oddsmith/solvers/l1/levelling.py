@@ -9,9 +9,11 @@ from oddsmith.objective import Objective
 def level(theta: Array, objective: Objective) -> float:
     """Shift each category's levels, and then each term's classes, in place. Returns what that saves."""
     l1, l2, saved = objective.penalty.l1, objective.penalty.l2, 0.0
-    for terms in objective.design.partitions if objective.free[0] else ():
+    categories = objective.design.partitions if objective.free[0] else ()
+    for terms in categories:
         rows = slice(terms.start + 1, terms.stop + 1)
-        if objective.free[rows].all() and not (np.ptp(l1[rows]) or np.ptp(l2[rows])) and l1[rows.start, 0]:
+        has_one_penalty = not (np.ptp(l1[rows]) or np.ptp(l2[rows]))
+        if objective.free[rows].all() and has_one_penalty and l1[rows.start, 0]:
             shifts, gain = _best_shifts(theta[rows].T, l1[rows][:1], l2[rows][:1])
             theta[rows] -= shifts
             theta[0] += shifts

@@ -63,7 +63,7 @@ class Proximal(OnRows):
     """What building the matrix cost."""
 
     def __post_init__(self) -> None:
-        costs = self.costs
+        costs, self.is_coarse = self.costs, self.uses_qr
         self.finest_gap = 1e-14 if costs.is_cheap else 0.02 * PROMISED_GAP
         is_dense = self.objective.dataset.dense_terms + 1 == costs.terms
         is_small = is_dense and costs.one_pass < _UNCOMPILED_PASS_SECONDS

@@ -12,11 +12,9 @@ LARGEST_GRAM = 4000
 """The most coordinates whose Hessian is written out."""
 _LARGEST_STREAMED_MULTIPLIER = 4
 """Columns of rows that do not fit in memory come from a sample no larger than this."""
-_FLOP = 1e-11
-_DENSE_ENTRY = 2e-10
-_SPARSE_ENTRY = 1.8e-9
-_COLUMN_ENTRY = 6e-10
-_SPARSE_PAIR = 4e-10
+# Seconds for each piece of work.
+_FLOP, _SPARSE_PAIR, _GRAM_ENTRY = 1e-11, 4e-10, 3e-9
+_DENSE_ENTRY, _SPARSE_ENTRY, _COLUMN_ENTRY = 2e-10, 1.8e-9, 6e-10
 _SWEEPS_PER_STEP, _SWEEPS_PER_MATRIX = 15, 40
 _SAMPLE_ROWS_PER_TERM = 20
 _COPIED_ENTRIES = 30_000_000
@@ -36,16 +34,16 @@ def sizing(
     dataset, rows, size = objective.dataset, costs.rows, len(working.places)
     entries, gram_row, sweep_row = _row_costs(objective, working)
     # Scaling, adding up and then sweeping the matrix.
-    handling = size * size * (3e-9 + _SWEEPS_PER_MATRIX * _DENSE_ENTRY)
+    handling = size * size * (_GRAM_ENTRY + _SWEEPS_PER_MATRIX * _DENSE_ENTRY)
     least = _SAMPLE_ROWS_PER_TERM * len(working.terms) * objective.family.width**0.5
     sample = multiplier * max(least, 0.7 * costs.one_pass / (gram_row + 3 * costs.row_product))
     is_small = sample < rows / 2 and sample * dataset.entries_per_row < _COPIED_ENTRIES / 4
     used = int(sample) if is_small and costs.is_dense and objective.design.pilot_rows is not None else rows
     sweeps = _SWEEPS_PER_STEP if is_far and not costs.is_dense else 1.5 * _SWEEPS_PER_MATRIX
     is_quicker = used * gram_row + handling < sweeps * rows * sweep_row
-    is_beyond_columns = objective.penalty.blocks or objective.family.couples_rows
-    if is_beyond_columns or (size <= LARGEST_GRAM and (needs_gram or is_quicker or not dataset.resident)):
-        return Sizing(True, used, used * gram_row + costs.draw(used) + size * size * 3e-9)
+    prefers_gram = size <= LARGEST_GRAM and (needs_gram or is_quicker or not dataset.resident)
+    if prefers_gram or objective.penalty.blocks or objective.family.couples_rows:  # columns cannot hold these
+        return Sizing(True, used, used * gram_row + costs.draw(used) + size * size * _GRAM_ENTRY)
     # Columns are a copy, so they come from a sample where all rows would take too much memory.
     if dataset.resident and not costs.is_dense:
         return Sizing(False, rows, 0.0)

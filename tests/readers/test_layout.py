@@ -279,3 +279,9 @@ def test_rows_with_many_gaps_are_all_scored(saved, seed):
     rows = [row for row in rows if any(row)]
     new = saved(header + text(rows[:-9]) + "\n" + text(rows[-9:]))
     assert read_table(new, types=types).frame.height == len(rows)
+
+
+@pytest.mark.parametrize("doses", [[10, 20, 30] * 9, [2**n for n in range(28)]])
+def test_a_design_whose_doses_add_up_is_data(saved, doses):
+    rows = [(dose, 3 * dose, "ab"[at % 2]) for at, dose in enumerate([*doses, *[5] * 8])]
+    assert read_table(saved("dose,mass,y\n" + text(rows))).frame.rows() == rows

@@ -4,12 +4,13 @@ import datetime
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from oddsmith.columns.column import USUAL_LAST_YEAR, Column
 from oddsmith.columns.levels import MARKERS, PLACEHOLDERS, TRUTHS, fold
 from oddsmith.columns.names import quoted
 from oddsmith.errors import InputError
+from oddsmith.notes import Note
 
 LIMIT = re.compile(r"(?:[<>≤≥]=? ?|(?=.*\+$))(-?[\d.,]*\d)\+?")
 _EXPECTED = {"number": "a number", "date": "a date", "duration": "a time", "boolean": "true or false"}
@@ -126,3 +127,20 @@ class Culprit:
             percent, fraction = (flag("--unit", f"{self.name}={bare}") for bare in ("percent", "fraction"))
             remedy = f"Pass {percent} if a plain 12 means 12%, or {fraction} if 0.12 does."
         return self._error(f"has {own}, but {others} {usual}", remedy, in_python)
+
+
+@dataclass(slots=True)
+class Site:
+    """Where some cells are, for messages about them."""
+
+    name: str
+    place: Place
+    training: bool = False
+    has_flags: bool = False
+    notes: list[Note] = field(default_factory=list)
+    other_use: str = AS_CATEGORY
+
+    def culprit(self, row: int, text: object) -> Culprit:
+        return Culprit(
+            self.place(int(row)), self.name, str(text).strip(), self.training, self.has_flags, self.other_use
+        )

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from oddsmith.arrays import Array
 from oddsmith.blocks import DenseBlock
+from oddsmith.columns.advice import Site
 from oddsmith.columns.coded import Coded, Spelled, Values
 from oddsmith.columns.column import ANY_NUMBER, MOST_CLASS_NUMBERS, NUMBER, TYPO_SHARE, Column, Columns, Kind
-from oddsmith.columns.conversion import Site, plain_numbers, read
+from oddsmith.columns.conversion import plain_numbers, read
 from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.levels import MARKERS, PLACEHOLDERS, TEXT_MARKERS, tidy
 from oddsmith.columns.options import ColumnOptions

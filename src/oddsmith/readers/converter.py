@@ -7,9 +7,10 @@ from math import isfinite
 import numpy as np
 import polars as pl
 
+from oddsmith.columns.advice import Site
 from oddsmith.columns.coded import Coded, Spelled
 from oddsmith.columns.column import Column
-from oddsmith.columns.conversion import Site, read
+from oddsmith.columns.conversion import read
 from oddsmith.columns.schema import Schema
 from oddsmith.notes import Note
 from oddsmith.readers.batch import RawRows, RowSpan

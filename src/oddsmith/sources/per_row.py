@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array
+from oddsmith.columns.advice import Site
 from oddsmith.columns.coded import Coded, Trials, Values, count_codes
 from oddsmith.columns.column import Column
-from oddsmith.columns.conversion import Site, as_dates, read
+from oddsmith.columns.conversion import as_dates, read
 from oddsmith.columns.frames import as_array, in_days, kind_of, library_of, series_cells
 from oddsmith.columns.inputs import Inputs
 from oddsmith.columns.tables import as_numbers

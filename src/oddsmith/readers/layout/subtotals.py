@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from oddsmith.columns.cells import Flags
 from oddsmith.columns.times import Floats
-from oddsmith.readers.layout.totals import DWARFING, FEW, NO_ROWS, Numbers, Totals
+from oddsmith.readers.layout.totals import DWARFING, FEW, NO_ROWS, Numbers, Totals, largest_size
 
-_ROWS_AT_A_TIME = 256
+_FIRST_STEP = 32  # rows that are tried at once
+_FEWEST_ROWS = 3  # under the first subtotals, since a design may well run 10, 20, 30
 _POSITIVE_PER_NEGATIVE = 10  # in a column of amounts, some of which may be refunds
 _MOST_UNDER_ONE_TOTAL = 1_000
 
@@ -47,15 +48,18 @@ class SubtotalFinder:
         # Zeros are not counted, since they would make a long group of any two equal numbers.
         above = Totals.above(values, np.abs(values) > 0)
         are_amounts = _POSITIVE_PER_NEGATIVE * np.sum(values < 0, axis=0) < np.sum(values > 0, axis=0)
-        start, chain = above[0] - self._group, list[int]()
+        start, chain, step = above[0] - self._group, list[int](), _FIRST_STEP
         while len(candidates):
-            rows = candidates[:_ROWS_AT_A_TIME]
+            rows = candidates[:step]
             groups = above[rows] - start
-            if not len(hits := np.flatnonzero(self._are_subtotals(values[rows], groups, are_amounts))):
-                candidates = candidates[len(rows) :]
+            hits = np.flatnonzero(self._are_subtotals(values[rows], groups, are_amounts))
+            if not len(hits):
+                candidates, step = candidates[step:], 2 * step
                 continue
-            self._has_subtotals |= bool(chain) or groups.counts[hits[0]].max() >= FEW
-            chain += self._with_higher_totals(values, int(rows[hits[0]]))
+            row, step = int(rows[hits[0]]), _FIRST_STEP + int(hits[0])
+            if not self._has_subtotals:
+                self._has_subtotals = bool(chain) or _stands_alone(values, row, groups[int(hits[0])])
+            chain += self._with_higher_totals(values, row)
             start = above[chain[-1] + 1]
             candidates = candidates[np.searchsorted(candidates, chain[-1] + 1) :]
         if not self._has_subtotals:
@@ -65,7 +69,7 @@ class SubtotalFinder:
 
     def _are_subtotals(self, values: Floats, groups: Totals, are_amounts: Flags) -> Flags:
         """The first ones must show in amounts, since numbers of both signs often sum to an ordinary size."""
-        explained = groups.is_sum(values) & (groups.counts >= (1 if self._has_subtotals else 2))
+        explained = groups.is_sum(values) & (groups.counts >= (1 if self._has_subtotals else _FEWEST_ROWS))
         telling = explained if self._has_subtotals else explained & are_amounts
         enough_alone = groups.counts >= (2 if self._has_subtotals else FEW)
         is_no_accident = (telling.sum(axis=1) > 1) | (telling & enough_alone).any(axis=1)
@@ -80,8 +84,13 @@ class SubtotalFinder:
         return rows
 
     def _is_higher_total(self, row: Floats) -> bool:
-        if not (row >= self._latest[0]).any():
+        if not (row >= self._latest[0]).any():  # the quick answer for nearly every row of data
             return False
         latest = np.array(self._latest)
         runs = Totals.above(latest, ~np.isnan(latest))
         return bool(runs.proves(runs.is_sum(row) & (runs.counts > 0), row).any())
+
+
+def _stands_alone(values: Floats, row: int, group: Totals) -> bool:
+    """Whether one subtotal is proof enough. In a series that doubles, each row is nearly the sum so far."""
+    return bool(((group.counts >= FEW) & (values[row] > DWARFING * largest_size(values[:row]))).any())

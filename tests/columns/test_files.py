@@ -255,3 +255,8 @@ def test_a_target_that_is_ticked_or_blank(cli):
     path = saved(x=np.arange(60) * 7 % 11, y=["X", "", ""] * 20)
     fitted = cli.plain(path, *cli.advised("fit", path, *FIT))
     assert (fitted["rows_used"], sorted(fitted["classes"])) == (60, ["0", "X"])
+
+
+def test_serial_numbers_in_place_of_dates_are_named(cli):
+    cli.plain(saved(day=[f"2024-01-{n:02}" for n in range(1, 29)]))
+    assert "serial number" in cli.error("predict", "model.json", saved("new.csv", day=[45322, 45323]))

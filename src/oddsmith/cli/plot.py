@@ -27,10 +27,8 @@ def run(
     plots.check_format(output)
     check_outputs([output], [model_path, *data])
     model = saved_model(model_path)
-    with (
-        showing_progress("Reading") as progress,
-        open_new(model, data, ReadOptions(**reading), labelled=None, target=target) as files,
-    ):
+    files = open_new(model, data, ReadOptions(**reading), labelled=None, target=target)
+    with showing_progress("Reading") as progress:
         sample = sample_of(files.source(progress.on_rows))
     if files.target is not None:
         sample = as_single_trials(sample, model.spec)

@@ -77,20 +77,19 @@ def run(
     with (
         showing_progress("Predicting", wanted=output is not None or not sys.stdout.isatty()) as progress,
         frame_writer(output, hold=not allow_drift and model.profile is not None) as write,
-        open_new(
-            model, data, ReadOptions(**reading), keep=keep, memory=memory, allow_drift=allow_drift
-        ) as files,
-        _within(budget, write, files) as take,
-        closing(read_ahead(files.rows())) as pieces,
     ):
-        for rows in pieces:
-            inputs, offsets = model.read(rows.inputs, notes), files.offsets(rows)
-            scores = model.apply(lambda scores: scores, inputs, notes, offsets)
-            columns = [*rows.kept.get_columns(), *_columns(model, scores)]
-            columns += extras.columns(inputs, scores, offsets)
-            take(pl.DataFrame(columns), scores)
-            notes = merged(notes)
-            progress.rows += len(scores)
+        files = open_new(
+            model, data, ReadOptions(**reading), keep=keep, memory=memory, allow_drift=allow_drift
+        )
+        with _within(budget, write, files) as take, closing(read_ahead(files.rows())) as pieces:
+            for rows in pieces:
+                inputs, offsets = model.read(rows.inputs, notes), files.offsets(rows)
+                scores = model.apply(lambda scores: scores, inputs, notes, offsets)
+                columns = [*rows.kept.get_columns(), *_columns(model, scores)]
+                columns += extras.columns(inputs, scores, offsets)
+                take(pl.DataFrame(columns), scores)
+                notes = merged(notes)
+                progress.rows += len(scores)
     tell_notes([*files.notes, *notes])
     if output is not None:
         written = progress.rows if budget is None else int(budget.rows_of(progress.rows))

@@ -13,6 +13,7 @@ from oddsmith.errors import InputError
 from oddsmith.notes import Note
 
 LIMIT = re.compile(r"(?:[<>≤≥]=? ?|(?=.*\+$))(-?[\d.,]*\d)\+?")
+_SERIAL_DATE = re.compile(r"[1-6]\d{4}([.,]\d+)?")
 _EXPECTED = {"number": "a number", "date": "a date", "duration": "a time", "boolean": "true or false"}
 _LONGEST_PASTED = 2000
 MOST_WORDS_ADVISED = 8
@@ -79,6 +80,8 @@ class Culprit:
         if kind in ("number", "boolean") and all(fold(word) in TRUTHS for word in words):
             flags = " ".join(self._mapped(word, TRUTHS[fold(word)]) for word in words)
             remedy = f"pass {flags} to read such cells as numbers"
+        elif kind == "date" and alone and _SERIAL_DATE.fullmatch(self.text):
+            remedy = "if it is a spreadsheet's serial number, format the column as dates and save it again"
         elif (alone and not _is_gap_or_limit(self.text)) or len(self.text) > _LONGEST_PASTED:
             remedy = "give its value with --map"
         else:

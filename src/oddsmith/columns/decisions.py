@@ -112,7 +112,7 @@ class Decider:
         digits, extent = column.count(CellKind.INTEGER, CellKind.PADDED), column.extent
         if column.stored_text and digits == column.filled > 0 and not column.count(CellKind.MARKER):
             return "since they are stored as text" if extent.low >= 0 else None
-        if column.fractional[0] or column.units or name == self.target:
+        if column.has_fractions or column.units or name == self.target:
             return None
         if column.count(CellKind.PADDED):
             return "for their leading zeros"
@@ -154,7 +154,7 @@ class Decider:
         elif column.count(CellKind.EITHER_COMMA):
             self._share("Read commas as thousands separators", name)
         unit = max(sorted(column.units), key=column.units.__getitem__, default="")
-        whole, extent = not column.fractional[decimal == ","] and unit != "%", column.extent
+        whole, extent = (decimal or ".") not in column.fractional_by and unit != "%", column.extent
         # A run that starts elsewhere may be one of years, unless its name is that of a code.
         counts_rows = extent.start in (0, 1) or (extent.start is not None and may_name_codes(name))
         summary = ColumnSummary(column.filled, column.distinct, whole, counts_rows, extent.missing_codes())
@@ -260,7 +260,7 @@ class Decider:
 def _has_booleans(column: Evidence) -> bool:
     """True or false, beside no other numbers than 0 and 1."""
     extent = column.extent
-    is_binary = extent.low >= 0 and extent.high <= 1 and not (column.fractional[0] or extent.codes)
+    is_binary = extent.low >= 0 and extent.high <= 1 and not (column.has_fractions or extent.codes)
     return is_binary and column.count(CellKind.BOOLEAN) > 0 and not column.stored_text
 
 

@@ -54,10 +54,9 @@ class ShortDates:
 
 @dataclass
 class Evidence:
-    counts: Counter[int] = field(default_factory=Counter)  # by CellKind
-    examples: dict[int, tuple[str, str]] = field(
-        default_factory=dict
-    )  # the first place and text, by CellKind
+    counts: Counter[int] = field(default_factory=Counter)
+    examples: dict[int, tuple[str, str]] = field(default_factory=dict)
+    """Both by CellKind. An example is the place and the text of the first such cell."""
     markers: set[str] = field(default_factory=set)
     units: Counter[str] = field(default_factory=Counter)
     extent: Extent = field(default_factory=Extent)
@@ -65,7 +64,7 @@ class Evidence:
     spellings: Counter[str] | None = field(default_factory=Counter)  # None once there are too many
     order: dict[str, None] = field(default_factory=dict)  # of the levels, where it was declared
     sketch: Sketch | None = None  # of the target, of IDs, and of text with too many spellings
-    fractional: tuple[bool, bool] = (False, False)  # read with a decimal point, and with a comma
+    fractional_by: set[str] = field(default_factory=set)  # the decimal marks that give it fractions
     unspelled: bool = False  # some cells were taken as numbers or dates, and their spelling was not kept
     stored_text: bool = False  # some had the type of text, in a frame or a format that has types
 
@@ -75,6 +74,10 @@ class Evidence:
     @property
     def filled(self) -> int:
         return self.counts.total() - self.counts[CellKind.EMPTY] - self.counts[CellKind.MARKER]
+
+    @property
+    def has_fractions(self) -> bool:
+        return "." in self.fractional_by
 
     def mostly(self, cells: tuple[CellKind, ...]) -> bool:
         return _are_mostly(self.counts, cells)
@@ -98,7 +101,7 @@ class Evidence:
         if other.sketch is not None:
             self.sketch = self.sketch or Sketch()
             self.sketch.merge(other.sketch)
-        self._add_fractional(*other.fractional)
+        self.fractional_by |= other.fractional_by
         self.unspelled |= other.unspelled
         self.stored_text |= other.stored_text
 
@@ -116,11 +119,8 @@ class Evidence:
             self.extent.is_broken = True
         if seen[CellKind.DAY_FIRST] or seen[CellKind.EITHER_DATE]:
             self.short_dates |= ShortDates.of(cells.words.keys.gather(used))
-        if (
-            not spell
-            and not seen[CellKind.PADDED]
-            and (_are_mostly(seen, NUMBERS) or _are_mostly(seen, DATES))
-        ):
+        are_values = not seen[CellKind.PADDED] and (_are_mostly(seen, NUMBERS) or _are_mostly(seen, DATES))
+        if are_values and not spell:
             self.unspelled = True
         elif self.spellings is None:
             self._add_hashes(cells.words.typed.gather(used))
@@ -149,8 +149,8 @@ class Evidence:
         return seen
 
     def _observe_numbers(self, cells: Spelled, markers: Markers, used: Array, counts: Array) -> None:
-        values, by_point, by_comma = cells.words.once(_numbers, markers)
-        self._add_fractional(bool(by_point[used].any()), bool(by_comma[used].any()))
+        values, fractions = cells.words.once(_numbers, markers)
+        self.fractional_by.update(mark for mark, found in fractions.items() if found[used].any())
         if (units := cells.words.units[used]).any():
             totals = np.bincount(units, counts).astype(int).tolist()
             self.units.update({UNITS[unit]: rows for unit, rows in enumerate(totals) if unit and rows})
@@ -177,9 +177,11 @@ class Evidence:
             for row in values.is_infinite().arg_true().head(1):
                 self.examples.setdefault(CellKind.INFINITE, (place(row), str(values[row])))
             nans = int(values.is_nan().sum())
-        if not self.fractional[0]:
-            is_fractional = _is_fractional(values.to_numpy() if is_float else np.array([low, high])).any()
-            self._add_fractional(bool(is_fractional), bool(is_fractional))
+        if (
+            not self.has_fractions
+            and _is_fractional(values.to_numpy() if is_float else np.r_[low, high]).any()
+        ):
+            self.fractional_by |= {".", ","}
         self._add_values(low, high, len(values), lambda: values.cast(pl.Float64).to_numpy())
         return nans
 
@@ -187,9 +189,6 @@ class Evidence:
         self.extent.merge(Extent.of(low, high, rows, values))
         if self.sketch is not None:
             self._add_hashes(pl.Series(values()).drop_nans())
-
-    def _add_fractional(self, by_point: bool, by_comma: bool) -> None:
-        self.fractional = (self.fractional[0] or by_point, self.fractional[1] or by_comma)
 
     def _add_spellings(self, spellings: Counter[str] | None) -> None:
         if self.spellings is not None and spellings is not None:
@@ -220,11 +219,11 @@ def _kind_of_type(dtype: pl.DataType) -> CellKind:
     return CellKind.DURATION if dtype in (pl.Time, pl.Duration) else CellKind.DATE
 
 
-def _numbers(words: Words, markers: Markers) -> tuple[Floats, Flags, Flags]:
+def _numbers(words: Words, markers: Markers) -> tuple[Floats, dict[str, Flags]]:
     """A value that tells numbers apart before the decimal mark is known, and which have fractions by each."""
     is_marker = words.classify(markers) == CellKind.MARKER
     point, comma, either = np.where(is_marker, np.nan, (*words.numbers, words.either_number))
-    return either, _is_fractional(point), _is_fractional(comma)
+    return either, {".": _is_fractional(point), ",": _is_fractional(comma)}
 
 
 def _is_fractional(values: Floats) -> Flags:

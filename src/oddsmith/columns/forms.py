@@ -67,7 +67,7 @@ def _refuse_words_among_values(column: Evidence, spellings: Sequence[str], blame
     is_value = np.isin(cells, VALUES[kind])
     others = words.typed.filter(~is_value & (cells > CellKind.MARKER)).to_list()
     plain = [word for word in words.typed.filter(cells == CellKind.WORD) if not LIMIT.fullmatch(word)]
-    may_be_codes = plain and kind == "number" and not column.fractional[0]
+    may_be_codes = plain and kind == "number" and not column.has_fractions
     is_many = is_value.sum() > (_MOST_CODES if may_be_codes else MOST_CLASS_NUMBERS)
     if is_many and len(plain) <= _FEW_WORDS and others:
         first = next(cell for cell in column.examples if cell not in VALUES[kind])

@@ -1,7 +1,6 @@
 """Files that a fitted model is applied to: always streamed, and read as its training files were."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -131,7 +130,6 @@ class NewFiles:
         return segments_of(polars_cells(rows.frame[name]), self.table.types[name].kind == "date")
 
 
-@contextmanager
 def open_new(
     model: Model,
     paths: Input | Iterable[Input],
@@ -144,15 +142,14 @@ def open_new(
     by: tuple[str, Column] | None = None,
     memory: int | None = None,
     allow_drift: bool | None = None,
-) -> Iterator[NewFiles]:
+) -> NewFiles:
     """With `labelled`, the target is read too: by default the column that it was in training.
 
     If `labelled` is None, it is read where the file has it.
     """
     files, layout = open_sources(paths), model.columns.layout
     if is_libsvm(files[0]):
-        yield _sparse_files(model, files, names_columns=bool(keep) or weight is not None)
-        return
+        return _sparse_files(model, files, names_columns=bool(keep) or weight is not None)
     options = _with_training_separator(options, layout, files[0])
     # Opened only on need: a model from Python may know neither its columns' names nor its target's.
     first = cache(lambda: TableFile(files[0], Request(options)))
@@ -172,7 +169,7 @@ def open_new(
     request = Request(
         options, target, types=needs.types(), layout=layout, verbatim=tuple(dict.fromkeys(keep))
     )
-    yield NewFiles(needs, NewTable(files, request.within(memory)), notes, allow_drift)
+    return NewFiles(needs, NewTable(files, request.within(memory)), notes, allow_drift)
 
 
 def _sparse_files(model: Model, files: list[InputFile], names_columns: bool) -> NewFiles:

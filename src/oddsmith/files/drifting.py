@@ -16,7 +16,7 @@ def drift_of_files(
 ) -> tuple[dict[str, Any], list[Note]]:
     """The figures, and the notes on how the files were read."""
     drift = Drift(model)
-    with open_new(model, paths, read, memory=memory) as files:
-        for rows in files.rows():
-            drift.add(model.read(rows.inputs, []))
+    files = open_new(model, paths, read, memory=memory)
+    for rows in files.rows():
+        drift.add(model.read(rows.inputs, []))
     return drift.figures(label), files.notes

@@ -44,7 +44,7 @@ class Evaluator:
         """A report also needs curves, and an excerpt of the rows."""
         inputs = open_sources(paths)
         by = None if self.by is None else (self.by, self._type_of(self.by, inputs))
-        with open_new(
+        files = open_new(
             model,
             inputs,
             self.read,
@@ -54,10 +54,10 @@ class Evaluator:
             by=by,
             memory=self.memory,
             allow_drift=self.allow_drift,
-        ) as files:
-            source = files.source(on_rows)
-            found = evaluate(model, source, curves=for_report, error_costs=self.error_costs, top=self.top)
-            excerpt = excerpt_of(source) if for_report else None
+        )
+        source = files.source(on_rows)
+        found = evaluate(model, source, curves=for_report, error_costs=self.error_costs, top=self.top)
+        excerpt = excerpt_of(source) if for_report else None
         notes = [*files.notes, *found.notes, *self._on_unused_weights(model)]
         return replace(found, notes=tuple(merged(notes))), excerpt
 

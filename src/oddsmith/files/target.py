@@ -56,7 +56,8 @@ def _usual_task(schema: Schema, target: str) -> Task:
     if kind == "text" and summary.distinct == 1 and summary.filled < schema.rows:
         raise InputError(
             f"{schema.title}: the target {quoted(target)} has only one class, and is empty in "
-            f"{schema.rows - summary.filled:,} rows. If those are the other class, "
+            f"{schema.rows - summary.filled:,} rows. Choose another target, or if those "
+            "rows are the other class, "
             f"pass {flag('--map', f'{target}:=0')}"
         )
     if kind in ("text", "boolean"):

@@ -22,7 +22,7 @@ _READ = {
     "SAS transport": rb"HEADER RECORD\*{7}LIB",
     "MATLAB": rb"MATLAB 5\.0 MAT-file",
     "ARFF": rb"(?i)(\s|%[^\n]*\n)*+@relation\s",
-    "JSON": rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:',
+    "JSON": rb'(```\w*|//[^\n]*)?\s*(\[\s*)?\{\s*"[^"]*"\s*:',
 }
 _REFUSED = {
     "a MATLAB 7.3 file, which Octave and MATLAB can save with -v7 instead": rb"MATLAB 7\.3",

@@ -92,10 +92,9 @@ def stream_table(
 
 def _is_worth_spooling(file: InputFile) -> bool:
     """Parquet is only a few times slower to read again, which is not worth a crowded disk."""
-    return (
-        file.format != PARQUET
-        or _SPARE_ROOM * _estimate(file) < shutil.disk_usage(tempfile.gettempdir()).free
-    )
+    if file.format != PARQUET:
+        return True
+    return _SPARE_ROOM * _estimate(file) < shutil.disk_usage(tempfile.gettempdir()).free
 
 
 def estimate_bytes(files: list[InputFile]) -> int:

@@ -244,3 +244,4 @@ def test_a_faint_lasso_on_powers_of_shifted_columns_reaches_the_optimum(seed):
     # Rounding the coefficients to float64 moves the scores by this much, and the cost with them.
     rounding = np.finfo(float).eps * np.linalg.norm(abs(terms) @ abs(model.coef_)) * np.sqrt(2 * least)
     assert cost - least <= 1e-9 * least + 10 * rounding
+    assert model.n_iter_ < 50

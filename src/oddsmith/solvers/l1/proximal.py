@@ -35,6 +35,9 @@ _SOLVE_PER_SWEPT_ENTRY = 6000
 _SLOW_STEPS, _SLOW_RATE = 4, 0.45
 _NEAR = 1e-3
 """The gain, as a share of the objective, from which Newton's steps should close in quickly."""
+# A step is held by the nudge if that makes up this share of its gain. No matrix comes after QR, so there
+# the nudge is eased instead.
+_NUDGE_FORM_SHARE, _LEAST_NUDGE_SHARE = 0.2, 1e-6
 _KKT_VIOLATION = 5e-5
 """How far the optimality conditions may be from holding before the last step, as a share of each penalty."""
 _COARSE_VIOLATION = 0.01
@@ -59,6 +62,10 @@ class Proximal(OnRows):
     last_was_exact = False
     last_gain = inf
     slow_steps = 0
+    nudge_share = 1.0
+    """Of the matrix's usual nudge."""
+    is_held_by_nudge = False
+    """Whether the last step would have gone much further without it."""
     seconds = 0.0
     """What building the matrix cost."""
 
@@ -141,6 +148,9 @@ class Proximal(OnRows):
         objective, problem = self.objective, self._subproblem(point)
         penalty, design = objective.penalty, objective.design
         target, gain, doubt = self._minimum(problem, 1e-2 if self.last_gain > _NEAR * point.value else 1e-3)
+        nudge_form = self.nudge_share * self.matrix.nudge * problem.diagonal @ (target - problem.start) ** 2
+        self.is_held_by_nudge = nudge_form > _NUDGE_FORM_SHARE * gain
+        self.is_coarse |= self.is_held_by_nudge
         effects = target * target * (problem.diagonal + penalty.l2.take(self.working.rows))
         target = np.where((effects < _ROUNDING_EFFECT * point.value) & (problem.l1 > 0), 0.0, target)
         end = point.theta.copy()
@@ -151,13 +161,16 @@ class Proximal(OnRows):
             gain += level(end, objective)
         chord = float((penalty.l1 * (np.abs(end) - np.abs(point.theta))).sum())
         doubt = doubt if self.age or self._covers(point) else inf
-        return Step(end, end - point.theta, max(gain, 0.0), chord=chord, doubt=doubt)
+        return Step(end, end - point.theta, abs(gain), chord=chord, doubt=doubt)
 
     def _subproblem(self, point: Point) -> Subproblem:
         objective, (places, rows, *_) = self.objective, self.working
         penalty, diagonal = objective.penalty, self.matrix.diagonal()
         gradient = objective.design.centred(_balanced(objective, point)).take(places)
-        l1, ridge = penalty.l1.take(rows), penalty.l2.take(rows) + self.matrix.nudge * diagonal
+        l1, ridge = (
+            penalty.l1.take(rows),
+            penalty.l2.take(rows) + self.nudge_share * self.matrix.nudge * diagonal,
+        )
         if not ridge.min(initial=1.0) > 0:
             # A sample may hold no trace of a term, whose step must still be finite.
             ridge = np.where(ridge > 0, ridge, 1e-6 * gradient * gradient / (point.value + 1e-300) + 1e-300)
@@ -194,7 +207,12 @@ class Proximal(OnRows):
         return exact
 
     def learn(self, point: Point, step: Step, reached: Point, length: float) -> None:
-        if self.is_fresh and step.gain < _NEAR * point.value and step.doubt < inf:
+        if self.uses_qr and length < 1:
+            self.nudge_share = 1.0
+        elif self.uses_qr and self.is_held_by_nudge and step.gain > PROMISED_GAP * point.value:
+            self.nudge_share = max(self.nudge_share / 100, _LEAST_NUDGE_SHARE)
+        should_be_quick = step.gain < _NEAR * point.value or self.is_held_by_nudge
+        if self.is_fresh and should_be_quick and step.doubt < inf:
             self.slow_steps = self.slow_steps + 1 if step.gain > _SLOW_RATE * self.last_gain else 0
         super().learn(point, step, reached, length)
         self.last_gain, self.has_failed = step.gain, self.has_failed or self.slow_steps == _SLOW_STEPS

@@ -79,7 +79,6 @@ def by_active_set(matrix: Gram | Root, problem: Subproblem, point: Array) -> Min
         at_minimum = bool((corners == target).all())
         step = target if at_minimum else _best_on_the_way(matrix, problem, step, target, corners)
     point = np.where(step == least, lower, np.where(step == most, upper, start + step))
-    step = point - start
     return Minimum(point, float(problem.gain(step, step @ matrix.times(step))))
 
 

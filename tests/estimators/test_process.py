@@ -89,6 +89,17 @@ def test_a_fit_in_another_thread_holds_blas_though_the_main_one_has_set_it(rows)
     assert seen == {1}
 
 
+def test_a_fit_in_another_thread_does_not_take_blas_from_the_thread_that_limited_it(rows):
+    before = blas_threads()
+    with ThreadPoolExecutor(1) as pool:
+        with threadpool_limits(max(before) + 1, "blas"):
+            pool.submit(coefficients, rows).result()
+            later = pool.submit(threadpool_limits, 1, "blas").result()
+        after = blas_threads()
+        pool.submit(later.restore_original_limits).result()
+    assert after == before
+
+
 def test_a_thread_that_outlives_the_main_one_fits_to_the_same_bits():
     code = """import threading, numpy as np
 from oddsmith.fitting import Chunk, MemorySource, Spec, fit

@@ -3,8 +3,8 @@
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache, partial
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 
 class _Library(NamedTuple):
@@ -30,17 +30,11 @@ def _found(has_scipy: bool) -> _Libraries:
     for found in ThreadpoolController().select(user_api="blas").lib_controllers:
         layer = (found.internal_api, getattr(found, "threading_layer", None))
         is_per_thread = found.internal_api == "mkl" or layer == ("openblas", "openmp")
-        has_owner = hasattr(found, "clear_controlling_thread") and not is_per_thread
-        setter = partial(_set_without_owning, found) if has_owner else found.set_num_threads
+        # threadpoolctl's public setter lets only one thread own OpenBLAS's limit. Using it would either
+        # take the limit from the user's thread, whose own changes are then ignored, or be ignored itself.
+        setter = getattr(found, "_real_set_num_threads", found.set_num_threads)
         (per_thread if is_per_thread else per_process).append(_Library(found.get_num_threads, setter))
     return _Libraries(per_process, per_thread)
-
-
-def _set_without_owning(controller: Any, count: int) -> None:
-    """threadpoolctl lets only the thread that first set OpenBLAS's limit change it, until that is cleared."""
-    controller.clear_controlling_thread(force=True)
-    controller.set_num_threads(count)
-    controller.clear_controlling_thread()
 
 
 def _libraries() -> _Libraries:

@@ -16,7 +16,7 @@ from oddsmith.fitting import Chunk, MemorySource, Spec, fit
 from oddsmith.model.file import load_model, save_model
 from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.formula.algebra import expand
-from oddsmith.terms.formula.smooth import cubic_b_splines
+from oddsmith.terms.formula.smooth import b_splines
 
 
 def table(rows=400, seed=0):
@@ -80,6 +80,23 @@ def test_a_natural_spline_spans_those_through_its_knots():
     assert_allclose(model.apply(np.ravel, new, []), [*spline([2.0, 3.3]), beyond], atol=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("settings", "degree", "shares"),
+    [
+        ("", 3, []),
+        (", 6", 3, [0.25, 0.5, 0.75]),
+        (", df = 3, degree = 2", 2, [0.5]),
+        (", 2, degree = 1", 1, [0.5]),
+    ],
+)
+def test_bs_gives_the_b_splines_but_the_first_and_goes_on_beyond_its_knots(settings, degree, shares):
+    data, new = table(), pd.DataFrame({"x": np.linspace(0, 6, 25)})
+    knots = np.pad(np.quantile(data.x, [0, *shares, 1]), degree, "edge")
+    expected = BSpline.design_matrix(new.x, knots, degree, extrapolate=True).toarray()[:, 1:]
+    values = fitted(f"y ~ bs(x{settings})", data).encoding.block(as_inputs(new)).dense()
+    assert_allclose(values, expected, atol=1e-10)
+
+
 @pytest.mark.parametrize(("settings", "right"), [("include.lowest = TRUE", True), ("right = FALSE", False)])
 def test_cut_closes_its_bands_on_the_side_that_r_does(settings, right):
     data = table().assign(x=lambda rows: rows.x.round())
@@ -110,6 +127,7 @@ def test_quantiles_add_up_over_chunks():
     "right",
     [
         "ns(log(x), 3) * g + poly(z, 2):x + offset(z^2 / 10)",
+        "bs(x, 5):g + bs(z, degree = 1, knots = 0)",
         "f:g:x + I(x^2/100 - -z) + sqrt(x) + I(z > 0):exp(z) + abs(z) + factor(k)",
     ],
 )
@@ -138,6 +156,12 @@ def test_every_view_of_a_formula_agrees_after_saving(right, tmp_path):
         ("y ~ x^2.5", "I(x^2)", "2.5"),
         ("y ~ cut(x, c(2, 3, 9))", "lies in no band", "cut(x, c(2, 3, 9))"),
         ("y ~ ns(k, 5)", "distinct values", "ns(k, 5)"),
+        ("y ~ bs(x, degree = 4)", "from 1 to 3", "bs(x, degree = 4)"),
+        ("y ~ I(!is.na(x))", 'missing="impute"', "is.na(x)"),
+        ("y ~ x + strata(k)", "matched=", "strata(k)"),
+        ("y ~ factor(g, labels = c('a', 'b'))", "Leave out labels", "c('a', 'b')"),
+        ("y ~ cut(x, c(0, 2, 9), FALSE)", "Leave out labels", "FALSE"),
+        ("y ~ I(x - mean(x, trim = 0.1))", "'trim'", "trim = 0.1"),
         ("y ~ I(__import__('os'))", "no function", "__import__('os')"),
     ],
 )
@@ -200,4 +224,4 @@ def test_a_statistic_that_cannot_be_learnt_is_refused(formula):
 def test_b_splines_are_those_of_scipy(count, derivative):
     knots = np.sort(np.random.default_rng(count).normal(size=count))
     expected = BSpline(np.pad(knots, 3, "edge"), np.eye(count + 2), 3)(knots, derivative)
-    assert_allclose(cubic_b_splines(knots, derivative), expected, rtol=1e-10, atol=1e-10)
+    assert_allclose(b_splines(knots, knots, derivative=derivative), expected, rtol=1e-10, atol=1e-10)

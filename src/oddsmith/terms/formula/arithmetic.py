@@ -83,8 +83,14 @@ STATISTICS: dict[str, Callable[[Distribution], float]] = {
     "max": lambda found: found.values[-1],
 }
 """Functions of all the training rows, whose values the model keeps as constants."""
-_WHOLE_TERMS = ("C", "factor", "as.factor", "relevel", "ns", "poly", "scale", "cut", "offset", "cbind")
-_OTHER_SPLINES = ("bs", "cr", "rcs", "s")
+_WHOLE_TERMS = ("C", "factor", "as.factor", "relevel", "ns", "bs", "poly", "scale", "cut", "offset", "cbind")
+# What to do in place of some of R's other functions.
+_SUBSTITUTES = dict.fromkeys(("cr", "rcs", "s"), "For a spline, write ns(x, 4) or bs(x, 5).") | {
+    "is.na": 'Pass missing="impute" (--missing impute), which gives each column a term for missing cells.',
+    "interaction": "Write a * b, which fits each combination of their levels.",
+    "ordered": "Write factor(x, levels=c(...)), or for the target pass order= (--order).",
+    "strata": "For matched sets, pass matched= (--matched).",
+}
 _NAMES = dict.fromkeys((*(name for name, _ in _FUNCTIONS), *STATISTICS, *_WHOLE_TERMS))
 
 
@@ -136,6 +142,9 @@ class Arithmetic:
         return self._function(node)
 
     def _statistic(self, call: Node) -> Expression:
+        for part in call.parts:
+            if part.kind == "keyword" and part.value != "na.rm":
+                raise part.unknown(f"setting of {call.value}( ) called", ["na.rm"])
         if [part.kind == "keyword" for part in call.parts] not in ([False], [False, True]):
             raise call.error(f"{call.value}( ) takes one column. To compare two, use pmin( ) or pmax( ).")
         if call.parts[0] not in self.distributions:
@@ -145,8 +154,8 @@ class Arithmetic:
 
     def _function(self, node: Node) -> Expression:
         """Of a call, an operator or a sum."""
-        if node.is_call(*_OTHER_SPLINES):
-            raise node.error("The splines here are natural cubic ones, as in ns(x, 4).")
+        if node.is_call(*_SUBSTITUTES):
+            raise node.error(f"There is no {node.value}( ). {_SUBSTITUTES[node.value]}")
         if node.kind == "call" and node.value not in _NAMES:
             raise node.unknown("function", [name for name in _NAMES if name[0].isalpha()])
         parts = [self.value(part) for part in node.parts]

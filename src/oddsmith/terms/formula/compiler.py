@@ -18,6 +18,7 @@ from oddsmith.terms.expression import Expression, IfMissing
 from oddsmith.terms.factor import Factor
 from oddsmith.terms.formula.algebra import Formula
 from oddsmith.terms.formula.arithmetic import STATISTICS, Arithmetic
+from oddsmith.terms.formula.smooth import Mixing
 from oddsmith.terms.formula.syntax import Node
 from oddsmith.terms.formula.variables import Variable
 from oddsmith.terms.numbers import Numbers
@@ -129,9 +130,7 @@ class Compiler:
         levels = levels_of(census, column, reference, self.missing, self.notes)
         return Factor.learn(column, census, levels, True)
 
-    def _basis(
-        self, node: Node, functions: tuple[Expression, ...], mixing: tuple[tuple[float, ...], ...] = ()
-    ) -> Basis:
+    def _basis(self, node: Node, functions: tuple[Expression, ...], mixing: Mixing = ()) -> Basis:
         columns = columns_in(functions[0])
         if not columns:
             raise node.error("This reads no column, so it is the same on every row.")

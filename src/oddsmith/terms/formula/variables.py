@@ -9,9 +9,12 @@ from oddsmith.terms.expression import Call, Constant, Expression
 from oddsmith.terms.formula.arithmetic import is_condition
 from oddsmith.terms.formula.bands import MOST_BANDS, Indicators, bands, equal_breaks, truths
 from oddsmith.terms.formula.smooth import (
-    mixing_into_b_splines,
+    Mixing,
+    natural_mixing,
     natural_spline,
     orthogonal_polynomials,
+    polynomial_mixing,
+    polynomial_spline,
     standardised,
 )
 from oddsmith.terms.formula.syntax import Node
@@ -21,14 +24,17 @@ _CATEGORY_FUNCTIONS = ("C", "factor", "as.factor", "relevel")
 _SETTINGS = {
     "C": ("ref",),
     "relevel": ("ref",),
-    "factor": ("levels",),
+    "factor": ("levels", "labels"),
     "as.factor": (),
-    "cut": ("breaks", "right", "include.lowest"),
+    "cut": ("breaks", "labels", "include.lowest", "right"),
     "ns": ("df", "knots", "Boundary.knots"),
+    "bs": ("df", "knots", "degree", "Boundary.knots"),
     "poly": ("degree", "raw"),
     "scale": (),
 }
-_MOST_FUNCTIONS = {"scale": 1, "ns": 100, "poly": 20, "cut": MOST_BANDS}
+_LARGEST_COUNT = {"df": 100, "degree": 20, "breaks": MOST_BANDS}
+# A spline's truncated powers lose too many digits at higher degrees.
+_HIGHEST_SPLINE_DEGREE = 3
 
 
 @dataclass(frozen=True)
@@ -81,13 +87,15 @@ class Variable:
             return (argument,)
         if self.function == "scale" and len(found.values) > 1:
             return (standardised(argument, found),)
-        count = self._count("df" if self.function == "ns" else "degree")
+        count = self._count("df" if self.function in ("ns", "bs") else "degree")
         if len(found.values) <= count:
             raise self.node.error(
                 f"This needs more than {count} distinct values, and has {len(found.values)}."
             )
         if self.function == "ns":
-            return natural_spline(argument, self._knots(count, found))
+            return natural_spline(argument, self._knots(found))
+        if self.function == "bs":
+            return polynomial_spline(argument, self._knots(found), self._spline_degree)
         if self._is_set("raw"):
             return tuple(Call("power", (argument, Constant(power + 1.0))) for power in range(count))
         return orthogonal_polynomials(argument, count, found)
@@ -110,20 +118,26 @@ class Variable:
     def _is_set(self, setting: str, default: bool = False) -> bool:
         return self.settings[setting].value in ("1.0", "T", "True") if setting in self.settings else default
 
-    def mixing(self, found: Distribution | None) -> tuple[tuple[float, ...], ...]:
-        """See `Basis.mixing`."""
-        if found is None or self.function != "ns":
-            return ()
-        return mixing_into_b_splines(self._knots(self._count("df"), found))
+    def mixing(self, found: Distribution | None) -> Mixing:
+        if found is not None and self.function == "ns":
+            return natural_mixing(self._knots(found))
+        if found is not None and self.function == "bs":
+            return polynomial_mixing(self._knots(found), self._spline_degree)
+        return ()
 
-    def _count(self, setting: str) -> int:
-        given, most = self.settings.get(setting), _MOST_FUNCTIONS[self.function]
-        count = 1.0 if given is None else given.number()
+    def _count(self, setting: str, default: int = 1, most: int | None = None) -> int:
+        given, most = self.settings.get(setting), most or _LARGEST_COUNT[setting]
+        count = default if given is None else given.number()
         if count % 1 or not 1 <= count <= most:
             raise self.node.error(f"The {setting} must be a whole number from 1 to {most}.")
         return int(count)
 
-    def _knots(self, count: int, found: Distribution) -> list[float]:
+    @property
+    def _spline_degree(self) -> int:
+        """Of a spline with no inner knots. A natural one is then a line."""
+        return self._count("degree", 3, _HIGHEST_SPLINE_DEGREE) if self.function == "bs" else 1
+
+    def _knots(self, found: Distribution) -> list[float]:
         ends = self._numbers("Boundary.knots") or found.values[[0, -1]].tolist()
         low, high = min(ends), max(ends)
         inside = (low <= found.values) & (found.values <= high)
@@ -133,7 +147,8 @@ class Variable:
             inner = sorted(self._numbers("knots"))
         else:
             within = Distribution(found.values[inside], found.counts[inside])
-            inner = within.quantiles(np.arange(1, count) / count).tolist()
+            pieces = max(self._count("df") - self._spline_degree, 0) + 1
+            inner = within.quantiles(np.arange(1, pieces) / pieces).tolist()
         knots = [low, *inner, high]
         if not (np.diff(knots) > 0).all():
             shown = ", ".join(f"{knot:g}" for knot in knots)
@@ -145,7 +160,7 @@ class Variable:
 
 def _settings(call: Node) -> dict[str, Node]:
     """The arguments after the first, by name."""
-    known, settings = _SETTINGS[call.value], {}
+    known, settings = _SETTINGS[call.value], dict[str, Node]()
     for at, part in enumerate(call.parts[1:]):
         if part.kind == "keyword" and part.value not in known:
             raise part.unknown(f"setting of {call.value}( ) called", known)
@@ -155,4 +170,6 @@ def _settings(call: Node) -> dict[str, Node]:
             settings[part.value] = part.parts[0]
         else:
             settings[known[at]] = part
+    if "labels" in settings:
+        raise settings["labels"].error("Levels keep their own names. Leave out labels, or recode the column.")
     return settings

@@ -23,7 +23,8 @@ _MOST_CACHED_COLUMNS = 100
 _FEWEST_ROWS = 64
 
 
-def lacking_profile(wanted: str, remedy: str = "Fit it again") -> InputError:
+def lacking_profile(wanted: str) -> InputError:
+    remedy = "Measure it on some rows, with importance(X)" if wanted == "importance" else "Fit it again"
     return InputError(
         f"{wanted} needs figures of the training columns that this model does not hold: an earlier "
         f"release saved it, or its coefficients were assigned or come from a path. {remedy}."
@@ -112,7 +113,7 @@ class Contributions:
         """The `deviations` by name, the largest first."""
         deviations = self.deviations
         if np.isnan(deviations).any():
-            raise lacking_profile("importance", "Measure it on some rows, with importance(X)")
+            raise lacking_profile("importance")
         order = np.argsort(-deviations, kind="stable").tolist()
         return dict(zip(map(self.names.__getitem__, order), deviations[order].tolist(), strict=True))
 

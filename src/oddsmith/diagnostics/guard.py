@@ -51,10 +51,10 @@ def frame_notes(model: Model, inputs: Inputs) -> list[Note]:
             return []
     departures = Departures(model, model.profile)
     departures.add(model.read(inputs, []))
-    return verdict(departures, allow_drift=True)
+    return check_departures(departures, allow_drift=True)
 
 
-def verdict(departures: Departures, allow_drift: bool) -> list[Note]:
+def check_departures(departures: Departures, allow_drift: bool) -> list[Note]:
     """The warnings; or, where enough rows plainly do not match, an InputError."""
     found = list(_findings(departures))
     mismatches = [each.text for each in found if each.is_plain_mismatch]

@@ -93,7 +93,7 @@ class ScoringMixin:
         """
         model = self._model()
         if X is None:
-            return Contributions.of(model, "importance without rows").importance()
+            return Contributions.of(model, "importance").importance()
         inputs, _, _ = _scored(model, X, None)
         return Contributions(model, profile_of_rows(model, inputs)).importance()
 

@@ -14,7 +14,7 @@ from oddsmith.columns.column import Column, TrainingLayout
 from oddsmith.columns.frames import polars_cells
 from oddsmith.columns.inputs import Inputs, as_inputs
 from oddsmith.diagnostics.departures import Departures
-from oddsmith.diagnostics.guard import verdict
+from oddsmith.diagnostics.guard import check_departures
 from oddsmith.errors import InputError
 from oddsmith.files.by_position import features_by_position
 from oddsmith.files.chunks import computed_target, finite_column, inputs_of, labels_of, places_of
@@ -86,7 +86,7 @@ class NewFiles:
         for piece in pieces:
             departures.add(self.model.read(piece.inputs, []))
             yield piece
-        self._drift_notes = verdict(departures, self.allow_drift)
+        self._drift_notes = check_departures(departures, self.allow_drift)
 
     def _pieces(self) -> Iterator[NewRows]:
         if isinstance(self.table, SparseTable):

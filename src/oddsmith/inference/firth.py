@@ -57,9 +57,8 @@ def minimise_firth(objective: Objective, settings: Settings) -> Solution:
         return last.penalised
 
     def fisher_step(point: Point, gradient: Array) -> Array:
-        if (
-            last.penalised.theta is not point.theta
-        ):  # a line search may settle on an earlier trial than its last
+        # A line search may settle on an earlier trial than its last.
+        if last.penalised.theta is not point.theta:
             evaluate(point.theta)
         return np.asarray(last.information.steps(last.information.whitened(gradient[None]))[0])
 

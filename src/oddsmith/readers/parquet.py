@@ -28,6 +28,8 @@ class ParquetFile(TypedFile):
         super().__init__(source, request, schema.names, index_columns(schema))
 
     def frames(self, stored: list[str]) -> Iterator[pl.DataFrame]:
+        from pyarrow import default_memory_pool
+
         if not self.height:
             return
         with self.source.reading():
@@ -36,3 +38,4 @@ class ParquetFile(TypedFile):
             row_bytes = max(first.nbytes // len(first), 8 * len(stored))
             step = max(1, 2 * self.request.batch_bytes // row_bytes)  # twice the text, as nothing is parsed
             yield from map(frame_of_arrow, self._file.iter_batches(step, columns=stored))
+        default_memory_pool().release_unused()  # which the fit could not use otherwise

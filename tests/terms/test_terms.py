@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 from oddsmith import DataWarning, InputError, LogisticRegression, Ridge, SeparationError, load
 from oddsmith.columns.coded import Coded
 from oddsmith.columns.inputs import Inputs, as_inputs
+from oddsmith.terms import plain
+from oddsmith.terms.factor import Factor
 
 
 def table(rows=300, seed=0, gaps=("b", "plan")):
@@ -62,6 +64,24 @@ def doses():
     """The odds are 1:3 with no dose, 1:1 with a low one, and 3:1 with a high one."""
     dose = np.repeat(["none", "low", "high"], 8)
     return dose, np.array([1, 0, 0, 0] * 2 + [1, 0] * 4 + [1, 1, 1, 0] * 2)
+
+
+class Smoothed(Factor):
+    """A category whose penalty also draws neighbouring levels together."""
+
+    def penalty(self):
+        steps = np.diff(np.eye(self.width), axis=0)
+        return 30 * steps.T @ steps
+
+
+def test_a_terms_own_penalty_is_added_to_the_ridge(monkeypatch):
+    monkeypatch.setattr(plain, "Factor", Smoothed)
+    X, rng = table(gaps=())
+    y, levels = rng.normal(size=len(X)), pd.get_dummies(X.plan).to_numpy(float)
+    model = Ridge(2.0, fit_intercept=False).fit(X[["plan"]], y)
+    (term,) = model.model_.encoding.terms
+    hessian = levels.T @ levels + 2 * (np.eye(3) + term.penalty())
+    assert_allclose(model.coef_, np.linalg.solve(hessian, levels.T @ y))
 
 
 def test_a_declared_order_sets_the_baseline_and_the_order_of_terms():

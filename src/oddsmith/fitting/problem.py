@@ -15,7 +15,7 @@ from oddsmith.inference.rank import ROUNDING
 from oddsmith.model import Model, Record
 from oddsmith.model.spec import Spec
 from oddsmith.notes import Note
-from oddsmith.objective import Design, Objective, Penalty
+from oddsmith.objective import Design, Objective, Penalty, PenaltyBlock
 from oddsmith.solvers import Solution
 from oddsmith.sources.counting import Tally
 from oddsmith.sources.source import Source
@@ -79,8 +79,9 @@ class Problem:
         if self.family.own_terms:
             factors = self._with_own_terms(np.broadcast_to(factors, len(scales)), 0.0)
         penalty = Penalty.of(strength, l1_ratio, self._with_own_terms(scales, 1.0), factors)
+        blocks = [PenaltyBlock(terms, strength * own) for terms, own in encoding.penalty_blocks if strength]
         bounds = bounds_of(self.spec, encoding, self.family)
-        return replace(penalty, bounds=bounds) if bounds else penalty
+        return replace(penalty, blocks=tuple(blocks), bounds=bounds) if blocks or bounds else penalty
 
     def model(
         self,

@@ -212,6 +212,11 @@ class Encoding:
         """Runs of places that add up to 1 in every row. They end the block."""
         return tuple(span for term, span in self._laid_out if term.adds_to_one)
 
+    @property
+    def penalty_blocks(self) -> list[tuple[slice, Array]]:
+        """The places of each term that has a quadratic penalty of its own, and its matrix."""
+        return [(span, matrix) for term, span in self._laid_out if (matrix := term.penalty()) is not None]
+
     # ------------------------------------------------------------------------------------- some rows
 
     def cells(self, inputs: Inputs, notes: list[Note] | None = None) -> Cells:

@@ -119,6 +119,10 @@ class Term(Tagged, ABC):
         """A mask of the places that are in a column's units, which `standardize` takes out of the penalty."""
         return np.zeros(self.width, bool)
 
+    def penalty(self) -> Array | None:
+        """P, where λ w'Pw / 2 is added to the usual penalty on its coefficients."""
+        return None
+
     def derivative(self, cells: Cells, column: int) -> tuple[Array, Array]:
         """The places whose values move with this number column, and their rates, as (rows, places)."""
         return np.zeros(0, np.intp), np.zeros((cells.n_rows, 0))

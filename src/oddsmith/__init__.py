@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from oddsmith.estimators.logistic_cv import LogisticRegressionCV
     from oddsmith.estimators.path import logistic_path
     from oddsmith.estimators.ridge_classifier import RidgeClassifier
-    from oddsmith.estimators.ridge_cv import RidgeCV
+    from oddsmith.estimators.ridge_cv import RidgeClassifierCV, RidgeCV
 
 __version__ = "0.1.0"
 
@@ -37,6 +37,7 @@ _HOMES = {
     "RidgeClassifier": "estimators.ridge_classifier",
     "LogisticRegressionCV": "estimators.logistic_cv",
     "RidgeCV": "estimators.ridge_cv",
+    "RidgeClassifierCV": "estimators.ridge_cv",
     "logistic_path": "estimators.path",
     "evaluate": "estimators.evaluation",
     "fit": "estimators.formula",
@@ -61,6 +62,7 @@ __all__ = [
     "Ridge",
     "RidgeCV",
     "RidgeClassifier",
+    "RidgeClassifierCV",
     "SeparationError",
     "evaluate",
     "fit",

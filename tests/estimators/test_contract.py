@@ -25,6 +25,7 @@ ESTIMATORS = [
     oddsmith.Ridge,
     oddsmith.RidgeCV,
     oddsmith.RidgeClassifier,
+    oddsmith.RidgeClassifierCV,
     oddsmith.Lasso,
     oddsmith.LassoCV,
     oddsmith.ElasticNet,

@@ -1,4 +1,4 @@
-"""LinearRegression, RidgeClassifier, LassoCV, ElasticNetCV and an alpha for each target."""
+"""LinearRegression, the ridge classifiers, LassoCV, ElasticNetCV and an alpha for each target."""
 
 import warnings
 
@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from scipy import sparse
 from sklearn import linear_model as peer
-from sklearn.model_selection import LeaveOneOut, ShuffleSplit, TimeSeriesSplit
+from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 
 from oddsmith import (
     DataWarning,
@@ -18,6 +18,7 @@ from oddsmith import (
     LinearRegression,
     Ridge,
     RidgeClassifier,
+    RidgeClassifierCV,
     load,
 )
 from oddsmith.cli.commands import oddsmith as command
@@ -107,6 +108,35 @@ def test_the_ridge_classifier_matches_scikit_learn(count, chosen):
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-8)
     assert ours.predict(X).tolist() == theirs.predict(X).tolist()
     assert ours.summary().coef.size == (len(X.T) + ours.fit_intercept) * (1 if count == 2 else count)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("columns", [4, 90])
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        {"store_cv_results": True},
+        {"store_cv_results": True, "class_weight": {"a": 2.5}},
+        {"cv": 3, "scoring": "accuracy"},
+    ],
+)
+def test_the_ridge_classifier_chooses_the_alpha_that_scikit_learn_does(count, columns, chosen):
+    rng, alphas = np.random.default_rng(count), [0.01, 10.0, 300.0]
+    X = rng.normal(size=(60, columns))
+    codes = (X[:, :count] + rng.normal(size=(60, count))).argmax(axis=1)
+    y = pd.Series(pd.Categorical.from_codes(codes, [*"cab"][:count]))
+    ours, theirs = (kind(alphas, **chosen).fit(X, y) for kind in (RidgeClassifierCV, peer.RidgeClassifierCV))
+    assert ours.alpha_ == theirs.alpha_
+    assert_attributes_match(ours, theirs, ["coef_", "best_score_" if "cv" in chosen else "cv_results_"])
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_the_ridge_classifier_scores_folds_by_their_squared_error(count):
+    X, y = numbers()[0][:60], np.arange(60) % count
+    folds, signs = KFold(3), np.where(y[:, None] == np.arange(count), 1.0, -1.0)
+    theirs = peer.RidgeCV([0.1, 50.0], cv=folds, scoring="neg_mean_squared_error").fit(X, signs)
+    ours = RidgeClassifierCV([0.1, 50.0], cv=folds).fit(X, y)
+    assert (ours.alpha_, ours.best_score_) == pytest.approx((theirs.alpha_, theirs.best_score_))
 
 
 def test_a_saved_ridge_classifier_predicts_labels_in_python_and_from_the_command(tmp_path):

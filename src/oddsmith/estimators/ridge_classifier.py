@@ -10,8 +10,16 @@ from oddsmith.model import Model
 from oddsmith.model.spec import Spec
 
 
+class LeastSquaresClassifier(Classifier):
+    def _adopt(self, model: Model, y: Any = None) -> Self:
+        super()._adopt(model, y)
+        if len(model.coef) == 1:  # as for a single target of Ridge
+            self.coef_ = self.coef_[0]
+        return self
+
+
 @documented(alpha="float or list of float: The penalty λ, or one for each class's model. 0 means none.")
-class RidgeClassifier(Classifier):
+class RidgeClassifier(LeastSquaresClassifier):
     """`Ridge` on targets of 1 for a class's own rows and -1 for the others. The highest score wins.
 
     It is quicker than logistic regression where there are many classes, but gives no probabilities.
@@ -61,9 +69,3 @@ class RidgeClassifier(Classifier):
     def _spec(self) -> Spec:
         chosen = ridge_penalty(self.alpha) | self._shared_options()
         return Spec(least_squares=True, class_weight=self.class_weight, **chosen)
-
-    def _adopt(self, model: Model, y: Any = None) -> Self:
-        super()._adopt(model, y)
-        if len(model.coef) == 1:  # as for a single target of Ridge
-            self.coef_ = self.coef_[0]
-        return self

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from oddsmith.arrays import Array, namespace
 from oddsmith.errors import InputError
 from oddsmith.families.gaussian import Gaussian
@@ -23,6 +25,10 @@ class Signs(Gaussian):
         xp = namespace(targets)
         signs: Array = 2 * xp.astype((outputs[:, None] == targets).T, xp.float64) - 1
         return signs
+
+    def row_losses(self, scores: Array, targets: Array) -> Array:
+        outputs = np.array(self.outputs(max(scores.shape[1], 2), 1))
+        return super().row_losses(scores, self.expected(targets, outputs))
 
     def log_probabilities(self, scores: Array) -> Array:
         raise InputError("A least-squares classifier gives no probabilities. Use logistic regression.")

@@ -152,7 +152,7 @@ class LambdaSearch:
         problem, costs = self.problem, self._costs
         is_wide = costs.rows < costs.terms and problem.design.dataset.resident
         if is_wide and costs.rows <= _LARGEST_EIGENPROBLEM and problem.spec.penalty_factor is None:
-            return WideRidge(self._units[0], removal, keeps_scores)
+            return WideRidge(self._units, removal, keeps_scores)
         # Decomposing the Gram matrix of thousands of levels would take far longer than fitting the folds.
         is_quick = costs.cholesky(costs.terms) <= max(_DECOMPOSED_SECONDS, costs.gram(costs.rows))
         suits = costs.terms <= _LARGEST_EIGENPROBLEM and (is_quick or keeps_scores or self.tuning.strengths)

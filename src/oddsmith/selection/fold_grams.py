@@ -57,14 +57,14 @@ class FoldGrams:
         return thetas.swapaxes(0, 1)[:, :, :-1, None], errors.T
 
 
-def less_offsets(batch: Batch) -> Array:
+def _less_offsets(batch: Batch) -> Array:
     """What the terms of a least-squares fit have to explain."""
     return batch.targets if batch.offsets is None else batch.targets - batch.offsets
 
 
 def _target_sums(batch: Batch) -> tuple[float, float]:
     weights = batch.weights_in(None)
-    return float(weights.sum()), float(weights @ less_offsets(batch)[:, 0])
+    return float(weights.sum()), float(weights @ _less_offsets(batch)[:, 0])
 
 
 def _fold_sums(batch: Batch, centre: Array) -> tuple[Array, Array]:
@@ -74,7 +74,7 @@ def _fold_sums(batch: Batch, centre: Array) -> tuple[Array, Array]:
             is_run = rows[-1] - rows[0] == len(rows) - 1  # which needs no copy
             own = batch.rows(int(rows[0]), int(rows[-1]) + 1) if is_run else batch.take(rows)
             block = own.block.shifted(centre[:-1]) if centre[:-1].any() else own.block
-            weights, y = own.weights_in(None), less_offsets(own)[:, 0] - centre[-1]
+            weights, y = own.weights_in(None), _less_offsets(own)[:, 0] - centre[-1]
             matrix[:-1, :-1] = bordered_gram(block, weights)
             cross = [weights @ y], block.t_times((weights * y)[:, None])[:, 0], [weights @ (y * y)]
             matrix[-1] = matrix[:, -1] = np.concatenate(cross)

@@ -3,7 +3,7 @@
 A row with leverage h and error e has the error e / (1 - h) when it is left out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -13,7 +13,6 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.objective import Hessian, Objective, scores_of
 from oddsmith.partitions import Batch, InMemory, collect
-from oddsmith.selection.fold_grams import less_offsets
 from oddsmith.selection.leave_one_out import Removal, triangle_of
 from oddsmith.selection.path import at_strength
 from oddsmith.selection.trials import Trial, stacked
@@ -26,10 +25,17 @@ _HEADROOM = 1e3
 _SLAB_ENTRIES = 4_000_000
 
 
-def _sums(removal: Removal, batch: Batch, errors: Array, kept: Array, keeps_scores: bool) -> Any:
+def _expected_by(units: Sequence[Objective]) -> Callable[[Array], Array]:
+    """From a batch's targets to the scores that would fit them exactly, as (rows, outputs)."""
+    return partial(units[0].family.expected, outputs=np.array([unit.output for unit in units]))
+
+
+def _sums(
+    removal: Removal, batch: Batch, expected: Array, errors: Array, kept: Array, keeps_scores: bool
+) -> Any:
     """`kept` is 1 - h, for the weight that leaves."""
     left_out = errors / kept[:, None]
-    scores = [batch.targets + left_out] if keeps_scores else []
+    scores = [expected + left_out] if keeps_scores else []
     return removal.sums(batch, np.square(left_out), np.square(errors), *scores)
 
 
@@ -79,6 +85,7 @@ class TallRidge:
         steps[:, 0] -= design.centre @ steps[:, 1:]
         thetas = list(spectrum.theta - steps)
         vectors, centre, removal, keep = spectrum.vectors, design.centre, self.removal, self.keeps_scores
+        expected_of = _expected_by(self.units)
 
         def errors(batch: Batch) -> tuple[Any, ...]:
             rotated = batch.block.shifted(centre).times(vectors[1:])
@@ -86,7 +93,8 @@ class TallRidge:
             leverages = shrinks.T @ np.square(rotated, out=rotated).T * removal.weights(batch)[0]
             by_strength = np.hsplit(scores_of(batch, np.hstack(thetas)), len(thetas))
             pairs = zip(by_strength, np.maximum(1 - leverages, 1e-14), strict=True)
-            return tuple(_sums(removal, batch, scores - batch.targets, kept, keep) for scores, kept in pairs)
+            y = expected_of(batch.targets)
+            return tuple(_sums(removal, batch, y, scores - y, kept, keep) for scores, kept in pairs)
 
         sums = design.dataset.total(errors, width=(len(shrinks) + len(thetas) * thetas[0].shape[1]) // 4 + 1)
         return [*map(removal.trial, strengths, thetas, sums)]
@@ -95,12 +103,15 @@ class TallRidge:
 class WideRidge:
     """Works on the rows' Gram matrix, for more terms than rows. Every term must be penalised."""
 
-    def __init__(self, unit: Objective, removal: Removal, keeps_scores: bool) -> None:
+    def __init__(self, units: list[Objective], removal: Removal, keeps_scores: bool) -> None:
+        unit, expected_of = units[0], _expected_by(units)
         self.removal, self.keeps_scores, has_intercept = removal, keeps_scores, int(unit.free[0])
         self.variances = np.where(unit.free[1:, None], 1 / unit.penalty.l2[1:], 0.0)
         self.rows = collect(unit.dataset, lambda batch: batch)
         weights = np.concatenate([each.weights_in(None) for each in self.rows.parts])
-        targets = np.vstack([less_offsets(each) for each in self.rows.parts])
+        self.expected = targets = np.vstack([expected_of(each.targets) for each in self.rows.parts])
+        if offsets := [each.offsets for each in self.rows.parts if each.offsets is not None]:
+            targets = targets - np.vstack(offsets)
         shares = has_intercept * weights / weights.sum()
         self.roots, self.means = np.sqrt(weights), shares @ targets
         self.term_means = self._t_times(shares[:, None])[:, 0]
@@ -128,7 +139,8 @@ class WideRidge:
         def sums(batch: Batch) -> Any:
             share = self.removal.weights(batch)[0] / np.maximum(batch.weights_in(None), 1e-300)
             kept = 1 - share + share * unfitted[batch.span]
-            return _sums(self.removal, batch, errors[batch.span], kept, self.keeps_scores)
+            rows = batch.span
+            return _sums(self.removal, batch, self.expected[rows], errors[rows], kept, self.keeps_scores)
 
         return self.removal.trial(strength, theta, self.rows.total(sums))
 

@@ -149,6 +149,11 @@ def test_a_format_that_is_not_read_is_named(saved, content, name):
         read_table(saved(content))
 
 
+def test_parquet_with_integers_that_only_polars_has(tmp_path):
+    pl.DataFrame({"a": pl.Series([3, 2**70], dtype=pl.Int128), "y": [0, 1]}).write_parquet(tmp_path / "data")
+    assert read_table(tmp_path / "data").frame.rows() == [(3, 0), (2.0**70, 1)]
+
+
 def test_times_past_the_range_of_nanoseconds():
     times = read_table(Path(__file__).parent / "files" / "int96.parquet").frame["t"].to_list()
     assert times == [days(9999, 12, 31), days(2020, 1, 1), days(1600, 1, 1), days(2021, 1, 1)]

@@ -41,7 +41,7 @@ class LoadedFile(TypedFile):
             loaded = _LOADERS[source.format](source, request)
         super().__init__(source, request, loaded.frame.columns, loaded.index)
         self._frame, self.has_header = loaded.frame, loaded.has_header
-        self.orders, self.notes = loaded.orders, loaded.notes
+        self.height, self.orders, self.notes = loaded.frame.height, loaded.orders, loaded.notes
         if source.format == "JSON":  # whose writers often put quotes around numbers too
             self.separator = ","
 
@@ -62,6 +62,10 @@ def _arrow(source: InputFile, _: Request) -> _Loaded:
         table = feather.read_table(content)
     orders = declared_orders(table.to_batches()[0]) if table.num_rows else {}
     return _Loaded(frame_of_arrow(table), orders=orders, index=index_columns(table.schema))
+
+
+def _parquet(source: InputFile, _: Request) -> _Loaded:
+    return _Loaded(pl.read_parquet(io.BytesIO(source.content())))
 
 
 def _avro(source: InputFile, _: Request) -> _Loaded:
@@ -178,6 +182,7 @@ _LOADERS: dict[str, Callable[[InputFile, Request], _Loaded]] = {
     "Arrow stream": _arrow,
     "ORC": _arrow,
     "Avro": _avro,
+    "Parquet": _parquet,
     "JSON": _json,
     "Stata": partial(_statistical, "read_dta"),
     "SPSS": partial(_statistical, "read_sav"),

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from oddsmith.errors import InputError
+from oddsmith.readers.loaded import LoadedFile
 from oddsmith.readers.options import Request
 from oddsmith.readers.sources import InputFile
 from oddsmith.readers.typed import TypedFile, declared_orders, frame_of_arrow, index_columns
@@ -24,7 +26,7 @@ class ParquetFile(TypedFile):
                 content, pre_buffer=False, buffer_size=_BUFFER_BYTES, coerce_int96_timestamp_unit="us"
             )
             schema = self._file.schema_arrow
-        self.height: int = self._file.metadata.num_rows
+        self.height = self._file.metadata.num_rows
         super().__init__(source, request, schema.names, index_columns(schema))
 
     def frames(self, stored: list[str]) -> Iterator[pl.DataFrame]:
@@ -39,3 +41,13 @@ class ParquetFile(TypedFile):
             step = max(1, 2 * self.request.batch_bytes // row_bytes)  # twice the text, as nothing is parsed
             yield from map(frame_of_arrow, self._file.iter_batches(step, columns=stored))
         default_memory_pool().release_unused()  # which the fit could not use otherwise
+
+
+def open_parquet(source: InputFile, request: Request) -> TypedFile:
+    """A file that holds one of Polars' own types, such as Int128, is left to Polars, and read whole."""
+    try:
+        return ParquetFile(source, request)
+    except InputError as error:
+        if not isinstance(error.__cause__, NotImplementedError):
+            raise
+    return LoadedFile(source, request)

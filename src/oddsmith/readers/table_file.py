@@ -16,7 +16,7 @@ from oddsmith.readers.folders import PathValue
 from oddsmith.readers.formats import LIBSVM, PARQUET, TEXT, WORKBOOK
 from oddsmith.readers.loaded import LoadedFile
 from oddsmith.readers.options import Request
-from oddsmith.readers.parquet import ParquetFile
+from oddsmith.readers.parquet import open_parquet
 from oddsmith.readers.reader import Reader
 from oddsmith.readers.sources import InputFile
 from oddsmith.readers.workbook import SheetFile
@@ -24,7 +24,7 @@ from oddsmith.readers.workbook import SheetFile
 _READERS: dict[str, Callable[[InputFile, Request], Reader]] = {
     TEXT: DelimitedFile,
     WORKBOOK: SheetFile,
-    PARQUET: ParquetFile,
+    PARQUET: open_parquet,
 }
 
 

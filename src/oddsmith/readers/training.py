@@ -13,7 +13,7 @@ from oddsmith.readers.batch import RawRows
 from oddsmith.readers.converter import Converter, TypedRows, joined
 from oddsmith.readers.formats import LIBSVM, PARQUET, TEXT
 from oddsmith.readers.options import Request
-from oddsmith.readers.parquet import ParquetFile
+from oddsmith.readers.parquet import open_parquet
 from oddsmith.readers.sources import InputFile
 from oddsmith.readers.spool import Spool
 from oddsmith.readers.survey import FileEvidence, gather, learn_schema
@@ -104,7 +104,7 @@ def estimate_bytes(files: list[InputFile]) -> int:
 
 def _estimate(file: InputFile) -> int:
     if file.format == PARQUET:
-        parquet = ParquetFile(file, Request())
+        parquet = open_parquet(file, Request())
         return 8 * parquet.height * len(parquet.names)
     size, start = file.size, file.start
     if file.is_compressed:

@@ -27,6 +27,8 @@ _SECONDS_IN = {"D": 86_400, "h": 3_600, "H": 3_600, "min": 60, "T": 60, "s": 1, 
 class TypedFile(Reader):
     """Subclasses supply the frames. `stored` has the file's own name for each of `names`."""
 
+    height: int
+
     def __init__(
         self, source: InputFile, request: Request, stored: list[str], index: Collection[str]
     ) -> None:

@@ -130,6 +130,16 @@ def test_assigned_coefficients_predict_as_in_scikit_learn(name, labels):
         assert ours.score(X, theirs.predict(X)) == 1
 
 
+@pytest.mark.parametrize("kind", [LogisticRegression, RidgeClassifier, Ridge, Lasso])
+def test_assigned_coefficients_can_be_saved_and_loaded(kind, tmp_path):
+    model, X = kind(), np.random.default_rng(0).normal(size=(30, 2))
+    model.coef_, model.intercept_, model.classes_ = np.array([1.0, -2.0]), 0.5, np.array(["no", "yes"])
+    model.save(tmp_path / "model.json")
+    loaded = oddsmith.load(tmp_path / "model.json")
+    assert loaded.predict(X).tolist() == model.predict(X).tolist()
+    assert type(loaded) is kind and not len(loaded.cost_history_)
+
+
 def test_sparse_coefficients_change_no_prediction():
     X, y = only_the_last_column_matters()
     model = LogisticRegression(0.1, l1_ratio=1, missing="impute").fit(X, y > 0)

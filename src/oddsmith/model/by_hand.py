@@ -1,14 +1,13 @@
 """A model whose coefficients were given, and not fitted."""
 
-import numpy as np
-
 from oddsmith.arrays import Array
 from oddsmith.families import Signs, family_for
 from oddsmith.model.model import Model, Record
 from oddsmith.model.spec import Spec
 from oddsmith.terms.encoding import Encoding
 
-_NO_FIT = Record(rows_used=0, weight=0.0, cost=np.nan, histories=(), passes=0)
+# With a weight of 1, a lasso's alpha is its λ, and so survives saving.
+_NO_FIT = Record(rows_used=0, weight=1.0, cost=0.0, histories=((),), passes=0)
 
 
 def model_by_hand(

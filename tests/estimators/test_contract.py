@@ -140,6 +140,13 @@ def test_assigned_coefficients_can_be_saved_and_loaded(kind, tmp_path):
     assert type(loaded) is kind and not len(loaded.cost_history_)
 
 
+@pytest.mark.parametrize("kind", [LogisticRegression, Ridge, RidgeClassifier])
+def test_a_warning_points_at_the_line_that_the_user_wrote(kind):
+    with pytest.warns(DataWarning) as caught:
+        kind(alpha=0).fit([[0.0, 0.0], [1.0, 1.0], [2.0, 2.0], [3.0, 3.0]], [0, 1, 0, 1])
+    assert {each.filename for each in caught} == {__file__}
+
+
 def test_sparse_coefficients_change_no_prediction():
     X, y = only_the_last_column_matters()
     model = LogisticRegression(0.1, l1_ratio=1, missing="impute").fit(X, y > 0)

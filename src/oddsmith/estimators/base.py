@@ -1,7 +1,6 @@
 """What every estimator shares: a fitted model behind scikit-learn's attributes."""
 
 import os
-import warnings
 from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, Self
@@ -22,7 +21,7 @@ from oddsmith.estimators.inference import InferenceMixin
 from oddsmith.estimators.parameters import documented
 from oddsmith.estimators.penalties import warn_of_contradiction
 from oddsmith.estimators.scoring import ScoringMixin
-from oddsmith.estimators.warning import warn
+from oddsmith.estimators.warning import warn, warn_caller
 from oddsmith.fitting import Chunk, MemorySource, Source, Spec, fit
 from oddsmith.fitting.statistics import noting_unused_errors
 from oddsmith.fitting.warm_start import WarmStart
@@ -100,7 +99,7 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
             text = (
                 "A column-vector y was passed when a 1d array was expected. It is read as one value per row."
             )
-            warnings.warn(text, sklearn.exceptions.DataConversionWarning, stacklevel=3)
+            warn_caller(text, sklearn.exceptions.DataConversionWarning)
         if type(X) is not np.ndarray:
             warn(index_notes(X, y=y, sample_weight=sample_weight, offset=offset, cluster=groups))
         rows = (X, y, task, sample_weight, offset, groups)

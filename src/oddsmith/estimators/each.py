@@ -58,7 +58,7 @@ def fit_each(
     cells = _one_column(y)
     task = task or ("classification" if positive is not None else likely_task(series_cells(cells))[0])
     spec = Spec(task, positive=positive, target=str(getattr(y, "name", None) or "y"))
-    warn(index_notes(X, y=y, adjust=adjust), stacklevel=3)
+    warn(index_notes(X, y=y, adjust=adjust))
     return fit.fit_each(inputs, Chunk.of(covariates, cells, task), spec)
 
 

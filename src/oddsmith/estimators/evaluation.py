@@ -97,7 +97,7 @@ def evaluate(
         found = scoring.evaluate(model, source, curves=True, error_costs=error_costs, top=budget)
         found = replace(found, notes=(*frame_notes(model, source.chunk.inputs), *found.notes))
         excerpt = None if report is None else excerpt_of(source)
-    warn(found.notes, stacklevel=3)
+    warn(found.notes)
     if report is not None and excerpt is not None:
         from oddsmith.report import write_report
 

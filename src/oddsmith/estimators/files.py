@@ -65,13 +65,13 @@ def fit_files(
         estimator.search_, estimator.assessment_, estimator.test_ = search, None, None
         held_out = held_out or report is not None or data.roles.choices.time is not None
         if not held_out and test_files is None:
-            warn(model.record.notes, stacklevel=3)
+            warn(model.record.notes)
             return estimator
         found = Findings.of(model, search, source, spec, held_out=held_out, curves=report is not None)
         if test_files is not None:
             found = found.with_test(test_files, spec, size)
         if report is not None:
             write_findings(report, found, source, name_of_data(paths))
-    warn(found.notes, stacklevel=3)
+    warn(found.notes)
     estimator.assessment_, estimator.test_ = found.assessment, found.test
     return estimator

@@ -115,7 +115,7 @@ def fit(
                 f"The target's {len(classes):,} whole numbers were taken for unordered classes. Pass "
                 'family="gaussian" for linear regression, order= for a rating, or family="multinomial".'
             )
-            warn([Note(text)], stacklevel=3)
+            warn([Note(text)])
     return estimator
 
 

@@ -108,6 +108,6 @@ def logistic_path(
     spec = template._spec_for(y)
     source = template._source(X, y, spec.task, sample_weight, offset)
     fits = fit_path(source, spec, Grid(lambdas, int(n_lambdas), lambda_min_ratio))
-    warn(fits.common.record.notes, stacklevel=3)
+    warn(fits.common.record.notes)
     scores = 0 if fits.common.family.has_event else slice(None)
     return Path(fits.strengths, fits.coefs[:, scores], fits.intercepts[:, scores], fits.costs, fits)

@@ -1,11 +1,11 @@
 """The ways in which scikit-learn's releases spell a logistic penalty, as one λ and one L1 share."""
 
-import warnings
 from math import inf
 from numbers import Real
 from typing import Any
 
 from oddsmith.errors import InputError
+from oddsmith.estimators.warning import warn_caller
 from oddsmith.model.spec import require_number
 
 FROM_L1_RATIO = "from l1_ratio"
@@ -21,7 +21,7 @@ def is_unset(value: Any, default: Any) -> bool:
 
 
 def warn_of_contradiction(text: str) -> None:
-    warnings.warn(text, UserWarning, stacklevel=5)
+    warn_caller(text, UserWarning)
 
 
 def strength_of(C: Any) -> float:

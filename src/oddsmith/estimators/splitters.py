@@ -12,6 +12,7 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 from oddsmith.arrays import Array
 from oddsmith.columns.coded import Coded
 from oddsmith.errors import DataWarning, InputError
+from oddsmith.estimators.warning import warn_caller
 from oddsmith.fitting import Chunk, MemorySource
 from oddsmith.fitting.problem import Problem
 from oddsmith.notes import listing
@@ -35,7 +36,7 @@ class Splits:
         if isinstance(chunk.targets, Coded) and is_unseen.any():
             unseen = listing(list(chunk.targets.take(np.flatnonzero(is_unseen.any(axis=1))).totals()))
             text = f"Some folds have no training row of {unseen}, so those rows are always wrong there."
-            warnings.warn(text, DataWarning, stacklevel=5)
+            warn_caller(text, DataWarning)
         return cls(chunk, roles, is_unseen)
 
     @property

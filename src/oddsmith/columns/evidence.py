@@ -14,7 +14,7 @@ from oddsmith.columns.advice import Place
 from oddsmith.columns.cells import DATES, NUMBERS, CellKind, Flags, Words
 from oddsmith.columns.coded import Spelled, count_codes
 from oddsmith.columns.column import TYPO_SHARE, UNITS
-from oddsmith.columns.extent import Extent
+from oddsmith.columns.extent import NumberExtent
 from oddsmith.columns.sketch import Sketch
 from oddsmith.columns.times import Floats
 
@@ -59,7 +59,7 @@ class Evidence:
     """Both by CellKind. An example is the place and the text of the first such cell."""
     markers: set[str] = field(default_factory=set)
     units: Counter[str] = field(default_factory=Counter)
-    extent: Extent = field(default_factory=Extent)
+    extent: NumberExtent = field(default_factory=NumberExtent)
     short_dates: ShortDates = field(default_factory=ShortDates)
     spellings: Counter[str] | None = field(default_factory=Counter)  # None once there are too many
     order: dict[str, None] = field(default_factory=dict)  # of the levels, where it was declared
@@ -186,7 +186,7 @@ class Evidence:
         return nans
 
     def _add_values(self, low: float, high: float, rows: int, values: Callable[[], Floats]) -> None:
-        self.extent.merge(Extent.of(low, high, rows, values))
+        self.extent.merge(NumberExtent.of(low, high, rows, values))
         if self.sketch is not None:
             self._add_hashes(pl.Series(values()).drop_nans())
 

@@ -21,7 +21,7 @@ _REMOTE = 3
 
 
 @dataclass
-class Extent:
+class NumberExtent:
     """It adds up over a table's batches, in order."""
 
     low: float = inf
@@ -34,7 +34,7 @@ class Extent:
     are_dates: bool = True
 
     @classmethod
-    def of(cls, low: float, high: float, rows: int, values: Callable[[], Array]) -> "Extent":
+    def of(cls, low: float, high: float, rows: int, values: Callable[[], Array]) -> "NumberExtent":
         """The values themselves are seldom needed."""
         is_run = high - low == rows - 1 and bool((np.diff(values()) == 1).all())
         extent = cls(
@@ -48,7 +48,7 @@ class Extent:
             extent.codes.update(numbers[is_code].tolist())
         return extent
 
-    def merge(self, later: "Extent") -> None:
+    def merge(self, later: "NumberExtent") -> None:
         self.low, self.high = min(self.low, later.low), max(self.high, later.high)
         self.codes.update(later.codes)
         self.is_broken |= later.is_broken

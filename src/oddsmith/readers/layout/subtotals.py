@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from oddsmith.columns.cells import Flags
 from oddsmith.columns.times import Floats
-from oddsmith.readers.layout.totals import DWARFING, FEW, NO_ROWS, Numbers, Totals, largest_size
+from oddsmith.readers.layout.totals import DWARFING, FEW, NO_ROWS, NumberColumns, Totals, largest_size
 
 _FIRST_STEP = 32  # rows that are tried at once
 _FEWEST_ROWS = 3  # under the first subtotals, since a design may well run 10, 20, 30
@@ -24,7 +24,7 @@ class SubtotalFinder:
         self._latest: deque[Floats] = deque(maxlen=_MOST_UNDER_ONE_TOTAL)
         self._largest: Floats | None = None
 
-    def find(self, numbers: Numbers, is_eligible: Flags) -> Flags:
+    def find(self, numbers: NumberColumns, is_eligible: Flags) -> Flags:
         found = np.zeros(len(is_eligible), bool)
         if len(candidates := self._candidates(numbers, is_eligible)):
             found[self._chain(numbers.matrix, candidates)] = True
@@ -32,7 +32,7 @@ class SubtotalFinder:
             self._group += numbers.totals
         return found
 
-    def _candidates(self, numbers: Numbers, is_eligible: Flags) -> NDArray[np.intp]:
+    def _candidates(self, numbers: NumberColumns, is_eligible: Flags) -> NDArray[np.intp]:
         """A subtotal of few rows shows in the first batch, and one of more dwarfs all the rows before it."""
         before, largest = self._largest, numbers.largest
         self._largest = largest if before is None else np.maximum(before, largest)

@@ -20,7 +20,7 @@ from oddsmith.readers.layout.totals import (
     DWARFING,
     FEW,
     NO_ROWS,
-    Numbers,
+    NumberColumns,
     Totals,
     is_unlike,
     largest_size,
@@ -54,7 +54,7 @@ class SummaryFinder:
         labels.kinds[np.isin(labels.kinds, self._levels)] = NO_LABEL
         found = np.zeros(batch.span.height, bool)
         if self._measured:
-            found = self._summaries(Numbers(batch, self._measured), labels, is_last)
+            found = self._summaries(NumberColumns(batch, self._measured), labels, is_last)
         if is_last and not found[-1]:
             self._refuse_stale_total(batch, labels)
         return found
@@ -71,7 +71,7 @@ class SummaryFinder:
                 break
         return found
 
-    def _summaries(self, numbers: Numbers, labels: Labels, is_last: bool) -> Flags:
+    def _summaries(self, numbers: NumberColumns, labels: Labels, is_last: bool) -> Flags:
         found, has_leads = self._subtotals.find(numbers, ~labels.leads), labels.leads.any()
         if has_leads:
             found |= self._labelled(np.where(found[:, None], np.nan, numbers.matrix), labels)
@@ -116,7 +116,7 @@ class SummaryFinder:
         groups.counts[0] += self._group.counts
         return groups, np.cumsum(begins)
 
-    def _mark_closing_rows(self, numbers: Numbers, labels: Labels, found: Flags) -> None:
+    def _mark_closing_rows(self, numbers: NumberColumns, labels: Labels, found: Flags) -> None:
         """The last rows can be any statistic of all the data, which is known by then."""
         start = max(0, len(found) - _CLOSING_ROWS)
         tail = numbers.rows(slice(start, None))

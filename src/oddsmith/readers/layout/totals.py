@@ -68,7 +68,7 @@ class Totals:
 NO_ROWS = Totals(np.zeros(1), np.zeros(1))
 
 
-class Numbers:
+class NumberColumns:
     """Some number columns of a batch. Most batches need only their sums, so the matrix is made on demand."""
 
     def __init__(self, batch: RawRows, names: list[str]) -> None:

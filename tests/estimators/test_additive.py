@@ -18,6 +18,7 @@ from oddsmith import (
     AdditiveRegressor,
     DataWarning,
     InputError,
+    LinearRegression,
     LogisticRegressionCV,
     load,
 )
@@ -323,6 +324,62 @@ def test_a_giant_whose_target_follows_it_is_not_wild():
     assert_allclose(model.predict([[5.0], [100.0], [200.0]]), [15, 300, 600], rtol=0.02)
 
 
+@pytest.mark.parametrize(
+    "draw", [lambda rng, size: rng.standard_t(2, size), lambda rng, size: rng.lognormal(0, 1.5, size)]
+)
+def test_lines_on_heavy_tails_predict_nearly_as_least_squares_does(draw):
+    ratios = []
+    for rng in map(np.random.default_rng, range(100, 112)):
+        X = draw(rng, (2400, 5))
+        y = X @ [1, 1, 0.5, 0.5, 0] + rng.normal(size=len(X))
+        models = AdditiveRegressor(), LinearRegression()
+        additive, linear = (distance(m.fit(X[:400], y[:400]).predict(X[400:]), y[400:]) for m in models)
+        ratios.append(additive / linear)
+    assert np.median(ratios) < 1.05
+
+
+def test_only_a_line_that_the_target_follows_runs_on_and_never_without_end():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 1.5, (500, 3))
+    model = AdditiveRegressor().fit(X, X[:, 0] + np.log(X[:, 1]) + 0.5 * rng.normal(size=500))
+    last = X.max(axis=0)
+
+    def rise(column, times):
+        moved = np.where(np.arange(3) == column, times * last, last)
+        return np.diff(model.predict([last, moved])).item()
+
+    assert rise(0, 3) == pytest.approx(2 * last[0], rel=0.02)
+    assert rise(0, 1e9) < 10 * last[0]
+    assert abs(rise(1, 1e9)) < 0.1 and abs(rise(2, 1e9)) < 1
+
+
+def test_a_slight_bend_does_not_stop_a_steep_line():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 1.5, 500)
+    model = AdditiveRegressor().fit(x[:, None], x + 0.5 * (x > 1) + 0.1 * rng.normal(size=500))
+    assert model.straight_ == []
+    assert model.predict([[3 * x.max()]]) == pytest.approx(3 * x.max(), rel=0.02)
+
+
+@pytest.mark.filterwarnings("error::oddsmith.DataWarning")
+def test_one_columns_long_tail_does_not_hide_that_the_target_follows_anothers_giant():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.append(rng.uniform(1, 10, 299), 50.0), 20 * rng.lognormal(0, 1, 300)])
+    y = X.sum(axis=1) + rng.normal(size=300)
+    assert AdditiveRegressor().fit(X, y).predict(X[-1:]) == pytest.approx(y[-1], abs=3)
+
+
+def test_a_row_with_a_wild_cell_in_each_column_steers_nothing():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2))
+    y = X @ [1, -1] + 0.3 * rng.normal(size=300)
+    X[0] = -999
+    with pytest.warns(DataWarning, match="far outside") as caught:
+        model = AdditiveRegressor().fit(X, y)
+    assert len(caught) == 2
+    assert_allclose(model.predict([[1.0, 0.0], [0.0, 1.0]]), [1, -1], atol=0.1)
+
+
 def test_a_few_missing_cells_of_one_class_get_no_certainty():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 2))
@@ -337,7 +394,7 @@ def test_a_difference_of_nearly_equal_columns_is_not_shrunk_away():
     size, shape = rng.normal(size=(2, 5150))
     X, y = np.column_stack([size, size + 0.1 * shape]), drawn(5 * shape, rng)
     ours = AdditiveClassifier().fit(X[:150], y[:150]).predict_proba(X)
-    new = (np.arange(len(y)) >= 150) & (abs(size) < 1.5)  # well inside the range, where no line levels off
+    new = np.arange(len(y)) >= 150
     assert log_loss(y[new], ours[new]) < 1.1 * log_loss(y[new], expit(5 * shape[new]))
 
 

@@ -48,3 +48,12 @@ def test_the_boundary_of_an_additive_model_bends_round_a_ring(ax):
     points = boundary.get_paths()[0].vertices
     assert len({(x > 0, y > 0) for x, y in points}) == 4
     assert np.abs(model.decision_function(points)).max() < 0.05
+
+
+def test_a_line_that_runs_on_is_drawn_over_the_training_values_only(ax):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"size": random.lognormal(0, 1.5, 500)})
+    model = AdditiveRegressor().fit(X, X["size"] + random.normal(size=500))
+    x, line = drawn(plots.effects(model, features="size", ax=ax), "effect")
+    assert x[-1] == pytest.approx(X["size"].max(), rel=0.25)
+    assert np.ptp(model.predict(pd.DataFrame({"size": x})) - line) < 1e-9

@@ -153,9 +153,10 @@ def against_average_class(model: Model, scores: Array) -> Array:
 def shape_traces(model: Model, columns: tuple[int, ...]) -> list[Trace]:
     """Of an additive model, which stores just such tables. A date has one for each of its cycles too."""
     encoding, by_place, traces = model.encoding, model.theta[1:], []
-    for shape in encoding.shapes:
-        if tuple(shape.inputs) == columns:
-            values = by_place[encoding.span_of(shape)].reshape(*(axis.size for axis in shape.axes), -1)
+    for whole in encoding.shapes:
+        if tuple(whole.inputs) == columns:
+            shape, coef = whole.as_seen(by_place[encoding.span_of(whole)])
+            values = coef.reshape(*(axis.size for axis in shape.axes), -1)
             errors = np.array(shape.standard_errors).T if shape.standard_errors else None
             rulers = tuple(Ruler.of(axis, model) for axis in shape.axes)
             traces.append(Trace(rulers, against_average_class(model, values), errors))

@@ -10,7 +10,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.terms.assembly import Entries, as_block, crossed
-from oddsmith.terms.axes import Axis, Bins, Levels
+from oddsmith.terms.axes import Axis, Bins, Knots, Levels
 from oddsmith.terms.cells import Cells
 from oddsmith.terms.expression import Constant, Expression
 from oddsmith.terms.term import Coefficient, Namer, Term, require
@@ -25,6 +25,8 @@ class Shape(Term):
     """For each score, of each coefficient, with the other terms held as they are. A pair has none."""
     is_straight: bool = False
     """Whether it is a number's curve that did not bend."""
+    seen_range: tuple[float, ...] = ()
+    """Of a curve: the knots at the ends of its training values. Any beyond them are for new rows."""
 
     is_sparse = True
 
@@ -42,14 +44,32 @@ class Shape(Term):
         if others or not isinstance(first, Bins):
             return self, coef
         is_cut = np.abs(np.diff(coef[:-1], axis=0)).max(axis=1, initial=0) > 1e-14 * np.abs(coef).max()
-        axis, kept = replace(first, points=tuple(compress(first.points, is_cut))), [True, *is_cut, True]
-        return Shape((axis,), tuple(tuple(compress(each, kept)) for each in self.standard_errors)), coef[kept]
+        axis = replace(first, points=tuple(compress(first.points, is_cut)))
+        return self._with_slots(axis, [True, *is_cut, True], coef)
+
+    def as_seen(self, coef: Array) -> tuple["Shape", Array]:
+        """Without the knots past its training values; and the coefficients left."""
+        first = self.axes[0]
+        if not (self.seen_range and isinstance(first, Knots)):
+            return self, coef
+        low, high = self.seen_range
+        is_seen = [low <= point <= high for point in first.points]
+        axis = replace(first, points=tuple(compress(first.points, is_seen)))
+        return self._with_slots(axis, [*is_seen, True], coef)
+
+    def _with_slots(self, axis: Axis, kept: list[bool], coef: Array) -> tuple["Shape", Array]:
+        errors = tuple(tuple(compress(each, kept)) for each in self.standard_errors)
+        return replace(self, axes=(axis,), standard_errors=errors), coef[kept]
 
     def check(self) -> None:
         require(len(self.axes) in (1, 2), "a term has too many axes, or none")
         for axis in self.axes:
             axis.check()
         require(all(len(each) == self.width for each in self.standard_errors), "a band is invalid")
+        first = self.axes[0]
+        knots = first.points if isinstance(first, Knots) and len(self.axes) == 1 else ()
+        ends = tuple(point for point in knots if point in self.seen_range)
+        require(ends == self.seen_range and len(ends) in (0, 2), "a curve's range is invalid")
 
     def categories(self) -> Iterator[Levels]:
         return (axis for axis in self.axes if isinstance(axis, Levels))

@@ -8,6 +8,7 @@ from oddsmith.notes import Note, counted
 from oddsmith.selection.additive.backfitting import SampleTargets
 from oddsmith.selection.additive.choice import TermOptions
 from oddsmith.selection.additive.layout import ColumnAxes, Resolution, cycle_axes, level_axes, number_axes
+from oddsmith.selection.additive.outliers import trusted_values
 from oddsmith.sources.counting import Tally
 from oddsmith.terms.axes import Levels
 from oddsmith.terms.cells import Cells
@@ -20,6 +21,8 @@ def axes_of(
 ) -> list[ColumnAxes]:
     """Decisions are added to the notes of `cells`."""
     census, knots, columns = tally.census, Resolution.of(float(rows.shares.sum())), []
+    numbers = [column for column in range(census.n_columns) if column not in census.levels]
+    values = trusted_values(cells, numbers, rows)
     for column in range(census.n_columns):
         if column in census.levels:
             columns.append(level_axes(_common_levels(cells, column, census, counts, spec)))
@@ -27,7 +30,7 @@ def axes_of(
         if missing := int(census.sums[column][0]) if column in census.sums else 0:
             text = f"Column {cells.name(column)!r} has {counted(missing, 'missing cell')}"
             cells.notes.append(Note(f"{text}: given an effect of their own.", "decision"))
-        columns.append(own := number_axes(cells, column, rows, bool(missing), knots))
+        columns.append(own := number_axes(column, values[column], bool(missing), knots))
         if tally.columns[column].kind == "date" and options.allows_cycles(column):
             columns += cycle_axes(cells.numbers(column), own)
     return columns

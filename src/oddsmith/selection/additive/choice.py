@@ -1,24 +1,22 @@
 """From the columns' axes to an additive model's terms, each with its prior."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.selection.additive.backfitting import Backfit, SampleTargets
-from oddsmith.selection.additive.knots import expected_range
 from oddsmith.selection.additive.layout import ColumnAxes
 from oddsmith.selection.additive.monotone import direction_of, monotone_basis
 from oddsmith.selection.additive.pairs import PairSearch
 from oddsmith.selection.additive.priors import FIRST_VARIANCES, Part, PlacedAxis, evidence_needed
+from oddsmith.selection.additive.reach import final_knots, onto_knots
 from oddsmith.selection.additive.smoothers import GridSmoother, Smoother, WhitenedTerm
 from oddsmith.selection.additive.steps import bins_along
 from oddsmith.terms.assembly import SMALL_CELLS
 from oddsmith.terms.axes import Axis, Knots
 from oddsmith.terms.cells import Cells
-from oddsmith.terms.distribution import Distribution
 from oddsmith.terms.shape import Shape
 
 _STRAIGHT_STEPS, _BENDING_STEPS, _LAST_STEPS = 2, 4, 2
@@ -180,29 +178,23 @@ class _Chooser:
     def _term(
         self, smoother: Smoother, directions: Mapping[int, int], scale: Array
     ) -> tuple[Shape, WhitenedTerm]:
-        axes, is_straight = tuple(each.axis for each in smoother.placed), False
-        if isinstance(smoother, GridSmoother) and isinstance(axes[0], Knots) and smoother.is_plain.all():
-            is_straight = True
-            if smoother.placed[0].can_bend:
-                axes = (self._line(smoother, axes[0]),)
+        axes = tuple(each.axis for each in smoother.placed)
         basis, errors = smoother.basis(scale)
         if isinstance(smoother, GridSmoother) and any(axis.column in directions for axis in axes):
             basis = monotone_basis(smoother, directions)
-        band = tuple(map(tuple, errors.tolist())) if len(axes) == 1 else ()
-        return Shape(axes, band, is_straight), basis
+        if len(axes) > 1:
+            return Shape(axes), basis
+        if not (isinstance(smoother, GridSmoother) and isinstance(axes[0], Knots) and smoother.has_line):
+            return Shape(axes, _as_tuples(errors)), basis
+        is_straight = bool(smoother.is_plain.all())
+        if not smoother.placed[0].can_bend:
+            return Shape(axes, _as_tuples(errors), is_straight), basis
+        seen = axes[0]
+        final = final_knots(smoother, seen, self.cells.numbers(seen.column), self.fit)
+        moved = onto_knots(seen, final)
+        band, seen_range = _as_tuples(errors @ np.abs(moved).T), (seen.points[0], seen.points[-1])
+        return Shape((final,), band, is_straight, seen_range), basis._replace(root=moved @ basis.root)
 
-    def _line(self, line: GridSmoother, axis: Knots) -> Knots:
-        """Move a line onto three knots: its ends, and the middle, where its band is narrowest."""
-        low, high = ends = axis.points[0], axis.points[-1]
-        if self.fit.family.has_dispersion:  # where noise is slight, to stop at the last row would cost dearly
-            cells = self.cells.numbers(axis.column).clip(low, high)
-            rise = np.ptp(line.scores(line.coefficients)[:-1])
-            reach = expected_range(
-                Distribution.of(cells, self.fit.rows.shares), rise / self.fit.dispersion**0.5
-            )
-            ends = min(low, reach[0]), max(high, reach[1])
-        middle = axis.points[1 + np.abs(line.placed[0].line()[1:-2]).argmin()]
-        points = ends[0], middle, ends[1]
-        along = (np.array(points)[:, None] - low) / (high - low)
-        line.root = np.vstack([(1 - along) * line.root[0] + along * line.root[-2], line.root[-1]])
-        return replace(axis, points=points)
+
+def _as_tuples(table: Array) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, table.tolist()))

@@ -1,6 +1,6 @@
-"""Where a number's knots go, and which of its cells lie too far out to steer them."""
+"""Where a number's knots go."""
 
-from math import floor, log, log10
+from math import floor, log10
 
 import numpy as np
 
@@ -8,58 +8,12 @@ from oddsmith.arrays import Array
 from oddsmith.columns.levels import LEAST_ROWS
 from oddsmith.terms.distribution import Distribution
 
-# Among the outer hundredth, a value is an outlier past a gap this many times the range of all nearer ones.
-_OUTER_SHARE, _OUTLIER_GAP = 0.01, 2.0
 # A column with this many times more values than knots still gets a knot at each.
 _SPARE_KNOTS = 1.5
 # So much of the spacing follows the values, not the rows, so that a long tail is not one straight piece.
 _BY_VALUE = 0.1
-# A tail's length is the mean excess of its last rows. Of the new rows past its end, 2% go this many further.
-_TAIL_ROWS, _TAIL_LENGTHS = 10, 4.0
-# What a line may lose by levelling off at one end, as a share of the noise's variance.
-_LOSS_AT_AN_END = 2e-4
 # A knot is rounded to a unit at least this many times smaller than the gap to its neighbour.
 _UNITS_IN_A_GAP = 2.5
-
-
-def winsorised(column: Distribution) -> Distribution:
-    """With each outlier counted as the nearest value that is not one."""
-    values, below = column.values, np.cumsum(column.counts)
-    outer = max(_OUTER_SHARE * below[-1], min(1.0, below[-1] / 10))
-    low, high = int(np.searchsorted(below, outer, "right")), int(np.searchsorted(below, below[-1] - outer))
-    if low >= high:
-        return column
-    start = low - _count_before_gap(-values[low::-1], -values[high]) + 1
-    stop = high + _count_before_gap(values[high:], values[low])
-    counts = column.counts[start:stop].astype(float)
-    counts[0] += column.counts[:start].sum()
-    counts[-1] += column.counts[stop:].sum()
-    return Distribution(values[start:stop], counts)
-
-
-def _count_before_gap(rising: Array, far_end: float) -> int:
-    """How many of a tail's values come before its first wide gap."""
-    is_wide = np.diff(rising) > _OUTLIER_GAP * (rising[:-1] - far_end)
-    return int(is_wide.argmax()) + 1 if is_wide.any() else len(rising)
-
-
-def expected_range(column: Distribution, rise: float) -> tuple[float, float]:
-    """The range in which new rows of the same kind will fall, taking each tail as exponential.
-
-    It is for a line that rises over the values by so many standard deviations of the noise.
-    """
-    low = -_tail_end(-column.values, column.counts, rise)
-    high = _tail_end(column.values[::-1], column.counts[::-1], rise)
-    digits, (least, greatest) = 2 - floor(log10(high - low)), column.values[[0, -1]].tolist()
-    return min(round(low, digits), least), max(round(high, digits), greatest)
-
-
-def _tail_end(falling: Array, weights: Array, rise: float) -> float:
-    count = min(int(np.searchsorted(np.cumsum(weights), _TAIL_ROWS)) + 1, len(falling))
-    excess = np.average(falling[:count], weights=weights[:count]) - falling[count - 1]
-    # The mean squared error of levelling off at the last row. It falls e-fold with each length further.
-    loss = 2 * (rise * (excess / (falling[0] - falling[-1]))) ** 2 / weights.sum()
-    return float(falling[0] + max(_TAIL_LENGTHS, log(1 + loss / _LOSS_AT_AN_END)) * excess)
 
 
 def knots_of(column: Distribution, count: int) -> tuple[float, ...]:

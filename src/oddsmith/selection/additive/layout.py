@@ -7,19 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.notes import Note, counted
-from oddsmith.selection.additive.backfitting import SampleTargets
-from oddsmith.selection.additive.knots import knots_of, winsorised
+from oddsmith.selection.additive.knots import knots_of
 from oddsmith.terms.axes import PERIODS, Axis, Bins, Cycle, Knots, Levels
-from oddsmith.terms.cells import Cells
 from oddsmith.terms.distribution import Distribution
 
 _CYCLE_KNOTS = 25
 # The first and last dates of one whole year fall a little short of it.
 _LEAST_SHARE_OF_A_YEAR = 0.98
 _MOST_PAIRED_LEVELS = 32
-# In the log-likelihood of a line. It takes a target that lies five standard deviations out.
-_GAIN_OF_TRUE_OUTLIERS = 12.0
 
 
 class ColumnAxes(NamedTuple):
@@ -50,33 +45,10 @@ def level_axes(axis: Levels) -> ColumnAxes:
     )
 
 
-def number_axes(
-    cells: Cells, column: int, rows: SampleTargets, had_missing: bool, knots: Resolution
-) -> ColumnAxes:
-    numbers = cells.numbers(column)
-    found = Distribution.of(numbers, rows.shares)
-    if not len(found.values):
+def number_axes(column: int, values: Distribution, had_missing: bool, knots: Resolution) -> ColumnAxes:
+    if not len(values.values):
         return ColumnAxes(*[Knots(column, (0.0,), had_missing)] * 2)
-    kept = winsorised(found)
-    outliers = len(found.values) - len(kept.values)
-    if outliers and _follows_outliers(rows, numbers, *kept.values[[0, -1]]):
-        kept = found
-    elif outliers:
-        text = f"Column {cells.name(column)!r} has {counted(outliers, 'value')} far outside the others' range"
-        cells.notes.append(Note(f"{text}: read as the nearest end of that range. Check for a typing error."))
-    return ColumnAxes(*(Knots(column, knots_of(kept, count), had_missing) for count in knots))
-
-
-def _follows_outliers(rows: SampleTargets, numbers: Array, low: float, high: float) -> bool:
-    """Whether a numeric target goes as far out as the values beyond these ends, which are then no slips."""
-    if not rows.family.has_dispersion:
-        return False
-    known = np.isfinite(numbers)
-    columns = [rows.targets[known, 0], numbers[known], numbers[known].clip(low, high)]
-    covariance = np.cov(columns, aweights=rows.shares[known], bias=True)
-    whole, clipped = covariance[0, 0] - covariance[0, 1:] ** 2 / covariance.diagonal()[1:]
-    gain = rows.family.log_likelihood_gain(max(clipped, 0), max(whole, 0), rows.shares.sum())
-    return gain > _GAIN_OF_TRUE_OUTLIERS
+    return ColumnAxes(*(Knots(column, knots_of(values, count), had_missing) for count in knots))
 
 
 def cycle_axes(days: Array, own: ColumnAxes) -> Iterator[ColumnAxes]:

@@ -26,7 +26,12 @@ from oddsmith.fitting import Chunk, MemorySource, Spec
 from oddsmith.fitting.preparing import prepare
 from oddsmith.objective import Hessian
 from oddsmith.objective.damping import damping_after
+from oddsmith.objective.huge_cells import huge_cells
+from oddsmith.solvers import Settings, Status, solve
+from oddsmith.solvers.costs import Costs
 from oddsmith.solvers.elimination import Eliminated
+from oddsmith.solvers.iterative import ConjugateGradient
+from oddsmith.solvers.preconditioner import Preconditioning
 
 
 def awkward(seed):
@@ -245,3 +250,37 @@ def test_a_faint_lasso_on_powers_of_shifted_columns_reaches_the_optimum(seed):
     rounding = np.finfo(float).eps * np.linalg.norm(abs(terms) @ abs(model.coef_)) * np.sqrt(2 * least)
     assert cost - least <= 1e-9 * least + 10 * rounding
     assert model.n_iter_ < 50
+
+
+@pytest.mark.filterwarnings("error")
+def test_targets_that_share_a_nudged_factor_are_fitted_as_if_alone(monkeypatch):
+    monkeypatch.setattr("oddsmith.solvers.planner._SLOW_QR_PRODUCTS", 0)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 20))
+    X[:, 1] = X[:, 0] + 1e-7 * rng.normal(size=2000)
+    y = X[:, :3] + rng.normal(size=(2000, 3))
+    terms = np.column_stack([np.ones(2000), X])
+    best = terms @ np.linalg.lstsq(terms, y, rcond=0)[0]
+    np.testing.assert_allclose(Ridge(1e-22).fit(X, y).predict(X), best, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_ones_of_a_shifted_indicator_are_not_huge_cells():
+    X, y = filled(0, 1)
+    X[:, 0] = 0.3
+    X[:5, 0] += 1
+    weights = np.where(X[:, 0] > 1, 1e-9, 1.0)
+    source = MemorySource(Chunk.of(X, y, "classification", weights))
+    (objective,) = prepare(source, Spec()).objectives(1.0, 0.0)
+    assert huge_cells(objective, objective.null_theta()) is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_conjugate_gradients_remove_what_the_classes_have_in_common():
+    X, y = filled(0, 1)
+    (objective,) = prepare(MemorySource(Chunk.of(X, y, "classification")), Spec()).objectives(1.0, 0.0)
+    costs = Costs(objective)
+    only = ConjugateGradient(objective, costs, costs.rows, preconditioning=Preconditioning(costs))
+    (found,) = solve([objective], Settings(), [objective.null_theta() + 1], [[only]])
+    assert found.status is Status.CONVERGED
+    np.testing.assert_allclose(found.theta[1:].sum(axis=1), 0, atol=1e-12)

@@ -13,8 +13,8 @@ from oddsmith.objective.hessian import Hessian
 from oddsmith.objective.objective import Objective, scores_of
 from oddsmith.partitions import Batch, Dataset
 
-# A cell is huge at this many times the typical size of its term.
-_HUGE = 1e7
+# A cell is huge at this many times the typical size of its term, and this many times its shift.
+_HUGE, _BEYOND_SHIFT = 1e7, 1e3
 # Beside curvature this many times its own, that of the other rows keeps too few digits, even under QR.
 _SWAMPED = 1e20
 _GROUPS, _GROUP_ROWS = 48, 8
@@ -32,7 +32,8 @@ class HugeCells(NamedTuple):
 def huge_cells(objective: Objective, theta: Array) -> HugeCells | None:
     """None if there are none."""
     design, family, curved = objective.design, objective.family, Hessian.at(objective, theta).curved
-    limits = _HUGE * _typical_sizes(design.survey)
+    # A column that is nearly constant is shifted to nearly zero, which does not make its other cells huge.
+    limits = np.maximum(_HUGE * _typical_sizes(design.survey), _BEYOND_SHIFT * np.abs(design.shift))
     without = partial(_without_huge_rows, limits=limits)
 
     def sums(batch: Batch) -> Array:

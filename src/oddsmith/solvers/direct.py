@@ -17,6 +17,7 @@ _NEAR = 1e-4
 _LAST_GAIN = 3e-7
 _LARGEST_CONDITION = 1e10
 _NUDGE, _MOST_HIDDEN = 1e-14, 1e10
+_QR_PRODUCT_SECONDS = 1e-10
 
 
 @dataclass(eq=False)
@@ -134,10 +135,18 @@ class NudgedCholesky(Cholesky):
 
     is_coarse = True
     last_builds = 0
+    slow_seconds = 0.0
+    """Spent on builds near the optimum, where one without a nudge would need only a few."""
 
     @property
     def is_exact(self) -> bool:
         return False
+
+    def _build(self, point: Point, gain: float) -> bool:
+        is_built = super()._build(point, gain)
+        # Outputs that share a factor share its nudges.
+        self.nudges: Array = self._once(("nudges", id(self.objective.penalty)), lambda: self.nudges)
+        return is_built
 
     def _factored(self) -> Triangle | None:
         matrix, size = self.hessian.matrix(), self.objective.family.basis.shape[1]
@@ -153,16 +162,17 @@ class NudgedCholesky(Cholesky):
     def judge(self, point: Point, step: Step, allowed: float) -> GainShows:
         """The nudge leaves a residual. No direction is flatter than the penalty, or than QR could tell."""
         objective = self.objective
-        residual = self.nudges * self._solve_unknowns(
-            objective.unknowns(objective.design.centred(point.gradient))
-        )
+        gradient = objective.unknowns(objective.design.centred(point.gradient))
+        residual = self.nudges * self._solve_unknowns(gradient)
         l2 = objective.penalty.l2[objective.free, 0].repeat(objective.family.basis.shape[1])
         hidden = residual @ (residual / np.maximum(l2, self.nudges / _MOST_HIDDEN + 1e-300))
         return super().judge(point, step, allowed) if hidden <= allowed else GainShows.STEP_ON
 
     def is_spent(self, point: Point, gain: float) -> bool:
         self.last_builds += gain < 1e-12 * point.value
-        return self.last_builds > _MOST_BUILDS
+        self.slow_seconds += self.seconds * (gain < _LAST_GAIN * point.value)
+        qr_seconds = self.costs.contrasts * self.costs.rows * self.costs.terms**2 * _QR_PRODUCT_SECONDS
+        return self.last_builds > _MOST_BUILDS or self.slow_seconds > qr_seconds
 
 
 class ByLevels(NudgedCholesky):

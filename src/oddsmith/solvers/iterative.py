@@ -105,15 +105,22 @@ class ConjugateGradient(Preconditioned):
     def step(self, point: Point, enough: float) -> Step:
         objective = self.objective
         residual = objective.design.centred(point.gradient) * objective.free[:, None]
+        common: Array | float = 0.0
+        if objective.family.width > 1:
+            # What a term's classes have in common meets only the penalty, whose minimum is at zero. Rounding
+            # leaves a little of it, which conjugate gradients could never remove.
+            residual -= residual.mean(axis=1, keepdims=True)
+            is_penalised = objective.free[:, None] & (objective.penalty.diagonal > 0)
+            common = point.theta.mean(axis=1, keepdims=True) * is_penalised
         unit = float(np.abs(residual).max()) or 1.0  # keeps single precision in its range
         self.last_spent = 0.0
         solved = self._solve((residual / unit).astype(self.precondition.dtype), enough / unit / unit)
         self.hidden *= unit * unit
         self.preconditioning.spent += self.last_spent
         solved = objective.design.uncentred(np.multiply(solved, unit, dtype=float))
-        step = Step.against(point, solved, 1.0, True)
+        step = Step.against(point, solved + common, 1.0, True)
         # Where rounding allowed no step at all, a gain of zero says nothing about the gap.
-        return step if step.gain else step._replace(doubt=self.hidden)
+        return step if solved.any() else step._replace(doubt=self.hidden)
 
     def _solve(self, residual: Array, enough: float) -> Array:
         solved, direction = np.zeros_like(residual), self.precondition(residual)

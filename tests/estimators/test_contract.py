@@ -188,3 +188,16 @@ def test_a_selector_keeps_a_category_whole_inside_a_pipeline():
     table = pd.DataFrame({"noise": np.digitize(X[:, 1], [-1, 0, 1]).astype(str), "size": X[:, 3]})
     selector = SelectFromModel(make_pipeline(Ridge()), importance_getter="named_steps.ridge.coef_")
     assert selector.fit(table, y).get_support().tolist() == [False, True]
+
+
+def test_a_long_repr_is_wrapped_as_scikit_learn_wraps_it():
+    given = {
+        "class_weight": "balanced",
+        "fit_intercept": False,
+        "max_iter": 500,
+        "random_state": 1,
+        "tol": 1e-3,
+    }
+    expected = repr(sklearn.linear_model.LogisticRegression(**given))
+    assert "\n" in expected
+    assert repr(LogisticRegression(**given)) == expected

@@ -28,7 +28,7 @@ from oddsmith.fitting.warm_start import WarmStart
 from oddsmith.model import Model
 from oddsmith.model.spec import SOLVERS, require_number
 from oddsmith.notes import Note
-from oddsmith.printable import prints_on_any_console
+from oddsmith.printable import encodable
 from oddsmith.sources.per_row import index_notes, per_row_numbers
 
 _SCIKIT_LEARN_SOLVERS = (
@@ -56,7 +56,6 @@ _SAME_IN_A_SPEC = {field.name for field in fields(Spec)} - {
 }
 
 
-@prints_on_any_console
 class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, ScoringMixin, BaseEstimator):  # type: ignore[misc]
     model_: Model
     intercept_: Any
@@ -201,6 +200,9 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
         from oddsmith.model.file import save_model
 
         save_model(self._model(), path)
+
+    def __str__(self) -> str:
+        return encodable(repr(self))  # scikit-learn wraps only a repr that is its own
 
     def __sklearn_is_fitted__(self) -> bool:
         return "coef_" in self.__dict__

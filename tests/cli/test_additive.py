@@ -1,5 +1,8 @@
 """`oddsmith fit` makes the additive model unless something asks for plain terms."""
 
+import platform
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +93,17 @@ def test_the_sample_that_chooses_the_terms_grows_with_the_memory_given(cli, monk
     for memory in ("450kB", "900kB"):
         assert fit_files("many.csv", "left", memory=memory).model_.record.rows_used == 6000
     assert sizes[0] == sizes[-1] // 2 < 3000
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc keeps a heap for each thread")
+def test_the_threads_of_a_command_with_a_memory_limit_share_one_heap(cli):
+    script = (
+        "import atexit, ctypes, oddsmith.cli\n"
+        "atexit.register(ctypes.CDLL(None).malloc_stats)\n"
+        "oddsmith.cli.main()"
+    )
+    line = [sys.executable, "-c", script, "fit", "customers.csv", "--memory", "20kB", QUICK]
+    assert subprocess.run(line, capture_output=True, text=True, check=True).stderr.count("Arena") == 1
 
 
 @pytest.mark.filterwarnings("ignore:Column .at. is outside")

@@ -135,17 +135,20 @@ def error_costs(_: click.Context, __: click.Parameter, given: str | None) -> tup
     return false_positive, false_negative
 
 
-def size(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
+def memory_limit(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
     if given is None:
         return None
-    from oddsmith.sources.memory import parse_size
+    from oddsmith.sources.memory import parse_size, share_one_heap
 
+    share_one_heap()
     return parse_size(given)
 
 
 DATA = click.argument("data", nargs=-1, required=True)
 MODEL = click.argument("model_path", metavar="MODEL")
-MEMORY = option("--memory", metavar="SIZE", callback=size, help="Stream within this much, as in 500MB.")
+MEMORY = option(
+    "--memory", metavar="SIZE", callback=memory_limit, help="Stream within this much, as in 500MB."
+)
 ALLOW_DRIFT = option(
     "--allow-drift", is_flag=True, help="Go on, though the data plainly does not match the model."
 )

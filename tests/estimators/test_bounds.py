@@ -49,6 +49,16 @@ def test_positive_matches_scikit_learn(name, store):
     assert ours.coef_.min() == 0
 
 
+@pytest.mark.parametrize("l1_ratio", [0.5, 1.0])
+def test_columns_that_push_against_a_bound_do_not_crowd_out_those_that_can_move(l1_ratio):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 420))
+    y = X @ rng.normal(size=420) / 10 + rng.normal(size=150)
+    chosen = {"alpha": 0.01, "l1_ratio": l1_ratio, "positive": True}
+    theirs = linear_model.ElasticNet(**chosen, tol=1e-12, max_iter=10**5).fit(X, y)
+    assert_allclose(oddsmith.ElasticNet(**chosen).fit(X, y).coef_, theirs.coef_, atol=1e-6)
+
+
 @pytest.mark.parametrize("rows", [8, 100])
 def test_a_column_that_others_determine_may_still_be_needed(rows):
     rng = np.random.default_rng(2)

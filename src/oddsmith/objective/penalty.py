@@ -137,6 +137,13 @@ class Penalty:
         value = 0.5 * float(np.vdot(gradient, theta))
         return value + float((self.l1 * np.abs(theta)).sum()) if self.has_l1 else value, gradient
 
+    def pulls(self, theta: Array, gradient: Array) -> Array:
+        """How hard the gradient pulls at each coordinate. A push against a bound moves nothing."""
+        if self.bounds is None:
+            return np.abs(gradient)
+        has_room = np.where(gradient > 0, theta > self.bounds.lower, theta < self.bounds.upper)
+        return np.where(has_room, np.abs(gradient), 0.0)
+
     def feasible(self, theta: Array) -> Array:
         """The nearest theta within the bounds."""
         return theta if self.bounds is None else theta.clip(*self.bounds)

@@ -48,11 +48,8 @@ def largest_strength(units: Sequence[Objective], nulls: Sequence[Array] | None =
     for unit, point in zip(units, evaluate_together(units, nulls or null_thetas(units)), strict=True):
         l1, l2 = unit.penalty.l1[:, 0], unit.penalty.l2[:, 0]
         thresholds = l1 if l1.any() else _LEAST_L1_RATIO * np.sqrt(l2)
-        counted, gradient = unit.free & (thresholds > 0), point.gradient
-        if bounds := unit.penalty.bounds:  # a push against a bound moves nothing
-            has_room = np.where(gradient > 0, point.theta > bounds.lower, point.theta < bounds.upper)
-            gradient = gradient * has_room
-        largest = max(largest, (np.abs(gradient[counted]) / thresholds[counted, None]).max(initial=0.0))
+        counted, pulls = unit.free & (thresholds > 0), unit.penalty.pulls(point.theta, point.gradient)
+        largest = max(largest, (pulls[counted] / thresholds[counted, None]).max(initial=0.0))
     return float(largest) or 1.0
 
 

@@ -104,7 +104,10 @@ class Proximal(OnRows):
         """Whether every coordinate that should move may do so."""
         if self.is_whole:
             return True
-        should_move = (np.abs(point.gradient) > ENTERING * self.objective.penalty.l1) | (point.theta != 0)
+        penalty = self.objective.penalty
+        should_move = (penalty.pulls(point.theta, point.gradient) > ENTERING * penalty.l1) | (
+            point.theta != 0
+        )
         return not (should_move & ~self.chosen & self.objective.free[:, None]).any()
 
     def is_stale(self, gain: float, last_gain: float, target: float) -> bool:

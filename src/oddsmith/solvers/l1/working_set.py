@@ -42,7 +42,8 @@ class WorkingSet(NamedTuple):
 def likely_coordinates(objective: Objective, point: Point) -> Array:
     """A mask like theta: what is in use, and the nearest to entering. Many rows support many terms."""
     l1, free, rows = objective.penalty.l1, objective.free, objective.dataset.n_rows
-    kkt_ratios = np.divide(np.abs(point.gradient), l1, np.full(point.theta.shape, np.inf), where=l1 > 0)
+    pulls = objective.penalty.pulls(point.theta, point.gradient)
+    kkt_ratios = np.divide(pulls, l1, np.full(point.theta.shape, np.inf), where=l1 > 0)
     kkt_ratios[~free] = -1
     kept = (point.theta != 0) | np.isinf(kkt_ratios)
     kept.flat[kkt_ratios.argmax()] = True  # so that the set is never empty

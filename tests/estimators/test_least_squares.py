@@ -1,15 +1,18 @@
 """LinearRegression, the ridge classifiers, LassoCV, ElasticNetCV and an alpha for each target."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 from scipy import sparse
+from sklearn import config_context
 from sklearn import linear_model as peer
-from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
+from sklearn.model_selection import LeaveOneOut, ShuffleSplit, TimeSeriesSplit, cross_val_predict
 
+import oddsmith
 from oddsmith import (
     DataWarning,
     ElasticNetCV,
@@ -19,6 +22,7 @@ from oddsmith import (
     Ridge,
     RidgeClassifier,
     RidgeClassifierCV,
+    RidgeCV,
     load,
 )
 from oddsmith.cli.commands import oddsmith as command
@@ -117,7 +121,8 @@ def test_the_ridge_classifier_matches_scikit_learn(count, chosen):
     [
         {"store_cv_results": True},
         {"store_cv_results": True, "class_weight": {"a": 2.5}},
-        {"cv": 3, "scoring": "accuracy"},
+        {"cv": 3},
+        {"cv": 3, "scoring": "balanced_accuracy", "class_weight": {"a": 2.5}},
     ],
 )
 def test_the_ridge_classifier_chooses_the_alpha_that_scikit_learn_does(count, columns, chosen):
@@ -130,13 +135,61 @@ def test_the_ridge_classifier_chooses_the_alpha_that_scikit_learn_does(count, co
     assert_attributes_match(ours, theirs, ["coef_", "best_score_" if "cv" in chosen else "cv_results_"])
 
 
-@pytest.mark.parametrize("count", [2, 3])
-def test_the_ridge_classifier_scores_folds_by_their_squared_error(count):
-    X, y = numbers()[0][:60], np.arange(60) % count
-    folds, signs = KFold(3), np.where(y[:, None] == np.arange(count), 1.0, -1.0)
-    theirs = peer.RidgeCV([0.1, 50.0], cv=folds, scoring="neg_mean_squared_error").fit(X, signs)
-    ours = RidgeClassifierCV([0.1, 50.0], cv=folds).fit(X, y)
+@pytest.mark.parametrize("labels", ["ab", "ba", "cab"])
+def test_a_ridge_classifiers_scoring_judges_each_row_by_the_fit_without_it(labels):
+    X, scores, _ = numbers(rows=30, targets=(len(labels),))
+    codes = (scores - scores.mean(axis=0)).argmax(axis=1)
+    y = pd.Series(pd.Categorical.from_codes(codes, [*labels]))
+    model = RidgeClassifierCV([3.0], scoring="accuracy", store_cv_results=True).fit(X, y)
+    left_out = partial(cross_val_predict, peer.RidgeClassifier(3.0), X, y, cv=LeaveOneOut())
+    assert model.best_score_ == pytest.approx(np.mean(left_out() == y))
+    np.testing.assert_allclose(model.cv_results_.squeeze(), left_out(method="decision_function"), atol=1e-9)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_ridge_classifier_weighs_the_accuracy_of_its_folds(routing):
+    X, scores, weights = numbers(targets=(3,))
+    y = (scores - scores.mean(axis=0)).argmax(axis=1)
+    with config_context(enable_metadata_routing=routing):
+        ours, theirs = (
+            kind([0.1, 50.0], cv=3, class_weight={0: 3.0}).fit(X, y, sample_weight=weights)
+            for kind in (RidgeClassifierCV, peer.RidgeClassifierCV)
+        )
     assert (ours.alpha_, ours.best_score_) == pytest.approx((theirs.alpha_, theirs.best_score_))
+
+
+def test_a_scoring_uses_folds_where_leave_one_out_would_be_too_large():
+    X = sparse.eye_array(3100, format="csr")
+    model = RidgeCV([1.0], scoring="r2").fit(X, np.arange(3100.0))
+    assert model.search_.method == "5-fold cross-validation"
+
+
+def test_rows_of_zero_weight_keep_their_places_in_cv_results():
+    X, y, weights = numbers()
+    weights[::7] = 0
+    ours, theirs = (
+        kind([0.1, 5.0], store_cv_results=True).fit(X, y, weights) for kind in (RidgeCV, peer.RidgeCV)
+    )
+    assert_attributes_match(ours, theirs, ["cv_results_"])
+
+
+def test_a_scorer_copes_with_one_weight_for_all_rows_and_with_weights_that_it_cannot_take():
+    X, y, weights = numbers()
+    once, each = (
+        RidgeCV([1.0], cv=3, scoring="r2").fit(X, y, given) for given in (2.5, np.full(len(y), 2.5))
+    )
+    assert once.best_score_ == pytest.approx(each.best_score_)
+    with pytest.warns(UserWarning, match="takes no sample_weight"):
+        model = RidgeCV([1.0], cv=2, scoring=lambda model, X, y: len(y)).fit(X, y, weights)
+    assert model.best_score_ == len(y) / 2
+
+
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "Lasso"])
+def test_a_column_of_targets_may_be_a_list_of_lists(name):
+    X, y, _ = numbers(targets=(1,))
+    ours, theirs = (getattr(module, name)().fit(X, y.tolist()) for module in (oddsmith, peer))
+    assert (ours.coef_.shape, ours.intercept_.shape) == (theirs.coef_.shape, theirs.intercept_.shape)
+    assert ours.predict(X).shape == theirs.predict(X).shape
 
 
 def test_a_saved_ridge_classifier_predicts_labels_in_python_and_from_the_command(tmp_path):

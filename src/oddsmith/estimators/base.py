@@ -56,6 +56,13 @@ _SAME_IN_A_SPEC = {field.name for field in fields(Spec)} - {
 }
 
 
+def shape_of(y: Any) -> tuple[int, ...]:
+    """Without reading its rows, which may be many or on another machine."""
+    if isinstance(y, list | tuple) and y:
+        return (len(y), *np.shape(y[0]))
+    return tuple(getattr(y, "shape", ()))
+
+
 class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, ScoringMixin, BaseEstimator):  # type: ignore[misc]
     model_: Model
     intercept_: Any
@@ -93,8 +100,7 @@ class Estimator(ExportMixin, CoefficientsMixin, InferenceMixin, ChecksMixin, Sco
     ) -> Source:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        is_column = len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1
-        if is_column and not self.__sklearn_tags__().target_tags.multi_output:
+        if shape_of(y)[1:] == (1,) and not self.__sklearn_tags__().target_tags.multi_output:
             text = (
                 "A column-vector y was passed when a 1d array was expected. It is read as one value per row."
             )

@@ -9,7 +9,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from oddsmith.arrays import Array
 from oddsmith.columns.inputs import Inputs
-from oddsmith.estimators.base import Estimator
+from oddsmith.estimators.base import Estimator, shape_of
 from oddsmith.estimators.elsewhere import score_elsewhere
 from oddsmith.estimators.parameters import documented
 from oddsmith.fitting import Chunk, Source, Spec
@@ -24,7 +24,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[mi
         super()._adopt(model, y)
         if len(model.intercept) == 1:
             self.coef_ = model.coef[0]
-            if len(getattr(y, "shape", ())) < 2 or not self.__sklearn_tags__().target_tags.multi_output:
+            if len(shape_of(y)) < 2 or not self.__sklearn_tags__().target_tags.multi_output:
                 self.intercept_ = model.intercept[0]
         if not model.spec.intercept:
             self.intercept_ = 0.0
@@ -170,7 +170,7 @@ class LinearRegression(Regressor):
     def _adopt(self, model: Model, y: Any = None) -> Self:
         super()._adopt(model, y)
         # Unlike Ridge's, its namesake keeps the axis of a single column.
-        if len(getattr(y, "shape", ())) == 2:
+        if len(shape_of(y)) == 2:
             self.coef_ = model.coef
         return self
 

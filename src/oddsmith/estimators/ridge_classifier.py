@@ -15,6 +15,8 @@ class LeastSquaresClassifier(Classifier):
         super()._adopt(model, y)
         if len(model.coef) == 1:  # as for a single target of Ridge
             self.coef_ = self.coef_[0]
+        if not model.spec.intercept:
+            self.intercept_ = 0.0
         return self
 
 

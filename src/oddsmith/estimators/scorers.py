@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import _safe_indexing
 
 from oddsmith.arrays import Array
 from oddsmith.diagnostics.summary import standard_error
 from oddsmith.errors import DataWarning, InputError
+from oddsmith.estimators.warning import warn_caller
 from oddsmith.selection.trials import CVScorer, Trial
 from oddsmith.solvers import Solution
 
@@ -45,6 +46,17 @@ def _rows_of(data: Any, rows: Array) -> Any:
         return data.tocsr()[rows]
     is_indexable = hasattr(data, "shape") or isinstance(data, list)
     return _safe_indexing(data if is_indexable else np.asarray(data), rows)
+
+
+def with_usable_weights(score: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+    """As in `GridSearchCV`, a scorer that takes no weights is given none, with a warning."""
+    if "sample_weight" not in metadata:
+        return metadata
+    accepted = inspect.signature(getattr(score, "_score_func", score)).parameters
+    if "sample_weight" in accepted or any(each.kind is each.VAR_KEYWORD for each in accepted.values()):
+        return metadata
+    warn_caller("The scoring takes no sample_weight, so every held-out row counts the same.", UserWarning)
+    return {name: value for name, value in metadata.items() if name != "sample_weight"}
 
 
 def told_of_classes(score: Any, classes: Array) -> Any:
@@ -124,8 +136,47 @@ class ScoredRows:
         return replace(trial, held_out=float(losses.mean()), by_fold=losses)
 
 
+@dataclass(frozen=True)
+class ScoredLabels:
+    """Asks a scorer about a ridge classifier's leave-one-out scores."""
+
+    cv_scorer: CVScorer
+    scorer: Scorer
+    labels: Array
+    """In the model's own order."""
+
+    def __call__(self, strengths: Sequence[float]) -> list[Trial]:
+        return [self._scored(trial) for trial in self.cv_scorer(strengths)]
+
+    def _scored(self, trial: Trial) -> Trial:
+        scores = by_sorted_label(np.asarray(trial.left_out_scores), self.labels)
+        scorer = replace(self.scorer, X=scores[:, 0] if len(self.labels) == 2 else scores)
+        return replace(trial, held_out=scorer.loss(_EchoClassifier(np.sort(self.labels))))
+
+
+def by_sorted_label(scores: Array, labels: Array) -> Array:
+    """Scores of (rows, outputs), as they are for `classes_`. Two classes have one, for the later label."""
+    if len(labels) == 2:
+        return scores if labels[0] < labels[1] else -scores
+    return scores[:, np.argsort(labels)]
+
+
 class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Lets a scorer, which wants an estimator, score predictions that are already made."""
 
     def predict(self, predictions: Array) -> Array:
         return predictions
+
+
+class _EchoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The same, for scores of sorted classes."""
+
+    def __init__(self, classes: Array) -> None:
+        self.classes = self.classes_ = classes
+
+    def decision_function(self, scores: Array) -> Array:
+        return scores
+
+    def predict(self, scores: Array) -> Array:
+        codes = scores.argmax(axis=1) if scores.ndim > 1 else (scores >= 0).astype(int)
+        return np.asarray(self.classes_[codes])

@@ -18,7 +18,7 @@ from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import Estimator
 from oddsmith.estimators.release import SCORERS_SEE_CLASS_WEIGHTS
-from oddsmith.estimators.scorers import ScoredFolds, Scorer, told_of_classes
+from oddsmith.estimators.scorers import ScoredFolds, Scorer, told_of_classes, with_usable_weights
 from oddsmith.estimators.splitters import Splits, roles_of, splitter_of
 from oddsmith.fitting import MemorySource
 from oddsmith.fitting.choosing import LambdaSearch, ValidationCurve
@@ -118,6 +118,7 @@ class Searching(Estimator):
     cv: Any
     scoring: Any = None
     random_state: Any
+    _scores_with_class_weights = SCORERS_SEE_CLASS_WEIGHTS
 
     # Under metadata routing it is the splitter that asks for groups.
     __metadata_request__fit: ClassVar[dict[str, str]] = {"groups": UNUSED}
@@ -136,7 +137,10 @@ class Searching(Estimator):
     ) -> Iterator[Searcher]:
         """`scoring` is None for the model's own loss. Without `split`, the choice of folds is left to us."""
         X, y, spec = given.X, given.y, self._spec_for(given.y)
-        for_splitter, for_scorer = self._routed("fit", given.sample_weight, given.params)
+        weights = given.sample_weight
+        if weights is None and scoring is not None and spec.class_weight and self._scores_with_class_weights:
+            weights = 1.0  # so that routing says whether the scorer takes the class weights
+        for_splitter, for_scorer = self._routed("fit", weights, given.params)
         if scoring is not None and given.offset is not None:
             raise InputError("A scorer cannot be told of an offset. Use the default scoring.")
         source = self._source(X, y, spec.task, given.sample_weight, given.offset, given.groups)
@@ -152,7 +156,7 @@ class Searching(Estimator):
             splits = Splits.of(source.chunk, roles_of(splitter, source.chunk, X, y, metadata))
             source = splits.source
         with prepared(source, spec) as problem:
-            scorer = None if scoring is None else self._scorer(given, for_scorer, problem, splits)
+            scorer = None if scoring is None else self._scorer(scoring, given, for_scorer, problem, splits)
             yield Searcher(self, problem, tuning, splits, scorer)
 
     def _for_scorer(self) -> Self:
@@ -162,14 +166,22 @@ class Searching(Estimator):
         return unscored
 
     def _scorer(
-        self, given: FitArguments, metadata: dict[str, Any], problem: Problem, splits: Splits | None
+        self,
+        scoring: Any,
+        given: FitArguments,
+        metadata: dict[str, Any],
+        problem: Problem,
+        splits: Splits | None,
     ) -> Scorer:
-        score, classes = check_scoring(self, self.scoring), problem.classes
+        score, classes = check_scoring(self, scoring), problem.classes
+        metadata = with_usable_weights(score, metadata)
         if classes is not None:
             score = told_of_classes(score, classes.labels)
-            takes_weights = "sample_weight" in metadata or not get_config()["enable_metadata_routing"]
-            if splits and takes_weights and classes.weights is not None and SCORERS_SEE_CLASS_WEIGHTS:
-                metadata = metadata | {"sample_weight": splits.weights(problem)}
+        if splits and (weights := metadata.get("sample_weight")) is not None:
+            has_class_weights = problem.spec.class_weight and self._scores_with_class_weights
+            if has_class_weights or np.ndim(weights) == 0:
+                row_weights = splits.weights(problem) if has_class_weights else splits.chunk.row_weights
+                metadata = metadata | {"sample_weight": row_weights}
         return Scorer(score, given.X, given.y, metadata)
 
     def _routed(
@@ -179,7 +191,9 @@ class Searching(Estimator):
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(self, method, **weights, **params)
-            return dict(routed["splitter"].get("split", {})), dict(routed["scorer"].get("score", {}))
+            # A default scoring always takes the weights.
+            for_scorer = weights if self.scoring is None else dict(routed["scorer"].get("score", {}))
+            return dict(routed["splitter"].get("split", {})), for_scorer
         if params:
             raise InputError(
                 f"Passing {listing(list(params))} to {type(self).__name__}.{method} is only supported if "

@@ -1,6 +1,7 @@
 """What every kind of storage can do."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 from oddsmith.arrays import Array
 
@@ -61,6 +62,12 @@ class Block(ABC):
     @abstractmethod
     def dense(self) -> Array:
         """X written out in full."""
+
+    def to_scipy(self) -> Any:
+        """X as a CSR array."""
+        from scipy.sparse import csr_array
+
+        return csr_array(self.dense())
 
     def power_sums(self, weights: Array) -> tuple[Array, Array]:
         """X' W, and the same of X's squares."""

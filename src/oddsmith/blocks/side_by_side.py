@@ -1,5 +1,7 @@
 """Dense columns with sparse or coded ones beside them."""
 
+from typing import Any
+
 import numpy as np
 
 from oddsmith.arrays import Array
@@ -70,3 +72,8 @@ class SideBySide(Block):
 
     def dense(self) -> Array:
         return np.hstack([self.left.dense(), self.right.dense()])
+
+    def to_scipy(self) -> Any:
+        from scipy.sparse import hstack
+
+        return hstack([self.left.to_scipy(), self.right.to_scipy()], format="csr")

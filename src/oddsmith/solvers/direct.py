@@ -142,12 +142,6 @@ class NudgedCholesky(Cholesky):
     def is_exact(self) -> bool:
         return False
 
-    def _build(self, point: Point, gain: float) -> bool:
-        is_built = super()._build(point, gain)
-        # Outputs that share a factor share its nudges.
-        self.nudges: Array = self._once(("nudges", id(self.objective.penalty)), lambda: self.nudges)
-        return is_built
-
     def _factored(self) -> Triangle | None:
         matrix, size = self.hessian.matrix(), self.objective.family.basis.shape[1]
         diagonal = matrix.diagonal().copy()

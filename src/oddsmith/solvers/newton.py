@@ -196,9 +196,8 @@ class Newton:
         if step:
             theta, value = step.end, value - min(step.gain, abs(value))
         history = [*self.history[: self.most_steps - 1], value]
-        return Solution(
-            theta, value, 0.0, Status.CONVERGED, history, strategy.factor, strategy.drift, strategy.is_coarse
-        )
+        evidence = strategy.factor, strategy.drift, strategy.is_coarse
+        return Solution(theta, value, 0.0, Status.CONVERGED, history, *evidence)
 
     def _unproved(self, step: Step, status: Status) -> Solution:
         point, strategy = self.point, self.strategies[0]

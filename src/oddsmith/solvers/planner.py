@@ -60,8 +60,10 @@ def _exact_factors(objective: Objective, costs: Costs, shared: Shared, lasting: 
     if costs.unknowns > LARGEST_FACTOR:
         return []
     is_qr_slow = costs.contrasts * (costs.rows * costs.terms**2 + costs.unknowns**3) > _SLOW_QR_PRODUCTS
-    kinds = (Cholesky, NudgedCholesky, QR) if is_qr_slow else (Cholesky, QR)
-    return [kind(objective, costs, costs.rows, shared=shared, lasting=lasting) for kind in kinds]
+    rows = objective, costs, costs.rows
+    nudged = [NudgedCholesky(*rows, lasting=lasting)] if is_qr_slow else []  # whose nudges are its own
+    plain, qr = (kind(*rows, shared=shared, lasting=lasting) for kind in (Cholesky, QR))
+    return [plain, *nudged, qr]
 
 
 def _approximations(

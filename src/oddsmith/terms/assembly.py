@@ -85,12 +85,9 @@ def _sparse(parts: Sequence[Block | Entries]) -> Block:
     blocks = [as_block(part) for part in parts]
     if blocks[0].n_rows * sum(block.n_terms for block in blocks) <= SMALL_CELLS:
         return _dense(blocks)
-    from scipy.sparse import csr_array, hstack
+    from scipy.sparse import hstack
 
-    matrices = [
-        each.to_scipy() if isinstance(each, SparseBlock) else csr_array(each.dense()) for each in blocks
-    ]
-    return SparseBlock.from_scipy(hstack(matrices, "csr"))
+    return SparseBlock.from_scipy(hstack([block.to_scipy() for block in blocks], "csr"))
 
 
 def _from_entries(parts: Sequence[Entries]) -> SparseBlock:

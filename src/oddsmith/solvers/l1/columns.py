@@ -1,11 +1,9 @@
 """The loss's Hessian in many coordinates, held as the columns of X and each row's curvature."""
 
-from typing import Any
-
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.blocks import Block, SideBySide, SparseBlock
+from oddsmith.blocks import Block
 from oddsmith.blocks import coordinate_descent as kernels
 from oddsmith.objective import Hessian
 from oddsmith.partitions import Batch
@@ -74,15 +72,7 @@ def _by_column(blocks: tuple[Block, ...]) -> tuple[Array, Array | None, Array]:
         return np.arange(terms + 2) * rows, None, values.ravel()
     from scipy import sparse
 
-    matrix = sparse.vstack([_as_scipy(block) for block in blocks], format="csr").tocsc()
+    matrix = sparse.vstack([block.to_scipy() for block in blocks], format="csr").tocsc()
     starts = np.append(0, matrix.indptr.astype(np.int64) + rows)
     places = np.concatenate([np.arange(rows), matrix.indices], dtype=np.uint32, casting="unsafe")
     return starts, places, np.concatenate([np.ones(rows), matrix.data])
-
-
-def _as_scipy(block: Block) -> Any:
-    from scipy import sparse
-
-    if isinstance(block, SideBySide):
-        return sparse.hstack([_as_scipy(block.left), _as_scipy(block.right)], format="csr")
-    return block.to_scipy() if isinstance(block, SparseBlock) else sparse.csr_array(block.dense())

@@ -48,10 +48,8 @@ class FactoredGram(Gram):
         return True
 
     def _factor(self, face: Array, ridge: Array) -> bool:
-        matrix = self.matrix.take(face, 0).take(face, 1)
-        matrix.flat[:: len(face) + 1] += ridge
         try:
-            self.upper[: len(face), : len(face)] = np.linalg.cholesky(matrix, upper=True)
+            self.upper[: len(face), : len(face)] = np.linalg.cholesky(self._on_face(face, ridge), upper=True)
         except np.linalg.LinAlgError:
             return False
         self.order = face

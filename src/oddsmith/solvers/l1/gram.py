@@ -42,14 +42,16 @@ class Gram:
 
     def solve(self, face: Array, ridge: Array, right: Array) -> Array:
         """(H + diag(ridge))⁻¹ b in the coordinates of `face` alone."""
-        matrix = self.matrix.take(face, 0).take(face, 1)
-        diagonal = matrix.diagonal() + ridge
-        matrix.flat[:: len(face) + 1] = diagonal
-        # Pivoting goes by size, so rows are brought to the same units.
-        scale = diagonal**-0.5
+        matrix = self._on_face(face, ridge)
+        scale = matrix.diagonal() ** -0.5  # pivoting goes by size, so rows are brought to the same units
         matrix *= scale[:, None]
         solved: Array = np.linalg.solve(matrix, right * scale)
         return solved
+
+    def _on_face(self, face: Array, ridge: Array) -> Array:
+        matrix = self.matrix.take(face, 0).take(face, 1)
+        matrix.flat[:: len(face) + 1] += ridge
+        return matrix
 
     def learn(self, step: Array, gradient_change: Array) -> None:
         """The BFGS update, which makes H true along the last step."""
@@ -113,12 +115,8 @@ def _by_contrasts(hessian: Hessian, working: WorkingSet) -> Array:
 
 
 def _by_softmax(hessian: Hessian, working: WorkingSet) -> Array:
-    curved, width = hessian.curved, hessian.objective.family.width
-
-    def sums(batch: Batch) -> Array:
-        return _softmax_gram(curved(batch), working)
-
-    return hessian.rows.total(sums, width=width, result_size=len(working.places) ** 2 // 4)
+    curved, width, size = hessian.curved, hessian.objective.family.width, len(working.places) ** 2 // 4
+    return hessian.rows.total(lambda own: _softmax_gram(curved(own), working), width=width, result_size=size)
 
 
 def _softmax_gram(batch: Batch, working: WorkingSet) -> Array:

@@ -105,10 +105,8 @@ class Proximal(OnRows):
         if self.is_whole:
             return True
         penalty = self.objective.penalty
-        should_move = (penalty.pulls(point.theta, point.gradient) > ENTERING * penalty.l1) | (
-            point.theta != 0
-        )
-        return not (should_move & ~self.chosen & self.objective.free[:, None]).any()
+        is_pulled = penalty.pulls(point.theta, point.gradient) > ENTERING * penalty.l1
+        return not ((is_pulled | (point.theta != 0)) & ~self.chosen & self.objective.free[:, None]).any()
 
     def is_stale(self, gain: float, last_gain: float, target: float) -> bool:
         costs = self.costs
@@ -170,10 +168,8 @@ class Proximal(OnRows):
         objective, (places, rows, *_) = self.objective, self.working
         penalty, diagonal = objective.penalty, self.matrix.diagonal()
         gradient = objective.design.centred(_balanced(objective, point)).take(places)
-        l1, ridge = (
-            penalty.l1.take(rows),
-            penalty.l2.take(rows) + self.nudge_share * self.matrix.nudge * diagonal,
-        )
+        l1 = penalty.l1.take(rows)
+        ridge = penalty.l2.take(rows) + self.nudge_share * self.matrix.nudge * diagonal
         if not ridge.min(initial=1.0) > 0:
             # A sample may hold no trace of a term, whose step must still be finite.
             ridge = np.where(ridge > 0, ridge, 1e-6 * gradient * gradient / (point.value + 1e-300) + 1e-300)

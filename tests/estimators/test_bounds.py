@@ -68,6 +68,19 @@ def test_a_column_that_others_determine_may_still_be_needed(rows):
     assert np.linalg.norm(model.predict(X) - y) == pytest.approx(optimize.nnls(X, y)[1], rel=1e-9)
 
 
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_bounded_constant_column_adds_nothing_to_the_intercept(seed, store):
+    rng = np.random.default_rng(seed)
+    X, weights = rng.normal(size=(90, 4)), rng.uniform(0.2, 3, 90)
+    y = X @ [1, -1, 2, 0] + rng.normal(size=90)
+    theirs = linear_model.LinearRegression(positive=True).fit(X, y, weights)
+    padded = store(np.column_stack([X, np.full((90, 2), [3.0, 0.1])]))
+    ours = oddsmith.LinearRegression(positive=True).fit(padded, y, weights)
+    assert_allclose(ours.coef_, [*theirs.coef_, 0, 0], atol=1e-9)
+    assert ours.intercept_ == pytest.approx(theirs.intercept_)
+
+
 def test_standard_errors_are_given_only_where_no_bound_is_reached(table):
     plain = LogisticRegression(np.inf).fit(*table).summary()
     assert_allclose(LogisticRegression(np.inf, bounds={"b": (0, None)}).fit(*table).summary().se, plain.se)

@@ -53,6 +53,22 @@ def _asked(spec: Spec, encoding: Encoding) -> Array:
     return limits
 
 
+def with_constant_terms_pinned(objectives: list[Objective]) -> list[Objective]:
+    """With each bounded, unpenalised term that only repeats the intercept held as near zero as it may be.
+
+    The search for dependent terms passes over bounded ones, and the solver would take their rounding for
+    signal.
+    """
+    first = objectives[0]
+    if (bounds := first.penalty.bounds) is None or not first.design.intercept:
+        return objectives
+    is_bounded = first.unpenalised & ~without_bounded_terms(first).free
+    is_pinned = is_bounded & np.append(False, first.design.moments().deviation == 0)
+    nearest = np.clip(0.0, *bounds)
+    pinned = Bounds(*(np.where(is_pinned[:, None], nearest, limit) for limit in bounds))
+    return [replace(each, penalty=replace(each.penalty, bounds=pinned)) for each in objectives]
+
+
 def without_bounded_terms(objective: Objective) -> Objective:
     """Only the other terms can stand in for each other, or run off to infinity, in either direction."""
     bounds = objective.penalty.bounds

@@ -7,7 +7,7 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.errors import InputError
 from oddsmith.families import Logistic
-from oddsmith.fitting.bounds import without_bounded_terms
+from oddsmith.fitting.bounds import with_constant_terms_pinned, without_bounded_terms
 from oddsmith.fitting.problem import Problem
 from oddsmith.fitting.separation import separation_error
 from oddsmith.inference.rank import dependent_terms
@@ -32,6 +32,7 @@ def without_dependent_terms(
     problem: Problem, objectives: list[Objective]
 ) -> tuple[list[Objective], tuple[int, ...]]:
     """The objectives with dependent terms held at zero, and those terms' positions as users see them."""
+    objectives = with_constant_terms_pinned(objectives)
     first, encoding = without_bounded_terms(objectives[0]), problem.encoding
     unknowns = int(first.unpenalised.sum()) * first.family.basis.shape[1]
     if unknowns > LARGEST_FACTOR:

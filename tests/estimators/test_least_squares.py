@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from scipy import sparse
 from sklearn import config_context
 from sklearn import linear_model as peer
+from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import LeaveOneOut, ShuffleSplit, TimeSeriesSplit, cross_val_predict
 
 import oddsmith
@@ -156,6 +157,12 @@ def test_a_ridge_classifier_weighs_the_accuracy_of_its_folds(routing):
             for kind in (RidgeClassifierCV, peer.RidgeClassifierCV)
         )
     assert (ours.alpha_, ours.best_score_) == pytest.approx((theirs.alpha_, theirs.best_score_))
+
+
+def test_a_plateau_of_accuracy_does_not_end_the_search():
+    X, y = load_breast_cancer(return_X_y=True)
+    ours, theirs = (kind(cv=5).fit(X, y) for kind in (RidgeClassifierCV, peer.RidgeClassifierCV))
+    assert ours.best_score_ >= theirs.best_score_
 
 
 def test_a_scoring_uses_folds_where_leave_one_out_would_be_too_large():

@@ -14,8 +14,8 @@ from oddsmith.selection.trials import CVScorer, Trial, best_of
 
 # A change of less than this share of the loss is no reason to go on.
 _FLAT = 1e-6
-# A loss this far above the best will not come down again.
-_CLEAR_RISE = 1.02
+# A loss that is above the best by this share of it will not come down again. A scorer's may be negative.
+_CLEAR_RISE = 0.02
 _PLATEAU = 1e-3
 _MOST_ADDED = 30
 # How many powers of ten a search may go below a lasso's `top`, and a ridge's `low`. Least squares goes
@@ -109,7 +109,7 @@ def _is_far_enough(trials: list[Trial], span: Span) -> bool:
     best, last = best_of(trials), trials[-1]
     passed = sum(trial.strength < best.strength for trial in trials)
     is_well_past = passed >= 2 or last.strength <= best.strength / 10
-    if is_well_past and last.held_out > _CLEAR_RISE * best.held_out:
+    if is_well_past and last.held_out - best.held_out > _CLEAR_RISE * abs(best.held_out):
         return True
     return log10(last.strength) <= span.low and (passed >= 2 or _is_flat(last, trials[-2]))
 

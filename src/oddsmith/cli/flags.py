@@ -138,7 +138,8 @@ def error_costs(_: click.Context, __: click.Parameter, given: str | None) -> tup
 def memory_limit(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
     if given is None:
         return None
-    from oddsmith.sources.memory import parse_size, share_one_heap
+    from oddsmith.partitions.heap import share_one_heap
+    from oddsmith.sources.memory import parse_size
 
     share_one_heap()
     return parse_size(given)

@@ -7,6 +7,7 @@ from typing import Any
 
 from oddsmith.partitions.base import Extent, Sum, add
 from oddsmith.partitions.batch import Batch
+from oddsmith.partitions.heap import reuse_freed_pages
 from oddsmith.partitions.threads import LANES, in_parallel
 
 TILE_ENTRIES = 600_000
@@ -40,6 +41,7 @@ def part_total(function: Callable[[Any], Sum], width: int, result_size: int, par
 def tiled_total(
     function: Callable[[Batch], Sum], batches: Sequence[Batch], shape: Extent, width: int, result_size: int
 ) -> Sum:
+    reuse_freed_pages()
     tiles = _tiles(batches, _tile_count(shape, width, result_size) / max(shape.n_rows, 1))
     # Lanes depend on the machine and the data, never on which thread is free, so sums repeat.
     n_lanes = min(len(tiles), LANES if result_size > _LARGE_RESULT else 8 * LANES)

@@ -1,7 +1,5 @@
 """Whether a table should be streamed, and how much memory it may then use."""
 
-import ctypes
-import platform
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +11,6 @@ _COPIES = 5
 _PROCESS_BYTES = 350_000_000
 _SURELY_FITS = 16 << 20
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_M_ARENA_MAX = -8  # as in malloc.h
 _SIZE = re.compile(r"(?i)\s*(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*")
 
 
@@ -38,15 +35,6 @@ def streaming_budget(table_bytes: int, memory: int | None) -> int | None:
 def memory_for_samples(budget: int) -> int:
     """What is left of a budget beside Python, its libraries and the batches being read; or else a third."""
     return max(budget - _PROCESS_BYTES, budget // 3)
-
-
-def share_one_heap() -> None:
-    """Let each thread reuse what the others have freed. It holds for the whole process, so only commands ask.
-
-    glibc otherwise gives each thread a heap that stays near its own peak, and those peaks add up.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def available_memory() -> int:

@@ -177,6 +177,20 @@ def test_one_number_that_happens_to_be_the_mean_is_data(saved):
     assert read_table(saved("sector,score\n" + text(rows))).frame.rows() == rows
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"change": [1.2, -0.9, 0.6, 0.8, -1.1] * 4 + [2.4]},
+        {"visits": [1, 1, 0, 0, 0, 0, 0, 2], "change": [0.4, 0.5, -0.7, -0.3, 0.5, 1.5, -1.0, 0.9]},
+    ],
+    ids=["both signs", "mostly zeros"],
+)
+def test_a_last_row_that_is_a_sum_of_ordinary_size_is_data(saved, columns):
+    frame = pd.DataFrame(columns)
+    assert frame[:-1].sum().tolist() == pytest.approx(frame.iloc[-1].tolist())
+    assert read_table(saved(frame.to_csv(index=False))).frame.height == len(frame)
+
+
 def test_a_footer_below_a_table_of_words(saved):
     rows = [("red", "round", "yes"), ("green", "flat", "no")] * 3 + [("a very pale blue", "flat", "no")]
     assert read_table(saved("a,b,y\n" + text(rows) + "Source: a guide,,\n")).frame.rows() == rows

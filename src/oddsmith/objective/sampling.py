@@ -24,6 +24,8 @@ def draw_pilot(dataset: Dataset, totals: Array, size: int) -> Dataset:
 
     def choose(batch: Batch) -> Batch:
         weights = batch.weights_in(None)
-        return draw(batch, weights, weights * (rates.take(batch.targets) if len(rates) > 1 else rates), seed=size)
+        return draw(
+            batch, weights, weights * (rates.take(batch.targets) if len(rates) > 1 else rates), seed=size
+        )
 
     return collect(dataset, choose, size / dataset.n_rows)

@@ -7,11 +7,18 @@ from numpy.typing import NDArray
 
 from oddsmith.columns.cells import Flags
 from oddsmith.columns.times import Floats
-from oddsmith.readers.layout.totals import DWARFING, FEW, NO_ROWS, NumberColumns, Totals, largest_size
+from oddsmith.readers.layout.totals import (
+    DWARFING,
+    FEW,
+    NO_ROWS,
+    NumberColumns,
+    Totals,
+    holds_amounts,
+    largest_size,
+)
 
 _FIRST_STEP = 32  # rows that are tried at once
 _FEWEST_ROWS = 3  # under the first subtotals, since a design may well run 10, 20, 30
-_POSITIVE_PER_NEGATIVE = 10  # in a column of amounts, some of which may be refunds
 _MOST_UNDER_ONE_TOTAL = 1_000
 
 
@@ -47,7 +54,7 @@ class SubtotalFinder:
         """The rows, if they are too many or sum too many others to be an accident."""
         # Zeros are not counted, since they would make a long group of any two equal numbers.
         above = Totals.above(values, np.abs(values) > 0)
-        are_amounts = _POSITIVE_PER_NEGATIVE * np.sum(values < 0, axis=0) < np.sum(values > 0, axis=0)
+        are_amounts = holds_amounts(values)
         start, chain, step = above[0] - self._group, list[int](), _FIRST_STEP
         while len(candidates):
             rows = candidates[:step]
@@ -68,7 +75,7 @@ class SubtotalFinder:
         return chain
 
     def _are_subtotals(self, values: Floats, groups: Totals, are_amounts: Flags) -> Flags:
-        """The first ones must show in amounts, since numbers of both signs often sum to an ordinary size."""
+        """The first ones must show in amounts."""
         explained = groups.is_sum(values) & (groups.counts >= (1 if self._has_subtotals else _FEWEST_ROWS))
         telling = explained if self._has_subtotals else explained & are_amounts
         enough_alone = groups.counts >= (2 if self._has_subtotals else FEW)

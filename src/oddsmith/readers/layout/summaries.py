@@ -22,6 +22,7 @@ from oddsmith.readers.layout.totals import (
     NO_ROWS,
     NumberColumns,
     Totals,
+    holds_amounts,
     is_unlike,
     largest_size,
     numbers_of,
@@ -151,7 +152,9 @@ def _is_summary(own: Floats, kind: int, above: Totals, data: Floats) -> bool:
     """Whether a closing row sums up the `data` above it, of which `above` also has the earlier batches."""
     explained = above.is_sum_or_mean(own)
     if kind == NO_LABEL:
-        is_telling = explained & is_unlike(own, data) & (above.counts >= _FEWEST_ROWS_SUMMED)
+        stands_out = is_unlike(own, data, np.where(holds_amounts(data), 1.0, DWARFING))
+        summed = above.counts - np.sum(data == 0, axis=0)
+        is_telling = explained & stands_out & (summed >= _FEWEST_ROWS_SUMMED)
         return bool(is_telling.any() and (explained.sum() > 1 or above.counts.max() >= FEW))
     for at, column in enumerate(data.T):
         if len(present := column[~np.isnan(column)]) > 2:

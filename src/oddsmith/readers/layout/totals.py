@@ -20,6 +20,7 @@ DWARFING = 3
 """A total is at least so many times the largest of many rows."""
 _MOST_DECIMALS, _FULL_PRECISION = 7, 1e-13
 _ROWS_SHOWING_DECIMALS = 1_000
+_POSITIVE_PER_NEGATIVE = 10  # in a column of amounts, some of which may be refunds
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,12 @@ def largest_size(data: Floats) -> Floats:
     return np.asarray(np.nanmax(np.abs(data), axis=0, initial=0))
 
 
-def is_unlike(values: Floats, data: Floats) -> Flags:
-    """Which values are larger, or have more decimals, than any of the data in their column."""
+def holds_amounts(data: Floats) -> Flags:
+    """For each column. In the others, numbers of both signs often sum to an ordinary size."""
+    return np.asarray(_POSITIVE_PER_NEGATIVE * np.sum(data < 0, axis=0) < np.sum(data > 0, axis=0))
+
+
+def is_unlike(values: Floats, data: Floats, times: Floats | int = 1) -> Flags:
+    """Which values are so many times larger, or have more decimals, than any of the data in their column."""
     usual_decimals = decimals(data[:_ROWS_SHOWING_DECIMALS]).max(axis=0, initial=1)
-    return np.asarray((np.abs(values) > largest_size(data)) | (decimals(values) > usual_decimals))
+    return np.asarray((np.abs(values) > times * largest_size(data)) | (decimals(values) > usual_decimals))

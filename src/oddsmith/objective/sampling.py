@@ -24,8 +24,7 @@ def draw_pilot(dataset: Dataset, totals: Array, size: int) -> Dataset:
 
     def choose(batch: Batch) -> Batch:
         weights = batch.weights_in(None)
-        return draw(
-            batch, weights, weights * (rates.take(batch.targets) if len(rates) > 1 else rates), seed=size
-        )
+        rate = rates.take(batch.targets) if len(rates) > 1 else rates
+        return draw(batch, weights, weights * rate, seed=size)
 
     return collect(dataset, choose, size / dataset.n_rows)

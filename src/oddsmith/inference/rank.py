@@ -13,6 +13,8 @@ from oddsmith.solvers.factor import Triangle
 DEPENDENT = 1e-11
 """A unit-length column is dependent if less than this is left of it beside the earlier ones."""
 _PLAINLY_INDEPENDENT = 1e-4
+# QR's own rounding grows with the rows up to this. It can be most of what common terms leave of a rare one.
+_MOST_QR_ROUNDING = 1e-13
 ROUNDING = 2 * np.finfo(float).eps
 """Variation below this share of a column's distance from zero is the rounding of its cells."""
 
@@ -26,20 +28,28 @@ def dependent_terms(objective: Objective, order: Array) -> Array:
     origin[1:] = np.abs(objective.design.centre + objective.design.shift)
     # Columns that are independent on some rows are independent on all.
     for rows in dict.fromkeys([objective.design.survey, objective.dataset]):
-        gram = (hessian if rows is hessian.rows else replace(hessian, rows=rows)).matrix()
+        own = hessian if rows is hessian.rows else replace(hessian, rows=rows)
+        gram = own.matrix()
         # Only with an intercept is there an origin, and the first entry is then the rows' weight.
         squares = gram.diagonal()
         noise = ROUNDING * origin[candidates] * np.sqrt(squares[:1] / (squares + 1e-300))
         is_coarse = np.count_nonzero(noise[squares > 0] > 0.01 * _PLAINLY_INDEPENDENT)
-        if not is_coarse and Triangle.by_cholesky(gram, _PLAINLY_INDEPENDENT):
+        if not is_coarse and factor_of_independent(gram, own.rounding):
             return np.zeros(0, np.intp)
     order = order[candidates[order]]
     places = np.cumsum(candidates)[order] - 1
     independent = None if is_coarse else _plainly_independent(hessian, gram[np.ix_(places, places)], order)
     if independent is None:
-        independent = independent_columns(hessian.triangle()[:, places], noise[places])
+        least_noise = min(ROUNDING * hessian.rows.n_rows**0.5 / 2, _MOST_QR_ROUNDING)
+        independent = independent_columns(hessian.triangle()[:, places], noise[places].clip(least_noise))
     dependent: Array = order[~independent]
     return dependent
+
+
+def factor_of_independent(gram: Array, rounding: float) -> Triangle | None:
+    """None unless every term is far from dependent."""
+    triangle = Triangle.by_cholesky(gram, _PLAINLY_INDEPENDENT)
+    return triangle if triangle and triangle.doubtful_step(rounding) is None else None
 
 
 def _plainly_independent(hessian: Hessian, gram: Array, order: Array) -> Array | None:
@@ -51,7 +61,7 @@ def _plainly_independent(hessian: Hessian, gram: Array, order: Array) -> Array |
         return None
     independent: Array = (nudged.pivots > _PLAINLY_INDEPENDENT) & (lengths > 0)
     kept, suspects = np.flatnonzero(independent), np.flatnonzero(~independent & (lengths > 0))
-    triangle = Triangle.by_cholesky(gram[np.ix_(kept, kept)], _PLAINLY_INDEPENDENT)
+    triangle = factor_of_independent(gram[np.ix_(kept, kept)], hessian.rounding)
     if triangle is None:
         return None
     if not len(suspects):

@@ -15,7 +15,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.families import Family
-from oddsmith.inference.rank import DEPENDENT, independent_columns
+from oddsmith.inference.rank import DEPENDENT, factor_of_independent, independent_columns
 from oddsmith.objective import Hessian, Objective
 from oddsmith.objective.hessian import Parts
 from oddsmith.partitions import Batch
@@ -189,7 +189,7 @@ def _row_weights(hessian: Hessian, thresholds: Thresholds, separated: bool) -> P
 def _null_space(hessian: Hessian, thresholds: Thresholds) -> _NullSpace | None:
     """None if every direction moves some row that is not thought separated."""
     parts = _row_weights(hessian, thresholds, separated=False)
-    if Triangle.by_cholesky(hessian.matrix(parts), 1e-4):
+    if factor_of_independent(hessian.matrix(parts), hessian.rounding):
         return None
     columns = hessian.triangle(parts)
     determined = independent_columns(columns)

@@ -24,6 +24,7 @@ Parts = Callable[[Batch], Iterator[Array]]
 _QR_ENTRIES = 250_000
 # A sample this many times the size of its source would hold nearly every row.
 _OVERDRAWN = 1.5
+_SINGLE_ROUNDING, _ROUNDING_PER_ROW = 1e-5, 2e-16
 
 
 @dataclass
@@ -66,6 +67,11 @@ class Hessian:
             source, thin = design.dataset, design.thin_terms
         rows = collect(source, sampler(objective, point, size, single, thin), size / source.n_rows)
         return cls(objective, point.theta, rows, None, single, complete=False)
+
+    @property
+    def rounding(self) -> float:
+        """The share of its diagonal by which `matrix` may be off. Sums of like numbers all round one way."""
+        return _SINGLE_ROUNDING if self.single else _ROUNDING_PER_ROW * self.rows.n_rows
 
     @property
     def curved(self) -> BatchMap:

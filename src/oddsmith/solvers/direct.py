@@ -58,7 +58,15 @@ class Cholesky(OnRows):
         return triangle is not None
 
     def _factored(self) -> Triangle | None:
-        return Triangle.by_cholesky(self.hessian.matrix(), SINGLE_PIVOT if self.single else DOUBLE_PIVOT)
+        triangle = Triangle.by_cholesky(self.hessian.matrix(), SINGLE_PIVOT if self.single else DOUBLE_PIVOT)
+        return triangle if triangle and self._rows_confirm(triangle) else None
+
+    def _rows_confirm(self, triangle: Triangle, nudges: Array | float = 0.0) -> bool:
+        """Between nearly dependent terms, a Gram matrix's rounding can pass for curvature and hide a gain."""
+        if (doubtful := triangle.doubtful_step(self.hessian.rounding)) is None:
+            return True
+        step = self.objective.from_unknowns(doubtful)
+        return bool(np.vdot(step, self.hessian.kept().times(step)) + np.sum(nudges * doubtful**2) > 0.5)
 
     def solve(self, gradient: Array) -> Array:
         """H⁻¹ g, which is zero in the terms that are not free."""
@@ -149,7 +157,7 @@ class NudgedCholesky(Cholesky):
             self.nudges = share * diagonal
             self.nudges[: size * self.objective.free[0]] = 0  # no penalty bounds what it hides there
             np.fill_diagonal(matrix, diagonal + self.nudges)
-            if triangle := Triangle.by_cholesky(matrix, 0.0):
+            if (triangle := Triangle.by_cholesky(matrix, 0.0)) and self._rows_confirm(triangle, self.nudges):
                 return triangle
         return None
 
@@ -163,6 +171,8 @@ class NudgedCholesky(Cholesky):
         return super().judge(point, step, allowed) if hidden <= allowed else GainShows.STEP_ON
 
     def is_spent(self, point: Point, gain: float) -> bool:
+        if self.builds and self.objective.family.quadratic:  # another build would be the same
+            return True
         self.last_builds += gain < 1e-12 * point.value
         self.slow_seconds += self.seconds * (gain < _LAST_GAIN * point.value)
         qr_seconds = self.costs.contrasts * self.costs.rows * self.costs.terms**2 * _QR_PRODUCT_SECONDS

@@ -77,6 +77,15 @@ class Triangle:
         """(R'R)⁻¹ B."""
         return self.back_solve(self.half_solve(right))
 
+    def doubtful_step(self, rounding: float) -> Array | None:
+        """A step of unit curvature, all of which could be the matrix's rounding; or None if there is none.
+
+        The pivots miss one that ends in a rare term, so the flattest step is sought by inverse iteration.
+        """
+        halfway = self.half_solve(self.back_solve(np.ones(len(self.upper))) * self.lengths**2)
+        flattest = self.back_solve(halfway / np.linalg.norm(halfway))
+        return None if rounding * np.square(flattest * self.lengths).sum() < 1 else flattest
+
     def half_inverse(self) -> Array:
         """R'⁻¹, which is not to be changed."""
         return self.half_solve(np.eye(len(self.upper))) if self._inverse is None else self._inverse.T

@@ -24,7 +24,9 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - start)
 
 def fresh_pages(before, **variables):
     line = [sys.executable, "-c", ROUNDS.format(before=before)]
-    return int(subprocess.check_output(line, env=os.environ | variables))
+    # Starting a Dask cluster, as other tests do, sets one of these for the whole process.
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
+    return int(subprocess.check_output(line, env=inherited | variables))
 
 
 def test_temporary_arrays_take_the_pages_of_the_last_ones():

@@ -80,3 +80,14 @@ def test_separation_in_sets_with_too_many_pairs_to_list(kind, monkeypatch):
     else:
         with pytest.raises(SeparationError, match="'x1'" if kind == "complete" else ": 'x2' can tell cases"):
             fit()
+
+
+@pytest.mark.parametrize("far", [30, 100, 300])
+def test_a_level_that_lacks_a_class_is_found_beside_a_badly_fitted_row(far):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(3000, 2)), np.arange(3000) < 100])
+    y = (X @ [[2, 0, 0], [0, 0, 2], [0, 0, -1000]] + rng.gumbel(size=(3000, 3))).argmax(axis=1)
+    # The first class is by far the likeliest for this row, and its own is even less likely than the third.
+    X[0], y[0] = [2 * far, far, 1], 1
+    with pytest.raises(SeparationError, match="x3"):
+        LogisticRegression(C=np.inf).fit(X, y, sample_weight=np.append(1e-3, np.ones(2999)))

@@ -32,7 +32,10 @@ _MOST_PROGRAMMES = 50
 _NEW_CONSTRAINTS = 300
 
 Thresholds = list[tuple[Array, float]]
-"""A row is thought separated if its margin under each of these thetas is above the number beside it."""
+"""A row is thought separated if its margin under each of these thetas is above the number beside it.
+
+The first is the fit's own, and the others are directions that were tried.
+"""
 Split = Callable[[Batch], Iterator[tuple[Array, Array]]]
 """For each contrast, the rows thought separated, and the others."""
 
@@ -82,11 +85,21 @@ def _margins(batch: Batch, theta: Array, family: Family, output: int) -> Iterato
 def _split(
     batch: Batch, thresholds: Thresholds, family: Family, output: int
 ) -> Iterator[tuple[Array, Array]]:
+    (fitted, certain), *tried = thresholds
+    limits = [certain - _behind_likeliest(batch, fitted), *(least for _, least in tried)]
     for by_theta in zip(*(_margins(batch, theta, family, output) for theta, _ in thresholds), strict=True):
         concerned, thought = by_theta[0][0], by_theta[0][0].copy()
-        for (_, margins), (_, least) in zip(by_theta, thresholds, strict=True):
+        for (_, margins), least in zip(by_theta, limits, strict=True):
             thought &= margins > least
         yield thought, concerned & ~thought
+
+
+def _behind_likeliest(batch: Batch, theta: Array) -> Array | float:
+    """How far each row's own class trails. A class that is ruled out may be close to it, if both are."""
+    if theta.shape[1] == 1:
+        return 0.0
+    scores = batch.block.times(theta[1:]) + theta[0]
+    return np.asarray(scores.max(axis=1) - scores[np.arange(len(scores)), batch.targets])
 
 
 def count_by_class(family: Family, output: int, targets: Array) -> Array:

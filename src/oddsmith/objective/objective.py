@@ -14,7 +14,7 @@ from oddsmith.objective.penalty import Penalty
 from oddsmith.partitions import TRAIN, Batch, Dataset
 
 # Scores are kept for the next Hessian only while they take little memory beside X.
-_KEPT_SCORES = 1_000_000
+_KEPT_SCORES = 500_000
 _KEPT_SCORE_SHARE = 1 / 30
 
 
